@@ -1,0 +1,29 @@
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(MEMPROF_WARNINGS
+  -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+  -Wundef -Wvla -Wwrite-strings -Wimplicit-fallthrough)
+
+# Flags for code that runs in memprof's own process. The agent has its own.
+add_library(host_flags INTERFACE)
+target_include_directories(host_flags INTERFACE ${PROJECT_SOURCE_DIR}/lib)
+target_compile_definitions(host_flags INTERFACE _GNU_SOURCE MEMPROF_VERSION="${PROJECT_VERSION}")
+target_compile_options(host_flags INTERFACE ${MEMPROF_WARNINGS} -fstack-protector-strong)
+
+if(MEMPROF_SANITIZE OR MEMPROF_FUZZ)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(host_flags INTERFACE ${sanitizers})
+  target_link_options(host_flags INTERFACE ${sanitizers})
+endif()
+if(MEMPROF_FUZZ)
+  target_compile_options(host_flags INTERFACE -fsanitize=fuzzer-no-link)
+endif()
+
+# One static library a folder. USES names what it may depend on, so dependencies run one way.
+function(memprof_library name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC host_flags ${ARG_USES})
+endfunction()

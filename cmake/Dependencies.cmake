@@ -1,0 +1,15 @@
+find_package(PkgConfig REQUIRED)
+
+function(require_package prefix module)
+  pkg_check_modules(${prefix} IMPORTED_TARGET GLOBAL ${module})
+  if(NOT ${prefix}_FOUND)
+    message(FATAL_ERROR "${module} is missing. On Debian, scripts/install-deps installs it.")
+  endif()
+endfunction()
+
+require_package(GLIB glib-2.0)
+require_package(ELF libelf)
+require_package(CAPSTONE capstone)
+require_package(YAML yaml-0.1)
+require_package(YAJL yajl)
+require_package(ZLIB zlib)

@@ -1,0 +1,1 @@
+memprof_library(base clock.c error.c file.c text.c USES PkgConfig::GLIB)

@@ -1,0 +1,13 @@
+/* Times are nanoseconds in a uint64_t. */
+#pragma once
+
+#include <stdint.h>
+
+#define MILLISECONDS(n) ((uint64_t)(n)*1000000U)
+#define SECONDS(n) ((uint64_t)(n)*1000000000U)
+
+uint64_t clock_monotonic(void);
+uint64_t clock_unix(void);
+uint64_t clock_since_boot(void);
+uint64_t clock_cpu_used(void);
+void clock_sleep(uint64_t duration);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Reads from the descriptor's position to its end. The result has a NUL after `size` bytes. */
+MUST_CHECK struct error *file_read_fd(int fd, char **data, size_t *size);
+/* `path` is relative to the folder `dir_fd`, or AT_FDCWD. `size` may be NULL. */
+MUST_CHECK struct error *file_read(int dir_fd, const char *path, char **data, size_t *size);
+
+/* Both transfer every byte or fail with errno set; an early end of file sets ESRCH. */
+MUST_CHECK bool file_pread(int fd, uint64_t offset, void *buffer, size_t size);
+MUST_CHECK bool file_pwrite(int fd, uint64_t offset, const void *buffer, size_t size);
+
+/* Replaces `path` atomically with a file of mode 0600. On failure the old file stands. */
+MUST_CHECK struct error *file_replace(const char *path, const void *data, size_t size);
+/* Says whether file_replace() could write there, and leaves nothing behind. */
+MUST_CHECK struct error *file_check_replaceable(const char *path);

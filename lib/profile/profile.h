@@ -1,0 +1,118 @@
+/*
+ * What was recorded, apart from any live process. Counts are raw: a report multiplies them by the
+ * weights that `sample` and `stacks` give. Times are nanoseconds.
+ *
+ * Names, frames and stack nodes are referred to by index. Index 0 of each table means "none": the
+ * empty name, no frame, no stack.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/scope.h"
+
+enum recording_state {
+    STATE_ATTACHED,
+    STATE_DETACHED,
+    STATE_EXITED,
+};
+
+/* Where the VM's struct offsets came from. */
+enum layout_source {
+    LAYOUT_DWARF,
+    LAYOUT_BUILTIN,
+    LAYOUT_API,
+};
+
+struct profile_frame {
+    uint32_t method; /* "Cache#store" */
+    uint32_t file;
+    int32_t line;
+};
+
+/* Stacks form a prefix tree. A node's parent is its caller, and has a lower index. */
+struct profile_node {
+    uint32_t parent;
+    uint32_t frame;
+};
+
+/* Each recorded object is in exactly one row. Several rows may have the same site and class. */
+struct profile_row {
+    uint32_t file;
+    int32_t line;
+    uint32_t class_name;
+    uint32_t stack; /* the innermost node, or 0 if these objects' stacks were not taken */
+    uint64_t allocated;
+    uint64_t retained;
+};
+
+struct timeline_site {
+    uint32_t file;
+    int32_t line;
+    uint32_t class_name;
+    uint64_t retained;
+};
+
+struct timeline_point {
+    uint64_t at; /* since the recording started */
+    uint64_t rss_bytes;
+    uint64_t live_objects; /* in the whole heap, recorded or not */
+    uint64_t allocated;
+    uint64_t retained;
+    GArray *sites; /* struct timeline_site: those that retain most */
+};
+
+struct process_profile {
+    int32_t pid;
+    char *command;
+    char *ruby_version;
+    enum recording_state state;
+
+    uint64_t started_at; /* since the Unix epoch */
+    uint64_t duration;
+    uint32_t sample; /* one allocation in this many is in `rows`; at least 1 */
+    uint32_t stacks; /* one allocation in this many has a stack; 0 if none has */
+    enum layout_source layout;
+    uint64_t agent_bytes;
+    uint64_t pause;      /* the longest time that the target was held */
+    uint64_t unobserved; /* how long a child ran, or a program after exec, before recording began */
+    bool incomplete;     /* it ended unwatched, so this is the last checkpoint */
+
+    uint64_t seen; /* every allocation that passed a hook, sampled or not */
+    bool vm_checked;
+    uint64_t vm_allocated; /* the VM's own count, to compare with `seen` */
+
+    uint64_t dropped; /* recorded objects that are in no row, since the tables were full */
+    uint64_t dropped_retained;
+    uint64_t untracked; /* recorded objects whose survival could not be followed */
+    bool retained_known;
+    uint64_t retained_at; /* since the recording started */
+
+    GPtrArray *names; /* char *: any bytes but NUL */
+    GArray *frames;   /* struct profile_frame */
+    GArray *nodes;    /* struct profile_node */
+    GArray *rows;     /* struct profile_row */
+    GArray *timeline; /* struct timeline_point, oldest first */
+
+    GHashTable *name_indexes; /* private to process_profile_intern() */
+};
+
+struct profile {
+    GPtrArray *processes; /* struct process_profile *; the first is the one that was asked for */
+};
+
+/* Starts with entry 0 of each table, and `sample` 1. */
+struct process_profile *process_profile_create(void);
+void process_profile_destroy(struct process_profile *process);
+DEFINE_SCOPED(process_profile)
+
+uint32_t process_profile_intern(struct process_profile *process, const char *name);
+const char *process_profile_name(const struct process_profile *process, uint32_t index);
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+DEFINE_SCOPED(profile)
+
+const char *recording_state_name(enum recording_state state);
+const char *layout_source_name(enum layout_source source);

@@ -1,0 +1,29 @@
+/*
+ * Streams one document as YAML or JSON, so that both always have the same keys. `key` is NULL for
+ * the root and for items of a list. Strings may hold any bytes, and always read back as strings.
+ */
+#pragma once
+
+#include "report/report.h"
+
+struct emitter;
+
+/* `format` is FORMAT_YAML or FORMAT_JSON. */
+struct emitter *emitter_create(enum report_format format, FILE *out);
+/* Ends the document, destroys the emitter and returns the first error that it met. */
+MUST_CHECK struct error *emitter_finish(struct emitter *emitter);
+
+void emit_map_begin(struct emitter *emitter, const char *key);
+/* A map that YAML shows on one line. */
+void emit_row_begin(struct emitter *emitter, const char *key);
+void emit_map_end(struct emitter *emitter);
+void emit_list_begin(struct emitter *emitter, const char *key);
+void emit_list_end(struct emitter *emitter);
+
+/* NULL gives null. */
+void emit_string(struct emitter *emitter, const char *key, const char *value);
+void emit_int(struct emitter *emitter, const char *key, int64_t value);
+void emit_uint(struct emitter *emitter, const char *key, uint64_t value);
+void emit_decimal(struct emitter *emitter, const char *key, double value, int places);
+void emit_bool(struct emitter *emitter, const char *key, bool value);
+void emit_null(struct emitter *emitter, const char *key);

@@ -1,0 +1,5 @@
+if(MEMPROF_FUZZ)
+  add_subdirectory(fuzz)
+else()
+  add_subdirectory(unit)
+endif()
