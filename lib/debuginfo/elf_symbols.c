@@ -1,0 +1,92 @@
+/* Lookups scan the tables: for the few dozen that memprof makes, that beats building an index. */
+#include <string.h>
+
+#include "debuginfo/elf_private.h"
+
+#define VERSION_IS_HIDDEN 0x8000
+
+struct string_table string_table_over(const void *data, size_t size)
+{
+    const char *text = data;
+    const char *last_nul = size ? memrchr(text, '\0', size) : NULL;
+    return (struct string_table){text, last_nul ? (size_t)(last_nul - text) + 1 : 0};
+}
+
+const char *string_table_at(const struct string_table *table, uint64_t offset)
+{
+    return offset < table->size ? table->text + offset : NULL;
+}
+
+static Elf64_Sym symbol_at(const struct symbol_table *table, size_t index)
+{
+    Elf64_Sym entry;
+    memcpy(&entry, table->entries + index * sizeof(entry), sizeof(entry));
+    return entry;
+}
+
+static bool defines(const Elf64_Sym *entry, unsigned type)
+{
+    return ELF64_ST_TYPE(entry->st_info) == type && entry->st_shndx != SHN_UNDEF &&
+           entry->st_shndx != SHN_ABS;
+}
+
+/* A name may also belong to file-local symbols and to old versions kept for old programs. */
+static bool is_default_for_its_name(const struct symbol_table *table, size_t index)
+{
+    Elf64_Versym version = 0;
+    if (table->versions)
+        memcpy(&version, table->versions + index * sizeof(version), sizeof(version));
+    return !(version & VERSION_IS_HIDDEN) &&
+           ELF64_ST_BIND(symbol_at(table, index).st_info) != STB_LOCAL;
+}
+
+static bool find_by_name(const struct symbol_table *table, const char *name, bool exported,
+                         struct elf_symbol *symbol)
+{
+    bool found = false;
+    for (size_t i = 0; i < table->count; i++) {
+        Elf64_Sym entry = symbol_at(table, i);
+        const char *candidate = string_table_at(&table->names, entry.st_name);
+        if (!candidate || candidate[0] != name[0] || strcmp(candidate, name) != 0 ||
+            !(defines(&entry, STT_FUNC) || defines(&entry, STT_OBJECT)))
+            continue;
+        bool is_default = is_default_for_its_name(table, i);
+        if (is_default || !found)
+            *symbol = (struct elf_symbol){entry.st_value, entry.st_size, exported};
+        if (is_default)
+            return true;
+        found = true;
+    }
+    return found;
+}
+
+static const char *find_by_address(const struct symbol_table *table, uint64_t address)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        Elf64_Sym entry = symbol_at(table, i);
+        if (entry.st_value != address || !defines(&entry, STT_FUNC))
+            continue;
+        const char *name = string_table_at(&table->names, entry.st_name);
+        if (name && *name)
+            return name;
+    }
+    return NULL;
+}
+
+bool elf_image_has_symtab(const struct elf_image *image)
+{
+    return image->symtab.count > 0;
+}
+
+bool elf_image_find_symbol(const struct elf_image *image, const char *name,
+                           struct elf_symbol *symbol)
+{
+    return find_by_name(&image->dynsym, name, true, symbol) ||
+           find_by_name(&image->symtab, name, false, symbol);
+}
+
+const char *elf_image_function_name(const struct elf_image *image, uint64_t address)
+{
+    const char *name = find_by_address(&image->dynsym, address);
+    return name ? name : find_by_address(&image->symtab, address);
+}
