@@ -12,6 +12,10 @@
 
 #include "base/scope.h"
 
+/* No stack has more frames. A deeper one is cut, and its outermost frame has this method. */
+#define PROFILE_MAX_STACK_DEPTH 16384
+#define PROFILE_TRUNCATED_METHOD "(truncated)"
+
 enum recording_state {
     STATE_ATTACHED,
     STATE_DETACHED,
@@ -102,13 +106,18 @@ struct profile {
     GPtrArray *processes; /* struct process_profile *; the first is the one that was asked for */
 };
 
-/* Starts with entry 0 of each table, and `sample` 1. */
+/* Starts with entry 0 of each table, and `sample` 1. It owns all that it points to. */
 struct process_profile *process_profile_create(void);
 void process_profile_destroy(struct process_profile *process);
 DEFINE_SCOPED(process_profile)
 
 uint32_t process_profile_intern(struct process_profile *process, const char *name);
+/* Always takes the next index, even if the name is there already. */
+uint32_t process_profile_append_name(struct process_profile *process, const char *name);
 const char *process_profile_name(const struct process_profile *process, uint32_t index);
+
+/* Checks what reports rely on: every index, the order and depth of nodes, the timeline's order. */
+MUST_CHECK struct error *process_profile_check(const struct process_profile *process);
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);

@@ -1,0 +1,75 @@
+#include "profile/profile.h"
+
+static bool has_name(const struct process_profile *process, uint32_t index)
+{
+    return index < process->names->len;
+}
+
+static struct error *check_frames(const struct process_profile *process)
+{
+    for (guint i = 0; i < process->frames->len; i++) {
+        const struct profile_frame *frame =
+            &g_array_index(process->frames, struct profile_frame, i);
+        if (!has_name(process, frame->method) || !has_name(process, frame->file))
+            return error_create("frame %u refers to a missing name", i);
+    }
+    return NULL;
+}
+
+static struct error *check_nodes(const struct process_profile *process)
+{
+    g_autofree uint32_t *depths = g_new0(uint32_t, process->nodes->len);
+    for (guint i = 1; i < process->nodes->len; i++) {
+        const struct profile_node *node = &g_array_index(process->nodes, struct profile_node, i);
+        if (node->frame >= process->frames->len)
+            return error_create("stack node %u refers to a missing frame", i);
+        if (node->parent >= i)
+            return error_create("stack node %u does not come after its caller", i);
+        depths[i] = depths[node->parent] + 1;
+        if (depths[i] > PROFILE_MAX_STACK_DEPTH)
+            return error_create("a stack is more than %d frames deep", PROFILE_MAX_STACK_DEPTH);
+    }
+    return NULL;
+}
+
+static struct error *check_rows(const struct process_profile *process)
+{
+    for (guint i = 0; i < process->rows->len; i++) {
+        const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
+        if (!has_name(process, row->file) || !has_name(process, row->class_name))
+            return error_create("row %u refers to a missing name", i);
+        if (row->stack >= process->nodes->len)
+            return error_create("row %u refers to a missing stack", i);
+    }
+    return NULL;
+}
+
+static struct error *check_timeline(const struct process_profile *process)
+{
+    const struct timeline_point *points = (const void *)process->timeline->data;
+    for (guint i = 0; i < process->timeline->len; i++) {
+        if (i > 0 && points[i].at < points[i - 1].at)
+            return error_create("timeline point %u is out of order", i);
+        const GArray *sites = points[i].sites;
+        for (guint j = 0; sites && j < sites->len; j++) {
+            const struct timeline_site *site = &g_array_index(sites, struct timeline_site, j);
+            if (!has_name(process, site->file) || !has_name(process, site->class_name))
+                return error_create("timeline point %u refers to a missing name", i);
+        }
+    }
+    return NULL;
+}
+
+struct error *process_profile_check(const struct process_profile *process)
+{
+    if ((unsigned)process->state > STATE_EXITED)
+        return error_create("state %u is unknown", (unsigned)process->state);
+    if ((unsigned)process->layout > LAYOUT_API)
+        return error_create("layout source %u is unknown", (unsigned)process->layout);
+    if (process->sample == 0)
+        return error_create("the sampling interval is zero");
+    TRY(check_frames(process));
+    TRY(check_nodes(process));
+    TRY(check_rows(process));
+    return check_timeline(process);
+}

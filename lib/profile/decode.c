@@ -1,0 +1,175 @@
+/*
+ * The bytes are untrusted. Nothing is allocated for a count until the bytes that it promises are
+ * known to be there. A reader returns false if its section is malformed.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/cursor.h"
+#include "profile/format.h"
+#include "profile/profile_file.h"
+
+static char *read_string(struct cursor *in)
+{
+    uint32_t size = cursor_u32(in);
+    const char *bytes = (const char *)cursor_take(in, size);
+    return bytes && !memchr(bytes, '\0', size) ? g_strndup(bytes, size) : NULL;
+}
+
+/* A record longer than its known fields comes from a newer writer. */
+static bool read_record(struct cursor *in, size_t size, const struct record_format *format,
+                        void *record)
+{
+    const uint8_t *bytes = cursor_take(in, size);
+    if (!bytes)
+        return false;
+    struct cursor fields = cursor_over(bytes, size);
+    for (size_t i = 0; i < format->field_count; i++)
+        field_set(&format->fields[i], record, cursor_uint(&fields, format->fields[i].size));
+    return !fields.overrun;
+}
+
+/* Appends to `records`. */
+static bool read_table(struct cursor *in, const struct record_format *format, GArray *records)
+{
+    uint32_t count = cursor_u32(in);
+    uint32_t size = cursor_u32(in);
+    if (in->overrun || size < record_format_size(format) || (uint64_t)count * size > in->left)
+        return false;
+
+    guint first = records->len;
+    g_array_set_size(records, first + count);
+    for (size_t i = first; i < records->len; i++) {
+        if (!read_record(in, size, format, records->data + i * g_array_get_element_size(records)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_summary(struct cursor *in, struct process_profile *process)
+{
+    uint32_t size = cursor_u32(in);
+    if (!read_record(in, size, &process_format, process))
+        return false;
+    process->command = read_string(in);
+    process->ruby_version = read_string(in);
+    return process->command && process->ruby_version;
+}
+
+static bool read_names(struct cursor *in, struct process_profile *process)
+{
+    for (uint32_t left = cursor_u32(in); left > 0; left--) {
+        g_autofree char *name = read_string(in);
+        if (!name)
+            return false;
+        process_profile_append_name(process, name);
+    }
+    return !in->overrun;
+}
+
+static bool read_frames(struct cursor *in, struct process_profile *process)
+{
+    return read_table(in, &frame_format, process->frames);
+}
+
+static bool read_nodes(struct cursor *in, struct process_profile *process)
+{
+    return read_table(in, &node_format, process->nodes);
+}
+
+static bool read_rows(struct cursor *in, struct process_profile *process)
+{
+    return read_table(in, &row_format, process->rows);
+}
+
+static bool read_timeline(struct cursor *in, struct process_profile *process)
+{
+    if (!read_table(in, &point_format, process->timeline))
+        return false;
+    for (guint i = 0; i < process->timeline->len; i++) {
+        struct timeline_point *point = &g_array_index(process->timeline, struct timeline_point, i);
+        point->sites = g_array_new(FALSE, TRUE, sizeof(struct timeline_site));
+        if (!read_table(in, &point_site_format, point->sites))
+            return false;
+    }
+    return true;
+}
+
+static const struct section_reader {
+    const char *tag;
+    bool (*read)(struct cursor *in, struct process_profile *process);
+} section_readers[] = {
+    {TAG_PROCESS, read_summary}, {TAG_NAMES, read_names}, {TAG_FRAMES, read_frames},
+    {TAG_NODES, read_nodes},     {TAG_ROWS, read_rows},   {TAG_TIMELINE, read_timeline},
+};
+
+static const struct section_reader *find_reader(const uint8_t *tag)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(section_readers); i++) {
+        if (memcmp(tag, section_readers[i].tag, TAG_SIZE) == 0)
+            return &section_readers[i];
+    }
+    return NULL;
+}
+
+static struct error *read_sections(struct cursor *in, struct profile *profile)
+{
+    struct process_profile *process = NULL;
+    unsigned sections_read = 0;
+    while (in->left > 0) {
+        const uint8_t *tag = cursor_take(in, TAG_SIZE);
+        uint64_t size = cursor_u64(in);
+        struct cursor section = cursor_over(cursor_take(in, size), size);
+        if (in->overrun)
+            return error_create("a section runs past the end");
+
+        const struct section_reader *reader = find_reader(tag);
+        if (!reader)
+            continue;
+        if (reader->read == read_summary) {
+            process = process_profile_create();
+            g_ptr_array_add(profile->processes, process);
+            sections_read = 0;
+        }
+        unsigned bit = 1U << (reader - section_readers);
+        if (!process || (sections_read & bit))
+            return error_create("section %s is out of place", reader->tag);
+        sections_read |= bit;
+        if (!reader->read(&section, process))
+            return error_create("section %s is malformed", reader->tag);
+    }
+    return process ? NULL : error_create("it holds no process");
+}
+
+static struct error *read_body(const uint8_t *data, size_t size, struct profile *profile)
+{
+    size_t checked_size = size - CHECKSUM_SIZE;
+    struct cursor checksum = cursor_over(data + checked_size, CHECKSUM_SIZE);
+    if (cursor_u32(&checksum) != format_checksum(data, checked_size))
+        return error_create("its checksum does not match");
+
+    struct cursor sections = cursor_over(data + HEADER_SIZE, checked_size - HEADER_SIZE);
+    TRY(read_sections(&sections, profile));
+    for (guint i = 0; i < profile->processes->len; i++)
+        TRY(process_profile_check(profile->processes->pdata[i]));
+    return NULL;
+}
+
+struct error *profile_decode(const void *data, size_t size, struct profile **profile)
+{
+    uint64_t file_size;
+    TRY(format_read_header(data, size, &file_size));
+    if (size < file_size)
+        return error_create("the profile is truncated, with %zu of its %" PRIu64 " bytes; copy it "
+                            "again, or record again",
+                            size, file_size);
+    if (size > file_size)
+        return format_damaged(error_create("there is more data after its end"));
+
+    SCOPED(profile) decoded = profile_create();
+    struct error *cause = read_body(data, size, decoded);
+    if (cause)
+        return format_damaged(cause);
+    *profile = g_steal_pointer(&decoded);
+    return NULL;
+}

@@ -1,0 +1,141 @@
+#include "profile/format.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/cursor.h"
+
+#define MEMBER(type, name) (((struct type *)0)->name)
+#define FIELD(type, name)                                                                          \
+    {                                                                                              \
+        offsetof(struct type, name), sizeof(MEMBER(type, name)),                                   \
+            _Generic(MEMBER(type, name), bool                                                      \
+                     : true, default                                                               \
+                     : false)                                                                      \
+    }
+#define RECORD_FORMAT(fields)                                                                      \
+    {                                                                                              \
+        fields, G_N_ELEMENTS(fields)                                                               \
+    }
+
+/* The order and widths below are the file format. */
+
+static const struct field process_fields[] = {
+    FIELD(process_profile, pid),
+    FIELD(process_profile, state),
+    FIELD(process_profile, layout),
+    FIELD(process_profile, sample),
+    FIELD(process_profile, stacks),
+    FIELD(process_profile, started_at),
+    FIELD(process_profile, duration),
+    FIELD(process_profile, agent_bytes),
+    FIELD(process_profile, pause),
+    FIELD(process_profile, unobserved),
+    FIELD(process_profile, seen),
+    FIELD(process_profile, vm_allocated),
+    FIELD(process_profile, dropped),
+    FIELD(process_profile, dropped_retained),
+    FIELD(process_profile, untracked),
+    FIELD(process_profile, retained_at),
+    FIELD(process_profile, incomplete),
+    FIELD(process_profile, vm_checked),
+    FIELD(process_profile, retained_known),
+};
+
+static const struct field frame_fields[] = {
+    FIELD(profile_frame, method),
+    FIELD(profile_frame, file),
+    FIELD(profile_frame, line),
+};
+
+static const struct field node_fields[] = {
+    FIELD(profile_node, parent),
+    FIELD(profile_node, frame),
+};
+
+static const struct field row_fields[] = {
+    FIELD(profile_row, file),  FIELD(profile_row, line),      FIELD(profile_row, class_name),
+    FIELD(profile_row, stack), FIELD(profile_row, allocated), FIELD(profile_row, retained),
+};
+
+static const struct field point_fields[] = {
+    FIELD(timeline_point, at),           FIELD(timeline_point, rss_bytes),
+    FIELD(timeline_point, live_objects), FIELD(timeline_point, allocated),
+    FIELD(timeline_point, retained),
+};
+
+static const struct field point_site_fields[] = {
+    FIELD(timeline_site, file),
+    FIELD(timeline_site, line),
+    FIELD(timeline_site, class_name),
+    FIELD(timeline_site, retained),
+};
+
+const struct record_format process_format = RECORD_FORMAT(process_fields);
+const struct record_format frame_format = RECORD_FORMAT(frame_fields);
+const struct record_format node_format = RECORD_FORMAT(node_fields);
+const struct record_format row_format = RECORD_FORMAT(row_fields);
+const struct record_format point_format = RECORD_FORMAT(point_fields);
+const struct record_format point_site_format = RECORD_FORMAT(point_site_fields);
+
+size_t record_format_size(const struct record_format *format)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < format->field_count; i++)
+        size += format->fields[i].size;
+    return size;
+}
+
+_Static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "a field is the first bytes of a uint64_t");
+
+uint64_t field_get(const struct field *field, const void *record)
+{
+    uint64_t value = 0;
+    memcpy(&value, (const char *)record + field->offset, field->size);
+    return value;
+}
+
+void field_set(const struct field *field, void *record, uint64_t value)
+{
+    if (field->is_flag)
+        value = value != 0;
+    memcpy((char *)record + field->offset, &value, field->size);
+}
+
+uint32_t format_checksum(const void *data, size_t size)
+{
+    return (uint32_t)crc32_z(0, data, size);
+}
+
+struct error *format_damaged(struct error *cause)
+{
+    SCOPED(error) consumed = cause;
+    return error_create("the profile is damaged (%s); use another copy, or record again",
+                        consumed->message);
+}
+
+struct error *format_read_header(const void *data, size_t size, uint64_t *file_size)
+{
+    if (size == 0)
+        return error_create("the file is empty; `memprof list` shows the saved profiles");
+    if (memcmp(data, FORMAT_MAGIC, MIN(size, MAGIC_SIZE)) != 0)
+        return error_create("not a memprof profile; `memprof list` shows the saved profiles");
+
+    struct cursor header = cursor_over(data, size);
+    cursor_take(&header, MAGIC_SIZE);
+    uint32_t version = cursor_u32(&header);
+    *file_size = cursor_u64(&header);
+    if (version > FORMAT_VERSION)
+        return error_create("the profile has format version %" PRIu32 ", and this memprof reads "
+                            "version %d; use a newer memprof",
+                            version, FORMAT_VERSION);
+    if (header.overrun)
+        return error_create("the profile is truncated, within its header; copy it again, or "
+                            "record again");
+    if (version == 0)
+        return format_damaged(error_create("its format version is 0"));
+    if (*file_size < HEADER_SIZE + CHECKSUM_SIZE || *file_size > FORMAT_MAX_FILE_SIZE)
+        return format_damaged(error_create("it claims to have %" PRIu64 " bytes", *file_size));
+    return NULL;
+}

@@ -1,0 +1,54 @@
+/*
+ * What the encoder and the decoder share. Each record's fields are listed once, in format.c, and
+ * both walk that list.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+#define FORMAT_MAGIC "\x89MEMPROF"
+#define FORMAT_VERSION 1
+
+enum {
+    MAGIC_SIZE = 8,
+    HEADER_SIZE = MAGIC_SIZE + 4 + 8, /* magic, version, size of the file */
+    CHECKSUM_SIZE = 4,
+    TAG_SIZE = 4,
+};
+
+/* Far above any real profile. It ends the reading of a pipe that never does. */
+#define FORMAT_MAX_FILE_SIZE ((uint64_t)UINT32_MAX)
+
+#define TAG_PROCESS "PROC"
+#define TAG_NAMES "NAME"
+#define TAG_FRAMES "FRAM"
+#define TAG_NODES "NODE"
+#define TAG_ROWS "ROWS"
+#define TAG_TIMELINE "TIME"
+
+/* An integer member of a struct, saved at its own width. */
+struct field {
+    size_t offset;
+    size_t size;
+    bool is_flag;
+};
+
+struct record_format {
+    const struct field *fields;
+    size_t field_count;
+};
+
+extern const struct record_format process_format, frame_format, node_format, row_format,
+    point_format, point_site_format;
+
+/* The bytes that the fields take in a file. */
+size_t record_format_size(const struct record_format *format);
+uint64_t field_get(const struct field *field, const void *record);
+void field_set(const struct field *field, void *record, uint64_t value);
+
+uint32_t format_checksum(const void *data, size_t size);
+
+/* Checks the header at the start of `data`, and gives the size that the whole file should have. */
+MUST_CHECK struct error *format_read_header(const void *data, size_t size, uint64_t *file_size);
+/* Words the error for a file that is a profile but makes no sense. Consumes `cause`. */
+MUST_CHECK struct error *format_damaged(struct error *cause);

@@ -1,0 +1,124 @@
+#include "profile/profile.h"
+
+/* A target chooses its own names, and could make them all collide under g_str_hash(). */
+static guint name_hash(const void *name)
+{
+    static gsize seed;
+    if (g_once_init_enter(&seed))
+        g_once_init_leave(&seed, (gsize)g_random_int() << 32 | g_random_int() | 1);
+
+    uint64_t hash = seed;
+    for (const unsigned char *byte = name; *byte; byte++) {
+        hash = (hash ^ *byte) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return (guint)hash;
+}
+
+static void timeline_point_deinit(void *element)
+{
+    struct timeline_point *point = element;
+    g_clear_pointer(&point->sites, g_array_unref);
+}
+
+struct process_profile *process_profile_create(void)
+{
+    struct process_profile *process = g_new0(struct process_profile, 1);
+    process->sample = 1;
+    process->names = g_ptr_array_new_with_free_func(g_free);
+    process->name_indexes = g_hash_table_new(name_hash, g_str_equal);
+    process->frames = g_array_new(FALSE, TRUE, sizeof(struct profile_frame));
+    process->nodes = g_array_new(FALSE, TRUE, sizeof(struct profile_node));
+    process->rows = g_array_new(FALSE, TRUE, sizeof(struct profile_row));
+    process->timeline = g_array_new(FALSE, TRUE, sizeof(struct timeline_point));
+    g_array_set_clear_func(process->timeline, timeline_point_deinit);
+
+    process_profile_append_name(process, "");
+    g_array_set_size(process->frames, 1);
+    g_array_set_size(process->nodes, 1);
+    return process;
+}
+
+void process_profile_destroy(struct process_profile *process)
+{
+    if (!process)
+        return;
+    g_free(process->command);
+    g_free(process->ruby_version);
+    g_hash_table_unref(process->name_indexes);
+    g_ptr_array_unref(process->names);
+    g_array_unref(process->frames);
+    g_array_unref(process->nodes);
+    g_array_unref(process->rows);
+    g_array_unref(process->timeline);
+    g_free(process);
+}
+
+uint32_t process_profile_intern(struct process_profile *process, const char *name)
+{
+    void *index;
+    if (g_hash_table_lookup_extended(process->name_indexes, name, NULL, &index))
+        return GPOINTER_TO_UINT(index);
+    return process_profile_append_name(process, name);
+}
+
+uint32_t process_profile_append_name(struct process_profile *process, const char *name)
+{
+    uint32_t index = process->names->len;
+    char *copy = g_strdup(name);
+    g_ptr_array_add(process->names, copy);
+    if (!g_hash_table_contains(process->name_indexes, copy))
+        g_hash_table_insert(process->name_indexes, copy, GUINT_TO_POINTER(index));
+    return index;
+}
+
+const char *process_profile_name(const struct process_profile *process, uint32_t index)
+{
+    return index < process->names->len ? process->names->pdata[index] : "";
+}
+
+static void destroy_process(void *process)
+{
+    process_profile_destroy(process);
+}
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->processes = g_ptr_array_new_with_free_func(destroy_process);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    g_ptr_array_unref(profile->processes);
+    g_free(profile);
+}
+
+const char *recording_state_name(enum recording_state state)
+{
+    switch (state) {
+    case STATE_ATTACHED:
+        return "attached";
+    case STATE_DETACHED:
+        return "detached";
+    case STATE_EXITED:
+        return "exited";
+    }
+    return "unknown";
+}
+
+const char *layout_source_name(enum layout_source source)
+{
+    switch (source) {
+    case LAYOUT_DWARF:
+        return "dwarf";
+    case LAYOUT_BUILTIN:
+        return "builtin";
+    case LAYOUT_API:
+        return "api";
+    }
+    return "unknown";
+}

@@ -1,0 +1,68 @@
+#include "profile/profile_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "profile/format.h"
+
+struct error *profile_save(const struct profile *profile, const char *path)
+{
+    /* A file that cannot be read back must not replace one that can. */
+    for (guint i = 0; i < profile->processes->len; i++)
+        TRY(error_wrap(process_profile_check(profile->processes->pdata[i]), "cannot save %s",
+                       path));
+
+    g_autoptr(GBytes) bytes = profile_encode(profile);
+    size_t size;
+    const void *data = g_bytes_get_data(bytes, &size);
+    if (size > FORMAT_MAX_FILE_SIZE)
+        return error_create("cannot save %s: the profile would be larger than 4 GiB", path);
+    return file_replace(path, data, size);
+}
+
+/* Reads until `contents` has `wanted` bytes or the file ends. */
+static struct error *read_up_to(int fd, uint64_t wanted, GString *contents)
+{
+    while (contents->len < wanted) {
+        char block[65536];
+        ssize_t length = read(fd, block, MIN(sizeof(block), wanted - contents->len));
+        if (length == 0)
+            break;
+        if (length > 0)
+            g_string_append_len(contents, block, length);
+        else if (errno != EINTR)
+            return error_from_errno("read failed");
+    }
+    return NULL;
+}
+
+static struct error *load_from(int fd, struct profile **profile)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || fcntl(fd, F_SETFL, 0) != 0)
+        return error_from_errno("read failed");
+    if (S_ISDIR(status.st_mode))
+        return error_create("a folder, not a profile; name a file in it");
+    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return error_create("a device, not a memprof profile; `memprof list` shows the saved "
+                            "profiles");
+
+    g_autoptr(GString) contents = g_string_new(NULL);
+    uint64_t file_size;
+    TRY(read_up_to(fd, HEADER_SIZE, contents));
+    TRY(format_read_header(contents->str, contents->len, &file_size));
+    /* One byte more shows whether the file goes on after its end. */
+    TRY(read_up_to(fd, file_size + 1, contents));
+    return profile_decode(contents->str, contents->len, profile);
+}
+
+struct error *profile_load(const char *path, struct profile **profile)
+{
+    /* Without O_NONBLOCK, opening a named pipe that has no writer would wait for ever. */
+    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return error_from_errno("cannot open %s", path);
+    return error_wrap(load_from(fd, profile), "%s", path);
+}

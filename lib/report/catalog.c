@@ -1,0 +1,191 @@
+#include "report/catalog.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "report/counts.h"
+#include "report/gem.h"
+
+/* What one process's indexes stand for, filled in when first asked. */
+struct translation {
+    const struct name **names;
+    const struct stack **stacks;
+    struct stack *stack_storage;
+};
+
+struct catalog {
+    const struct profile *profile;
+    struct translation *translations;
+    GTree *names; /* a tree, because no choice of names can make it slow */
+    GTree *frames;
+    GHashTable *stacks;
+};
+
+int name_compare(const struct name *a, const struct name *b)
+{
+    if (a == b)
+        return 0;
+    return a && b ? strcmp(a->bytes, b->bytes) : COMPARE(a != NULL, b != NULL);
+}
+
+static int frame_compare(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+{
+    const struct frame *a = left, *b = right;
+    int order = name_compare(a->file, b->file);
+    if (!order)
+        order = COMPARE(a->line, b->line);
+    return order ? order : name_compare(a->method, b->method);
+}
+
+int stack_compare(const struct stack *a, const struct stack *b)
+{
+    for (; a && b && a != b; a = a->caller, b = b->caller) {
+        if (a->frame != b->frame)
+            return frame_compare(a->frame, b->frame, NULL);
+    }
+    return COMPARE(a != NULL, b != NULL);
+}
+
+static guint stack_hash(const void *key)
+{
+    const struct stack *stack = key;
+    const uint64_t mixer = 0x9e3779b97f4a7c15;
+    return (guint)((((uintptr_t)stack->frame * mixer) ^ (uintptr_t)stack->caller) * mixer >> 32);
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+    const struct stack *a = left, *b = right;
+    return a->frame == b->frame && a->caller == b->caller;
+}
+
+static int bytes_compare(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return strcmp(a, b);
+}
+
+static void name_destroy(void *value)
+{
+    struct name *name = value;
+    g_free(name->bytes);
+    g_free(name->shown);
+    g_free(name);
+}
+
+struct catalog *catalog_create(const struct profile *profile)
+{
+    struct catalog *catalog = g_new0(struct catalog, 1);
+    catalog->profile = profile;
+    catalog->translations = g_new0(struct translation, profile->processes->len);
+    catalog->names = g_tree_new_full(bytes_compare, NULL, NULL, name_destroy);
+    catalog->frames = g_tree_new_full(frame_compare, NULL, NULL, g_free);
+    catalog->stacks = g_hash_table_new(stack_hash, stack_equal);
+    return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+    g_hash_table_unref(catalog->stacks);
+    g_tree_unref(catalog->frames);
+    g_tree_unref(catalog->names);
+    for (guint i = 0; i < catalog->profile->processes->len; i++) {
+        g_free(catalog->translations[i].names);
+        g_free(catalog->translations[i].stacks);
+        g_free(catalog->translations[i].stack_storage);
+    }
+    g_free(catalog->translations);
+    g_free(catalog);
+}
+
+const struct name *catalog_intern(struct catalog *catalog, const char *bytes)
+{
+    struct name *name = g_tree_lookup(catalog->names, bytes);
+    if (!name) {
+        name = g_new0(struct name, 1);
+        name->bytes = g_strdup(bytes);
+        name->shown = text_for_terminal(bytes);
+        g_tree_insert(catalog->names, name->bytes, name);
+    }
+    return name;
+}
+
+const struct name *catalog_name(struct catalog *catalog, guint process, uint32_t index)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    struct translation *translation = &catalog->translations[process];
+    if (!translation->names)
+        translation->names = g_new0(const struct name *, source->names->len);
+    if (!translation->names[index])
+        translation->names[index] = catalog_intern(catalog, process_profile_name(source, index));
+    return translation->names[index];
+}
+
+const struct name *catalog_file(struct catalog *catalog, guint process, uint32_t index)
+{
+    return index ? catalog_name(catalog, process, index) : catalog_intern(catalog, NO_RUBY_FRAME);
+}
+
+const struct name *catalog_gem(struct catalog *catalog, const struct name *file)
+{
+    if (!file->gem) {
+        bool is_path = strcmp(file->bytes, NO_RUBY_FRAME) != 0;
+        g_autofree char *gem = is_path ? gem_of_path(file->bytes) : NULL;
+        ((struct name *)file)->gem = gem ? catalog_intern(catalog, gem) : file;
+    }
+    return file->gem;
+}
+
+static const struct frame *intern_frame(struct catalog *catalog, guint process,
+                                        const struct profile_frame *saved)
+{
+    struct frame frame = {.method = catalog_name(catalog, process, saved->method)};
+    frame.is_cut = strcmp(frame.method->bytes, PROFILE_TRUNCATED_METHOD) == 0;
+    if (frame.is_cut) {
+        frame.file = catalog_intern(catalog, "");
+    } else {
+        frame.file = catalog_file(catalog, process, saved->file);
+        frame.line = saved->line;
+        frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0;
+    }
+
+    struct frame *interned = g_tree_lookup(catalog->frames, &frame);
+    if (!interned) {
+        interned = g_memdup2(&frame, sizeof(frame));
+        g_tree_insert(catalog->frames, interned, interned);
+    }
+    return interned;
+}
+
+static void translate_stacks(struct catalog *catalog, guint process)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    g_autofree const struct frame **frames = g_new(const struct frame *, source->frames->len);
+    for (guint i = 0; i < source->frames->len; i++)
+        frames[i] =
+            intern_frame(catalog, process, &g_array_index(source->frames, struct profile_frame, i));
+
+    struct translation *translation = &catalog->translations[process];
+    translation->stacks = g_new0(const struct stack *, source->nodes->len);
+    translation->stack_storage = g_new(struct stack, source->nodes->len);
+    struct stack *spare = translation->stack_storage;
+    for (guint i = 1; i < source->nodes->len; i++) {
+        const struct profile_node *node = &g_array_index(source->nodes, struct profile_node, i);
+        const struct frame *frame = frames[node->frame];
+        const struct stack *caller = translation->stacks[node->parent];
+        const struct frame *outer_app_frame = caller ? caller->app_frame : NULL;
+        *spare = (struct stack){frame, caller, frame->in_app ? frame : outer_app_frame};
+
+        translation->stacks[i] = g_hash_table_lookup(catalog->stacks, spare);
+        if (!translation->stacks[i]) {
+            g_hash_table_add(catalog->stacks, spare);
+            translation->stacks[i] = spare++;
+        }
+    }
+}
+
+const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32_t node)
+{
+    if (!catalog->translations[process].stacks)
+        translate_stacks(catalog, process);
+    return catalog->translations[process].stacks[node];
+}

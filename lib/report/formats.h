@@ -1,0 +1,27 @@
+/* What report.c works out once, and the function that writes it in each format. */
+#pragma once
+
+#include "report/grouping.h"
+#include "report/timeline.h"
+#include "report/totals.h"
+
+struct report {
+    const struct profile *profile;
+    const struct process_profile *first;
+    struct report_options options;
+    struct totals totals;
+    GArray *groups;        /* struct group, sorted */
+    guint shown;           /* how many of them to write */
+    bool groups_estimated; /* true whenever totals.sampled is */
+    GArray *timeline;      /* struct moment */
+};
+
+static inline const struct group *report_group(const struct report *report, guint index)
+{
+    return &g_array_index(report->groups, struct group, index);
+}
+
+void text_write(const struct report *report, FILE *out);
+void stats_write(const struct report *report, FILE *out);
+/* YAML or JSON. */
+MUST_CHECK struct error *structured_write(const struct report *report, FILE *out);

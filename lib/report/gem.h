@@ -1,0 +1,10 @@
+#pragma once
+
+#define GEM_STDLIB "(stdlib)"
+#define GEM_APP "(app)"
+
+/*
+ * The name of the gem that a source file belongs to, GEM_STDLIB or GEM_APP. It goes by the path
+ * alone, since the profile may come from another machine. The caller frees the result.
+ */
+char *gem_of_path(const char *path);

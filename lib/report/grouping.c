@@ -1,0 +1,141 @@
+#include "report/grouping.h"
+
+#include "report/counts.h"
+
+#define UNATTRIBUTED "(unattributed)"
+#define NO_APP_FRAME "(no app frame)"
+
+bool grouping_needs_stacks(enum report_grouping by)
+{
+    return by == BY_APP || by == BY_STACK;
+}
+
+int group_compare_names(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = name_compare(a->place, b->place);
+    if (!order)
+        order = COMPARE(a->line, b->line);
+    if (!order)
+        order = name_compare(a->class_name, b->class_name);
+    return order ? order : stack_compare(a->stack, b->stack);
+}
+
+static int compare_allocated(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = COMPARE(b->allocated, a->allocated);
+    if (!order)
+        order = COMPARE(b->retained, a->retained);
+    return order ? order : group_compare_names(a, b);
+}
+
+static int compare_retained(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = COMPARE(b->retained, a->retained);
+    return order ? order : compare_allocated(a, b);
+}
+
+void groups_sort(GArray *groups, enum report_sort sort)
+{
+    g_array_sort(groups, sort == SORT_RETAINED ? compare_retained : compare_allocated);
+}
+
+/* Brings equal groups together without reading any name. */
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = COMPARE((uintptr_t)a->stack, (uintptr_t)b->stack);
+    if (!order)
+        order = COMPARE((uintptr_t)a->place, (uintptr_t)b->place);
+    if (!order)
+        order = COMPARE((uintptr_t)a->class_name, (uintptr_t)b->class_name);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+void groups_merge(GArray *groups)
+{
+    g_array_sort(groups, compare_addresses);
+    struct group *all = (void *)groups->data;
+    guint kept = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        struct group *last = kept > 0 ? &all[kept - 1] : NULL;
+        if (last && compare_addresses(last, &all[i]) == 0) {
+            last->allocated = count_sum(last->allocated, all[i].allocated);
+            last->retained = count_sum(last->retained, all[i].retained);
+        } else if (all[i].allocated > 0 || all[i].retained > 0) {
+            all[kept++] = all[i];
+        }
+    }
+    g_array_set_size(groups, kept);
+}
+
+static struct group group_of_row(struct catalog *catalog, guint process,
+                                 const struct profile_row *row, enum report_grouping by)
+{
+    const struct name *file = catalog_file(catalog, process, row->file);
+    const struct name *class_name = catalog_name(catalog, process, row->class_name);
+    switch (by) {
+    case BY_SITE:
+        break;
+    case BY_CLASS:
+        return (struct group){.class_name = class_name};
+    case BY_FILE:
+        return (struct group){.place = file};
+    case BY_GEM:
+        return (struct group){.place = catalog_gem(catalog, file)};
+    case BY_APP: {
+        const struct frame *frame = catalog_stack(catalog, process, row->stack)->app_frame;
+        return (struct group){
+            .place = frame ? frame->file : catalog_intern(catalog, NO_APP_FRAME),
+            .line = frame ? frame->line : 0,
+            .class_name = class_name,
+        };
+    }
+    case BY_STACK:
+        return (struct group){.class_name = class_name,
+                              .stack = catalog_stack(catalog, process, row->stack)};
+    }
+    return (struct group){.place = file, .line = row->line, .class_name = class_name};
+}
+
+static struct group group_of_dropped(struct catalog *catalog, enum report_grouping by)
+{
+    const struct name *name = catalog_intern(catalog, UNATTRIBUTED);
+    return (struct group){
+        .place = by == BY_CLASS ? NULL : name,
+        .class_name = by == BY_SITE || by == BY_CLASS ? name : NULL,
+    };
+}
+
+static void append(GArray *groups, struct group group, uint64_t allocated, uint64_t retained,
+                   uint32_t weight)
+{
+    count_add(&group.allocated, allocated, weight);
+    count_add(&group.retained, retained, weight);
+    g_array_append_val(groups, group);
+}
+
+GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
+                       enum report_grouping by)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    bool stacks_only = grouping_needs_stacks(by);
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        uint32_t weight = stacks_only ? process->stacks : process->sample;
+        bool known = process->retained_known;
+        for (guint j = 0; j < process->rows->len; j++) {
+            const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
+            if (row->stack || !stacks_only)
+                append(groups, group_of_row(catalog, i, row, by), row->allocated,
+                       known ? row->retained : 0, weight);
+        }
+        if (!stacks_only)
+            append(groups, group_of_dropped(catalog, by), process->dropped,
+                   known ? process->dropped_retained : 0, weight);
+    }
+    groups_merge(groups);
+    return groups;
+}

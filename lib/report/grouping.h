@@ -1,0 +1,27 @@
+/* Adds up the rows of every process under one of the groupings, with weights applied. */
+#pragma once
+
+#include "report/catalog.h"
+#include "report/report.h"
+
+/* What the grouping does not tell apart is NULL or 0. */
+struct group {
+    const struct name *place; /* a file or a gem */
+    int32_t line;
+    const struct name *class_name;
+    const struct stack *stack;
+    uint64_t allocated;
+    uint64_t retained;
+};
+
+bool grouping_needs_stacks(enum report_grouping by);
+
+/* Returns struct group, each once, in no useful order. */
+GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
+                       enum report_grouping by);
+/* Adds up the groups that are the same but for their counts, and drops those with none. */
+void groups_merge(GArray *groups);
+/* Largest first; then by the other count; then by name. */
+void groups_sort(GArray *groups, enum report_sort sort);
+/* Orders by all but the counts. */
+int group_compare_names(const void *left, const void *right);

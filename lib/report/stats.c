@@ -1,0 +1,13 @@
+#include <inttypes.h>
+
+#include "report/formats.h"
+
+void stats_write(const struct report *report, FILE *out)
+{
+    for (guint i = 0; i < report->shown && !ferror(out); i++) {
+        const struct group *site = report_group(report, i);
+        if (site->retained > 0)
+            fprintf(out, "%" PRIu64 " %s:%" PRId32 ":%s\n", site->retained, site->place->shown,
+                    site->line, site->class_name->shown);
+    }
+}

@@ -1,0 +1,16 @@
+/* The timelines of all processes as one, with weights applied. */
+#pragma once
+
+#include "report/grouping.h"
+
+struct moment {
+    uint64_t at; /* since the earliest recording started */
+    uint64_t rss_bytes;
+    uint64_t live_objects;
+    uint64_t allocated;
+    uint64_t retained;
+    GArray *sites; /* struct group, most retained first; only `retained` is counted */
+};
+
+/* Returns struct moment, oldest first. */
+GArray *timeline_collect(const struct profile *profile, struct catalog *catalog);

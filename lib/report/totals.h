@@ -1,0 +1,25 @@
+/* The figures of one process or of all together, with weights applied. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct totals {
+    uint64_t allocated;
+    uint64_t retained;
+    uint64_t dropped;
+    uint64_t untracked;
+    uint64_t seen;
+    uint64_t vm_allocated;
+    uint64_t agent_bytes;
+    uint64_t pause;
+    uint64_t retained_at;
+    bool sampled;
+    bool stacks_sampled;
+    /* Each of these holds for some process, and for every one that allocated anything. */
+    bool vm_checked;
+    bool retained_known;
+    bool has_stacks;
+};
+
+struct totals totals_of_process(const struct process_profile *process);
+struct totals totals_of_profile(const struct profile *profile);

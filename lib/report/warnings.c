@@ -1,0 +1,74 @@
+#include <inttypes.h>
+
+#include "report/figures.h"
+#include "report/report.h"
+#include "report/totals.h"
+
+struct warner {
+    GPtrArray *warnings;
+    char prefix[24];
+};
+
+G_GNUC_PRINTF(2, 3) static void add_warning(struct warner *warner, const char *format, ...)
+{
+    GString *sentence = g_string_new(warner->prefix);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(sentence, format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(warner->warnings, g_string_free(sentence, FALSE));
+}
+
+static void compare_with_vm(struct warner *warner, uint64_t seen, uint64_t counted)
+{
+    if (seen < counted)
+        add_warning(warner,
+                    "memprof missed %s of the %s allocations that Ruby counted (%s), so the "
+                    "counts are too low",
+                    figure_count(counted - seen).text, figure_count(counted).text,
+                    figure_share(counted - seen, counted).text);
+    else if (seen > counted)
+        add_warning(warner,
+                    "memprof saw %s more allocation%s than the %s that Ruby counted, so the "
+                    "counts may be too high",
+                    figure_count(seen - counted).text, plural(seen - counted),
+                    figure_count(counted).text);
+}
+
+static void warn_about(struct warner *warner, const struct process_profile *process)
+{
+    struct totals totals = totals_of_process(process);
+    if (process->incomplete)
+        add_warning(warner,
+                    "the recording is incomplete: memprof's keeper process died, so this is its "
+                    "last checkpoint, from %s after the start",
+                    figure_duration(process->duration).text);
+    if (totals.vm_checked)
+        compare_with_vm(warner, totals.seen, totals.vm_allocated);
+    if (totals.dropped > 0)
+        add_warning(warner,
+                    "memprof's tables filled up, leaving %s object%s (%s) unattributed; the "
+                    "totals still count every one; raise --max-memory to see all sites",
+                    figure_estimate(totals.dropped, totals.sampled).text, plural(totals.dropped),
+                    figure_share(totals.dropped, totals.allocated).text);
+    if (totals.untracked > 0)
+        add_warning(warner,
+                    "memprof had no room to follow %s object%s, so the retained counts are a "
+                    "lower bound; raise --max-memory",
+                    figure_estimate(totals.untracked, totals.sampled).text,
+                    plural(totals.untracked));
+    if (!totals.retained_known && totals.allocated > 0)
+        add_warning(warner, "retained objects could not be counted, so only allocations are shown");
+}
+
+GPtrArray *report_warnings(const struct profile *profile)
+{
+    struct warner warner = {.warnings = g_ptr_array_new_with_free_func(g_free)};
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        if (profile->processes->len > 1)
+            snprintf(warner.prefix, sizeof(warner.prefix), "pid %" PRId32 ": ", process->pid);
+        warn_about(&warner, process);
+    }
+    return warner.warnings;
+}
