@@ -1,0 +1,166 @@
+#include "debuginfo/debug_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/file.h"
+#include "debuginfo/debug_companion.h"
+#include "debuginfo/debug_link.h"
+#include "debuginfo/debuginfod.h"
+#include "debuginfo/elf_file.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+/* Summing a sparse file of any claimed size could take hours. */
+#define MAX_SUMMED_BYTES ((off_t)1 << 31)
+
+/* What a candidate must be. */
+struct wanted {
+    const struct debug_search *search;
+    struct error *(*open_image)(int fd, struct elf_image **image);
+    const char *build_id; /* may be NULL */
+    const uint32_t *crc;  /* may be NULL */
+};
+
+void debug_file_destroy(struct debug_file *file)
+{
+    if (!file)
+        return;
+    elf_image_destroy(file->image);
+    g_free(file->path);
+    g_free(file);
+}
+
+/* The target chooses the path, and merely opening a device can act on it. O_PATH does not. */
+static int open_regular_file(const char *path)
+{
+    SCOPED_FD handle = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    g_autofree char *same_file = g_strdup_printf("/proc/self/fd/%d", handle);
+    return open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static bool has_crc(int fd, uint32_t crc)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || status.st_size > MAX_SUMMED_BYTES)
+        return false;
+    uint8_t block[65536];
+    uLong sum = crc32(0, NULL, 0);
+    for (off_t offset = 0; offset < status.st_size; offset += (off_t)sizeof(block)) {
+        size_t size = MIN(sizeof(block), (size_t)(status.st_size - offset));
+        if (!file_pread(fd, (uint64_t)offset, block, size))
+            return false;
+        sum = crc32(sum, block, (uInt)size);
+    }
+    return sum == crc;
+}
+
+static bool is_wanted(const struct wanted *wanted, const struct elf_image *image)
+{
+    if (wanted->build_id && g_strcmp0(elf_image_build_id(image), wanted->build_id) != 0)
+        return false;
+    return !wanted->crc || has_crc(elf_image_fd(image), *wanted->crc);
+}
+
+/* Takes the descriptor, which may be -1. */
+static struct debug_file *try_file(const struct wanted *wanted, int fd, const char *path,
+                                   const char *found_by)
+{
+    SCOPED(elf_image) image = NULL;
+    if (fd < 0 || !succeeded(wanted->open_image(fd, &image)) || !is_wanted(wanted, image))
+        return NULL;
+    struct debug_file *file = g_new(struct debug_file, 1);
+    *file = (struct debug_file){g_steal_pointer(&image), g_strdup(path), found_by};
+    return file;
+}
+
+static struct debug_file *try_path(const struct wanted *wanted, const char *path,
+                                   const char *found_by)
+{
+    if (!g_path_is_absolute(path))
+        return NULL;
+    const struct debug_search *search = wanted->search;
+    struct debug_file *file =
+        try_file(wanted, search->open_in_target(search->context, path), path, found_by);
+    return file ? file : try_file(wanted, open_regular_file(path), path, found_by);
+}
+
+static struct debug_file *find_by_build_id(const struct wanted *wanted)
+{
+    if (!wanted->build_id)
+        return NULL;
+    g_autofree char *path = g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", wanted->build_id,
+                                            wanted->build_id + 2);
+    return try_path(wanted, path, "build-id");
+}
+
+static struct debug_file *find_by_debuginfod(const struct wanted *wanted)
+{
+    if (!wanted->build_id)
+        return NULL;
+    g_autofree char *path = NULL;
+    int fd = debuginfod_fetch(wanted->build_id, &path);
+    return try_file(wanted, fd, path, "debuginfod");
+}
+
+static struct debug_file *find_by_debuglink(struct wanted wanted, const struct elf_image *module)
+{
+    uint32_t crc;
+    const char *name = debug_link_name(module, &crc);
+    if (!name)
+        return NULL;
+    wanted.crc = &crc;
+
+    static const struct {
+        const char *root, *subfolder;
+    } places[] = {{"", ""}, {"", ".debug"}, {DEBUG_ROOT, ""}};
+    g_autofree char *folder = g_path_get_dirname(wanted.search->module_path);
+    struct debug_file *file = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(places) && !file; i++) {
+        g_autofree char *path =
+            g_build_filename(places[i].root, folder, places[i].subfolder, name, NULL);
+        file = try_path(&wanted, path, "debuglink");
+    }
+    return file;
+}
+
+struct debug_file *debug_file_find(const struct elf_image *module,
+                                   const struct debug_search *search)
+{
+    struct wanted wanted = {search, elf_image_open, elf_image_build_id(module), NULL};
+    struct debug_file *file = find_by_build_id(&wanted);
+    if (!file)
+        file = find_by_debuglink(wanted, module);
+    return file ? file : find_by_debuginfod(&wanted);
+}
+
+struct error *debug_companion_find(const struct elf_image *image, const struct debug_search *search,
+                                   struct debug_file **companion)
+{
+    *companion = NULL;
+    Elf64_Shdr header;
+    if (elf_image_section_header(image, ".debug_sup", &header))
+        return error_create("its DWARF is split with .debug_sup, which is not supported");
+    if (!elf_image_section_header(image, ".gnu_debugaltlink", &header))
+        return NULL;
+    g_autofree char *build_id = NULL;
+    const char *name = debug_link_companion_path(image, &build_id);
+    if (!name)
+        return error_create("damaged DWARF: .gnu_debugaltlink names no file");
+
+    g_autofree char *folder = g_path_get_dirname(search->module_path);
+    g_autofree char *path = g_build_filename(g_path_is_absolute(name) ? "" : folder, name, NULL);
+    struct wanted wanted = {search, elf_image_open_sections, build_id, NULL};
+    *companion = try_path(&wanted, path, "debuglink");
+    if (!*companion)
+        *companion = find_by_build_id(&wanted);
+    if (!*companion)
+        *companion = find_by_debuginfod(&wanted);
+    if (!*companion)
+        return error_create("part of its DWARF is in %s (build id %s), which was not found", path,
+                            build_id);
+    return NULL;
+}
