@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the variables are for the scripts that source this
 # What every script needs: where things are, messages, help, and becoming root.
 
 set -euo pipefail
@@ -8,7 +9,6 @@ CACHE=$(realpath -m "${MEMPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/memprof}")
 PROGRAM=${0##*/}
 # Debian's gems belong to Debian's Ruby, whatever a version manager has put on PATH.
 SYSTEM_RUBY=/usr/bin/ruby
-export ROOT SYSTEM_RUBY
 # So that scripts which others start through sudo share this cache.
 export MEMPROF_CACHE=$CACHE
 
