@@ -37,21 +37,23 @@ static void widen(int *width, const char *text)
 
 static void write_padded(const char *text, int width, FILE *out)
 {
-    int padding = width - name_width(text);
-    fprintf(out, "%s%*s  ", text, MAX(padding, 0), "");
+    fputs_unlocked(text, out);
+    for (int filled = MIN(name_width(text), width); filled < width + 2; filled++)
+        putc_unlocked(' ', out);
 }
 
-char *text_of_place(const struct name *place, int32_t line)
+struct figure figure_line(const struct name *place, int32_t line)
 {
-    if (line == 0 && place->bytes[0] == '(')
-        return g_strdup(place->shown);
-    return g_strdup_printf("%s:%" PRId32, place->shown, line);
+    struct figure figure = {0};
+    if (line != 0 || place->bytes[0] != '(')
+        snprintf(figure.text, sizeof(figure.text), ":%" PRId32, line);
+    return figure;
 }
 
 static void write_place(const struct name *place, int32_t line, FILE *out)
 {
-    g_autofree char *text = text_of_place(place, line);
-    fputs(text, out);
+    fputs_unlocked(place->shown, out);
+    fputs_unlocked(figure_line(place, line).text, out);
 }
 
 static struct figure allocated_of(const struct report *report, const struct group *group)

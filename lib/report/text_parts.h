@@ -7,8 +7,8 @@
 void text_write_header(const struct report *report, FILE *out);
 void text_write_timeline(const struct report *report, FILE *out);
 
-/* "file:line", or the name alone for a stand-in such as "(unattributed)". The caller frees it. */
-char *text_of_place(const struct name *place, int32_t line);
+/* ":12", or nothing after a stand-in such as "(unattributed)". */
+struct figure figure_line(const struct name *place, int32_t line);
 
 static inline struct figure figure_retained(const struct totals *totals, uint64_t count,
                                             bool estimated)

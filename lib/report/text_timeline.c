@@ -117,8 +117,9 @@ static bool add_site(struct grid *grid, const struct columns *columns, const str
                                : figure_estimate(then ? then->retained : 0, estimated).text);
         any_unknown |= unknown;
     }
-    g_autofree char *place = text_of_place(site->place, site->line);
-    g_autofree char *label = g_strdup_printf("  %s  %s", site->class_name->shown, place);
+    g_autofree char *label =
+        g_strdup_printf("  %s  %s%s", site->class_name->shown, site->place->shown,
+                        figure_line(site->place, site->line).text);
     grid_add(grid, label);
     return any_unknown;
 }
@@ -147,9 +148,9 @@ void text_write_timeline(const struct report *report, FILE *out)
     fputs("\nOver time\n", out);
     grid_write(grid, out);
     if (sites->len > 0)
-        fputs(
-            "\nThese sites' retained counts grew most. Warm-up levels off; a leak keeps rising.\n",
-            out);
+        fputs("\nUnder \"retained\" are the sites that grew most. Warm-up levels off; a leak keeps "
+              "rising.\n",
+              out);
     if (any_unknown)
         fputs("- means that the site was not among the largest then.\n", out);
 
