@@ -11,9 +11,11 @@
 
 enum error_kind {
     ERROR_FAILED,
-    ERROR_USAGE, /* the command line is wrong */
-    ERROR_AGAIN, /* the same call may work in a moment */
-    ERROR_GONE,  /* the target has exited or become another program */
+    ERROR_USAGE,    /* the command line is wrong */
+    ERROR_AGAIN,    /* the same call may work in a moment */
+    ERROR_GONE,     /* the target has exited or become another program */
+    ERROR_STARTING, /* the target is not ready to be attached */
+    ERROR_NOT_RUBY,
 };
 
 struct error {

@@ -16,6 +16,6 @@ Suite *test_suite(void);
 #define ASSERT_FAILS(call, words)                                                                  \
     do {                                                                                           \
         SCOPED(error) asserted_ = (call);                                                          \
-        ck_assert_msg(asserted_ && strstr(asserted_->message, words), "wanted \"%s\", got: %s",    \
+        ck_assert_msg(asserted_ &&strstr(asserted_->message, words), "wanted \"%s\", got: %s",     \
                       words, asserted_ ? asserted_->message : "success");                          \
     } while (0)

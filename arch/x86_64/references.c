@@ -1,0 +1,125 @@
+/*
+ * Decoding all of libruby takes about a second. Instead, any four bytes that would refer to the
+ * target if they were an operand make their function a suspect, and only suspects are decoded.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "decoder.h"
+
+#define SHORT_JUMP_REACH 130
+#define OPERAND_SIZE 4
+#define MOST_DECODED_BYTES (64U << 20)
+
+struct search {
+    struct decoder *decoder;
+    uint64_t start;
+    uint64_t length;
+    bool absolute;
+    uint64_t decoded_to;
+    uint64_t decoded_bytes;
+    GArray *references;
+};
+
+static bool is_sought(const struct search *search, uint64_t address)
+{
+    return address - search->start < search->length;
+}
+
+static bool find_address_operand(const struct search *search, uint64_t *target)
+{
+    if (decoder_relative_address(search->decoder, target))
+        return is_sought(search, *target);
+    const cs_x86 *detail = &search->decoder->instruction->detail->x86;
+    for (int i = 0; search->absolute && i < detail->op_count; i++) {
+        *target = (uint64_t)detail->operands[i].imm;
+        if (detail->operands[i].type == X86_OP_IMM && is_sought(search, *target))
+            return true;
+    }
+    return false;
+}
+
+static void examine_instruction(struct search *search, struct elf_function function)
+{
+    const cs_insn *instruction = search->decoder->instruction;
+    struct code_reference reference = {.kind = REFERENCE_ADDRESS, .function = function};
+    if (decoder_branch_target(search->decoder, &reference.target)) {
+        if (!is_sought(search, reference.target))
+            return;
+        reference.kind = decoder_is_call(search->decoder) ? REFERENCE_CALL : REFERENCE_JUMP;
+        if (instruction->size > OPERAND_SIZE)
+            reference.operand = instruction->address + instruction->size - OPERAND_SIZE;
+    } else if (!find_address_operand(search, &reference.target)) {
+        return;
+    }
+    g_array_append_val(search->references, reference);
+}
+
+static struct error *examine_suspect(struct search *search, uint64_t suspect)
+{
+    struct elf_function function;
+    if (suspect < search->decoded_to || is_sought(search, suspect) ||
+        !elf_image_function_at(search->decoder->image, suspect, &function))
+        return NULL;
+    search->decoded_to = function.end;
+    search->decoded_bytes += function.end - function.start;
+    if (search->decoded_bytes > MOST_DECODED_BYTES)
+        return error_create("too much code refers to 0x%" PRIx64, search->start);
+
+    for (uint64_t address = function.start; address < function.end;) {
+        if (!decoder_next(search->decoder, &address))
+            return error_create("cannot decode the instruction at 0x%" PRIx64, address);
+        examine_instruction(search, function);
+    }
+    return NULL;
+}
+
+static struct error *scan_segment(struct search *search, const struct elf_segment *segment)
+{
+    uint64_t start = search->start;
+    uint64_t length = search->length;
+    uint64_t absolute_length = search->absolute ? length : 0;
+    for (uint64_t at = 0; at + OPERAND_SIZE <= segment->file_size; at++) {
+        int32_t operand;
+        memcpy(&operand, segment->bytes + at, sizeof(operand));
+        uint64_t from_start = segment->address + at - start;
+        if (G_UNLIKELY(from_start + OPERAND_SIZE + (uint64_t)operand < length ||
+                       (uint32_t)operand - start < absolute_length))
+            TRY(examine_suspect(search, segment->address + at));
+        else if (G_UNLIKELY(from_start + SHORT_JUMP_REACH < length + 2ULL * SHORT_JUMP_REACH) &&
+                 from_start + 1 + (uint64_t)(int8_t)segment->bytes[at] < length)
+            TRY(examine_suspect(search, segment->address + at));
+    }
+    return NULL;
+}
+
+struct error *code_find_references(const struct elf_image *image, uint64_t start, uint64_t end,
+                                   GArray **references)
+{
+    SCOPED(decoder) decoder = decoder_create(image);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct code_reference));
+    struct search search = {.decoder = decoder,
+                            .start = start,
+                            .length = end - start,
+                            .absolute = !elf_image_is_position_independent(image),
+                            .references = found};
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].executable)
+            TRY(scan_segment(&search, &segments[i]));
+    }
+    *references = g_steal_pointer(&found);
+    return NULL;
+}
+
+bool code_has_return(const struct elf_image *image, struct elf_function function)
+{
+    SCOPED(decoder) decoder = decoder_create(image);
+    for (uint64_t address = function.start;
+         address < function.end && decoder_next(decoder, &address);) {
+        if (decoder_is_return(decoder))
+            return true;
+    }
+    return false;
+}

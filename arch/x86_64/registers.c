@@ -1,0 +1,109 @@
+#include "registers.h"
+
+#include <errno.h>
+#include <linux/audit.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#define WORD(name) (offsetof(struct user_regs_struct, name) / sizeof(uint64_t))
+
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
+const uint32_t arch_audit_id = AUDIT_ARCH_X86_64;
+
+bool registers_get(pid_t thread, struct registers *registers)
+{
+    return ptrace(PTRACE_GETREGS, thread, NULL, registers) == 0;
+}
+
+bool registers_set(pid_t thread, const struct registers *registers)
+{
+    return ptrace(PTRACE_SETREGS, thread, NULL, registers) == 0;
+}
+
+uint64_t registers_pc(const struct registers *registers)
+{
+    return registers->words[WORD(rip)];
+}
+
+void registers_set_pc(struct registers *registers, uint64_t pc)
+{
+    registers->words[WORD(rip)] = pc;
+}
+
+uint64_t registers_sp(const struct registers *registers)
+{
+    return registers->words[WORD(rsp)];
+}
+
+int64_t registers_call_result(const struct registers *registers)
+{
+    return (int64_t)registers->words[WORD(rax)];
+}
+
+bool registers_in_system_call(const struct registers *registers)
+{
+    return (int64_t)registers->words[WORD(orig_rax)] >= 0;
+}
+
+void registers_enter_routine(struct registers *registers, uint64_t address)
+{
+    registers->words[WORD(rip)] = address;
+    /* Otherwise the kernel would restart the interrupted call, two bytes before the routine. */
+    registers->words[WORD(orig_rax)] = (uint64_t)-1;
+}
+
+static bool waits_without_timeout(const struct user_regs_struct *named)
+{
+    switch (named->orig_rax) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return (int)named->r10 < 0;
+    case SYS_epoll_pwait2:
+    case SYS_semtimedop:
+        return named->r10 == 0;
+    case SYS_rt_sigtimedwait:
+        return named->rdx == 0;
+    case SYS_semop:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool registers_resume_endless_wait(struct registers *registers)
+{
+    struct user_regs_struct named = registers_named(registers);
+    if (registers_call_result(registers) != -EINTR || !waits_without_timeout(&named))
+        return false;
+    /* A signal handler that runs first still makes it EINTR. */
+    registers->words[WORD(rax)] = (uint64_t)RESTART_NO_HANDLER;
+    return true;
+}
+
+void signal_frames_find(const uint64_t *stack, size_t words, GArray *frames)
+{
+    /* Words of the kernel's ucontext. */
+    enum {
+        FLAGS = 0,
+        LINK = 1,
+        SP = 20,
+        PC = 21,
+        SEGMENTS = 23,
+        BLOCKED = 37
+    };
+    enum {
+        USER_CODE_SEGMENT = 0x33,
+        KNOWN_FLAGS = 0xff
+    };
+
+    for (const uint64_t *context = stack; context + BLOCKED < stack + words; context++) {
+        if ((uint16_t)context[SEGMENTS] == USER_CODE_SEGMENT && context[LINK] == 0 &&
+            context[FLAGS] <= KNOWN_FLAGS) {
+            struct signal_frame frame = {context[PC], context[SP], context[BLOCKED]};
+            g_array_append_val(frames, frame);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+#include "attach_options.h"
+#include "base/clock.h"
+#include "messages.h"
+#include "options.h"
+#include "process/tree.h"
+#include "report/figures.h"
+
+/* `ruby app.rb & memprof attach $!` finds a shell, then a loader, and only then Ruby. */
+#define TIME_TO_BECOME_RUBY SECONDS(1)
+#define TIME_TO_BOOT SECONDS(3)
+
+static bool is_worth_waiting_for(pid_t pid, const struct error *error, uint64_t waited)
+{
+    struct process_status status;
+    if (!process_status(pid, &status) || waited >= TIME_TO_BOOT)
+        return false;
+    if (error->kind == ERROR_NOT_RUBY)
+        return clock_since_boot() - status.started < TIME_TO_BECOME_RUBY;
+    return error->kind == ERROR_STARTING || error->kind == ERROR_GONE;
+}
+
+static struct error *attach_when_ready(pid_t pid, const struct attach_request *request,
+                                       struct process **attached, struct record **record)
+{
+    uint64_t began = clock_monotonic();
+    uint64_t first_started = 0;
+    for (;;) {
+        SCOPED(process) process = NULL;
+        SCOPED(error) error = process_open(pid, &process);
+        if (process && first_started && process->started != first_started)
+            return process_gone_error(process);
+        if (process) {
+            first_started = process->started;
+            error = recording_attach(process, request, record);
+        }
+        if (!error)
+            *attached = g_steal_pointer(&process);
+        if (!error || !is_worth_waiting_for(pid, error, clock_monotonic() - began))
+            return g_steal_pointer(&error);
+        clock_sleep(MILLISECONDS(10));
+    }
+}
+
+static void say_children(const struct record *record, unsigned unrecorded)
+{
+    if (unrecorded)
+        say("It has %u forked child%s, such as a cluster's workers, which this does not record. "
+            "For them, detach and attach with --children.",
+            unrecorded, unrecorded == 1 ? "" : "ren");
+    if (!record->options.children)
+        return;
+    g_autoptr(GPtrArray) children = store_children(record);
+    unsigned recorded = 0;
+    for (guint i = 0; i < children->len; i++) {
+        const struct record *child = children->pdata[i];
+        if (child->failure)
+            say("memprof: warning: cannot record child %d: %s", child->pid, child->failure);
+        recorded += !child->failure;
+    }
+    say("Also recording %u child%s, and any that it forks later.", recorded,
+        recorded == 1 ? "" : "ren");
+}
+
+static struct error *attach(struct invocation *invocation)
+{
+    pid_t pid;
+    struct attach_request request;
+    TRY(parse_pid(invocation->operands[0], &pid));
+    TRY(attach_options_parse(invocation, &request));
+
+    SCOPED(process) process = NULL;
+    SCOPED(record) record = NULL;
+    TRY(attach_when_ready(pid, &request, &process, &record));
+    g_autoptr(GArray) children = process_forked_children(process);
+    g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
+    if (request.options.children)
+        recording_adopt_children(process, record, handled);
+    /* Printing can block. */
+    process_unlock(process);
+
+    pid = process->pid;
+    g_autofree char *command = process_command(pid);
+    if (request.duration)
+        say("Recording process %d (%s) for %s.", pid, command,
+            figure_duration(request.duration).text);
+    else
+        say("Recording process %d (%s).", pid, command);
+    say_children(record, request.options.children ? 0 : children->len);
+    say("Next: `memprof report %d`, and `memprof detach %d` to stop.", pid, pid);
+    return NULL;
+}
+
+const struct command attach_command = {
+    .name = "attach",
+    .summary = "start recording a running Ruby process",
+    .usage = "PID [OPTIONS]",
+    .help = "Starts recording what the process allocates, and returns. The process keeps running.\n"
+            "\n" ATTACH_OPTIONS_HELP,
+    .options = attach_options,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = attach,
+};

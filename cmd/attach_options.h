@@ -1,0 +1,22 @@
+/* The options that `attach` and `run` share. */
+#pragma once
+
+#include "command.h"
+#include "recording/attach.h"
+
+#define DEFAULT_MAX_MEMORY (256ULL << 20)
+
+#define ATTACH_OPTIONS_HELP                                                                        \
+    "  --sample N          record one allocation in N, at random; counts become estimates\n"       \
+    "  --stacks N|all|off  take the full stack of one allocation in N (default 256; with\n"        \
+    "                      --sample, of every sample)\n"                                           \
+    "  --duration T        detach after T: 30s, 5m, 1h\n"                                          \
+    "  --children          also record forked children, present and future\n"                      \
+    "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"               \
+    "  -o, --output FILE   where to save the profile (default: in the state folder)\n"             \
+    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n"
+
+extern const struct option attach_options[];
+
+MUST_CHECK struct error *attach_options_parse(const struct invocation *invocation,
+                                              struct attach_request *request);

@@ -1,0 +1,190 @@
+#include <inttypes.h>
+
+#include "attach_options.h"
+#include "inject/install.h"
+#include "messages.h"
+#include "options.h"
+#include "process/permission.h"
+#include "report/emitter.h"
+
+struct inspection {
+    const struct plan *plan;
+    const char *command;
+    const struct error *obstacle;
+    bool seccomp_undecided;
+};
+
+static const char *linking(const struct ruby_vm *vm)
+{
+    return vm->module->is_program ? "static" : "shared";
+}
+
+static const char *symbols(const struct ruby_vm *vm)
+{
+    bool full =
+        elf_image_has_symtab(vm->image) || (vm->debug && elf_image_has_symtab(vm->debug->image));
+    return full ? "symtab" : "dynsym";
+}
+
+static const char *hook_kind(const struct hook *hook)
+{
+    return hook->at_entry ? "entry" : "call_sites";
+}
+
+static const char *hook_purpose(const struct hook *hook)
+{
+    if (hook->target.purpose == HOOK_OBJECTS_MOVED)
+        return "compaction";
+    return hook->target.purpose == HOOK_VM_EXITING ? "exit" : "allocation";
+}
+
+static guint hook_count(const struct plan *plan)
+{
+    return plan->hooks ? plan->hooks->len : 0;
+}
+
+static void print_hook(const struct ruby_vm *vm, const struct hook *hook)
+{
+    const char *name = ruby_vm_function_name(vm, hook->target.function);
+    g_autofree char *where = hook->at_entry
+                                 ? g_strdup("entry")
+                                 : g_strdup_printf("%u call sites, %u GOT slots",
+                                                   hook->call_sites->len, hook->got_slots->len);
+    print_line(stdout, "  0x%" PRIx64 "  %-32s %-11s %s", vm->module->bias + hook->target.function,
+               name ? name : "(no symbol)", hook_purpose(hook), where);
+}
+
+static void print_text(const struct inspection *inspection)
+{
+    const struct plan *plan = inspection->plan;
+    const struct ruby_vm *vm = plan->vm;
+    const char *build_id = elf_image_build_id(vm->image);
+    print_line(stdout, "Process     %d (%s)%s", plan->process->pid, inspection->command,
+               areas_recording(plan->areas) ? ", attached" : "");
+    print_line(stdout, "Ruby        %s, %s, %s", vm->version, linking(vm),
+               elf_image_is_position_independent(vm->image) ? "position-independent" : "not PIE");
+    print_line(stdout, "Module      %s%s%s", vm->module->path,
+               vm->module->deleted ? ", deleted" : "", vm->from_memory ? ", read from memory" : "");
+    print_line(stdout, "Build id    %s", build_id ? build_id : "none");
+    print_line(stdout, "Symbols     .%s", symbols(vm));
+    if (vm->debug)
+        print_line(stdout, "Debug file  %s, found by %s", vm->debug->path, vm->debug->found_by);
+    print_line(stdout, "DWARF       %s",
+               plan->findings.dwarf_problem ? plan->findings.dwarf_problem
+               : plan->findings.has_dwarf   ? "describes the VM"
+                                            : "none for the VM");
+    if (plan->hooks)
+        print_line(stdout, "Layout      %s", layout_source_name(plan->findings.source));
+    print_line(stdout, "Hooks       %u", hook_count(plan));
+    for (guint i = 0; i < hook_count(plan); i++)
+        print_hook(vm, &g_array_index(plan->hooks, struct hook, i));
+    if (inspection->obstacle)
+        print_line(stdout, "Attach      would fail: %s", inspection->obstacle->message);
+    else
+        print_line(stdout, "Attach      would work%s",
+                   inspection->seccomp_undecided
+                       ? ", if its seccomp filter allows; that is read at attach"
+                       : "");
+}
+
+static void emit_hook(struct emitter *emitter, const struct ruby_vm *vm, const struct hook *hook)
+{
+    g_autofree char *address =
+        g_strdup_printf("0x%" PRIx64, vm->module->bias + hook->target.function);
+    emit_row_begin(emitter, NULL);
+    emit_string(emitter, "function", ruby_vm_function_name(vm, hook->target.function));
+    emit_string(emitter, "address", address);
+    emit_string(emitter, "purpose", hook_purpose(hook));
+    emit_string(emitter, "kind", hook_kind(hook));
+    emit_uint(emitter, "call_sites", hook->call_sites->len);
+    emit_uint(emitter, "got_slots", hook->got_slots->len);
+    emit_map_end(emitter);
+}
+
+static void emit_vm(struct emitter *emitter, const struct plan *plan)
+{
+    const struct ruby_vm *vm = plan->vm;
+    emit_map_begin(emitter, "vm");
+    emit_string(emitter, "module", vm->module->path);
+    emit_string(emitter, "linking", linking(vm));
+    emit_bool(emitter, "position_independent", elf_image_is_position_independent(vm->image));
+    emit_bool(emitter, "deleted", vm->module->deleted);
+    emit_string(emitter, "read_from", vm->from_memory ? "memory" : "file");
+    emit_string(emitter, "build_id", elf_image_build_id(vm->image));
+    emit_string(emitter, "symbols", symbols(vm));
+    emit_string(emitter, "debug_file", vm->debug ? vm->debug->path : NULL);
+    emit_string(emitter, "debug_file_found_by", vm->debug ? vm->debug->found_by : NULL);
+    emit_bool(emitter, "dwarf", plan->findings.has_dwarf);
+    emit_string(emitter, "dwarf_problem", plan->findings.dwarf_problem);
+    emit_string(emitter, "layout", plan->hooks ? layout_source_name(plan->findings.source) : NULL);
+    emit_map_end(emitter);
+}
+
+static struct error *emit_document(const struct inspection *inspection, enum report_format format)
+{
+    const struct plan *plan = inspection->plan;
+    struct emitter *emitter = emitter_create(format, stdout);
+    emit_map_begin(emitter, NULL);
+    emit_int(emitter, "memprof", 1);
+    emit_row_begin(emitter, "process");
+    emit_int(emitter, "pid", plan->process->pid);
+    emit_string(emitter, "command", inspection->command);
+    emit_string(emitter, "ruby", plan->vm->version);
+    emit_bool(emitter, "attached", areas_recording(plan->areas) != NULL);
+    emit_map_end(emitter);
+    emit_vm(emitter, plan);
+    emit_list_begin(emitter, "hooks");
+    for (guint i = 0; i < hook_count(plan); i++)
+        emit_hook(emitter, plan->vm, &g_array_index(plan->hooks, struct hook, i));
+    emit_list_end(emitter);
+    emit_bool(emitter, "attachable", inspection->obstacle == NULL);
+    emit_string(emitter, "obstacle", inspection->obstacle ? inspection->obstacle->message : NULL);
+    emit_bool(emitter, "seccomp_unchecked", inspection->seccomp_undecided);
+    emit_map_end(emitter);
+    return emitter_finish(emitter);
+}
+
+static struct error *find_obstacle(struct plan *plan, bool *seccomp_undecided)
+{
+    TRY(plan_complete(plan));
+    TRY(plan_check_obstacles(plan, DEFAULT_MAX_MEMORY));
+    if (process_tracer(plan->process->pid))
+        return permission_error(plan->process->pid, true);
+    return inject_check_seccomp(plan, DEFAULT_MAX_MEMORY, seccomp_undecided);
+}
+
+static struct error *inspect(struct invocation *invocation)
+{
+    pid_t pid;
+    enum report_format format;
+    TRY(parse_pid(invocation->operands[0], &pid));
+    TRY(option_data_format(invocation, &format));
+    SCOPED(process) process = NULL;
+    SCOPED(plan) plan = NULL;
+    TRY(process_open(pid, &process));
+    TRY(plan_create(process, &plan));
+
+    g_autofree char *command = process_command(process->pid);
+    struct inspection inspection = {.plan = plan, .command = command};
+    SCOPED(error) obstacle = find_obstacle(plan, &inspection.seccomp_undecided);
+    inspection.obstacle = obstacle;
+    if (format != FORMAT_TEXT)
+        return emit_document(&inspection, format);
+    print_text(&inspection);
+    return NULL;
+}
+
+const struct command inspect_command = {
+    .name = "inspect",
+    .summary = "say what attach would find and do, changing nothing",
+    .usage = "PID [OPTIONS]",
+    .help =
+        "Shows the process's Ruby, how it is linked, the debug data found, the places that would\n"
+        "be hooked, and whether attach would work. It neither stops nor changes the process.\n"
+        "\n"
+        "  --format F          text (default), yaml or json\n",
+    .options = (const struct option[]){{"format", required_argument, NULL, 0}, {0}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = inspect,
+};

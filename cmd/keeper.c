@@ -1,0 +1,31 @@
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include "command.h"
+#include "recording/keeper.h"
+#include "recording/keeper_control.h"
+
+static struct error *keep(struct invocation *invocation)
+{
+    if (fcntl(KEEPER_SHARED_FD, F_GET_SEALS) < 0)
+        return error_of_kind(ERROR_USAGE, "only `memprof attach` can start a keeper");
+    fcntl(KEEPER_SHARED_FD, F_SETFD, FD_CLOEXEC);
+    closefrom(KEEPER_SHARED_FD + 1);
+    prctl(PR_SET_NAME, "memprof-keeper");
+
+    /* It must not keep a filesystem busy, so it leaves the folder that a relative path is from. */
+    g_autofree char *folder = store_folder();
+    g_setenv("MEMPROF_HOME", folder, TRUE);
+    if (chdir("/") != 0)
+        return error_from_errno("cannot change to /");
+    return keeper_run(g_ascii_strtoull(invocation->operands[0], NULL, 16), KEEPER_SHARED_FD);
+}
+
+const struct command keeper_command = {
+    .name = KEEPER_COMMAND,
+    .usage = "ID",
+    .help = "The background process of a recording. `memprof attach` starts it.\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = keep,
+};

@@ -1,0 +1,121 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/scope.h"
+#include "messages.h"
+#include "options.h"
+
+static const struct command *const commands[] = {
+    &attach_command, &report_command, &detach_command,  &reset_command,
+    &run_command,    &list_command,   &inspect_command, &keeper_command,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("memprof shows what a running Ruby process allocates and keeps, with no gem or restart.\n"
+          "\n"
+          "Usage: memprof COMMAND [OPTIONS]\n"
+          "\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i]->summary)
+            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs("\n"
+          "Start with `memprof list`. `memprof COMMAND --help` gives a command's options, and\n"
+          "`memprof --version` the version.\n",
+          out);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: memprof %s %s\n\n%s", command->name, command->usage, command->help);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(commands[i]->name, name))
+            return commands[i];
+    }
+    return NULL;
+}
+
+static int run(const struct command *command, int count, char **arguments)
+{
+    struct invocation invocation;
+    SCOPED(error) error = invocation_parse(command, count, arguments, &invocation);
+    if (!error && option_text(&invocation, "help"))
+        print_help(command);
+    else if (!error)
+        error = command->run(&invocation);
+    g_hash_table_unref(invocation.options);
+    if (!error)
+        return invocation.exit_status;
+
+    say("memprof: %s", error->message);
+    if (error->kind != ERROR_USAGE)
+        return invocation.exit_status ? invocation.exit_status : EXIT_FAILURE;
+    say("Usage: memprof %s %s; see `memprof %s --help`", command->name, command->usage,
+        command->name);
+    return EXIT_USAGE;
+}
+
+static int dispatch(int count, char **arguments)
+{
+    if (count == 0) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = arguments[0];
+    if (g_str_equal(word, "--version") || g_str_equal(word, "-V")) {
+        puts("memprof " MEMPROF_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help")) {
+        const struct command *topic = count > 1 ? find_command(arguments[1]) : NULL;
+        if (topic)
+            print_help(topic);
+        else
+            print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    const struct command *command = find_command(word);
+    if (command)
+        return run(command, count, arguments);
+    say("memprof: unknown command '%s'; see `memprof --help`", word);
+    return EXIT_USAGE;
+}
+
+/* If one were closed, a target's memory could be opened in its place and be printed to. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    do {
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    } while (fd >= 0 && fd <= STDERR_FILENO);
+    fd_close(&fd);
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+int main(int argc, char **argv)
+{
+    occupy_standard_descriptors();
+    /* Handled rather than ignored, so that a program that `run` starts does not inherit it. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    /* Ignored by our parent, it would make the kernel discard our children's exit statuses. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+
+    int status = dispatch(argc - 1, argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    if (errno != EPIPE)
+        say("memprof: cannot write the output: %s", g_strerror(errno));
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,12 @@
+/* What memprof says on standard error. Any of it may quote a target, so all of it is escaped. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
+/* Each of `sentences` (char *) on a line of its own. */
+void say_warnings(const GPtrArray *sentences);
+/* One escaped line of data. */
+G_GNUC_PRINTF(2, 3) void print_line(FILE *out, const char *format, ...);

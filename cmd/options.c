@@ -1,0 +1,172 @@
+#include "options.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+#define MOST_OPTIONS 16
+#define FIRST_LONG_ONLY 256
+
+static struct error *parse_options(const struct command *command, int count, char **arguments,
+                                   GHashTable *values)
+{
+    struct option table[MOST_OPTIONS + 1] = {{"help", no_argument, NULL, 'h'}};
+    g_autoptr(GString) letters = g_string_new(command->most_operands < 0 ? "+:h" : ":h");
+    for (int i = 0; command->options && command->options[i].name; i++) {
+        struct option *option = &table[i + 1];
+        *option = command->options[i];
+        if (option->val)
+            g_string_append_printf(letters, "%c%s", option->val, option->has_arg ? ":" : "");
+        else
+            option->val = FIRST_LONG_ONLY + i;
+    }
+
+    for (int found; (found = getopt_long(count, arguments, letters->str, table, NULL)) != -1;) {
+        if (found == ':')
+            return error_of_kind(ERROR_USAGE, "%s needs a value", arguments[optind - 1]);
+        if (found == '?' && optopt > 0 && optopt < FIRST_LONG_ONLY)
+            return error_of_kind(ERROR_USAGE, "unknown option -%c", optopt);
+        if (found == '?')
+            return error_of_kind(ERROR_USAGE, "unknown option %s", arguments[optind - 1]);
+        const struct option *option = table;
+        while (option->val != found)
+            option++;
+        if (option->has_arg && !*optarg)
+            return error_of_kind(ERROR_USAGE, "--%s needs a value", option->name);
+        g_hash_table_insert(values, (char *)option->name, option->has_arg ? optarg : (char *)"");
+    }
+    return NULL;
+}
+
+struct error *invocation_parse(const struct command *command, int count, char **arguments,
+                               struct invocation *invocation)
+{
+    *invocation = (struct invocation){.options = g_hash_table_new(g_str_hash, g_str_equal)};
+    TRY(parse_options(command, count, arguments, invocation->options));
+    invocation->operands = arguments + optind;
+    invocation->operand_count = count - optind;
+    if (option_text(invocation, "help"))
+        return NULL;
+    if (invocation->operand_count < command->least_operands)
+        return error_of_kind(ERROR_USAGE, "%s needs %s", command->name,
+                             command->most_operands < 0 ? "a command to run" : "a process id");
+    if (command->most_operands >= 0 && invocation->operand_count > command->most_operands)
+        return error_of_kind(ERROR_USAGE, "unexpected argument '%s'",
+                             invocation->operands[command->most_operands]);
+    return NULL;
+}
+
+const char *option_text(const struct invocation *invocation, const char *name)
+{
+    return g_hash_table_lookup(invocation->options, name);
+}
+
+static struct error *bad_value(const char *name, const char *value, const char *wanted)
+{
+    return error_of_kind(ERROR_USAGE, "--%s takes %s, not '%s'", name, wanted, value);
+}
+
+struct error *option_choice(const struct invocation *invocation, const char *name,
+                            const char *const *choices, int *index)
+{
+    const char *value = option_text(invocation, name);
+    for (int i = 0; value && choices[i]; i++) {
+        if (g_str_equal(value, choices[i])) {
+            *index = i;
+            return NULL;
+        }
+    }
+    g_autofree char *all = g_strjoinv("|", (char **)choices);
+    return value ? bad_value(name, value, all) : NULL;
+}
+
+struct error *option_count(const struct invocation *invocation, const char *name, uint64_t most,
+                           uint64_t *count)
+{
+    const char *value = option_text(invocation, name);
+    if (!value || g_ascii_string_to_unsigned(value, 10, 1, most, count, NULL))
+        return NULL;
+    g_autofree char *wanted = g_strdup_printf("a whole number from 1 to %" PRIu64, most);
+    return bad_value(name, value, wanted);
+}
+
+struct unit {
+    const char *suffix;
+    uint64_t factor;
+};
+
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *quantity)
+{
+    const char *suffix = text + strspn(text, "0123456789.");
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    for (const struct unit *unit = units; end == suffix && unit->suffix; unit++) {
+        double product = number * (double)unit->factor;
+        if (g_ascii_strcasecmp(suffix, unit->suffix) == 0 && product >= 1 && product < 1e18) {
+            *quantity = (uint64_t)product;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct error *option_duration(const struct invocation *invocation, const char *name,
+                              uint64_t *nanoseconds)
+{
+    static const struct unit units[] = {{"", SECONDS(1)},
+                                        {"ms", MILLISECONDS(1)},
+                                        {"s", SECONDS(1)},
+                                        {"m", SECONDS(60)},
+                                        {"h", SECONDS(3600)},
+                                        {"d", SECONDS(86400)},
+                                        {0}};
+    const char *value = option_text(invocation, name);
+    if (!value || parse_quantity(value, units, nanoseconds))
+        return NULL;
+    return bad_value(name, value, "a time such as 30s, 5m or 1h");
+}
+
+struct error *option_size(const struct invocation *invocation, const char *name, uint64_t *bytes)
+{
+    static const struct unit units[] = {{"", 1},
+                                        {"K", 1U << 10},
+                                        {"KB", 1U << 10},
+                                        {"KiB", 1U << 10},
+                                        {"M", 1U << 20},
+                                        {"MB", 1U << 20},
+                                        {"MiB", 1U << 20},
+                                        {"G", 1U << 30},
+                                        {"GB", 1U << 30},
+                                        {"GiB", 1U << 30},
+                                        {0}};
+    const char *value = option_text(invocation, name);
+    if (!value || parse_quantity(value, units, bytes))
+        return NULL;
+    return bad_value(name, value, "a size such as 64M or 1G");
+}
+
+struct error *option_data_format(const struct invocation *invocation, enum report_format *format)
+{
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_YAML] = "yaml", [FORMAT_JSON] = "json", NULL};
+    int index = FORMAT_TEXT;
+    TRY(option_choice(invocation, "format", names, &index));
+    *format = (enum report_format)index;
+    return NULL;
+}
+
+bool is_number(const char *text)
+{
+    return *text && text[strspn(text, "0123456789")] == '\0';
+}
+
+struct error *parse_pid(const char *text, pid_t *pid)
+{
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT32, &number, NULL))
+        return error_of_kind(ERROR_USAGE, "'%s' is not a process id; `memprof list` shows them",
+                             text);
+    *pid = (pid_t)number;
+    return NULL;
+}

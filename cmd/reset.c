@@ -1,0 +1,24 @@
+#include "recording/reset.h"
+#include "messages.h"
+#include "options.h"
+
+static struct error *reset(struct invocation *invocation)
+{
+    pid_t pid;
+    TRY(parse_pid(invocation->operands[0], &pid));
+    TRY(recording_reset(pid));
+    say("The recording of process %d starts again from zero.", pid);
+    say("Next: `memprof report %d`.", pid);
+    return NULL;
+}
+
+const struct command reset_command = {
+    .name = "reset",
+    .summary = "zero a live recording",
+    .usage = "PID",
+    .help = "Zeroes the recording, and those of its children: use it once the application has\n"
+            "warmed up. Objects from before no longer count as retained. It stops no thread.\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = reset,
+};

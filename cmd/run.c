@@ -1,0 +1,162 @@
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "attach_options.h"
+#include "base/file.h"
+#include "messages.h"
+#include "process/hold.h"
+#include "process/startup.h"
+#include "recording/keeper_control.h"
+#include "recording/reading.h"
+
+enum {
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128
+};
+
+struct run {
+    struct attach_request request;
+    struct startup startup;
+    struct record *record; /* of the latest Ruby */
+    bool failed;
+};
+
+/* The program that `bundle exec` starts gets the output file, and Bundler's own moves aside. */
+static void end_previous_recording(struct run *run)
+{
+    SCOPED(record) previous = g_steal_pointer(&run->record);
+    if (!previous)
+        return;
+    keeper_await_end(previous);
+    SCOPED(process_profile) saved = run->request.output ? record_saved_if_any(previous) : NULL;
+    if (!saved)
+        return;
+    g_free(previous->output);
+    previous->output = store_default_output(previous);
+    if (succeeded(record_save_checkpoint(previous, saved)))
+        error_destroy(store_save(previous));
+}
+
+static struct error *record_if_ruby(struct run *run)
+{
+    SCOPED(process) process = NULL;
+    SCOPED(plan) plan = NULL;
+    TRY(process_open(run->startup.pid, &process));
+    process->stopped_by_caller = true;
+    TRY(plan_create(process, &plan));
+    end_previous_recording(run);
+    TRY(recording_attach(process, &run->request, &run->record));
+    run->request.options.deadline = run->record->options.deadline;
+    return NULL;
+}
+
+static void on_loaded(struct run *run)
+{
+    SCOPED(error) error = record_if_ruby(run);
+    startup_resume(&run->startup);
+    if (error && error->kind != ERROR_NOT_RUBY && error->kind != ERROR_GONE) {
+        say("memprof: warning: the program goes on unrecorded: %s", error->message);
+        run->failed = true;
+    }
+}
+
+static void pass_on(struct run *run, const siginfo_t *info)
+{
+    /* What the terminal sends goes to the whole process group, so the program has it already. */
+    bool from_a_process = info->si_code == SI_USER || info->si_code == SI_QUEUE;
+    if (info->si_signo == SIGNAL_LET_GO)
+        startup_let_go(&run->startup);
+    else if (info->si_signo != SIGCHLD && from_a_process && info->si_pid != getpid() &&
+             info->si_pid != run->startup.pid)
+        kill(run->startup.pid, info->si_signo);
+}
+
+static int supervise(struct run *run, const sigset_t *all)
+{
+    for (;;) {
+        int status;
+        siginfo_t info;
+        switch (startup_poll(&run->startup, &status)) {
+        case STARTUP_LOADED:
+            on_loaded(run);
+            break;
+        case STARTUP_SUSPENDED:
+            raise(SIGSTOP);
+            break;
+        case STARTUP_ENDED:
+            return status;
+        default:
+            if (sigwaitinfo(all, &info) > 0)
+                pass_on(run, &info);
+        }
+    }
+}
+
+static void say_outcome(const struct run *run, const char *program)
+{
+    if (run->record) {
+        keeper_await_end(run->record);
+        SCOPED(record) latest = store_load(run->record->id);
+        say("memprof: the profile is saved in %s", (latest ? latest : run->record)->output);
+        say("memprof: next: `memprof report %d`", run->record->pid);
+    } else if (!run->failed) {
+        say("memprof: warning: nothing was recorded, since %s never became Ruby. If it starts Ruby "
+            "as a child, make it use `exec`, or attach to that child",
+            program);
+    }
+}
+
+static int die_like_program(int signal)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    return EXIT_SIGNAL_BASE + signal;
+}
+
+static struct error *run_program(struct invocation *invocation)
+{
+    struct run run = {0};
+    TRY(attach_options_parse(invocation, &run.request));
+    TRY(store_create_folder());
+    if (run.request.output)
+        TRY(file_check_replaceable(run.request.output));
+
+    sigset_t all;
+    sigset_t inherited;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &inherited);
+    struct error *error = startup_begin(invocation->operands, &inherited, &run.startup);
+    if (error) {
+        if (error->errnum)
+            invocation->exit_status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        return error;
+    }
+
+    int status = supervise(&run, &all);
+    say_outcome(&run, invocation->operands[0]);
+    if (run.record)
+        record_destroy(run.record);
+    invocation->exit_status =
+        WIFSIGNALED(status) ? die_like_program(WTERMSIG(status)) : WEXITSTATUS(status);
+    return NULL;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "start a program and record it from Ruby's start to its exit",
+    .usage = "[OPTIONS] -- COMMAND...",
+    .help = "Starts the command and records it, following exec through shims and `bundle exec`.\n"
+            "Signals are passed on, and memprof exits as the program did.\n"
+            "\n" ATTACH_OPTIONS_HELP,
+    .options = attach_options,
+    .least_operands = 1,
+    .most_operands = -1,
+    .run = run_program,
+};

@@ -1,0 +1,24 @@
+# The agent is built apart from the host's flags: sanitizers, fortification and stack protectors
+# all need a libc. Its sources are still a target, so that tools find them in the compile database.
+add_library(agent_objects OBJECT
+  allocation.c builtins.c cache.c frames.c heap_events.c heap_layout.c job.c lanes.c
+  layout_check.c names.c shadow.c stacks.c tables.c vm_count.c)
+target_include_directories(agent_objects PRIVATE
+  ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/arch/x86_64)
+target_compile_options(agent_objects PRIVATE ${MEMPROF_WARNINGS}
+  -O2 -ffreestanding -fPIE -fvisibility=hidden -fno-strict-aliasing -fno-stack-protector
+  -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -fcf-protection=none
+  -fno-asynchronous-unwind-tables -mgeneral-regs-only -Wframe-larger-than=512)
+
+set(elf ${CMAKE_CURRENT_BINARY_DIR}/agent.elf)
+set(blob ${CMAKE_CURRENT_BINARY_DIR}/agent.bin)
+add_custom_command(OUTPUT ${blob} BYPRODUCTS ${elf}
+  COMMAND ${CMAKE_C_COMPILER} -nostdlib -static-pie -Wl,--build-id=none
+    -Wl,-T,${CMAKE_CURRENT_SOURCE_DIR}/agent.ld $<TARGET_OBJECTS:agent_objects> -o ${elf}
+  COMMAND ${CMAKE_OBJCOPY} -O binary --only-section=.text ${elf} ${blob}
+  DEPENDS agent_objects $<TARGET_OBJECTS:agent_objects> agent.ld
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(agent_blob STATIC blob.S ${blob})
+target_compile_definitions(agent_blob PRIVATE AGENT_BLOB="${blob}")
+set_source_files_properties(blob.S PROPERTIES OBJECT_DEPENDS ${blob})

@@ -1,0 +1,24 @@
+/* Addresses are offsets into the resident area; see abi.h. */
+ENTRY(agent_allocated)
+PHDRS { state PT_LOAD; code PT_LOAD; }
+SECTIONS
+{
+    . = 0;
+    .control (NOLOAD) : { HIDDEN(control = .); . += 0x1000; } :state
+    . = 0x8000;
+    .text : {
+        LONG(ABSOLUTE(agent_allocated))
+        LONG(ABSOLUTE(agent_allocated_into))
+        LONG(ABSOLUTE(agent_objects_moved))
+        LONG(ABSOLUTE(agent_vm_exiting))
+        *(.text .text.*)
+        *(.rodata .rodata.*)
+    } :code
+    ASSERT(. <= 0x10000, "the agent has outgrown AREA_SIZE")
+    . = 0x10000;
+    .data : { *(.data .data.* .bss .bss.* COMMON) *(.got) } :NONE
+    .rela.dyn : { *(.rela.*) }
+    ASSERT(SIZEOF(.data) == 0, "the agent's state belongs in the control page or the tables")
+    ASSERT(SIZEOF(.rela.dyn) == 0, "nothing relocates the agent")
+    /DISCARD/ : { *(.eh_frame*) *(.note*) *(.comment) *(.dynamic .dynsym .dynstr .hash .gnu.hash) }
+}

@@ -1,0 +1,211 @@
+/* Records each new object. agent_allocated() is the common case, and record() is all of them. */
+#include "agent/cache.h"
+#include "agent/entries.h"
+#include "agent/frames.h"
+#include "agent/heap_layout.h"
+#include "agent/lanes.h"
+#include "agent/layout_check.h"
+#include "agent/names.h"
+#include "agent/shadow.h"
+#include "agent/stacks.h"
+#include "agent/tables.h"
+#include "agent/vm_count.h"
+
+/* Cached values that are not plain rows. A class without a name may get one at any time. */
+#define ROW_ANONYMOUS 0x80000000U
+#define ROW_DROPPED 0xffffffffU
+
+#define ONLY_RACTOR 1
+
+/* The class, or the kind of an object that has none. */
+static ALWAYS_INLINE VALUE subject_of(VALUE object)
+{
+    uint32_t type = object_type(object);
+    if (LIKELY(type < T_IMEMO && type != T_NONE && object_class(object)))
+        return object_class(object);
+    return object_kind(object);
+}
+
+static ALWAYS_INLINE bool may_be_cache_key(VALUE object)
+{
+    uint32_t kind = object_kind(object);
+    return kind == T_CLASS || kind == T_MODULE || kind == KIND_ISEQ || kind == KIND_METHOD_ENTRY;
+}
+
+static ALWAYS_INLINE uint64_t current_ractor(uint64_t context)
+{
+    if (!VM.has_ractors)
+        return ONLY_RACTOR;
+    return word_at(word_at(context + VM.layout.context_thread) + VM.layout.thread_ractor);
+}
+
+static uint32_t choose_lane(VALUE object, uint64_t context)
+{
+    if (context) {
+        uint32_t lane = lane_of(current_ractor(context));
+        if (lane != 0)
+            shared()->parallel = true;
+        return lane;
+    }
+    /* The API does not tell Ractors apart, but a thread is never in two places at once either. */
+    if (VM.ractor_class && subject_of(object) == word_at(VM.ractor_class))
+        shared()->parallel = true;
+    return lane_of(VM.has_ractors ? arch_thread_pointer() : ONLY_RACTOR);
+}
+
+/* `frame` is the nearest Ruby frame, where the frames are read directly. */
+static uint32_t describe_row(uint32_t lane, uint64_t frame, VALUE subject)
+{
+    struct agent_row row = {.epoch = shared()->window.epoch, .lane = lane};
+    struct agent_frame site = {0};
+    const char *file = current_file();
+    if (file) {
+        site.file = intern_text(file);
+        site.line = frame ? frame_line(frame) : current_line();
+        if (!site.file)
+            return ROW_DROPPED;
+    }
+    row.site = intern_frame(&site);
+    row.class_name = intern_class_name(subject);
+    uint32_t index = row.site && row.class_name ? intern_row(&row) : 0;
+    if (!index)
+        return ROW_DROPPED;
+    return row.class_name & CLASS_ANONYMOUS ? index | ROW_ANONYMOUS : index;
+}
+
+/* Returns 0 if there is no room. */
+static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *missed)
+{
+    uint64_t frame = context ? nearest_ruby_frame(context) : 0;
+    struct cache_key key = {.subject = subject};
+    if (frame) {
+        key.position = frame_pc(frame);
+        key.code = frame_iseq(frame);
+    } else if (!context) {
+        /* No position in code is odd, and the line is folded in above every address. */
+        uint64_t line = (uint32_t)current_line();
+        key.position = ((uint64_t)current_file() << 1 | 1) ^ line << 48;
+        key.code = line >> 16;
+    }
+    bool cacheable = lane != LANE_SHARED && (key.position || !frame);
+
+    uint32_t generation = cache_generation();
+    uint32_t row = cacheable ? cache_find(lane, key, generation) : 0;
+    if (row != ROW_DROPPED && row & ROW_ANONYMOUS && class_is_named(subject))
+        row = 0;
+    if (!row) {
+        row = describe_row(lane, frame, subject);
+        if (cacheable) {
+            cache_store(lane, key, generation, row);
+            *missed = true;
+        }
+    }
+    return row == ROW_DROPPED ? 0 : row & ~ROW_ANONYMOUS;
+}
+
+static uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context)
+{
+    struct agent_row row = *row_at(plain_row);
+    if (lane == LANE_SHARED)
+        row.stack = STACK_LOST;
+    else
+        row.stack = context ? stack_from_frames(lane, context) : stack_from_api(lane);
+    uint32_t index = intern_row(&row);
+    if (!index) {
+        row.stack = STACK_LOST;
+        index = intern_row(&row);
+    }
+    return index ? index : plain_row;
+}
+
+static void count(VALUE object, uint32_t lane, uint32_t row)
+{
+    if (!row)
+        ATOMIC_ADD(shared()->totals.dropped, 1);
+    else if (lane == LANE_SHARED)
+        ATOMIC_ADD(row_at(row)->allocated, 1);
+    else
+        row_at(row)->allocated++;
+    shadow_set(object, row ? row : SHADOW_DROPPED | shared()->window.epoch);
+}
+
+/* The current context if its frames can be read directly, else 0. */
+static uint64_t readable_context(void)
+{
+    struct agent_learned *learned = &control.learned;
+    if (learned->route == ROUTE_API || (learned->route == ROUTE_CHECKING && !layout_check())) {
+        shared()->layout_rejected = true;
+        return 0;
+    }
+    if (!learned->fast && learned->route == ROUTE_DIRECT && !learned->quiet_thread)
+        learned->fast = true;
+    return current_context();
+}
+
+static __attribute__((noinline)) VALUE record(VALUE object)
+{
+    if (VM.ready_flag && !word_at(VM.ready_flag))
+        return object;
+    if (control.learned.quiet_thread == arch_thread_pointer()) {
+        shadow_set(object, 0);
+        return object;
+    }
+    uint64_t context = readable_context();
+    uint32_t lane = choose_lane(object, context);
+    if (may_be_cache_key(object))
+        cache_note_birth(object);
+
+    struct lane_events due = lane_advance(lane);
+    if (due.sample || control.sample <= 1) {
+        /* A new site may be the last allocation for a long time, so it is a moment to check. */
+        uint32_t row = find_row(lane, context, subject_of(object), &due.check);
+        if (row && due.sample && control.stacks)
+            row = with_stack(row, lane, context);
+        count(object, lane, row);
+    } else {
+        shadow_set(object, 0);
+    }
+
+    if (due.check) {
+        if (!control.learned.heap.list)
+            heap_layout_learn(object);
+        vm_count_check();
+    }
+    return object;
+}
+
+VALUE agent_allocated(VALUE object)
+{
+    /* The stub looked before it called the allocator, which can run for as long as a GC does. */
+    if (UNLIKELY(!control.gate))
+        return object;
+    if (UNLIKELY(!control.learned.fast || may_be_cache_key(object)))
+        return record(object);
+
+    uint64_t context = current_context();
+    const struct lane *lane = &scratch()->lanes[0];
+    uint64_t seen = shared()->lanes[0].seen + 1;
+    if (UNLIKELY(lane->owner != current_ractor(context) || seen >= lane->next_event))
+        return record(object);
+
+    uint32_t row = 0;
+    if (control.sample <= 1) {
+        uint64_t frame = nearest_ruby_frame(context);
+        if (UNLIKELY(!frame))
+            return record(object);
+        struct cache_key key = {frame_pc(frame), frame_iseq(frame), subject_of(object)};
+        row = cache_find(0, key, cache_generation());
+        if (UNLIKELY(!row || row & ROW_ANONYMOUS))
+            return record(object);
+        row_at(row)->allocated++;
+    }
+    shared()->lanes[0].seen = seen;
+    shadow_set(object, row);
+    return object;
+}
+
+uint64_t agent_allocated_into(uint64_t result, const VALUE *object)
+{
+    agent_allocated(*object);
+    return result;
+}

@@ -1,0 +1,12 @@
+/* Embeds the agent in the host; blob.h declares these. */
+    .section .rodata
+    .globl agent_blob, agent_blob_size
+    .balign 8
+agent_blob:
+    .incbin AGENT_BLOB
+agent_blob_end:
+    .balign 8
+agent_blob_size:
+    .quad agent_blob_end - agent_blob
+
+    .section .note.GNU-stack, "", %progbits

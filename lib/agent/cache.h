@@ -1,0 +1,98 @@
+/*
+ * Remembers what the VM's addresses mean, so that names are looked up only once.
+ *
+ * Addresses of code, classes and method entries are reused once they are collected or moved. Every
+ * one that a cache holds is therefore watched. When a new one is born at a watched address, or the
+ * heap is compacted, or the recording is reset, the generation changes and every entry is stale.
+ */
+#pragma once
+
+#include "agent/agent.h"
+
+struct cache_key {
+    uint64_t position;
+    VALUE code;
+    VALUE subject; /* a class, a kind or a method entry */
+};
+
+struct cache_entry {
+    struct cache_key key;
+    uint32_t generation;
+    uint32_t value;
+};
+
+_Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserves too little");
+
+#define CACHE_WAYS 4
+#define LANE_CACHE_ENTRIES 1024
+#define STACK_MAX_FRAMES 1000
+
+/* A frame of the lane's previous stack, and the node that it ended in. */
+struct remembered_frame {
+    uint64_t pc;
+    VALUE iseq;
+    VALUE method;
+    uint32_t node;
+};
+
+struct lane_memory {
+    struct cache_entry cache[LANE_CACHE_ENTRIES];
+    uint32_t stack_generation;
+    uint32_t stack_root;
+    uint32_t stack_depth;
+    union {
+        struct remembered_frame stack[STACK_MAX_FRAMES];
+        struct {
+            VALUE frames[STACK_MAX_FRAMES + 1];
+            int lines[STACK_MAX_FRAMES + 1];
+        } profiled;
+    };
+};
+
+_Static_assert(sizeof(struct lane_memory) <= LANE_MEMORY_SIZE, "the host reserves too little");
+
+static inline struct lane_memory *lane_memory(uint32_t lane)
+{
+    return (struct lane_memory *)(GEOMETRY.lane_memory + (uint64_t)lane * LANE_MEMORY_SIZE);
+}
+
+static inline uint32_t cache_generation(void)
+{
+    return shared()->window.epoch + scratch()->flushes;
+}
+
+static inline void cache_flush(void)
+{
+    ATOMIC_ADD(scratch()->flushes, 1);
+}
+
+static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, struct cache_key key,
+                                                     uint32_t way)
+{
+    uint32_t home = hash_mix(key.position ^ key.subject << 17) ^ way;
+    if (LIKELY(lane == 0))
+        return (struct cache_entry *)GEOMETRY.cache + (home & GEOMETRY.cache_mask);
+    return &lane_memory(lane)->cache[home % LANE_CACHE_ENTRIES];
+}
+
+static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, struct cache_key key,
+                                              uint32_t generation)
+{
+    return entry->key.position == key.position && entry->key.code == key.code &&
+           entry->key.subject == key.subject && entry->generation == generation;
+}
+
+/* Returns 0 if the key is not there. The shared lane has no cache. */
+static ALWAYS_INLINE uint32_t cache_find(uint32_t lane, struct cache_key key, uint32_t generation)
+{
+    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
+        const struct cache_entry *entry = cache_entry(lane, key, way);
+        if (LIKELY(cache_entry_matches(entry, key, generation)))
+            return entry->value;
+    }
+    return 0;
+}
+
+void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
+/* To be called for each new class, module, method entry and instruction sequence. */
+void cache_note_birth(VALUE object);

@@ -1,0 +1,9 @@
+/* What the stubs jump to. agent.ld lists them in the order of struct agent_entries. */
+#pragma once
+
+#include "agent/agent.h"
+
+VALUE agent_allocated(VALUE object);
+uint64_t agent_allocated_into(uint64_t result, const VALUE *object);
+void agent_objects_moved(VALUE object);
+void agent_vm_exiting(void);

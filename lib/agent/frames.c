@@ -1,0 +1,39 @@
+#include "agent/frames.h"
+
+static uint64_t frame_position(uint64_t frame)
+{
+    uint64_t body = word_at(frame_iseq(frame) + VM.layout.iseq_body);
+    return (frame_pc(frame) - word_at(body + VM.layout.body_code)) / sizeof(VALUE);
+}
+
+bool frame_has_position(uint64_t frame)
+{
+    uint64_t body = word_at(frame_iseq(frame) + VM.layout.iseq_body);
+    return frame_pc(frame) &&
+           frame_position(frame) <= *(const uint32_t *)(body + VM.layout.body_size);
+}
+
+int frame_line(uint64_t frame)
+{
+    if (frame_has_position(frame)) {
+        uint64_t position = frame_position(frame);
+        position -= position ? VM.line_bias : 0;
+        int line = RUBY(int, iseq_line_no, VALUE, uint64_t)(frame_iseq(frame), position);
+        if (line)
+            return line;
+    }
+    VALUE first_line = RUBY(VALUE, profile_frame_first_lineno, VALUE)(frame_iseq(frame));
+    return first_line & 1 ? (int)((int64_t)first_line >> 1) : 0;
+}
+
+VALUE frame_method_entry(uint64_t frame)
+{
+    uint64_t env = frame_env(frame);
+    while (env && !(word_at(env) & ENV_FLAG_LOCAL))
+        env = word_at(VM.has_env_flags ? env - sizeof(VALUE) : env) & ~(uint64_t)3;
+
+    VALUE found = env ? env_method_slot(env) : 0;
+    if (is_heap_object(found) && object_kind(found) == KIND_SVAR)
+        found = word_at(found + sizeof(VALUE));
+    return is_heap_object(found) && object_kind(found) == KIND_METHOD_ENTRY ? found : 0;
+}

@@ -1,0 +1,70 @@
+/* Reads the VM's control frames directly. Only for use once layout_check() has passed. */
+#pragma once
+
+#include "agent/agent.h"
+
+#define ENV_FLAG_LOCAL 0x02
+#define ENV_FLAG_C_FRAME 0x80
+
+static inline uint64_t current_context(void)
+{
+    uint64_t location = control.learned.context_location;
+    return control.learned.context_in_tls ? arch_thread_word(location) : word_at(location);
+}
+
+/* Frames grow down from here. */
+static inline uint64_t frames_end(uint64_t context)
+{
+    return word_at(context + VM.layout.context_stack) +
+           word_at(context + VM.layout.context_stack_size) * sizeof(VALUE);
+}
+
+static inline uint64_t innermost_frame(uint64_t context)
+{
+    return word_at(context + VM.layout.context_frame);
+}
+
+static inline uint64_t frame_pc(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_pc);
+}
+
+static inline VALUE frame_iseq(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_iseq);
+}
+
+static inline uint64_t frame_env(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_ep);
+}
+
+/* Holds the method entry, a lexical scope, or special variables that point to either. */
+static inline VALUE env_method_slot(uint64_t env)
+{
+    return word_at(env - (VM.has_env_flags ? 2 : 1) * sizeof(VALUE));
+}
+
+static inline bool is_ruby_frame(uint64_t frame)
+{
+    if (LIKELY(VM.has_env_flags))
+        return !(word_at(frame_env(frame)) & ENV_FLAG_C_FRAME);
+    return frame_iseq(frame) && object_kind(frame_iseq(frame)) == KIND_ISEQ;
+}
+
+/* The frame that ObjectSpace would blame, or 0. */
+static inline uint64_t nearest_ruby_frame(uint64_t context)
+{
+    uint64_t end = frames_end(context);
+    for (uint64_t frame = innermost_frame(context); frame < end; frame += VM.layout.frame_size) {
+        if (is_ruby_frame(frame))
+            return frame;
+    }
+    return 0;
+}
+
+/* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */
+bool frame_has_position(uint64_t frame);
+int frame_line(uint64_t frame);
+/* The method entry of the method whose text contains this frame's code, or 0. */
+VALUE frame_method_entry(uint64_t frame);

@@ -1,0 +1,79 @@
+/*
+ * The two moments at which the agent walks the heap itself: when the GC has moved objects, and when
+ * the VM is about to free them all. Both hooks save only the general registers, so they call
+ * nothing outside the agent.
+ */
+#include "agent/cache.h"
+#include "agent/entries.h"
+#include "agent/heap_layout.h"
+#include "agent/shadow.h"
+#include "agent/tables.h"
+
+#define MOVED_DESTINATION 16
+
+static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
+{
+    uint64_t counted = 0;
+    uint64_t page_count;
+    const uint64_t *pages = heap_pages(&control.learned.heap, &page_count);
+    for (uint64_t i = 0; i < page_count; i++) {
+        struct heap_page page;
+        if (!heap_page_decode(&control.learned.heap, (const uint8_t *)pages[i], &page))
+            continue;
+        for (uint64_t slot = 0; slot < page.slot_count; slot++)
+            counted += visit(page.start + slot * page.slot_size);
+    }
+    return counted;
+}
+
+/* An object from before the recording must also erase what it lands on. Repeating this is safe. */
+static bool follow_move(VALUE slot)
+{
+    if (object_type(slot) != T_MOVED)
+        return false;
+    const uint32_t *entry = shadow_search(slot, false);
+    shadow_set(word_at(slot + MOVED_DESTINATION), entry ? *entry : 0);
+    return true;
+}
+
+/* The GC asks where objects went once all have moved, and while each old slot still says where. */
+void agent_objects_moved(VALUE object)
+{
+    if (!control.gate)
+        return;
+    if (!control.learned.heap.list) {
+        cache_flush();
+        return;
+    }
+    struct agent_scratch *state = scratch();
+    uint64_t compaction = word_at(gc_count_address()) + 1;
+    /* An extension can ask earlier in the same GC, when nothing has moved yet. */
+    if (compaction == state->last_compaction &&
+        (state->moves_followed || !is_heap_object(object) || object_type(object) != T_MOVED))
+        return;
+    cache_flush();
+    state->last_compaction = compaction;
+    state->moves_followed = count_slots(follow_move) > 0;
+}
+
+static bool count_survivor(VALUE slot)
+{
+    if (!slot_is_live(word_at(slot)))
+        return false;
+    const uint32_t *entry = shadow_search(slot, false);
+    uint32_t row = entry ? *entry : 0;
+    /* Row 0 is otherwise unused, so it counts the objects that have none. */
+    if (row == (SHADOW_DROPPED | shared()->window.epoch))
+        row_at(0)->retained_at_exit++;
+    else if (row && row < GEOMETRY.tables[TABLE_ROWS].capacity)
+        row_at(row)->retained_at_exit++;
+    return true;
+}
+
+void agent_vm_exiting(void)
+{
+    if (!control.gate || !control.learned.heap.list || shared()->counted_at_exit)
+        return;
+    shared()->live_at_exit = count_slots(count_survivor);
+    ATOMIC_STORE(shared()->counted_at_exit, true);
+}

@@ -1,0 +1,6 @@
+/* Work that may allocate or wait, which Ruby runs for us at its next interrupt check. */
+#pragma once
+
+#include "agent/agent.h"
+
+void job_request(void);

@@ -1,0 +1,100 @@
+#include "agent/names.h"
+
+#include "agent/tables.h"
+
+const char *string_bytes(VALUE string)
+{
+    return is_heap_object(string) ? RUBY(const char *, string_value_ptr, VALUE *)(&string) : NULL;
+}
+
+static VALUE real_class(VALUE klass)
+{
+    return RUBY(VALUE, class_real, VALUE)(klass);
+}
+
+static VALUE superclass(VALUE klass)
+{
+    return RUBY(VALUE, class_get_superclass, VALUE)(klass);
+}
+
+const char *module_name(VALUE module)
+{
+    const char *name = string_bytes(RUBY(VALUE, class_path_cached, VALUE)(module));
+    if (!name && VM.api.attr_get) {
+        /* The VM interned this name when it booted, so looking it up allocates nothing. */
+        uint64_t key = RUBY(uint64_t, intern, const char *)("__classid__");
+        VALUE symbol = RUBY(VALUE, attr_get, VALUE, uint64_t)(module, key);
+        if (symbol > 8)
+            name = string_bytes(RUBY(VALUE, sym2str, VALUE)(symbol));
+    }
+    /* Anything else is a temporary name, such as "#<Module:0x...>::Inner". */
+    bool is_constant = name && ((*name >= 'A' && *name <= 'Z') || *name & 0x80);
+    return is_constant ? name : NULL;
+}
+
+const char *current_file(void)
+{
+    return VM.api.sourcefile ? RUBY(const char *, sourcefile, void)() : NULL;
+}
+
+int current_line(void)
+{
+    return VM.api.sourceline ? RUBY(int, sourceline, void)() : 0;
+}
+
+bool class_is_named(VALUE klass)
+{
+    VALUE real = real_class(klass);
+    return real && module_name(real);
+}
+
+uint32_t intern_class_name(VALUE subject)
+{
+    if (subject <= KIND_MASK)
+        return CLASS_KIND | (uint32_t)subject;
+    if (!VM.api.class_path_cached)
+        return CLASS_KIND | T_NONE;
+
+    uint32_t anonymous = 0;
+    for (VALUE klass = real_class(subject); klass; klass = real_class(superclass(klass))) {
+        const char *name = module_name(klass);
+        if (name) {
+            uint32_t text = intern_text(name);
+            return text ? anonymous | text : 0;
+        }
+        anonymous = CLASS_ANONYMOUS;
+    }
+    return CLASS_ANONYMOUS;
+}
+
+/* Asking a singleton class for its object takes the VM's lock, so look among self's ancestors. */
+static VALUE attached_module(VALUE singleton, VALUE self)
+{
+    if (object_class(self) == singleton)
+        return self;
+    if (object_type(self) != T_CLASS)
+        return 0;
+    for (VALUE klass = superclass(self); klass; klass = superclass(klass)) {
+        if (object_type(klass) == T_CLASS && object_class(klass) == singleton)
+            return klass;
+    }
+    return 0;
+}
+
+bool name_method_owner(VALUE method_entry, VALUE self, struct agent_frame *frame)
+{
+    VALUE owner = word_at(method_entry + VM.layout.method_entry_owner);
+    if (!is_module(owner))
+        return true;
+    if (object_type(owner) == T_CLASS && real_class(owner) != owner) {
+        if (!is_module(self))
+            return is_heap_object(self) && object_class(self) == owner;
+        owner = attached_module(owner, self);
+        if (!owner)
+            return false;
+        frame->flags |= FRAME_SINGLETON;
+    }
+    const char *name = module_name(owner);
+    frame->owner = name ? intern_text(name) : 0;
+    return true;
+}

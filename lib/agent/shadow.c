@@ -1,0 +1,26 @@
+#include "agent/shadow.h"
+
+#include "agent/tables.h"
+
+uint32_t *shadow_search(VALUE object, bool create)
+{
+    uint64_t granule = object >> SHADOW_GRANULE_BITS;
+    uint32_t chunk = 0;
+    for (uint32_t attempt = 0; attempt < SHADOW_PROBES; attempt++) {
+        uint64_t *place = (uint64_t *)GEOMETRY.directory +
+                          shadow_probe(granule, attempt, GEOMETRY.directory_mask);
+        uint64_t entry = ATOMIC_LOAD(*place);
+        if (!entry) {
+            if (create && !chunk)
+                chunk = take_units(&shared()->chunks_used, 1, GEOMETRY.chunk_capacity);
+            if (!chunk)
+                return NULL;
+            uint64_t fresh = granule << SHADOW_CHUNK_BITS | chunk;
+            if (ATOMIC_SWAP_IF(*place, &entry, fresh))
+                entry = fresh;
+        }
+        if (entry >> SHADOW_CHUNK_BITS == granule)
+            return shadow_in_chunk(entry, object);
+    }
+    return NULL;
+}

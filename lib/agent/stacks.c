@@ -1,0 +1,152 @@
+#include "agent/stacks.h"
+
+#include "agent/cache.h"
+#include "agent/frames.h"
+#include "agent/job.h"
+#include "agent/names.h"
+#include "agent/tables.h"
+
+/* Stands in a cache key for "no method entry"; no kind has this value. */
+#define NO_METHOD T_MASK
+#define FRAME_HIDDEN 0xffffffffU
+
+static uint32_t intern_string(VALUE string)
+{
+    const char *bytes = string_bytes(string);
+    return intern_text(bytes ? bytes : "");
+}
+
+static bool describe_code(VALUE code, int line, struct agent_frame *frame)
+{
+    frame->file = intern_string(RUBY(VALUE, profile_frame_path, VALUE)(code));
+    frame->label = intern_string(RUBY(VALUE, profile_frame_label, VALUE)(code));
+    frame->line = line;
+    return frame->file && frame->label;
+}
+
+static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struct cache_key key,
+                                    uint32_t generation)
+{
+    struct agent_frame frame = {0};
+    if (!key.code) {
+        uint64_t definition = word_at(key.subject + VM.layout.method_entry_definition);
+        frame.flags = FRAME_C_METHOD;
+        frame.method_id = definition ? word_at(definition + VM.layout.definition_id) : 0;
+    } else if (!describe_code(key.code, frame_line(control_frame), &frame)) {
+        return 0;
+    }
+    VALUE self = word_at(control_frame + VM.layout.frame_self);
+    bool settled = key.subject == NO_METHOD || name_method_owner(key.subject, self, &frame);
+
+    uint32_t index = intern_frame(&frame);
+    if (index && frame.method_id && !frame_at(index)->method_name)
+        job_request();
+    if (index && settled)
+        cache_store(lane, key, generation, index);
+    return index;
+}
+
+/* Like a backtrace, this shows Ruby code and C methods, but not blocks written in C. */
+static inline uint32_t frame_index(uint32_t lane, uint64_t frame, uint32_t generation)
+{
+    struct cache_key key = {.code = frame_iseq(frame)};
+    if (key.code) {
+        key.position = frame_pc(frame);
+        if (!key.position || !is_ruby_frame(frame))
+            return FRAME_HIDDEN;
+    }
+    key.subject = frame_method_entry(frame);
+    if (!key.subject) {
+        if (!key.code)
+            return FRAME_HIDDEN;
+        key.subject = NO_METHOD;
+    }
+    uint32_t index = cache_find(lane, key, generation);
+    return index ? index : describe_frame(lane, frame, key, generation);
+}
+
+static uint32_t truncation_node(void)
+{
+    uint32_t marker = intern_frame(&(struct agent_frame){.flags = FRAME_TRUNCATED});
+    return marker ? intern_node(0, marker) : 0;
+}
+
+uint32_t stack_from_frames(uint32_t lane, uint64_t context)
+{
+    uint64_t size = VM.layout.frame_size;
+    uint64_t innermost = innermost_frame(context);
+    if (!innermost)
+        return STACK_LOST;
+    /* The very first frame is the VM's own. */
+    uint64_t frame = frames_end(context) - 2 * size;
+    uint32_t node = 0;
+    if (frame >= innermost + STACK_MAX_FRAMES * size) {
+        frame = innermost + (STACK_MAX_FRAMES - 1) * size;
+        node = truncation_node();
+        if (!node)
+            return STACK_LOST;
+    }
+
+    struct lane_memory *memory = lane_memory(lane);
+    uint32_t generation = cache_generation();
+    bool remembered = memory->stack_generation == generation && memory->stack_root == node;
+    uint32_t known = remembered ? memory->stack_depth : 0;
+    memory->stack_root = node;
+    memory->stack_generation = generation;
+
+    /* One stack mostly differs from the one before in its last few frames. */
+    struct remembered_frame *old = memory->stack;
+    for (; old < memory->stack + known && frame >= innermost; old++, frame -= size) {
+        if (old->pc != frame_pc(frame) || old->iseq != frame_iseq(frame) ||
+            old->method != env_method_slot(frame_env(frame)))
+            break;
+    }
+    if (old > memory->stack)
+        node = old[-1].node;
+
+    memory->stack_depth = 0;
+    for (; frame >= innermost; old++, frame -= size) {
+        uint32_t index = frame_index(lane, frame, generation);
+        if (index != FRAME_HIDDEN) {
+            node = index ? intern_node(node, index) : 0;
+            if (!node)
+                return STACK_LOST;
+        }
+        *old = (struct remembered_frame){frame_pc(frame), frame_iseq(frame),
+                                         env_method_slot(frame_env(frame)), node};
+    }
+    memory->stack_depth = (uint32_t)(old - memory->stack);
+    return node ? node : STACK_LOST;
+}
+
+/* The API cannot name a class or a C method without allocating, so these stacks have neither. */
+uint32_t stack_from_api(uint32_t lane)
+{
+    if (!VM.api.profile_frames)
+        return STACK_LOST;
+    struct lane_memory *memory = lane_memory(lane);
+    memory->stack_depth = 0;
+    int depth = RUBY(int, profile_frames, int, int, VALUE *, int *)(
+        0, STACK_MAX_FRAMES + 1, memory->profiled.frames, memory->profiled.lines);
+
+    uint32_t node = 0;
+    if (depth > STACK_MAX_FRAMES) {
+        depth = STACK_MAX_FRAMES;
+        node = truncation_node();
+    }
+    while (depth-- > 0) {
+        VALUE code = memory->profiled.frames[depth];
+        if (!code || !is_heap_object(RUBY(VALUE, profile_frame_path, VALUE)(code)))
+            continue;
+        int line = memory->profiled.lines[depth];
+        /* Under a JIT the innermost Ruby frame comes back without its line. */
+        if (line == 0 && depth == 0)
+            line = current_line();
+        struct agent_frame frame = {0};
+        uint32_t index = describe_code(code, line, &frame) ? intern_frame(&frame) : 0;
+        node = index ? intern_node(node, index) : 0;
+        if (!node)
+            return STACK_LOST;
+    }
+    return node ? node : STACK_LOST;
+}

@@ -1,0 +1,130 @@
+#include "agent/tables.h"
+
+/* Only a chain that was zeroed and refilled under a held thread could be this long. */
+#define LONGEST_CHAIN 4096
+
+/* A record's key is the `head` words after its link, followed by `tail` bytes. */
+struct key {
+    const void *head;
+    uint32_t head_size;
+    const char *tail;
+    uint32_t tail_size;
+};
+
+uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity)
+{
+    uint32_t before = ATOMIC_LOAD(*used);
+    do {
+        if ((uint64_t)before + count >= capacity)
+            return 0;
+    } while (!ATOMIC_SWAP_IF(*used, &before, before + count));
+    return before + 1;
+}
+
+static ALWAYS_INLINE uint64_t hash_bytes(uint64_t hash, const char *bytes, uint32_t size)
+{
+    uint32_t at = 0;
+    for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
+        __builtin_memcpy(&word, bytes + at, sizeof(word));
+        hash = (hash ^ word ^ hash >> 29) * 0xff51afd7ed558ccdU;
+    }
+    uint64_t rest = 0;
+    for (; at < size; at++)
+        rest = rest << 8 | (uint8_t)bytes[at];
+    return hash ^ rest ^ hash >> 29;
+}
+
+static ALWAYS_INLINE bool bytes_equal(const char *left, const char *right, uint32_t size)
+{
+    uint32_t at = 0;
+    for (uint32_t a, b; at + sizeof(a) <= size; at += sizeof(a)) {
+        __builtin_memcpy(&a, left + at, sizeof(a));
+        __builtin_memcpy(&b, right + at, sizeof(b));
+        if (a != b)
+            return false;
+    }
+    for (; at < size; at++) {
+        if (left[at] != right[at])
+            return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t unit_size, uint32_t units,
+                                     uint32_t capacity, struct key key)
+{
+    const struct table_geometry *table = &GEOMETRY.tables[id];
+    uint64_t hash = hash_bytes(hash_bytes(0, key.head, key.head_size), key.tail, key.tail_size);
+    uint32_t *bucket = (uint32_t *)table->buckets + (hash_mix(hash) & table->bucket_mask);
+
+    uint32_t first = ATOMIC_LOAD(*bucket);
+    uint32_t index = first;
+    for (int steps = 0; index && index < table->capacity && steps < LONGEST_CHAIN; steps++) {
+        const uint32_t *record = (const uint32_t *)(table->records + (uint64_t)index * unit_size);
+        const char *stored = (const char *)(record + 1);
+        if (bytes_equal(stored, key.head, key.head_size) &&
+            bytes_equal(stored + key.head_size, key.tail, key.tail_size))
+            return index;
+        index = *record;
+    }
+
+    index = take_units(&shared()->used[id], units, capacity);
+    if (!index)
+        return 0;
+    uint32_t *record = (uint32_t *)(table->records + (uint64_t)index * unit_size);
+    __builtin_memcpy(record + 1, key.head, key.head_size);
+    for (uint32_t at = 0; at < key.tail_size; at++)
+        ((char *)(record + 1))[key.head_size + at] = key.tail[at];
+    do {
+        *record = first;
+    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
+    return index;
+}
+
+#define KEY_UP_TO(record, member)                                                                  \
+    (struct key)                                                                                   \
+    {                                                                                              \
+        .head = (const char *)(record) + sizeof((record)->next),                                   \
+        .head_size = offsetof(__typeof__(*(record)), member) - sizeof((record)->next)              \
+    }
+
+uint32_t intern_text(const char *text)
+{
+    uint32_t length = 0;
+    while (length < TEXT_MAX_LENGTH && text[length])
+        length++;
+    uint32_t units = (sizeof(struct agent_text) + length + TEXT_UNIT - 1) / TEXT_UNIT;
+    return intern(TABLE_TEXT, TEXT_UNIT, units, GEOMETRY.tables[TABLE_TEXT].capacity,
+                  (struct key){&length, sizeof(length), text, length});
+}
+
+uint32_t intern_frame(const struct agent_frame *frame)
+{
+    /* Stacks leave a quarter of this table and of the rows to exact sites. */
+    uint32_t capacity = GEOMETRY.tables[TABLE_FRAMES].capacity;
+    if (frame->label || frame->flags)
+        capacity -= capacity / 4;
+    return intern(TABLE_FRAMES, sizeof(*frame), 1, capacity, KEY_UP_TO(frame, method_name));
+}
+
+uint32_t intern_node(uint32_t parent, uint32_t frame)
+{
+    /* Most callers go on to the same callee as last time, and its node is seldom far away. */
+    uint32_t capacity = GEOMETRY.tables[TABLE_NODES].capacity;
+    uint32_t hint = node_at(parent)->last_child;
+    if (hint < capacity && node_at(hint)->frame == frame)
+        return hint;
+
+    struct agent_node node = {.parent = parent, .frame = frame};
+    uint32_t index = intern(TABLE_NODES, sizeof(node), 1, capacity, KEY_UP_TO(&node, last_child));
+    node_at(parent)->last_child = index;
+    return index;
+}
+
+uint32_t intern_row(const struct agent_row *row)
+{
+    uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
+    if (row->stack && row->stack != STACK_LOST)
+        capacity -= capacity / 4;
+    return intern(TABLE_ROWS, sizeof(*row), 1, capacity, KEY_UP_TO(row, allocated));
+}

@@ -1,0 +1,30 @@
+/*
+ * The interned tables. Records are only ever added, without a lock; two Ractors may add the same
+ * one twice, which the host merges. Each function returns 0 when there is no room.
+ */
+#pragma once
+
+#include "agent/agent.h"
+
+static inline struct agent_row *row_at(uint32_t index)
+{
+    return (struct agent_row *)GEOMETRY.tables[TABLE_ROWS].records + index;
+}
+
+static inline struct agent_frame *frame_at(uint32_t index)
+{
+    return (struct agent_frame *)GEOMETRY.tables[TABLE_FRAMES].records + index;
+}
+
+static inline struct agent_node *node_at(uint32_t index)
+{
+    return (struct agent_node *)GEOMETRY.tables[TABLE_NODES].records + index;
+}
+
+uint32_t intern_text(const char *text);
+uint32_t intern_frame(const struct agent_frame *frame);
+uint32_t intern_node(uint32_t parent, uint32_t frame);
+uint32_t intern_row(const struct agent_row *row);
+
+/* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
+uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);

@@ -1,0 +1,130 @@
+/* What a CPU port provides. Nothing outside arch/ knows registers or instruction encodings. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/vm_abi.h"
+#include "debuginfo/elf_image.h"
+
+#define PAGE_BYTES 4096U
+
+/* Registers of a thread in a ptrace stop. */
+
+struct registers {
+    uint64_t words[27];
+};
+
+MUST_CHECK bool registers_get(pid_t thread, struct registers *registers);
+MUST_CHECK bool registers_set(pid_t thread, const struct registers *registers);
+uint64_t registers_pc(const struct registers *registers);
+void registers_set_pc(struct registers *registers, uint64_t pc);
+uint64_t registers_sp(const struct registers *registers);
+int64_t registers_call_result(const struct registers *registers);
+bool registers_in_system_call(const struct registers *registers);
+/* A stop makes a few calls fail with EINTR. Has one restart, if it has no timeout to restart. */
+bool registers_resume_endless_wait(struct registers *registers);
+
+/* What a signal handler's frame says about the code that it interrupted. */
+struct signal_frame {
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t blocked;
+};
+
+/* Appends all that looks like one in a copy of a stack. */
+void signal_frames_find(const uint64_t *stack, size_t words, GArray *frames);
+
+/* System calls made by a thread of the target. */
+
+extern const uint32_t arch_audit_id; /* as a seccomp filter sees it */
+
+struct remote_call {
+    const char *name;
+    long number;
+    uint64_t arguments[6];
+    bool may_fail;
+    bool keeps_result;
+    uint8_t kept_result_in; /* a bit for each argument that takes the result kept last */
+};
+
+/*
+ * Code that makes the calls, then restores `blocked` and `resume` by itself, restarting the call
+ * that the thread was in. It uses no stack and can run at any address.
+ */
+GBytes *routine_assemble(const struct remote_call *calls, size_t count,
+                         const struct registers *resume, uint64_t blocked);
+void registers_enter_routine(struct registers *registers, uint64_t address);
+
+/* Reading code. Addresses are the image's own. */
+
+enum reference_kind {
+    REFERENCE_CALL,
+    REFERENCE_JUMP,
+    REFERENCE_ADDRESS,
+};
+
+struct code_reference {
+    enum reference_kind kind;
+    struct elf_function function;
+    uint64_t target;
+    uint64_t operand; /* of a branch that can be pointed at a stub, else 0 */
+};
+
+/* Each instruction outside [start, end) that refers into it. Fails if one cannot be decoded. */
+MUST_CHECK struct error *code_find_references(const struct elf_image *image, uint64_t start,
+                                              uint64_t end, GArray **references);
+bool code_has_return(const struct elf_image *image, struct elf_function function);
+
+/* A module as it is loaded. The paths found in it hold the process's addresses. */
+struct loaded_code {
+    const struct elf_image *image;
+    uint64_t bias;
+    elf_read_memory_fn *read_memory;
+    void *context;
+};
+
+/* Where the first pointer that a function follows is stored. PATH_UNKNOWN if that is not plain. */
+struct pointer_path code_first_pointer(const struct loaded_code *code, uint64_t function);
+/* Where the value that a getter returns is stored. */
+struct pointer_path code_returned_member(const struct loaded_code *code, uint64_t function);
+
+/* Writing code. Addresses are the process's. */
+
+#define ARCH_BRANCH_REACH 0x7fff0000U
+#define PATCH_MAX_SIZE 8
+
+struct patch {
+    uint64_t address;
+    uint64_t size;
+    uint8_t original[PATCH_MAX_SIZE];
+    uint8_t replacement[PATCH_MAX_SIZE];
+};
+
+struct code_buffer {
+    uint64_t address;
+    GByteArray *bytes;
+};
+
+/* The instructions that an entry hook's jump overwrites. */
+struct prologue {
+    uint64_t address;
+    uint64_t size;
+    bool one_instruction;
+};
+
+/* Fails unless the function decodes whole and its first instructions can run elsewhere. */
+MUST_CHECK struct error *prologue_find(const struct elf_image *image, uint64_t function,
+                                       struct prologue *prologue);
+/* Copies it, with each instruction at its old offset, and jumps back. Returns where it starts. */
+uint64_t stub_for_prologue(struct code_buffer *code, const struct loaded_code *module,
+                           const struct prologue *prologue);
+/* While `gate` is open: calls `function`, then jumps to handler(its result, its first argument). */
+uint64_t stub_after_call(struct code_buffer *code, uint64_t gate, uint64_t function,
+                         uint64_t handler);
+/* While `gate` is open: calls handler(first argument), saving the general registers, first. */
+uint64_t stub_before_call(struct code_buffer *code, uint64_t gate, uint64_t function,
+                          uint64_t handler);
+
+/* Both leave `original` for the caller to fill in. */
+struct patch patch_jump(uint64_t address, uint64_t destination);
+struct patch patch_branch_operand(uint64_t operand, uint64_t destination);

@@ -1,0 +1,27 @@
+#include "base/fault.h"
+
+#include <glib.h>
+#include <signal.h>
+#include <unistd.h>
+
+bool fault_is_set(const char *name)
+{
+    return g_strcmp0(g_getenv("MEMPROF_FAULT"), name) == 0;
+}
+
+static bool step_is_chosen(const char *action, unsigned step)
+{
+    char name[32];
+    g_snprintf(name, sizeof(name), "%s-at-%u", action, step);
+    return fault_is_set(name);
+}
+
+void fault_step(void)
+{
+    static unsigned steps;
+    steps++;
+    if (step_is_chosen("kill", steps))
+        kill(getpid(), SIGKILL);
+    if (step_is_chosen("stop", steps))
+        kill(getpid(), SIGTSTP);
+}

@@ -1,0 +1,12 @@
+/*
+ * Switches that force a failure, for the fault suite. MEMPROF_FAULT holds one of them by name;
+ * docs/safety.md lists them.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+bool fault_is_set(const char *name);
+/* Marks a step that changes the target. "kill-at-N" raises SIGKILL at the Nth; "stop-at-N" SIGTSTP.
+ */
+void fault_step(void);

@@ -1,0 +1,116 @@
+#include "inject/area.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "process/memory.h"
+
+#define MOST_AREAS 256
+
+_Static_assert(sizeof(struct agent_control) <= AREA_LEDGER, "the control page is one page");
+_Static_assert(offsetof(struct agent_control, recording_id) == 16, "LEDGER_VERSION fixes this");
+
+struct error *area_read(const struct process *process, uint64_t address, struct area *area)
+{
+    area->address = address;
+    TRY(process_read(process, address + AREA_LEDGER, &area->ledger, sizeof(area->ledger)));
+    if (area->ledger.version != LEDGER_VERSION)
+        return error_create("process %d was attached by a newer memprof; use that one",
+                            process->pid);
+
+    bool sound = area->ledger.patch_count <= LEDGER_CAPACITY;
+    if (sound)
+        TRY(process_read(process, address + AREA_LEDGER + sizeof(area->ledger), area->patches,
+                         area->ledger.patch_count * sizeof(struct patch)));
+    for (uint32_t i = 0; sound && i < area->ledger.patch_count; i++)
+        sound = area->patches[i].size <= PATCH_MAX_SIZE;
+    if (!sound)
+        return error_create("memprof's undo log in process %d is damaged; only a restart of that "
+                            "process removes the hooks",
+                            process->pid);
+    return process_read(process, address + AREA_CONTROL, &area->control, sizeof(area->control));
+}
+
+static bool has_ledger(const struct process *process, uint64_t address)
+{
+    char magic[sizeof(LEDGER_MAGIC)];
+    return process_peek(process, address + AREA_LEDGER, magic, sizeof(magic)) &&
+           memcmp(magic, LEDGER_MAGIC, sizeof(magic)) == 0;
+}
+
+/* Once the control page is writable, the executable mapping starts at the ledger. */
+static uint64_t area_in_mapping(const struct process *process, const struct mapping *mapping)
+{
+    if (!mapping->executable || mapping->writable || mapping->inode ||
+        mapping->end - mapping->start < AREA_SIZE - AREA_LEDGER)
+        return 0;
+    if (has_ledger(process, mapping->start - AREA_LEDGER))
+        return mapping->start - AREA_LEDGER;
+    return has_ledger(process, mapping->start) ? mapping->start : 0;
+}
+
+struct error *areas_find(struct process *process, const GArray *maps, GArray **result)
+{
+    g_autoptr(GArray) areas = g_array_new(FALSE, TRUE, sizeof(struct area));
+    g_array_set_size(process->patches, 0);
+    for (guint i = 0; i < maps->len && areas->len < MOST_AREAS; i++) {
+        uint64_t address = area_in_mapping(process, &g_array_index(maps, struct mapping, i));
+        if (!address)
+            continue;
+        g_array_set_size(areas, areas->len + 1);
+        struct area *area = &g_array_index(areas, struct area, areas->len - 1);
+        TRY(area_read(process, address, area));
+        g_array_append_vals(process->patches, area->patches, area->ledger.patch_count);
+    }
+    *result = g_steal_pointer(&areas);
+    return NULL;
+}
+
+const struct area *areas_recording(const GArray *areas)
+{
+    for (guint i = 0; i < areas->len; i++) {
+        if (g_array_index(areas, struct area, i).control.recording_id)
+            return &g_array_index(areas, struct area, i);
+    }
+    return NULL;
+}
+
+struct error *area_write_ledger(const struct process *process, const struct area *area)
+{
+    uint64_t ledger = area->address + AREA_LEDGER;
+    if (area->ledger.patch_count)
+        TRY(process_write(process, ledger + sizeof(area->ledger), area->patches,
+                          area->ledger.patch_count * sizeof(struct patch)));
+    return process_write(process, ledger, &area->ledger, sizeof(area->ledger));
+}
+
+struct error *area_close_gate(const struct process *process, uint64_t address)
+{
+    uint8_t closed = 0;
+    return process_write(process, address + AREA_CONTROL + offsetof(struct agent_control, gate),
+                         &closed, sizeof(closed));
+}
+
+struct error *area_restore_patches(const struct process *process, struct area *area)
+{
+    if (!area->ledger.patch_count)
+        return NULL;
+    uint64_t overwritten = 0;
+    for (uint32_t i = area->ledger.patch_count; i-- > 0;) {
+        const struct patch *patch = &area->patches[i];
+        uint8_t present[PATCH_MAX_SIZE];
+        /* Its module may have been unloaded, and a GOT slot may have been bound since. */
+        if (!process_peek(process, patch->address, present, patch->size))
+            continue;
+        if (memcmp(present, patch->replacement, patch->size) == 0)
+            TRY(process_write(process, patch->address, patch->original, patch->size));
+        else if (!patch_is_got_slot(patch) && memcmp(present, patch->original, patch->size) != 0)
+            overwritten = patch->address;
+    }
+    if (overwritten)
+        return error_create("another tool has changed memprof's hook at 0x%" PRIx64 " in process "
+                            "%d; remove that breakpoint or probe, then run `memprof detach %d`",
+                            overwritten, process->pid, process->pid);
+    area->ledger.patch_count = 0;
+    return area_write_ledger(process, area);
+}

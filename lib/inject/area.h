@@ -1,0 +1,56 @@
+/*
+ * The resident areas in a process; agent/abi.h has their layout. An area's ledger is the undo log,
+ * so any later memprof can clean up with no state of its own. A process has several areas only
+ * after different builds or memory limits were used on it.
+ */
+#pragma once
+
+#include "agent/abi.h"
+#include "arch.h"
+#include "process/maps.h"
+
+#define LEDGER_MAGIC "memprof"
+/* Covers this struct, struct patch, and the control page up to `recording_id`. */
+#define LEDGER_VERSION 1
+
+/* The patches follow it. Only the host writes to either, and always before what they describe. */
+struct ledger {
+    char magic[8];
+    uint32_t version;
+    uint32_t agent_version;
+    uint64_t fingerprint; /* of the code and the configuration; 0 until they are written */
+    uint64_t max_memory;
+    uint64_t tables;
+    uint64_t tables_size;
+    uint32_t tables_in_use; /* they may hold more than zero pages */
+    uint32_t patch_count;
+};
+
+#define LEDGER_CAPACITY                                                                            \
+    ((AREA_ROUTINES - AREA_LEDGER - sizeof(struct ledger)) / sizeof(struct patch))
+
+struct area {
+    uint64_t address;
+    struct ledger ledger;
+    struct patch patches[LEDGER_CAPACITY];
+    struct agent_control control;
+};
+
+/* No patch to code is as long as a pointer. */
+static inline bool patch_is_got_slot(const struct patch *patch)
+{
+    return patch->size == sizeof(uint64_t);
+}
+
+/* Gives struct area, and sets the process's `patches` from them. */
+MUST_CHECK struct error *areas_find(struct process *process, const GArray *maps, GArray **areas);
+MUST_CHECK struct error *area_read(const struct process *process, uint64_t address,
+                                   struct area *area);
+/* The one whose recording has not been released, or NULL. */
+const struct area *areas_recording(const GArray *areas);
+
+MUST_CHECK struct error *area_write_ledger(const struct process *process, const struct area *area);
+/* Needs no hold: hooks that have passed the gate finish, and later ones pass through. */
+MUST_CHECK struct error *area_close_gate(const struct process *process, uint64_t address);
+/* Undoes the logged patches, last first. All threads must be held. */
+MUST_CHECK struct error *area_restore_patches(const struct process *process, struct area *area);

@@ -1,0 +1,81 @@
+#include "inject/calls.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "process/signal_frames.h"
+
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define NO_FILE ((uint64_t)-1)
+
+#define ADD(list, call, ...)                                                                       \
+    add(list, (struct remote_call){.name = #call, .number = SYS_##call, .arguments = {__VA_ARGS__}})
+
+static struct remote_call *add(struct call_list *list, struct remote_call call)
+{
+    g_assert(list->count < MOST_CALLS);
+    list->calls[list->count] = call;
+    return &list->calls[list->count++];
+}
+
+void calls_map_area(struct call_list *list, uint64_t area)
+{
+    /* It is never writable: the host writes to it as a debugger does. */
+    ADD(list, mmap, area, AREA_SIZE, PROT_READ | PROT_EXEC,
+        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, NO_FILE);
+}
+
+void calls_prepare_area(struct call_list *list, uint64_t area, uint64_t tables_size)
+{
+    ADD(list, mprotect, area + AREA_CONTROL, PAGE_BYTES, READ_WRITE);
+    ADD(list, madvise, area + AREA_CONTROL, PAGE_BYTES, MADV_WIPEONFORK);
+    ADD(list, mmap, 0, tables_size, READ_WRITE, ANONYMOUS, NO_FILE);
+}
+
+void calls_release_tables(struct call_list *list, uint64_t tables, uint64_t size)
+{
+    ADD(list, mmap, tables, size, READ_WRITE, ANONYMOUS | MAP_FIXED, NO_FILE);
+}
+
+void calls_share_tables(struct call_list *list, uint64_t area, const struct tables_plan *plan)
+{
+    enum {
+        FIRST_ARGUMENT = 1 << 0,
+        FILE_ARGUMENT = 1 << 4
+    };
+    uint64_t tables = plan->geometry.shared;
+    calls_release_tables(list, tables, plan->size);
+    /* The ledger's magic serves as the name. */
+    ADD(list, memfd_create, area + AREA_LEDGER, MFD_CLOEXEC | MFD_ALLOW_SEALING)->keeps_result =
+        true;
+    ADD(list, mmap, tables, plan->shared_size, READ_WRITE, MAP_SHARED | MAP_FIXED, NO_FILE)
+        ->kept_result_in = FILE_ARGUMENT;
+    ADD(list, close, NO_FILE)->kept_result_in = FIRST_ARGUMENT;
+    ADD(list, madvise, tables, plan->size, MADV_DONTDUMP);
+    /* Huge pages would make every sparse table resident. Not all kernels have them. */
+    ADD(list, madvise, tables, plan->size, MADV_NOHUGEPAGE)->may_fail = true;
+}
+
+void calls_always_needed(struct call_list *list)
+{
+    ADD(list, rt_sigprocmask, SIG_SETMASK, 0, 0, sizeof(uint64_t));
+    ADD(list, rt_sigprocmask, (uint64_t)-1, 0, 0, sizeof(uint64_t));
+}
+
+struct error *calls_run_in_area(struct hold *hold, uint64_t area, const struct call_list *list,
+                                const struct routine *callback)
+{
+    struct routine routine = callback ? *callback : (struct routine){0};
+    routine.calls = list->calls;
+    routine.count = list->count;
+    for (uint64_t place = area + AREA_ROUTINES; place < area + AREA_STUBS;
+         place += ROUTINE_MAX_SIZE) {
+        if (!hold_will_run(hold, place, place + ROUTINE_MAX_SIZE))
+            return routine_run(hold, &routine, place);
+    }
+    return error_of_kind(ERROR_AGAIN,
+                         "process %d has yet to finish what an interrupted memprof began; if it "
+                         "is stopped, continue it",
+                         hold->process->pid);
+}

@@ -1,0 +1,31 @@
+/* Every system call that memprof makes a target run, so that a seccomp filter can be asked first.
+ */
+#pragma once
+
+#include "inject/area.h"
+#include "inject/geometry.h"
+#include "process/remote_call.h"
+
+#define MOST_CALLS 16
+
+struct call_list {
+    struct remote_call calls[MOST_CALLS];
+    size_t count;
+};
+
+enum {
+    CALL_RESERVES_TABLES = 2, /* the index in calls_prepare_area() */
+    CALL_CREATES_MEMFD = 1,   /* the index in calls_share_tables() */
+};
+
+void calls_map_area(struct call_list *list, uint64_t area);
+void calls_prepare_area(struct call_list *list, uint64_t area, uint64_t tables_size);
+void calls_share_tables(struct call_list *list, uint64_t area, const struct tables_plan *plan);
+void calls_release_tables(struct call_list *list, uint64_t tables, uint64_t size);
+/* What a routine that is left alone and the agent's probe need. */
+void calls_always_needed(struct call_list *list);
+
+/* Runs them from a place in the area where no thread is. `callback`, if any, gives `on_result`. */
+MUST_CHECK struct error *calls_run_in_area(struct hold *hold, uint64_t area,
+                                           const struct call_list *list,
+                                           const struct routine *callback);

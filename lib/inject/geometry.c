@@ -1,0 +1,72 @@
+#include "inject/geometry.h"
+
+#include "arch.h"
+
+/* It bounds what a target that scribbles on it can make memprof read. */
+#define LARGEST_SHARED (512ULL << 20)
+#define CHUNK_SIZE (SHADOW_CHUNK_ENTRIES * sizeof(uint32_t))
+
+const uint32_t table_unit_sizes[TABLE_COUNT] = {
+    [TABLE_ROWS] = sizeof(struct agent_row),
+    [TABLE_NODES] = sizeof(struct agent_node),
+    [TABLE_FRAMES] = sizeof(struct agent_frame),
+    [TABLE_TEXT] = TEXT_UNIT,
+};
+
+static uint64_t whole_pages(uint64_t size)
+{
+    return size / PAGE_BYTES * PAGE_BYTES;
+}
+
+static uint64_t take(uint64_t *next, uint64_t size)
+{
+    uint64_t start = *next;
+    *next += whole_pages(size + PAGE_BYTES - 1);
+    return start;
+}
+
+/* For a hash table of at most `count` entries. All of one gets touched, so they are kept small. */
+static uint32_t mask_within(uint64_t count)
+{
+    return (1U << (g_bit_storage(count) - 1)) - 1;
+}
+
+struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
+{
+    static const unsigned percent_of_shared[TABLE_COUNT] = {
+        [TABLE_ROWS] = 40, [TABLE_NODES] = 35, [TABLE_FRAMES] = 15, [TABLE_TEXT] = 10};
+    static const unsigned units_a_bucket[TABLE_COUNT] = {
+        [TABLE_ROWS] = 4, [TABLE_NODES] = 4, [TABLE_FRAMES] = 4, [TABLE_TEXT] = 32};
+
+    struct tables_plan plan = {.size = whole_pages(max_memory) - AREA_SIZE};
+    struct agent_geometry *geometry = &plan.geometry;
+    uint64_t next = base;
+    geometry->shared = take(&next, sizeof(struct agent_shared));
+    for (int id = 0; id < TABLE_COUNT; id++) {
+        uint64_t size =
+            whole_pages(MIN(max_memory / 4, LARGEST_SHARED) / 100 * percent_of_shared[id]);
+        geometry->tables[id].records = take(&next, size);
+        geometry->tables[id].capacity = (uint32_t)(size / table_unit_sizes[id]);
+    }
+    plan.shared_size = next - base;
+
+    for (int id = 0; id < TABLE_COUNT; id++) {
+        struct table_geometry *table = &geometry->tables[id];
+        table->bucket_mask = mask_within(table->capacity / units_a_bucket[id]);
+        table->buckets = take(&next, (table->bucket_mask + 1ULL) * sizeof(uint32_t));
+    }
+    geometry->scratch = take(&next, AGENT_SCRATCH_SIZE);
+    geometry->cache_mask = mask_within(MIN(max_memory / 16 / CACHE_ENTRY_SIZE, 1U << 15));
+    geometry->cache = take(&next, (geometry->cache_mask + 1ULL) * CACHE_ENTRY_SIZE);
+    geometry->watched_mask = geometry->cache_mask * 2 + 1;
+    geometry->watched = take(&next, (geometry->watched_mask + 1ULL) * sizeof(uint64_t));
+    geometry->lane_capacity = (uint32_t)MIN(max_memory / 16 / LANE_MEMORY_SIZE, LANE_SHARED);
+    geometry->lane_memory = take(&next, (uint64_t)geometry->lane_capacity * LANE_MEMORY_SIZE);
+
+    uint64_t end = base + plan.size;
+    geometry->directory_mask = mask_within((end - next) / CHUNK_SIZE * 4);
+    geometry->directory = take(&next, (geometry->directory_mask + 1ULL) * sizeof(uint64_t));
+    geometry->chunks = next;
+    geometry->chunk_capacity = (uint32_t)((end - next) / CHUNK_SIZE);
+    return plan;
+}

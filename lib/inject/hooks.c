@@ -1,0 +1,179 @@
+#include "inject/hooks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "agent/blob.h"
+#include "inject/area.h"
+
+#define OPERAND_SIZE 4
+
+static void hook_clear(void *pointer)
+{
+    struct hook *hook = pointer;
+    g_array_unref(hook->call_sites);
+    g_array_unref(hook->got_slots);
+}
+
+/* This finds symbols, relocations and tables alike, whether or not the loader has been there. */
+static bool address_is_in_data(const struct ruby_vm *vm, uint64_t function)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(vm->image, &count);
+    for (const struct elf_segment *segment = segments; segment < segments + count; segment++) {
+        for (uint64_t at = -segment->address % 8; at + 8 <= segment->file_size; at += 8) {
+            uint64_t word;
+            memcpy(&word, segment->bytes + at, sizeof(word));
+            if (word == function || word == vm->module->bias + function)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Returns whether all references are such calls. */
+static bool collect_call_sites(const GArray *references, GArray *call_sites)
+{
+    bool all = true;
+    for (guint i = 0; i < references->len; i++) {
+        uint64_t operand = g_array_index(references, struct code_reference, i).operand;
+        if (operand)
+            g_array_append_val(call_sites, operand);
+        /* A write that spans two pages could be cut in half by memprof's death. */
+        all &= operand && operand % PAGE_BYTES <= PAGE_BYTES - OPERAND_SIZE;
+    }
+    return all;
+}
+
+static void collect_got_slots(const struct ruby_vm *vm, const char *symbol, GArray *got_slots)
+{
+    for (guint i = 0; i < vm->modules->len; i++) {
+        const struct module *module = &g_array_index(vm->modules, struct module, i);
+        SCOPED(elf_image) image = NULL;
+        if (!succeeded(module_open_image(vm->process, module, &image, NULL)))
+            continue;
+        size_t count;
+        const struct elf_got_slot *slots = elf_image_got_slots(image, &count);
+        for (size_t slot = 0; slot < count; slot++) {
+            uint64_t address = module->bias + slots[slot].address;
+            if (g_str_equal(slots[slot].symbol, symbol))
+                g_array_append_val(got_slots, address);
+        }
+    }
+}
+
+static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
+{
+    uint64_t function = hook->target.function;
+    /* JIT code and extensions can call whatever has its address taken, now or later. */
+    hook->at_entry = !hook->target.got_symbol && address_is_in_data(vm, function);
+    if (!hook->at_entry) {
+        g_autoptr(GArray) references = NULL;
+        TRY(code_find_references(vm->image, function, function + 1, &references));
+        hook->at_entry = !collect_call_sites(references, hook->call_sites);
+    }
+    if (hook->at_entry) {
+        g_array_set_size(hook->call_sites, 0);
+        return prologue_find(vm->image, function, &hook->prologue);
+    }
+    if (hook->target.got_symbol)
+        collect_got_slots(vm, hook->target.got_symbol, hook->got_slots);
+    return NULL;
+}
+
+struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
+{
+    g_autoptr(GArray) targets = NULL;
+    TRY(ruby_find_hook_targets(vm, &targets));
+    g_autoptr(GArray) hooks = g_array_new(FALSE, FALSE, sizeof(struct hook));
+    g_array_set_clear_func(hooks, hook_clear);
+    for (guint i = 0; i < targets->len; i++) {
+        struct hook hook = {.target = g_array_index(targets, struct hook_target, i),
+                            .call_sites = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                            .got_slots = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+        struct error *error = choose_method(vm, &hook);
+        g_array_append_val(hooks, hook);
+        const char *name = error ? ruby_vm_function_name(vm, hook.target.function) : NULL;
+        TRY(error_wrap(error, "cannot hook %s at 0x%" PRIx64 " in %s", name ? name : "the function",
+                       hook.target.function, vm->module->path));
+    }
+    *result = g_steal_pointer(&hooks);
+    return NULL;
+}
+
+static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_purpose purpose,
+                           uint64_t function)
+{
+    struct agent_entries entries;
+    memcpy(&entries, agent_blob, sizeof(entries));
+    uint64_t gate = area + AREA_CONTROL + offsetof(struct agent_control, gate);
+    switch (purpose) {
+    case HOOK_RETURNS_OBJECT:
+        return stub_after_call(buffer, gate, function, area + entries.allocated);
+    case HOOK_STORES_OBJECT:
+        return stub_after_call(buffer, gate, function, area + entries.allocated_into);
+    case HOOK_OBJECTS_MOVED:
+        return stub_before_call(buffer, gate, function, area + entries.objects_moved);
+    default:
+        return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
+    }
+}
+
+static void add_code_patch(const struct ruby_vm *vm, struct patch patch, GArray *patches)
+{
+    /* These bytes were decoded, so they are there. */
+    memcpy(patch.original, elf_image_bytes(vm->image, patch.address - vm->module->bias, patch.size),
+           patch.size);
+    g_array_append_val(patches, patch);
+}
+
+static void build_hook(const struct ruby_vm *vm, const struct hook *hook, uint64_t area,
+                       struct hook_code *code)
+{
+    struct code_buffer buffer = {area + AREA_STUBS, code->stubs};
+    struct loaded_code module = ruby_vm_code(vm);
+    uint64_t original = hook->at_entry ? stub_for_prologue(&buffer, &module, &hook->prologue)
+                                       : module.bias + hook->target.function;
+    uint64_t stub = build_stub(&buffer, area, hook->target.purpose, original);
+
+    if (hook->at_entry) {
+        struct patch jump = patch_jump(module.bias + hook->prologue.address, stub);
+        add_code_patch(vm, jump, code->patches);
+        struct moved_code moved = {jump.address + 1, jump.address + jump.size, original + 1};
+        if (!hook->prologue.one_instruction)
+            g_array_append_val(code->moved, moved);
+    }
+    for (guint i = 0; i < hook->call_sites->len; i++) {
+        uint64_t operand = module.bias + g_array_index(hook->call_sites, uint64_t, i);
+        add_code_patch(vm, patch_branch_operand(operand, stub), code->patches);
+    }
+    for (guint i = 0; i < hook->got_slots->len; i++) {
+        struct patch slot = {.address = g_array_index(hook->got_slots, uint64_t, i),
+                             .size = sizeof(stub)};
+        memcpy(slot.replacement, &stub, sizeof(stub));
+        g_array_append_val(code->patches, slot);
+    }
+}
+
+struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks, uint64_t area,
+                              struct hook_code **result)
+{
+    SCOPED(hook_code) code = g_new(struct hook_code, 1);
+    *code = (struct hook_code){g_byte_array_new(), g_array_new(FALSE, FALSE, sizeof(struct patch)),
+                               g_array_new(FALSE, FALSE, sizeof(struct moved_code))};
+    for (guint i = 0; i < hooks->len; i++)
+        build_hook(vm, &g_array_index(hooks, struct hook, i), area, code);
+    if (code->stubs->len > AREA_CODE - AREA_STUBS || code->patches->len > LEDGER_CAPACITY)
+        return error_create("%s needs %u patches, which is more than memprof has room for",
+                            vm->module->path, code->patches->len);
+    *result = g_steal_pointer(&code);
+    return NULL;
+}
+
+void hook_code_destroy(struct hook_code *code)
+{
+    g_byte_array_unref(code->stubs);
+    g_array_unref(code->patches);
+    g_array_unref(code->moved);
+    g_free(code);
+}

@@ -1,0 +1,33 @@
+/* Chooses how to hook each function, and builds the stubs and patches for it. */
+#pragma once
+
+#include "ruby/allocators.h"
+
+struct hook {
+    struct hook_target target;
+    bool at_entry;
+    struct prologue prologue;
+    GArray *call_sites; /* uint64_t: operands of the direct calls and jumps to it, in the image */
+    GArray *got_slots;  /* uint64_t: in the process */
+};
+
+/* Gives struct hook. Only reads. */
+MUST_CHECK struct error *hooks_choose(const struct ruby_vm *vm, GArray **hooks);
+
+/* The bytes that an entry hook overwrites beyond its first instruction, and their copy. */
+struct moved_code {
+    uint64_t start;
+    uint64_t end;
+    uint64_t copy;
+};
+
+struct hook_code {
+    GByteArray *stubs; /* for AREA_STUBS */
+    GArray *patches;   /* struct patch; a GOT slot's original is left for the caller to read */
+    GArray *moved;     /* struct moved_code */
+};
+
+MUST_CHECK struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks,
+                                         uint64_t area, struct hook_code **code);
+void hook_code_destroy(struct hook_code *code);
+DEFINE_SCOPED(hook_code)

@@ -1,0 +1,208 @@
+#include "inject/install.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "inject/placement.h"
+#include "inject/shared_memory.h"
+#include "inject/slack.h"
+#include "process/memory.h"
+#include "process/seccomp.h"
+#include "process/signal_frames.h"
+
+struct work {
+    struct plan *plan;
+    struct installation *installation;
+    GArray *placements;
+    GArray *slacks;
+    struct seccomp_check seccomp;
+    struct area area;
+};
+
+struct agent_window window_starting_now(uint32_t epoch)
+{
+    return (struct agent_window){.started_at = clock_unix(),
+                                 .started_since_boot = clock_since_boot(),
+                                 .epoch = epoch & EPOCH_MASK};
+}
+
+/* The real addresses are not known yet; a filter has no use for them. */
+static void list_all_calls(const struct plan *plan, uint64_t max_memory, struct call_list *list)
+{
+    uint64_t somewhere = plan->vm->module->header;
+    struct tables_plan tables = tables_plan(max_memory, somewhere);
+    calls_map_area(list, somewhere);
+    calls_prepare_area(list, somewhere, tables.size);
+    calls_share_tables(list, somewhere, &tables);
+    calls_always_needed(list);
+}
+
+struct error *inject_check_seccomp(const struct plan *plan, uint64_t max_memory, bool *undecided)
+{
+    struct call_list list = {0};
+    struct seccomp_check check;
+    list_all_calls(plan, max_memory, &list);
+    TRY(seccomp_check_begin(plan->process, list.calls, list.count, &check));
+    *undecided = check.filtered && !check.tried_by_twin;
+    return NULL;
+}
+
+/* An interrupted attach leaves patches behind, and a child inherits its parent's. */
+static struct error *remove_leftovers(struct hold *hold, const struct work *work)
+{
+    GArray *areas = work->plan->areas;
+    for (guint i = 0; i < areas->len; i++) {
+        struct area *area = &g_array_index(areas, struct area, i);
+        TRY(area_read(hold->process, area->address, area));
+    }
+    TRY(areas_check_idle(hold->process, areas));
+    for (guint i = 0; i < areas->len; i++)
+        TRY(area_restore_patches(hold->process, &g_array_index(areas, struct area, i)));
+    return slacks_restore(hold, work->slacks);
+}
+
+static struct error *check_patch_sites(struct hold *hold, const struct hook_code *code)
+{
+    for (guint i = 0; i < code->moved->len; i++) {
+        const struct moved_code *moved = &g_array_index(code->moved, struct moved_code, i);
+        if (hold_handler_returns_to(hold, moved->start, moved->end))
+            return error_of_kind(ERROR_AGAIN,
+                                 "a signal handler in process %d will return into code that "
+                                 "memprof has to patch; try again",
+                                 hold->process->pid);
+    }
+    for (guint i = 0; i < code->patches->len; i++) {
+        struct patch *patch = &g_array_index(code->patches, struct patch, i);
+        uint8_t present[PATCH_MAX_SIZE];
+        TRY(process_read(hold->process, patch->address, present, patch->size));
+        if (patch_is_got_slot(patch))
+            memcpy(patch->original, present, patch->size);
+        else if (memcmp(present, patch->original, patch->size) != 0)
+            return error_create("Ruby's code at 0x%" PRIx64 " in process %d is not as in its file; "
+                                "remove the breakpoint, probe or hook that another tool has there",
+                                patch->address, hold->process->pid);
+    }
+    return NULL;
+}
+
+/* The copy is valid already, so a thread can go on there whether or not the patch follows. */
+static struct error *move_threads_out(struct hold *hold, const GArray *moved_code)
+{
+    for (guint t = 0; t < hold->threads->len; t++) {
+        struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, t);
+        uint64_t pc = registers_pc(&thread->registers);
+        for (guint i = 0; i < moved_code->len; i++) {
+            const struct moved_code *moved = &g_array_index(moved_code, struct moved_code, i);
+            if (pc < moved->start || pc >= moved->end)
+                continue;
+            registers_set_pc(&thread->registers, moved->copy + (pc - moved->start));
+            TRY(hold_set_registers(hold, thread, &thread->registers));
+        }
+    }
+    return NULL;
+}
+
+static struct error *apply_patches(struct hold *hold, const struct hook_code *code,
+                                   struct area *area)
+{
+    area->ledger.patch_count = code->patches->len;
+    for (guint i = 0; i < code->patches->len; i++)
+        area->patches[i] = g_array_index(code->patches, struct patch, i);
+    TRY(area_write_ledger(hold->process, area));
+    TRY(move_threads_out(hold, code->moved));
+    for (uint32_t i = 0; i < area->ledger.patch_count; i++) {
+        const struct patch *patch = &area->patches[i];
+        TRY(process_write(hold->process, patch->address, patch->replacement, patch->size));
+    }
+    return NULL;
+}
+
+static struct error *open_gate(const struct hold *hold, const struct work *work)
+{
+    const struct installation *installation = work->installation;
+    const struct agent_session *session = &installation->session;
+    /* A fresh epoch disowns whatever a thread that was held inside a hook still has to count. */
+    struct agent_shared shared = {.session = *session,
+                                  .window = window_starting_now(g_random_int() / 4 + 1)};
+    if (!file_pwrite(installation->shared_fd, 0, &shared, offsetof(struct agent_shared, totals)))
+        return error_from_errno("cannot write to the shared memory");
+
+    struct agent_control control = {.gate = true,
+                                    .sample = session->sample,
+                                    .stacks = session->stacks,
+                                    .recording_id = session->id};
+    return process_write(hold->process, work->area.address + AREA_CONTROL, &control,
+                         offsetof(struct agent_control, learned));
+}
+
+static struct error *start_recording(struct hold *hold, struct work *work,
+                                     const struct hook_code *code)
+{
+    TRY(shared_memory_create(hold, &work->area, &work->installation->shared_fd));
+    TRY(apply_patches(hold, code, &work->area));
+    return open_gate(hold, work);
+}
+
+static struct error *install_held(struct hold *hold, void *context)
+{
+    struct work *work = context;
+    struct installation *installation = work->installation;
+    TRY(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id));
+    TRY(remove_leftovers(hold, work));
+    const struct placement *placement;
+    TRY(placement_choose(hold, work->placements, &placement));
+    TRY(check_patch_sites(hold, placement->code));
+    TRY(placement_prepare(hold, work->plan, placement, work->slacks, installation->max_memory,
+                          &work->area));
+
+    struct error *error = start_recording(hold, work, placement->code);
+    if (error) {
+        fd_close(&installation->shared_fd);
+        error_destroy(area_restore_patches(hold->process, &work->area));
+        error_destroy(shared_memory_release(hold, &work->area));
+    }
+    return error;
+}
+
+static struct error *place_and_install(struct work *work)
+{
+    struct installation *installation = work->installation;
+    g_autoptr(GArray) placements = NULL;
+    TRY(placements_list(work->plan, installation->max_memory, &placements));
+    work->placements = placements;
+    return hold_run(work->plan->process, install_held, work, &installation->session.pause);
+}
+
+struct error *inject_install(struct plan *plan, struct installation *installation)
+{
+    enum {
+        PLACES_TRIED = 10
+    };
+    installation->shared_fd = -1;
+    g_autoptr(GArray) slacks = slacks_find(plan->process, plan->vm->modules);
+    g_autofree struct work *work = g_new0(struct work, 1);
+    work->plan = plan;
+    work->installation = installation;
+    work->slacks = slacks;
+
+    struct call_list all = {0};
+    list_all_calls(plan, installation->max_memory, &all);
+    if (!installation->ignore_seccomp)
+        TRY(seccomp_check_begin(plan->process, all.calls, all.count, &work->seccomp));
+
+    /* The process can take the chosen address between the reading of its maps and the hold. */
+    struct error *error = place_and_install(work);
+    for (int tried = 1; error && error->errnum == EEXIST && tried < PLACES_TRIED; tried++) {
+        error_destroy(error);
+        error = place_and_install(work);
+    }
+    TRY(error);
+    installation->area = work->area.address;
+    /* Only now is it known how long the hold took. This page was written before, so this works. */
+    (void)!file_pwrite(installation->shared_fd, 0, &installation->session,
+                       sizeof(installation->session));
+    return NULL;
+}

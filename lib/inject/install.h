@@ -1,0 +1,24 @@
+/*
+ * Loads the agent and patches the VM, in one hold. After each step the process is sound: the undo
+ * log comes before the patches, each patch is valid alone, and the gate opens last.
+ */
+#pragma once
+
+#include "inject/plan.h"
+
+struct installation {
+    struct agent_session session;
+    uint64_t max_memory;
+    bool ignore_seccomp;
+
+    /* Results. */
+    uint64_t area;
+    int shared_fd; /* the caller's to close */
+};
+
+MUST_CHECK struct error *inject_install(struct plan *plan, struct installation *installation);
+/* What a seccomp filter is known to refuse, without stopping the process. */
+MUST_CHECK struct error *inject_check_seccomp(const struct plan *plan, uint64_t max_memory,
+                                              bool *undecided);
+/* A window that starts now. */
+struct agent_window window_starting_now(uint32_t epoch);

@@ -1,0 +1,169 @@
+#include "inject/placement.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "agent/blob.h"
+#include "inject/slack.h"
+#include "process/memory.h"
+#include "process/signal_frames.h"
+
+/* A running thread leaves the agent within a few attempts; a stopped one never does. */
+#define ATTEMPTS_BEFORE_NEW_AREA 8
+
+static void placement_clear(void *placement)
+{
+    hook_code_destroy(((struct placement *)placement)->code);
+}
+
+static uint64_t fingerprint(const struct plan *plan, const struct hook_code *code,
+                            uint64_t max_memory)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    struct tables_plan tables = tables_plan(max_memory, 0);
+    g_checksum_update(sum, agent_blob, (gssize)agent_blob_size);
+    g_checksum_update(sum, code->stubs->data, code->stubs->len);
+    g_checksum_update(sum, (const guchar *)&tables, sizeof(tables));
+    g_checksum_update(sum, (const guchar *)&plan->findings.description,
+                      sizeof(plan->findings.description));
+    uint64_t digest[4];
+    gsize size = sizeof(digest);
+    g_checksum_get_digest(sum, (guint8 *)digest, &size);
+    return digest[0] | 1;
+}
+
+static struct error *add_placement(const struct plan *plan, uint64_t max_memory, struct area *area,
+                                   uint64_t address, GArray *placements)
+{
+    struct placement placement = {.area = area, .address = address};
+    TRY(hook_code_build(plan->vm, plan->hooks, address, &placement.code));
+    placement.fingerprint = fingerprint(plan, placement.code, max_memory);
+    bool is_blank = area && !area->ledger.fingerprint && area->ledger.max_memory == max_memory &&
+                    area->ledger.agent_version == AGENT_ABI_VERSION;
+    if (!area || is_blank || area->ledger.fingerprint == placement.fingerprint)
+        g_array_append_val(placements, placement);
+    else
+        placement_clear(&placement);
+    return NULL;
+}
+
+struct error *placements_list(const struct plan *plan, uint64_t max_memory, GArray **result)
+{
+    g_autoptr(GArray) placements = g_array_new(FALSE, FALSE, sizeof(struct placement));
+    g_array_set_clear_func(placements, placement_clear);
+    for (guint i = 0; i < plan->areas->len; i++) {
+        struct area *area = &g_array_index(plan->areas, struct area, i);
+        TRY(add_placement(plan, max_memory, area, area->address, placements));
+    }
+
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(plan->vm->image, &count);
+    uint64_t bias = plan->vm->module->bias;
+    uint64_t end = bias + segments[count - 1].address + segments[count - 1].memory_size;
+    g_autoptr(GArray) maps = NULL;
+    TRY(maps_read(plan->process, &maps));
+    uint64_t gap = maps_find_gap(maps, plan->vm->module->header, end, AREA_SIZE, ARCH_BRANCH_REACH);
+    if (gap)
+        TRY(add_placement(plan, max_memory, NULL, gap, placements));
+    *result = g_steal_pointer(&placements);
+    return NULL;
+}
+
+struct error *placement_choose(struct hold *hold, const GArray *placements,
+                               const struct placement **chosen)
+{
+    for (guint i = 0; i < placements->len; i++) {
+        *chosen = &g_array_index(placements, struct placement, i);
+        uint64_t address = (*chosen)->address;
+        /* A thread in the agent would carry the last recording's indexes into the next. */
+        if (!(*chosen)->area || !hold_will_run(hold, address + AREA_CODE, address + AREA_SIZE))
+            return NULL;
+        if (hold->attempt < ATTEMPTS_BEFORE_NEW_AREA)
+            return error_of_kind(ERROR_AGAIN, "a thread of process %d is still in the agent",
+                                 hold->process->pid);
+    }
+    return error_create("process %d has no free address within 2 GiB of Ruby's code",
+                        hold->process->pid);
+}
+
+struct mapping_in_progress {
+    const struct process *process;
+    struct area *area;
+    bool logged;
+};
+
+/* Each mapping is put in the ledger as soon as it exists, so that a later attach can adopt it. */
+static void log_area(void *context, size_t index, int64_t result)
+{
+    (void)index;
+    struct mapping_in_progress *progress = context;
+    if ((uint64_t)result == progress->area->address)
+        progress->logged = succeeded(area_write_ledger(progress->process, progress->area));
+}
+
+static void log_tables(void *context, size_t index, int64_t result)
+{
+    struct mapping_in_progress *progress = context;
+    if (index != CALL_RESERVES_TABLES || result < 0)
+        return;
+    progress->area->ledger.tables = (uint64_t)result;
+    progress->logged = succeeded(area_write_ledger(progress->process, progress->area));
+}
+
+static struct error *map_area(struct hold *hold, const GArray *slacks, struct area *area)
+{
+    struct call_list list = {0};
+    calls_map_area(&list, area->address);
+    struct mapping_in_progress progress = {.process = hold->process, .area = area};
+    struct error *error =
+        slacks_run(hold, slacks, &(struct routine){list.calls, list.count, log_area, &progress});
+    if (!error && !progress.logged)
+        return error_create(
+            "cannot map the agent into process %d; memprof needs Linux 4.17 or later",
+            hold->process->pid);
+    return error;
+}
+
+static struct error *fill_area(struct hold *hold, const struct placement *placement,
+                               struct area *area)
+{
+    struct call_list list = {0};
+    calls_prepare_area(&list, area->address, area->ledger.tables_size);
+    if (area->ledger.tables)
+        list.count = CALL_RESERVES_TABLES;
+    struct mapping_in_progress progress = {.process = hold->process, .area = area};
+    TRY(calls_run_in_area(hold, area->address, &list,
+                          &(struct routine){.on_result = log_tables, .context = &progress}));
+
+    const GByteArray *stubs = placement->code->stubs;
+    TRY(process_write(hold->process, area->address + AREA_STUBS, stubs->data, stubs->len));
+    TRY(process_write(hold->process, area->address + AREA_CODE, agent_blob, agent_blob_size));
+    area->ledger.fingerprint = placement->fingerprint;
+    return area_write_ledger(hold->process, area);
+}
+
+struct error *placement_prepare(struct hold *hold, const struct plan *plan,
+                                const struct placement *placement, const GArray *slacks,
+                                uint64_t max_memory, struct area *area)
+{
+    if (placement->area) {
+        *area = *placement->area;
+    } else {
+        *area = (struct area){.address = placement->address,
+                              .ledger = {.magic = LEDGER_MAGIC,
+                                         .version = LEDGER_VERSION,
+                                         .agent_version = AGENT_ABI_VERSION,
+                                         .max_memory = max_memory,
+                                         .tables_size = tables_plan(max_memory, 0).size}};
+        TRY(map_area(hold, slacks, area));
+    }
+    if (!area->ledger.fingerprint)
+        TRY(fill_area(hold, placement, area));
+
+    /* The same bytes as before, unless a fork has wiped them. */
+    struct agent_config config = {tables_plan(max_memory, area->ledger.tables).geometry,
+                                  plan->findings.description};
+    return process_write(hold->process,
+                         area->address + AREA_CONTROL + offsetof(struct agent_control, config),
+                         &config, sizeof(config));
+}

@@ -1,0 +1,26 @@
+/* All the analysis for an attach. It only reads, and is done before the target is stopped. */
+#pragma once
+
+#include "inject/area.h"
+#include "inject/hooks.h"
+#include "ruby/description.h"
+
+struct plan {
+    struct process *process; /* borrowed */
+    GArray *maps;
+    GArray *areas;
+    struct ruby_vm *vm;
+    struct vm_findings findings;
+    GArray *hooks;
+};
+
+/* Goes as far as finding the VM. */
+MUST_CHECK struct error *plan_create(struct process *process, struct plan **plan);
+/* Does the rest. On failure, what was found so far stays in the plan. */
+MUST_CHECK struct error *plan_complete(struct plan *plan);
+void plan_destroy(struct plan *plan);
+DEFINE_SCOPED(plan)
+
+/* Whatever can be known, without stopping the process, to prevent an attach. */
+MUST_CHECK struct error *plan_check_obstacles(const struct plan *plan, uint64_t max_memory);
+MUST_CHECK struct error *areas_check_idle(const struct process *process, const GArray *areas);

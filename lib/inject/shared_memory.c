@@ -1,0 +1,89 @@
+#include "inject/shared_memory.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "process/memory.h"
+
+struct sharing {
+    const struct hold *hold;
+    uint64_t size;
+    int fd;
+    struct error *error;
+};
+
+/* The number comes from the target, which must not get some other file resized by root. */
+static struct error *open_memfd(const struct hold *hold, int64_t number, int *result)
+{
+    g_autofree char *path = g_strdup_printf("task/%d/fd/%d", hold_runner(hold)->id, (int)number);
+    SCOPED_FD found = openat(hold->process->proc_fd, path, O_PATH | O_CLOEXEC);
+    if (found < 0)
+        return error_from_errno("cannot open the shared memory of process %d", hold->process->pid);
+
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", found);
+    g_autofree char *name = g_file_read_link(self, NULL);
+    struct stat status;
+    bool is_new = g_strcmp0(name, "/memfd:" LEDGER_MAGIC " (deleted)") == 0 &&
+                  fstat(found, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0 &&
+                  status.st_nlink == 0;
+    SCOPED_FD fd = is_new ? open(self, O_RDWR | O_CLOEXEC) : -1;
+    if (fd < 0 || fcntl(fd, F_GET_SEALS) < 0)
+        return error_create("process %d did not create the shared memory that memprof asked for",
+                            hold->process->pid);
+    *result = fd_steal(&fd);
+    return NULL;
+}
+
+/* Sized inside the target, it would count against the target's RLIMIT_FSIZE, which kills. */
+static void size_memfd(void *context, size_t index, int64_t result)
+{
+    struct sharing *sharing = context;
+    if (index != CALL_CREATES_MEMFD || result < 0)
+        return;
+    sharing->error = open_memfd(sharing->hold, result, &sharing->fd);
+    if (!sharing->error &&
+        (ftruncate(sharing->fd, (off_t)sharing->size) != 0 ||
+         fcntl(sharing->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0))
+        sharing->error = error_from_errno("cannot size the shared memory (see `ulimit -f`)");
+}
+
+struct error *shared_memory_create(struct hold *hold, struct area *area, int *shared_fd)
+{
+    area->ledger.tables_in_use = true;
+    TRY(area_write_ledger(hold->process, area));
+
+    struct tables_plan plan = tables_plan(area->ledger.max_memory, area->ledger.tables);
+    struct call_list list = {0};
+    calls_share_tables(&list, area->address, &plan);
+    struct sharing sharing = {.hold = hold, .size = plan.shared_size, .fd = -1};
+    struct error *error =
+        calls_run_in_area(hold, area->address, &list,
+                          &(struct routine){.on_result = size_memfd, .context = &sharing});
+    if (error || sharing.error) {
+        fd_close(&sharing.fd);
+        if (!error)
+            return sharing.error;
+        error_destroy(sharing.error);
+        return error;
+    }
+    *shared_fd = sharing.fd;
+    return NULL;
+}
+
+struct error *shared_memory_release(struct hold *hold, struct area *area)
+{
+    if (area->control.recording_id) {
+        area->control.recording_id = 0;
+        TRY(process_write(hold->process,
+                          area->address + AREA_CONTROL +
+                              offsetof(struct agent_control, recording_id),
+                          &area->control.recording_id, sizeof(area->control.recording_id)));
+    }
+    if (!area->ledger.tables_in_use)
+        return NULL;
+    struct call_list list = {0};
+    calls_release_tables(&list, area->ledger.tables, area->ledger.tables_size);
+    TRY(calls_run_in_area(hold, area->address, &list, NULL));
+    area->ledger.tables_in_use = false;
+    return area_write_ledger(hold->process, area);
+}

@@ -1,0 +1,9 @@
+/* Gives an area fresh tables whose first part the host can still read when the target is dead. */
+#pragma once
+
+#include "inject/calls.h"
+
+/* The target keeps no descriptor. On success, `shared_fd` is the caller's to close. */
+MUST_CHECK struct error *shared_memory_create(struct hold *hold, struct area *area, int *shared_fd);
+/* Gives the memory back by mapping zero pages over the tables, and forgets the recording. */
+MUST_CHECK struct error *shared_memory_release(struct hold *hold, struct area *area);

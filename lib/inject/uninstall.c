@@ -1,0 +1,66 @@
+#include "inject/uninstall.h"
+
+#include "inject/shared_memory.h"
+#include "inject/slack.h"
+#include "process/seccomp.h"
+
+struct work {
+    struct removal *removal;
+    GArray *areas;
+    GArray *slacks;
+    struct seccomp_check seccomp;
+    bool may_call;
+};
+
+static struct error *uninstall_area(struct hold *hold, const struct work *work, struct area *area)
+{
+    TRY(area_read(hold->process, area->address, area));
+    if (area->control.gate)
+        TRY(area_close_gate(hold->process, area->address));
+    TRY(area_restore_patches(hold->process, area));
+    if (work->removal->keep_recording && area->control.recording_id)
+        return NULL;
+    /* A filter can be added at any time. Memory that stays is better than a call that kills. */
+    if (!work->may_call ||
+        !succeeded(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id)))
+        area->ledger.tables_in_use = false;
+    return shared_memory_release(hold, area);
+}
+
+static struct error *uninstall_held(struct hold *hold, void *context)
+{
+    const struct work *work = context;
+    for (guint i = 0; i < work->areas->len; i++)
+        TRY(uninstall_area(hold, work, &g_array_index(work->areas, struct area, i)));
+    return slacks_restore(hold, work->slacks);
+}
+
+struct error *inject_uninstall(struct process *process, struct removal *removal)
+{
+    g_autoptr(GArray) maps = NULL;
+    g_autoptr(GArray) areas = NULL;
+    g_autoptr(GArray) modules = NULL;
+    TRY(maps_read(process, &maps));
+    TRY(areas_find(process, maps, &areas));
+    TRY(modules_list(process, maps, &modules));
+    g_autoptr(GArray) slacks = slacks_find(process, modules);
+
+    struct call_list calls = {0};
+    removal->found_something = slacks_need_restoring(process, slacks);
+    for (guint i = 0; i < areas->len; i++) {
+        const struct area *area = &g_array_index(areas, struct area, i);
+        removal->found_something |=
+            area->ledger.patch_count || area->ledger.tables_in_use || area->control.recording_id;
+        if (i == 0)
+            calls_release_tables(&calls, area->ledger.tables, area->ledger.tables_size);
+    }
+    if (!removal->found_something)
+        return NULL;
+
+    calls_always_needed(&calls);
+    struct work work = {.removal = removal, .areas = areas, .slacks = slacks};
+    work.may_call =
+        removal->ignore_seccomp ||
+        succeeded(seccomp_check_begin(process, calls.calls, calls.count, &work.seccomp));
+    return hold_run(process, uninstall_held, &work, &removal->pause);
+}

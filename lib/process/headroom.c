@@ -1,0 +1,61 @@
+#include "process/headroom.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define MEBIBYTE (1U << 20)
+
+static uint64_t soft_limit(const char *limits, const char *name)
+{
+    const char *line = limits ? strstr(limits, name) : NULL;
+    if (!line)
+        return UINT64_MAX;
+    char *end;
+    uint64_t limit = g_ascii_strtoull(line + strlen(name), &end, 10);
+    return g_ascii_isdigit(end[-1]) ? limit : UINT64_MAX;
+}
+
+static struct error *check_descriptors(const struct process *process, uint64_t limit)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    uint64_t taken = 0;
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        taken += g_ascii_strtoull(name, NULL, 10) < limit;
+    if (taken < limit)
+        return NULL;
+    return error_create("process %d has a full descriptor table (%" PRIu64 " open files), and "
+                        "attaching needs one for a moment; raise its limit with "
+                        "`prlimit --pid %d --nofile=N`",
+                        process->pid, limit, process->pid);
+}
+
+/* Whatever memprof reserves, the application can no longer have, so it takes half at most. */
+static struct error *check_memory(const struct process *process, const char *name, uint64_t limit,
+                                  uint64_t used, uint64_t bytes)
+{
+    uint64_t left = limit > used ? limit - used : 0;
+    if (bytes <= left / 2)
+        return NULL;
+    return error_create("process %d has only %" PRIu64 " MiB left under its %s limit, and memprof "
+                        "reserves at most half of that; lower --max-memory or raise the limit",
+                        process->pid, left / MEBIBYTE, name);
+}
+
+struct error *headroom_check(const struct process *process, uint64_t bytes)
+{
+    g_autofree char *limits = process_file(process->pid, "limits");
+    g_autofree char *status = process_file(process->pid, "status");
+    TRY(check_descriptors(process, soft_limit(limits, "Max open files")));
+    TRY(check_memory(process, "address space", soft_limit(limits, "Max address space"),
+                     status_number(status, "VmSize") * 1024, bytes));
+    TRY(check_memory(process, "data size", soft_limit(limits, "Max data size"),
+                     status_number(status, "VmData") * 1024, bytes));
+    if (bytes > 32 * MEBIBYTE &&
+        status_number(status, "VmLck") > status_number(status, "VmRSS") / 2)
+        return error_create("process %d locks its memory, so it would pay at once for all that "
+                            "memprof reserves; use --max-memory 32M or less",
+                            process->pid);
+    return NULL;
+}

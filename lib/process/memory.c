@@ -1,0 +1,70 @@
+#include "process/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "arch.h"
+#include "base/fault.h"
+#include "base/file.h"
+
+bool process_peek(const struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    return file_pread(process->memory_fd, address, buffer, size);
+}
+
+static struct error *access_error(const struct process *process, const char *verb, uint64_t address)
+{
+    if (errno == ESRCH)
+        return process_gone_error(process);
+    return error_from_errno("cannot %s the memory of process %d at 0x%" PRIx64, verb, process->pid,
+                            address);
+}
+
+struct error *process_read(const struct process *process, uint64_t address, void *buffer,
+                           size_t size)
+{
+    return process_peek(process, address, buffer, size) ? NULL
+                                                        : access_error(process, "read", address);
+}
+
+struct error *process_write(const struct process *process, uint64_t address, const void *buffer,
+                            size_t size)
+{
+    fault_step();
+    if (!file_pwrite(process->memory_fd, address, buffer, size))
+        return access_error(process, "write to", address);
+    return NULL;
+}
+
+bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size)
+{
+    const struct process *process = context;
+    if (!process_peek(process, address, buffer, size))
+        return false;
+    for (guint i = 0; i < process->patches->len; i++) {
+        const struct patch *patch = &g_array_index(process->patches, struct patch, i);
+        for (uint64_t at = 0; at < patch->size; at++) {
+            if (patch->address + at - address < size)
+                ((uint8_t *)buffer)[patch->address + at - address] = patch->original[at];
+        }
+    }
+    return true;
+}
+
+uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size)
+{
+    const uint64_t present_or_swapped = 3ULL << 62;
+    SCOPED_FD pagemap = openat(process->proc_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t bytes = 0;
+    uint64_t entries[4096];
+    uint64_t end = (address + size) / PAGE_BYTES;
+    for (uint64_t page = address / PAGE_BYTES; page < end; page += G_N_ELEMENTS(entries)) {
+        size_t count = MIN(G_N_ELEMENTS(entries), end - page);
+        if (!file_pread(pagemap, page * sizeof(*entries), entries, count * sizeof(*entries)))
+            break;
+        for (size_t i = 0; i < count; i++)
+            bytes += entries[i] & present_or_swapped ? PAGE_BYTES : 0;
+    }
+    return bytes;
+}

@@ -1,0 +1,16 @@
+/* A process's memory. Neither reading nor writing stops it, and both ignore page protection. */
+#pragma once
+
+#include "process/process.h"
+
+MUST_CHECK struct error *process_read(const struct process *process, uint64_t address, void *buffer,
+                                      size_t size);
+MUST_CHECK struct error *process_write(const struct process *process, uint64_t address,
+                                       const void *buffer, size_t size);
+/* For memory that may well not be there. */
+MUST_CHECK bool process_peek(const struct process *process, uint64_t address, void *buffer,
+                             size_t size);
+/* An elf_read_memory_fn that gives the memory as it would be without memprof's patches. */
+bool process_read_unpatched(void *process, uint64_t address, void *buffer, size_t size);
+/* How much of a range is in memory or in swap. */
+uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size);

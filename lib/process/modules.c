@@ -1,0 +1,177 @@
+#include "process/modules.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <link.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "process/memory.h"
+
+#define MOST_MODULES 4096
+#define MOST_PROGRAM_HEADERS 256
+#define MOST_DYNAMIC_ENTRIES 1024
+#define DELETED_SUFFIX " (deleted)"
+
+static void module_clear(void *module)
+{
+    g_free(((struct module *)module)->path);
+}
+
+/* Adds the module that has `inside` mapped, unless that is no file: the vDSO is on the list too. */
+static void add_module(GArray *modules, const GArray *maps, uint64_t inside, uint64_t bias)
+{
+    const struct mapping *found = maps_find(maps, inside);
+    if (!found || !found->inode)
+        return;
+    const struct mapping *first = &g_array_index(maps, struct mapping, 0);
+    const struct mapping *header = NULL;
+    /* A small module's data can be mapped from offset 0 as well, so look for the lowest. */
+    for (const struct mapping *at = found; at->inode == found->inode || !at->inode; at--) {
+        if (at->inode && at->offset == 0 && at->start >= bias)
+            header = at;
+        if (at == first || at->start <= bias)
+            break;
+    }
+    if (!header)
+        return;
+
+    struct module module = {.path = g_strdup(header->path),
+                            .deleted = g_str_has_suffix(header->path, DELETED_SUFFIX),
+                            .is_program = modules->len == 0,
+                            .bias = bias,
+                            .header = header->start,
+                            .header_end = header->end,
+                            .inode = header->inode};
+    if (module.deleted)
+        module.path[strlen(module.path) - strlen(DELETED_SUFFIX)] = '\0';
+    g_array_append_val(modules, module);
+}
+
+static uint64_t first_link(const struct process *process, uint64_t dynamic)
+{
+    Elf64_Dyn entry;
+    for (uint64_t i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES; i++) {
+        if (!process_peek(process, dynamic + i * sizeof(entry), &entry, sizeof(entry)) ||
+            entry.d_tag == DT_NULL)
+            break;
+        struct r_debug debug;
+        if (entry.d_tag == DT_DEBUG &&
+            process_peek(process, entry.d_un.d_ptr, &debug, sizeof(debug)))
+            return (uint64_t)debug.r_map;
+    }
+    return 0;
+}
+
+static struct error *locate_program(const struct process *process, const GArray *maps,
+                                    uint64_t *bias, uint64_t *dynamic)
+{
+    uint64_t table = process_auxv(process, AT_PHDR);
+    uint64_t count = MIN(process_auxv(process, AT_PHNUM), MOST_PROGRAM_HEADERS);
+    const struct mapping *start = maps_find(maps, table);
+    Elf64_Phdr headers[MOST_PROGRAM_HEADERS];
+    TRY(process_read(process, table, headers, count * sizeof(*headers)));
+
+    *bias = *dynamic = 0;
+    for (uint64_t i = count; start && i-- > 0;) {
+        if (headers[i].p_type == PT_LOAD && headers[i].p_offset == 0)
+            *bias = start->start - headers[i].p_vaddr;
+    }
+    for (uint64_t i = 0; i < count; i++) {
+        if (headers[i].p_type == PT_DYNAMIC)
+            *dynamic = *bias + headers[i].p_vaddr;
+    }
+    return NULL;
+}
+
+struct error *modules_list(const struct process *process, const GArray *maps, GArray **result)
+{
+    uint64_t bias;
+    uint64_t dynamic;
+    TRY(locate_program(process, maps, &bias, &dynamic));
+    GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct module));
+    g_array_set_clear_func(modules, module_clear);
+    add_module(modules, maps, process_auxv(process, AT_PHDR), bias);
+
+    g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
+    struct link_map link;
+    for (uint64_t at = first_link(process, dynamic);
+         g_hash_table_size(visited) < MOST_MODULES && g_hash_table_add(visited, (void *)at) &&
+         process_peek(process, at, &link, sizeof(link));
+         at = (uint64_t)link.l_next) {
+        if ((uint64_t)link.l_ld != dynamic)
+            add_module(modules, maps, (uint64_t)link.l_ld, link.l_addr);
+    }
+    *result = modules;
+    return NULL;
+}
+
+/* Opening a device or a FIFO can have effects or block, so the file is looked at first. */
+static int reopen_if_regular(int path_fd)
+{
+    SCOPED_FD found = path_fd;
+    struct stat status;
+    if (found < 0 || fstat(found, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", found);
+    return open(self, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int process_open_path(void *context, const char *path)
+{
+    const struct process *process = context;
+    SCOPED_FD root = openat(process->proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    /* Older kernels. What is opened is only read, and only used if it matches the mapping. */
+    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+        fd = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+    return reopen_if_regular(fd);
+}
+
+static int keep_if_mapped(const struct process *process, const struct module *module, int file)
+{
+    SCOPED_FD fd = file;
+    struct stat status;
+    uint8_t on_disk[1024];
+    uint8_t mapped[sizeof(on_disk)];
+    bool same = fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == module->inode &&
+                file_pread(fd, 0, on_disk, sizeof(on_disk)) &&
+                process_peek(process, module->header, mapped, sizeof(mapped)) &&
+                memcmp(on_disk, mapped, sizeof(mapped)) == 0;
+    return same ? fd_steal(&fd) : -1;
+}
+
+int module_open_file(const struct process *process, const struct module *module)
+{
+    g_autofree char *link =
+        module->is_program
+            ? g_strdup("exe")
+            : g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, module->header, module->header_end);
+    int fd = reopen_if_regular(openat(process->proc_fd, link, O_PATH | O_CLOEXEC));
+    if (fd >= 0 || module->deleted)
+        return fd;
+    fd = keep_if_mapped(process, module, process_open_path((void *)process, module->path));
+    /* Under chroot, maps gives the path as we see it. */
+    if (fd < 0)
+        fd = keep_if_mapped(process, module,
+                            reopen_if_regular(open(module->path, O_PATH | O_CLOEXEC)));
+    return fd;
+}
+
+struct error *module_open_image(struct process *process, const struct module *module,
+                                struct elf_image **image, bool *from_memory)
+{
+    int fd = module_open_file(process, module);
+    if (from_memory)
+        *from_memory = fd < 0;
+    struct error *error =
+        fd >= 0 ? elf_image_open(fd, image)
+                : elf_image_from_memory(process_read_unpatched, process, module->header, image);
+    return error_wrap(error, "%s", module->path);
+}

@@ -1,0 +1,27 @@
+/* The program and libraries that a process has loaded, and their files as it sees them. */
+#pragma once
+
+#include "debuginfo/elf_image.h"
+#include "process/maps.h"
+
+struct module {
+    char *path;
+    bool deleted;
+    bool is_program;
+    uint64_t bias;
+    uint64_t header;     /* where its ELF header is mapped */
+    uint64_t header_end; /* of that mapping */
+    uint64_t inode;
+};
+
+/* Gives struct module in the order of the loader's link_map, the program first. */
+MUST_CHECK struct error *modules_list(const struct process *process, const GArray *maps,
+                                      GArray **modules);
+/* The very file that is mapped, or -1 if that cannot be had. */
+int module_open_file(const struct process *process, const struct module *module);
+/* From the file, or else from memory. `from_memory` may be NULL. */
+MUST_CHECK struct error *module_open_image(struct process *process, const struct module *module,
+                                           struct elf_image **image, bool *from_memory);
+
+/* Opens a regular file under the process's root, which no link leads out of. Returns -1 if not. */
+int process_open_path(void *process, const char *path);

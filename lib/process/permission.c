@@ -1,0 +1,95 @@
+#include "process/permission.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+#define CAPABILITY_ADVICE                                                                          \
+    "run memprof with sudo or, in a container, add the capability (docker run --cap-add "          \
+    "SYS_PTRACE)"
+
+static char *describe_obstacle(const struct permission_facts *facts)
+{
+    if (facts->tracer)
+        return g_strdup_printf("another tracer, %s (pid %d), already traces it; end that first",
+                               facts->tracer_name, facts->tracer);
+    if (facts->yama_scope >= 3)
+        return g_strdup("Yama forbids all tracing (kernel.yama.ptrace_scope is 3), and only a "
+                        "reboot can change that");
+    if (!facts->has_capability) {
+        if (!facts->same_owner && facts->own_uid != 0)
+            return g_strdup_printf("it belongs to another user (uid %u); run memprof as that "
+                                   "user or with sudo",
+                                   facts->target_uid);
+        if (!facts->same_owner || facts->target_is_privileged)
+            return g_strdup("memprof lacks the capability CAP_SYS_PTRACE; " CAPABILITY_ADVICE);
+        if (facts->yama_scope > 0)
+            return g_strdup_printf("Yama allows that only with CAP_SYS_PTRACE "
+                                   "(kernel.yama.ptrace_scope is %d); " CAPABILITY_ADVICE,
+                                   facts->yama_scope);
+    }
+    if (facts->under_seccomp)
+        return g_strdup("memprof's own seccomp filter or a security module forbids ptrace; in a "
+                        "container, add the capability CAP_SYS_PTRACE");
+    return g_strdup("a security module such as SELinux or AppArmor forbids it, or it is in "
+                    "another user namespace; see the audit log");
+}
+
+struct error *permission_explain(const struct permission_facts *facts)
+{
+    g_autofree char *obstacle = describe_obstacle(facts);
+    return error_create("permission denied to trace process %d: %s", facts->pid, obstacle);
+}
+
+pid_t process_tracer(pid_t pid)
+{
+    g_autofree char *status = process_file(pid, "status");
+    pid_t thread = (pid_t)status_number(status, "TracerPid");
+    g_autofree char *tracer = thread ? process_file(thread, "status") : NULL;
+    return (pid_t)status_number(tracer, "Tgid");
+}
+
+/* Whether the real, effective and saved ids in a status line are all `id`. */
+static bool all_ids_are(const char *ids, uint64_t id)
+{
+    for (int i = 0; i < 3; i++) {
+        if (g_ascii_strtoull(ids, (char **)&ids, 10) != id)
+            return false;
+    }
+    return true;
+}
+
+static uint64_t capabilities(const char *status, const char *set)
+{
+    return g_ascii_strtoull(status_field(status, set), NULL, 16);
+}
+
+struct error *permission_error(pid_t pid, bool tracing)
+{
+    g_autofree char *own = process_file(getpid(), "status");
+    g_autofree char *target = process_file(pid, "status");
+    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
+    g_autofree char *yama = NULL;
+    error_destroy(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &yama, NULL));
+    pid_t tracer = tracing ? process_tracer(pid) : 0;
+    g_autofree char *tracer_name = process_command(tracer);
+    struct stat owner;
+
+    struct permission_facts facts = {
+        .pid = pid,
+        .tracer = tracer,
+        .tracer_name = tracer_name,
+        .own_uid = geteuid(),
+        .target_uid = (uid_t)status_number(target, "Uid"),
+        .same_owner = all_ids_are(status_field(target, "Uid"), geteuid()),
+        .has_capability = capabilities(own, "CapEff") >> CAP_SYS_PTRACE & 1,
+        .target_is_privileged = capabilities(target, "CapPrm") & ~capabilities(own, "CapEff") ||
+                                !all_ids_are(status_field(target, "Gid"), getegid()) ||
+                                (stat(memory, &owner) == 0 && owner.st_uid != geteuid()),
+        .under_seccomp = status_number(own, "Seccomp") != 0,
+        .yama_scope = yama ? (int)g_ascii_strtoll(yama, NULL, 10) : 0,
+    };
+    return permission_explain(&facts);
+}

@@ -1,0 +1,116 @@
+#include "process/remote_call.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+
+#include "base/fault.h"
+#include "process/memory.h"
+
+#define LARGEST_ERRNO 4095
+
+const struct held_thread *hold_runner(const struct hold *hold)
+{
+    /* One that is in a system call is in no restartable sequence, which a detour would defeat. */
+    const struct held_thread *threads = &g_array_index(hold->threads, struct held_thread, 0);
+    for (guint i = 0; i < hold->threads->len; i++) {
+        if (registers_in_system_call(&threads[i].registers))
+            return &threads[i];
+    }
+    return threads;
+}
+
+static GBytes *assemble(const struct hold *hold, const struct routine *routine)
+{
+    const struct held_thread *thread = hold_runner(hold);
+    return routine_assemble(routine->calls, routine->count, &thread->registers, thread->blocked);
+}
+
+size_t routine_size(const struct hold *hold, const struct routine *routine)
+{
+    g_autoptr(GBytes) code = assemble(hold, routine);
+    return g_bytes_get_size(code);
+}
+
+static struct error *set_blocked(const struct hold *hold, pid_t thread, uint64_t blocked)
+{
+    fault_step();
+    if (ptrace(PTRACE_SETSIGMASK, thread, sizeof(blocked), &blocked) != 0)
+        return process_gone_error(hold->process);
+    return NULL;
+}
+
+static struct error *lost_thread(const struct hold *hold, enum thread_stop stop)
+{
+    if (stop == STOP_EXITED)
+        return process_gone_error(hold->process);
+    return error_create("process %d took too long over a system call; it carries on by itself",
+                        hold->process->pid);
+}
+
+static struct error *run_to_system_call_stop(const struct hold *hold, pid_t thread)
+{
+    /* SIGSTOP cannot be blocked. Passed on, it takes effect when the thread is let go. */
+    for (int signal = 0;;) {
+        fault_step();
+        ptrace(PTRACE_SYSCALL, thread, NULL, (long)signal);
+        enum thread_stop stop = hold_wait(hold, thread, &signal);
+        if (stop == STOP_SYSTEM_CALL)
+            return NULL;
+        if (stop == STOP_EXITED || stop == STOP_NOT_YET)
+            return lost_thread(hold, stop);
+        if (stop == STOP_SIGNAL && signal != SIGSTOP)
+            return error_create("process %d got signal %d during a system call of memprof's",
+                                hold->process->pid, signal);
+    }
+}
+
+static struct error *make_calls(const struct hold *hold, const struct routine *routine,
+                                pid_t thread, struct error **first_failure)
+{
+    for (size_t i = 0; i < routine->count; i++) {
+        TRY(run_to_system_call_stop(hold, thread));
+        TRY(run_to_system_call_stop(hold, thread));
+        struct registers registers;
+        if (!registers_get(thread, &registers))
+            return process_gone_error(hold->process);
+        int64_t result = registers_call_result(&registers);
+        if (routine->on_result)
+            routine->on_result(routine->context, i, result);
+        if (result < 0 && result >= -LARGEST_ERRNO && !routine->calls[i].may_fail &&
+            !*first_failure) {
+            errno = (int)-result;
+            *first_failure = error_from_errno("%s failed in process %d", routine->calls[i].name,
+                                              hold->process->pid);
+        }
+    }
+    return NULL;
+}
+
+struct error *routine_run(struct hold *hold, const struct routine *routine, uint64_t address)
+{
+    if (hold->abandoned)
+        return lost_thread(hold, STOP_NOT_YET);
+    const struct held_thread *thread = hold_runner(hold);
+    g_autoptr(GBytes) code = assemble(hold, routine);
+    g_assert(g_bytes_get_size(code) <= ROUTINE_MAX_SIZE);
+    TRY(process_write(hold->process, address, g_bytes_get_data(code, NULL),
+                      g_bytes_get_size(code)));
+
+    struct registers entered = thread->registers;
+    registers_enter_routine(&entered, address);
+    TRY(hold_set_registers(hold, thread, &entered));
+    /* Signals wait, so that they interrupt the thread's own call just as they would have. */
+    TRY(set_blocked(hold, thread->id, UINT64_MAX));
+
+    SCOPED(error) failure = NULL;
+    struct error *lost = make_calls(hold, routine, thread->id, &failure);
+    /* Only on the way out of an interrupt stop does the kernel restart the thread's own call. */
+    enum thread_stop stop = lost ? STOP_NOT_YET : hold_interrupt(hold, thread->id, 0);
+    if (stop != STOP_INTERRUPT) {
+        hold->abandoned = true;
+        return lost ? lost : lost_thread(hold, stop);
+    }
+    TRY(set_blocked(hold, thread->id, thread->blocked));
+    TRY(hold_set_registers(hold, thread, &thread->registers));
+    return g_steal_pointer(&failure);
+}

@@ -1,0 +1,27 @@
+/*
+ * Makes a held thread run system calls. They run as one routine that ends by restoring the thread,
+ * so if memprof dies part way, the rest still runs and nothing leaks.
+ */
+#pragma once
+
+#include "process/hold.h"
+
+#define ROUTINE_MAX_SIZE 1024
+
+struct routine {
+    const struct remote_call *calls;
+    size_t count;
+    /* Optional: told each result, while the thread waits before the next call. */
+    void (*on_result)(void *context, size_t index, int64_t result);
+    void *context;
+};
+
+/* The thread that routines run on. */
+const struct held_thread *hold_runner(const struct hold *hold);
+size_t routine_size(const struct hold *hold, const struct routine *routine);
+/*
+ * Writes the routine to executable memory at `address`, where no thread may be, and runs it. The
+ * first call that fails gives the error, but the others are made all the same.
+ */
+MUST_CHECK struct error *routine_run(struct hold *hold, const struct routine *routine,
+                                     uint64_t address);

@@ -1,0 +1,113 @@
+#include "process/seccomp.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "process/bpf.h"
+#include "process/tree.h"
+
+static struct error *refusal(const struct process *process, const struct remote_call *call)
+{
+    return error_create("the seccomp filter of process %d does not allow %s, which memprof needs; "
+                        "allow it there (for systemd, in SystemCallFilter= or by turning off "
+                        "MemoryDenyWriteExecute=)",
+                        process->pid, call->name);
+}
+
+static char *thread_status(const struct process *process, pid_t thread)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/status", thread);
+    return process_file(process->pid, name);
+}
+
+/* The kernel shows no more than how many filters there are, so this is a likeness, not a proof. */
+static bool looks_like_ours(const struct process *process, const char *status)
+{
+    g_autofree char *own = process_file(getpid(), "status");
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", process->pid);
+    g_autofree char *namespace = g_file_read_link(path, NULL);
+    g_autofree char *own_namespace = g_file_read_link("/proc/self/ns/pid", NULL);
+    return status_number(own, "Seccomp") == SECCOMP_MODE_FILTER &&
+           status_number(status, "Seccomp") == SECCOMP_MODE_FILTER &&
+           status_number(own, "Seccomp_filters") == status_number(status, "Seccomp_filters") &&
+           g_strcmp0(namespace, own_namespace) == 0;
+}
+
+/* The arguments are the target's, so a call may fail here; only a filter's answers count. */
+static bool is_allowed_here(const struct remote_call *call)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        const uint64_t *with = call->arguments;
+        /* An unaligned address fails once past the filter, and so changes nothing in this child. */
+        uint64_t first = call->number == SYS_rt_sigprocmask ? with[0] : with[0] | 1;
+        long result = syscall(call->number, first, with[1], with[2], with[3], with[4], with[5]);
+        _exit(result < 0 && (errno == EPERM || errno == EACCES || errno == ENOSYS));
+    }
+    int status = -1;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+struct error *seccomp_check_begin(const struct process *process, const struct remote_call *calls,
+                                  size_t count, struct seccomp_check *check)
+{
+    *check = (struct seccomp_check){.calls = calls, .count = count};
+    bool all_like_ours = true;
+    g_autoptr(GArray) threads = process_threads(process->proc_fd);
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *status = thread_status(process, g_array_index(threads, pid_t, i));
+        if (status_number(status, "Seccomp") != SECCOMP_MODE_DISABLED) {
+            check->filtered = true;
+            all_like_ours = all_like_ours && looks_like_ours(process, status);
+        }
+    }
+    check->tried_by_twin = check->filtered && all_like_ours;
+    for (size_t i = 0; check->tried_by_twin && i < count; i++) {
+        if (!is_allowed_here(&calls[i]))
+            return refusal(process, &calls[i]);
+    }
+    return NULL;
+}
+
+static struct error *check_filter(const struct seccomp_check *check, const struct process *process,
+                                  const struct sock_filter *program, size_t length)
+{
+    for (size_t i = 0; i < check->count; i++) {
+        struct seccomp_data data = {.nr = (int)check->calls[i].number, .arch = arch_audit_id};
+        memcpy(data.args, check->calls[i].arguments, sizeof(data.args));
+        uint32_t action = bpf_evaluate(program, length, &data) & SECCOMP_RET_ACTION_FULL;
+        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+            return refusal(process, &check->calls[i]);
+    }
+    return NULL;
+}
+
+struct error *seccomp_check_thread(const struct seccomp_check *check, const struct process *process,
+                                   pid_t thread)
+{
+    if (!check->filtered || check->tried_by_twin)
+        return NULL;
+    g_autofree char *status = thread_status(process, thread);
+    if (status_number(status, "Seccomp") == SECCOMP_MODE_DISABLED)
+        return NULL;
+
+    g_autofree struct sock_filter *program = g_new(struct sock_filter, BPF_MAXINSNS);
+    for (long index = 0;; index++) {
+        long length = ptrace(PTRACE_SECCOMP_GET_FILTER, thread, index, program);
+        if (length < 0 && errno == ENOENT && index > 0)
+            return NULL;
+        if (length < 0)
+            return error_create("process %d has a seccomp filter, which could kill it for a call "
+                                "that memprof needs, and only root outside any container can read "
+                                "it. Run memprof so, or pass --ignore-seccomp if the filter "
+                                "allows mmap, mprotect, madvise and memfd_create",
+                                process->pid);
+        TRY(check_filter(check, process, program, (size_t)length));
+    }
+}

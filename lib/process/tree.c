@@ -1,0 +1,87 @@
+#include "process/tree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+
+static GArray *numbered_entries(int dir_fd, const char *path)
+{
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    SCOPED_FD fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return numbers;
+    fd_steal(&fd);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        pid_t number = (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10);
+        if (number > 0)
+            g_array_append_val(numbers, number);
+    }
+    closedir(folder);
+    return numbers;
+}
+
+GArray *processes_all(void)
+{
+    return numbered_entries(AT_FDCWD, "/proc");
+}
+
+GArray *process_threads(int proc_fd)
+{
+    return numbered_entries(proc_fd, "task");
+}
+
+bool process_has_thread(int proc_fd, pid_t thread)
+{
+    g_autofree char *path = g_strdup_printf("task/%d", thread);
+    return faccessat(proc_fd, path, F_OK, 0) == 0;
+}
+
+static GArray *children_by_search(const struct process *process)
+{
+    GArray *children = processes_all();
+    for (guint i = children->len; i-- > 0;) {
+        struct process_status status;
+        if (!process_status(g_array_index(children, pid_t, i), &status) ||
+            status.parent != process->pid)
+            g_array_remove_index(children, i);
+    }
+    return children;
+}
+
+static GArray *all_children(const struct process *process)
+{
+    /* Not every kernel has these files. */
+    if (access("/proc/thread-self/children", F_OK) != 0)
+        return children_by_search(process);
+
+    GArray *children = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GArray) threads = process_threads(process->proc_fd);
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *path =
+            g_strdup_printf("task/%d/children", g_array_index(threads, pid_t, i));
+        g_autofree char *list = NULL;
+        if (!succeeded(file_read(process->proc_fd, path, &list, NULL)))
+            continue;
+        pid_t child;
+        for (char *at = list; (child = (pid_t)g_ascii_strtoll(at, &at, 10)) > 0;)
+            g_array_append_val(children, child);
+    }
+    return children;
+}
+
+GArray *process_forked_children(const struct process *process)
+{
+    GArray *children = all_children(process);
+    for (guint i = children->len; i-- > 0;) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/auxv", g_array_index(children, pid_t, i));
+        char *data = NULL;
+        size_t size = 0;
+        error_destroy(file_read(AT_FDCWD, path, &data, &size));
+        g_autoptr(GBytes) auxv = g_bytes_new_take(data, size);
+        if (!g_bytes_equal(auxv, process->auxv))
+            g_array_remove_index(children, i);
+    }
+    return children;
+}

@@ -1,0 +1,10 @@
+/* Lists of processes and threads. Each is an array of pid_t, empty if it cannot be read. */
+#pragma once
+
+#include "process/process.h"
+
+GArray *processes_all(void);
+GArray *process_threads(int proc_fd);
+bool process_has_thread(int proc_fd, pid_t thread);
+/* The children that are copies of it: they have not started another program. */
+GArray *process_forked_children(const struct process *process);

@@ -1,0 +1,4 @@
+memprof_library(recording
+  attach.c census.c detach.c keeper.c keeper_control.c live.c reading.c reset.c store.c survey.c
+  table_names.c tables.c timeline.c
+  USES inject process profile ruby)

@@ -1,0 +1,164 @@
+#include "recording/attach.h"
+
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/fault.h"
+#include "base/file.h"
+#include "inject/install.h"
+#include "inject/uninstall.h"
+#include "process/tree.h"
+#include "recording/keeper_control.h"
+#include "recording/live.h"
+#include "recording/reading.h"
+
+static uint64_t new_id(void)
+{
+    return (uint64_t)g_random_int() << 32 | g_random_int() | 1ULL << 63;
+}
+
+/* So that there is a profile from the start, and the last one at that path is not taken for it. */
+static struct error *save_first_checkpoint(const struct record *record, int shared_fd)
+{
+    struct table_source source = {shared_fd, 0, record->options.max_memory, record->id};
+    SCOPED(process_profile) profile = NULL;
+    TRY(tables_to_profile(&source, NULL, &profile));
+    profile->pid = record->pid;
+    profile->command = process_command(record->pid);
+    profile->state = STATE_ATTACHED;
+    return record_save_checkpoint(record, profile);
+}
+
+static struct error *install_and_keep(struct plan *plan, const struct attach_request *request,
+                                      struct record *record)
+{
+    const struct recording_options *options = &request->options;
+    uint64_t since = request->unobserved_since;
+    struct installation installation = {
+        .session = {.id = record->id,
+                    .unobserved = since ? clock_since_boot() - since : 0,
+                    .sample = options->sample,
+                    .stacks = options->stacks,
+                    .layout_source = plan->findings.source},
+        .max_memory = options->max_memory,
+        .ignore_seccomp = options->ignore_seccomp};
+    g_strlcpy(installation.session.ruby_version, plan->vm->version,
+              sizeof(installation.session.ruby_version));
+    TRY(inject_install(plan, &installation));
+    SCOPED_FD shared_fd = installation.shared_fd;
+
+    fault_step();
+    struct error *error = save_first_checkpoint(record, shared_fd);
+    fault_step();
+    if (!error)
+        error = keeper_start(record, shared_fd);
+    if (error)
+        error_destroy(inject_uninstall(
+            plan->process, &(struct removal){.ignore_seccomp = options->ignore_seccomp}));
+    return error;
+}
+
+static struct error *check_output(const struct record *record)
+{
+    g_autoptr(GPtrArray) others = store_list();
+    for (guint i = 0; i < others->len; i++) {
+        const struct record *other = others->pdata[i];
+        if (g_str_equal(other->output, record->output) && record_keeper_exists(other) &&
+            record_target_exists(other) && other->pid != record->pid)
+            return error_create("the recording of process %d is being saved to %s; choose another "
+                                "file",
+                                other->pid, other->output);
+    }
+    return file_check_replaceable(record->output);
+}
+
+struct error *recording_attach(struct process *process, const struct attach_request *request,
+                               struct record **result)
+{
+    TRY(process_lock(process, LOCK_PATIENCE));
+    SCOPED(plan) plan = NULL;
+    TRY(plan_create(process, &plan));
+    TRY(plan_check_obstacles(plan, request->options.max_memory));
+    TRY(store_create_folder());
+    SCOPED(record) record = record_create(process, new_id(), request->output);
+    record->options = request->options;
+    record->master = request->master;
+    TRY(check_output(record));
+    TRY(plan_complete(plan));
+    if (request->duration && !record->options.deadline)
+        record->options.deadline = clock_since_boot() + request->duration;
+    TRY(store_save(record));
+
+    /* Ctrl-C from here on would leave a recording with no keeper. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    struct error *error = install_and_keep(plan, request, record);
+    if (error)
+        store_remove(record);
+    else
+        *result = g_steal_pointer(&record);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static void keep_failure(const struct process *child, const struct attach_request *request,
+                         const struct error *error)
+{
+    SCOPED(record) record = record_create(child, new_id(), NULL);
+    record->master = request->master;
+    record->failure = g_strdup(error->message);
+    error_destroy(store_save(record));
+}
+
+static bool has_record(const struct process *child, uint64_t master)
+{
+    g_autoptr(GPtrArray) records = store_list();
+    for (guint i = 0; i < records->len; i++) {
+        const struct record *record = records->pdata[i];
+        if (record->master == master && record->pid == child->pid &&
+            record->started == child->started)
+            return true;
+    }
+    return false;
+}
+
+static void adopt(struct process *child, const struct record *parent, GHashTable *handled)
+{
+    struct attach_request request = {.options = parent->options,
+                                     .master = parent->master ? parent->master : parent->id};
+    /* A vfork child is in its parent's memory, and about to exec. */
+    SCOPED(live) live = NULL;
+    if (has_record(child, request.master) ||
+        (succeeded(live_find(child, &live)) && live && live->source.id == parent->id))
+        return;
+
+    uint64_t recording_began = clock_since_boot() - (clock_unix() - parent->created_at);
+    request.unobserved_since = MAX(child->started, recording_began);
+    SCOPED(record) record = NULL;
+    SCOPED(error) error = recording_attach(child, &request, &record);
+    if (error && process_is_same_program(child))
+        keep_failure(child, &request, error);
+    if (record)
+        recording_adopt_children(child, record, handled);
+}
+
+void recording_adopt_children(const struct process *process, const struct record *record,
+                              GHashTable *handled)
+{
+    g_autoptr(GArray) children = process_forked_children(process);
+    for (guint i = 0; i < children->len; i++) {
+        pid_t pid = g_array_index(children, pid_t, i);
+        struct process_status status;
+        /* A pid has 22 bits, and with its start time it never recurs. */
+        if (!process_status(pid, &status) ||
+            !g_hash_table_add(handled,
+                              (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid)))
+            continue;
+        SCOPED(process) child = NULL;
+        SCOPED(error) error = process_open(pid, &child);
+        if (child && g_bytes_equal(child->auxv, process->auxv))
+            adopt(child, record, handled);
+    }
+}

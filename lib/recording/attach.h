@@ -1,0 +1,26 @@
+/* Starts recordings. */
+#pragma once
+
+#include "inject/plan.h"
+#include "recording/store.h"
+
+#define LOCK_PATIENCE SECONDS(20)
+
+struct attach_request {
+    struct recording_options options;
+    uint64_t duration;  /* unless 0, it sets the deadline once the analysis is done */
+    const char *output; /* or NULL */
+    uint64_t master;
+    uint64_t unobserved_since; /* after boot: when this process should first have been seen, or 0 */
+};
+
+/* On failure nothing is recording. On success the process is left locked. */
+MUST_CHECK struct error *recording_attach(struct process *process,
+                                          const struct attach_request *request,
+                                          struct record **record);
+/*
+ * Attaches to the forked children that have no recording yet. `process` must be locked. A failure
+ * is kept in the child's record. `handled` is the caller's set of children to pass over next time.
+ */
+void recording_adopt_children(const struct process *process, const struct record *record,
+                              GHashTable *handled);

@@ -1,0 +1,20 @@
+/*
+ * Counts the objects that are still alive, by reading the heap and the shadow from outside. The
+ * target is not stopped, so the count is exact when it is idle and a moment's blend when it is not.
+ */
+#pragma once
+
+#include "inject/area.h"
+
+struct census {
+    uint32_t epoch;
+    uint64_t taken_since_boot;
+    uint64_t live_objects;
+    uint32_t row_capacity;
+    uint32_t *retained; /* by row; entry 0 counts the objects that were dropped */
+};
+
+/* NULL if the heap cannot be read, or the agent has not found it yet. */
+struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch);
+void census_destroy(struct census *census);
+DEFINE_SCOPED(census)

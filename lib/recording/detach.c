@@ -1,0 +1,194 @@
+#include "recording/detach.h"
+
+#include "base/clock.h"
+#include "base/fault.h"
+#include "base/file.h"
+#include "inject/uninstall.h"
+#include "recording/attach.h"
+#include "recording/live.h"
+#include "recording/reading.h"
+
+static struct error *detach_process(struct process *process, const struct detach_request *request,
+                                    struct detach_result *result);
+
+void detach_result_clear(struct detach_result *result)
+{
+    g_free(result->saved);
+    if (result->notices)
+        g_ptr_array_unref(result->notices);
+}
+
+G_GNUC_PRINTF(2, 3) static void notice(struct detach_result *result, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(result->notices, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static struct error *detach_child(const struct record *child, struct detach_result *result)
+{
+    SCOPED(process) process = NULL;
+    TRY(process_open(child->pid, &process));
+    struct detach_result own = {.notices = result->notices};
+    struct error *error =
+        detach_process(process, &(struct detach_request){.only_id = child->id}, &own);
+    result->children += own.saved != NULL;
+    g_free(own.saved);
+    return error;
+}
+
+/* A child that is still recording can add children of its own, so list them until none is new. */
+static void detach_children(const struct record *master, struct detach_result *result)
+{
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (bool found_new = true; found_new;) {
+        found_new = false;
+        g_autoptr(GPtrArray) children = store_children(master);
+        for (guint i = 0; i < children->len; i++) {
+            const struct record *child = children->pdata[i];
+            if (!g_hash_table_add(done, (void *)child->id) || !record_target_exists(child))
+                continue;
+            found_new = true;
+            SCOPED(error) error = detach_child(child, result);
+            if (error && error->kind != ERROR_GONE)
+                notice(result, "child %d: %s", child->pid, error->message);
+        }
+    }
+}
+
+/* The state folder may be gone, or be another user's. */
+static struct record *record_for(const struct live *live, const char *output)
+{
+    struct record *record = store_load(live->source.id);
+    if (record && record->pid == live->process->pid && record->started == live->process->started) {
+        if (output) {
+            g_free(record->output);
+            record->output = g_canonicalize_filename(output, NULL);
+        }
+        return record;
+    }
+    /* The id comes from the target, and must not make another process's record this one's. */
+    uint64_t id = record ? (uint64_t)g_random_int() << 32 | g_random_int() : live->source.id;
+    if (record)
+        record_destroy(record);
+    record = record_create(live->process, id, output);
+    record->options.max_memory = live->source.max_memory;
+    return record;
+}
+
+static struct error *read_last_counts(const struct live *live, struct process_profile **earlier,
+                                      struct process_profile **ended, struct detach_result *result)
+{
+    /* An earlier detach, or the keeper after it, got this far and had a better count to go by. */
+    if (*earlier && (*earlier)->state != STATE_ATTACHED) {
+        *ended = g_steal_pointer(earlier);
+        return NULL;
+    }
+    SCOPED(error) error = live_profile(live, *earlier, ended);
+    if (!error || error->kind == ERROR_GONE)
+        return g_steal_pointer(&error);
+    notice(result, "%s", error->message);
+    *ended = g_steal_pointer(earlier);
+    if (*ended) {
+        (*ended)->state = STATE_DETACHED;
+        (*ended)->incomplete = true;
+    }
+    return NULL;
+}
+
+static struct error *save(struct record *record, struct process_profile *ended,
+                          struct detach_result *result)
+{
+    error_destroy(store_create_folder());
+    SCOPED(error) diverted = NULL;
+    TRY(record_save_final(record, ended, &diverted));
+    error_destroy(store_save(record));
+    if (diverted)
+        notice(result, "%s; the profile is in the state folder instead", diverted->message);
+    result->saved = g_strdup(record->output);
+    return NULL;
+}
+
+static struct error *end_recording(struct live *live, const struct detach_request *request,
+                                   struct detach_result *result)
+{
+    struct process *process = live->process;
+    SCOPED(record) former = record_for(live, NULL);
+    SCOPED(record) record = record_for(live, request->output);
+    SCOPED(process_profile) earlier = record_saved_if_any(former);
+    SCOPED(process_profile) ended = NULL;
+    live_count_retained(live);
+    TRY(area_close_gate(process, live->area.address));
+    TRY(read_last_counts(live, &earlier, &ended, result));
+
+    detach_children(record, result);
+    /* The tables go only once the profile is safe. */
+    SCOPED(error) unsaved = ended ? save(record, g_steal_pointer(&ended), result) : NULL;
+    fault_step();
+    struct removal removal = {.keep_recording = unsaved != NULL,
+                              .ignore_seccomp =
+                                  request->ignore_seccomp || record->options.ignore_seccomp};
+    SCOPED(error) stuck = inject_uninstall(process, &removal);
+    if (unsaved)
+        return error_create("%s. Recording has stopped, and its counts are still in the process: "
+                            "save them with `memprof detach %d -o FILE`",
+                            unsaved->message, process->pid);
+    if (stuck && stuck->kind != ERROR_GONE)
+        return error_create("%s. Recording has stopped, but idle hooks remain until "
+                            "`memprof detach %d` succeeds",
+                            stuck->message, process->pid);
+
+    /* The saved profile could not yet know about the pause that came after it. */
+    SCOPED(process_profile) saved = result->saved ? record_saved_if_any(record) : NULL;
+    if (saved && removal.pause > saved->pause) {
+        saved->pause = removal.pause;
+        SCOPED(error) diverted = NULL;
+        error_destroy(record_save_final(record, g_steal_pointer(&saved), &diverted));
+    }
+    return NULL;
+}
+
+static struct error *detach_process(struct process *process, const struct detach_request *request,
+                                    struct detach_result *result)
+{
+    uint64_t only_id = request->only_id;
+    TRY(process_lock(process, LOCK_PATIENCE));
+    SCOPED(live) live = NULL;
+    /* Another version's recording cannot be read here; its own keeper saves it. */
+    error_destroy(live_find(process, &live));
+    if (live)
+        return only_id && only_id != live->source.id ? NULL : end_recording(live, request, result);
+
+    struct removal removal = {.ignore_seccomp = request->ignore_seccomp};
+    TRY(inject_uninstall(process, &removal));
+    if (removal.found_something || only_id)
+        return NULL;
+    return error_create("process %d is not attached; `memprof list` shows the recordings",
+                        process->pid);
+}
+
+struct error *recording_detach(pid_t pid, const struct detach_request *request,
+                               struct detach_result *result)
+{
+    *result = (struct detach_result){.notices = g_ptr_array_new_with_free_func(g_free)};
+    if (request->output)
+        TRY(file_check_replaceable(request->output));
+    SCOPED(process) process = NULL;
+    SCOPED(error) error = process_open(pid, &process);
+    if (!error)
+        error = detach_process(process, request, result);
+    SCOPED(record) record = error && error->kind == ERROR_GONE ? store_latest(pid) : NULL;
+    if (!record)
+        return g_steal_pointer(&error);
+
+    /* Its children may have outlived it, as a daemon does. */
+    detach_children(record, result);
+    SCOPED(process_profile) saved = result->children ? record_saved_if_any(record) : NULL;
+    if (saved)
+        return save(record, g_steal_pointer(&saved), result);
+    return error_of_kind(ERROR_GONE,
+                         "process %d has exited, so there is nothing to detach; `memprof report "
+                         "%d` shows what was recorded",
+                         pid, pid);
+}

@@ -1,0 +1,184 @@
+#include "recording/keeper.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "recording/attach.h"
+#include "recording/detach.h"
+#include "recording/keeper_control.h"
+#include "recording/live.h"
+#include "recording/reading.h"
+
+#define LOOK_INTERVAL MILLISECONDS(100)
+#define LOOK_INTERVAL_WITH_CHILDREN MILLISECONDS(40)
+#define SHORTEST_CHECKPOINT_INTERVAL MILLISECONDS(250)
+#define USUAL_CHECKPOINT_INTERVAL SECONDS(10)
+/* Checkpoints use at most one part in this many of a CPU, however large the heap. */
+#define CHECKPOINT_DUTY 200
+#define SHUTDOWN_GRACE SECONDS(2)
+#define FULL_DISK_RETRY SECONDS(2)
+#define FULL_DISK_PATIENCE SECONDS(3600)
+
+struct keeper {
+    struct record *record;
+    struct live *live;
+    struct process_profile *latest;
+    GHashTable *children_handled;
+    uint64_t next_checkpoint;
+    uint64_t quit_at; /* 0 unless it was told to */
+};
+
+/* Sleeps, and notes a request to quit. At shutdown the target is about to exit too, so it waits. */
+static void rest(struct keeper *keeper, uint64_t duration)
+{
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, KEEPER_SIGNAL_LOOK);
+    sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGINT);
+    struct timespec timeout = {(time_t)(duration / SECONDS(1)), (long)(duration % SECONDS(1))};
+    int signal = sigtimedwait(&awaited, NULL, &timeout);
+    if ((signal == SIGTERM || signal == SIGINT) && !keeper->quit_at)
+        keeper->quit_at = clock_monotonic() + SHUTDOWN_GRACE;
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+static bool must_quit(const struct keeper *keeper)
+{
+    return keeper->quit_at && clock_monotonic() >= keeper->quit_at;
+}
+
+/* Under the lock, nothing that this keeper does can come after a detach or a reset. */
+static bool lock_if_recording(const struct keeper *keeper)
+{
+    if (!succeeded(process_lock(keeper->live->process, 0)))
+        return false;
+    if (live_state(keeper->live) == LIVE_RECORDING)
+        return true;
+    process_unlock(keeper->live->process);
+    return false;
+}
+
+static void checkpoint(struct keeper *keeper)
+{
+    uint64_t cpu_before = clock_cpu_used();
+    live_count_retained(keeper->live);
+    if (!lock_if_recording(keeper))
+        return;
+    struct process_profile *profile = NULL;
+    if (succeeded(live_profile(keeper->live, keeper->latest, &profile))) {
+        if (keeper->latest)
+            process_profile_destroy(keeper->latest);
+        keeper->latest = profile;
+        /* If the disk is full, the last checkpoint stands, and so does all that is in memory. */
+        if (profile->state == STATE_ATTACHED)
+            error_destroy(record_save_checkpoint(keeper->record, profile));
+    }
+    process_unlock(keeper->live->process);
+
+    uint64_t age = profile ? profile->duration : UINT64_MAX;
+    uint64_t interval = CLAMP(age / 4, SHORTEST_CHECKPOINT_INTERVAL, USUAL_CHECKPOINT_INTERVAL);
+    keeper->next_checkpoint =
+        clock_monotonic() + MAX(interval, (clock_cpu_used() - cpu_before) * CHECKPOINT_DUTY);
+}
+
+static void detach_at_deadline(const struct keeper *keeper)
+{
+    struct detach_result result;
+    struct detach_request request = {.only_id = keeper->record->id};
+    error_destroy(recording_detach(keeper->record->pid, &request, &result));
+    detach_result_clear(&result);
+}
+
+static void watch(struct keeper *keeper)
+{
+    const struct recording_options *options = &keeper->record->options;
+    while (live_state(keeper->live) == LIVE_RECORDING) {
+        uint64_t now = clock_since_boot();
+        if (options->deadline && now >= options->deadline) {
+            detach_at_deadline(keeper);
+        } else if (must_quit(keeper)) {
+            checkpoint(keeper);
+            return;
+        } else if (clock_monotonic() >= keeper->next_checkpoint) {
+            checkpoint(keeper);
+        }
+        if (options->children && lock_if_recording(keeper)) {
+            recording_adopt_children(keeper->live->process, keeper->record,
+                                     keeper->children_handled);
+            process_unlock(keeper->live->process);
+        }
+        uint64_t interval = options->children ? LOOK_INTERVAL_WITH_CHILDREN : LOOK_INTERVAL;
+        if (live_state(keeper->live) == LIVE_RECORDING)
+            rest(keeper,
+                 options->deadline > now ? MIN(interval, options->deadline - now) : interval);
+    }
+}
+
+/* Does nothing if a detach has saved it already. */
+static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
+{
+    /* A detach may have chosen another output. */
+    SCOPED(record) record = store_load(keeper->record->id);
+    struct record *current = record ? record : keeper->record;
+    SCOPED(process_profile) saved = record_saved_if_any(current);
+    const struct process_profile *earlier = keeper->latest ? keeper->latest : saved;
+    /* A later recording of the same process may have taken the file over. */
+    SCOPED(record) newest = store_latest(current->pid);
+    if ((saved && saved->state != STATE_ATTACHED) ||
+        (newest && newest->id != current->id && g_str_equal(newest->output, current->output)))
+        return NULL;
+
+    struct process_profile *ended;
+    TRY(live_profile(keeper->live, earlier, &ended));
+    ended->pid = current->pid;
+    /* However long saving takes, the recording ended at the first try. */
+    ended->duration = *duration = MIN(*duration, ended->duration);
+    ended->retained_at = MIN(ended->retained_at, ended->duration);
+    SCOPED(error) diverted = NULL;
+    return record_save_final(current, ended, &diverted);
+}
+
+static struct error *finish(struct keeper *keeper)
+{
+    uint64_t deadline = clock_monotonic() + FULL_DISK_PATIENCE;
+    uint64_t duration = UINT64_MAX;
+    struct process *process = keeper->live->process;
+    for (;;) {
+        if (process)
+            error_destroy(process_lock(process, LOCK_PATIENCE));
+        SCOPED(error) error = save_ended(keeper, &duration);
+        if (process)
+            process_unlock(process);
+        if (!error || (error->errnum != ENOSPC && error->errnum != EDQUOT) || keeper->quit_at ||
+            clock_monotonic() >= deadline)
+            return g_steal_pointer(&error);
+        rest(keeper, FULL_DISK_RETRY);
+    }
+}
+
+struct error *keeper_run(uint64_t id, int shared_fd)
+{
+    SCOPED(record) record = store_load(id);
+    if (!record)
+        return error_create("there is no such recording");
+    SCOPED(process) process = NULL;
+    SCOPED(live) live = NULL;
+    if (succeeded(process_open(record->pid, &process)) && process->started == record->started)
+        error_destroy(live_find(process, &live));
+    /* The recording can end before this keeper has started. */
+    if (!live)
+        live = g_new0(struct live, 1);
+    live->source = (struct table_source){shared_fd, 0, record->options.max_memory, id};
+
+    g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
+    struct keeper keeper = {.record = record, .live = live, .children_handled = handled};
+    keeper.latest = record_saved_if_any(record);
+    watch(&keeper);
+    struct error *error = live_state(live) == LIVE_RECORDING ? NULL : finish(&keeper);
+    if (keeper.latest)
+        process_profile_destroy(keeper.latest);
+    return error;
+}

@@ -1,0 +1,18 @@
+/* Starting a keeper, and waiting for one. */
+#pragma once
+
+#include <signal.h>
+
+#include "recording/store.h"
+
+/* The keeper is this program, run as `memprof keeper ID` with the shared memory on this descriptor.
+ */
+#define KEEPER_COMMAND "keeper"
+#define KEEPER_SHARED_FD 3
+/* Makes it look at its target now. */
+#define KEEPER_SIGNAL_LOOK SIGURG
+
+/* The record must be saved already. Saves it again with the keeper's identity. */
+MUST_CHECK struct error *keeper_start(struct record *record, int shared_fd);
+/* For a recording that has ended. Gives up after a while. */
+void keeper_await_end(const struct record *record);

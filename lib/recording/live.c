@@ -1,0 +1,101 @@
+#include "recording/live.h"
+
+#include "inject/geometry.h"
+#include "process/memory.h"
+#include "recording/timeline.h"
+
+struct error *live_find(struct process *process, struct live **result)
+{
+    g_autoptr(GArray) maps = NULL;
+    g_autoptr(GArray) areas = NULL;
+    TRY(maps_read(process, &maps));
+    TRY(areas_find(process, maps, &areas));
+    const struct area *area = areas_recording(areas);
+    *result = NULL;
+    if (!area)
+        return NULL;
+    const struct ledger *ledger = &area->ledger;
+    if (ledger->agent_version != AGENT_ABI_VERSION || ledger->max_memory < LEAST_MAX_MEMORY ||
+        ledger->max_memory > GREATEST_MAX_MEMORY)
+        return error_create("process %d was attached by another version of memprof; read its "
+                            "recording with that one, or end it with `memprof detach %d`",
+                            process->pid, process->pid);
+
+    struct live *live = g_new0(struct live, 1);
+    live->process = process;
+    live->area = *area;
+    live->source = (struct table_source){process->memory_fd, ledger->tables, ledger->max_memory,
+                                         area->control.recording_id};
+    *result = live;
+    return NULL;
+}
+
+void live_destroy(struct live *live)
+{
+    if (live->census)
+        census_destroy(live->census);
+    g_free(live);
+}
+
+static enum live_state read_control(const struct live *live, struct agent_control *control)
+{
+    if (!live->process ||
+        !process_peek(live->process, live->area.address + AREA_CONTROL, control, sizeof(*control)))
+        return LIVE_GONE;
+    return control->gate && control->recording_id == live->source.id ? LIVE_RECORDING : LIVE_CLOSED;
+}
+
+enum live_state live_state(const struct live *live)
+{
+    struct agent_control control;
+    return read_control(live, &control);
+}
+
+void live_count_retained(struct live *live)
+{
+    struct agent_shared header;
+    if (read_control(live, &live->area.control) != LIVE_RECORDING ||
+        !succeeded(tables_read_header(&live->source, &header)))
+        return;
+    g_autofree char *status = process_file(live->process->pid, "status");
+    SCOPED(census) census = census_take(live->process, &live->area, header.window.epoch);
+    /* Once the gate closes, slots are reused without the shadow being told. */
+    if (!census || live_state(live) != LIVE_RECORDING)
+        return;
+    if (live->census)
+        census_destroy(live->census);
+    live->census = g_steal_pointer(&census);
+    live->rss_bytes = status_number(status, "VmRSS") * 1024;
+}
+
+struct error *live_profile(const struct live *live, const struct process_profile *earlier,
+                           struct process_profile **result)
+{
+    static const enum recording_state states[] = {[LIVE_RECORDING] = STATE_ATTACHED,
+                                                  [LIVE_CLOSED] = STATE_DETACHED,
+                                                  [LIVE_GONE] = STATE_EXITED};
+    struct process_profile *profile;
+    TRY(tables_to_profile(&live->source, live->census, &profile));
+    enum live_state state = live_state(live);
+    profile->state = states[state];
+    if (state != LIVE_GONE) {
+        profile->pid = live->process->pid;
+        profile->command = process_command(profile->pid);
+        const struct ledger *ledger = &live->area.ledger;
+        uint64_t touched = process_bytes_in_use(live->process, ledger->tables,
+                                                tables_plan(live->source.max_memory, 0).size);
+        profile->agent_bytes = MAX(profile->agent_bytes, AREA_SIZE + touched);
+    } else if (earlier) {
+        profile->pid = earlier->pid;
+        profile->command = g_strdup(earlier->command);
+    }
+    if (earlier)
+        profile->agent_bytes = MAX(profile->agent_bytes, earlier->agent_bytes);
+
+    timeline_inherit(profile, earlier);
+    /* A count made as the VM exits has no point, since the process is no longer there to weigh. */
+    if (live->census && profile->retained_known && profile->retained_at < profile->duration)
+        timeline_extend(profile, live->rss_bytes, live->census->live_objects);
+    *result = profile;
+    return NULL;
+}

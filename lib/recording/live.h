@@ -1,0 +1,31 @@
+/* A recording whose tables are still in its target. */
+#pragma once
+
+#include "recording/tables.h"
+
+struct live {
+    struct process *process; /* borrowed */
+    struct area area;
+    struct table_source source;
+    struct census *census; /* the latest, or NULL */
+    uint64_t rss_bytes;    /* when that was taken */
+};
+
+/* Sets `*live` to NULL if the process has none. */
+MUST_CHECK struct error *live_find(struct process *process, struct live **live);
+void live_destroy(struct live *live);
+DEFINE_SCOPED(live)
+
+enum live_state {
+    LIVE_RECORDING,
+    LIVE_CLOSED, /* a detach has begun, or is done */
+    LIVE_GONE,
+};
+
+enum live_state live_state(const struct live *live);
+/* Counts the retained objects anew, if it is still recording. Otherwise the last count stands. */
+void live_count_retained(struct live *live);
+/* `earlier`, which may be NULL, gives the timeline so far. */
+MUST_CHECK struct error *live_profile(const struct live *live,
+                                      const struct process_profile *earlier,
+                                      struct process_profile **profile);

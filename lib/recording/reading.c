@@ -1,0 +1,199 @@
+#include "recording/reading.h"
+
+#include "profile/profile_file.h"
+#include "recording/keeper_control.h"
+#include "recording/live.h"
+
+#define READ_ATTEMPTS 5
+
+struct error *record_load_saved(const struct record *record, struct process_profile **saved)
+{
+    SCOPED(profile) profile = NULL;
+    TRY(profile_load(record->output, &profile));
+    const struct process_profile *first = profile->processes->pdata[0];
+    if (first->pid != record->pid)
+        return error_create("the profile of process %d in %s has been replaced by another",
+                            record->pid, record->output);
+    *saved = g_ptr_array_steal_index(profile->processes, 0);
+    return NULL;
+}
+
+struct process_profile *record_saved_if_any(const struct record *record)
+{
+    struct process_profile *saved = NULL;
+    if (record)
+        error_destroy(record_load_saved(record, &saved));
+    return saved;
+}
+
+/* Leaves `*profile` NULL if the recording ended meanwhile. */
+static struct error *read_live(struct live *live, const struct record *record,
+                               struct process_profile **profile)
+{
+    SCOPED(process_profile) earlier = record_saved_if_any(record);
+    for (int attempt = 1;; attempt++) {
+        live_count_retained(live);
+        SCOPED(process_profile) read = NULL;
+        SCOPED(error) error = live_profile(live, earlier, &read);
+        if (live_state(live) != LIVE_RECORDING)
+            return NULL;
+        if (error && error->kind == ERROR_AGAIN && attempt < READ_ATTEMPTS)
+            continue;
+        *profile = g_steal_pointer(&read);
+        return g_steal_pointer(&error);
+    }
+}
+
+static struct error *read_ended(const struct record *record, bool target_lives,
+                                struct process_profile **profile)
+{
+    SCOPED(process_profile) saved = record_saved_if_any(record);
+    if (saved && saved->state != STATE_ATTACHED) {
+        *profile = g_steal_pointer(&saved);
+        return NULL;
+    }
+    keeper_await_end(record);
+    /* It may have had to save somewhere else. */
+    SCOPED(record) latest = store_load(record->id);
+    TRY(record_load_saved(latest ? latest : record, profile));
+    if ((*profile)->state == STATE_ATTACHED) {
+        (*profile)->state = target_lives ? STATE_DETACHED : STATE_EXITED;
+        (*profile)->incomplete = true;
+    }
+    return NULL;
+}
+
+static struct error *read_record(const struct record *record, struct process_profile **profile,
+                                 GPtrArray *notices)
+{
+    SCOPED(process) process = NULL;
+    SCOPED(live) live = NULL;
+    if (record_target_exists(record)) {
+        SCOPED(error) error = process_open(record->pid, &process);
+        if (!error)
+            error = live_find(process, &live);
+        if (error && error->kind == ERROR_FAILED)
+            return error_wrap(g_steal_pointer(&error),
+                              "only the last checkpoint can be read, with `memprof report %s`",
+                              record->output);
+    }
+    *profile = NULL;
+    if (live && live->source.id == record->id)
+        TRY(read_live(live, record, profile));
+    if (!*profile)
+        return read_ended(record, process && process_is_same_program(process), profile);
+    if (notices && !record_keeper_exists(record))
+        g_ptr_array_add(
+            notices, g_strdup_printf("the keeper of process %d is gone, so nothing is saved until "
+                                     "`memprof detach %d`, and --duration and --children have "
+                                     "lapsed",
+                                     record->pid, record->pid));
+    return NULL;
+}
+
+/* A child that is missing from the totals still gets a row, with all its time unobserved. */
+static struct process_profile *unrecorded_child(const struct record *child,
+                                                const struct process_profile *master)
+{
+    struct process_profile *profile = process_profile_create();
+    uint64_t end = master->started_at + master->duration;
+    profile->pid = child->pid;
+    profile->command = g_strdup("(not recorded)");
+    profile->state = STATE_DETACHED;
+    profile->started_at = child->created_at;
+    profile->sample = master->sample;
+    profile->stacks = master->stacks;
+    profile->retained_known = true;
+    profile->unobserved = end > child->created_at ? end - child->created_at : 0;
+    return profile;
+}
+
+static struct profile *with_children(const struct record *record, struct process_profile *own,
+                                     GPtrArray *notices)
+{
+    struct profile *profile = profile_create();
+    g_ptr_array_add(profile->processes, own);
+    g_autoptr(GPtrArray) children = record ? store_children(record) : g_ptr_array_new();
+    for (guint i = 0; i < children->len; i++) {
+        const struct record *child = children->pdata[i];
+        struct process_profile *read = NULL;
+        SCOPED(error)
+        error = child->failure ? error_create("%s", child->failure)
+                               : read_record(child, &read, notices);
+        if (error && notices)
+            g_ptr_array_add(notices, g_strdup_printf("child %d is missing from these figures: %s",
+                                                     child->pid, error->message));
+        g_ptr_array_add(profile->processes, read ? read : unrecorded_child(child, own));
+    }
+    return profile;
+}
+
+/* Finds the record of a live recording. One that has none is read here and now. */
+static struct error *look_in_process(pid_t pid, struct record **record,
+                                     struct process_profile **unrecorded)
+{
+    SCOPED(process) process = NULL;
+    SCOPED(live) live = NULL;
+    TRY(process_open(pid, &process));
+    TRY(live_find(process, &live));
+    if (live)
+        *record = store_load(live->source.id);
+    /* The id comes from the target, and must not stand for another process's record. */
+    if (*record && (*record)->pid != process->pid)
+        record_destroy(g_steal_pointer(record));
+    if (live && !*record)
+        TRY(read_live(live, NULL, unrecorded));
+    if (*record || *unrecorded)
+        return NULL;
+    return error_create("process %d is not attached and has no recording; start one with "
+                        "`memprof attach %d`",
+                        pid, pid);
+}
+
+struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *notices)
+{
+    SCOPED(record) record = NULL;
+    struct process_profile *own = NULL;
+    SCOPED(error)
+    absent = pid ? look_in_process(pid, &record, &own)
+                 : error_create("there is no recording yet; start one with `memprof attach PID`");
+    if (absent)
+        record = store_latest(pid);
+    if (!record && !own)
+        return g_steal_pointer(&absent);
+
+    struct process_status status;
+    if (pid && record && !record_target_exists(record) && process_status(pid, &status))
+        g_ptr_array_add(notices, g_strdup_printf("this recording is of an earlier process; pid %d "
+                                                 "has been reused since",
+                                                 pid));
+    if (!own)
+        TRY(read_record(record, &own, notices));
+    *profile = with_children(record, own, notices);
+    return NULL;
+}
+
+struct error *record_save_final(struct record *record, struct process_profile *ended,
+                                struct error **diverted)
+{
+    SCOPED(profile) profile = with_children(record, ended, NULL);
+    SCOPED(error) error = profile_save(profile, record->output);
+    g_autofree char *fallback = store_default_output(record);
+    if (!error || g_str_equal(fallback, record->output) ||
+        !succeeded(profile_save(profile, fallback)))
+        return g_steal_pointer(&error);
+    g_free(record->output);
+    record->output = g_steal_pointer(&fallback);
+    error_destroy(store_save(record));
+    *diverted = g_steal_pointer(&error);
+    return NULL;
+}
+
+struct error *record_save_checkpoint(const struct record *record, struct process_profile *process)
+{
+    SCOPED(profile) profile = profile_create();
+    g_ptr_array_add(profile->processes, process);
+    struct error *error = profile_save(profile, record->output);
+    g_ptr_array_steal_index(profile->processes, 0);
+    return error;
+}

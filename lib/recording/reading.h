@@ -1,0 +1,26 @@
+/* Gives a recording as it stands now: from its target while that lasts, and else from its file. */
+#pragma once
+
+#include "profile/profile.h"
+#include "recording/store.h"
+
+/*
+ * With `pid` 0, this user's latest recording. A master's comes with its children's. Sentences for
+ * the user (char *) are added to `notices`.
+ */
+MUST_CHECK struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *notices);
+
+/* The record's own process in its file, as last saved. */
+MUST_CHECK struct error *record_load_saved(const struct record *record,
+                                           struct process_profile **saved);
+/* The same, or NULL. `record` may be NULL. */
+struct process_profile *record_saved_if_any(const struct record *record);
+/*
+ * Saves a recording that has ended, which it takes, with those of its children. If the record's
+ * output cannot be written, it becomes a file in the state folder, and `*diverted` says why.
+ */
+MUST_CHECK struct error *record_save_final(struct record *record, struct process_profile *ended,
+                                           struct error **diverted);
+/* Saves one process, which it only borrows. */
+MUST_CHECK struct error *record_save_checkpoint(const struct record *record,
+                                                struct process_profile *process);

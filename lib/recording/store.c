@@ -1,0 +1,216 @@
+#include "recording/store.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "inject/geometry.h"
+
+#define GROUP "recording"
+#define SUFFIX ".recording"
+#define LARGEST_RECORD 65536
+
+char *store_folder(void)
+{
+    const char *own = g_getenv("MEMPROF_HOME");
+    const char *state = g_getenv("XDG_STATE_HOME");
+    if (own && *own)
+        return g_canonicalize_filename(own, NULL);
+    if (state && g_path_is_absolute(state))
+        return g_build_filename(state, "memprof", NULL);
+    return g_build_filename(g_get_home_dir(), ".local", "state", "memprof", NULL);
+}
+
+static char *record_path(uint64_t id)
+{
+    g_autofree char *folder = store_folder();
+    return g_strdup_printf("%s/%016" PRIx64 SUFFIX, folder, id);
+}
+
+static char *boot_id(void)
+{
+    char *id = NULL;
+    return succeeded(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id, NULL))
+               ? g_strchomp(id)
+               : g_strdup("");
+}
+
+struct error *store_create_folder(void)
+{
+    g_autofree char *folder = store_folder();
+    if (g_mkdir_with_parents(folder, 0700) == 0 && access(folder, W_OK) == 0)
+        return NULL;
+    return error_from_errno("set MEMPROF_HOME to a folder that you can write to; cannot use %s",
+                            folder);
+}
+
+char *store_default_output(const struct record *record)
+{
+    g_autofree char *folder = store_folder();
+    g_autoptr(GDateTime) time =
+        g_date_time_new_from_unix_utc((gint64)(record->created_at / SECONDS(1)));
+    g_autofree char *stamp = g_date_time_format(time, "%Y%m%dT%H%M%SZ");
+    return g_strdup_printf("%s/%s-%d-%06" PRIx64 ".memprof", folder, stamp, record->pid,
+                           record->id & 0xffffff);
+}
+
+struct record *record_create(const struct process *process, uint64_t id, const char *output)
+{
+    struct record *record = g_new(struct record, 1);
+    *record = (struct record){.id = id,
+                              .created_at = clock_unix(),
+                              .this_boot = true,
+                              .pid = process->pid,
+                              .started = process->started,
+                              .options = {.sample = 1, .max_memory = LEAST_MAX_MEMORY}};
+    record->output = output ? g_canonicalize_filename(output, NULL) : store_default_output(record);
+    return record;
+}
+
+void record_destroy(struct record *record)
+{
+    g_free(record->output);
+    g_free(record->failure);
+    g_free(record);
+}
+
+/* A key file holds UTF-8, and a path is any bytes. */
+static void set_bytes(GKeyFile *file, const char *key, const char *bytes)
+{
+    g_autofree char *escaped = bytes ? g_uri_escape_string(bytes, "/", FALSE) : NULL;
+    if (escaped)
+        g_key_file_set_string(file, GROUP, key, escaped);
+}
+
+static char *get_bytes(GKeyFile *file, const char *key)
+{
+    g_autofree char *escaped = g_key_file_get_string(file, GROUP, key, NULL);
+    return g_uri_unescape_string(escaped, NULL);
+}
+
+#define FOR_EACH_NUMBER(ACTION)                                                                    \
+    ACTION(id)                                                                                     \
+    ACTION(master)                                                                                 \
+    ACTION(created_at)                                                                             \
+    ACTION(pid)                                                                                    \
+    ACTION(started)                                                                                \
+    ACTION(keeper)                                                                                 \
+    ACTION(keeper_started)                                                                         \
+    ACTION(options.sample)                                                                         \
+    ACTION(options.stacks)                                                                         \
+    ACTION(options.max_memory)                                                                     \
+    ACTION(options.deadline)                                                                       \
+    ACTION(options.children)                                                                       \
+    ACTION(options.ignore_seccomp)
+#define SET_NUMBER(member) g_key_file_set_uint64(file, GROUP, #member, (uint64_t)record->member);
+#define GET_NUMBER(member)                                                                         \
+    record->member = (__typeof__(record->member))g_key_file_get_uint64(file, GROUP, #member, NULL);
+
+struct error *store_save(const struct record *record)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autofree char *boot = boot_id();
+    FOR_EACH_NUMBER(SET_NUMBER)
+    set_bytes(file, "boot", record->this_boot ? boot : NULL);
+    set_bytes(file, "output", record->output);
+    set_bytes(file, "failure", record->failure);
+
+    gsize size;
+    g_autofree char *data = g_key_file_to_data(file, &size, NULL);
+    g_autofree char *path = record_path(record->id);
+    return file_replace(path, data, size);
+}
+
+void store_remove(const struct record *record)
+{
+    g_autofree char *path = record_path(record->id);
+    unlink(path);
+}
+
+struct record *store_load(uint64_t id)
+{
+    /* A record says where to write, so one that another user planted must not count. */
+    g_autofree char *path = record_path(id);
+    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    g_autofree char *data = NULL;
+    size_t size;
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_uid != geteuid() || status.st_size > LARGEST_RECORD ||
+        !succeeded(file_read_fd(fd, &data, &size)) ||
+        !g_key_file_load_from_data(file, data, size, G_KEY_FILE_NONE, NULL))
+        return NULL;
+
+    SCOPED(record) record = g_new0(struct record, 1);
+    FOR_EACH_NUMBER(GET_NUMBER)
+    record->output = get_bytes(file, "output");
+    record->failure = get_bytes(file, "failure");
+    g_autofree char *boot = boot_id();
+    g_autofree char *recorded_boot = get_bytes(file, "boot");
+    record->this_boot = g_strcmp0(boot, recorded_boot) == 0;
+    bool sound = record->id == id && record->pid > 0 && record->output &&
+                 record->options.max_memory >= LEAST_MAX_MEMORY &&
+                 record->options.max_memory <= GREATEST_MAX_MEMORY;
+    return sound ? g_steal_pointer(&record) : NULL;
+}
+
+static int by_age(const void *left, const void *right)
+{
+    uint64_t a = (*(struct record *const *)left)->created_at;
+    uint64_t b = (*(struct record *const *)right)->created_at;
+    return (a > b) - (a < b);
+}
+
+GPtrArray *store_list(void)
+{
+    GPtrArray *records = g_ptr_array_new_with_free_func((GDestroyNotify)record_destroy);
+    g_autofree char *path = store_folder();
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        struct record *record =
+            g_str_has_suffix(name, SUFFIX) ? store_load(g_ascii_strtoull(name, NULL, 16)) : NULL;
+        if (record)
+            g_ptr_array_add(records, record);
+    }
+    g_ptr_array_sort(records, by_age);
+    return records;
+}
+
+struct record *store_latest(pid_t pid)
+{
+    g_autoptr(GPtrArray) records = store_list();
+    for (guint i = records->len; i-- > 0;) {
+        const struct record *record = records->pdata[i];
+        /* A record with no keeper and no profile is all that an interrupted attach leaves. */
+        bool began = record->keeper || access(record->output, F_OK) == 0;
+        if (began && (pid ? record->pid == pid : !record->master))
+            return g_ptr_array_steal_index(records, i);
+    }
+    return NULL;
+}
+
+GPtrArray *store_children(const struct record *master)
+{
+    if (!master->options.children || master->master)
+        return g_ptr_array_new();
+    GPtrArray *records = store_list();
+    for (guint i = records->len; i-- > 0;) {
+        if (((const struct record *)records->pdata[i])->master != master->id)
+            g_ptr_array_remove_index(records, i);
+    }
+    return records;
+}
+
+bool record_target_exists(const struct record *record)
+{
+    return record->this_boot && process_exists(record->pid, record->started);
+}
+
+bool record_keeper_exists(const struct record *record)
+{
+    return record->this_boot && record->keeper > 0 &&
+           process_exists(record->keeper, record->keeper_started);
+}

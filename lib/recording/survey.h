@@ -1,0 +1,25 @@
+/* What `memprof list` shows: the Ruby processes on this machine, and this user's recordings. */
+#pragma once
+
+#include "profile/profile.h"
+#include "recording/store.h"
+
+struct ruby_process {
+    pid_t pid;
+    char *command;
+    char version[20];
+    uint64_t rss_bytes;
+    bool attached;
+};
+
+struct recording_summary {
+    struct record *record;
+    struct process_profile *saved;
+    enum recording_state state;
+    pid_t master_pid; /* or 0 */
+};
+
+/* Gives struct ruby_process. `*denied` counts those that look like Ruby but are out of reach. */
+GArray *survey_processes(unsigned *denied);
+/* Gives struct recording_summary, oldest first, for those whose profile is still there. */
+GArray *survey_recordings(void);

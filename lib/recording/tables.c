@@ -1,0 +1,163 @@
+#include "recording/tables.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "inject/geometry.h"
+#include "recording/table_names.h"
+
+#define LARGEST_COUNT (1ULL << 56)
+
+struct copy {
+    struct agent_shared header;
+    struct table_copy tables[TABLE_COUNT];
+};
+
+static void copy_clear(struct copy *copy)
+{
+    for (int id = 0; id < TABLE_COUNT; id++)
+        g_free(copy->tables[id].records);
+}
+
+static struct error *damaged(void)
+{
+    return error_create("the process has overwritten memprof's tables, so their counts cannot be "
+                        "trusted; `memprof detach` keeps the last checkpoint");
+}
+
+static struct error *unreadable(void)
+{
+    return error_of_kind(ERROR_GONE, "the recording ended while it was being read");
+}
+
+struct error *tables_read_header(const struct table_source *source, struct agent_shared *header)
+{
+    if (!file_pread(source->fd, source->offset, header, sizeof(*header)))
+        return unreadable();
+    const struct agent_session *session = &header->session;
+    if (session->id != source->id || session->sample == 0 || session->layout_source > LAYOUT_API ||
+        header->window.started_since_boot > clock_since_boot())
+        return damaged();
+    return NULL;
+}
+
+uint64_t tables_seen(const struct agent_shared *header)
+{
+    uint64_t seen = 0;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        seen += header->lanes[lane].seen;
+    return seen;
+}
+
+/* Rows come first and text last, so whatever a record refers to is in the copy. */
+static struct error *copy_tables(const struct table_source *source, struct copy *copy)
+{
+    struct agent_geometry geometry = tables_plan(source->max_memory, source->offset).geometry;
+    TRY(tables_read_header(source, &copy->header));
+    uint32_t epoch = copy->header.window.epoch;
+    for (int id = 0; id < TABLE_COUNT; id++) {
+        struct table_copy *table = &copy->tables[id];
+        if (copy->header.used[id] >= geometry.tables[id].capacity)
+            return damaged();
+        table->units = copy->header.used[id] + 1;
+        size_t size = (size_t)table->units * table_unit_sizes[id];
+        table->records = g_malloc(size);
+        if (!file_pread(source->fd, geometry.tables[id].records, table->records, size))
+            return unreadable();
+        TRY(tables_read_header(source, &copy->header));
+    }
+    if (copy->header.window.epoch != epoch)
+        return error_of_kind(ERROR_AGAIN, "the recording was reset while it was being read");
+    return NULL;
+}
+
+static void describe_session(const struct copy *copy, struct process_profile *profile)
+{
+    const struct agent_shared *header = &copy->header;
+    const struct agent_session *session = &header->session;
+    profile->ruby_version = g_strndup(session->ruby_version, sizeof(session->ruby_version));
+    profile->started_at = header->window.started_at;
+    profile->duration = clock_since_boot() - header->window.started_since_boot;
+    profile->sample = session->sample;
+    profile->stacks = session->stacks;
+    profile->layout = header->layout_rejected ? LAYOUT_API : session->layout_source;
+    profile->pause = session->pause;
+    profile->unobserved = session->unobserved;
+    profile->dropped = header->totals.dropped - header->window.before.dropped;
+    profile->untracked = header->totals.untracked - header->window.before.untracked;
+
+    profile->agent_bytes = AREA_SIZE + header->chunks_used * sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]);
+    for (int id = 0; id < TABLE_COUNT; id++)
+        profile->agent_bytes += (uint64_t)copy->tables[id].units * table_unit_sizes[id];
+}
+
+static uint64_t retained_in_row(const struct copy *copy, const struct census *census, uint32_t row)
+{
+    if (copy->header.counted_at_exit)
+        return ((const struct agent_row *)copy->tables[TABLE_ROWS].records)[row].retained_at_exit;
+    return census && row < census->row_capacity ? census->retained[row] : 0;
+}
+
+static struct error *convert_rows(const struct copy *copy, const struct census *census,
+                                  struct process_profile *profile, uint64_t *recorded)
+{
+    SCOPED(table_names) names = table_names_create(copy->tables, profile);
+    const struct agent_row *rows = (const struct agent_row *)copy->tables[TABLE_ROWS].records;
+    *recorded = profile->dropped;
+    for (uint32_t i = 1; i < copy->tables[TABLE_ROWS].units; i++) {
+        if (rows[i].epoch != copy->header.window.epoch || !rows[i].allocated)
+            continue;
+        struct profile_row row = table_names_row(names, &rows[i]);
+        row.allocated = rows[i].allocated;
+        row.retained = MIN(retained_in_row(copy, census, i), row.allocated);
+        if (names->damaged || __builtin_add_overflow(*recorded, row.allocated, recorded))
+            return damaged();
+        g_array_append_val(profile->rows, row);
+    }
+    profile->dropped_retained = MIN(retained_in_row(copy, census, 0), profile->dropped);
+    return NULL;
+}
+
+static struct error *compare_totals(const struct agent_shared *header, uint64_t recorded,
+                                    struct process_profile *profile)
+{
+    /* Each lane can be between counting an object in its row and counting it as seen. */
+    uint64_t seen = tables_seen(header) - header->window.seen_before;
+    if (seen > LARGEST_COUNT || recorded > seen + LANE_COUNT)
+        return damaged();
+    profile->seen = profile->sample == 1 ? recorded : seen;
+    profile->vm_checked =
+        header->totals.vm_checks != header->window.before.vm_checks && !header->parallel;
+    if (profile->vm_checked) {
+        uint64_t surplus =
+            (uint64_t)header->totals.vm_surplus - (uint64_t)header->window.before.vm_surplus;
+        profile->vm_allocated = profile->seen + surplus;
+        profile->vm_checked = profile->vm_allocated <= LARGEST_COUNT;
+    }
+    return NULL;
+}
+
+struct error *tables_to_profile(const struct table_source *source, const struct census *census,
+                                struct process_profile **result)
+{
+    __attribute__((cleanup(copy_clear))) struct copy storage = {0};
+    struct copy *copy = &storage;
+    TRY(copy_tables(source, copy));
+    const struct agent_window *window = &copy->header.window;
+    if (census &&
+        (census->epoch != window->epoch || census->taken_since_boot < window->started_since_boot))
+        census = NULL;
+
+    SCOPED(process_profile) profile = process_profile_create();
+    describe_session(copy, profile);
+    uint64_t recorded;
+    TRY(convert_rows(copy, census, profile, &recorded));
+    TRY(compare_totals(&copy->header, recorded, profile));
+    profile->retained_known = census || copy->header.counted_at_exit || !recorded;
+    profile->retained_at = census && !copy->header.counted_at_exit
+                               ? census->taken_since_boot - window->started_since_boot
+                               : profile->duration;
+    if (!succeeded(process_profile_check(profile)))
+        return damaged();
+    *result = g_steal_pointer(&profile);
+    return NULL;
+}

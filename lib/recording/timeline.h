@@ -1,0 +1,10 @@
+/* A profile's history. It stays bounded: as a recording goes on, its points move further apart. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Copies the points of an earlier profile, if that is of the same recording since its last reset.
+ */
+void timeline_inherit(struct process_profile *profile, const struct process_profile *earlier);
+/* Adds the profile's own retained counts as the newest point. */
+void timeline_extend(struct process_profile *profile, uint64_t rss_bytes, uint64_t live_objects);

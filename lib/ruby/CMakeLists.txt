@@ -1,0 +1,1 @@
+memprof_library(ruby allocators.c description.c versions.c vm.c USES arch debuginfo process profile)

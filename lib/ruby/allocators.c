@@ -1,0 +1,135 @@
+#include "ruby/allocators.h"
+
+#include <string.h>
+
+#include "base/fault.h"
+
+#define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
+/* Beyond these, the allocator was inlined into functions that return who knows what. */
+#define MOST_ENTRIES 20
+#define LARGEST_ENTRY 2048
+
+static uint64_t find_message(const struct elf_image *image)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *found = segments[i].file_size
+                                   ? memmem(segments[i].bytes, segments[i].file_size,
+                                            SLOW_PATH_MESSAGE, sizeof(SLOW_PATH_MESSAGE))
+                                   : NULL;
+        if (found)
+            return segments[i].address + (uint64_t)(found - segments[i].bytes);
+    }
+    return 0;
+}
+
+bool ruby_allocates_through_newobj(const struct ruby_vm *vm)
+{
+    return ruby_vm_symbol(vm, "rb_newobj") && !find_message(vm->image);
+}
+
+static bool has_function(const GArray *functions, uint64_t start)
+{
+    for (guint i = 0; i < functions->len; i++) {
+        if (g_array_index(functions, struct elf_function, i).start == start)
+            return true;
+    }
+    return false;
+}
+
+static void add_function(GArray *functions, struct elf_function function)
+{
+    if (!has_function(functions, function.start))
+        g_array_append_val(functions, function);
+}
+
+/* Code that never returns was split off as unlikely, and stands for whatever branches to it. */
+static struct error *add_whole_function(const struct elf_image *image, struct elf_function part,
+                                        GArray *functions)
+{
+    if (code_has_return(image, part)) {
+        add_function(functions, part);
+        return NULL;
+    }
+    g_autoptr(GArray) references = NULL;
+    TRY(code_find_references(image, part.start, part.end, &references));
+    for (guint i = 0; i < references->len; i++)
+        add_function(functions, g_array_index(references, struct code_reference, i).function);
+    return NULL;
+}
+
+static struct error *add_referrers(const struct elf_image *image, uint64_t address,
+                                   GArray *functions)
+{
+    g_autoptr(GArray) references = NULL;
+    TRY(code_find_references(image, address, address + 1, &references));
+    for (guint i = 0; i < references->len && functions->len <= MOST_ENTRIES; i++) {
+        struct elf_function function = g_array_index(references, struct code_reference, i).function;
+        TRY(add_whole_function(image, function, functions));
+    }
+    return NULL;
+}
+
+static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
+{
+    g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
+    uint64_t message = find_message(vm->image);
+    if (message)
+        TRY(add_referrers(vm->image, message, slow_paths));
+    for (guint i = 0; i < slow_paths->len && i <= MOST_ENTRIES; i++)
+        TRY(add_referrers(vm->image, g_array_index(slow_paths, struct elf_function, i).start,
+                          entries));
+
+    bool plausible = entries->len > 0 && entries->len <= MOST_ENTRIES;
+    for (guint i = 0; i < entries->len; i++) {
+        struct elf_function entry = g_array_index(entries, struct elf_function, i);
+        plausible &= entry.end - entry.start <= LARGEST_ENTRY;
+        plausible &= !has_function(slow_paths, entry.start);
+    }
+    if (!plausible)
+        return error_create("it was compiled in a way that memprof does not know (%u slow paths "
+                            "with %u callers); link-time optimisation can do that",
+                            slow_paths->len, entries->len);
+    return NULL;
+}
+
+static void add_target(GArray *targets, uint64_t function, enum hook_purpose purpose)
+{
+    struct hook_target target = {.function = function, .purpose = purpose};
+    if (function)
+        g_array_append_val(targets, target);
+}
+
+static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *targets)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
+    TRY(error_wrap(find_entries(vm, entries), "cannot find the allocator of Ruby %s in %s",
+                   vm->version, vm->module->path));
+    uint64_t left_out =
+        fault_is_set("miss-data-objects") ? ruby_vm_symbol(vm, "rb_data_object_wrap") : 0;
+    for (guint i = 0; i < entries->len; i++) {
+        uint64_t entry = g_array_index(entries, struct elf_function, i).start;
+        bool returns_buffer = entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer_with_count") ||
+                              entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer");
+        if (entry != left_out)
+            add_target(targets, entry, returns_buffer ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
+    }
+    add_target(targets, ruby_vm_symbol(vm, "rb_gc_location"), HOOK_OBJECTS_MOVED);
+    add_target(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
+    return NULL;
+}
+
+struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)
+{
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
+    if (ruby_allocates_through_newobj(vm)) {
+        struct hook_target only = {ruby_vm_symbol(vm, "rb_newobj"), HOOK_RETURNS_OBJECT,
+                                   "rb_newobj"};
+        g_array_append_val(targets, only);
+    } else {
+        TRY(add_inlined_allocators(vm, targets));
+    }
+    *result = g_steal_pointer(&targets);
+    return NULL;
+}

@@ -1,0 +1,197 @@
+#include "ruby/description.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "base/fault.h"
+#include "debuginfo/dwarf_layout.h"
+#include "process/memory.h"
+#include "ruby/allocators.h"
+#include "ruby/versions.h"
+
+#define LARGEST_OFFSET 4096
+
+static bool query_dwarf(const struct ruby_vm *vm, struct version_traits traits,
+                        struct vm_findings *findings)
+{
+    struct vm_layout layout = {0};
+    bool modern = traits.has_execution_context;
+    const char *context = modern ? "rb_execution_context_struct" : "rb_thread_struct";
+    const char *frame = "rb_control_frame_struct";
+    const struct {
+        const char *structure;
+        const char *member;
+        uint32_t *offset;
+    } wanted[] = {
+        {context, modern ? "vm_stack" : "stack", &layout.context_stack},
+        {context, modern ? "vm_stack_size" : "stack_size", &layout.context_stack_size},
+        {context, "cfp", &layout.context_frame},
+        {frame, NULL, &layout.frame_size},
+        {frame, "pc", &layout.frame_pc},
+        {frame, "iseq", &layout.frame_iseq},
+        {frame, "self", &layout.frame_self},
+        {frame, "ep", &layout.frame_ep},
+        {"rb_iseq_struct", "body", &layout.iseq_body},
+        {"rb_iseq_constant_body", "iseq_size", &layout.body_size},
+        {"rb_iseq_constant_body", "iseq_encoded", &layout.body_code},
+        {"rb_callable_method_entry_struct", "def", &layout.method_entry_definition},
+        {"rb_callable_method_entry_struct", "owner", &layout.method_entry_owner},
+        {"rb_method_definition_struct", "original_id", &layout.definition_id},
+        /* Only with Ractors. */
+        {context, "thread_ptr", &layout.context_thread},
+        {"rb_thread_struct", "ractor", &layout.thread_ractor},
+    };
+    size_t count = G_N_ELEMENTS(wanted) - (traits.has_ractors ? 0 : 2);
+    struct layout_query queries[G_N_ELEMENTS(wanted)];
+    for (size_t i = 0; i < count; i++)
+        queries[i] =
+            (struct layout_query){.structure = wanted[i].structure, .member = wanted[i].member};
+
+    struct debug_search search = {process_open_path, vm->process,
+                                  vm->debug ? vm->debug->path : vm->module->path};
+    SCOPED(error)
+    error =
+        dwarf_layout_query(vm->debug ? vm->debug->image : vm->image, &search, queries, count, 0);
+    if (error)
+        findings->dwarf_problem = g_strdup(error->message);
+    for (size_t i = 0; i < count; i++) {
+        if (!queries[i].found || queries[i].value >= LARGEST_OFFSET)
+            return false;
+        *wanted[i].offset = (uint32_t)queries[i].value;
+    }
+    findings->description.layout = layout;
+    return layout.frame_size >
+           MAX(MAX(layout.frame_pc, layout.frame_iseq), MAX(layout.frame_self, layout.frame_ep));
+}
+
+static void choose_layout(const struct ruby_vm *vm, struct version_traits traits,
+                          struct vm_findings *findings)
+{
+    struct vm_description *description = &findings->description;
+    findings->has_dwarf = query_dwarf(vm, traits, findings);
+    if (findings->has_dwarf)
+        findings->source = LAYOUT_DWARF;
+    else if (!fault_is_set("no-builtin-layout") &&
+             version_builtin_layout(vm->series, &description->layout))
+        findings->source = LAYOUT_BUILTIN;
+
+    const struct vm_api *api = &description->api;
+    if (description->context.kind == PATH_UNKNOWN || !api->iseq_line_no || !api->profile_frames)
+        findings->source = LAYOUT_API;
+    description->has_layout = findings->source != LAYOUT_API;
+
+    if (fault_is_set("wrong-context-layout"))
+        description->layout.context_frame += sizeof(VALUE);
+    if (fault_is_set("wrong-frame-layout"))
+        description->layout.frame_ep = description->layout.frame_self;
+    if (fault_is_set("wrong-iseq-layout"))
+        description->layout.body_code += sizeof(VALUE);
+}
+
+struct wanted_function {
+    const char *name;
+    uint64_t *address;
+};
+
+/* The agent tests one of a group for 0, so it gets all or none. Returns the name of one missing. */
+static const char *find_all(const struct ruby_vm *vm, const struct wanted_function *group)
+{
+    for (const struct wanted_function *function = group; function->name; function++) {
+        if (!ruby_vm_function(vm, function->name))
+            return function->name;
+    }
+    for (const struct wanted_function *function = group; function->name; function++)
+        *function->address = ruby_vm_function(vm, function->name);
+    return NULL;
+}
+
+#define FIND_ALL(vm, ...) find_all(vm, (const struct wanted_function[]){__VA_ARGS__, {0}})
+#define API(name)                                                                                  \
+    {                                                                                              \
+        "rb_" #name, &api->name                                                                    \
+    }
+
+static struct error *find_api(const struct ruby_vm *vm, struct version_traits traits,
+                              struct vm_api *api)
+{
+    const char *missing =
+        FIND_ALL(vm, API(sourcefile), API(sourceline), API(class_real), API(class_get_superclass),
+                 API(class_path_cached), API(string_value_ptr));
+    if (missing)
+        return error_create("Ruby %s in process %d does not export %s, which memprof needs",
+                            vm->version, vm->process->pid, missing);
+    FIND_ALL(vm, API(iseq_line_no));
+    FIND_ALL(vm, API(profile_frames), API(profile_frame_path), API(profile_frame_label),
+             API(profile_frame_first_lineno));
+    FIND_ALL(vm, API(postponed_job_register_one), API(gc_stat), API(protect), API(intern),
+             API(id2sym), API(id2str));
+    if (traits.names_classes_by_id)
+        FIND_ALL(vm, API(attr_get), API(sym2str), API(intern));
+    return NULL;
+}
+
+static bool is_set(const struct ruby_vm *vm, uint64_t variable)
+{
+    VALUE value = 0;
+    return variable && process_peek(vm->process, variable, &value, sizeof(value)) && value;
+}
+
+/* Ruby's API cannot be called while the VM boots, nor its GOT read while it is being loaded. */
+static struct error *find_ready_flag(const struct ruby_vm *vm, uint64_t *flag)
+{
+    const struct module *program = &g_array_index(vm->modules, struct module, 0);
+    g_autofree char *program_name = g_path_get_basename(program->path);
+    bool just_loaded = vm->process->stopped_by_caller;
+    *flag = ruby_vm_variable(vm, "rb_argv0");
+    /* A program that embeds Ruby need not ever set that. This is among the last classes made. */
+    if (!is_set(vm, *flag) && !just_loaded && !strstr(program_name, "ruby"))
+        *flag = ruby_vm_variable(vm, "rb_cRational");
+    if (*flag && (just_loaded || is_set(vm, *flag)))
+        return NULL;
+    return error_of_kind(ERROR_STARTING, "Ruby has not started yet in process %d; try again later",
+                         vm->process->pid);
+}
+
+static struct error *check_supported(const struct ruby_vm *vm)
+{
+    if (vm->series && vm->series < OLDEST_SERIES)
+        return error_create("process %d runs Ruby %s; memprof needs 2.3 or later", vm->process->pid,
+                            vm->version);
+    for (guint i = 0; i < vm->modules->len; i++) {
+        const char *path = g_array_index(vm->modules, struct module, i).path;
+        if (strstr(path, "/librubygc."))
+            return error_create("process %d uses the modular garbage collector %s; memprof knows "
+                                "only the built-in one",
+                                vm->process->pid, path);
+    }
+    return NULL;
+}
+
+struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findings)
+{
+    /* Padding too, since the description is hashed. */
+    memset(findings, 0, sizeof(*findings));
+    findings->source = LAYOUT_API;
+    struct vm_description *description = &findings->description;
+    struct vm_api *api = &description->api;
+    /* Such an allocator returns a blank object, so there is only its position to ask for. */
+    if (ruby_allocates_through_newobj(vm)) {
+        FIND_ALL(vm, API(sourcefile), API(sourceline));
+        return NULL;
+    }
+
+    TRY(check_supported(vm));
+    struct version_traits traits = version_traits(vm->series);
+    TRY(find_api(vm, traits, api));
+    description->has_ractors = traits.has_ractors;
+    description->has_env_flags = traits.has_env_flags;
+    description->line_bias = traits.line_bias;
+    TRY(find_ready_flag(vm, &description->ready_flag));
+    description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
+
+    struct loaded_code code = ruby_vm_code(vm);
+    description->context = code_first_pointer(&code, ruby_vm_symbol(vm, "rb_sourceline"));
+    description->gc_count = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
+    choose_layout(vm, traits, findings);
+    return NULL;
+}

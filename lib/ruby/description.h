@@ -1,0 +1,15 @@
+/* Works out what the agent needs to know about a VM. */
+#pragma once
+
+#include "profile/profile.h"
+#include "ruby/vm.h"
+
+struct vm_findings {
+    struct vm_description description;
+    enum layout_source source;
+    bool has_dwarf;      /* that describes the VM */
+    char *dwarf_problem; /* why DWARF that is there could not be read, or NULL; the caller's */
+};
+
+/* Fails if this Ruby is not one that memprof can record. */
+MUST_CHECK struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findings);

@@ -1,0 +1,104 @@
+#include "ruby/versions.h"
+
+#include <glib.h>
+
+struct version_traits version_traits(int series)
+{
+    if (!series)
+        series = G_MAXINT;
+    return (struct version_traits){.has_ractors = series >= 300,
+                                   .has_env_flags = series >= 204,
+                                   .has_execution_context = series >= 205,
+                                   .names_classes_by_id = series < 207,
+                                   .line_bias = series >= 206};
+}
+
+int version_series(const char *version)
+{
+    char *rest;
+    uint64_t major = g_ascii_strtoull(version, &rest, 10);
+    uint64_t minor = *rest == '.' ? g_ascii_strtoull(rest + 1, NULL, 10) : UINT64_MAX;
+    return major < 100 && minor < 100 ? (int)(major * 100 + minor) : 0;
+}
+
+bool version_builtin_layout(int series, struct vm_layout *layout)
+{
+    static const struct {
+        int series;
+        uint32_t frame_size;
+        uint32_t context_thread;
+    } known[] = {
+        {203, 64, 0},  {204, 48, 0},  {205, 48, 0},  {206, 56, 0},  {207, 56, 0},  {300, 56, 56},
+        {301, 64, 48}, {302, 64, 48}, {303, 56, 48}, {304, 56, 48}, {400, 56, 48},
+    };
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(known) && known[i].series != series)
+        i++;
+    if (i == G_N_ELEMENTS(known))
+        return false;
+
+    uint32_t stack = version_traits(series).has_execution_context ? 0 : 32;
+    *layout = (struct vm_layout){.context_stack = stack,
+                                 .context_stack_size = stack + 8,
+                                 .context_frame = stack + 16,
+                                 .context_thread = known[i].context_thread,
+                                 .thread_ractor = version_traits(series).has_ractors ? 24 : 0,
+                                 .frame_size = known[i].frame_size,
+                                 .frame_pc = 0,
+                                 .frame_iseq = 16,
+                                 .frame_self = 24,
+                                 .frame_ep = 32,
+                                 .iseq_body = 16,
+                                 .body_size = 4,
+                                 .body_code = 8,
+                                 .method_entry_definition = 16,
+                                 .method_entry_owner = 32,
+                                 .definition_id = 32};
+    if (series == 203) {
+        layout->frame_self = 32;
+        layout->frame_ep = 40;
+        layout->body_size = 12;
+        layout->body_code = 16;
+        layout->definition_id = 40;
+    }
+    return true;
+}
+
+static const char *imemo_name(int series, uint32_t sort)
+{
+    static const char *const common[8] = {"env",   "cref", "svar", "throw_data",
+                                          "ifunc", "memo", "ment", "iseq"};
+    static const char *const before_4[8] = {"tmpbuf",   "ast",       "parser_strterm",
+                                            "callinfo", "callcache", "constcache"};
+    static const char *const in_4_0[8] = {"tmpbuf",    "cvar_entry", "callinfo",
+                                          "callcache", "constcache", "fields"};
+    if (sort < 8)
+        return common[sort];
+    if (series == 205 && sort == 8)
+        return "alloc";
+    if (series >= 205 && series < 400)
+        return before_4[sort - 8];
+    return series == 400 ? in_4_0[sort - 8] : NULL;
+}
+
+char *version_kind_name(int series, uint32_t kind)
+{
+    static const char *const hidden[T_MASK + 1] = {
+        [0x01] = "Object",    [0x02] = "Class",   [0x03] = "Module",   [0x04] = "Float",
+        [0x05] = "String",    [0x06] = "Regexp",  [0x07] = "Array",    [0x08] = "Hash",
+        [0x09] = "Struct",    [0x0a] = "Integer", [0x0b] = "File",     [0x0c] = "Data",
+        [0x0d] = "MatchData", [0x0e] = "Complex", [0x0f] = "Rational", [0x14] = "Symbol"};
+    enum {
+        T_NODE = 0x1b
+    };
+
+    uint32_t type = kind & T_MASK;
+    uint32_t sort = (kind & KIND_MASK) >> IMEMO_SHIFT;
+    if (type == T_IMEMO && imemo_name(series, sort))
+        return g_strdup_printf("(imemo %s)", imemo_name(series, sort));
+    if (type == T_IMEMO)
+        return g_strdup_printf("(imemo %u)", sort);
+    if (hidden[type])
+        return g_strdup_printf("(hidden %s)", hidden[type]);
+    return g_strdup(type == T_ICLASS ? "(iclass)" : type == T_NODE ? "(node)" : "(unknown)");
+}

@@ -1,0 +1,21 @@
+/* All that memprof knows by version number. A series is 100 * major + minor. */
+#pragma once
+
+#include "agent/vm_abi.h"
+
+#define OLDEST_SERIES 203
+
+struct version_traits {
+    bool has_ractors;
+    bool has_env_flags;
+    bool has_execution_context;
+    bool names_classes_by_id;
+    uint8_t line_bias;
+};
+
+/* An unknown series is taken to be like the newest. */
+struct version_traits version_traits(int series);
+bool version_builtin_layout(int series, struct vm_layout *layout);
+/* The name in brackets for objects that have no class. The caller frees it. */
+char *version_kind_name(int series, uint32_t kind);
+int version_series(const char *version);

@@ -1,0 +1,136 @@
+#include "ruby/vm.h"
+
+#include <string.h>
+
+#include "process/memory.h"
+#include "ruby/versions.h"
+
+static bool file_name_has(const char *path, const char *word)
+{
+    const char *slash = strrchr(path, '/');
+    return strstr(slash ? slash : path, word) != NULL;
+}
+
+bool ruby_is_likely(pid_t pid)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *maps = program ? process_file(pid, "maps") : NULL;
+    return maps && (file_name_has(program, "ruby") || strstr(maps, "/libruby"));
+}
+
+uint64_t ruby_vm_symbol(const struct ruby_vm *vm, const char *name)
+{
+    struct elf_symbol symbol;
+    if (elf_image_find_symbol(vm->image, name, &symbol) ||
+        (vm->debug && elf_image_find_symbol(vm->debug->image, name, &symbol)))
+        return symbol.address;
+    return 0;
+}
+
+uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name)
+{
+    uint64_t address = ruby_vm_symbol(vm, name);
+    return address ? vm->module->bias + address : 0;
+}
+
+uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name)
+{
+    size_t count;
+    const struct elf_got_slot *slots = elf_image_got_slots(vm->image, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address;
+        if (g_str_equal(slots[i].symbol, name) &&
+            process_peek(vm->process, vm->module->bias + slots[i].address, &address, 8))
+            return address;
+    }
+    return ruby_vm_function(vm, name);
+}
+
+const char *ruby_vm_function_name(const struct ruby_vm *vm, uint64_t address)
+{
+    const char *name = elf_image_function_name(vm->image, address);
+    return name || !vm->debug ? name : elf_image_function_name(vm->debug->image, address);
+}
+
+struct loaded_code ruby_vm_code(const struct ruby_vm *vm)
+{
+    return (struct loaded_code){vm->image, vm->module->bias, process_read_unpatched, vm->process};
+}
+
+void ruby_vm_find_debug_file(struct ruby_vm *vm)
+{
+    struct debug_search search = {process_open_path, vm->process, vm->module->path};
+    vm->debug = debug_file_find(vm->image, &search);
+}
+
+static void read_version(struct ruby_vm *vm)
+{
+    uint64_t address = ruby_vm_symbol(vm, "ruby_version");
+    for (size_t i = 0; address && i + 1 < sizeof(vm->version); i++) {
+        const uint8_t *byte = elf_image_bytes(vm->image, address + i, 1);
+        if (!byte || !(g_ascii_isalnum(*byte) || *byte == '.'))
+            break;
+        vm->version[i] = (char)*byte;
+    }
+    vm->series = version_series(vm->version);
+    if (!vm->series)
+        g_strlcpy(vm->version, "unknown", sizeof(vm->version));
+}
+
+/* Likely modules come first, so that most processes need only one opened. */
+static int search_order(const struct module *module)
+{
+    if (file_name_has(module->path, "libruby"))
+        return 0;
+    return module->is_program ? 1 : 2;
+}
+
+static struct error *choose_module(struct ruby_vm *vm)
+{
+    for (int order = 0; order <= 2; order++) {
+        for (guint i = 0; i < vm->modules->len; i++) {
+            vm->module = &g_array_index(vm->modules, struct module, i);
+            if (search_order(vm->module) != order)
+                continue;
+            SCOPED(error)
+            error = module_open_image(vm->process, vm->module, &vm->image, &vm->from_memory);
+            if (error && order == 0)
+                return g_steal_pointer(&error);
+            if (error)
+                continue;
+            if (ruby_vm_symbol(vm, "rb_sourceline") || ruby_vm_symbol(vm, "rb_newobj"))
+                return NULL;
+            elf_image_destroy(g_steal_pointer(&vm->image));
+        }
+    }
+    if (!process_is_same_program(vm->process))
+        return process_gone_error(vm->process);
+    g_autofree char *command = process_command(vm->process->pid);
+    return error_of_kind(ERROR_NOT_RUBY,
+                         "process %d (%s) is not Ruby: no Ruby VM is loaded in it. `memprof list` "
+                         "shows the Ruby processes",
+                         vm->process->pid, command);
+}
+
+struct error *ruby_vm_find(struct process *process, const GArray *maps, struct ruby_vm **result)
+{
+    SCOPED(ruby_vm) vm = g_new0(struct ruby_vm, 1);
+    vm->process = process;
+    TRY(modules_list(process, maps, &vm->modules));
+    TRY(choose_module(vm));
+    read_version(vm);
+    *result = g_steal_pointer(&vm);
+    return NULL;
+}
+
+void ruby_vm_destroy(struct ruby_vm *vm)
+{
+    if (vm->debug)
+        debug_file_destroy(vm->debug);
+    if (vm->image)
+        elf_image_destroy(vm->image);
+    if (vm->modules)
+        g_array_unref(vm->modules);
+    g_free(vm);
+}

@@ -1,0 +1,35 @@
+/* The Ruby VM inside a process: libruby, or the program itself. */
+#pragma once
+
+#include "arch.h"
+#include "debuginfo/debug_file.h"
+#include "process/modules.h"
+
+struct ruby_vm {
+    struct process *process; /* borrowed */
+    GArray *modules;
+    const struct module *module;
+    struct elf_image *image;
+    bool from_memory;
+    struct debug_file *debug; /* NULL until ruby_vm_find_debug_file(), and if there is none */
+    char version[20];
+    int series; /* 304 for 3.4; 0 if unknown */
+};
+
+MUST_CHECK struct error *ruby_vm_find(struct process *process, const GArray *maps,
+                                      struct ruby_vm **vm);
+void ruby_vm_destroy(struct ruby_vm *vm);
+DEFINE_SCOPED(ruby_vm)
+
+/* Judges by file names alone, which is quick and needs no right to trace. */
+bool ruby_is_likely(pid_t pid);
+
+void ruby_vm_find_debug_file(struct ruby_vm *vm);
+/* The address in the image, or 0. */
+uint64_t ruby_vm_symbol(const struct ruby_vm *vm, const char *name);
+/* The address in the process, or 0. A variable may have been moved into the program. */
+uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name);
+uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name);
+/* For an address in the image, or NULL. */
+const char *ruby_vm_function_name(const struct ruby_vm *vm, uint64_t address);
+struct loaded_code ruby_vm_code(const struct ruby_vm *vm);
