@@ -43,6 +43,11 @@ static guint hook_count(const struct plan *plan)
     return plan->hooks ? plan->hooks->len : 0;
 }
 
+static const struct hook *hook_at(const struct plan *plan, guint index)
+{
+    return &g_array_index(plan->hooks, struct hook, index);
+}
+
 static void print_hook(const struct ruby_vm *vm, const struct hook *hook)
 {
     const char *name = ruby_vm_function_name(vm, hook->target.function);
@@ -77,7 +82,7 @@ static void print_text(const struct inspection *inspection)
         print_line(stdout, "Layout      %s", layout_source_name(plan->findings.source));
     print_line(stdout, "Hooks       %u", hook_count(plan));
     for (guint i = 0; i < hook_count(plan); i++)
-        print_hook(vm, &g_array_index(plan->hooks, struct hook, i));
+        print_hook(vm, hook_at(plan, i));
     if (inspection->obstacle)
         print_line(stdout, "Attach      would fail: %s", inspection->obstacle->message);
     else
@@ -135,7 +140,7 @@ static struct error *emit_document(const struct inspection *inspection, enum rep
     emit_vm(emitter, plan);
     emit_list_begin(emitter, "hooks");
     for (guint i = 0; i < hook_count(plan); i++)
-        emit_hook(emitter, plan->vm, &g_array_index(plan->hooks, struct hook, i));
+        emit_hook(emitter, plan->vm, hook_at(plan, i));
     emit_list_end(emitter);
     emit_bool(emitter, "attachable", inspection->obstacle == NULL);
     emit_string(emitter, "obstacle", inspection->obstacle ? inspection->obstacle->message : NULL);

@@ -160,8 +160,9 @@ struct agent_shared {
 #define SHADOW_CHUNK_ENTRIES 410
 #define SHADOW_CHUNK_BITS 24 /* a directory entry is granule << SHADOW_CHUNK_BITS | chunk */
 #define SHADOW_PROBES 32
-#define SHADOW_DROPPED 0x80000000U /* with the epoch in the other bits: an object that has no row  \
-                                    */
+#define SHADOW_DROPPED                                                                             \
+    0x80000000U /* with the epoch in the other bits: an object that has no row                     \
+                 */
 
 static inline uint32_t shadow_index_in_chunk(uint64_t address)
 {

@@ -84,7 +84,7 @@ static inline uint32_t object_type(VALUE object)
 static inline uint32_t object_kind(VALUE object)
 {
     uint32_t type = object_type(object);
-    return type == T_IMEMO ? word_at(object) & KIND_MASK : type;
+    return type == T_IMEMO ? word_at(object) & VM.kind_mask : type;
 }
 
 static inline VALUE object_class(VALUE object)

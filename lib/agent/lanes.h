@@ -12,4 +12,4 @@ struct lane_events {
 };
 
 /* Counts one allocation and says what is due. */
-struct lane_events lane_advance(uint32_t lane);
+struct lane_events lane_advance(uint32_t index);

@@ -103,6 +103,7 @@ struct vm_description {
     bool has_ractors;
     bool has_env_flags;  /* a frame's type is in its environment, not in the frame */
     uint8_t line_bias;   /* to subtract from a frame's position before iseq_line_no() */
+    uint32_t kind_mask;  /* KIND_MASK, or less where an internal object uses the top bit itself */
     uint64_t ready_flag; /* a word that is zero while the VM boots, or 0 */
     uint64_t ractor_class;
     struct pointer_path context;  /* of the variable that holds the current context */

@@ -11,6 +11,6 @@ MUST_CHECK struct error *process_write(const struct process *process, uint64_t a
 MUST_CHECK bool process_peek(const struct process *process, uint64_t address, void *buffer,
                              size_t size);
 /* An elf_read_memory_fn that gives the memory as it would be without memprof's patches. */
-bool process_read_unpatched(void *process, uint64_t address, void *buffer, size_t size);
+bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size);
 /* How much of a range is in memory or in swap. */
 uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size);

@@ -23,5 +23,5 @@ int module_open_file(const struct process *process, const struct module *module)
 MUST_CHECK struct error *module_open_image(struct process *process, const struct module *module,
                                            struct elf_image **image, bool *from_memory);
 
-/* Opens a regular file under the process's root, which no link leads out of. Returns -1 if not. */
-int process_open_path(void *process, const char *path);
+/* Opens a regular file under the root of the process in `context`, which no link leads out of. */
+int process_open_path(void *context, const char *path);

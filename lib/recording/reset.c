@@ -49,7 +49,9 @@ struct error *recording_reset(pid_t pid)
 {
     SCOPED(record) record = NULL;
     TRY(reset_one(pid, 0, &record));
-    g_autoptr(GPtrArray) children = record ? store_children(record) : g_ptr_array_new();
+    if (!record)
+        return NULL;
+    g_autoptr(GPtrArray) children = store_children(record);
     for (guint i = 0; i < children->len; i++) {
         struct record *child = children->pdata[i];
         bool lives = record_target_exists(child);

@@ -185,6 +185,7 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     TRY(find_api(vm, traits, api));
     description->has_ractors = traits.has_ractors;
     description->has_env_flags = traits.has_env_flags;
+    description->kind_mask = traits.kind_mask;
     description->line_bias = traits.line_bias;
     TRY(find_ready_flag(vm, &description->ready_flag));
     description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");

@@ -10,7 +10,8 @@ struct version_traits version_traits(int series)
                                    .has_env_flags = series >= 204,
                                    .has_execution_context = series >= 205,
                                    .names_classes_by_id = series < 207,
-                                   .line_bias = series >= 206};
+                                   .line_bias = series >= 206,
+                                   .kind_mask = series >= 205 ? KIND_MASK : IMEMO_KIND(7) | T_MASK};
 }
 
 int version_series(const char *version)

@@ -11,6 +11,7 @@ struct version_traits {
     bool has_execution_context;
     bool names_classes_by_id;
     uint8_t line_bias;
+    uint32_t kind_mask;
 };
 
 /* An unknown series is taken to be like the newest. */

@@ -1,0 +1,9 @@
+# Each *_test.rb is a minitest program that drives the built memprof against real Rubies.
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.rb)
+foreach(test ${tests})
+  string(REGEX REPLACE "_test\\.rb$" "" name ${test})
+  string(REPLACE "/" "." name ${name})
+  add_test(NAME integration.${name} COMMAND /usr/bin/ruby ${CMAKE_CURRENT_SOURCE_DIR}/${test})
+  set_tests_properties(integration.${name} PROPERTIES
+    TIMEOUT 600 LABELS integration ENVIRONMENT MEMPROF=$<TARGET_FILE:memprof>)
+endforeach()

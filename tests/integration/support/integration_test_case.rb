@@ -1,0 +1,112 @@
+require 'digest'
+require 'fileutils'
+require 'json'
+require 'minitest/autorun'
+require 'open3'
+require 'timeout'
+require 'tmpdir'
+require_relative 'rubies'
+require_relative 'target'
+
+# Gives each test a folder and a state folder of its own, and ends what it started.
+class IntegrationTestCase < Minitest::Test
+  ROOT = File.expand_path('../../..', __dir__)
+  MEMPROF = ENV.fetch('MEMPROF') { File.join(ROOT, 'build/memprof') }
+  TARGETS = File.join(ROOT, 'tests/targets')
+
+  Result = Struct.new(:out, :err, :status)
+
+  # Defines the test once for each Ruby, which the block receives.
+  def self.on_rubies(name, rubies = Rubies::ALL, &body)
+    rubies.each { |ruby| define_method("test_#{name}_on_#{ruby.name}") { instance_exec(ruby, &body) } }
+  end
+
+  attr_reader :folder
+
+  def setup
+    @folder = Dir.mktmpdir('memprof-test-')
+    @targets = []
+  end
+
+  def teardown
+    @targets.each(&:kill)
+    # A keeper saves once more when its target dies.
+    wait_until('the keepers have ended') { keepers.empty? }
+    FileUtils.rm_rf(folder)
+  end
+
+  def state_folder = File.join(folder, 'state')
+
+  def start(command, ready: true, **options)
+    target = Target.new(command, **options)
+    @targets << target
+    assert_equal 'ready', target.read_line if ready
+    target
+  end
+
+  # `script` is relative to tests/targets.
+  def start_ruby(script, *arguments, ruby: Rubies::DEBIAN, **options)
+    start([*ruby.command, File.expand_path(script, TARGETS), *arguments.map(&:to_s)], **options)
+  end
+
+  # `through` is a command to run it under, and `program` a copy of it.
+  def memprof(*arguments, env: {}, through: [], program: MEMPROF, **options)
+    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, **env }
+    deadline = ['timeout', '--signal=KILL', '--foreground', Target::PATIENCE.to_s]
+    Result.new(*Open3.capture3(env, *deadline, *through, program, *arguments.map(&:to_s), **options))
+  end
+
+  def memprof!(*arguments, **options)
+    result = memprof(*arguments, **options)
+    assert result.status.success?, "memprof #{arguments.join(' ')}: #{result.status}\n#{result.err}"
+    result
+  end
+
+  def report(*arguments, **options) = JSON.parse(memprof!('report', *arguments, '--format', 'json', **options).out)
+
+  # The number of the line in a target that ends with the comment "# @mark".
+  def line_of(script, mark)
+    index = File.readlines(File.expand_path(script, TARGETS)).index { _1.chomp.end_with?("# @#{mark}") }
+    (index or flunk "#{script} has no mark #{mark}") + 1
+  end
+
+  # The row for one class at a marked line, or nil.
+  def site(report, script, mark, class_name)
+    key = [File.expand_path(script, TARGETS), line_of(script, mark), class_name]
+    report['sites'].find { _1.values_at('file', 'line', 'class') == key }
+  end
+
+  # For a state that announces itself in no other way.
+  def wait_until(what)
+    deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + Target::PATIENCE
+    until (value = yield)
+      flunk "timed out waiting until #{what}" if Process.clock_gettime(Process::CLOCK_MONOTONIC) > deadline
+      sleep 0.005
+    end
+    value
+  end
+
+  # The pids of the keepers that this test's commands started.
+  def keepers
+    Dir.glob('/proc/[0-9]*').filter_map do |path|
+      next unless File.binread("#{path}/cmdline").start_with?("memprof\0keeper\0")
+
+      File.basename(path).to_i if File.binread("#{path}/environ").include?("=#{folder}/")
+    rescue SystemCallError
+      nil
+    end
+  end
+
+  # The bytes of every mapped file that the process cannot write to: its code, and a read-only GOT.
+  def read_only_image(pid)
+    File.open("/proc/#{pid}/mem", 'rb') do |memory|
+      File.readlines("/proc/#{pid}/maps").filter_map do |line|
+        range, mode, _, _, inode = line.split
+        next unless inode != '0' && mode.match?(/\Ar-.p/)
+
+        from, to = range.split('-').map(&:hex)
+        [line, Digest::SHA256.hexdigest(memory.pread(to - from, from))]
+      end.to_h
+    end
+  end
+end
