@@ -77,7 +77,8 @@ struct agent_node {
     uint32_t next;
     uint32_t parent;
     uint32_t frame;
-    uint32_t last_child; /* a hint; not part of the key */
+    uint32_t last_child; /* this and the next are hints, and not part of the key */
+    uint32_t last_row;
 };
 
 /* A row's `class_name` is a text, a text that names an anonymous class's ancestor, or a kind. */
@@ -160,9 +161,8 @@ struct agent_shared {
 #define SHADOW_CHUNK_ENTRIES 410
 #define SHADOW_CHUNK_BITS 24 /* a directory entry is granule << SHADOW_CHUNK_BITS | chunk */
 #define SHADOW_PROBES 32
-#define SHADOW_DROPPED                                                                             \
-    0x80000000U /* with the epoch in the other bits: an object that has no row                     \
-                 */
+/* With the epoch in the other bits, it stands for an object that has no row. */
+#define SHADOW_DROPPED 0x80000000U
 
 static inline uint32_t shadow_index_in_chunk(uint64_t address)
 {

@@ -46,6 +46,7 @@ struct lane {
 /* State of one recording that the host has no use for. */
 struct agent_scratch {
     uint32_t flushes;
+    uint32_t code_births;
     uint32_t frames_named;
     bool has_baseline;
     bool moves_followed;

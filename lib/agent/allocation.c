@@ -174,6 +174,21 @@ static __attribute__((noinline)) VALUE record(VALUE object)
     return object;
 }
 
+static __attribute__((noinline)) VALUE record_known_site(VALUE object, uint64_t context)
+{
+    uint64_t frame = nearest_ruby_frame(context);
+    if (UNLIKELY(!frame))
+        return record(object);
+    struct cache_key key = {frame_pc(frame), frame_iseq(frame), subject_of(object)};
+    uint32_t row = cache_find(0, key, cache_generation());
+    if (UNLIKELY(!row || row & ROW_ANONYMOUS))
+        return record(object);
+    row_at(row)->allocated++;
+    shared()->lanes[0].seen++;
+    return shadow_set(object, row);
+}
+
+/* Every path ends in a jump, so an allocation that is not sampled costs no stack frame. */
 VALUE agent_allocated(VALUE object)
 {
     /* The stub looked before it called the allocator, which can run for as long as a GC does. */
@@ -187,21 +202,10 @@ VALUE agent_allocated(VALUE object)
     uint64_t seen = shared()->lanes[0].seen + 1;
     if (UNLIKELY(lane->owner != current_ractor(context) || seen >= lane->next_event))
         return record(object);
-
-    uint32_t row = 0;
-    if (control.sample <= 1) {
-        uint64_t frame = nearest_ruby_frame(context);
-        if (UNLIKELY(!frame))
-            return record(object);
-        struct cache_key key = {frame_pc(frame), frame_iseq(frame), subject_of(object)};
-        row = cache_find(0, key, cache_generation());
-        if (UNLIKELY(!row || row & ROW_ANONYMOUS))
-            return record(object);
-        row_at(row)->allocated++;
-    }
+    if (control.sample <= 1)
+        return record_known_site(object, context);
     shared()->lanes[0].seen = seen;
-    shadow_set(object, row);
-    return object;
+    return shadow_set(object, 0);
 }
 
 uint64_t agent_allocated_into(uint64_t result, const VALUE *object)

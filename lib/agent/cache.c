@@ -35,10 +35,11 @@ static bool watch(VALUE object, uint32_t generation)
 
 void cache_note_birth(VALUE object)
 {
-    /* The API gives a path's bytes, not their owner, so any new code may reuse their address. */
-    if (control.learned.route == ROUTE_API && object_kind(object) == KIND_ISEQ) {
-        cache_flush();
-        return;
+    if (object_kind(object) == KIND_ISEQ) {
+        ATOMIC_ADD(scratch()->code_births, 1);
+        /* The API gives a path's bytes, not their owner, so any new code may reuse the address. */
+        if (control.learned.route == ROUTE_API)
+            cache_flush();
     }
     /* Every place is read: a Ractor that is a generation behind can leave a hole in the chain. */
     uint64_t mark = watch_mark(object, cache_generation());

@@ -27,21 +27,17 @@ _Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserve
 #define LANE_CACHE_ENTRIES 1024
 #define STACK_MAX_FRAMES 1000
 
-/* A frame of the lane's previous stack, and the node that it ended in. */
-struct remembered_frame {
-    uint64_t pc;
-    VALUE iseq;
-    VALUE method;
-    uint32_t node;
-};
-
 struct lane_memory {
     struct cache_entry cache[LANE_CACHE_ENTRIES];
     uint32_t stack_generation;
     uint32_t stack_root;
     uint32_t stack_depth;
     union {
-        struct remembered_frame stack[STACK_MAX_FRAMES];
+        /* The lane's previous stack, outermost first, and the node that each frame ended in. */
+        struct {
+            uint64_t signatures[STACK_MAX_FRAMES];
+            uint32_t nodes[STACK_MAX_FRAMES];
+        } previous;
         struct {
             VALUE frames[STACK_MAX_FRAMES + 1];
             int lines[STACK_MAX_FRAMES + 1];

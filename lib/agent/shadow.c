@@ -24,3 +24,13 @@ uint32_t *shadow_search(VALUE object, bool create)
     }
     return NULL;
 }
+
+VALUE shadow_set_slowly(VALUE object, uint32_t row)
+{
+    uint32_t *entry = shadow_search(object, row != 0);
+    if (entry)
+        *entry = row;
+    else if (row)
+        ATOMIC_ADD(shared()->totals.untracked, 1);
+    return object;
+}

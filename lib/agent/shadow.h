@@ -13,18 +13,15 @@ static inline uint32_t *shadow_in_chunk(uint64_t directory_entry, VALUE object)
 /* The slot's entry. Without `create`, or without room, it is NULL if its granule has no chunk. */
 uint32_t *shadow_search(VALUE object, bool create);
 
-/* Says which row the slot's new object is in; 0 if it was not recorded. */
-static ALWAYS_INLINE void shadow_set(VALUE object, uint32_t row)
+VALUE shadow_set_slowly(VALUE object, uint32_t row);
+
+/* Says which row the slot's new object is in; 0 if it was not recorded. Returns the object. */
+static ALWAYS_INLINE VALUE shadow_set(VALUE object, uint32_t row)
 {
     uint64_t granule = object >> SHADOW_GRANULE_BITS;
     uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
-    if (LIKELY(first >> SHADOW_CHUNK_BITS == granule)) {
-        *shadow_in_chunk(first, object) = row;
-    } else if (first || row) {
-        uint32_t *entry = shadow_search(object, row != 0);
-        if (entry)
-            *entry = row;
-        else if (row)
-            ATOMIC_ADD(shared()->totals.untracked, 1);
-    }
+    if (UNLIKELY(first >> SHADOW_CHUNK_BITS != granule))
+        return first || row ? shadow_set_slowly(object, row) : object;
+    *shadow_in_chunk(first, object) = row;
+    return object;
 }

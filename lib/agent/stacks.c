@@ -71,51 +71,66 @@ static uint32_t truncation_node(void)
     return marker ? intern_node(0, marker) : 0;
 }
 
-uint32_t stack_from_frames(uint32_t lane, uint64_t context)
+/* Tells a frame from any other that could stand in its place, until new code is compiled. */
+static ALWAYS_INLINE uint64_t frame_signature(uint64_t frame)
+{
+    VALUE method = env_method_slot(frame_env(frame));
+    return frame_pc(frame) + (method << 32 | method >> 32);
+}
+
+/* One stack mostly differs from the one before in its last few frames. This loop is the cost. */
+static uint32_t frames_unchanged(const uint64_t *signatures, uint64_t outermost, uint32_t most)
 {
     uint64_t size = VM.layout.frame_size;
+    const uint64_t *next = signatures;
+#pragma GCC unroll 4
+    for (uint64_t frame = outermost; next < signatures + most; next++, frame -= size) {
+        if (*next != frame_signature(frame))
+            break;
+    }
+    return (uint32_t)(next - signatures);
+}
+
+uint32_t stack_from_frames(uint32_t lane, uint64_t context)
+{
+    uint32_t size = VM.layout.frame_size;
     uint64_t innermost = innermost_frame(context);
-    if (!innermost)
+    uint64_t end = frames_end(context);
+    if (!innermost || innermost >= end)
         return STACK_LOST;
     /* The very first frame is the VM's own. */
-    uint64_t frame = frames_end(context) - 2 * size;
-    uint32_t node = 0;
-    if (frame >= innermost + STACK_MAX_FRAMES * size) {
-        frame = innermost + (STACK_MAX_FRAMES - 1) * size;
-        node = truncation_node();
-        if (!node)
-            return STACK_LOST;
-    }
+    uint64_t all = (end - innermost) / size - 1;
+    uint32_t depth = all < STACK_MAX_FRAMES ? (uint32_t)all : STACK_MAX_FRAMES;
+    uint64_t outermost = innermost + (uint64_t)depth * size - size;
+    uint32_t node = all > depth ? truncation_node() : 0;
+    if (all > depth && !node)
+        return STACK_LOST;
 
     struct lane_memory *memory = lane_memory(lane);
     uint32_t generation = cache_generation();
-    bool remembered = memory->stack_generation == generation && memory->stack_root == node;
-    uint32_t known = remembered ? memory->stack_depth : 0;
-    memory->stack_root = node;
-    memory->stack_generation = generation;
-
-    /* One stack mostly differs from the one before in its last few frames. */
-    struct remembered_frame *old = memory->stack;
-    for (; old < memory->stack + known && frame >= innermost; old++, frame -= size) {
-        if (old->pc != frame_pc(frame) || old->iseq != frame_iseq(frame) ||
-            old->method != env_method_slot(frame_env(frame)))
-            break;
-    }
-    if (old > memory->stack)
-        node = old[-1].node;
-
+    uint32_t stack_generation = generation + scratch()->code_births;
+    uint32_t known = memory->stack_depth < depth ? memory->stack_depth : depth;
+    if (memory->stack_generation != stack_generation || memory->stack_root != node)
+        known = 0;
+    uint32_t level = frames_unchanged(memory->previous.signatures, outermost, known);
     memory->stack_depth = 0;
-    for (; frame >= innermost; old++, frame -= size) {
+    memory->stack_root = node;
+    memory->stack_generation = stack_generation;
+
+    if (level)
+        node = memory->previous.nodes[level - 1];
+    for (; level < depth; level++) {
+        uint64_t frame = outermost - (uint64_t)level * size;
         uint32_t index = frame_index(lane, frame, generation);
         if (index != FRAME_HIDDEN) {
             node = index ? intern_node(node, index) : 0;
             if (!node)
                 return STACK_LOST;
         }
-        *old = (struct remembered_frame){frame_pc(frame), frame_iseq(frame),
-                                         env_method_slot(frame_env(frame)), node};
+        memory->previous.signatures[level] = frame_signature(frame);
+        memory->previous.nodes[level] = node;
     }
-    memory->stack_depth = (uint32_t)(old - memory->stack);
+    memory->stack_depth = depth;
     return node ? node : STACK_LOST;
 }
 

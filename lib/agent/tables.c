@@ -29,6 +29,10 @@ static ALWAYS_INLINE uint64_t hash_bytes(uint64_t hash, const char *bytes, uint3
         hash = (hash ^ word ^ hash >> 29) * 0xff51afd7ed558ccdU;
     }
     uint64_t rest = 0;
+    if (at + sizeof(uint32_t) <= size) {
+        __builtin_memcpy(&rest, bytes + at, sizeof(uint32_t));
+        at += sizeof(uint32_t);
+    }
     for (; at < size; at++)
         rest = rest << 8 | (uint8_t)bytes[at];
     return hash ^ rest ^ hash >> 29;
@@ -124,7 +128,15 @@ uint32_t intern_node(uint32_t parent, uint32_t frame)
 uint32_t intern_row(const struct agent_row *row)
 {
     uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
-    if (row->stack && row->stack != STACK_LOST)
-        capacity -= capacity / 4;
-    return intern(TABLE_ROWS, sizeof(*row), 1, capacity, KEY_UP_TO(row, allocated));
+    struct key key = KEY_UP_TO(row, allocated);
+    if (!row->stack || row->stack == STACK_LOST)
+        return intern(TABLE_ROWS, sizeof(*row), 1, capacity, key);
+
+    uint32_t *hint = &node_at(row->stack)->last_row;
+    uint32_t index = *hint;
+    if (index < capacity && bytes_equal((const char *)&row_at(index)->site, key.head, key.head_size))
+        return index;
+    index = intern(TABLE_ROWS, sizeof(*row), 1, capacity - capacity / 4, key);
+    *hint = index;
+    return index;
 }
