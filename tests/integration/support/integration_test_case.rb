@@ -32,6 +32,8 @@ class IntegrationTestCase < Minitest::Test
     @targets.each(&:kill)
     # A keeper saves once more when its target dies.
     wait_until('the keepers have ended') { keepers.empty? }
+    assert_empty Dir.glob("#{folder}/sanitizer.*").map { File.read(_1) }.join
+  ensure
     FileUtils.rm_rf(folder)
   end
 
@@ -51,9 +53,14 @@ class IntegrationTestCase < Minitest::Test
 
   # `through` is a command to run it under, and `program` a copy of it.
   def memprof(*arguments, env: {}, through: [], program: MEMPROF, **options)
-    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, **env }
+    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, **sanitizer_options, **env }
     deadline = ['timeout', '--signal=KILL', '--foreground', Target::PATIENCE.to_s]
     Result.new(*Open3.capture3(env, *deadline, *through, program, *arguments.map(&:to_s), **options))
+  end
+
+  # A keeper has no standard error, so reports go to files, which fail the test when it ends.
+  def sanitizer_options
+    %w[ASAN_OPTIONS UBSAN_OPTIONS].to_h { [_1, "#{ENV.fetch(_1, '')}:log_path=#{folder}/sanitizer:exitcode=99"] }
   end
 
   def memprof!(*arguments, **options)

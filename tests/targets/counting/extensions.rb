@@ -1,0 +1,9 @@
+require_relative 'measured'
+
+require ARGV[0]
+measured do
+  allocate_early # @early
+  require ARGV[1]
+  allocate_late # @late
+  Object.new # A new site, at which the agent reads the VM's count.
+end

@@ -1,0 +1,1 @@
+88.times { Workload::Plain.new } # @required
