@@ -39,18 +39,14 @@ static ALWAYS_INLINE uint64_t current_ractor(uint64_t context)
     return word_at(word_at(context + VM.layout.context_thread) + VM.layout.thread_ractor);
 }
 
-static uint32_t choose_lane(VALUE object, uint64_t context)
+static uint32_t enter_lane(VALUE object, uint64_t context)
 {
-    if (context) {
-        uint32_t lane = lane_of(current_ractor(context));
-        if (lane != 0)
-            shared()->parallel = true;
-        return lane;
-    }
-    /* The API does not tell Ractors apart, but a thread is never in two places at once either. */
+    if (context || !VM.has_ractors)
+        return lane_enter(current_ractor(context));
+    /* The API does not tell Ractors apart. */
     if (VM.ractor_class && subject_of(object) == word_at(VM.ractor_class))
         shared()->parallel = true;
-    return lane_of(VM.has_ractors ? arch_thread_pointer() : ONLY_RACTOR);
+    return lane_enter(0);
 }
 
 /* `frame` is the nearest Ruby frame, where the frames are read directly. */
@@ -61,7 +57,7 @@ static uint32_t describe_row(uint32_t lane, uint64_t frame, VALUE subject)
     const char *file = current_file();
     if (file) {
         site.file = intern_text(file);
-        site.line = frame ? frame_line(frame) : current_line();
+        site.line = frame ? layout_checked_line(frame) : current_line();
         if (!site.file)
             return ROW_DROPPED;
     }
@@ -151,7 +147,7 @@ static __attribute__((noinline)) VALUE record(VALUE object)
         return object;
     }
     uint64_t context = readable_context();
-    uint32_t lane = choose_lane(object, context);
+    uint32_t lane = enter_lane(object, context);
     if (may_be_cache_key(object))
         cache_note_birth(object);
 
@@ -165,6 +161,7 @@ static __attribute__((noinline)) VALUE record(VALUE object)
     } else {
         shadow_set(object, 0);
     }
+    lane_leave(lane);
 
     if (due.check) {
         if (!control.learned.heap.list)

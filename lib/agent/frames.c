@@ -15,6 +15,8 @@ bool frame_has_position(uint64_t frame)
 
 int frame_line(uint64_t frame)
 {
+    if (frame_is_placeholder(frame))
+        return 0;
     if (frame_has_position(frame)) {
         uint64_t position = frame_position(frame);
         position -= position ? VM.line_bias : 0;

@@ -52,6 +52,13 @@ static inline bool is_ruby_frame(uint64_t frame)
     return frame_iseq(frame) && object_kind(frame_iseq(frame)) == KIND_ISEQ;
 }
 
+/* While Ruby parses a file, a frame names it with an imitation of code that few functions accept.
+ */
+static inline bool frame_is_placeholder(uint64_t frame)
+{
+    return object_kind(frame_iseq(frame)) != KIND_ISEQ;
+}
+
 /* The frame that ObjectSpace would blame, or 0. */
 static inline uint64_t nearest_ruby_frame(uint64_t context)
 {

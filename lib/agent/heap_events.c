@@ -9,8 +9,6 @@
 #include "agent/shadow.h"
 #include "agent/tables.h"
 
-#define MOVED_DESTINATION 16
-
 static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
 {
     uint64_t counted = 0;
@@ -32,7 +30,7 @@ static bool follow_move(VALUE slot)
     if (object_type(slot) != T_MOVED)
         return false;
     const uint32_t *entry = shadow_search(slot, false);
-    shadow_set(word_at(slot + MOVED_DESTINATION), entry ? *entry : 0);
+    shadow_set(word_at(slot + VM.moved_destination), entry ? *entry : 0);
     return true;
 }
 
@@ -53,7 +51,10 @@ void agent_objects_moved(VALUE object)
         return;
     cache_flush();
     state->last_compaction = compaction;
-    state->moves_followed = count_slots(follow_move) > 0;
+    uint64_t moved = count_slots(follow_move);
+    state->moves_followed = moved > 0;
+    if (VM.counts_moves_as_allocations)
+        state->vm_baseline += moved;
 }
 
 static bool count_survivor(VALUE slot)

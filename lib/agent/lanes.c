@@ -12,30 +12,50 @@ static uint64_t draw_interval(struct lane *lane)
     return 1 + ((lane->random >> 32) * (2 * mean - 1) >> 32);
 }
 
-static void lane_start(uint32_t index)
+static uint32_t start_if_new(uint32_t index)
 {
     struct lane *lane = &scratch()->lanes[index];
+    if (lane->next_sample)
+        return index;
     lane->random = shared()->session.id + index * 0x9e3779b97f4a7c15U;
     /* The shorter of two is distributed like the rest of an interval that is under way. */
     uint64_t first = draw_interval(lane);
     uint64_t second = draw_interval(lane);
     lane->next_sample = first < second ? first : second;
+    /* Lanes are taken in order, so this many are the first ones. */
     ATOMIC_ADD(shared()->lanes_used, 1);
+    return index;
 }
 
-uint32_t lane_of(uint64_t owner)
+/* No Ractor has this bit in its address. */
+#define BORROWED 2
+
+static uint64_t borrower(void)
 {
+    return arch_thread_pointer() | BORROWED;
+}
+
+uint32_t lane_enter(uint64_t ractor)
+{
+    /* Ractors come and go, and nothing says when, so they may own only half of the lanes. */
+    uint32_t ownable = (GEOMETRY.lane_capacity + 1) / 2;
     for (uint32_t index = 0; index < GEOMETRY.lane_capacity; index++) {
         struct lane *lane = &scratch()->lanes[index];
+        uint64_t user = ractor && index < ownable ? ractor : borrower();
         uint64_t present = ATOMIC_LOAD(lane->owner);
-        if (present == owner)
-            return index;
-        if (!present && ATOMIC_SWAP_IF(lane->owner, &present, owner)) {
-            lane_start(index);
-            return index;
-        }
+        if (present == user || (!present && ATOMIC_SWAP_IF(lane->owner, &present, user)))
+            return start_if_new(index);
+        if ((ractor || present & BORROWED) && !shared()->parallel)
+            shared()->parallel = true;
     }
     return LANE_SHARED;
+}
+
+void lane_leave(uint32_t index)
+{
+    struct lane *lane = &scratch()->lanes[index];
+    if (lane->owner == borrower())
+        ATOMIC_STORE(lane->owner, 0);
 }
 
 static struct lane_events advance_shared_lane(void)

@@ -1,10 +1,14 @@
-/* A lane belongs to one Ractor, so whoever uses it already holds that Ractor's lock. */
+/*
+ * A lane has one user at a time, so counting in it takes no lock. A Ractor owns one for the whole
+ * recording, since only one of its threads runs at once. Any other user borrows one for a moment.
+ */
 #pragma once
 
 #include "agent/agent.h"
 
-/* Finds or starts the lane of `owner`, which is not 0. */
-uint32_t lane_of(uint64_t owner);
+/* With `ractor` 0, or too many of them, it borrows. Gives LANE_SHARED if all lanes are in use. */
+uint32_t lane_enter(uint64_t ractor);
+void lane_leave(uint32_t index);
 
 struct lane_events {
     bool sample; /* this allocation gets a stack or, under --sample, is the one recorded */

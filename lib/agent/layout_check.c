@@ -90,7 +90,8 @@ static bool frame_is_sound(uint64_t frame)
         return false;
     if (!is_ruby_frame(frame))
         return true;
-    if (!is_readable_kind(iseq, KIND_ISEQ) || !member_is_readable(iseq, layout->iseq_body))
+    if (!member_is_readable(iseq, layout->iseq_body) ||
+        (frame_is_placeholder(frame) && frame_pc(frame)))
         return false;
     uint64_t body = word_at(iseq + layout->iseq_body);
     return member_is_readable(body, layout->body_size) &&
@@ -123,11 +124,22 @@ static enum verdict compare_with_api(void)
     const char *file = current_file();
     if (!nearest)
         return file ? MISMATCH : NO_EVIDENCE;
-    if (string_bytes(RUBY(VALUE, profile_frame_path, VALUE)(frame_iseq(nearest))) != file)
-        return MISMATCH;
     if (!frame_pc(nearest))
         return NO_EVIDENCE;
+    if (string_bytes(RUBY(VALUE, profile_frame_path, VALUE)(frame_iseq(nearest))) != file)
+        return MISMATCH;
     return frame_has_position(nearest) && frame_line(nearest) == current_line() ? MATCH : MISMATCH;
+}
+
+int layout_checked_line(uint64_t frame)
+{
+    int line = frame_line(frame);
+    /* Ruby's own function would read out of bounds for a position that a JIT has not saved. */
+    if (!frame_has_position(frame) || line == current_line())
+        return line;
+    control.learned.route = ROUTE_API;
+    control.learned.fast = false;
+    return current_line();
 }
 
 bool layout_check(void)

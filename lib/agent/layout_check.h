@@ -8,3 +8,5 @@
  * frames can be read directly for the allocation in hand.
  */
 bool layout_check(void);
+/* The line of the nearest Ruby frame. It is checked at each new site, for as long as it is used. */
+int layout_checked_line(uint64_t frame);

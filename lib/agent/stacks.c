@@ -28,6 +28,8 @@ static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struc
                                     uint32_t generation)
 {
     struct agent_frame frame = {0};
+    if (key.code && frame_is_placeholder(control_frame))
+        return FRAME_HIDDEN;
     if (!key.code) {
         uint64_t definition = word_at(key.subject + VM.layout.method_entry_definition);
         frame.flags = FRAME_C_METHOD;
@@ -151,7 +153,9 @@ uint32_t stack_from_api(uint32_t lane)
     }
     while (depth-- > 0) {
         VALUE code = memory->profiled.frames[depth];
-        if (!code || !is_heap_object(RUBY(VALUE, profile_frame_path, VALUE)(code)))
+        bool is_code =
+            code && (object_kind(code) == KIND_ISEQ || object_kind(code) == KIND_METHOD_ENTRY);
+        if (!is_code || !is_heap_object(RUBY(VALUE, profile_frame_path, VALUE)(code)))
             continue;
         int line = memory->profiled.lines[depth];
         /* Under a JIT the innermost Ruby frame comes back without its line. */

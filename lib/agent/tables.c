@@ -134,7 +134,8 @@ uint32_t intern_row(const struct agent_row *row)
 
     uint32_t *hint = &node_at(row->stack)->last_row;
     uint32_t index = *hint;
-    if (index < capacity && bytes_equal((const char *)&row_at(index)->site, key.head, key.head_size))
+    if (index < capacity &&
+        bytes_equal((const char *)&row_at(index)->site, key.head, key.head_size))
         return index;
     index = intern(TABLE_ROWS, sizeof(*row), 1, capacity - capacity / 4, key);
     *hint = index;
