@@ -1,0 +1,20 @@
+# Starts children of each kind. Each line of input is a command.
+
+class Made; end
+
+def make(count)
+  count.times { Made.new } # @made
+end
+
+$stdout.sync = true
+puts 'ready'
+while (line = $stdin.gets)
+  case line.chomp
+  when 'commands'
+    30.times { system('true') && `echo` && Process.wait(spawn('sleep', '0.01')) }
+    system('ruby', '--disable-gems', '-e', 'sleep 0.2')
+    puts 'done'
+  when 'make' then puts make(100)
+  when 'fork' then Process.wait(fork || (puts(Process.pid) || next))
+  end
+end
