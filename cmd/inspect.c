@@ -28,12 +28,26 @@ static const char *symbols(const struct ruby_vm *vm)
 
 static const char *hook_kind(const struct hook *hook)
 {
+    if (hook->target.imported)
+        return "got";
     return hook->at_entry ? "entry" : "call_sites";
+}
+
+static const char *hook_name(const struct ruby_vm *vm, const struct hook *hook)
+{
+    const struct hook_target *target = &hook->target;
+    return target->imported ? target->got_symbol : ruby_vm_function_name(vm, target->function);
+}
+
+static uint64_t hook_address(const struct ruby_vm *vm, const struct hook *hook)
+{
+    const struct hook_target *target = &hook->target;
+    return target->imported ? target->imported : vm->module->bias + target->function;
 }
 
 static const char *hook_purpose(const struct hook *hook)
 {
-    if (hook->target.purpose == HOOK_OBJECTS_MOVED)
+    if (hook->target.purpose == HOOK_SIGNAL_ACTION || hook->target.purpose == HOOK_LOCATING_OBJECT)
         return "compaction";
     return hook->target.purpose == HOOK_VM_EXITING ? "exit" : "allocation";
 }
@@ -50,12 +64,12 @@ static const struct hook *hook_at(const struct plan *plan, guint index)
 
 static void print_hook(const struct ruby_vm *vm, const struct hook *hook)
 {
-    const char *name = ruby_vm_function_name(vm, hook->target.function);
+    const char *name = hook_name(vm, hook);
     g_autofree char *where = hook->at_entry
                                  ? g_strdup("entry")
                                  : g_strdup_printf("%u call sites, %u GOT slots",
                                                    hook->call_sites->len, hook->got_slots->len);
-    print_line(stdout, "  0x%" PRIx64 "  %-32s %-11s %s", vm->module->bias + hook->target.function,
+    print_line(stdout, "  0x%" PRIx64 "  %-32s %-11s %s", hook_address(vm, hook),
                name ? name : "(no symbol)", hook_purpose(hook), where);
 }
 
@@ -94,10 +108,9 @@ static void print_text(const struct inspection *inspection)
 
 static void emit_hook(struct emitter *emitter, const struct ruby_vm *vm, const struct hook *hook)
 {
-    g_autofree char *address =
-        g_strdup_printf("0x%" PRIx64, vm->module->bias + hook->target.function);
+    g_autofree char *address = g_strdup_printf("0x%" PRIx64, hook_address(vm, hook));
     emit_row_begin(emitter, NULL);
-    emit_string(emitter, "function", ruby_vm_function_name(vm, hook->target.function));
+    emit_string(emitter, "function", hook_name(vm, hook));
     emit_string(emitter, "address", address);
     emit_string(emitter, "purpose", hook_purpose(hook));
     emit_string(emitter, "kind", hook_kind(hook));

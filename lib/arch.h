@@ -118,10 +118,12 @@ MUST_CHECK struct error *prologue_find(const struct elf_image *image, uint64_t f
 /* Copies it, with each instruction at its old offset, and jumps back. Returns where it starts. */
 uint64_t stub_for_prologue(struct code_buffer *code, const struct loaded_code *module,
                            const struct prologue *prologue);
+/* Jumps to an address that is out of a branch's reach. */
+uint64_t stub_far_jump(struct code_buffer *code, uint64_t destination);
 /* While `gate` is open: calls `function`, then jumps to handler(its result, its first argument). */
 uint64_t stub_after_call(struct code_buffer *code, uint64_t gate, uint64_t function,
                          uint64_t handler);
-/* While `gate` is open: calls handler(first argument), saving the general registers, first. */
+/* While `gate` is open: calls handler(the arguments), saving the general registers, first. */
 uint64_t stub_before_call(struct code_buffer *code, uint64_t gate, uint64_t function,
                           uint64_t handler);
 

@@ -128,6 +128,14 @@ uint64_t stub_for_prologue(struct code_buffer *code, const struct loaded_code *m
     return stub;
 }
 
+uint64_t stub_far_jump(struct code_buffer *code, uint64_t destination)
+{
+    uint64_t stub = begin_stub(code);
+    EMIT(code->bytes, 0xff, 0x25, 0, 0, 0, 0); /* jmp [the next word] */
+    emit_value(code->bytes, destination, sizeof(destination));
+    return stub;
+}
+
 static uint64_t begin_gated_stub(struct code_buffer *code, uint64_t gate, uint64_t function)
 {
     uint64_t stub = begin_stub(code);

@@ -30,10 +30,11 @@ enum {
 
 /* The code starts with these offsets into the area. */
 struct agent_entries {
-    uint32_t allocated;      /* (object) after an allocator returned */
-    uint32_t allocated_into; /* (result, &object) after one that stores the object instead */
-    uint32_t objects_moved;  /* (object) before rb_gc_location() */
-    uint32_t vm_exiting;     /* () before the VM frees what it still holds */
+    uint32_t allocated;       /* (object) after an allocator returned */
+    uint32_t allocated_into;  /* (result, &object) after one that stores the object instead */
+    uint32_t signal_action;   /* (signal, action, old) before sigaction() */
+    uint32_t locating_object; /* (object) before rb_gc_location() */
+    uint32_t vm_exiting;      /* () before the VM frees what it still holds */
 };
 
 /* Interned tables. Each record starts with the index of the next in its bucket; index 0 is none. */

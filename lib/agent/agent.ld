@@ -9,7 +9,8 @@ SECTIONS
     .text : {
         LONG(ABSOLUTE(agent_allocated))
         LONG(ABSOLUTE(agent_allocated_into))
-        LONG(ABSOLUTE(agent_objects_moved))
+        LONG(ABSOLUTE(agent_signal_action))
+        LONG(ABSOLUTE(agent_locating_object))
         LONG(ABSOLUTE(agent_vm_exiting))
         *(.text .text.*)
         *(.rodata .rodata.*)

@@ -5,5 +5,6 @@
 
 VALUE agent_allocated(VALUE object);
 uint64_t agent_allocated_into(uint64_t result, const VALUE *object);
-void agent_objects_moved(VALUE object);
+void agent_signal_action(int signal, uint64_t action, uint64_t old_action);
+void agent_locating_object(VALUE object);
 void agent_vm_exiting(void);

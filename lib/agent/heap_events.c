@@ -1,6 +1,6 @@
 /*
  * The two moments at which the agent walks the heap itself: when the GC has moved objects, and when
- * the VM is about to free them all. Both hooks save only the general registers, so they call
+ * the VM is about to free them all. These hooks save only the general registers, so they call
  * nothing outside the agent.
  */
 #include "agent/cache.h"
@@ -24,7 +24,7 @@ static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
     return counted;
 }
 
-/* An object from before the recording must also erase what it lands on. Repeating this is safe. */
+/* An unrecorded object must erase what it lands on. The old entry stays: a move can be undone. */
 static bool follow_move(VALUE slot)
 {
     if (object_type(slot) != T_MOVED)
@@ -34,27 +34,43 @@ static bool follow_move(VALUE slot)
     return true;
 }
 
-/* The GC asks where objects went once all have moved, and while each old slot still says where. */
-void agent_objects_moved(VALUE object)
+static uint64_t follow_moves(void)
+{
+    cache_flush();
+    return control.learned.heap.list ? count_slots(follow_move) : 0;
+}
+
+/*
+ * From 3.0 on, pages are locked while objects move, behind a handler for SIGBUS. Ruby puts the old
+ * handler back, from a static variable, once all pages are unlocked and each old slot still says
+ * where its object went. The handler makes the same call from its stack, while pages are locked.
+ */
+void agent_signal_action(int signal, uint64_t action, uint64_t old_action)
+{
+    enum {
+        SIGNAL_BUS = 7
+    };
+    if (control.gate && signal == SIGNAL_BUS && !old_action && action >= VM.image_start &&
+        action < VM.image_end)
+        follow_moves();
+}
+
+/* Ruby 2.7 locks nothing, and first asks where an object went once all have moved. */
+void agent_locating_object(VALUE object)
 {
     if (!control.gate)
         return;
-    if (!control.learned.heap.list) {
-        cache_flush();
-        return;
-    }
     struct agent_scratch *state = scratch();
-    uint64_t compaction = word_at(gc_count_address()) + 1;
+    uint64_t compaction = gc_count_address() ? word_at(gc_count_address()) + 1 : 0;
     /* An extension can ask earlier in the same GC, when nothing has moved yet. */
-    if (compaction == state->last_compaction &&
+    if (compaction && compaction == state->last_compaction &&
         (state->moves_followed || !is_heap_object(object) || object_type(object) != T_MOVED))
         return;
-    cache_flush();
     state->last_compaction = compaction;
-    uint64_t moved = count_slots(follow_move);
+    uint64_t moved = follow_moves();
     state->moves_followed = moved > 0;
-    if (VM.counts_moves_as_allocations)
-        state->vm_baseline += moved;
+    /* It also counts each move as an allocation. */
+    state->vm_baseline += moved;
 }
 
 static bool count_survivor(VALUE slot)

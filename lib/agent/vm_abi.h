@@ -101,12 +101,13 @@ struct vm_description {
     struct vm_layout layout;
     bool has_layout;
     bool has_ractors;
-    bool has_env_flags; /* a frame's type is in its environment, not in the frame */
-    bool counts_moves_as_allocations;
+    bool has_env_flags;        /* a frame's type is in its environment, not in the frame */
     uint8_t moved_destination; /* its offset in a T_MOVED slot */
     uint8_t line_bias;         /* to subtract from a frame's position before iseq_line_no() */
     uint32_t kind_mask;  /* KIND_MASK, or less where an internal object uses the top bit itself */
     uint64_t ready_flag; /* a word that is zero while the VM boots, or 0 */
+    uint64_t image_start;
+    uint64_t image_end;
     uint64_t ractor_class;
     struct pointer_path context;  /* of the variable that holds the current context */
     struct pointer_path gc_count; /* of a member of the object space */

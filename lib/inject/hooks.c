@@ -45,25 +45,33 @@ static bool collect_call_sites(const GArray *references, GArray *call_sites)
     return all;
 }
 
-static void collect_got_slots(const struct ruby_vm *vm, const char *symbol, GArray *got_slots)
+static void collect_got_slots(const struct elf_image *image, uint64_t bias, struct hook *hook)
+{
+    size_t count;
+    const struct elf_got_slot *slots = elf_image_got_slots(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = bias + slots[i].address;
+        if (g_str_equal(slots[i].symbol, hook->target.got_symbol))
+            g_array_append_val(hook->got_slots, address);
+    }
+}
+
+static void collect_all_got_slots(const struct ruby_vm *vm, struct hook *hook)
 {
     for (guint i = 0; i < vm->modules->len; i++) {
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         SCOPED(elf_image) image = NULL;
-        if (!succeeded(module_open_image(vm->process, module, &image, NULL)))
-            continue;
-        size_t count;
-        const struct elf_got_slot *slots = elf_image_got_slots(image, &count);
-        for (size_t slot = 0; slot < count; slot++) {
-            uint64_t address = module->bias + slots[slot].address;
-            if (g_str_equal(slots[slot].symbol, symbol))
-                g_array_append_val(got_slots, address);
-        }
+        if (succeeded(module_open_image(vm->process, module, &image, NULL)))
+            collect_got_slots(image, module->bias, hook);
     }
 }
 
 static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
 {
+    if (hook->target.imported) {
+        collect_got_slots(vm->image, vm->module->bias, hook);
+        return NULL;
+    }
     uint64_t function = hook->target.function;
     /* JIT code and extensions can call whatever has its address taken, now or later. */
     hook->at_entry = !hook->target.got_symbol && address_is_in_data(vm, function);
@@ -77,7 +85,7 @@ static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
         return prologue_find(vm->image, function, &hook->prologue);
     }
     if (hook->target.got_symbol)
-        collect_got_slots(vm, hook->target.got_symbol, hook->got_slots);
+        collect_all_got_slots(vm, hook);
     return NULL;
 }
 
@@ -112,8 +120,10 @@ static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_
         return stub_after_call(buffer, gate, function, area + entries.allocated);
     case HOOK_STORES_OBJECT:
         return stub_after_call(buffer, gate, function, area + entries.allocated_into);
-    case HOOK_OBJECTS_MOVED:
-        return stub_before_call(buffer, gate, function, area + entries.objects_moved);
+    case HOOK_SIGNAL_ACTION:
+        return stub_before_call(buffer, gate, function, area + entries.signal_action);
+    case HOOK_LOCATING_OBJECT:
+        return stub_before_call(buffer, gate, function, area + entries.locating_object);
     default:
         return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
     }
@@ -132,8 +142,11 @@ static void build_hook(const struct ruby_vm *vm, const struct hook *hook, uint64
 {
     struct code_buffer buffer = {area + AREA_STUBS, code->stubs};
     struct loaded_code module = ruby_vm_code(vm);
-    uint64_t original = hook->at_entry ? stub_for_prologue(&buffer, &module, &hook->prologue)
-                                       : module.bias + hook->target.function;
+    uint64_t original = module.bias + hook->target.function;
+    if (hook->at_entry)
+        original = stub_for_prologue(&buffer, &module, &hook->prologue);
+    else if (hook->target.imported)
+        original = stub_far_jump(&buffer, hook->target.imported);
     uint64_t stub = build_stub(&buffer, area, hook->target.purpose, original);
 
     if (hook->at_entry) {

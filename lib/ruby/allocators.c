@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/fault.h"
+#include "ruby/versions.h"
 
 #define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
 /* Beyond these, the allocator was inlined into functions that return who knows what. */
@@ -101,6 +102,27 @@ static void add_target(GArray *targets, uint64_t function, enum hook_purpose pur
         g_array_append_val(targets, target);
 }
 
+static struct error *add_compaction_target(const struct ruby_vm *vm, GArray *targets)
+{
+    if (!version_traits(vm->series).compacts_behind_barrier) {
+        add_target(targets, ruby_vm_symbol(vm, "rb_gc_location"), HOOK_LOCATING_OBJECT);
+        return NULL;
+    }
+    struct hook_target target = {.purpose = HOOK_SIGNAL_ACTION,
+                                 .got_symbol = "sigaction",
+                                 .imported = ruby_vm_import(vm, "sigaction")};
+    /* A program that has libc linked in. */
+    if (!target.imported)
+        target = (struct hook_target){.function = ruby_vm_symbol(vm, "sigaction"),
+                                      .purpose = HOOK_SIGNAL_ACTION};
+    if (!target.imported && !target.function)
+        return error_create("cannot find the calls to sigaction in %s, which show when it compacts "
+                            "its heap",
+                            vm->module->path);
+    g_array_append_val(targets, target);
+    return NULL;
+}
+
 static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *targets)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
@@ -115,7 +137,7 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
         if (entry != left_out)
             add_target(targets, entry, returns_buffer ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
     }
-    add_target(targets, ruby_vm_symbol(vm, "rb_gc_location"), HOOK_OBJECTS_MOVED);
+    TRY(add_compaction_target(vm, targets));
     add_target(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
     return NULL;
 }
@@ -124,8 +146,9 @@ struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)
 {
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
     if (ruby_allocates_through_newobj(vm)) {
-        struct hook_target only = {ruby_vm_symbol(vm, "rb_newobj"), HOOK_RETURNS_OBJECT,
-                                   "rb_newobj"};
+        struct hook_target only = {.function = ruby_vm_symbol(vm, "rb_newobj"),
+                                   .purpose = HOOK_RETURNS_OBJECT,
+                                   .got_symbol = "rb_newobj"};
         g_array_append_val(targets, only);
     } else {
         TRY(add_inlined_allocators(vm, targets));

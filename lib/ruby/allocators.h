@@ -10,14 +10,16 @@
 enum hook_purpose {
     HOOK_RETURNS_OBJECT,
     HOOK_STORES_OBJECT, /* through its first argument */
-    HOOK_OBJECTS_MOVED,
+    HOOK_SIGNAL_ACTION, /* this and the next show that the heap was compacted */
+    HOOK_LOCATING_OBJECT,
     HOOK_VM_EXITING,
 };
 
 struct hook_target {
-    uint64_t function; /* in the image */
+    uint64_t function; /* in the image; 0 for an import */
     enum hook_purpose purpose;
-    const char *got_symbol; /* set if all other modules call it through GOT slots of this name */
+    const char *got_symbol; /* set if all calls from other modules, or to one, go through the GOT */
+    uint64_t imported;      /* in the process: another module's function, hooked for the VM alone */
 };
 
 /* Gives struct hook_target. No allocation passes through more than one. */

@@ -186,7 +186,8 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     description->has_ractors = traits.has_ractors;
     description->has_env_flags = traits.has_env_flags;
     description->kind_mask = traits.kind_mask;
-    description->counts_moves_as_allocations = traits.counts_moves_as_allocations;
+    description->image_start = vm->module->header;
+    description->image_end = ruby_vm_end(vm);
     description->moved_destination = traits.moved_destination;
     description->line_bias = traits.line_bias;
     TRY(find_ready_flag(vm, &description->ready_flag));

@@ -10,7 +10,7 @@ struct version_traits version_traits(int series)
                                    .has_env_flags = series >= 204,
                                    .has_execution_context = series >= 205,
                                    .names_classes_by_id = series < 207,
-                                   .counts_moves_as_allocations = series == 207,
+                                   .compacts_behind_barrier = series >= 300,
                                    .moved_destination = series == 207 ? 8 : 16,
                                    .line_bias = series >= 205,
                                    .kind_mask = series >= 205 ? KIND_MASK : IMEMO_KIND(7) | T_MASK};

@@ -10,7 +10,7 @@ struct version_traits {
     bool has_env_flags;
     bool has_execution_context;
     bool names_classes_by_id;
-    bool counts_moves_as_allocations;
+    bool compacts_behind_barrier;
     uint8_t moved_destination;
     uint8_t line_bias;
     uint32_t kind_mask;

@@ -34,17 +34,48 @@ uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name)
     return address ? vm->module->bias + address : 0;
 }
 
-uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name)
+static bool read_got_slot(const struct ruby_vm *vm, const char *name, uint64_t *value)
 {
     size_t count;
     const struct elf_got_slot *slots = elf_image_got_slots(vm->image, &count);
     for (size_t i = 0; i < count; i++) {
-        uint64_t address;
-        if (g_str_equal(slots[i].symbol, name) &&
-            process_peek(vm->process, vm->module->bias + slots[i].address, &address, 8))
-            return address;
+        if (g_str_equal(slots[i].symbol, name))
+            return process_read_unpatched(vm->process, vm->module->bias + slots[i].address, value,
+                                          sizeof(*value));
     }
-    return ruby_vm_function(vm, name);
+    return false;
+}
+
+uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name)
+{
+    uint64_t address;
+    return read_got_slot(vm, name, &address) ? address : ruby_vm_function(vm, name);
+}
+
+uint64_t ruby_vm_end(const struct ruby_vm *vm)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(vm->image, &count);
+    return vm->module->bias + segments[count - 1].address + segments[count - 1].memory_size;
+}
+
+uint64_t ruby_vm_import(const struct ruby_vm *vm, const char *name)
+{
+    uint64_t bound;
+    if (!read_got_slot(vm, name, &bound))
+        return 0;
+    if (bound < vm->module->header || bound >= ruby_vm_end(vm))
+        return bound;
+    /* The slot leads to the loader, which would overwrite a hook there. So search as it would. */
+    for (guint i = 0; i < vm->modules->len; i++) {
+        const struct module *module = &g_array_index(vm->modules, struct module, i);
+        SCOPED(elf_image) image = NULL;
+        struct elf_symbol symbol;
+        if (succeeded(module_open_image(vm->process, module, &image, NULL)) &&
+            elf_image_find_symbol(image, name, &symbol) && symbol.exported)
+            return module->bias + symbol.address;
+    }
+    return 0;
 }
 
 const char *ruby_vm_function_name(const struct ruby_vm *vm, uint64_t address)

@@ -32,4 +32,8 @@ uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name);
 uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name);
 /* For an address in the image, or NULL. */
 const char *ruby_vm_function_name(const struct ruby_vm *vm, uint64_t address);
+/* The address in the process after its last segment. */
+uint64_t ruby_vm_end(const struct ruby_vm *vm);
+/* Where its calls to another module's function go, even if not bound yet; 0 if it makes none. */
+uint64_t ruby_vm_import(const struct ruby_vm *vm, const char *name);
 struct loaded_code ruby_vm_code(const struct ruby_vm *vm);
