@@ -39,12 +39,12 @@ static ALWAYS_INLINE uint64_t current_ractor(uint64_t context)
     return word_at(word_at(context + VM.layout.context_thread) + VM.layout.thread_ractor);
 }
 
-static uint32_t enter_lane(VALUE object, uint64_t context)
+static uint32_t enter_lane(VALUE subject, uint64_t context)
 {
     if (context || !VM.has_ractors)
         return lane_enter(current_ractor(context));
     /* The API does not tell Ractors apart. */
-    if (VM.ractor_class && subject_of(object) == word_at(VM.ractor_class))
+    if (VM.ractor_class && subject == word_at(VM.ractor_class))
         shared()->parallel = true;
     return lane_enter(0);
 }
@@ -114,7 +114,8 @@ static uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context)
     return index ? index : plain_row;
 }
 
-static void count(VALUE object, uint32_t lane, uint32_t row)
+/* Returns the object's entry for the shadow. */
+static uint32_t count(uint32_t lane, uint32_t row)
 {
     if (!row)
         ATOMIC_ADD(shared()->totals.dropped, 1);
@@ -122,7 +123,7 @@ static void count(VALUE object, uint32_t lane, uint32_t row)
         ATOMIC_ADD(row_at(row)->allocated, 1);
     else
         row_at(row)->allocated++;
-    shadow_set(object, row ? row : SHADOW_DROPPED | shared()->window.epoch);
+    return row ? row : SHADOW_DROPPED | shared()->window.epoch;
 }
 
 /* The current context if its frames can be read directly, else 0. */
@@ -138,37 +139,44 @@ static uint64_t readable_context(void)
     return current_context();
 }
 
+/* The GC takes any word on the stack for a reference, even one left by a call that has returned. */
+static ALWAYS_INLINE VALUE toggle_disguise(VALUE value)
+{
+    value = ~value;
+    __asm__ volatile("" : "+r"(value));
+    return value;
+}
+
 static __attribute__((noinline)) VALUE record(VALUE object)
 {
     if (VM.ready_flag && !word_at(VM.ready_flag))
         return object;
-    if (control.learned.quiet_thread == arch_thread_pointer()) {
-        shadow_set(object, 0);
-        return object;
-    }
-    uint64_t context = readable_context();
-    uint32_t lane = enter_lane(object, context);
+    if (control.learned.quiet_thread == arch_thread_pointer())
+        return shadow_set(object, 0);
     if (may_be_cache_key(object))
         cache_note_birth(object);
+    VALUE subject = subject_of(object);
+    VALUE disguised = toggle_disguise(object);
 
+    uint64_t context = readable_context();
+    uint32_t lane = enter_lane(subject, context);
     struct lane_events due = lane_advance(lane);
+    uint32_t shadow = 0;
     if (due.sample || control.sample <= 1) {
         /* A new site may be the last allocation for a long time, so it is a moment to check. */
-        uint32_t row = find_row(lane, context, subject_of(object), &due.check);
+        uint32_t row = find_row(lane, context, subject, &due.check);
         if (row && due.sample && control.stacks)
             row = with_stack(row, lane, context);
-        count(object, lane, row);
-    } else {
-        shadow_set(object, 0);
+        shadow = count(lane, row);
     }
     lane_leave(lane);
 
     if (due.check) {
         if (!control.learned.heap.list)
-            heap_layout_learn(object);
+            heap_layout_learn(toggle_disguise(disguised));
         vm_count_check();
     }
-    return object;
+    return shadow_set(toggle_disguise(disguised), shadow);
 }
 
 static __attribute__((noinline)) VALUE record_known_site(VALUE object, uint64_t context)

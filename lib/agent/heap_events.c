@@ -37,6 +37,8 @@ static bool follow_move(VALUE slot)
 static uint64_t follow_moves(void)
 {
     cache_flush();
+    /* Some versions count each move as an allocation. */
+    scratch()->has_baseline = false;
     return control.learned.heap.list ? count_slots(follow_move) : 0;
 }
 
@@ -67,10 +69,7 @@ void agent_locating_object(VALUE object)
         (state->moves_followed || !is_heap_object(object) || object_type(object) != T_MOVED))
         return;
     state->last_compaction = compaction;
-    uint64_t moved = follow_moves();
-    state->moves_followed = moved > 0;
-    /* It also counts each move as an allocation. */
-    state->vm_baseline += moved;
+    state->moves_followed = follow_moves() > 0;
 }
 
 static bool count_survivor(VALUE slot)

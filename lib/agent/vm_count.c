@@ -50,7 +50,7 @@ void vm_count_check(void)
         shared()->totals.vm_surplus = (int64_t)(surplus - scratch()->vm_baseline);
         shared()->totals.vm_checks++;
     } else {
-        scratch()->vm_baseline = surplus;
+        scratch()->vm_baseline = surplus - (uint64_t)shared()->totals.vm_surplus;
         scratch()->has_baseline = true;
     }
 }
