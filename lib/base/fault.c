@@ -6,7 +6,9 @@
 
 bool fault_is_set(const char *name)
 {
-    return g_strcmp0(g_getenv("MEMPROF_FAULT"), name) == 0;
+    const char *setting = g_getenv("MEMPROF_FAULT");
+    g_auto(GStrv) names = setting ? g_strsplit(setting, ",", -1) : NULL;
+    return names && g_strv_contains((const char *const *)names, name);
 }
 
 static bool step_is_chosen(const char *action, unsigned step)

@@ -1,6 +1,6 @@
 /*
- * Switches that force a failure, for the fault suite. MEMPROF_FAULT holds one of them by name;
- * docs/safety.md lists them.
+ * Switches that force a failure, for the fault suite. MEMPROF_FAULT holds their names, separated by
+ * commas; docs/safety.md lists them.
  */
 #pragma once
 
