@@ -102,7 +102,7 @@ static struct error *list(struct invocation *invocation)
     } else {
         TRY(emit_lists(format, processes, recordings));
     }
-    fflush(stdout);
+    TRY(flush_output());
     if (denied)
         say("You may not trace %u other process%s that may be Ruby; try sudo.", denied,
             denied == 1 ? "" : "es");

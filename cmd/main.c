@@ -43,8 +43,22 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+/* A reader that has left, as `head` does, has seen all that it wanted. */
+static void say_error(const struct error *error)
+{
+    if (error->errnum != EPIPE || !ferror(stdout))
+        say("memprof: %s", error->message);
+}
+
 static int run(const struct command *command, int count, char **arguments)
 {
+    /*
+     * Ignored by our parent, it would make the kernel discard our children's exit statuses. `run`
+     * sees to that itself, since its program must inherit the setting.
+     */
+    if (command != &run_command)
+        sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+
     struct invocation invocation;
     SCOPED(error) error = invocation_parse(command, count, arguments, &invocation);
     if (!error && option_text(&invocation, "help"))
@@ -55,7 +69,7 @@ static int run(const struct command *command, int count, char **arguments)
     if (!error)
         return invocation.exit_status;
 
-    say("memprof: %s", error->message);
+    say_error(error);
     if (error->kind != ERROR_USAGE)
         return invocation.exit_status ? invocation.exit_status : EXIT_FAILURE;
     say("Usage: memprof %s %s; see `memprof %s --help`", command->name, command->usage,
@@ -74,19 +88,22 @@ static int dispatch(int count, char **arguments)
         puts("memprof " MEMPROF_VERSION);
         return EXIT_SUCCESS;
     }
-    if (g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help")) {
-        const struct command *topic = count > 1 ? find_command(arguments[1]) : NULL;
-        if (topic)
-            print_help(topic);
-        else
-            print_overview(stdout);
+    bool wants_help =
+        g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help");
+    if (wants_help && count == 1) {
+        print_overview(stdout);
         return EXIT_SUCCESS;
     }
-    const struct command *command = find_command(word);
-    if (command)
+    const char *name = wants_help ? arguments[1] : word;
+    const struct command *command = find_command(name);
+    if (!command) {
+        say("memprof: unknown command '%s'; see `memprof --help`", name);
+        return EXIT_USAGE;
+    }
+    if (!wants_help)
         return run(command, count, arguments);
-    say("memprof: unknown command '%s'; see `memprof --help`", word);
-    return EXIT_USAGE;
+    print_help(command);
+    return EXIT_SUCCESS;
 }
 
 /* If one were closed, a target's memory could be opened in its place and be printed to. */
@@ -109,13 +126,11 @@ int main(int argc, char **argv)
     occupy_standard_descriptors();
     /* Handled rather than ignored, so that a program that `run` starts does not inherit it. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
-    /* Ignored by our parent, it would make the kernel discard our children's exit statuses. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 
     int status = dispatch(argc - 1, argv + 1);
-    if (fflush(stdout) == 0 && !ferror(stdout))
+    SCOPED(error) error = status == EXIT_SUCCESS ? flush_output() : NULL;
+    if (!error)
         return status;
-    if (errno != EPIPE)
-        say("memprof: cannot write the output: %s", g_strerror(errno));
+    say_error(error);
     return EXIT_FAILURE;
 }

@@ -30,3 +30,10 @@ void say_warnings(const GPtrArray *sentences)
     for (guint i = 0; i < sentences->len; i++)
         say("memprof: warning: %s", (const char *)sentences->pdata[i]);
 }
+
+struct error *flush_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return NULL;
+    return error_from_errno("cannot write the output");
+}

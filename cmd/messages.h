@@ -5,8 +5,12 @@
 
 #include "base/error.h"
 
+#include "base/error.h"
+
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
 /* Each of `sentences` (char *) on a line of its own. */
 void say_warnings(const GPtrArray *sentences);
 /* One escaped line of data. */
 G_GNUC_PRINTF(2, 3) void print_line(FILE *out, const char *format, ...);
+/* Fails if any of the standard output was lost. Call it straight after writing. */
+MUST_CHECK struct error *flush_output(void);

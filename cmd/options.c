@@ -8,6 +8,28 @@
 #define MOST_OPTIONS 16
 #define FIRST_LONG_ONLY 256
 
+/* Says why getopt_long() has just refused `word`. */
+static struct error *rejected_option(const struct option *table, const char *word)
+{
+    for (const struct option *option = table; optopt && option->name; option++) {
+        if (option->val == optopt)
+            return error_of_kind(ERROR_USAGE, "--%s takes no value", option->name);
+    }
+    if (optopt)
+        return error_of_kind(ERROR_USAGE, "unknown option -%c", optopt);
+
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    g_autoptr(GString) candidates = g_string_new(NULL);
+    for (const struct option *option = table; option->name; option++) {
+        if (g_str_has_prefix(option->name, typed + strlen("--")))
+            g_string_append_printf(candidates, "%s--%s", candidates->len ? " or " : "",
+                                   option->name);
+    }
+    if (candidates->len)
+        return error_of_kind(ERROR_USAGE, "%s could be %s", typed, candidates->str);
+    return error_of_kind(ERROR_USAGE, "unknown option %s", typed);
+}
+
 static struct error *parse_options(const struct command *command, int count, char **arguments,
                                    GHashTable *values)
 {
@@ -25,10 +47,8 @@ static struct error *parse_options(const struct command *command, int count, cha
     for (int found; (found = getopt_long(count, arguments, letters->str, table, NULL)) != -1;) {
         if (found == ':')
             return error_of_kind(ERROR_USAGE, "%s needs a value", arguments[optind - 1]);
-        if (found == '?' && optopt > 0 && optopt < FIRST_LONG_ONLY)
-            return error_of_kind(ERROR_USAGE, "unknown option -%c", optopt);
         if (found == '?')
-            return error_of_kind(ERROR_USAGE, "unknown option %s", arguments[optind - 1]);
+            return rejected_option(table, arguments[optind - 1]);
         const struct option *option = table;
         while (option->val != found)
             option++;

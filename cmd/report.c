@@ -42,7 +42,9 @@ static struct error *load(const char *operand, struct profile **profile, GPtrArr
         return profile_load(operand, profile);
     if (operand)
         TRY(parse_pid(operand, &pid));
-    return recording_read(pid, profile, notices);
+    /* attach and detach take a thread's id too, and the recording is then its process's. */
+    SCOPED(record) record = pid ? store_latest(pid) : NULL;
+    return recording_read(pid && !record ? process_of_thread(pid) : pid, profile, notices);
 }
 
 static struct error *write_to_file(const struct profile *profile,
@@ -82,8 +84,8 @@ static struct error *report(struct invocation *invocation)
         TRY(write_to_file(profile, &options, output));
     else
         TRY(report_write(profile, &options, stdout));
+    TRY(flush_output());
     /* Last, where they are not scrolled away. */
-    fflush(stdout);
     g_autoptr(GPtrArray) warnings = report_warnings(profile);
     say_warnings(warnings);
     say_warnings(notices);

@@ -60,17 +60,22 @@ static bool find_by_name(const struct symbol_table *table, const char *name, boo
     return found;
 }
 
+/* A global name is better known than a local alias of it. */
 static const char *find_by_address(const struct symbol_table *table, uint64_t address)
 {
+    const char *local = NULL;
     for (size_t i = 0; i < table->count; i++) {
         Elf64_Sym entry = symbol_at(table, i);
         if (entry.st_value != address || !defines(&entry, STT_FUNC))
             continue;
         const char *name = string_table_at(&table->names, entry.st_name);
-        if (name && *name)
+        if (!name || !*name)
+            continue;
+        if (ELF64_ST_BIND(entry.st_info) != STB_LOCAL)
             return name;
+        local = local ? local : name;
     }
-    return NULL;
+    return local;
 }
 
 bool elf_image_has_symtab(const struct elf_image *image)

@@ -6,9 +6,12 @@
 
 #include "base/file.h"
 
-#define CAPABILITY_ADVICE                                                                          \
-    "run memprof with sudo or, in a container, add the capability (docker run --cap-add "          \
-    "SYS_PTRACE)"
+static const char *capability_advice(const struct permission_facts *facts)
+{
+    return facts->own_uid == 0 ? "in a container, add it (docker run --cap-add SYS_PTRACE)"
+                               : "run memprof with sudo or, in a container, add the capability "
+                                 "(docker run --cap-add SYS_PTRACE)";
+}
 
 static char *describe_obstacle(const struct permission_facts *facts)
 {
@@ -20,15 +23,15 @@ static char *describe_obstacle(const struct permission_facts *facts)
                         "reboot can change that");
     if (!facts->has_capability) {
         if (!facts->same_owner && facts->own_uid != 0)
-            return g_strdup_printf("it belongs to another user (uid %u); run memprof as that "
-                                   "user or with sudo",
-                                   facts->target_uid);
+            return g_strdup_printf("it belongs to another user (uid %u); run memprof %swith sudo",
+                                   facts->target_uid, facts->yama_scope ? "" : "as that user or ");
         if (!facts->same_owner || facts->target_is_privileged)
-            return g_strdup("memprof lacks the capability CAP_SYS_PTRACE; " CAPABILITY_ADVICE);
+            return g_strdup_printf("memprof lacks the capability CAP_SYS_PTRACE; %s",
+                                   capability_advice(facts));
         if (facts->yama_scope > 0)
             return g_strdup_printf("Yama allows that only with CAP_SYS_PTRACE "
-                                   "(kernel.yama.ptrace_scope is %d); " CAPABILITY_ADVICE,
-                                   facts->yama_scope);
+                                   "(kernel.yama.ptrace_scope is %d); %s",
+                                   facts->yama_scope, capability_advice(facts));
     }
     if (facts->under_seccomp)
         return g_strdup("memprof's own seccomp filter or a security module forbids ptrace; in a "

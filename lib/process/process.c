@@ -38,6 +38,13 @@ char *process_command(pid_t pid)
     return name ? g_strchomp(name) : g_strdup("");
 }
 
+pid_t process_of_thread(pid_t thread)
+{
+    g_autofree char *status = process_file(thread, "status");
+    pid_t pid = (pid_t)status_number(status, "Tgid");
+    return pid ? pid : thread;
+}
+
 bool process_status(pid_t pid, struct process_status *status)
 {
     enum {
@@ -109,10 +116,7 @@ static struct error *check_word_size(const struct process *process)
 
 struct error *process_open(pid_t pid, struct process **result)
 {
-    g_autofree char *status_text = process_file(pid, "status");
-    if (status_number(status_text, "Tgid"))
-        pid = (pid_t)status_number(status_text, "Tgid");
-
+    pid = process_of_thread(pid);
     SCOPED(process) process = g_new0(struct process, 1);
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     process->pid = pid;

@@ -52,3 +52,5 @@ const char *status_field(const char *status, const char *name);
 uint64_t status_number(const char *status, const char *name);
 /* The name that ps shows. The caller frees it. */
 char *process_command(pid_t pid);
+/* The process that a thread belongs to, or the same number if there is no such thread. */
+pid_t process_of_thread(pid_t thread);
