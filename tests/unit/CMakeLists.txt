@@ -13,6 +13,8 @@ function(memprof_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120 LABELS unit)
 endfunction()
 
+add_subdirectory(arch)
 add_subdirectory(debuginfo)
+add_subdirectory(process)
 add_subdirectory(profile)
 add_subdirectory(report)

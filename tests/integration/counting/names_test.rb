@@ -25,7 +25,7 @@ class NamesTest < IntegrationTestCase
     expected = {
       nested: { 'Outer::Inner' => 11 }, struct: { '(anonymous < Struct)' => 12 },
       grandchild: { '(anonymous < Outer::Inner)' => 13 }, in_anonymous: { '(anonymous < Outer::Inner)' => 14 },
-      clone: { 'Outer::Inner' => 15 }, dup: { 'String' => 16 }, singleton: { 'Outer::Inner' => 17 },
+      derived: { 'String' => 15 }, dup: { 'String' => 16 }, singleton: { 'Outer::Inner' => 17 },
       basic: { 'BasicObject' => 18 }, named_later: { '(anonymous < Object)' => 2000, 'Late' => 3000 }
     }
     assert_sites expected, report, script

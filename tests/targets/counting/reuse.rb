@@ -7,10 +7,10 @@ end
 
 def live_briefly(number)
   klass = Object.const_set("Brief#{number}", Class.new)
+  klass.name if RUBY_VERSION < '2.4' # Ruby 2.3 names a class only when asked.
   instantiate(klass, number)
   eval("#{"\n" * number}#{number}.times { Object.new }", nil, "brief#{number}.rb", 1)
   Object.send(:remove_const, "Brief#{number}")
-  klass.to_s
 end
 
 GC.start

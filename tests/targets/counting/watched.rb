@@ -24,6 +24,6 @@ measured do
   trace.enable
   1500.times { Touchy.make(Touchy) && Touchy.make(anonymous) }
   trace.disable
-  unexpected = calls.keys - %i[enable disable times make new initialize < succ]
+  unexpected = calls.keys - %i[enable disable times make new initialize < succ block_given?]
   abort "unexpected calls: #{unexpected}" unless unexpected.empty? && calls[:make] == 3000
 end

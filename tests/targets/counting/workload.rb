@@ -3,6 +3,7 @@ module Workload
   class Plain; end
   class Failure < StandardError; end
   Point = Struct.new(:x, :y)
+  Point.name if RUBY_VERSION < '2.4' # Ruby 2.3 names a class only when asked.
   WIDE = Array.new(400) { |i| i }
   LARGE = 2**70
   HUGE = LARGE**300
