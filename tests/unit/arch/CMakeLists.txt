@@ -1,4 +1,5 @@
 add_library(arch_sample MODULE sample.S)
+set_target_properties(arch_sample PROPERTIES LINKER_LANGUAGE C)
 add_executable(arch_sample_fixed sample.S)
 target_compile_definitions(arch_sample_fixed PRIVATE FIXED_ADDRESS)
 target_link_options(arch_sample_fixed PRIVATE -no-pie -nostdlib LINKER:--entry=sought)
