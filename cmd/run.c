@@ -71,6 +71,8 @@ static void pass_on(struct run *run, const siginfo_t *info)
     else if (info->si_signo != SIGCHLD && from_a_process && info->si_pid != getpid() &&
              info->si_pid != run->startup.pid)
         kill(run->startup.pid, info->si_signo);
+    if (info->si_signo == SIGCONT)
+        startup_trace_again(&run->startup);
 }
 
 static int supervise(struct run *run, const sigset_t *all)

@@ -14,12 +14,20 @@
 
 #define MOST_LOADER_STOPS 20000
 
-static void become_program(char *const *command, const sigset_t *blocked, int channel)
+static bool seize(pid_t pid)
+{
+    long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+    return ptrace(PTRACE_SEIZE, pid, NULL, options) == 0;
+}
+
+static void become_program(char *const *command, const sigset_t *blocked,
+                           const struct sigaction *on_child, int channel)
 {
     /* Under Yama, this lets the keeper, which is not the program's ancestor, trace it too. */
     prctl(PR_SET_PTRACER, getppid());
     char go;
     if (read(channel, &go, sizeof(go)) == sizeof(go)) {
+        sigaction(SIGCHLD, on_child, NULL);
         sigprocmask(SIG_SETMASK, blocked, NULL);
         execvp(command[0], command);
         int reason = errno;
@@ -34,10 +42,13 @@ struct error *startup_begin(char *const *command, const sigset_t *blocked, struc
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_from_errno("cannot make a socket");
     SCOPED_FD channel = ends[0];
+    /* Were it ignored, the kernel would discard the program's exit status. */
+    struct sigaction on_child;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     pid_t pid = fork();
     if (pid == 0) {
         close(channel);
-        become_program(command, blocked, ends[1]);
+        become_program(command, blocked, &on_child, ends[1]);
     }
     close(ends[1]);
     if (pid < 0)
@@ -45,7 +56,7 @@ struct error *startup_begin(char *const *command, const sigset_t *blocked, struc
 
     struct error *error = NULL;
     int reason = 0;
-    if (ptrace(PTRACE_SEIZE, pid, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)) != 0) {
+    if (!seize(pid)) {
         error = permission_error(pid, true);
     } else if (send(channel, "", 1, MSG_NOSIGNAL) == 1 &&
                read(channel, &reason, sizeof(reason)) == sizeof(reason)) {
@@ -116,6 +127,12 @@ void startup_let_go(struct startup *startup)
         ptrace(PTRACE_INTERRUPT, startup->pid, NULL, NULL);
 }
 
+void startup_trace_again(struct startup *startup)
+{
+    if (!startup->traced && !startup->letting_go)
+        startup->traced = seize(startup->pid);
+}
+
 static bool is_job_control(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
@@ -123,6 +140,11 @@ static bool is_job_control(int signal)
 
 static enum startup_event handle_event_stop(struct startup *startup, int signal)
 {
+    /* The caller will stop too, and a stopped tracer would keep the program from everyone else. */
+    if (is_job_control(signal) && !startup->loader_calls_left && !startup->stopping_when_loaded) {
+        startup->traced = ptrace(PTRACE_DETACH, startup->pid, NULL, NULL) != 0;
+        return STARTUP_NOTHING;
+    }
     if (signal != SIGTRAP && !startup->letting_go) {
         ptrace(PTRACE_LISTEN, startup->pid, NULL, NULL);
         return is_job_control(signal) ? STARTUP_SUSPENDED : STARTUP_NOTHING;

@@ -31,5 +31,7 @@ MUST_CHECK struct error *startup_begin(char *const *command, const sigset_t *blo
 /* Handles what has happened, without waiting. `status` is as from waitpid(). */
 enum startup_event startup_poll(struct startup *startup, int *status);
 void startup_resume(struct startup *startup);
+/* For when a suspended program has been continued: it is not traced while it is suspended. */
+void startup_trace_again(struct startup *startup);
 /* Stops tracing at the next chance, so that another tracer can. */
 void startup_let_go(struct startup *startup);

@@ -5,7 +5,7 @@ class Later; end
 
 $kept = []
 $stdout.sync = true
-%w[HUP USR1 USR2 QUIT WINCH URG].each { |name| trap(name) { puts name } }
+%w[HUP USR1 USR2 QUIT WINCH].each { |name| trap(name) { puts name } }
 puts 'ready'
 while (line = $stdin.gets)
   command, argument = line.split

@@ -78,6 +78,29 @@ class RunTransparencyTest < IntegrationTestCase
     assert_equal '3', run.ask('keep 3')
   end
 
+  def suspend(run, pid)
+    Process.kill(:TSTP, run.pid)
+    wait_until('both are stopped') { [run.pid, pid].all? { state_of(_1).casecmp?('t') } }
+  end
+
+  def test_a_suspended_program_does_not_depend_on_memprof
+    run, pid = launch
+    suspend run, pid
+    memprof!('detach', pid)
+    Process.kill(:CONT, pid)
+    assert_equal '3', run.ask('keep 3')
+  end
+
+  def test_exec_is_followed_after_a_suspension
+    run, pid = launch
+    suspend run, pid
+    Process.kill(:CONT, run.pid)
+    wait_until('it is traced again') { File.read("/proc/#{pid}/status").match?(/^TracerPid:\s+#{run.pid}$/) }
+    run.ask("exec #{PROGRAM.join(' ')}")
+    run.ask('keep 3')
+    assert_equal 3, allocated(report(pid), 'later')
+  end
+
   def test_job_control_in_a_terminal
     in_terminal do
       type "#{[MEMPROF, 'run', '--', *PROGRAM].shelljoin}\n", expect: /^ready/
@@ -89,7 +112,7 @@ class RunTransparencyTest < IntegrationTestCase
       type "\C-c", expect: /INT\r/
       refute_match(/INT/, type("keep 42\n", expect: /^42\r/).pre_match, 'Ctrl-C arrived twice')
       type "exit 5\n", expect: /PROMPT/
-      type "echo status $?\n", expect: /status 5/
+      type "echo status $?\n", expect: /status 5.*PROMPT/m
 
       type "#{[MEMPROF, 'run', '--', *PROGRAM].shelljoin}\n", expect: /^ready/
       type "\C-c", expect: /Interrupt.*profile is saved.*PROMPT/m
