@@ -29,6 +29,15 @@ static struct error *save_first_checkpoint(const struct record *record, int shar
     return record_save_checkpoint(record, profile);
 }
 
+/* Only once the hooks are in, so that the recording is never shorter than was asked. */
+static struct error *start_clock(struct record *record, uint64_t duration)
+{
+    if (!duration || record->options.deadline)
+        return NULL;
+    record->options.deadline = clock_since_boot() + duration;
+    return store_save(record);
+}
+
 static struct error *install_and_keep(struct plan *plan, const struct attach_request *request,
                                       struct record *record)
 {
@@ -48,7 +57,9 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
     SCOPED_FD shared_fd = installation.shared_fd;
 
     fault_step();
-    struct error *error = save_first_checkpoint(record, shared_fd);
+    struct error *error = start_clock(record, request->duration);
+    if (!error)
+        error = save_first_checkpoint(record, shared_fd);
     fault_step();
     if (!error)
         error = keeper_start(record, shared_fd);
@@ -85,8 +96,6 @@ struct error *recording_attach(struct process *process, const struct attach_requ
     record->master = request->master;
     TRY(check_output(record));
     TRY(plan_complete(plan));
-    if (request->duration && !record->options.deadline)
-        record->options.deadline = clock_since_boot() + request->duration;
     TRY(store_save(record));
 
     /* Ctrl-C from here on would leave a recording with no keeper. */

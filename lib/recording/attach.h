@@ -8,7 +8,7 @@
 
 struct attach_request {
     struct recording_options options;
-    uint64_t duration;  /* unless 0, it sets the deadline once the analysis is done */
+    uint64_t duration;  /* unless 0, it sets the deadline once recording has begun */
     const char *output; /* or NULL */
     uint64_t master;
     uint64_t unobserved_since; /* after boot: when this process should first have been seen, or 0 */
