@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/counts.h"
 #include "report/gem.h"
+#include "report/launcher.h"
 
 /* What one process's indexes stand for, filled in when first asked. */
 struct translation {
@@ -156,6 +157,17 @@ static const struct frame *intern_frame(struct catalog *catalog, guint process,
     return interned;
 }
 
+static const struct frame *find_app_frame(const struct frame *frame, const struct stack *caller)
+{
+    bool launched = caller && launcher_hands_over(caller->frame, frame);
+    /* A C method has its caller's place, so `load` itself is in the launcher. */
+    if (frame->in_app && !(launched && frame->file == caller->frame->file))
+        return frame;
+    if (launched)
+        caller = caller->caller;
+    return caller ? caller->app_frame : NULL;
+}
+
 static void translate_stacks(struct catalog *catalog, guint process)
 {
     const struct process_profile *source = catalog->profile->processes->pdata[process];
@@ -172,8 +184,7 @@ static void translate_stacks(struct catalog *catalog, guint process)
         const struct profile_node *node = &g_array_index(source->nodes, struct profile_node, i);
         const struct frame *frame = frames[node->frame];
         const struct stack *caller = translation->stacks[node->parent];
-        const struct frame *outer_app_frame = caller ? caller->app_frame : NULL;
-        *spare = (struct stack){frame, caller, frame->in_app ? frame : outer_app_frame};
+        *spare = (struct stack){frame, caller, find_app_frame(frame, caller)};
 
         translation->stacks[i] = g_hash_table_lookup(catalog->stacks, spare);
         if (!translation->stacks[i]) {

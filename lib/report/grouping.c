@@ -2,7 +2,6 @@
 
 #include "report/counts.h"
 
-#define UNATTRIBUTED "(unattributed)"
 #define NO_APP_FRAME "(no app frame)"
 
 bool grouping_needs_stacks(enum report_grouping by)
@@ -86,9 +85,12 @@ static struct group group_of_row(struct catalog *catalog, guint process,
     case BY_GEM:
         return (struct group){.place = catalog_gem(catalog, file)};
     case BY_APP: {
-        const struct frame *frame = catalog_stack(catalog, process, row->stack)->app_frame;
+        const struct stack *stack = catalog_stack(catalog, process, row->stack);
+        const struct frame *frame = stack->app_frame;
+        bool lost = g_str_equal(stack->frame->method->bytes, UNATTRIBUTED);
         return (struct group){
-            .place = frame ? frame->file : catalog_intern(catalog, NO_APP_FRAME),
+            .place =
+                frame ? frame->file : catalog_intern(catalog, lost ? UNATTRIBUTED : NO_APP_FRAME),
             .line = frame ? frame->line : 0,
             .class_name = class_name,
         };

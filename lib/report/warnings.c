@@ -1,5 +1,7 @@
 #include <inttypes.h>
 
+#include "report/catalog.h"
+#include "report/counts.h"
 #include "report/figures.h"
 #include "report/report.h"
 #include "report/totals.h"
@@ -35,6 +37,32 @@ static void compare_with_vm(struct warner *warner, uint64_t seen, uint64_t count
                     figure_count(counted).text);
 }
 
+static bool is_lost_stack(const struct process_profile *process, uint32_t node)
+{
+    uint32_t frame = g_array_index(process->nodes, struct profile_node, node).frame;
+    uint32_t method = g_array_index(process->frames, struct profile_frame, frame).method;
+    return g_str_equal(process_profile_name(process, method), UNATTRIBUTED);
+}
+
+static void warn_about_lost_stacks(struct warner *warner, const struct process_profile *process)
+{
+    uint64_t taken = 0;
+    uint64_t lost = 0;
+    for (guint i = 0; i < process->rows->len; i++) {
+        const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
+        if (!row->stack)
+            continue;
+        taken = count_sum(taken, row->allocated);
+        if (is_lost_stack(process, row->stack))
+            lost = count_sum(lost, row->allocated);
+    }
+    if (lost > 0)
+        add_warning(warner,
+                    "memprof had no room for %s of the stacks, which --by stack and --by app show "
+                    "as unattributed; raise --max-memory, or take fewer with --stacks",
+                    figure_share(lost, taken).text);
+}
+
 static void warn_about(struct warner *warner, const struct process_profile *process)
 {
     struct totals totals = totals_of_process(process);
@@ -51,6 +79,7 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
                     "totals still count every one; raise --max-memory to see all sites",
                     figure_estimate(totals.dropped, totals.sampled).text, plural(totals.dropped),
                     figure_share(totals.dropped, totals.allocated).text);
+    warn_about_lost_stacks(warner, process);
     if (totals.untracked > 0)
         add_warning(warner,
                     "memprof had no room to follow %s object%s, so the retained counts are a "

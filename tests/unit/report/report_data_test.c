@@ -235,6 +235,20 @@ START_TEST(warnings_say_what_is_missing)
                   "be too high']");
 }
 
+START_TEST(lost_stacks_are_said_and_blamed_on_nothing)
+{
+    SCOPED(profile) profile = profile_create();
+    struct process_profile *process = add_process(profile, 1, "ruby");
+    add_row(process, "a.rb", 1, "A", add_call(process, 0, "<main>", "a.rb", 1), 3, 0);
+    add_row(process, "a.rb", 1, "A", add_call(process, 0, "(unattributed)", "", 0), 1, 0);
+    assert_member(profile, BY(BY_APP), "sites",
+                  "[{file:'a.rb',line:1,class:'A',allocated:3,retained:0},"
+                  "{file:'(unattributed)',line:0,class:'A',allocated:1,retained:0}]");
+    assert_member(profile, USUAL, "warnings",
+                  "['memprof had no room for 25.0% of the stacks, which --by stack and --by app "
+                  "show as unattributed; raise --max-memory, or take fewer with --stacks']");
+}
+
 START_TEST(impossible_reports_are_refused)
 {
     SCOPED(profile) profile = profile_create();
@@ -271,6 +285,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, timelines_add_up_by_wall_clock_until_a_process_ends);
     tcase_add_test(tests, summed_timeline_is_bounded_and_ends_with_every_detached_process);
     tcase_add_test(tests, warnings_say_what_is_missing);
+    tcase_add_test(tests, lost_stacks_are_said_and_blamed_on_nothing);
     tcase_add_test(tests, impossible_reports_are_refused);
     Suite *suite = suite_create("report data");
     suite_add_tcase(suite, tests);
