@@ -1,0 +1,1 @@
+memprof_unit_test(timeline recording profile_fixtures)
