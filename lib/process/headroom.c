@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define MEBIBYTE (1U << 20)
+#define SHARED_HEADER_ROOM 8192
 
 static uint64_t soft_limit(const char *limits, const char *name)
 {
@@ -43,10 +45,22 @@ static struct error *check_memory(const struct process *process, const char *nam
                         process->pid, left / MEBIBYTE, name);
 }
 
+/* The shared memory is a file that memprof sizes, and at most a quarter of `bytes`. */
+static struct error *check_own_file_size(uint64_t bytes)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= bytes / 4 + SHARED_HEADER_ROOM)
+        return NULL;
+    return error_create("memprof's own file size limit is too low for the memory that it shares "
+                        "with the process; raise it with `ulimit -f`, or lower --max-memory");
+}
+
 struct error *headroom_check(const struct process *process, uint64_t bytes)
 {
     g_autofree char *limits = process_file(process->pid, "limits");
     g_autofree char *status = process_file(process->pid, "status");
+    if (bytes)
+        TRY(check_own_file_size(bytes));
     TRY(check_descriptors(process, soft_limit(limits, "Max open files")));
     TRY(check_memory(process, "address space", soft_limit(limits, "Max address space"),
                      status_number(status, "VmSize") * 1024, bytes));

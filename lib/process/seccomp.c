@@ -1,6 +1,7 @@
 #include "process/seccomp.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -25,17 +26,46 @@ static char *thread_status(const struct process *process, pid_t thread)
     return process_file(process->pid, name);
 }
 
-/* The kernel shows no more than how many filters there are, so this is a likeness, not a proof. */
-static bool looks_like_ours(const struct process *process, const char *status)
+static struct error *unreadable(const struct process *process)
 {
-    g_autofree char *own = process_file(getpid(), "status");
-    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", process->pid);
+    return error_create("process %d has a seccomp filter, which could kill it for a call that "
+                        "memprof needs, and only root outside any container can read it. Run "
+                        "memprof so, or pass --ignore-seccomp if the filter allows mmap, mprotect, "
+                        "madvise and memfd_create",
+                        process->pid);
+}
+
+static bool can_read_filters(const char *own_status)
+{
+    uint64_t capabilities = g_ascii_strtoull(status_field(own_status, "CapEff"), NULL, 16);
+    return capabilities >> CAP_SYS_ADMIN & 1 &&
+           status_number(own_status, "Seccomp") == SECCOMP_MODE_DISABLED;
+}
+
+static bool shares_namespace(const struct process *process, const char *kind)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", process->pid, kind);
+    g_autofree char *own_path = g_strdup_printf("/proc/self/ns/%s", kind);
     g_autofree char *namespace = g_file_read_link(path, NULL);
-    g_autofree char *own_namespace = g_file_read_link("/proc/self/ns/pid", NULL);
-    return status_number(own, "Seccomp") == SECCOMP_MODE_FILTER &&
+    g_autofree char *own_namespace = g_file_read_link(own_path, NULL);
+    return namespace && g_strcmp0(namespace, own_namespace) == 0;
+}
+
+/* Each container and each systemd service has a control group of its own. */
+static bool is_in_our_sandbox(const struct process *process)
+{
+    g_autofree char *group = process_file(process->pid, "cgroup");
+    g_autofree char *own_group = process_file(getpid(), "cgroup");
+    return g_strcmp0(group, own_group) == 0 && shares_namespace(process, "pid") &&
+           shares_namespace(process, "mnt");
+}
+
+/* The kernel shows no more than how many filters there are, so this is a likeness, not a proof. */
+static bool looks_like_ours(const char *status, const char *own_status)
+{
+    return status_number(own_status, "Seccomp") == SECCOMP_MODE_FILTER &&
            status_number(status, "Seccomp") == SECCOMP_MODE_FILTER &&
-           status_number(own, "Seccomp_filters") == status_number(status, "Seccomp_filters") &&
-           g_strcmp0(namespace, own_namespace) == 0;
+           status_number(own_status, "Seccomp_filters") == status_number(status, "Seccomp_filters");
 }
 
 /* The arguments are the target's, so a call may fail here; only a filter's answers count. */
@@ -58,16 +88,20 @@ struct error *seccomp_check_begin(const struct process *process, const struct re
                                   size_t count, struct seccomp_check *check)
 {
     *check = (struct seccomp_check){.calls = calls, .count = count};
+    g_autofree char *own = process_file(getpid(), "status");
     bool all_like_ours = true;
     g_autoptr(GArray) threads = process_threads(process->proc_fd);
     for (guint i = 0; i < threads->len; i++) {
         g_autofree char *status = thread_status(process, g_array_index(threads, pid_t, i));
         if (status_number(status, "Seccomp") != SECCOMP_MODE_DISABLED) {
             check->filtered = true;
-            all_like_ours = all_like_ours && looks_like_ours(process, status);
+            all_like_ours = all_like_ours && looks_like_ours(status, own);
         }
     }
-    check->tried_by_twin = check->filtered && all_like_ours;
+    check->tried_by_twin = check->filtered && all_like_ours && is_in_our_sandbox(process);
+    /* Even a stop makes a thread run a call, restart_syscall, so it is not stopped in vain. */
+    if (check->filtered && !check->tried_by_twin && !can_read_filters(own))
+        return unreadable(process);
     for (size_t i = 0; check->tried_by_twin && i < count; i++) {
         if (!is_allowed_here(&calls[i]))
             return refusal(process, &calls[i]);
@@ -91,10 +125,14 @@ static struct error *check_filter(const struct seccomp_check *check, const struc
 struct error *seccomp_check_thread(const struct seccomp_check *check, const struct process *process,
                                    pid_t thread)
 {
-    if (!check->filtered || check->tried_by_twin)
+    if (!check->count)
         return NULL;
+    /* A filter may have been added since the check began. */
     g_autofree char *status = thread_status(process, thread);
     if (status_number(status, "Seccomp") == SECCOMP_MODE_DISABLED)
+        return NULL;
+    g_autofree char *own = process_file(getpid(), "status");
+    if (check->tried_by_twin && looks_like_ours(status, own))
         return NULL;
 
     g_autofree struct sock_filter *program = g_new(struct sock_filter, BPF_MAXINSNS);
@@ -103,11 +141,7 @@ struct error *seccomp_check_thread(const struct seccomp_check *check, const stru
         if (length < 0 && errno == ENOENT && index > 0)
             return NULL;
         if (length < 0)
-            return error_create("process %d has a seccomp filter, which could kill it for a call "
-                                "that memprof needs, and only root outside any container can read "
-                                "it. Run memprof so, or pass --ignore-seccomp if the filter "
-                                "allows mmap, mprotect, madvise and memfd_create",
-                                process->pid);
+            return unreadable(process);
         TRY(check_filter(check, process, program, (size_t)length));
     }
 }

@@ -14,10 +14,10 @@ struct seccomp_check {
     bool tried_by_twin; /* it looks like memprof's own, under which the calls are allowed */
 };
 
-/* The part that needs no hold. Fails only if the calls are known to be refused. */
+/* The part that needs no hold. Fails if the calls are refused, or there is no way to tell. */
 MUST_CHECK struct error *seccomp_check_begin(const struct process *process,
                                              const struct remote_call *calls, size_t count,
                                              struct seccomp_check *check);
-/* Fails unless `thread` is known to be allowed the calls. */
+/* Fails unless `thread` is known to be allowed the calls. A check that was never begun passes. */
 MUST_CHECK struct error *seccomp_check_thread(const struct seccomp_check *check,
                                               const struct process *process, pid_t thread);
