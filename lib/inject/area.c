@@ -3,32 +3,72 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "agent/blob.h"
 #include "process/memory.h"
 
 #define MOST_AREAS 256
+/* A version further ahead than this is damage. */
+#define PLAUSIBLE_VERSIONS 100
 
 _Static_assert(sizeof(struct agent_control) <= AREA_LEDGER, "the control page is one page");
 _Static_assert(offsetof(struct agent_control, recording_id) == 16, "LEDGER_VERSION fixes this");
 
-struct error *area_read(const struct process *process, uint64_t address, struct area *area)
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
-    area->address = address;
-    TRY(process_read(process, address + AREA_LEDGER, &area->ledger, sizeof(area->ledger)));
-    if (area->ledger.version != LEDGER_VERSION)
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
+    return hash;
+}
+
+uint64_t area_checksum(const struct area *area)
+{
+    uint64_t hash = hash_bytes(1, &area->ledger, offsetof(struct ledger, checksum));
+    return hash_bytes(hash, area->patches, area->ledger.patch_count * sizeof(struct patch));
+}
+
+struct error *area_damage_error(const struct process *process)
+{
+    return error_create("process %d has overwritten memprof's undo log. `memprof detach` stops the "
+                        "recording, but only a restart of that process removes the idle hooks",
+                        process->pid);
+}
+
+static struct error *read_ledger(const struct process *process, struct area *area)
+{
+    uint64_t ledger = area->address + AREA_LEDGER;
+    TRY(process_read(process, ledger, &area->ledger, sizeof(area->ledger)));
+    uint32_t version = area->ledger.version;
+    if (version > LEDGER_VERSION && version <= LEDGER_VERSION + PLAUSIBLE_VERSIONS)
         return error_create("process %d was attached by a newer memprof; use that one",
                             process->pid);
 
-    bool sound = area->ledger.patch_count <= LEDGER_CAPACITY;
+    bool sound = version == LEDGER_VERSION && area->ledger.patch_count <= LEDGER_CAPACITY;
     if (sound)
-        TRY(process_read(process, address + AREA_LEDGER + sizeof(area->ledger), area->patches,
+        TRY(process_read(process, ledger + sizeof(area->ledger), area->patches,
                          area->ledger.patch_count * sizeof(struct patch)));
     for (uint32_t i = 0; sound && i < area->ledger.patch_count; i++)
         sound = area->patches[i].size <= PATCH_MAX_SIZE;
-    if (!sound)
-        return error_create("memprof's undo log in process %d is damaged; only a restart of that "
-                            "process removes the hooks",
-                            process->pid);
+    area->damaged = !sound || area->ledger.checksum != area_checksum(area);
+    return NULL;
+}
+
+struct error *area_read(const struct process *process, uint64_t address, struct area *area)
+{
+    area->address = address;
+    TRY(read_ledger(process, area));
+    /* Another memprof may have been writing it. */
+    if (area->damaged)
+        TRY(read_ledger(process, area));
+    if (area->damaged)
+        area->ledger = (struct ledger){0};
     return process_read(process, address + AREA_CONTROL, &area->control, sizeof(area->control));
+}
+
+static bool has_agent(const struct process *process, uint64_t address)
+{
+    uint8_t code[256];
+    return process_peek(process, address + AREA_CODE, code, sizeof(code)) &&
+           memcmp(code, agent_blob, sizeof(code)) == 0;
 }
 
 static bool has_ledger(const struct process *process, uint64_t address)
@@ -44,7 +84,8 @@ static uint64_t area_in_mapping(const struct process *process, const struct mapp
     if (!mapping->executable || mapping->writable || mapping->inode ||
         mapping->end - mapping->start < AREA_SIZE - AREA_LEDGER)
         return 0;
-    if (has_ledger(process, mapping->start - AREA_LEDGER))
+    if (has_ledger(process, mapping->start - AREA_LEDGER) ||
+        has_agent(process, mapping->start - AREA_LEDGER))
         return mapping->start - AREA_LEDGER;
     return has_ledger(process, mapping->start) ? mapping->start : 0;
 }
@@ -81,7 +122,9 @@ struct error *area_write_ledger(const struct process *process, const struct area
     if (area->ledger.patch_count)
         TRY(process_write(process, ledger + sizeof(area->ledger), area->patches,
                           area->ledger.patch_count * sizeof(struct patch)));
-    return process_write(process, ledger, &area->ledger, sizeof(area->ledger));
+    struct ledger sealed = area->ledger;
+    sealed.checksum = area_checksum(area);
+    return process_write(process, ledger, &sealed, sizeof(sealed));
 }
 
 struct error *area_close_gate(const struct process *process, uint64_t address)
@@ -91,8 +134,22 @@ struct error *area_close_gate(const struct process *process, uint64_t address)
                          &closed, sizeof(closed));
 }
 
+struct error *area_forget_recording(const struct process *process, struct area *area)
+{
+    if (!area->control.recording_id)
+        return NULL;
+    area->control.recording_id = 0;
+    return process_write(
+        process, area->address + AREA_CONTROL + offsetof(struct agent_control, recording_id),
+        &area->control.recording_id, sizeof(area->control.recording_id));
+}
+
 struct error *area_restore_patches(const struct process *process, struct area *area)
 {
+    if (area->damaged) {
+        TRY(area_forget_recording(process, area));
+        return area_damage_error(process);
+    }
     if (!area->ledger.patch_count)
         return NULL;
     uint64_t overwritten = 0;

@@ -24,6 +24,7 @@ struct ledger {
     uint64_t tables_size;
     uint32_t tables_in_use; /* they may hold more than zero pages */
     uint32_t patch_count;
+    uint64_t checksum; /* of all before it and the patches: a stray write must not be acted on */
 };
 
 #define LEDGER_CAPACITY                                                                            \
@@ -34,6 +35,7 @@ struct area {
     struct ledger ledger;
     struct patch patches[LEDGER_CAPACITY];
     struct agent_control control;
+    bool damaged; /* its ledger is not as memprof wrote it, and is blank here */
 };
 
 /* No patch to code is as long as a pointer. */
@@ -41,6 +43,9 @@ static inline bool patch_is_got_slot(const struct patch *patch)
 {
     return patch->size == sizeof(uint64_t);
 }
+
+uint64_t area_checksum(const struct area *area);
+MUST_CHECK struct error *area_damage_error(const struct process *process);
 
 /* Gives struct area, and sets the process's `patches` from them. */
 MUST_CHECK struct error *areas_find(struct process *process, const GArray *maps, GArray **areas);
@@ -52,5 +57,6 @@ const struct area *areas_recording(const GArray *areas);
 MUST_CHECK struct error *area_write_ledger(const struct process *process, const struct area *area);
 /* Needs no hold: hooks that have passed the gate finish, and later ones pass through. */
 MUST_CHECK struct error *area_close_gate(const struct process *process, uint64_t address);
-/* Undoes the logged patches, last first. All threads must be held. */
+MUST_CHECK struct error *area_forget_recording(const struct process *process, struct area *area);
+/* Undoes the logged patches, last first. All threads must be held. Fails if it is damaged. */
 MUST_CHECK struct error *area_restore_patches(const struct process *process, struct area *area);

@@ -72,13 +72,7 @@ struct error *shared_memory_create(struct hold *hold, struct area *area, int *sh
 
 struct error *shared_memory_release(struct hold *hold, struct area *area)
 {
-    if (area->control.recording_id) {
-        area->control.recording_id = 0;
-        TRY(process_write(hold->process,
-                          area->address + AREA_CONTROL +
-                              offsetof(struct agent_control, recording_id),
-                          &area->control.recording_id, sizeof(area->control.recording_id)));
-    }
+    TRY(area_forget_recording(hold->process, area));
     if (!area->ledger.tables_in_use)
         return NULL;
     struct call_list list = {0};

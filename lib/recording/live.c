@@ -14,6 +14,8 @@ struct error *live_find(struct process *process, struct live **result)
     *result = NULL;
     if (!area)
         return NULL;
+    if (area->damaged)
+        return area_damage_error(process);
     const struct ledger *ledger = &area->ledger;
     if (ledger->agent_version != AGENT_ABI_VERSION || ledger->max_memory < LEAST_MAX_MEMORY ||
         ledger->max_memory > GREATEST_MAX_MEMORY)

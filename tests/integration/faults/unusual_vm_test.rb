@@ -103,8 +103,9 @@ class UnusualVmTest < FaultTestCase
     assert_agrees_with_vm live
   end
 
+  # Ruby 2.3 dies of this program without memprof too.
   %w[main thread fiber].each do |place|
-    on_rubies("stack_overflow_in_#{place}") do |ruby|
+    on_rubies("stack_overflow_in_#{place}", since(205)) do |ruby|
       made = nil
       live = record('overflow', place, ruby: ruby, attach: %w[--stacks all],
                                        env: SMALL_MACHINE_STACKS, rlimit_stack: 512 << 10) { made = _1.ask(12) }
