@@ -43,7 +43,7 @@ def scribbles(range, how)
   random = Random.new(Integer(how))
   in_use = MEMORY.pread(range.size, range.begin).unpack('Q*').each_with_index.reject { |word, _| word.zero? }
   in_use.sample((in_use.size / 20) + 2, random: random).map do |word, index|
-    [[wrong_value(word, random)].pack('Q'), range.begin + (index * 8)]
+    [[wrong_value(word, random)].pack('Q').freeze, range.begin + (index * 8)]
   end
 end
 
