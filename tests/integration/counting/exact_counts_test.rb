@@ -27,6 +27,14 @@ class ExactCountsTest < IntegrationTestCase
     assert_same_set traced.tally, rows.transform_values { |same| same.sum { _1['allocated'] } }
   end
 
+  on_rubies 'the_first_and_last_instructions_of_a_line' do |ruby|
+    script = 'counting/lines.rb'
+    classes = { string: 'String', empty_array: 'Array', literal_array: 'Array', empty_hash: 'Hash',
+                literal_hash: 'Hash', last_call: 'Item', last_hash: 'Hash', only_string: 'String',
+                first_argument: 'Item', second_argument: 'String' }
+    assert_sites classes.transform_values { { _1 => 500 } }, record(script, ruby: ruby), script
+  end
+
   on_rubies 'threads_from_before_and_after_attach' do |ruby|
     script = 'counting/threads.rb'
     assert_sites({ early: { 'Early' => 10_000 }, late: { 'Late' => 15_000 } }, record(script, ruby: ruby), script)

@@ -79,9 +79,9 @@ class NamesTest < IntegrationTestCase
     assert_same_set (1..600).map { ["brief#{_1}.rb", _1 + 1, _1] }, evaluated_objects(report)
   end
 
-  def check_compaction(method, **options)
+  def check_compaction(method, ruby:, **options)
     script = 'counting/compaction.rb'
-    report = record(script, method, **options)
+    report = record(script, method, ruby: ruby, counts_moves: ruby.series == 207 || ruby.series >= 304, **options)
     uses = { 'Doomed' => 1, 'Survivor' => 4 }.flat_map { |prefix, times| (0...300).map { ["#{prefix}#{_1}", _1, times] } }
     assert_same_set uses.map { |name, _, times| [name, 3 * times] }, classes_at(report, script, :shared)
     assert_same_set uses.map { |name, number, times| ["#{name}.rb", number + 1, 2 * times] }, evaluated_objects(report)

@@ -161,6 +161,8 @@ FUNCTION(loops_to_its_start)
     ret
 END
 
+/* Out of a short jump's reach, so that no other search has to decode it. */
+    .skip 200, 0xcc
 FUNCTION(undecodable)
     call unreachable
     .byte 0x06
