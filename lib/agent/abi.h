@@ -78,8 +78,7 @@ struct agent_node {
     uint32_t next;
     uint32_t parent;
     uint32_t frame;
-    uint32_t last_child; /* this and the next are hints, and not part of the key */
-    uint32_t last_row;
+    uint32_t first_row; /* not part of the key */
 };
 
 /* A row's `class_name` is a text, a text that names an anonymous class's ancestor, or a kind. */
@@ -97,9 +96,26 @@ struct agent_row {
     uint32_t stack;
     uint32_t epoch;
     uint32_t lane; /* only this lane counts here, so counting takes no lock */
+    uint32_t retained_at_exit;
+    uint32_t unused;
     uint64_t allocated;
-    uint64_t retained_at_exit;
+    uint32_t successor_hash; /* hints: the site that allocated next, last time, and its row */
+    uint32_t successor;
 };
+
+static inline uint32_t table_unit_size(enum table_id id)
+{
+    switch (id) {
+    case TABLE_ROWS:
+        return sizeof(struct agent_row);
+    case TABLE_NODES:
+        return sizeof(struct agent_node);
+    case TABLE_FRAMES:
+        return sizeof(struct agent_frame);
+    default:
+        return TEXT_UNIT;
+    }
+}
 
 /* A lane is a Ractor. The last one is shared by all that find no free lane. */
 #define LANE_COUNT 64

@@ -41,6 +41,7 @@ struct lane {
     uint64_t next_sample;
     uint64_t next_check;
     uint64_t random;
+    uint32_t last_row;
 };
 
 /* State of one recording that the host has no use for. */

@@ -49,6 +49,20 @@ static uint32_t enter_lane(VALUE subject, uint64_t context)
     return lane_enter(0);
 }
 
+/*
+ * The application pushes a site's entry and row out of the CPU's caches between visits, and waiting
+ * for them was most of memprof's cost. But sites mostly come in the same order as last time.
+ */
+static ALWAYS_INLINE void expect_successor(uint32_t lane, struct cache_key key, uint32_t row)
+{
+    uint32_t *last_row = &scratch()->lanes[lane].last_row;
+    row_at(*last_row)->successor_hash = cache_hash(key);
+    row_at(*last_row)->successor = row;
+    *last_row = row;
+    __builtin_prefetch(cache_entry(lane, row_at(row)->successor_hash));
+    __builtin_prefetch(&row_at(row_at(row)->successor)->allocated);
+}
+
 /* `frame` is the nearest Ruby frame, where the frames are read directly. */
 static uint32_t describe_row(uint32_t lane, uint64_t frame, VALUE subject)
 {
@@ -96,7 +110,10 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
             *missed = true;
         }
     }
-    return row == ROW_DROPPED ? 0 : row & ~ROW_ANONYMOUS;
+    if (row == ROW_DROPPED)
+        return 0;
+    expect_successor(lane, key, row & ~ROW_ANONYMOUS);
+    return row & ~ROW_ANONYMOUS;
 }
 
 static uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context)
@@ -188,6 +205,7 @@ static __attribute__((noinline)) VALUE record_known_site(VALUE object, uint64_t 
     uint32_t row = cache_find(0, key, cache_generation());
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
         return record(object);
+    expect_successor(0, key, row);
     row_at(row)->allocated++;
     shared()->lanes[0].seen++;
     return shadow_set(object, row);

@@ -60,9 +60,10 @@ void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint3
         cache_flush();
         return;
     }
-    struct cache_entry *chosen = cache_entry(lane, key, shared()->lanes[lane].seen % CACHE_WAYS);
+    struct cache_entry *chosen =
+        cache_entry(lane, cache_hash(key) ^ shared()->lanes[lane].seen % CACHE_WAYS);
     for (uint32_t way = 0; way < CACHE_WAYS; way++) {
-        struct cache_entry *entry = cache_entry(lane, key, way);
+        struct cache_entry *entry = cache_entry(lane, cache_hash(key) ^ way);
         if (entry->generation != generation || cache_entry_matches(entry, key, generation)) {
             chosen = entry;
             break;

@@ -62,13 +62,17 @@ static inline void cache_flush(void)
     ATOMIC_ADD(scratch()->flushes, 1);
 }
 
-static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, struct cache_key key,
-                                                     uint32_t way)
+static ALWAYS_INLINE uint32_t cache_hash(struct cache_key key)
 {
-    uint32_t home = hash_mix(key.position ^ key.subject << 17) ^ way;
+    return hash_mix(key.position ^ key.subject << 17);
+}
+
+/* A key's entry is at its hash, or at the hash with its last bits changed. */
+static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, uint32_t hash)
+{
     if (LIKELY(lane == 0))
-        return (struct cache_entry *)GEOMETRY.cache + (home & GEOMETRY.cache_mask);
-    return &lane_memory(lane)->cache[home % LANE_CACHE_ENTRIES];
+        return (struct cache_entry *)GEOMETRY.cache + (hash & GEOMETRY.cache_mask);
+    return &lane_memory(lane)->cache[hash % LANE_CACHE_ENTRIES];
 }
 
 static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, struct cache_key key,
@@ -82,7 +86,7 @@ static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, s
 static ALWAYS_INLINE uint32_t cache_find(uint32_t lane, struct cache_key key, uint32_t generation)
 {
     for (uint32_t way = 0; way < CACHE_WAYS; way++) {
-        const struct cache_entry *entry = cache_entry(lane, key, way);
+        const struct cache_entry *entry = cache_entry(lane, cache_hash(key) ^ way);
         if (LIKELY(cache_entry_matches(entry, key, generation)))
             return entry->value;
     }

@@ -8,6 +8,7 @@
 
 /* Stands in a cache key for "no method entry"; no kind has this value. */
 #define NO_METHOD T_MASK
+#define BATCH 12
 #define FRAME_HIDDEN 0xffffffffU
 
 static uint32_t intern_string(VALUE string)
@@ -48,23 +49,37 @@ static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struc
     return index;
 }
 
-/* Like a backtrace, this shows Ruby code and C methods, but not blocks written in C. */
-static inline uint32_t frame_index(uint32_t lane, uint64_t frame, uint32_t generation)
+/* Like a backtrace, a stack shows Ruby code and C methods, but not blocks written in C. */
+static inline bool find_frame_key(uint64_t frame, struct cache_key *key)
 {
-    struct cache_key key = {.code = frame_iseq(frame)};
-    if (key.code) {
-        key.position = frame_pc(frame);
-        if (!key.position || !is_ruby_frame(frame))
-            return FRAME_HIDDEN;
+    *key = (struct cache_key){.code = frame_iseq(frame)};
+    if (key->code) {
+        key->position = frame_pc(frame);
+        if (!key->position || !is_ruby_frame(frame))
+            return false;
     }
-    key.subject = frame_method_entry(frame);
-    if (!key.subject) {
-        if (!key.code)
-            return FRAME_HIDDEN;
-        key.subject = NO_METHOD;
+    VALUE method = frame_method_entry(frame);
+    key->subject = method ? method : NO_METHOD;
+    return method || key->code;
+}
+
+/* Looks up several frames at once, so that the waits for their cache entries overlap. */
+static void find_frames(uint32_t lane, uint64_t outermost, uint32_t count, uint32_t generation,
+                        uint32_t *indexes)
+{
+    struct cache_key keys[BATCH];
+    for (uint32_t i = 0; i < count; i++) {
+        bool shown = find_frame_key(outermost - (uint64_t)i * VM.layout.frame_size, &keys[i]);
+        indexes[i] = shown ? 0 : FRAME_HIDDEN;
+        __builtin_prefetch(cache_entry(lane, cache_hash(keys[i])));
     }
-    uint32_t index = cache_find(lane, key, generation);
-    return index ? index : describe_frame(lane, frame, key, generation);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!indexes[i])
+            indexes[i] = cache_find(lane, keys[i], generation);
+        if (!indexes[i])
+            indexes[i] = describe_frame(lane, outermost - (uint64_t)i * VM.layout.frame_size,
+                                        keys[i], generation);
+    }
 }
 
 static uint32_t truncation_node(void)
@@ -121,16 +136,19 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context)
 
     if (level)
         node = memory->previous.nodes[level - 1];
+    /* Each place holds a frame until its node is known. */
+    uint32_t *nodes = memory->previous.nodes;
+    for (uint32_t first = level; first < depth; first += BATCH)
+        find_frames(lane, outermost - (uint64_t)first * size,
+                    depth - first < BATCH ? depth - first : BATCH, generation, &nodes[first]);
     for (; level < depth; level++) {
-        uint64_t frame = outermost - (uint64_t)level * size;
-        uint32_t index = frame_index(lane, frame, generation);
-        if (index != FRAME_HIDDEN) {
-            node = index ? intern_node(node, index) : 0;
+        if (nodes[level] != FRAME_HIDDEN) {
+            node = nodes[level] ? intern_node(node, nodes[level]) : 0;
             if (!node)
                 return STACK_LOST;
         }
-        memory->previous.signatures[level] = frame_signature(frame);
-        memory->previous.nodes[level] = node;
+        nodes[level] = node;
+        memory->previous.signatures[level] = frame_signature(outermost - (uint64_t)level * size);
     }
     memory->stack_depth = depth;
     return node ? node : STACK_LOST;

@@ -54,8 +54,34 @@ static ALWAYS_INLINE bool bytes_equal(const char *left, const char *right, uint3
     return true;
 }
 
-static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t unit_size, uint32_t units,
-                                     uint32_t capacity, struct key key)
+static ALWAYS_INLINE uint32_t *record_at(enum table_id id, uint32_t index)
+{
+    return (uint32_t *)(GEOMETRY.tables[id].records + (uint64_t)index * table_unit_size(id));
+}
+
+static ALWAYS_INLINE bool has_key(enum table_id id, uint32_t index, struct key key)
+{
+    const char *stored = (const char *)(record_at(id, index) + 1);
+    return index < GEOMETRY.tables[id].capacity && bytes_equal(stored, key.head, key.head_size) &&
+           bytes_equal(stored + key.head_size, key.tail, key.tail_size);
+}
+
+/* Adds a record that no bucket leads to. */
+static ALWAYS_INLINE uint32_t append(enum table_id id, uint32_t units, uint32_t capacity,
+                                     struct key key)
+{
+    uint32_t index = take_units(&shared()->used[id], units, capacity);
+    if (!index)
+        return 0;
+    char *stored = (char *)(record_at(id, index) + 1);
+    __builtin_memcpy(stored, key.head, key.head_size);
+    for (uint32_t at = 0; at < key.tail_size; at++)
+        stored[key.head_size + at] = key.tail[at];
+    return index;
+}
+
+static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t units, uint32_t capacity,
+                                     struct key key)
 {
     const struct table_geometry *table = &GEOMETRY.tables[id];
     uint64_t hash = hash_bytes(hash_bytes(0, key.head, key.head_size), key.tail, key.tail_size);
@@ -64,23 +90,16 @@ static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t unit_size, uint3
     uint32_t first = ATOMIC_LOAD(*bucket);
     uint32_t index = first;
     for (int steps = 0; index && index < table->capacity && steps < LONGEST_CHAIN; steps++) {
-        const uint32_t *record = (const uint32_t *)(table->records + (uint64_t)index * unit_size);
-        const char *stored = (const char *)(record + 1);
-        if (bytes_equal(stored, key.head, key.head_size) &&
-            bytes_equal(stored + key.head_size, key.tail, key.tail_size))
+        if (has_key(id, index, key))
             return index;
-        index = *record;
+        index = *record_at(id, index);
     }
 
-    index = take_units(&shared()->used[id], units, capacity);
+    index = append(id, units, capacity, key);
     if (!index)
         return 0;
-    uint32_t *record = (uint32_t *)(table->records + (uint64_t)index * unit_size);
-    __builtin_memcpy(record + 1, key.head, key.head_size);
-    for (uint32_t at = 0; at < key.tail_size; at++)
-        ((char *)(record + 1))[key.head_size + at] = key.tail[at];
     do {
-        *record = first;
+        *record_at(id, index) = first;
     } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
     return index;
 }
@@ -98,7 +117,7 @@ uint32_t intern_text(const char *text)
     while (length < TEXT_MAX_LENGTH && text[length])
         length++;
     uint32_t units = (sizeof(struct agent_text) + length + TEXT_UNIT - 1) / TEXT_UNIT;
-    return intern(TABLE_TEXT, TEXT_UNIT, units, GEOMETRY.tables[TABLE_TEXT].capacity,
+    return intern(TABLE_TEXT, units, GEOMETRY.tables[TABLE_TEXT].capacity,
                   (struct key){&length, sizeof(length), text, length});
 }
 
@@ -108,36 +127,36 @@ uint32_t intern_frame(const struct agent_frame *frame)
     uint32_t capacity = GEOMETRY.tables[TABLE_FRAMES].capacity;
     if (frame->label || frame->flags)
         capacity -= capacity / 4;
-    return intern(TABLE_FRAMES, sizeof(*frame), 1, capacity, KEY_UP_TO(frame, method_name));
+    return intern(TABLE_FRAMES, 1, capacity, KEY_UP_TO(frame, method_name));
 }
 
+/* Most nodes are an only child, made right after their parent. Those need no bucket. */
 uint32_t intern_node(uint32_t parent, uint32_t frame)
 {
-    /* Most callers go on to the same callee as last time, and its node is seldom far away. */
     uint32_t capacity = GEOMETRY.tables[TABLE_NODES].capacity;
-    uint32_t hint = node_at(parent)->last_child;
-    if (hint < capacity && node_at(hint)->frame == frame)
-        return hint;
-
     struct agent_node node = {.parent = parent, .frame = frame};
-    uint32_t index = intern(TABLE_NODES, sizeof(node), 1, capacity, KEY_UP_TO(&node, last_child));
-    node_at(parent)->last_child = index;
-    return index;
+    struct key key = KEY_UP_TO(&node, first_row);
+    if (has_key(TABLE_NODES, parent + 1, key))
+        return parent + 1;
+    if (parent == ATOMIC_LOAD(shared()->used[TABLE_NODES]))
+        return append(TABLE_NODES, 1, capacity, key);
+    return intern(TABLE_NODES, 1, capacity, key);
 }
 
+/* Most stacks have one row, which their node leads to. */
 uint32_t intern_row(const struct agent_row *row)
 {
     uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
-    struct key key = KEY_UP_TO(row, allocated);
+    struct key key = KEY_UP_TO(row, retained_at_exit);
     if (!row->stack || row->stack == STACK_LOST)
-        return intern(TABLE_ROWS, sizeof(*row), 1, capacity, key);
+        return intern(TABLE_ROWS, 1, capacity, key);
 
-    uint32_t *hint = &node_at(row->stack)->last_row;
-    uint32_t index = *hint;
-    if (index < capacity &&
-        bytes_equal((const char *)&row_at(index)->site, key.head, key.head_size))
-        return index;
-    index = intern(TABLE_ROWS, sizeof(*row), 1, capacity - capacity / 4, key);
-    *hint = index;
+    capacity -= capacity / 4;
+    uint32_t *first_row = &node_at(row->stack)->first_row;
+    uint32_t index = ATOMIC_LOAD(*first_row);
+    if (index)
+        return has_key(TABLE_ROWS, index, key) ? index : intern(TABLE_ROWS, 1, capacity, key);
+    index = append(TABLE_ROWS, 1, capacity, key);
+    ATOMIC_STORE(*first_row, index);
     return index;
 }

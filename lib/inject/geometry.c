@@ -6,13 +6,6 @@
 #define LARGEST_SHARED (512ULL << 20)
 #define CHUNK_SIZE (SHADOW_CHUNK_ENTRIES * sizeof(uint32_t))
 
-const uint32_t table_unit_sizes[TABLE_COUNT] = {
-    [TABLE_ROWS] = sizeof(struct agent_row),
-    [TABLE_NODES] = sizeof(struct agent_node),
-    [TABLE_FRAMES] = sizeof(struct agent_frame),
-    [TABLE_TEXT] = TEXT_UNIT,
-};
-
 static uint64_t whole_pages(uint64_t size)
 {
     return size / PAGE_BYTES * PAGE_BYTES;
@@ -34,9 +27,9 @@ static uint32_t mask_within(uint64_t count)
 struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
 {
     static const unsigned percent_of_shared[TABLE_COUNT] = {
-        [TABLE_ROWS] = 40, [TABLE_NODES] = 35, [TABLE_FRAMES] = 15, [TABLE_TEXT] = 10};
+        [TABLE_ROWS] = 45, [TABLE_NODES] = 30, [TABLE_FRAMES] = 15, [TABLE_TEXT] = 10};
     static const unsigned units_a_bucket[TABLE_COUNT] = {
-        [TABLE_ROWS] = 4, [TABLE_NODES] = 4, [TABLE_FRAMES] = 4, [TABLE_TEXT] = 32};
+        [TABLE_ROWS] = 8, [TABLE_NODES] = 8, [TABLE_FRAMES] = 4, [TABLE_TEXT] = 32};
 
     struct tables_plan plan = {.size = whole_pages(max_memory) - AREA_SIZE};
     struct agent_geometry *geometry = &plan.geometry;
@@ -46,7 +39,7 @@ struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
         uint64_t size =
             whole_pages(MIN(max_memory / 4, LARGEST_SHARED) / 100 * percent_of_shared[id]);
         geometry->tables[id].records = take(&next, size);
-        geometry->tables[id].capacity = (uint32_t)(size / table_unit_sizes[id]);
+        geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
     plan.shared_size = next - base;
 

@@ -12,7 +12,5 @@ struct tables_plan {
     uint64_t size;
 };
 
-extern const uint32_t table_unit_sizes[TABLE_COUNT];
-
 /* `max_memory` is within the limits above. With `base` 0, the geometry holds offsets. */
 struct tables_plan tables_plan(uint64_t max_memory, uint64_t base);

@@ -59,7 +59,7 @@ static struct error *copy_tables(const struct table_source *source, struct copy 
         if (copy->header.used[id] >= geometry.tables[id].capacity)
             return damaged();
         table->units = copy->header.used[id] + 1;
-        size_t size = (size_t)table->units * table_unit_sizes[id];
+        size_t size = (size_t)table->units * table_unit_size(id);
         table->records = g_malloc(size);
         if (!file_pread(source->fd, geometry.tables[id].records, table->records, size))
             return unreadable();
@@ -87,7 +87,7 @@ static void describe_session(const struct copy *copy, struct process_profile *pr
 
     profile->agent_bytes = AREA_SIZE + header->chunks_used * sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]);
     for (int id = 0; id < TABLE_COUNT; id++)
-        profile->agent_bytes += (uint64_t)copy->tables[id].units * table_unit_sizes[id];
+        profile->agent_bytes += (uint64_t)copy->tables[id].units * table_unit_size(id);
 }
 
 static uint64_t retained_in_row(const struct copy *copy, const struct census *census, uint32_t row)
