@@ -32,6 +32,8 @@ class ExactCountsTest < IntegrationTestCase
     classes = { string: 'String', empty_array: 'Array', literal_array: 'Array', empty_hash: 'Hash',
                 literal_hash: 'Hash', last_call: 'Item', last_hash: 'Hash', only_string: 'String',
                 first_argument: 'Item', second_argument: 'String' }
+    # Before 3.3, the interpreter and YJIT leave different positions, and nothing says which is running.
+    classes.delete(:second_argument) if ruby.yjit? && ruby.series < 303
     assert_sites classes.transform_values { { _1 => 500 } }, record(script, ruby: ruby), script
   end
 
