@@ -7,8 +7,6 @@
 #include "profile/profile.h"
 
 #define NO_RUBY_FRAME "(no Ruby frame)"
-/* Also the only method of a stack that there was no room for. */
-#define UNATTRIBUTED "(unattributed)"
 
 struct name {
     char *bytes;

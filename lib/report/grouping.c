@@ -2,11 +2,20 @@
 
 #include "report/counts.h"
 
+#define UNATTRIBUTED "(unattributed)"
 #define NO_APP_FRAME "(no app frame)"
 
 bool grouping_needs_stacks(enum report_grouping by)
 {
     return by == BY_APP || by == BY_STACK;
+}
+
+bool row_lost_its_stack(const struct process_profile *process, const struct profile_row *row)
+{
+    uint32_t frame = g_array_index(process->nodes, struct profile_node, row->stack).frame;
+    uint32_t method = g_array_index(process->frames, struct profile_frame, frame).method;
+    /* An object with no line, as when the VM boots, had no frames to lose. */
+    return row->line && g_str_equal(process_profile_name(process, method), UNATTRIBUTED);
 }
 
 int group_compare_names(const void *left, const void *right)
@@ -85,12 +94,9 @@ static struct group group_of_row(struct catalog *catalog, guint process,
     case BY_GEM:
         return (struct group){.place = catalog_gem(catalog, file)};
     case BY_APP: {
-        const struct stack *stack = catalog_stack(catalog, process, row->stack);
-        const struct frame *frame = stack->app_frame;
-        bool lost = g_str_equal(stack->frame->method->bytes, UNATTRIBUTED);
+        const struct frame *frame = catalog_stack(catalog, process, row->stack)->app_frame;
         return (struct group){
-            .place =
-                frame ? frame->file : catalog_intern(catalog, lost ? UNATTRIBUTED : NO_APP_FRAME),
+            .place = frame ? frame->file : catalog_intern(catalog, NO_APP_FRAME),
             .line = frame ? frame->line : 0,
             .class_name = class_name,
         };
@@ -130,9 +136,12 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
         bool known = process->retained_known;
         for (guint j = 0; j < process->rows->len; j++) {
             const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
-            if (row->stack || !stacks_only)
-                append(groups, group_of_row(catalog, i, row, by), row->allocated,
-                       known ? row->retained : 0, weight);
+            if (stacks_only && !row->stack)
+                continue;
+            struct group group = group_of_row(catalog, i, row, by);
+            if (by == BY_APP && row_lost_its_stack(process, row))
+                group.place = catalog_intern(catalog, UNATTRIBUTED);
+            append(groups, group, row->allocated, known ? row->retained : 0, weight);
         }
         if (!stacks_only)
             append(groups, group_of_dropped(catalog, by), process->dropped,

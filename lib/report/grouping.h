@@ -15,6 +15,8 @@ struct group {
 };
 
 bool grouping_needs_stacks(enum report_grouping by);
+/* Its stack was due, but there was no room for it. */
+bool row_lost_its_stack(const struct process_profile *process, const struct profile_row *row);
 
 /* Returns struct group, each once, in no useful order. */
 GArray *groups_collect(const struct profile *profile, struct catalog *catalog,

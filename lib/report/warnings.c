@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "report/catalog.h"
 #include "report/counts.h"
 #include "report/figures.h"
+#include "report/grouping.h"
 #include "report/report.h"
 #include "report/totals.h"
 
@@ -37,13 +37,6 @@ static void compare_with_vm(struct warner *warner, uint64_t seen, uint64_t count
                     figure_count(counted).text);
 }
 
-static bool is_lost_stack(const struct process_profile *process, uint32_t node)
-{
-    uint32_t frame = g_array_index(process->nodes, struct profile_node, node).frame;
-    uint32_t method = g_array_index(process->frames, struct profile_frame, frame).method;
-    return g_str_equal(process_profile_name(process, method), UNATTRIBUTED);
-}
-
 static void warn_about_lost_stacks(struct warner *warner, const struct process_profile *process)
 {
     uint64_t taken = 0;
@@ -53,7 +46,7 @@ static void warn_about_lost_stacks(struct warner *warner, const struct process_p
         if (!row->stack)
             continue;
         taken = count_sum(taken, row->allocated);
-        if (is_lost_stack(process, row->stack))
+        if (row_lost_its_stack(process, row))
             lost = count_sum(lost, row->allocated);
     }
     if (lost > 0)
