@@ -66,7 +66,7 @@ def pages
 end
 
 def instances
-  ObjectSpace.each_object(Kept).count
+  [Kept, Garbage].map { |klass| ObjectSpace.each_object(klass).count }.join(' ')
 end
 
 def moved(statistics)
@@ -112,6 +112,8 @@ end
 # As "LINE:CLASS=COUNT ...".
 def traced_survivors
   ObjectSpace.trace_object_allocations_stop
+  GC.start
+  GC.disable
   counts = Hash.new(0)
   ObjectSpace.each_object do |object|
     next unless ObjectSpace.allocation_sourcefile(object) == __FILE__

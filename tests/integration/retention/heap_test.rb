@@ -10,13 +10,14 @@ class HeapTest < IntegrationTestCase
     collections = perform(target, 'keep 1000', 'churn 5000', 'collect')
     profile = report(target.pid)
     assert_equal [10_000, 1000], counts(profile, 'kept')
-    assert_equal [5000, 0], counts(profile, 'garbage')
     assert_equal profile['sites'].sum { _1['retained'] }, profile['objects']['retained']
     assert_equal collections, target.ask('collections'), 'memprof started a GC'
+    # The GC is conservative, and may keep one that looks dead.
+    assert_equal [5000, target.ask('instances').split.last.to_i], counts(profile, 'garbage')
 
     perform(target, 'drop 400', 'collect')
     assert_equal [10_000, 600], counts(report(target.pid), 'kept')
-    assert_equal '0', perform(target, 'drop 600', 'collect', 'instances'), 'memprof kept objects alive'
+    assert_equal '0 0', perform(target, 'drop 600', 'collect', 'instances'), 'memprof kept objects alive'
 
     perform(target, 'keep 70', 'collect')
     assert_equal 0, target.finish.exitstatus
@@ -60,8 +61,8 @@ class HeapTest < IntegrationTestCase
 
   on_rubies 'survivors_are_those_that_object_space_traced', Rubies::ALL.reject(&:bare) do |ruby|
     target = start_attached(ruby:)
-    profile = perform(target, 'trace', 'mix 40000', 'collect').then { report(target.pid) }
-    traced = target.ask('traced_survivors').split.to_h { _1.split('=') }
+    traced = perform(target, 'trace', 'mix 40000', 'traced_survivors').split.to_h { _1.split('=') }
+    profile = report(target.pid)
     { mixed_string: 'String', mixed_array: 'Array', mixed_hash: 'Hash', mixed_object: 'Kept' }.each do |mark, name|
       assert_equal traced.fetch("#{line_of(SCRIPT, mark)}:#{name}").to_i, counts(profile, mark, name).last, mark
     end

@@ -78,11 +78,13 @@ class FramesTest < IntegrationTestCase
     assert_equal backtrace, ruby.series < 304 ? frames : as_ruby_shows(frames, backtrace), name
   end
 
-  # From 3.4 on, a backtrace folds a rescue clause into its method, and puts some of Ruby's own code at its caller.
+  # From 3.4 on, a backtrace folds a rescue clause into its method, names evaluated code after its caller,
+  # and puts some of Ruby's own code at its caller's line.
   def as_ruby_shows(frames, backtrace)
     hidden = frames.map { _1[1] }.grep(/\A<internal:/) - backtrace.map { _1[1] }
     frames.reverse.each_with_object([]) do |(method, *place), shown|
       method = shown.shift.first if method.start_with?('rescue in ')
+      method = shown[1].first if method == '<compiled>'
       shown.unshift([method, *(hidden.include?(place.first) ? shown.first.drop(1) : place)])
     end
   end
