@@ -111,9 +111,9 @@ end
 
 # As "LINE:CLASS=COUNT ...".
 def traced_survivors
-  ObjectSpace.trace_object_allocations_stop
   GC.start
   GC.disable
+  ObjectSpace.trace_object_allocations_stop
   counts = Hash.new(0)
   ObjectSpace.each_object do |object|
     next unless ObjectSpace.allocation_sourcefile(object) == __FILE__
