@@ -43,15 +43,17 @@ struct remote_call {
     long number;
     uint64_t arguments[6];
     bool may_fail;
+    bool needs_host; /* it is left out if memprof dies before the calls before it are done */
     bool keeps_result;
     uint8_t kept_result_in; /* a bit for each argument that takes the result kept last */
 };
 
 /*
  * Code that makes the calls, then restores `blocked` and `resume` by itself, restarting the call
- * that the thread was in. It uses no stack and can run at any address.
+ * that the thread was in. It uses no stack and can run at any address. A call that needs the host
+ * is made only if it is among the first `approved`, which moves no instruction.
  */
-GBytes *routine_assemble(const struct remote_call *calls, size_t count,
+GBytes *routine_assemble(const struct remote_call *calls, size_t count, size_t approved,
                          const struct registers *resume, uint64_t blocked);
 void registers_enter_routine(struct registers *registers, uint64_t address);
 

@@ -6,6 +6,7 @@
 #include "registers.h"
 
 #define SYSCALL_SIZE 2
+#define OPCODE_NOP 0x90
 
 static const enum cpu_register argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};
 
@@ -30,7 +31,7 @@ static void emit_system_call(GByteArray *code, long number)
     EMIT(code, 0x0f, 0x05);
 }
 
-static void emit_call(GByteArray *code, const struct remote_call *call)
+static void emit_call(GByteArray *code, const struct remote_call *call, bool left_out)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(argument_registers); i++) {
         if (call->kept_result_in >> i & 1)
@@ -39,6 +40,8 @@ static void emit_call(GByteArray *code, const struct remote_call *call)
             emit_load(code, argument_registers[i], call->arguments[i]);
     }
     emit_system_call(code, call->number);
+    if (left_out)
+        memset(code->data + code->len - SYSCALL_SIZE, OPCODE_NOP, SYSCALL_SIZE);
     if (call->keeps_result)
         emit_copy(code, RBX, RAX);
 }
@@ -60,12 +63,12 @@ static struct user_regs_struct with_restart(const struct registers *registers)
     return named;
 }
 
-GBytes *routine_assemble(const struct remote_call *calls, size_t count,
+GBytes *routine_assemble(const struct remote_call *calls, size_t count, size_t approved,
                          const struct registers *resume, uint64_t blocked)
 {
     GByteArray *code = g_byte_array_new();
     for (size_t i = 0; i < count; i++)
-        emit_call(code, &calls[i]);
+        emit_call(code, &calls[i], calls[i].needs_host && i >= approved);
 
     /* lea rsi, [the mask]; jmp over it */
     EMIT(code, 0x48, 0x8d, 0x35, 2, 0, 0, 0, 0xeb, sizeof(blocked));

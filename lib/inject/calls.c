@@ -49,8 +49,11 @@ void calls_share_tables(struct call_list *list, uint64_t area, const struct tabl
     /* The ledger's magic serves as the name. */
     ADD(list, memfd_create, area + AREA_LEDGER, MFD_CLOEXEC | MFD_ALLOW_SEALING)->keeps_result =
         true;
-    ADD(list, mmap, tables, plan->shared_size, READ_WRITE, MAP_SHARED | MAP_FIXED, NO_FILE)
-        ->kept_result_in = FILE_ARGUMENT;
+    struct remote_call *share =
+        ADD(list, mmap, tables, plan->shared_size, READ_WRITE, MAP_SHARED | MAP_FIXED, NO_FILE);
+    share->kept_result_in = FILE_ARGUMENT;
+    /* Until the host has sized the file, a thread that was held inside a hook would get SIGBUS. */
+    share->needs_host = true;
     ADD(list, close, NO_FILE)->kept_result_in = FIRST_ARGUMENT;
     ADD(list, madvise, tables, plan->size, MADV_DONTDUMP);
     /* Huge pages would make every sparse table resident. Not all kernels have them. */
@@ -74,8 +77,12 @@ struct error *calls_run_in_area(struct hold *hold, uint64_t area, const struct c
         if (!hold_will_run(hold, place, place + ROUTINE_MAX_SIZE))
             return routine_run(hold, &routine, place);
     }
-    return error_of_kind(ERROR_AGAIN,
-                         "process %d has yet to finish what an interrupted memprof began; if it "
-                         "is stopped, continue it",
-                         hold->process->pid);
+    return routine_unfinished_error(hold);
+}
+
+struct error *calls_check_finished(struct hold *hold, uint64_t area)
+{
+    if (hold_will_run(hold, area + AREA_ROUTINES, area + AREA_STUBS))
+        return routine_unfinished_error(hold);
+    return NULL;
 }

@@ -29,3 +29,5 @@ void calls_always_needed(struct call_list *list);
 MUST_CHECK struct error *calls_run_in_area(struct hold *hold, uint64_t area,
                                            const struct call_list *list,
                                            const struct routine *callback);
+/* ERROR_AGAIN while a routine of an earlier memprof could still replace the area's tables. */
+MUST_CHECK struct error *calls_check_finished(struct hold *hold, uint64_t area);

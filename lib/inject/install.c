@@ -59,8 +59,11 @@ static struct error *remove_leftovers(struct hold *hold, const struct work *work
         TRY(area_read(hold->process, area->address, area));
     }
     TRY(areas_check_idle(hold->process, areas));
-    for (guint i = 0; i < areas->len; i++)
-        TRY(area_restore_patches(hold->process, &g_array_index(areas, struct area, i)));
+    for (guint i = 0; i < areas->len; i++) {
+        struct area *area = &g_array_index(areas, struct area, i);
+        TRY(calls_check_finished(hold, area->address));
+        TRY(area_restore_patches(hold->process, area));
+    }
     return slacks_restore(hold, work->slacks);
 }
 

@@ -8,8 +8,11 @@
 #include "process/memory.h"
 #include "process/signal_frames.h"
 
-/* A running thread leaves the agent within a few attempts; a stopped one never does. */
-#define ATTEMPTS_BEFORE_NEW_AREA 8
+/*
+ * A new area stays for good, so a running process gets a second or two to leave the agent. A
+ * stopped one never will, and needs only the attempts that rule out stale signal frames.
+ */
+#define ATTEMPTS_BEFORE_NEW_AREA 20
 
 static void placement_clear(void *placement)
 {
@@ -78,7 +81,7 @@ struct error *placement_choose(struct hold *hold, const GArray *placements,
         /* A thread in the agent would carry the last recording's indexes into the next. */
         if (!(*chosen)->area || !hold_will_run(hold, address + AREA_CODE, address + AREA_SIZE))
             return NULL;
-        if (hold->attempt < ATTEMPTS_BEFORE_NEW_AREA)
+        if (hold->attempt < (hold->was_stopped ? CAUTIOUS_ATTEMPTS : ATTEMPTS_BEFORE_NEW_AREA))
             return error_of_kind(ERROR_AGAIN, "a thread of process %d is still in the agent",
                                  hold->process->pid);
     }

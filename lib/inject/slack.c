@@ -83,10 +83,7 @@ struct error *slacks_restore(struct hold *hold, const GArray *slacks)
         if (!is_marked(hold->process, slack))
             continue;
         if (hold_will_run(hold, slack->address, slack->address + SLACK_SIZE))
-            return error_of_kind(ERROR_AGAIN,
-                                 "process %d has yet to finish what an interrupted memprof began; "
-                                 "if it is stopped, continue it",
-                                 hold->process->pid);
+            return routine_unfinished_error(hold);
         TRY(restore(hold, slack));
     }
     return NULL;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -21,6 +22,7 @@ struct attempt {
     struct hold hold;
     hold_work_fn *work;
     void *context;
+    pid_t laggard; /* a thread that is slow to stop, or 0 */
     uint64_t began;
     uint64_t pause;
     struct error *error;
@@ -54,7 +56,10 @@ enum thread_stop hold_wait(const struct hold *hold, pid_t thread, int *signal)
         enum thread_stop stop = poll_thread(thread, signal);
         if (stop != STOP_NOT_YET || clock_monotonic() >= hold->deadline)
             return stop;
-        sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = MILLISECONDS(1)});
+        /* A main thread's death is not reported while the others are still traced. */
+        if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = MILLISECONDS(1)}) < 0 &&
+            !process_is_same_program(hold->process))
+            return STOP_EXITED;
     }
 }
 
@@ -139,9 +144,8 @@ static bool is_borrowed(const struct hold *hold, pid_t id)
 }
 
 /* Seizing does not stop a thread, so a refusal leaves the process untouched. */
-static struct error *seize_new_threads(struct hold *hold, bool *listed_new)
+static struct error *seize_new_threads(struct hold *hold, const GArray *ids, bool *listed_new)
 {
-    g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
     *listed_new = false;
     for (guint i = 0; i < ids->len; i++) {
         struct held_thread thread = {.id = g_array_index(ids, pid_t, i)};
@@ -178,38 +182,87 @@ static struct error *await_stop(struct hold *hold, struct held_thread *thread)
 }
 
 /* Goes on after a failure, since each thread that did stop may have a wait to resume. */
-static struct error *await_stops(struct hold *hold, guint first)
+static struct error *await_stops(struct attempt *attempt, guint first)
 {
+    struct hold *hold = &attempt->hold;
     struct error *first_error = NULL;
     for (guint i = first; i < hold->threads->len; i++) {
-        struct error *error =
-            await_stop(hold, &g_array_index(hold->threads, struct held_thread, i));
-        if (first_error)
+        struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, i);
+        struct error *error = await_stop(hold, thread);
+        if (first_error) {
             error_destroy(error);
-        else
+        } else if (error) {
             first_error = error;
+            attempt->laggard = thread->id;
+        }
     }
     return first_error;
+}
+
+static void interrupt_threads(const struct hold *hold, guint first)
+{
+    for (guint i = first; i < hold->threads->len; i++) {
+        pid_t id = g_array_index(hold->threads, struct held_thread, i).id;
+        fault_step();
+        if (!is_borrowed(hold, id))
+            ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
+    }
+}
+
+static uint64_t stop_deadline(const struct hold *hold)
+{
+    return clock_monotonic() + STOP_PATIENCE * (uint64_t)MIN(hold->attempt + 1, 4);
+}
+
+static bool is_uninterruptible(const struct hold *hold, pid_t thread)
+{
+    /* A process's own stat file adds up all its threads, and a task's does not. */
+    g_autofree char *name = g_strdup_printf("task/%d/stat", thread);
+    g_autofree char *stat = process_file(hold->process->pid, name);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    return name_end && g_str_has_prefix(name_end, ") D");
+}
+
+/* The others run on while we wait for a thread that was, or looks as if it will be, slow. */
+static struct error *stop_laggards(struct attempt *attempt)
+{
+    struct hold *hold = &attempt->hold;
+    g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
+    for (guint i = ids->len; i-- > 0;) {
+        pid_t id = g_array_index(ids, pid_t, i);
+        if (id != attempt->laggard && !is_uninterruptible(hold, id))
+            g_array_remove_index_fast(ids, i);
+    }
+    bool found;
+    TRY(seize_new_threads(hold, ids, &found));
+    hold->deadline = stop_deadline(hold);
+    /* With several, one may be held while another is awaited. */
+    attempt->began = ids->len > 1 ? clock_monotonic() : 0;
+    interrupt_threads(hold, 0);
+    TRY(await_stops(attempt, 0));
+    if (found && !attempt->began)
+        attempt->began = clock_monotonic();
+    return NULL;
 }
 
 static struct error *stop_all_threads(struct attempt *attempt)
 {
     struct hold *hold = &attempt->hold;
+    if (!process_is_same_program(hold->process))
+        return process_gone_error(hold->process);
+    TRY(stop_laggards(attempt));
+
     /* Stopped threads start no others, so a listing with nothing new is complete. */
-    for (bool listed_new = true; listed_new;) {
+    for (bool listed_new = true, is_first = true; listed_new; is_first = false) {
         guint first = hold->threads->len;
-        TRY(seize_new_threads(hold, &listed_new));
-        if (!attempt->began) {
+        g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
+        TRY(seize_new_threads(hold, ids, &listed_new));
+        if (is_first)
+            hold->deadline = stop_deadline(hold);
+        if (!attempt->began)
             attempt->began = clock_monotonic();
-            hold->deadline = attempt->began + STOP_PATIENCE * (uint64_t)MIN(hold->attempt + 1, 4);
-        }
-        for (guint i = first; i < hold->threads->len; i++) {
-            pid_t id = g_array_index(hold->threads, struct held_thread, i).id;
-            fault_step();
-            if (!is_borrowed(hold, id))
-                ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
-        }
-        TRY(await_stops(hold, first));
+        interrupt_threads(hold, first);
+        TRY(await_stops(attempt, first));
         if (!process_is_same_program(hold->process))
             return process_gone_error(hold->process);
         if (listed_new && clock_monotonic() >= hold->deadline + STOP_PATIENCE)
@@ -307,11 +360,23 @@ struct error *hold_run(struct process *process, hold_work_fn *work, void *contex
                        uint64_t *longest_pause)
 {
     uint64_t deadline = clock_monotonic() + RETRY_PATIENCE;
+    struct process_status status;
+    bool was_stopped = process_status(process->pid, &status) && status.state == 'T';
+    pid_t laggard = 0;
     for (int number = 0;; number++) {
         struct attempt attempt = {
-            .hold = {.process = process, .attempt = number}, .work = work, .context = context};
+            .hold = {.process = process, .attempt = number, .was_stopped = was_stopped},
+            .work = work,
+            .context = context,
+            .laggard = laggard};
         struct error *error = hold_once(&attempt);
+        laggard = attempt.laggard;
         *longest_pause = MAX(*longest_pause, attempt.pause);
+        /* Any step can fail in its own way when the process dies under it. */
+        if (error && !process_is_same_program(process)) {
+            error_destroy(error);
+            return process_gone_error(process);
+        }
         if (!error || error->kind != ERROR_AGAIN || clock_monotonic() >= deadline)
             return error;
         error_destroy(error);

@@ -21,8 +21,9 @@ struct held_thread {
 
 struct hold {
     struct process *process;
-    GArray *threads; /* struct held_thread */
-    int attempt;     /* from 0 */
+    GArray *threads;  /* struct held_thread */
+    int attempt;      /* from 0 */
+    bool was_stopped; /* by a signal, so no thread moves on between attempts */
     uint64_t deadline;
     bool abandoned; /* a thread is finishing a routine by itself, so nothing more may be done */
     GArray *signal_frames; /* see signal_frames.h */

@@ -19,16 +19,26 @@ const struct held_thread *hold_runner(const struct hold *hold)
     return threads;
 }
 
-static GBytes *assemble(const struct hold *hold, const struct routine *routine)
+static GBytes *assemble(const struct hold *hold, const struct routine *routine, size_t approved)
 {
     const struct held_thread *thread = hold_runner(hold);
-    return routine_assemble(routine->calls, routine->count, &thread->registers, thread->blocked);
+    return routine_assemble(routine->calls, routine->count, approved, &thread->registers,
+                            thread->blocked);
 }
 
 size_t routine_size(const struct hold *hold, const struct routine *routine)
 {
-    g_autoptr(GBytes) code = assemble(hold, routine);
+    g_autoptr(GBytes) code = assemble(hold, routine, 0);
     return g_bytes_get_size(code);
+}
+
+static struct error *write_routine(const struct hold *hold, const struct routine *routine,
+                                   uint64_t address, size_t approved)
+{
+    g_autoptr(GBytes) code = assemble(hold, routine, approved);
+    g_assert(g_bytes_get_size(code) <= ROUTINE_MAX_SIZE);
+    return process_write(hold->process, address, g_bytes_get_data(code, NULL),
+                         g_bytes_get_size(code));
 }
 
 static struct error *set_blocked(const struct hold *hold, pid_t thread, uint64_t blocked)
@@ -65,9 +75,11 @@ static struct error *run_to_system_call_stop(const struct hold *hold, pid_t thre
 }
 
 static struct error *make_calls(const struct hold *hold, const struct routine *routine,
-                                pid_t thread, struct error **first_failure)
+                                uint64_t address, pid_t thread, struct error **first_failure)
 {
     for (size_t i = 0; i < routine->count; i++) {
+        if (routine->calls[i].needs_host)
+            TRY(write_routine(hold, routine, address, i + 1));
         TRY(run_to_system_call_stop(hold, thread));
         TRY(run_to_system_call_stop(hold, thread));
         struct registers registers;
@@ -91,10 +103,7 @@ struct error *routine_run(struct hold *hold, const struct routine *routine, uint
     if (hold->abandoned)
         return lost_thread(hold, STOP_NOT_YET);
     const struct held_thread *thread = hold_runner(hold);
-    g_autoptr(GBytes) code = assemble(hold, routine);
-    g_assert(g_bytes_get_size(code) <= ROUTINE_MAX_SIZE);
-    TRY(process_write(hold->process, address, g_bytes_get_data(code, NULL),
-                      g_bytes_get_size(code)));
+    TRY(write_routine(hold, routine, address, 0));
 
     struct registers entered = thread->registers;
     registers_enter_routine(&entered, address);
@@ -103,7 +112,7 @@ struct error *routine_run(struct hold *hold, const struct routine *routine, uint
     TRY(set_blocked(hold, thread->id, UINT64_MAX));
 
     SCOPED(error) failure = NULL;
-    struct error *lost = make_calls(hold, routine, thread->id, &failure);
+    struct error *lost = make_calls(hold, routine, address, thread->id, &failure);
     /* Only on the way out of an interrupt stop does the kernel restart the thread's own call. */
     enum thread_stop stop = lost ? STOP_NOT_YET : hold_interrupt(hold, thread->id, 0);
     if (stop != STOP_INTERRUPT) {
@@ -113,4 +122,12 @@ struct error *routine_run(struct hold *hold, const struct routine *routine, uint
     TRY(set_blocked(hold, thread->id, thread->blocked));
     TRY(hold_set_registers(hold, thread, &thread->registers));
     return g_steal_pointer(&failure);
+}
+
+struct error *routine_unfinished_error(const struct hold *hold)
+{
+    return error_of_kind(ERROR_AGAIN,
+                         "process %d has yet to finish what an interrupted memprof began; if it "
+                         "is stopped, continue it",
+                         hold->process->pid);
 }

@@ -3,7 +3,6 @@
 /* A handler's frame is on the stack that it runs on, and handlers do not go this deep. */
 #define STACK_SEARCHED 65536U
 #define STACKS_FOLLOWED 4
-#define CAUTIOUS_ATTEMPTS 3
 
 static void search_stack(const struct hold *hold, uint64_t sp, GArray *frames)
 {

@@ -3,6 +3,9 @@
 
 #include "process/hold.h"
 
+/* For this many attempts at a hold, even a frame that looks stale counts. */
+#define CAUTIOUS_ATTEMPTS 3
+
 /* Whether a signal handler will return to an address in [start, end). */
 bool hold_handler_returns_to(struct hold *hold, uint64_t start, uint64_t end);
 /* The same, or a thread is there now. */

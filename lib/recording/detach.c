@@ -1,5 +1,7 @@
 #include "recording/detach.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
@@ -118,7 +120,6 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     SCOPED(record) record = record_for(live, request->output);
     SCOPED(process_profile) earlier = record_saved_if_any(former);
     SCOPED(process_profile) ended = NULL;
-    live_count_retained(live);
     TRY(area_close_gate(process, live->area.address));
     TRY(read_last_counts(live, &earlier, &ended, result));
 
@@ -149,6 +150,22 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     return NULL;
 }
 
+/* Ctrl-C part way would leave hooks behind, and Ctrl-Z the lock, so they take effect afterwards. */
+static struct error *end_recording_undisturbed(struct live *live,
+                                               const struct detach_request *request,
+                                               struct detach_result *result)
+{
+    live_count_retained(live);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    struct error *error = end_recording(live, request, result);
+    process_unlock(live->process);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
 static struct error *detach_process(struct process *process, const struct detach_request *request,
                                     struct detach_result *result)
 {
@@ -157,8 +174,10 @@ static struct error *detach_process(struct process *process, const struct detach
     SCOPED(live) live = NULL;
     /* Another version's recording cannot be read here; its own keeper saves it. */
     error_destroy(live_find(process, &live));
+    if (live && only_id && only_id != live->source.id)
+        return NULL;
     if (live)
-        return only_id && only_id != live->source.id ? NULL : end_recording(live, request, result);
+        return end_recording_undisturbed(live, request, result);
 
     struct removal removal = {.ignore_seccomp = request->ignore_seccomp};
     TRY(inject_uninstall(process, &removal));

@@ -17,6 +17,7 @@
 /* Checkpoints use at most one part in this many of a CPU, however large the heap. */
 #define CHECKPOINT_DUTY 200
 #define SHUTDOWN_GRACE SECONDS(2)
+#define LOCK_PATIENCE_WHEN_GONE SECONDS(1)
 #define FULL_DISK_RETRY SECONDS(2)
 #define FULL_DISK_PATIENCE SECONDS(3600)
 
@@ -141,6 +142,19 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     return record_save_final(current, ended, &diverted);
 }
 
+/* A detach that is under way saves first. A suspended one must not delay a dead target's profile.
+ */
+static void await_lock(const struct live *live)
+{
+    uint64_t began = clock_monotonic();
+    while (!succeeded(process_lock(live->process, LOOK_INTERVAL))) {
+        uint64_t patience = live_state(live) == LIVE_GONE ? LOCK_PATIENCE_WHEN_GONE : LOCK_PATIENCE;
+        if (clock_monotonic() - began >= patience)
+            return;
+        clock_sleep(MILLISECONDS(1));
+    }
+}
+
 static struct error *finish(struct keeper *keeper)
 {
     uint64_t deadline = clock_monotonic() + FULL_DISK_PATIENCE;
@@ -148,7 +162,7 @@ static struct error *finish(struct keeper *keeper)
     struct process *process = keeper->live->process;
     for (;;) {
         if (process)
-            error_destroy(process_lock(process, LOCK_PATIENCE));
+            await_lock(keeper->live);
         SCOPED(error) error = save_ended(keeper, &duration);
         if (process)
             process_unlock(process);

@@ -63,6 +63,21 @@ static struct error *read_ended(const struct record *record, bool target_lives,
     return NULL;
 }
 
+/* An exec keeps the pid and the start time, but no area outlasts it. */
+static bool runs_recorded_program(struct process *process)
+{
+    g_autoptr(GArray) maps = NULL;
+    g_autoptr(GArray) areas = NULL;
+    return process && succeeded(maps_read(process, &maps)) &&
+           succeeded(areas_find(process, maps, &areas)) && areas->len > 0;
+}
+
+static bool is_saved_to_its_end(const struct record *record)
+{
+    SCOPED(process_profile) saved = record_saved_if_any(record);
+    return saved && saved->state != STATE_ATTACHED;
+}
+
 static struct error *read_record(const struct record *record, struct process_profile **profile,
                                  GPtrArray *notices)
 {
@@ -72,7 +87,7 @@ static struct error *read_record(const struct record *record, struct process_pro
         SCOPED(error) error = process_open(record->pid, &process);
         if (!error)
             error = live_find(process, &live);
-        if (error && error->kind == ERROR_FAILED)
+        if (error && error->kind == ERROR_FAILED && !is_saved_to_its_end(record))
             return error_wrap(g_steal_pointer(&error),
                               "only the last checkpoint can be read, with `memprof report %s`",
                               record->output);
@@ -81,7 +96,7 @@ static struct error *read_record(const struct record *record, struct process_pro
     if (live && live->source.id == record->id)
         TRY(read_live(live, record, profile));
     if (!*profile)
-        return read_ended(record, process && process_is_same_program(process), profile);
+        return read_ended(record, runs_recorded_program(process), profile);
     if (notices && !record_keeper_exists(record))
         g_ptr_array_add(
             notices, g_strdup_printf("the keeper of process %d is gone, so nothing is saved until "
