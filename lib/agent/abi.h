@@ -61,6 +61,9 @@ enum frame_flags {
     FRAME_C_METHOD = 4,
 };
 
+/* From 3.4 on, evaluated code has this in place of its method's name, so it gets a `method_id`. */
+#define EVAL_LABEL "<compiled>"
+
 /* An allocation site has only `file` and `line`; a C method has neither. */
 struct agent_frame {
     uint32_t next;

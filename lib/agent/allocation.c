@@ -49,6 +49,13 @@ static uint32_t enter_lane(VALUE subject, uint64_t context)
     return lane_enter(0);
 }
 
+/* One pc can stand for a call and for the literal after it; see allocates_at_pc(). */
+static ALWAYS_INLINE struct cache_key site_key(uint64_t context, uint64_t frame, VALUE subject)
+{
+    return (struct cache_key){frame_pc(frame) + (frame == innermost_frame(context)),
+                              frame_iseq(frame), subject};
+}
+
 /*
  * The application pushes a site's entry and row out of the CPU's caches between visits, and waiting
  * for them was most of memprof's cost. But sites mostly come in the same order as last time.
@@ -64,14 +71,15 @@ static ALWAYS_INLINE void expect_successor(uint32_t lane, struct cache_key key, 
 }
 
 /* `frame` is the nearest Ruby frame, where the frames are read directly. */
-static uint32_t describe_row(uint32_t lane, uint64_t frame, VALUE subject)
+static uint32_t describe_row(uint32_t lane, uint64_t context, uint64_t frame, VALUE subject)
 {
     struct agent_row row = {.epoch = shared()->window.epoch, .lane = lane};
     struct agent_frame site = {0};
     const char *file = current_file();
     if (file) {
         site.file = intern_text(file);
-        site.line = frame ? layout_checked_line(frame) : current_line();
+        site.line = frame ? layout_checked_line(frame, allocates_at_pc(context, frame, subject))
+                          : current_line();
         if (!site.file)
             return ROW_DROPPED;
     }
@@ -89,22 +97,21 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
     uint64_t frame = context ? nearest_ruby_frame(context) : 0;
     struct cache_key key = {.subject = subject};
     if (frame) {
-        key.position = frame_pc(frame);
-        key.code = frame_iseq(frame);
+        key = site_key(context, frame, subject);
     } else if (!context) {
-        /* No position in code is odd, and the line is folded in above every address. */
+        /* The line is folded in above every address. */
         uint64_t line = (uint32_t)current_line();
-        key.position = ((uint64_t)current_file() << 1 | 1) ^ line << 48;
+        key.position = (uint64_t)current_file() ^ line << 48;
         key.code = line >> 16;
     }
-    bool cacheable = lane != LANE_SHARED && (key.position || !frame);
+    bool cacheable = lane != LANE_SHARED && (!frame || frame_pc(frame));
 
     uint32_t generation = cache_generation();
     uint32_t row = cacheable ? cache_find(lane, key, generation) : 0;
     if (row != ROW_DROPPED && row & ROW_ANONYMOUS && class_is_named(subject))
         row = 0;
     if (!row) {
-        row = describe_row(lane, frame, subject);
+        row = describe_row(lane, context, frame, subject);
         if (cacheable) {
             cache_store(lane, key, generation, row);
             *missed = true;
@@ -116,13 +123,13 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
     return row & ~ROW_ANONYMOUS;
 }
 
-static uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context)
+static uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context, VALUE subject)
 {
     struct agent_row row = *row_at(plain_row);
     if (lane == LANE_SHARED)
         row.stack = STACK_LOST;
     else
-        row.stack = context ? stack_from_frames(lane, context) : stack_from_api(lane);
+        row.stack = context ? stack_from_frames(lane, context, subject) : stack_from_api(lane);
     uint32_t index = intern_row(&row);
     if (!index) {
         row.stack = STACK_LOST;
@@ -183,7 +190,7 @@ static __attribute__((noinline)) VALUE record(VALUE object)
         /* A new site may be the last allocation for a long time, so it is a moment to check. */
         uint32_t row = find_row(lane, context, subject, &due.check);
         if (row && due.sample && control.stacks)
-            row = with_stack(row, lane, context);
+            row = with_stack(row, lane, context, subject);
         shadow = count(lane, row);
     }
     lane_leave(lane);
@@ -201,7 +208,7 @@ static __attribute__((noinline)) VALUE record_known_site(VALUE object, uint64_t 
     uint64_t frame = nearest_ruby_frame(context);
     if (UNLIKELY(!frame))
         return record(object);
-    struct cache_key key = {frame_pc(frame), frame_iseq(frame), subject_of(object)};
+    struct cache_key key = site_key(context, frame, subject_of(object));
     uint32_t row = cache_find(0, key, cache_generation());
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
         return record(object);

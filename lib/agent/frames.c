@@ -6,20 +6,26 @@ static uint64_t frame_position(uint64_t frame)
     return (frame_pc(frame) - word_at(body + VM.layout.body_code)) / sizeof(VALUE);
 }
 
-bool frame_has_position(uint64_t frame)
+static uint64_t code_size(uint64_t frame)
 {
     uint64_t body = word_at(frame_iseq(frame) + VM.layout.iseq_body);
-    return frame_pc(frame) &&
-           frame_position(frame) <= *(const uint32_t *)(body + VM.layout.body_size);
+    return *(const uint32_t *)(body + VM.layout.body_size);
 }
 
-int frame_line(uint64_t frame)
+bool frame_has_position(uint64_t frame)
+{
+    return frame_pc(frame) && frame_position(frame) <= code_size(frame);
+}
+
+int frame_line(uint64_t frame, bool at_pc)
 {
     if (frame_is_placeholder(frame))
         return 0;
     if (frame_has_position(frame)) {
         uint64_t position = frame_position(frame);
-        position -= position ? VM.line_bias : 0;
+        /* The last instruction only returns, so the object is from the one before after all. */
+        if (position && !(at_pc && position + 1 < code_size(frame)))
+            position -= VM.line_bias;
         int line = RUBY(int, iseq_line_no, VALUE, uint64_t)(frame_iseq(frame), position);
         if (line)
             return line;

@@ -70,8 +70,16 @@ static inline uint64_t nearest_ruby_frame(uint64_t context)
     return 0;
 }
 
+/* Whether the instruction that made an object is the one at the frame's pc. A call is never. */
+static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subject)
+{
+    bool is_internal = subject <= KIND_MASK && (subject & T_MASK) == T_IMEMO;
+    return VM.advances_pc_late && frame == innermost_frame(context) && !is_internal;
+}
+
 /* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */
 bool frame_has_position(uint64_t frame);
-int frame_line(uint64_t frame);
+/* With `at_pc`, the line of the instruction that the pc points to, rather than the one before. */
+int frame_line(uint64_t frame, bool at_pc);
 /* The method entry of the method whose text contains this frame's code, or 0. */
 VALUE frame_method_entry(uint64_t frame);

@@ -128,15 +128,15 @@ static enum verdict compare_with_api(void)
         return NO_EVIDENCE;
     if (string_bytes(RUBY(VALUE, profile_frame_path, VALUE)(frame_iseq(nearest))) != file)
         return MISMATCH;
-    return frame_has_position(nearest) && frame_line(nearest) == current_line() ? MATCH : MISMATCH;
+    return frame_has_position(nearest) && frame_line(nearest, false) == current_line() ? MATCH
+                                                                                       : MISMATCH;
 }
 
-int layout_checked_line(uint64_t frame)
+int layout_checked_line(uint64_t frame, bool at_pc)
 {
-    int line = frame_line(frame);
     /* Ruby's own function would read out of bounds for a position that a JIT has not saved. */
-    if (!frame_has_position(frame) || line == current_line())
-        return line;
+    if (!frame_has_position(frame) || frame_line(frame, false) == current_line())
+        return frame_line(frame, at_pc);
     control.learned.route = ROUTE_API;
     control.learned.fast = false;
     return current_line();

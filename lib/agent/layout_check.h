@@ -9,4 +9,4 @@
  */
 bool layout_check(void);
 /* The line of the nearest Ruby frame. It is checked at each new site, for as long as it is used. */
-int layout_checked_line(uint64_t frame);
+int layout_checked_line(uint64_t frame, bool at_pc);

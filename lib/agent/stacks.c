@@ -8,6 +8,7 @@
 
 /* Stands in a cache key for "no method entry"; no kind has this value. */
 #define NO_METHOD T_MASK
+#define AT_PC 1 /* in a key's position */
 #define BATCH 12
 #define FRAME_HIDDEN 0xffffffffU
 
@@ -25,18 +26,31 @@ static bool describe_code(VALUE code, int line, struct agent_frame *frame)
     return frame->file && frame->label;
 }
 
+static bool is_labelled_as_eval(VALUE code)
+{
+    const char *label = string_bytes(RUBY(VALUE, profile_frame_label, VALUE)(code));
+    while (label && *label && *label != '<')
+        label++;
+    for (const char *wanted = EVAL_LABEL; label && *label == *wanted; label++, wanted++) {
+        if (!*wanted)
+            return true;
+    }
+    return false;
+}
+
 static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struct cache_key key,
                                     uint32_t generation)
 {
     struct agent_frame frame = {0};
     if (key.code && frame_is_placeholder(control_frame))
         return FRAME_HIDDEN;
-    if (!key.code) {
-        uint64_t definition = word_at(key.subject + VM.layout.method_entry_definition);
+    if (!key.code)
         frame.flags = FRAME_C_METHOD;
-        frame.method_id = definition ? word_at(definition + VM.layout.definition_id) : 0;
-    } else if (!describe_code(key.code, frame_line(control_frame), &frame)) {
+    else if (!describe_code(key.code, frame_line(control_frame, key.position & AT_PC), &frame))
         return 0;
+    if (key.subject != NO_METHOD && (!key.code || is_labelled_as_eval(key.code))) {
+        uint64_t definition = word_at(key.subject + VM.layout.method_entry_definition);
+        frame.method_id = definition ? word_at(definition + VM.layout.definition_id) : 0;
     }
     VALUE self = word_at(control_frame + VM.layout.frame_self);
     bool settled = key.subject == NO_METHOD || name_method_owner(key.subject, self, &frame);
@@ -64,13 +78,15 @@ static inline bool find_frame_key(uint64_t frame, struct cache_key *key)
 }
 
 /* Looks up several frames at once, so that the waits for their cache entries overlap. */
-static void find_frames(uint32_t lane, uint64_t outermost, uint32_t count, uint32_t generation,
+static void find_frames(uint32_t lane, uint64_t outermost, uint32_t count, uint64_t at_pc,
                         uint32_t *indexes)
 {
+    uint32_t generation = cache_generation();
     struct cache_key keys[BATCH];
     for (uint32_t i = 0; i < count; i++) {
-        bool shown = find_frame_key(outermost - (uint64_t)i * VM.layout.frame_size, &keys[i]);
-        indexes[i] = shown ? 0 : FRAME_HIDDEN;
+        uint64_t frame = outermost - (uint64_t)i * VM.layout.frame_size;
+        indexes[i] = find_frame_key(frame, &keys[i]) ? 0 : FRAME_HIDDEN;
+        keys[i].position |= frame == at_pc ? AT_PC : 0;
         __builtin_prefetch(cache_entry(lane, cache_hash(keys[i])));
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -108,7 +124,7 @@ static uint32_t frames_unchanged(const uint64_t *signatures, uint64_t outermost,
     return (uint32_t)(next - signatures);
 }
 
-uint32_t stack_from_frames(uint32_t lane, uint64_t context)
+uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
 {
     uint32_t size = VM.layout.frame_size;
     uint64_t innermost = innermost_frame(context);
@@ -124,9 +140,12 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context)
         return STACK_LOST;
 
     struct lane_memory *memory = lane_memory(lane);
-    uint32_t generation = cache_generation();
-    uint32_t stack_generation = generation + scratch()->code_births;
-    uint32_t known = memory->stack_depth < depth ? memory->stack_depth : depth;
+    uint32_t stack_generation = cache_generation() + scratch()->code_births;
+    /* The signature does not tell such a frame from one that is in a call, so it is not reused. */
+    uint64_t at_pc =
+        frame_pc(innermost) && allocates_at_pc(context, innermost, subject) ? innermost : 0;
+    uint32_t reusable = at_pc && depth ? depth - 1 : depth;
+    uint32_t known = memory->stack_depth < reusable ? memory->stack_depth : reusable;
     if (memory->stack_generation != stack_generation || memory->stack_root != node)
         known = 0;
     uint32_t level = frames_unchanged(memory->previous.signatures, outermost, known);
@@ -140,7 +159,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context)
     uint32_t *nodes = memory->previous.nodes;
     for (uint32_t first = level; first < depth; first += BATCH)
         find_frames(lane, outermost - (uint64_t)first * size,
-                    depth - first < BATCH ? depth - first : BATCH, generation, &nodes[first]);
+                    depth - first < BATCH ? depth - first : BATCH, at_pc, &nodes[first]);
     for (; level < depth; level++) {
         if (nodes[level] != FRAME_HIDDEN) {
             node = nodes[level] ? intern_node(node, nodes[level]) : 0;
@@ -150,7 +169,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context)
         nodes[level] = node;
         memory->previous.signatures[level] = frame_signature(outermost - (uint64_t)level * size);
     }
-    memory->stack_depth = depth;
+    memory->stack_depth = reusable;
     return node ? node : STACK_LOST;
 }
 
@@ -168,6 +187,9 @@ uint32_t stack_from_api(uint32_t lane)
     if (depth > STACK_MAX_FRAMES) {
         depth = STACK_MAX_FRAMES;
         node = truncation_node();
+    } else if (depth > 1 && memory->profiled.lines[depth - 1] == 0) {
+        /* The main thread's first frame is the VM's own. */
+        depth--;
     }
     while (depth-- > 0) {
         VALUE code = memory->profiled.frames[depth];

@@ -102,6 +102,7 @@ struct vm_description {
     bool has_layout;
     bool has_ractors;
     bool has_env_flags;        /* a frame's type is in its environment, not in the frame */
+    bool advances_pc_late;     /* simple instructions, such as literals, run before it moves on */
     uint8_t moved_destination; /* its offset in a T_MOVED slot */
     uint8_t line_bias;         /* to subtract from a frame's position before iseq_line_no() */
     uint32_t kind_mask;  /* KIND_MASK, or less where an internal object uses the top bit itself */

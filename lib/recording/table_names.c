@@ -102,10 +102,13 @@ static char *method_label(struct table_names *names, const struct agent_frame *f
         label = frame->method_name ? text_at(names, frame->method_name) : "(C method)";
     const char *in = g_strrstr(label, " in ");
     const char *method = in ? in + strlen(" in ") : label;
+    int prefix = (int)(method - label);
+    if (frame->method_name && g_str_equal(method, EVAL_LABEL))
+        method = text_at(names, frame->method_name);
     bool is_body = method[0] == '<' && g_ascii_isalpha(method[1]);
     if (!frame->owner || is_body)
         return g_strdup(label);
-    return g_strdup_printf("%.*s%s%c%s", (int)(method - label), label, text_at(names, frame->owner),
+    return g_strdup_printf("%.*s%s%c%s", prefix, label, text_at(names, frame->owner),
                            frame->flags & FRAME_SINGLETON ? '.' : '#', method);
 }
 

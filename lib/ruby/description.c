@@ -189,6 +189,7 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     description->image_start = vm->module->header;
     description->image_end = ruby_vm_end(vm);
     description->moved_destination = traits.moved_destination;
+    description->advances_pc_late = traits.advances_pc_late;
     description->line_bias = traits.line_bias;
     TRY(find_ready_flag(vm, &description->ready_flag));
     description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");

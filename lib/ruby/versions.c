@@ -12,6 +12,7 @@ struct version_traits version_traits(int series)
                                    .names_classes_by_id = series < 207,
                                    .compacts_behind_barrier = series >= 300,
                                    .moved_destination = series == 207 ? 8 : 16,
+                                   .advances_pc_late = series >= 206 && series <= 302,
                                    .line_bias = series >= 205,
                                    .kind_mask = series >= 205 ? KIND_MASK : IMEMO_KIND(7) | T_MASK};
 }

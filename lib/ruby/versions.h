@@ -11,6 +11,7 @@ struct version_traits {
     bool has_execution_context;
     bool names_classes_by_id;
     bool compacts_behind_barrier;
+    bool advances_pc_late;
     uint8_t moved_destination;
     uint8_t line_bias;
     uint32_t kind_mask;
