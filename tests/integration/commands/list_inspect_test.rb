@@ -28,7 +28,7 @@ class ListInspectTest < IntegrationTestCase
     assert_match(/^ *#{target.pid} .* a\\x1B\[2J\\x0Ab\\xFF$/, memprof!('list').out)
   end
 
-  on_rubies 'inspect_changes_nothing' do |ruby|
+  on_rubies 'inspect_changes_nothing', Rubies::EACH_BUILD do |ruby|
     target = start_idle(ruby: ruby)
     assert_untouched(target) do
       found = JSON.parse(memprof!('inspect', target.pid, '--format', 'json').out)

@@ -7,7 +7,7 @@ class ExactCountsTest < IntegrationTestCase
   include Counting
   include Workload
 
-  WITH_LIBRARY = Rubies::ALL.reject(&:bare)
+  WITH_LIBRARY = Rubies::EACH_BUILD.reject(&:bare)
 
   on_rubies 'a_mixed_workload' do |ruby|
     report = record('counting/mixed.rb', ruby: ruby)
@@ -37,7 +37,7 @@ class ExactCountsTest < IntegrationTestCase
     assert_sites classes.transform_values { { _1 => 500 } }, record(script, ruby: ruby), script
   end
 
-  on_rubies 'threads_from_before_and_after_attach' do |ruby|
+  on_rubies 'threads_from_before_and_after_attach', Rubies::EACH_BUILD do |ruby|
     script = 'counting/threads.rb'
     assert_sites({ early: { 'Early' => 10_000 }, late: { 'Late' => 15_000 } }, record(script, ruby: ruby), script)
   end
@@ -52,7 +52,7 @@ class ExactCountsTest < IntegrationTestCase
     end
   end
 
-  on_rubies 'extensions_from_before_and_after_attach', WITH_LIBRARY.reject(&:yjit?) do |ruby|
+  on_rubies 'extensions_from_before_and_after_attach', WITH_LIBRARY do |ruby|
     script = 'counting/extensions.rb'
     counts = %w[String Array Float Wrapped].to_h { [_1, 300] }
     assert_sites({ early: counts, late: counts }, record(script, *extensions, ruby: ruby), script)

@@ -5,7 +5,7 @@ class NamesTest < IntegrationTestCase
   include Counting
 
   WITHOUT_LAYOUT = { 'MEMPROF_FAULT' => 'wrong-context-layout' }.freeze
-  COMPACTING = Rubies::ALL.select { _1.series >= 207 }
+  COMPACTING = (Rubies::EACH_BUILD | Rubies::OLDEST_AND_NEWEST).select { _1.series >= 207 && !_1.bare }
 
   on_rubies('reused_addresses') { |ruby| check_reuse(ruby: ruby) }
   on_rubies 'reused_addresses_through_the_api', Rubies::OLDEST_AND_NEWEST do |ruby|
@@ -19,7 +19,7 @@ class NamesTest < IntegrationTestCase
     check_compaction('verify', ruby: ruby, env: WITHOUT_LAYOUT)
   end
 
-  on_rubies 'anonymous_singleton_and_late_named_classes' do |ruby|
+  on_rubies 'anonymous_singleton_and_late_named_classes', Rubies::EACH_BUILD do |ruby|
     script = 'counting/classes.rb'
     report = record(script, ruby: ruby)
     expected = {
@@ -32,7 +32,7 @@ class NamesTest < IntegrationTestCase
     assert_empty report['sites'].map { _1['class'] }.grep(/#<|unknown/)
   end
 
-  on_rubies 'no_application_method_is_called' do |ruby|
+  on_rubies 'no_application_method_is_called', Rubies::EACH_BUILD do |ruby|
     script = 'counting/watched.rb'
     report = record(script, ruby: ruby, attach: %w[--stacks all])
     assert_sites({ touchy: { 'Touchy' => 1500, '(anonymous < Touchy)' => 1500 } }, report, script)

@@ -12,12 +12,14 @@ module Counting
     counted = Integer(target.ask)
     assert_predicate target.finish, :success?
     report = report(target.pid)
-    assert_exact_totals counts_moves ? [counted, report['objects']['allocated']].min : counted, report
+    allocated = report['objects']['allocated']
+    assert_operator counted, :>, allocated if counts_moves
+    assert_exact_totals counts_moves ? allocated : counted, report
     report
   end
 
   def start_measured(script, *arguments, **options)
-    start_ruby(script, *arguments, **options).tap { assert_equal 'ready', _1.ask }
+    start_ruby(script, *arguments, env: { 'RUBYOPT' => '--disable-gems' }, **options).tap { assert_equal 'ready', _1.ask }
   end
 
   def assert_exact_totals(counted, report)

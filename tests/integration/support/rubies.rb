@@ -24,6 +24,8 @@ module Rubies
   end
 
   ALL = [DEBIAN, *(matrix if ENV['MEMPROF_RUBIES'])].freeze
+  # For tests to which a JIT and the place of the debug data make no difference.
+  EACH_BUILD = ALL.reject { _1.yjit? || _1.name == 'static-debuglink' }.freeze
   # For tests that have little to do with the version.
   OLDEST_AND_NEWEST = ALL.select { %w[debian conda-2.3 conda-4.0-yjit].include?(_1.name) }.freeze
 end
