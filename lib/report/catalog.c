@@ -146,7 +146,9 @@ static const struct frame *intern_frame(struct catalog *catalog, guint process,
     } else {
         frame.file = catalog_file(catalog, process, saved->file);
         frame.line = saved->line;
-        frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0;
+        /* Code evaluated without a file name could be anyone's, and is no place to look. */
+        frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0 &&
+                       strcmp(frame.file->bytes, "(eval)") != 0;
     }
 
     struct frame *interned = g_tree_lookup(catalog->frames, &frame);

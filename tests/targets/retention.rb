@@ -129,6 +129,6 @@ GC.start
 puts 'ready'
 while (line = $stdin.gets)
   name, *numbers = line.split
-  # A thread that has ended leaves no stale pointer for the conservative GC to find.
-  puts Thread.new { send(name, *numbers.map(&:to_i)) }.value.to_s
+  # The GC is conservative, so it runs on a stack that has never held the objects.
+  puts((name == 'collect' ? collect : Thread.new { send(name, *numbers.map(&:to_i)) }.value).to_s)
 end

@@ -19,11 +19,12 @@ class HeapTest < IntegrationTestCase
     assert_equal [10_000, 600], counts(report(target.pid), 'kept')
     assert_equal '0 0', perform(target, 'drop 600', 'collect', 'instances'), 'memprof kept objects alive'
 
-    perform(target, 'keep 70', 'collect')
+    alive = perform(target, 'keep 70', 'collect', 'instances').to_i
+    assert_in_delta 70, alive, 2
     assert_equal 0, target.finish.exitstatus
     profile = report(target.pid)
     assert_equal 'exited', profile['process']['state']
-    assert_equal [10_700, 70], counts(profile, 'kept')
+    assert_equal [10_700, alive], counts(profile, 'kept')
   end
 
   on_rubies 'pages_are_released_and_reused' do |ruby|

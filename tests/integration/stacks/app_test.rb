@@ -6,7 +6,7 @@ class AppTest < IntegrationTestCase
     class Asked; end
     class Internal; end
     module Tool
-      def self.make(klass, count) = count.times { klass.new }
+      module_eval 'def self.make(klass, count) = count.times { klass.new }'
     end
   RUBY
 
