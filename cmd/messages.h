@@ -5,8 +5,6 @@
 
 #include "base/error.h"
 
-#include "base/error.h"
-
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
 /* Each of `sentences` (char *) on a line of its own. */
 void say_warnings(const GPtrArray *sentences);
