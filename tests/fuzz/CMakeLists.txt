@@ -11,5 +11,11 @@ function(memprof_fuzz_target name)
   set_tests_properties(fuzz.${name} PROPERTIES TIMEOUT 180 LABELS fuzz)
 endfunction()
 
+memprof_library(fuzz_support support.c USES process)
+target_include_directories(fuzz_support PUBLIC .)
+
+add_subdirectory(arch)
 add_subdirectory(debuginfo)
+add_subdirectory(process)
 add_subdirectory(profile)
+add_subdirectory(recording)

@@ -34,7 +34,7 @@ class SpaceTest < ConfinedTestCase
       assert_includes (SITES * 5)..(SITES * 8), live['objects']['retained']
       assert_operator live['recording']['agent_bytes'], :<=, CAP
       stacks = report(target.pid, '--by', 'stack')['stacks']
-      assert_equal(live['objects']['allocated'], stacks.sum { _1['allocated'] })
+      assert_equal(live['objects']['allocated'] - live['recording']['dropped'], stacks.sum { _1['allocated'] })
 
       memprof!('detach', target.pid)
       assert_totals_exact(report(target.pid), 5)

@@ -1,0 +1,6 @@
+set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds)
+memprof_fuzz_target(bpf RUNS 200000 USES fuzz_support)
+memprof_fuzz_target(link_map RUNS 20000 USES fuzz_support)
+memprof_fuzz_target(maps RUNS 30000 SEEDS ${seeds} USES fuzz_support)
+memprof_fuzz_target(proc_text RUNS 10000 SEEDS ${seeds} USES fuzz_support)
+target_link_options(proc_text_fuzz PRIVATE LINKER:--wrap=file_read)

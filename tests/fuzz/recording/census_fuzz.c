@@ -1,0 +1,46 @@
+/* Edits a heap of one page, the shadow, and what the agent says of the heap's layout. */
+#include "inject/geometry.h"
+#include "recording/census.h"
+#include "support.h"
+
+enum {
+    LIST = 0x100,
+    PAGES = 0x200,
+    HEADER = 0x300,
+    PAGE_SIZE = 0x4000,
+    BODY = PAGE_SIZE,
+    SLOTS = (PAGE_SIZE - 8) / 40,
+    TABLES = 0x10000,
+    EPOCH = 3,
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree struct area *area = g_new0(struct area, 1);
+    area->ledger = (struct ledger){.max_memory = LEAST_MAX_MEMORY, .tables = TABLES};
+    area->control.learned.heap = (struct heap_layout){
+        .list = LIST, .page_start = 8, .page_slot_count = 2, .page_size = PAGE_SIZE};
+    uint64_t list[] = {PAGES, 1};
+    uint64_t pages[] = {HEADER, HEADER, HEADER};
+    uint64_t header[] = {SLOTS << 16 | 40, BODY + 8};
+    uint64_t body[] = {HEADER, T_CLASS, 0, 0, 0, 0, T_MODULE};
+    uint64_t granule = BODY >> SHADOW_GRANULE_BITS;
+    uint64_t directory_entry = granule << SHADOW_CHUNK_BITS | 1;
+    uint32_t chunk[] = {2, SHADOW_DROPPED | EPOCH};
+
+    struct tables_plan plan = tables_plan(LEAST_MAX_MEMORY, TABLES);
+    struct part parts[] = {
+        PART(0, area->control.learned.heap),
+        PART(LIST, list),
+        PART(PAGES, pages),
+        PART(HEADER, header),
+        PART(BODY, body),
+        PART(plan.geometry.directory + granule * sizeof(directory_entry), directory_entry),
+        PART(plan.geometry.chunks + sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), chunk)};
+    parts_edit(parts, G_N_ELEMENTS(parts), data, size);
+    SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), TABLES + plan.size);
+
+    SCOPED(census) census = census_take(process, area, EPOCH);
+    require(size > 0 || (census && census->retained[0] == 1 && census->retained[2] == 1));
+    return 0;
+}
