@@ -12,7 +12,6 @@ function(memprof_fuzz_target name)
 endfunction()
 
 memprof_library(fuzz_support support.c USES process)
-target_include_directories(fuzz_support PUBLIC .)
 
 add_subdirectory(arch)
 add_subdirectory(debuginfo)

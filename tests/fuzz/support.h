@@ -16,7 +16,10 @@ struct part {
     size_t size;
 };
 
-#define PART(address, object) {address, &(object), sizeof(object)}
+#define PART(address, object)                                                                      \
+    {                                                                                              \
+        address, &(object), sizeof(object)                                                         \
+    }
 
 void parts_edit(const struct part *parts, size_t count, const uint8_t *data, size_t size);
 /* A stand-in with no /proc folder, whose memory is `size` bytes of a memfd that hold the parts. */

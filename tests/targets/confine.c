@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 static char container_calls[] =
-    "access arch_prctl brk capget capset chdir clock_getres clock_gettime clock_nanosleep clone close "
+    "access arch_prctl brk capget capset chdir clock_getres clock_gettime clock_nanosleep clone "
+    "close "
     "close_range dup dup2 dup3 eventfd2 execve exit exit_group faccessat faccessat2 fchmod fcntl "
     "fdatasync flock fork fstat fstatfs fsync ftruncate futex getcwd getdents64 getegid geteuid "
     "getgid getpid getppid getrandom getresgid getresuid getrlimit getrusage gettid gettimeofday "
@@ -21,7 +22,8 @@ static char container_calls[] =
     "nanosleep newfstatat open openat openat2 pidfd_open pipe pipe2 poll ppoll prctl pread64 "
     "prlimit64 ptrace pwrite64 read readlink readlinkat rename restart_syscall rseq rt_sigaction "
     "rt_sigprocmask rt_sigreturn rt_sigtimedwait sched_getaffinity sched_yield set_robust_list "
-    "set_tid_address setgroups setresgid setresuid setsid sigaltstack stat statx sysinfo tgkill timer_create timer_delete "
+    "set_tid_address setgroups setresgid setresuid setsid sigaltstack stat statx sysinfo tgkill "
+    "timer_create timer_delete "
     "timer_settime umask uname unlink vfork wait4 waitid write writev";
 
 static void require(int condition, const char *what)

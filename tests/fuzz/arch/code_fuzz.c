@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "../support.h"
 #include "arch.h"
-#include "support.h"
 
 #define BIAS 0x7f0000000000
 
@@ -61,6 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     g_autofree uint64_t *stack = g_memdup2(data, size);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct signal_frame));
-    signal_frames_find(stack, size / sizeof(*stack), frames);
+    if (stack)
+        signal_frames_find(stack, size / sizeof(*stack), frames);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Any program must end, and read nothing but the call and its own memory. */
+#include "../support.h"
 #include "process/bpf.h"
-#include "support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 /* Edits a program's headers, its dynamic section and the loader's list of modules. */
 #include <link.h>
 
+#include "../support.h"
 #include "process/modules.h"
-#include "support.h"
 
 enum {
     PROGRAM = 0x1000,

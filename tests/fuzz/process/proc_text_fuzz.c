@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "../support.h"
 #include "process/headroom.h"
 #include "process/permission.h"
 #include "process/seccomp.h"
 #include "process/tree.h"
-#include "support.h"
 
 static const uint8_t *input;
 static size_t input_size;

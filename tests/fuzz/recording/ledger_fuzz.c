@@ -1,8 +1,8 @@
 /* Edits an area's ledger and control page, with and without mending the checksum, and undoes it. */
+#include "../support.h"
 #include "inject/area.h"
 #include "inject/geometry.h"
 #include "process/memory.h"
-#include "support.h"
 
 enum {
     CODE = 0x1000,

@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "../support.h"
 #include "base/file.h"
 #include "recording/store.h"
-#include "support.h"
 
 static char *folder;
 static char *path;
