@@ -11,8 +11,8 @@ class ChildrenTest < IntegrationTestCase
   def start_puma(*through)
     # By default Puma looks for dead workers every five seconds.
     File.write(config = File.join(folder, 'puma.rb'), "worker_check_interval 1\n")
-    @puma = start([*through, *PUMA, '--config', config],
-                  ready: false, chdir: folder, env: { 'MEMPROF_HOME' => state_folder }, err: %i[child out])
+    env = { 'MEMPROF_HOME' => state_folder, **sanitizer_options }
+    @puma = start([*through, *PUMA, '--config', config], ready: false, chdir: folder, env:, err: %i[child out])
     @master, @port = await_log(/\[(\d+)\] \* Listening on http:.*:(\d+)/).map(&:to_i)
     booted_workers(2)
   end
@@ -98,8 +98,8 @@ class ChildrenTest < IntegrationTestCase
     assert_equal ['exited'] * 3, profile['processes'].map { _1['state'] }
   end
 
-  def start_forking(*options)
-    start_ruby('forking.rb').tap { refute_match(/warning|forked/, memprof!('attach', _1.pid, '--children', *options).err) }
+  def start_forking
+    start_ruby('forking.rb').tap { refute_match(/warning|forked/, memprof!('attach', _1.pid, '--children').err) }
   end
 
   def made(profile) = site(profile, 'forking.rb', 'made', 'Made')['allocated']
@@ -111,18 +111,25 @@ class ChildrenTest < IntegrationTestCase
     assert_equal ['', nil], [result.err, JSON.parse(result.out)['processes']]
   end
 
-  def test_grandchildren_and_duration
-    target = start_forking('--duration', '3', '-o', saved)
+  def test_grandchildren
+    target = start_forking
     pids = Array.new(2) do
       target.ask('fork').to_i.tap do |pid|
         await_recorded target.pid, [pid]
         target.ask('make')
       end
     end
-    wait_until('the keepers have ended') { keepers.empty? }
-    target.ask('make')
-    profile = report(saved)
+    profile = report(target.pid)
     assert_equal [[target.pid, *pids], 200], [pids_in(profile), made(profile)]
-    assert_equal ['detached'] * 3, profile['processes'].map { _1['state'] }
+  end
+
+  def test_duration_releases_children_too
+    target = start_ruby('forking.rb')
+    child = target.ask('fork').to_i
+    image = read_only_image(child)
+    memprof!('attach', target.pid, '--children', '--duration', 1, '-o', saved)
+    wait_until('the keepers have ended') { keepers.empty? }
+    assert_equal [[target.pid, 'detached'], [child, 'detached']], report(saved)['processes'].map { _1.values_at('pid', 'state') }
+    assert_equal image, read_only_image(child)
   end
 end

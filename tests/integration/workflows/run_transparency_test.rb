@@ -129,6 +129,7 @@ class RunTransparencyTest < IntegrationTestCase
 
   def in_terminal
     env = { 'MEMPROF_HOME' => state_folder, 'PS1' => 'PROMPT ', 'TERM' => 'dumb', 'HISTFILE' => '', 'LC_ALL' => 'C' }
+    env.merge!(sanitizer_options)
     @screen, @keyboard, shell = PTY.spawn(env, 'env', '--default-signal', 'bash', '--norc', '--noediting', '-i')
     @unread = +''
     type '', expect: /PROMPT/
