@@ -75,6 +75,8 @@ struct code_reference {
 /* Each instruction outside [start, end) that refers into it. Fails if one cannot be decoded. */
 MUST_CHECK struct error *code_find_references(const struct elf_image *image, uint64_t start,
                                               uint64_t end, GArray **references);
+/* Whether the function that makes this call can go on to return what the call returned. */
+bool code_returns_result(const struct elf_image *image, const struct code_reference *call);
 bool code_has_return(const struct elf_image *image, struct elf_function function);
 
 /* A module as it is loaded. The paths found in it hold the process's addresses. */

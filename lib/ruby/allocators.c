@@ -1,14 +1,13 @@
 #include "ruby/allocators.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/fault.h"
 #include "ruby/versions.h"
 
 #define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
-/* Beyond these, the allocator was inlined into functions that return who knows what. */
-#define MOST_ENTRIES 20
-#define LARGEST_ENTRY 2048
+#define MOST_ENTRIES 32
 
 static uint64_t find_message(const struct elf_image *image)
 {
@@ -60,14 +59,36 @@ static struct error *add_whole_function(const struct elf_image *image, struct el
     return NULL;
 }
 
-static struct error *add_referrers(const struct elf_image *image, uint64_t address,
-                                   GArray *functions)
+static struct error *find_slow_paths(const struct elf_image *image, GArray *slow_paths)
 {
+    uint64_t message = find_message(image);
     g_autoptr(GArray) references = NULL;
-    TRY(code_find_references(image, address, address + 1, &references));
-    for (guint i = 0; i < references->len && functions->len <= MOST_ENTRIES; i++) {
-        struct elf_function function = g_array_index(references, struct code_reference, i).function;
-        TRY(add_whole_function(image, function, functions));
+    if (message)
+        TRY(code_find_references(image, message, message + 1, &references));
+    for (guint i = 0; references && i < references->len && slow_paths->len <= MOST_ENTRIES; i++)
+        TRY(add_whole_function(image, g_array_index(references, struct code_reference, i).function,
+                               slow_paths));
+    return NULL;
+}
+
+static bool stores_object(const struct ruby_vm *vm, uint64_t entry)
+{
+    return entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer_with_count") ||
+           entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer");
+}
+
+static struct error *add_entries(const struct ruby_vm *vm, uint64_t slow_path, GArray *entries)
+{
+    g_autoptr(GArray) calls = NULL;
+    TRY(code_find_references(vm->image, slow_path, slow_path + 1, &calls));
+    for (guint i = 0; i < calls->len && entries->len <= MOST_ENTRIES; i++) {
+        const struct code_reference *call = &g_array_index(calls, struct code_reference, i);
+        /* The agent reads what an entry returns, so that had better be the object. */
+        if (!stores_object(vm, call->function.start) && !code_returns_result(vm->image, call))
+            return error_create("the function at 0x%" PRIx64 " allocates an object but does not "
+                                "return it; link-time optimisation can do that",
+                                call->function.start);
+        TRY(add_whole_function(vm->image, call->function, entries));
     }
     return NULL;
 }
@@ -75,22 +96,18 @@ static struct error *add_referrers(const struct elf_image *image, uint64_t addre
 static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
 {
     g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
-    uint64_t message = find_message(vm->image);
-    if (message)
-        TRY(add_referrers(vm->image, message, slow_paths));
-    for (guint i = 0; i < slow_paths->len && i <= MOST_ENTRIES; i++)
-        TRY(add_referrers(vm->image, g_array_index(slow_paths, struct elf_function, i).start,
-                          entries));
+    TRY(find_slow_paths(vm->image, slow_paths));
+    bool plausible = slow_paths->len <= MOST_ENTRIES;
+    for (guint i = 0; plausible && i < slow_paths->len; i++)
+        TRY(add_entries(vm, g_array_index(slow_paths, struct elf_function, i).start, entries));
 
-    bool plausible = entries->len > 0 && entries->len <= MOST_ENTRIES;
-    for (guint i = 0; i < entries->len; i++) {
-        struct elf_function entry = g_array_index(entries, struct elf_function, i);
-        plausible &= entry.end - entry.start <= LARGEST_ENTRY;
-        plausible &= !has_function(slow_paths, entry.start);
-    }
+    plausible &= entries->len > 0 && entries->len <= MOST_ENTRIES;
+    for (guint i = 0; i < entries->len; i++)
+        plausible &=
+            !has_function(slow_paths, g_array_index(entries, struct elf_function, i).start);
     if (!plausible)
         return error_create("it was compiled in a way that memprof does not know (%u slow paths "
-                            "with %u callers); link-time optimisation can do that",
+                            "with %u callers)",
                             slow_paths->len, entries->len);
     return NULL;
 }
@@ -132,10 +149,9 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
         fault_is_set("miss-data-objects") ? ruby_vm_symbol(vm, "rb_data_object_wrap") : 0;
     for (guint i = 0; i < entries->len; i++) {
         uint64_t entry = g_array_index(entries, struct elf_function, i).start;
-        bool returns_buffer = entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer_with_count") ||
-                              entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer");
         if (entry != left_out)
-            add_target(targets, entry, returns_buffer ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
+            add_target(targets, entry,
+                       stores_object(vm, entry) ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
     }
     TRY(add_compaction_target(vm, targets));
     add_target(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
