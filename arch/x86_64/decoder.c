@@ -1,5 +1,7 @@
 #include "decoder.h"
 
+#include <string.h>
+
 #define LONGEST_INSTRUCTION 15
 
 struct decoder *decoder_create(const struct elf_image *image)
@@ -21,12 +23,32 @@ void decoder_destroy(struct decoder *decoder)
     g_free(decoder);
 }
 
+/* Capstone 4 does not know rdssp and incssp, which -fcf-protection puts in every longjmp. */
+static bool decode_shadow_stack_instruction(struct decoder *decoder, const uint8_t *bytes,
+                                            size_t available, uint64_t *address)
+{
+    static const uint8_t no_operations[2][5] = {{0x0f, 0x1f, 0x40}, {0x0f, 0x1f, 0x44}};
+    size_t has_rex = available > 1 && (bytes[1] & 0xf0) == 0x40;
+    size_t size = 4 + has_rex;
+    const uint8_t *opcode = bytes + 1 + has_rex;
+    if (available < size || bytes[0] != 0xf3 || opcode[0] != 0x0f ||
+        !((opcode[1] == 0x1e && (opcode[2] & 0xf8) == 0xc8) ||
+          (opcode[1] == 0xae && (opcode[2] & 0xf8) == 0xe8)))
+        return false;
+    const uint8_t *stand_in = no_operations[has_rex];
+    if (!cs_disasm_iter(decoder->handle, &stand_in, &size, address, decoder->instruction))
+        return false;
+    memcpy(decoder->instruction->bytes, bytes, decoder->instruction->size);
+    return true;
+}
+
 bool decoder_next(struct decoder *decoder, uint64_t *address)
 {
     for (size_t size = LONGEST_INSTRUCTION; decoder->instruction && size > 0; size--) {
         const uint8_t *bytes = elf_image_bytes(decoder->image, *address, size);
         if (bytes)
-            return cs_disasm_iter(decoder->handle, &bytes, &size, address, decoder->instruction);
+            return decode_shadow_stack_instruction(decoder, bytes, size, address) ||
+                   cs_disasm_iter(decoder->handle, &bytes, &size, address, decoder->instruction);
     }
     return false;
 }

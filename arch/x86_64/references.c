@@ -7,7 +7,6 @@
 
 #include "decoder.h"
 
-#define SHORT_JUMP_REACH 130
 #define OPERAND_SIZE 4
 #define MOST_DECODED_BYTES (64U << 20)
 
@@ -74,20 +73,33 @@ static struct error *examine_suspect(struct search *search, uint64_t suspect)
     return NULL;
 }
 
+/* Chance matches are left out, since their functions may hold what capstone cannot decode. */
+static bool precedes_long_operand(uint8_t byte)
+{
+    bool is_rip_relative = (byte & 0xc7) == 0x05;
+    return byte == 0xe8 || byte == 0xe9 || (byte & 0xf0) == 0x80 || is_rip_relative;
+}
+
+static bool precedes_short_operand(uint8_t byte)
+{
+    return byte == 0xeb || (byte & 0xf0) == 0x70;
+}
+
 static struct error *scan_segment(struct search *search, const struct elf_segment *segment)
 {
     uint64_t start = search->start;
     uint64_t length = search->length;
     uint64_t absolute_length = search->absolute ? length : 0;
-    for (uint64_t at = 0; at + OPERAND_SIZE <= segment->file_size; at++) {
+    for (uint64_t at = 1; at + OPERAND_SIZE <= segment->file_size; at++) {
+        const uint8_t *bytes = segment->bytes + at;
         int32_t operand;
-        memcpy(&operand, segment->bytes + at, sizeof(operand));
+        memcpy(&operand, bytes, sizeof(operand));
         uint64_t from_start = segment->address + at - start;
-        if (G_UNLIKELY(from_start + OPERAND_SIZE + (uint64_t)operand < length ||
+        if (G_UNLIKELY((from_start + OPERAND_SIZE + (uint64_t)operand < length &&
+                        precedes_long_operand(bytes[-1])) ||
+                       (from_start + 1 + (uint64_t)(int8_t)bytes[0] < length &&
+                        precedes_short_operand(bytes[-1])) ||
                        (uint32_t)operand - start < absolute_length))
-            TRY(examine_suspect(search, segment->address + at));
-        else if (G_UNLIKELY(from_start + SHORT_JUMP_REACH < length + 2ULL * SHORT_JUMP_REACH) &&
-                 from_start + 1 + (uint64_t)(int8_t)segment->bytes[at] < length)
             TRY(examine_suspect(search, segment->address + at));
     }
     return NULL;

@@ -73,6 +73,19 @@ START_TEST(tells_whether_code_returns)
 }
 END_TEST
 
+START_TEST(tells_whether_a_result_is_returned)
+{
+    SCOPED(elf_image) image = sample_open(SAMPLE);
+    uint64_t callee = sample_symbol(image, "makes_object");
+    g_autoptr(GArray) calls = NULL;
+    ASSERT_OK(code_find_references(image, callee, callee + 1, &calls));
+    ck_assert_uint_eq(calls->len, 3);
+    ck_assert(code_returns_result(image, &g_array_index(calls, struct code_reference, 0)));
+    ck_assert(code_returns_result(image, &g_array_index(calls, struct code_reference, 1)));
+    ck_assert(!code_returns_result(image, &g_array_index(calls, struct code_reference, 2)));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("references");
@@ -83,6 +96,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, ignores_branches_within_the_range);
     tcase_add_test(tests, fails_if_a_referrer_does_not_decode);
     tcase_add_test(tests, tells_whether_code_returns);
+    tcase_add_test(tests, tells_whether_a_result_is_returned);
     suite_add_tcase(suite, tests);
     return suite;
 }

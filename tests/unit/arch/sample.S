@@ -234,3 +234,37 @@ END
 FUNCTION(unreachable)
     ud2
 END
+
+    .skip 200, 0xcc
+FUNCTION(makes_object)
+    ret
+END
+
+FUNCTION(returns_it_from_the_stack)
+    call makes_object
+    mov %rax, 8(%rsp)
+    call calls
+    .byte 0xf3, 0x48, 0x0f, 0x1e, 0xc9 /* rdsspq %rcx */
+    .byte 0xf3, 0x0f, 0xae, 0xe9       /* incsspd %ecx */
+    mov 8(%rsp), %rax
+    ret
+END
+
+FUNCTION(returns_it_after_a_branch)
+    call makes_object
+    mov %rax, %rbx
+1:  dec %ecx
+    jne 1b
+    call calls
+    mov %rbx, %rax
+    ret
+END
+
+FUNCTION(returns_something_else)
+    call makes_object
+    mov %rax, (%rbx)
+    mov %rax, %rsi
+    call calls
+    mov %rsi, %rax
+    ret
+END
