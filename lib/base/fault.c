@@ -26,4 +26,6 @@ void fault_step(void)
         kill(getpid(), SIGKILL);
     if (step_is_chosen("stop", steps))
         kill(getpid(), SIGTSTP);
+    if (step_is_chosen("freeze", steps))
+        raise(SIGSTOP);
 }

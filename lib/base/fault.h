@@ -7,6 +7,8 @@
 #include <stdbool.h>
 
 bool fault_is_set(const char *name);
-/* Marks a step that changes the target. "kill-at-N" raises SIGKILL at the Nth; "stop-at-N" SIGTSTP.
+/*
+ * Marks a step that changes the target. At the Nth, "kill-at-N" raises SIGKILL, "stop-at-N" SIGTSTP
+ * and "freeze-at-N" SIGSTOP.
  */
 void fault_step(void);
