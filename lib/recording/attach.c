@@ -166,7 +166,7 @@ void recording_adopt_children(const struct process *process, const struct record
                               (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid)))
             continue;
         SCOPED(process) child = NULL;
-        SCOPED(error) error = process_open(pid, &child);
+        error_destroy(process_open(pid, &child));
         if (child && g_bytes_equal(child->auxv, process->auxv))
             adopt(child, record, handled);
     }
