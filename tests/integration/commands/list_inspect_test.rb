@@ -11,6 +11,7 @@ class ListInspectTest < IntegrationTestCase
     live, detached, exited = Array.new(3) { start_recorded }
     memprof!('detach', detached.pid)
     exited.finish
+    wait_until('only the live recording has a keeper') { keepers.size == 1 }
 
     list = JSON.parse(memprof!('list', '--format', 'json').out)
     processes = list['processes'].to_h { [_1['pid'], _1.values_at('ruby', 'attached')] }
