@@ -112,6 +112,14 @@ static struct error *save(struct record *record, struct process_profile *ended,
     return NULL;
 }
 
+/* A file that the user named is theirs to remove. */
+static void remove_stale_checkpoint(const struct record *former, const char *saved)
+{
+    g_autofree char *in_state_folder = store_default_output(former);
+    if (g_str_equal(former->output, in_state_folder) && !g_str_equal(former->output, saved))
+        unlink(former->output);
+}
+
 static struct error *end_recording(struct live *live, const struct detach_request *request,
                                    struct detach_result *result)
 {
@@ -126,6 +134,8 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     detach_children(record, result);
     /* The tables go only once the profile is safe. */
     SCOPED(error) unsaved = ended ? save(record, g_steal_pointer(&ended), result) : NULL;
+    if (result->saved)
+        remove_stale_checkpoint(former, result->saved);
     fault_step();
     struct removal removal = {.keep_recording = unsaved != NULL,
                               .ignore_seccomp =

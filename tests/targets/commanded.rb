@@ -21,11 +21,9 @@ end
 
 # Each allocation is of a class that is new to memprof, so most of the time goes on its hooks.
 def spin_until_told
-  told = false
-  trap(:USR1) { told = true }
   puts 'spinning'
-  Class.new.new until told
-  trap(:USR1, 'DEFAULT')
+  100.times { Class.new.new } until IO.select([$stdin], nil, nil, 0)
+  $stdin.gets
   'stopped spinning'
 end
 

@@ -91,10 +91,7 @@ class MemprofHinderedTest < FaultTestCase
   as_each_user 'ctrl_z' do
     unharmed do |target|
       code = code_of(target.pid)
-      stride = ENV['MEMPROF_EVERY_STEP'] ? 1 : TestUser::ALL.size
-      last = (1 + TestUser::ALL.index(user) % stride).step(by: stride).find do |step|
-        %w[attach detach].map { suspended?(_1, target, step) }.none?
-      end
+      last = sampled_steps.find { |step| %w[attach detach].map { suspended?(_1, target, step) }.none? }
       assert_operator last, :>, 25
       assert_code code, target.pid
     end

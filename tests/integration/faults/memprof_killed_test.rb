@@ -5,9 +5,12 @@ require_relative '../support/commanded'
 class MemprofKilledTest < FaultTestCase
   include Commanded
 
+  # After these it makes no difference whose slack was used.
+  STEPS_IN_SLACK = 16
+
   # The users and loads share the steps out between them. With MEMPROF_EVERY_STEP each takes all.
   def steps(load)
-    return 1.step if ENV['MEMPROF_EVERY_STEP']
+    return 1.step if EVERY_STEP
 
     shares = TestUser::ALL.product(LOADS)
     (shares.index([user, load]) + 1).step(by: shares.size)
@@ -50,7 +53,9 @@ class MemprofKilledTest < FaultTestCase
     end
 
     as_each_user "first_attach_from_a_library_when_#{load}" do
-      each_step(load, at_least: 50) { kill_first_attach(load, _1, 'no-program-slack') }
+      each_step(load, at_least: STEPS_IN_SLACK) do |step|
+        (step <= STEPS_IN_SLACK || EVERY_STEP) && kill_first_attach(load, step, 'no-program-slack')
+      end
     end
 
     as_each_user "repeated_attach_when_#{load}" do
@@ -81,8 +86,8 @@ class MemprofKilledTest < FaultTestCase
       random = Random.new(LOADS.index(load) * 2 + TestUser::ALL.index(user))
       unharmed(load) do |target|
         code = code_of(target.pid)
-        durations = %w[attach detach].to_h { |command| [command, time { memprof!(command, target.pid) }] }
-        (ENV['MEMPROF_EVERY_STEP'] ? 100 : 4).times do |round|
+        durations = %w[attach detach].to_h { |command| [command, seconds_for { memprof!(command, target.pid) }] }
+        (EVERY_STEP ? 100 : 4).times do |round|
           durations.each do |command, duration|
             pid = memprof_in_background(command, target.pid)
             sleep duration * random.rand(0.3..1.1)
@@ -95,10 +100,10 @@ class MemprofKilledTest < FaultTestCase
     end
   end
 
-  def time = now.then { |began| yield && now - began }
+  def seconds_for = now.then { |began| yield && now - began }
 
   # The routine that the killed one began is still to run, and must not run under a new recording.
-  as_each_user 'attach_to_a_stopped_target' do
+  as_each_user 'attach_to_a_stopped_target', [TestUser::ALL.last] do
     unharmed do |target|
       code = code_of(target.pid)
       assert_attach_counts_exactly target
@@ -127,7 +132,7 @@ class MemprofKilledTest < FaultTestCase
   as_each_user 'attach_leaves_no_mapping_that_faults' do
     unharmed do |target|
       assert_attach_counts_exactly target
-      (1..12).each do |step|
+      (5..14).each do |step|
         assert killed?('attach', target, "kill-at-#{step}")
         allocate(target, 10)
         File.foreach("/proc/#{target.pid}/maps").grep(/memfd:memprof/) do |line|

@@ -8,6 +8,11 @@ module Commanded
     ruby.command += ['--disable-gems']
   end.freeze
 
+  # scripts/soak sets this, for the long form of the tests.
+  EVERY_STEP = ENV.key?('MEMPROF_EVERY_STEP')
+
+  def sampled_steps = EVERY_STEP ? 1.step : (1 + 3 * TestUser::ALL.index(user)).step(by: 7)
+
   def start_commanded(*arguments, **options) = start_ruby(SCRIPT, *arguments, ruby: QUICK_RUBY, **options)
 
   def unharmed(*arguments, ruby: QUICK_RUBY, &block) = assert_unharmed(SCRIPT, *arguments, ruby: ruby, &block)
@@ -48,7 +53,7 @@ module Commanded
   # Starts memprof and gives its pid. It ends with the test.
   def memprof_in_background(*arguments, fault: nil, **redirections)
     command = [*user.tracer_prefix, user.reach(IntegrationTestCase::MEMPROF), *arguments.map(&:to_s)]
-    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, 'MEMPROF_FAULT' => fault }
+    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, 'MEMPROF_FAULT' => fault, **sanitizer_options }
     options = { out: File::NULL, err: File::NULL, chdir: folder, pgroup: true, **redirections }
     Process.spawn(env, *command, **options).tap { (@in_background ||= []) << _1 }
   end
