@@ -1,11 +1,14 @@
 require 'etc'
 require 'fileutils'
 require 'minitest'
+require 'open3'
 require 'tmpdir'
 
 # Who a test's processes run as: the present user and, if that is root, also `nobody`.
 class TestUser
   YAMA = '/proc/sys/kernel/yama/ptrace_scope'.freeze
+  # Most of an installed Ruby's files, and none that a target needs.
+  NOT_COPIED = %w[share include lib/ruby/gems lib/*.a lib/ruby/*/rdoc lib/ruby/*/rubygems lib/ruby/*/bundler].freeze
 
   attr_reader :name
 
@@ -57,9 +60,12 @@ class TestUser
   def copy(path)
     folder = Dir.mktmpdir('memprof-copy-')
     Minitest.after_run { FileUtils.rm_rf(folder) }
-    system('cp', '-RH', path, folder, exception: true)
+    name = File.basename(path)
+    pack = ['tar', '-cC', File.dirname(path), *NOT_COPIED.map { "--exclude=#{name}/#{_1}" }, name]
+    raise "cannot copy #{path}" unless Open3.pipeline(pack, ['tar', '-xC', folder]).all?(&:success?)
+
     system('chmod', '-R', 'a+rX', folder, exception: true)
-    File.join(folder, File.basename(path))
+    File.join(folder, name)
   end
 
   PRESENT = new(Process.euid.zero? ? 'root' : 'user')
