@@ -89,8 +89,9 @@ struct agent_node {
 #define CLASS_KIND 0x80000000U
 #define CLASS_VALUE_MASK 0x3fffffffU
 
-/* A stack was due, but there was no room for it. */
+/* In place of a node: there was no room for the stack, or it had no frames. */
 #define STACK_LOST 0xffffffffU
+#define STACK_EMPTY 0xfffffffeU
 
 struct agent_row {
     uint32_t next;

@@ -17,6 +17,11 @@ bool frame_has_position(uint64_t frame)
     return frame_pc(frame) && frame_position(frame) <= code_size(frame);
 }
 
+bool frame_has_started(uint64_t frame)
+{
+    return frame_pc(frame) && frame_position(frame) != 0;
+}
+
 int frame_line(uint64_t frame, bool at_pc)
 {
     if (frame_is_placeholder(frame))

@@ -79,6 +79,8 @@ static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subje
 
 /* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */
 bool frame_has_position(uint64_t frame);
+/* Before its first instruction, versions disagree about its line. */
+bool frame_has_started(uint64_t frame);
 /* With `at_pc`, the line of the instruction that the pc points to, rather than the one before. */
 int frame_line(uint64_t frame, bool at_pc);
 /* The method entry of the method whose text contains this frame's code, or 0. */

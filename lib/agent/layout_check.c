@@ -124,7 +124,7 @@ static enum verdict compare_with_api(void)
     const char *file = current_file();
     if (!nearest)
         return file ? MISMATCH : NO_EVIDENCE;
-    if (!frame_pc(nearest))
+    if (!frame_has_started(nearest))
         return NO_EVIDENCE;
     if (string_bytes(RUBY(VALUE, profile_frame_path, VALUE)(frame_iseq(nearest))) != file)
         return MISMATCH;
@@ -135,7 +135,8 @@ static enum verdict compare_with_api(void)
 int layout_checked_line(uint64_t frame, bool at_pc)
 {
     /* Ruby's own function would read out of bounds for a position that a JIT has not saved. */
-    if (!frame_has_position(frame) || frame_line(frame, false) == current_line())
+    if (!frame_has_position(frame) || !frame_has_started(frame) ||
+        frame_line(frame, false) == current_line())
         return frame_line(frame, at_pc);
     control.learned.route = ROUTE_API;
     control.learned.fast = false;

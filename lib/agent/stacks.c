@@ -130,7 +130,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
     uint64_t innermost = innermost_frame(context);
     uint64_t end = frames_end(context);
     if (!innermost || innermost >= end)
-        return STACK_LOST;
+        return STACK_EMPTY;
     /* The very first frame is the VM's own. */
     uint64_t all = (end - innermost) / size - 1;
     uint32_t depth = all < STACK_MAX_FRAMES ? (uint32_t)all : STACK_MAX_FRAMES;
@@ -170,7 +170,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
         memory->previous.signatures[level] = frame_signature(outermost - (uint64_t)level * size);
     }
     memory->stack_depth = reusable;
-    return node ? node : STACK_LOST;
+    return node ? node : STACK_EMPTY;
 }
 
 /* The API cannot name a class or a C method without allocating, so these stacks have neither. */
@@ -207,5 +207,5 @@ uint32_t stack_from_api(uint32_t lane)
         if (!node)
             return STACK_LOST;
     }
-    return node ? node : STACK_LOST;
+    return node ? node : STACK_EMPTY;
 }

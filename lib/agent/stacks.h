@@ -2,6 +2,6 @@
 
 #include "agent/agent.h"
 
-/* Both return the innermost node of the current Fiber's stack, or STACK_LOST. */
+/* Both return the innermost node of the current Fiber's stack, STACK_LOST or STACK_EMPTY. */
 uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject);
 uint32_t stack_from_api(uint32_t lane);

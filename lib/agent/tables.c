@@ -148,7 +148,7 @@ uint32_t intern_row(const struct agent_row *row)
 {
     uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
     struct key key = KEY_UP_TO(row, retained_at_exit);
-    if (!row->stack || row->stack == STACK_LOST)
+    if (!row->stack || row->stack >= STACK_EMPTY)
         return intern(TABLE_ROWS, 1, capacity, key);
 
     capacity -= capacity / 4;

@@ -16,6 +16,10 @@
 #define PROFILE_MAX_STACK_DEPTH 16384
 #define PROFILE_TRUNCATED_METHOD "(truncated)"
 
+/* Names for a place, and for the only frame of a stack, that had no room or does not exist. */
+#define UNATTRIBUTED "(unattributed)"
+#define NO_RUBY_FRAME "(no Ruby frame)"
+
 enum recording_state {
     STATE_ATTACHED,
     STATE_DETACHED,

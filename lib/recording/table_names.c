@@ -146,18 +146,24 @@ static uint32_t stack_frame(struct table_names *names, uint32_t index, uint32_t 
     return remember(names->frames, key, add_frame(profile, result));
 }
 
-static uint32_t lost_stack(struct table_names *names)
+/* A stack of one frame that says why there is no other. */
+static uint32_t stand_in_stack(struct table_names *names, uint32_t *node, const char *label)
 {
-    if (!names->lost_stack) {
-        uint32_t name = process_profile_intern(names->profile, "(unattributed)");
+    if (!*node) {
+        uint32_t name = process_profile_intern(names->profile, label);
         uint32_t frame = add_frame(names->profile, (struct profile_frame){.method = name});
-        names->lost_stack = add_node(names->profile, 0, frame);
+        *node = add_node(names->profile, 0, frame);
     }
-    return names->lost_stack;
+    return *node;
 }
 
 static uint32_t stack_node(struct table_names *names, uint32_t innermost)
 {
+    if (innermost == STACK_LOST)
+        return stand_in_stack(names, &names->lost_stack, UNATTRIBUTED);
+    if (innermost == STACK_EMPTY)
+        return stand_in_stack(names, &names->empty_stack, NO_RUBY_FRAME);
+
     const struct table_copy *table = &names->tables[TABLE_NODES];
     const struct agent_node *nodes = (const struct agent_node *)table->records;
     uint32_t path[DEEPEST_STACK];
@@ -184,6 +190,5 @@ struct profile_row table_names_row(struct table_names *names, const struct agent
     return (struct profile_row){.file = text_name(names, site->file),
                                 .line = site->line,
                                 .class_name = class_name(names, row->class_name),
-                                .stack = row->stack == STACK_LOST ? lost_stack(names)
-                                                                  : stack_node(names, row->stack)};
+                                .stack = stack_node(names, row->stack)};
 }

@@ -21,6 +21,7 @@ struct table_names {
     GHashTable *frames;
     uint32_t *nodes;
     uint32_t lost_stack;
+    uint32_t empty_stack;
 };
 
 struct table_names *table_names_create(const struct table_copy *tables,

@@ -6,8 +6,6 @@
 
 #include "profile/profile.h"
 
-#define NO_RUBY_FRAME "(no Ruby frame)"
-
 struct name {
     char *bytes;
     char *shown;            /* safe for a terminal */

@@ -14,8 +14,7 @@ bool row_lost_its_stack(const struct process_profile *process, const struct prof
 {
     uint32_t frame = g_array_index(process->nodes, struct profile_node, row->stack).frame;
     uint32_t method = g_array_index(process->frames, struct profile_frame, frame).method;
-    /* An object with no line, as when the VM boots, had no frames to lose. */
-    return row->line && g_str_equal(process_profile_name(process, method), UNATTRIBUTED);
+    return g_str_equal(process_profile_name(process, method), UNATTRIBUTED);
 }
 
 int group_compare_names(const void *left, const void *right)

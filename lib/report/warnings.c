@@ -64,6 +64,10 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
                     "the recording is incomplete: memprof's keeper process died, so this is its "
                     "last checkpoint, from %s after the start",
                     figure_duration(process->duration).text);
+    if (process->layout == LAYOUT_API)
+        add_warning(warner, "memprof could not read this Ruby's frames directly and used its API, "
+                            "which is slower, leaves classes and C methods out of stacks, and on "
+                            "Ruby 2.6 to 3.2 can put a literal one line early");
     if (totals.vm_checked)
         compare_with_vm(warner, totals.seen, totals.vm_allocated);
     if (totals.dropped > 0)

@@ -26,7 +26,8 @@ module Counting
     assert_equal [counted] * 3,
                  [*report['objects'].values_at('allocated', 'vm_allocated'), report['sites'].sum { _1['allocated'] }],
                  'allocated, vm_allocated and the sum over sites, against GC.stat in the target'
-    assert_nil report['warnings']
+    expected = report.dig('recording', 'layout') == 'api' ? [true] : nil
+    assert_equal [expected], [report['warnings']&.map { _1.include?('used its API') }], report['warnings']
   end
 
   # A failure shows only what differs.
