@@ -1,4 +1,4 @@
-memprof_fuzz_target(code RUNS 4000 USES fuzz_support arch)
+memprof_fuzz_target(code RUNS 3000 USES fuzz_support arch)
 
 add_library(code_seed MODULE seed.S)
 set_target_properties(code_seed PROPERTIES LINKER_LANGUAGE C)

@@ -50,7 +50,9 @@ class UnusualVmTest < FaultTestCase
     total = (early + late + 1) * 30_000
     live = record('ractors', early, **options) { assert_equal total.to_s, _1.ask("#{late} 30000") }
     assert_equal total, counted(live, :widget)
-    assert_nil live['objects']['vm_allocated'], "the VM's own count loses updates under Ractors"
+    # The VM's own count loses updates when Ractors run at once. The API shows no Ractors, only that.
+    withheld_or_right = [nil, *(live['objects']['allocated'] if options[:fault] == API)]
+    assert_includes withheld_or_right, live['objects']['vm_allocated']
   end
 
   on_rubies(:ractors_from_before_and_after_attach, since(300)) { assert_ractors_counted(2, 2, ruby: _1) }
