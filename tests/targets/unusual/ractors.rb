@@ -6,8 +6,14 @@ require_relative 'serve'
 
 Warning[:experimental] = false
 
+# memprof asks Ruby again and again whether this class has a name, while other Ractors start GCs.
+NAMELESS = Ractor.make_shareable([Class.new])
+
 def make_widgets(count)
-  count.times { Widget.new } # @widget
+  count.times do
+    Widget.new # @widget
+    NAMELESS[0].new
+  end
   count
 end
 
