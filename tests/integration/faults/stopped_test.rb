@@ -8,9 +8,9 @@ class StoppedTest < FaultTestCase
   AGENT_CODE = (0x8000...0x10000).freeze # AREA_CODE to AREA_SIZE
   LEDGER = 0x1000
 
-  def run_while_stopped(target, *commands)
+  def run_while_stopped(target, *commands, **options)
     commands.each do |command|
-      memprof!(command, target.pid)
+      memprof!(command, target.pid, **options)
       await_stopped(target.pid)
     end
   end
@@ -73,17 +73,18 @@ class StoppedTest < FaultTestCase
     end
   end
 
-  %i[the_agent a_call_from_the_agent].each do |place|
-    as_each_user "stopped_in_#{place}" do
+  # Without a layout the agent calls Ruby in the middle of describing a site.
+  [[:the_agent], [:a_call_from_the_agent], [:a_call_from_the_agent, 'no-builtin-layout']].each do |place, fault|
+    as_each_user "stopped_in_#{[place, *fault].join('_with_')}" do
       unharmed do |target|
         code = code_of(target.pid)
-        memprof!('attach', target.pid)
+        memprof!('attach', target.pid, fault: fault)
         (EVERY_STEP ? 30 : 2).times do
           assert_equal 'spinning', target.ask('spin')
           stop_in(place, target.pid)
           run_while_stopped(target, 'detach')
           assert_code code, target.pid
-          run_while_stopped(target, 'attach')
+          run_while_stopped(target, 'attach', fault: fault)
           Process.kill(:CONT, target.pid)
           assert_equal 'stopped spinning', target.ask
           allocate(target, 1000)
@@ -97,7 +98,7 @@ class StoppedTest < FaultTestCase
   def assert_sound_report(target)
     result = memprof!('report', target.pid, '--format', 'json')
     report = JSON.parse(result.out)
-    assert_empty result.err
+    assert_empty result.err.lines.grep_v(/used its API/)
     assert_equal 1000, counted(report)
     assert_equal(*report['objects'].values_at('vm_allocated', 'allocated'))
     assert_equal [target_path(SCRIPT)], report['sites'].map { _1['file'] }.uniq
