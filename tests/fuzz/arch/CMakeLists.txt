@@ -4,5 +4,4 @@ add_library(code_seed MODULE seed.S)
 set_target_properties(code_seed PROPERTIES LINKER_LANGUAGE C)
 target_link_options(code_seed PRIVATE
   -nostdlib LINKER:--eh-frame-hdr,-z,noseparate-code,-z,norelro,-z,max-page-size=4096)
-target_compile_definitions(code_fuzz PRIVATE SEED_MODULE="$<TARGET_FILE:code_seed>")
 add_dependencies(code_fuzz code_seed)

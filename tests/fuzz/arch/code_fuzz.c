@@ -6,6 +6,7 @@
 #include "arch.h"
 
 #define BIAS 0x7f0000000000
+#define SEED_MODULE "libcode_seed.so" /* ctest runs this in the folder where both are built */
 
 /* Whatever the code refers to can be read, and points back into the module. */
 static bool read_anything(void *context, uint64_t address, void *buffer, size_t size)
