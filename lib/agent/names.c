@@ -17,9 +17,24 @@ static VALUE superclass(VALUE klass)
     return RUBY(VALUE, class_get_superclass, VALUE)(klass);
 }
 
+/*
+ * Whoever takes the VM's lock the usual way waits out another Ractor's GC, which would sweep the
+ * newborn object. Whoever holds it already does not, so it is first taken without that wait.
+ */
+static VALUE class_path(VALUE module)
+{
+    if (!VM.api.single_main_ractor || word_at(VM.api.single_main_ractor))
+        return RUBY(VALUE, class_path_cached, VALUE)(module);
+    unsigned level;
+    RUBY(void, vm_lock_enter_body_nb, unsigned *)(&level);
+    VALUE path = RUBY(VALUE, class_path_cached, VALUE)(module);
+    RUBY(void, vm_lock_leave_body, unsigned *)(&level);
+    return path;
+}
+
 const char *module_name(VALUE module)
 {
-    const char *name = string_bytes(RUBY(VALUE, class_path_cached, VALUE)(module));
+    const char *name = string_bytes(class_path(module));
     if (!name && VM.api.attr_get) {
         /* The VM interned this name when it booted, so looking it up allocates nothing. */
         uint64_t key = RUBY(uint64_t, intern, const char *)("__classid__");

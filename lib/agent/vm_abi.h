@@ -57,6 +57,10 @@ struct vm_api {
     /* Only where class_path_cached() does not know the built-in classes. */
     uint64_t attr_get;
     uint64_t sym2str;
+    /* Only where class_path_cached() takes the VM's lock. The last is a variable. */
+    uint64_t vm_lock_enter_body_nb;
+    uint64_t vm_lock_leave_body;
+    uint64_t single_main_ractor;
 };
 
 /* Byte offsets. The context is the execution context, or the thread before there was one. */

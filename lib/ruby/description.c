@@ -117,6 +117,9 @@ static struct error *find_api(const struct ruby_vm *vm, struct version_traits tr
     const char *missing =
         FIND_ALL(vm, API(sourcefile), API(sourceline), API(class_real), API(class_get_superclass),
                  API(class_path_cached), API(string_value_ptr));
+    if (!missing && traits.names_classes_under_lock)
+        missing = FIND_ALL(vm, API(vm_lock_enter_body_nb), API(vm_lock_leave_body),
+                           {"ruby_single_main_ractor", &api->single_main_ractor});
     if (missing)
         return error_create("Ruby %s in process %d does not export %s, which memprof needs",
                             vm->version, vm->process->pid, missing);

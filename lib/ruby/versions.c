@@ -10,6 +10,7 @@ struct version_traits version_traits(int series)
                                    .has_env_flags = series >= 204,
                                    .has_execution_context = series >= 205,
                                    .names_classes_by_id = series < 207,
+                                   .names_classes_under_lock = series == 302,
                                    .compacts_behind_barrier = series >= 300,
                                    .moved_destination = series == 207 ? 8 : 16,
                                    .advances_pc_late = series >= 206 && series <= 302,

@@ -10,6 +10,7 @@ struct version_traits {
     bool has_env_flags;
     bool has_execution_context;
     bool names_classes_by_id;
+    bool names_classes_under_lock;
     bool compacts_behind_barrier;
     bool advances_pc_late;
     uint8_t moved_destination;
