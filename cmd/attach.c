@@ -3,6 +3,7 @@
 #include "messages.h"
 #include "options.h"
 #include "process/tree.h"
+#include "recording/keeper_control.h"
 #include "report/figures.h"
 
 /* `ruby app.rb & memprof attach $!` finds a shell, then a loader, and only then Ruby. */
@@ -86,6 +87,9 @@ static struct error *attach(struct invocation *invocation)
     else
         say("Recording process %d (%s).", pid, command);
     say_children(record, request.options.children ? 0 : children->len);
+    if (keeper_would_be_adopted_by(pid))
+        say("As pid 1 it adopts memprof's background process. To avoid that, run memprof straight "
+            "from `docker exec` or `kubectl exec`, with no shell.");
     say("Next: `memprof report %d`, and `memprof detach %d` to stop.", pid, pid);
     return NULL;
 }

@@ -21,10 +21,11 @@ static struct error *uninstall_area(struct hold *hold, const struct work *work, 
     if (work->removal->keep_recording && area->control.recording_id)
         return NULL;
     /* A filter can be added at any time. Memory that stays is better than a call that kills. */
-    if (!work->may_call ||
-        !succeeded(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id)))
-        area->ledger.tables_in_use = false;
-    return shared_memory_release(hold, area);
+    if (work->may_call &&
+        succeeded(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id)))
+        return shared_memory_release(hold, area);
+    work->removal->memory_stays |= area->ledger.tables_in_use;
+    return area_forget_recording(hold->process, area);
 }
 
 static struct error *uninstall_held(struct hold *hold, void *context)

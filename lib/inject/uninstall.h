@@ -9,6 +9,7 @@ struct removal {
 
     /* Results. */
     bool found_something;
+    bool memory_stays; /* since a seccomp filter might not allow freeing it */
     uint64_t pause;
 };
 

@@ -28,6 +28,19 @@ G_GNUC_PRINTF(2, 3) static void notice(struct detach_result *result, const char 
     va_end(arguments);
 }
 
+static struct error *uninstall(struct process *process, struct removal *removal,
+                               struct detach_result *result)
+{
+    TRY(inject_uninstall(process, removal));
+    if (removal->memory_stays)
+        notice(
+            result,
+            "the seccomp filter of process %d might not allow mmap, so memprof's memory stays in "
+            "it; if it does, `memprof detach --ignore-seccomp %d` frees that",
+            process->pid, process->pid);
+    return NULL;
+}
+
 static struct error *detach_child(const struct record *child, struct detach_result *result)
 {
     SCOPED(process) process = NULL;
@@ -140,7 +153,7 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     struct removal removal = {.keep_recording = unsaved != NULL,
                               .ignore_seccomp =
                                   request->ignore_seccomp || record->options.ignore_seccomp};
-    SCOPED(error) stuck = inject_uninstall(process, &removal);
+    SCOPED(error) stuck = uninstall(process, &removal, result);
     if (unsaved)
         return error_create("%s. Recording has stopped, and its counts are still in the process: "
                             "save them with `memprof detach %d -o FILE`",
@@ -190,7 +203,7 @@ static struct error *detach_process(struct process *process, const struct detach
         return end_recording_undisturbed(live, request, result);
 
     struct removal removal = {.ignore_seccomp = request->ignore_seccomp};
-    TRY(inject_uninstall(process, &removal));
+    TRY(uninstall(process, &removal, result));
     if (removal.found_something || only_id)
         return NULL;
     return error_create("process %d is not attached; `memprof list` shows the recordings",

@@ -3,33 +3,58 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <spawn.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 
 #define END_PATIENCE SECONDS(10)
 
-static int spawn_detached(char *const *arguments, int shared_fd, pid_t *pid)
+/* After a raw clone, so it makes system calls and nothing else. */
+static void become_keeper(char *const *arguments, int shared_fd, int failure_fd)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, shared_fd, KEEPER_SHARED_FD);
-    /* Whoever reads our output would otherwise wait for the keeper to end as well. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-
     /* It takes signals when it is ready for them. */
     sigset_t all;
     sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    failure_fd = fcntl(failure_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);
+    shared_fd = fcntl(shared_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);
+    /* Whoever reads our output would otherwise wait for the keeper to end as well. */
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
+        dup2(nothing, STDERR_FILENO) >= 0 && dup2(shared_fd, KEEPER_SHARED_FD) >= 0)
+        execv("/proc/self/exe", arguments);
+    int reason = errno;
+    (void)!write(failure_fd, &reason, sizeof(reason));
+    _exit(EXIT_FAILURE);
+}
 
-    int result = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return result;
+bool keeper_would_be_adopted_by(pid_t pid)
+{
+    return pid == 1 && getppid() != 0;
+}
+
+/* Returns an errno. */
+static int spawn_detached(char *const *arguments, int shared_fd, pid_t *pid)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    SCOPED_FD failures = ends[0];
+    /*
+     * An orphan goes to pid 1, which in a container is often the target. Under `docker exec` our
+     * own parent is outside the container, and a child of that one never does.
+     */
+    long as_sibling = getppid() == 0 && getpid() != 1 ? CLONE_PARENT : 0;
+    *pid = (pid_t)syscall(SYS_clone, as_sibling | SIGCHLD, 0, 0, 0, 0);
+    if (*pid == 0)
+        become_keeper(arguments, shared_fd, ends[1]);
+    int reason = *pid < 0 ? errno : 0;
+    close(ends[1]);
+    (void)!read(failures, &reason, sizeof(reason));
+    return reason;
 }
 
 struct error *keeper_start(struct record *record, int shared_fd)

@@ -59,7 +59,7 @@ class SeccompTest < ConfinedTestCase
       memprof!('attach', target.pid)
       target.ask('work 5000')
       add_filter(target, 'kill:mmap')
-      memprof!('detach', target.pid)
+      assert_match(/memory stays/, memprof!('detach', target.pid).err)
     end
     assert_counts report(target.pid)
     assert_equal image, read_only_image(target.pid)
@@ -145,9 +145,8 @@ class SeccompTest < ConfinedTestCase
       pid = only_child(target.pid)
       exec = ['nsenter', "--target=#{pid}", '--mount', '--pid', *as_in_docker('sys_ptrace')]
       before = ProcessState.settled(pid)
-      assert_works(target, pid: pid, known_as: 1, through: exec)
-      # Pid 1 adopts every orphan, and so the keeper.
-      assert_equal before.except(:children), ProcessState.settled(pid).except(:children)
+      assert_works(target, pid: pid, known_as: 1, through: exec) { assert_equal before, ProcessState.settled(pid) }
+      assert_equal before, ProcessState.settled(pid)
       assert_exits_well target
     end
   end
