@@ -164,6 +164,7 @@ struct agent_shared {
     uint32_t used[TABLE_COUNT];
     uint32_t chunks_used;
     uint32_t lanes_used;
+    uint32_t move_sequence; /* odd while objects are moving and the shadow has yet to follow */
     uint8_t layout_rejected;
     uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
     uint8_t counted_at_exit;

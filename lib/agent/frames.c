@@ -43,7 +43,7 @@ VALUE frame_method_entry(uint64_t frame)
 {
     uint64_t env = frame_env(frame);
     while (env && !(word_at(env) & ENV_FLAG_LOCAL))
-        env = word_at(VM.has_env_flags ? env - sizeof(VALUE) : env) & ~(uint64_t)3;
+        env = env_outer_slot(env) & ~(uint64_t)3;
 
     VALUE found = env ? env_method_slot(env) : 0;
     if (is_heap_object(found) && object_kind(found) == KIND_SVAR)

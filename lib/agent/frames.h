@@ -45,6 +45,12 @@ static inline VALUE env_method_slot(uint64_t env)
     return word_at(env - (VM.has_env_flags ? 2 : 1) * sizeof(VALUE));
 }
 
+/* Holds the enclosing environment, tagged, or in a method's own the block that it was given. */
+static inline uint64_t env_outer_slot(uint64_t env)
+{
+    return word_at(env - (VM.has_env_flags ? sizeof(VALUE) : 0));
+}
+
 static inline bool is_ruby_frame(uint64_t frame)
 {
     if (LIKELY(VM.has_env_flags))

@@ -39,21 +39,33 @@ static uint64_t follow_moves(void)
     cache_flush();
     /* Some versions count each move as an allocation. */
     scratch()->has_baseline = false;
-    return control.learned.heap.list ? count_slots(follow_move) : 0;
+    shared()->move_sequence |= 1;
+    uint64_t moved = control.learned.heap.list ? count_slots(follow_move) : 0;
+    ATOMIC_ADD(shared()->move_sequence, 1);
+    return moved;
+}
+
+static bool is_static_variable(uint64_t address)
+{
+    return address >= VM.image_start && address < VM.image_end;
 }
 
 /*
- * From 3.0 on, pages are locked while objects move, behind a handler for SIGBUS. Ruby puts the old
- * handler back, from a static variable, once all pages are unlocked and each old slot still says
- * where its object went. The handler makes the same call from its stack, while pages are locked.
+ * From 3.0 on, pages are locked while objects move, behind a handler for SIGBUS. Ruby keeps the old
+ * handler in a static variable, and puts it back once all pages are unlocked and each old slot
+ * still says where its object went. The handler swaps them too, but always with a variable on its
+ * stack.
  */
 void agent_signal_action(int signal, uint64_t action, uint64_t old_action)
 {
     enum {
         SIGNAL_BUS = 7
     };
-    if (control.gate && signal == SIGNAL_BUS && !old_action && action >= VM.image_start &&
-        action < VM.image_end)
+    if (!control.gate || signal != SIGNAL_BUS)
+        return;
+    if (is_static_variable(old_action))
+        shared()->move_sequence |= 1;
+    else if (is_static_variable(action) && !old_action)
         follow_moves();
 }
 

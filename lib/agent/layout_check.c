@@ -112,6 +112,7 @@ static enum verdict compare_with_api(void)
     uint64_t context = current_context();
     uint64_t nearest = 0;
     uint32_t checked = 0;
+    bool any_position = false;
     for (uint64_t frame = innermost_frame(context);
          frame < frames_end(context) && (!nearest || checked < FRAMES_CHECKED);
          frame += VM.layout.frame_size, checked++) {
@@ -119,6 +120,7 @@ static enum verdict compare_with_api(void)
             return MISMATCH;
         if (!nearest && is_ruby_frame(frame))
             nearest = frame;
+        any_position |= is_ruby_frame(frame) && frame_has_position(frame);
     }
 
     const char *file = current_file();
@@ -128,8 +130,10 @@ static enum verdict compare_with_api(void)
         return NO_EVIDENCE;
     if (string_bytes(RUBY(VALUE, profile_frame_path, VALUE)(frame_iseq(nearest))) != file)
         return MISMATCH;
-    return frame_has_position(nearest) && frame_line(nearest, false) == current_line() ? MATCH
-                                                                                       : MISMATCH;
+    /* JIT code may not have saved its position yet, but its callers have. */
+    if (!frame_has_position(nearest))
+        return any_position ? NO_EVIDENCE : MISMATCH;
+    return frame_line(nearest, false) == current_line() ? MATCH : MISMATCH;
 }
 
 int layout_checked_line(uint64_t frame, bool at_pc)

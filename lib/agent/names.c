@@ -32,6 +32,19 @@ static VALUE class_path(VALUE module)
     return path;
 }
 
+/* A temporary name, such as "#<Module:0x...>::Inner", may not look like a constant's. */
+static bool is_permanent(const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        bool may_start = (*at >= 'A' && *at <= 'Z') || *at & 0x80;
+        bool may_follow = (*at >= 'a' && *at <= 'z') || (*at >= '0' && *at <= '9') || *at == '_' ||
+                          *at == ':' || *at == '.';
+        if (!may_start && (at == name || !may_follow))
+            return false;
+    }
+    return *name != '\0';
+}
+
 const char *module_name(VALUE module)
 {
     const char *name = string_bytes(class_path(module));
@@ -42,9 +55,7 @@ const char *module_name(VALUE module)
         if (symbol > 8)
             name = string_bytes(RUBY(VALUE, sym2str, VALUE)(symbol));
     }
-    /* Anything else is a temporary name, such as "#<Module:0x...>::Inner". */
-    bool is_constant = name && ((*name >= 'A' && *name <= 'Z') || *name & 0x80);
-    return is_constant ? name : NULL;
+    return name && is_permanent(name) ? name : NULL;
 }
 
 const char *current_file(void)

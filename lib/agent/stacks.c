@@ -108,7 +108,9 @@ static uint32_t truncation_node(void)
 static ALWAYS_INLINE uint64_t frame_signature(uint64_t frame)
 {
     VALUE method = env_method_slot(frame_env(frame));
-    return frame_pc(frame) + (method << 32 | method >> 32);
+    /* A block has no method entry of its own, only the environment of the method that it is in. */
+    uint64_t outer = env_outer_slot(frame_env(frame));
+    return frame_pc(frame) + (method << 32 | method >> 32) + (outer << 16);
 }
 
 /* One stack mostly differs from the one before in its last few frames. This loop is the cost. */

@@ -9,14 +9,17 @@
 #define LARGEST_PAGE (1U << 16)
 #define DIRECTORY_BLOCK 512
 #define PATIENCE SECONDS(60)
-#define ATTEMPTS 3
+#define ATTEMPTS 12
+#define MOST_FAILURES 3
 
 struct walk {
     const struct process *process;
     struct heap_layout layout;
     struct agent_geometry geometry;
     struct census *census;
-    uint32_t block_number; /* plus one */
+    uint8_t moved_destination;
+    uint64_t moves_pending; /* objects that have moved without the shadow following yet */
+    uint32_t block_number;  /* plus one */
     uint64_t block[DIRECTORY_BLOCK];
     uint32_t chunk[SHADOW_CHUNK_ENTRIES];
     uint8_t body[LARGEST_PAGE];
@@ -34,7 +37,8 @@ static uint64_t directory_entry(struct walk *walk, uint32_t index)
     return walk->block[index % DIRECTORY_BLOCK];
 }
 
-static bool read_chunk(struct walk *walk, uint64_t granule)
+/* The address of the granule's chunk, or 0. */
+static uint64_t find_chunk(struct walk *walk, uint64_t granule)
 {
     for (uint32_t attempt = 0; attempt < SHADOW_PROBES; attempt++) {
         uint64_t entry =
@@ -43,30 +47,57 @@ static bool read_chunk(struct walk *walk, uint64_t granule)
         if (!entry)
             break;
         if (entry >> SHADOW_CHUNK_BITS == granule)
-            return process_peek(walk->process, walk->geometry.chunks + chunk * sizeof(walk->chunk),
-                                walk->chunk, sizeof(walk->chunk));
+            return walk->geometry.chunks + chunk * sizeof(walk->chunk);
     }
-    return false;
+    return 0;
+}
+
+static void add_to_row(struct census *census, uint32_t row, int32_t change)
+{
+    if (row == (SHADOW_DROPPED | census->epoch))
+        census->retained[0] += (uint32_t)change;
+    else if (row && row < census->row_capacity)
+        census->retained[row] += (uint32_t)change;
+}
+
+/* Until the compaction ends, the object's new slot has the entry of whatever died there. */
+static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t row)
+{
+    uint64_t destination;
+    memcpy(&destination, slot + walk->moved_destination, sizeof(destination));
+    uint64_t chunk = find_chunk(walk, destination >> SHADOW_GRANULE_BITS);
+    uint32_t stale = 0;
+    if (chunk &&
+        !process_peek(walk->process, chunk + shadow_index_in_chunk(destination) * sizeof(stale),
+                      &stale, sizeof(stale)))
+        return;
+    add_to_row(walk->census, row, 1);
+    add_to_row(walk->census, stale, -1);
+    walk->moves_pending += stale != row;
 }
 
 static void count_slots(struct walk *walk, const struct heap_page *page, uint64_t body)
 {
-    struct census *census = walk->census;
     uint64_t granule = UINT64_MAX;
     bool has_chunk = false;
     for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
-        if (!slot_is_live(walk->body[slot - body]))
+        const uint8_t *bytes = &walk->body[slot - body];
+        bool moved = (*bytes & T_MASK) == T_MOVED;
+        if (!slot_is_live(*bytes) && !moved)
             continue;
-        census->live_objects++;
         if (granule != slot >> SHADOW_GRANULE_BITS) {
             granule = slot >> SHADOW_GRANULE_BITS;
-            has_chunk = read_chunk(walk, granule);
+            uint64_t chunk = find_chunk(walk, granule);
+            has_chunk =
+                chunk && process_peek(walk->process, chunk, walk->chunk, sizeof(walk->chunk));
         }
         uint32_t row = has_chunk ? walk->chunk[shadow_index_in_chunk(slot)] : 0;
-        if (row == (SHADOW_DROPPED | census->epoch))
-            census->retained[0]++;
-        else if (row && row < census->row_capacity)
-            census->retained[row]++;
+        if (moved) {
+            correct_for_move(walk, bytes, row);
+        } else {
+            walk->census->live_objects++;
+            add_to_row(walk->census, row, 1);
+        }
     }
 }
 
@@ -156,26 +187,60 @@ static bool take_layout(const struct heap_layout *given, struct heap_layout *lay
            layout->page_slot_count <= HEAP_PAGE_HEADER_SIZE - sizeof(uint16_t);
 }
 
+static uint32_t move_sequence(const struct walk *walk)
+{
+    uint32_t sequence = 0;
+    uint64_t address = walk->geometry.shared + offsetof(struct agent_shared, move_sequence);
+    return process_peek(walk->process, address, &sequence, sizeof(sequence)) ? sequence : 0;
+}
+
+static struct census *count_once(struct walk *walk, uint32_t epoch)
+{
+    SCOPED(census) census = g_new0(struct census, 1);
+    census->epoch = epoch;
+    census->taken_since_boot = clock_since_boot();
+    census->row_capacity = walk->geometry.tables[TABLE_ROWS].capacity;
+    census->retained = g_new0(uint32_t, census->row_capacity);
+    walk->census = census;
+    walk->block_number = 0;
+    walk->moves_pending = 0;
+    return walk_heap(walk) ? g_steal_pointer(&census) : NULL;
+}
+
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch)
 {
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->process = process;
     walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
+    walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
     if (!take_layout(&area->control.learned.heap, &walk->layout))
         return NULL;
 
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        SCOPED(census) census = g_new0(struct census, 1);
-        census->epoch = epoch;
-        census->taken_since_boot = clock_since_boot();
-        census->row_capacity = walk->geometry.tables[TABLE_ROWS].capacity;
-        census->retained = g_new0(uint32_t, census->row_capacity);
-        walk->census = census;
-        walk->block_number = 0;
-        if (walk_heap(walk))
-            return g_steal_pointer(&census);
-        if (clock_since_boot() - census->taken_since_boot > PATIENCE)
+    uint64_t deadline = clock_monotonic() + PATIENCE;
+    SCOPED(census) earlier = NULL;
+    uint64_t earlier_moves = 0;
+    uint32_t earlier_sequence = 0;
+    int failures = 0;
+    for (int attempt = 0; attempt < ATTEMPTS && failures < MOST_FAILURES; attempt++) {
+        uint32_t sequence = move_sequence(walk);
+        SCOPED(census) census = count_once(walk, epoch);
+        failures += !census;
+        if (census && sequence == move_sequence(walk)) {
+            if (sequence % 2 == 0 && !walk->moves_pending)
+                return g_steal_pointer(&census);
+            /* A process can go idle in the middle of a compaction. Then two counts agree. */
+            if (earlier && earlier_sequence == sequence && earlier_moves == walk->moves_pending &&
+                memcmp(earlier->retained, census->retained,
+                       census->row_capacity * sizeof(*census->retained)) == 0)
+                return g_steal_pointer(&census);
+            g_clear_pointer(&earlier, census_destroy);
+            earlier = g_steal_pointer(&census);
+            earlier_moves = walk->moves_pending;
+            earlier_sequence = sequence;
+        }
+        if (clock_monotonic() > deadline)
             break;
+        clock_sleep(MILLISECONDS(1U << MIN(attempt, 8)));
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 /*
  * Counts the objects that are still alive, by reading the heap and the shadow from outside. The
  * target is not stopped, so the count is exact when it is idle and a moment's blend when it is not.
+ * A count that overlaps a compaction is made again.
  */
 #pragma once
 

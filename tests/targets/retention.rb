@@ -91,6 +91,15 @@ def auto_compact
   GC.stat(:total_moved_objects) - before
 end
 
+def hoard(count)
+  $hoard = Array.new(count) { Garbage.new } # @hoarded
+  count
+end
+
+def release
+  $hoard.clear.size
+end
+
 def trace
   require 'objspace'
   ObjectSpace.trace_object_allocations_start

@@ -60,6 +60,31 @@ class HeapTest < IntegrationTestCase
     end
   end
 
+  # Stopped at moments all through a compaction, the heap is what a report that races with one sees.
+  on_rubies 'in_the_middle_of_a_compaction', Rubies::ALL.select { _1.series >= 300 && !_1.yjit? && !_1.bare } do |ruby|
+    target = start_attached(ruby:)
+    3.times do |round|
+      perform(target, 'hoard 60000', 'keep 3000', 'release')
+      perform(target, 'collect', 'collect')
+      expected = target.ask('instances').split.map(&:to_i)
+      target.tell('compact')
+      stop_once_objects_have_moved(target)
+      profile = report(target.pid)
+      Process.kill(:CONT, target.pid)
+      target.read_line
+      assert_in_delta expected[0], counts(profile, 'kept').last, 2, "round #{round}"
+      assert_in_delta expected[1], counts(profile, 'hoarded', 'Garbage').last, 2, "round #{round}"
+    end
+  end
+
+  # Ruby locks each page that it has emptied. If that passes unseen, it is stopped afterwards.
+  def stop_once_objects_have_moved(target)
+    locked = -> { File.read("/proc/#{target.pid}/maps").scan('---p').size }
+    at_first = locked.call
+    nil until target.output.wait_readable(0) || locked.call > at_first
+    Process.kill(:STOP, target.pid)
+  end
+
   on_rubies 'survivors_are_those_that_object_space_traced', Rubies::ALL.reject(&:bare) do |ruby|
     target = start_attached(ruby:)
     traced = perform(target, 'trace', 'mix 40000', 'traced_survivors').split.to_h { _1.split('=') }
