@@ -101,7 +101,7 @@ struct agent_row {
     uint32_t epoch;
     uint32_t lane; /* only this lane counts here, so counting takes no lock */
     uint32_t retained_at_exit;
-    uint32_t unused;
+    uint32_t without_stack; /* set in a node's first row: the row that differs only in that */
     uint64_t allocated;
     uint32_t successor_hash; /* hints: the site that allocated next, last time, and its row */
     uint32_t successor;
@@ -233,10 +233,17 @@ enum agent_route {
     ROUTE_API,
 };
 
+/* There is one only on ROUTE_DIRECT, and while memprof itself is not allocating. */
+enum fast_path {
+    FAST_NONE,
+    FAST_ANY_LAYOUT,
+    FAST_USUAL_LAYOUT,
+};
+
 /* What the agent has found out about this process. It outlasts a recording. */
 struct agent_learned {
     uint8_t route;
-    uint8_t fast; /* ROUTE_DIRECT, and memprof itself is not allocating */
+    uint8_t fast; /* enum fast_path */
     uint8_t checks_passed;
     uint8_t heap_attempts;
     bool context_in_tls;

@@ -16,6 +16,9 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Lets the compiler use constants for what the condition compares. */
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((noinline, cold))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 

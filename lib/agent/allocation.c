@@ -63,6 +63,8 @@ static ALWAYS_INLINE struct cache_key site_key(uint64_t context, uint64_t frame,
 static ALWAYS_INLINE void expect_successor(uint32_t lane, struct cache_key key, uint32_t row)
 {
     uint32_t *last_row = &scratch()->lanes[lane].last_row;
+    if (*last_row == row)
+        return;
     row_at(*last_row)->successor_hash = cache_hash(key);
     row_at(*last_row)->successor = row;
     *last_row = row;
@@ -123,19 +125,16 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
     return row & ~ROW_ANONYMOUS;
 }
 
-static uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context, VALUE subject)
+static ALWAYS_INLINE uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context,
+                                         VALUE subject)
 {
-    struct agent_row row = *row_at(plain_row);
-    if (lane == LANE_SHARED)
-        row.stack = STACK_LOST;
-    else
-        row.stack = context ? stack_from_frames(lane, context, subject) : stack_from_api(lane);
-    uint32_t index = intern_row(&row);
-    if (!index) {
-        row.stack = STACK_LOST;
-        index = intern_row(&row);
-    }
-    return index ? index : plain_row;
+    uint32_t stack = STACK_LOST;
+    if (lane != LANE_SHARED)
+        stack = context ? stack_from_frames(lane, context, subject) : stack_from_api(lane);
+    uint32_t row = row_with_stack(plain_row, stack);
+    if (UNLIKELY(!row))
+        row = intern_row_with_stack(plain_row, STACK_LOST);
+    return row ? row : plain_row;
 }
 
 /* Returns the object's entry for the shadow. */
@@ -159,7 +158,7 @@ static uint64_t readable_context(void)
         return 0;
     }
     if (!learned->fast && learned->route == ROUTE_DIRECT && !learned->quiet_thread)
-        learned->fast = true;
+        learned->fast = layout_is_usual() ? FAST_USUAL_LAYOUT : FAST_ANY_LAYOUT;
     return current_context();
 }
 
@@ -171,9 +170,10 @@ static ALWAYS_INLINE VALUE toggle_disguise(VALUE value)
     return value;
 }
 
-static __attribute__((noinline)) VALUE record(VALUE object)
+static NOINLINE VALUE record(VALUE object)
 {
-    if (VM.ready_flag && !word_at(VM.ready_flag))
+    /* The stub looked at the gate before the allocator, which can run for as long as a GC does. */
+    if (!control.gate || (VM.ready_flag && !word_at(VM.ready_flag)))
         return object;
     if (control.learned.quiet_thread == arch_thread_pointer())
         return shadow_set(object, 0);
@@ -203,7 +203,16 @@ static __attribute__((noinline)) VALUE record(VALUE object)
     return shadow_set(toggle_disguise(disguised), shadow);
 }
 
-static __attribute__((noinline)) VALUE record_known_site(VALUE object, uint64_t context)
+static NOINLINE VALUE record_stack(VALUE object, uint64_t context, uint32_t plain_row)
+{
+    VALUE subject = subject_of(object);
+    VALUE disguised = toggle_disguise(object);
+    uint32_t row = with_stack(plain_row, 0, context, subject);
+    row_at(row)->allocated++;
+    return shadow_set(toggle_disguise(disguised), row);
+}
+
+static ALWAYS_INLINE VALUE record_known_site(VALUE object, uint64_t context)
 {
     uint64_t frame = nearest_ruby_frame(context);
     if (UNLIKELY(!frame))
@@ -213,29 +222,53 @@ static __attribute__((noinline)) VALUE record_known_site(VALUE object, uint64_t 
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
         return record(object);
     expect_successor(0, key, row);
-    row_at(row)->allocated++;
     shared()->lanes[0].seen++;
+    if (control.stacks == 1)
+        return record_stack(object, context, row);
+    row_at(row)->allocated++;
     return shadow_set(object, row);
 }
 
-/* Every path ends in a jump, so an allocation that is not sampled costs no stack frame. */
-VALUE agent_allocated(VALUE object)
+/*
+ * The first Ractor's ordinary objects. Every path ends in a jump, so one that is not sampled costs
+ * no stack frame. Once the tables are released, the lane has no owner.
+ */
+static ALWAYS_INLINE VALUE record_quickly(VALUE object, VALUE (*at_site)(VALUE, uint64_t))
 {
-    /* The stub looked before it called the allocator, which can run for as long as a GC does. */
-    if (UNLIKELY(!control.gate))
-        return object;
-    if (UNLIKELY(!control.learned.fast || may_be_cache_key(object)))
-        return record(object);
-
     uint64_t context = current_context();
     const struct lane *lane = &scratch()->lanes[0];
     uint64_t seen = shared()->lanes[0].seen + 1;
-    if (UNLIKELY(lane->owner != current_ractor(context) || seen >= lane->next_event))
+    if (UNLIKELY(lane->owner != current_ractor(context) || seen >= lane->next_event ||
+                 may_be_cache_key(object)))
         return record(object);
     if (control.sample <= 1)
-        return record_known_site(object, context);
+        return at_site(object, context);
     shared()->lanes[0].seen = seen;
     return shadow_set(object, 0);
+}
+
+static NOINLINE VALUE at_site_in_any_layout(VALUE object, uint64_t context)
+{
+    return record_known_site(object, context);
+}
+
+static NOINLINE VALUE at_site_in_usual_layout(VALUE object, uint64_t context)
+{
+    ASSUME(layout_is_usual());
+    return record_known_site(object, context);
+}
+
+static NOINLINE VALUE record_in_any_layout(VALUE object)
+{
+    return control.learned.fast ? record_quickly(object, at_site_in_any_layout) : record(object);
+}
+
+VALUE agent_allocated(VALUE object)
+{
+    if (UNLIKELY(control.learned.fast != FAST_USUAL_LAYOUT))
+        return record_in_any_layout(object);
+    ASSUME(layout_is_usual());
+    return record_quickly(object, at_site_in_usual_layout);
 }
 
 uint64_t agent_allocated_into(uint64_t result, const VALUE *object)

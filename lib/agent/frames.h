@@ -6,6 +6,18 @@
 #define ENV_FLAG_LOCAL 0x02
 #define ENV_FLAG_C_FRAME 0x80
 
+/* The offsets of every Ruby since 3.1. The hot paths are compiled once more with them as constants.
+ */
+static ALWAYS_INLINE bool layout_is_usual(void)
+{
+    const struct vm_layout *layout = &VM.layout;
+    return control.learned.context_in_tls && VM.has_ractors && VM.has_env_flags &&
+           layout->context_stack == 0 && layout->context_stack_size == 8 &&
+           layout->context_frame == 16 && layout->context_thread == 48 &&
+           layout->thread_ractor == 24 && layout->frame_pc == 0 && layout->frame_iseq == 16 &&
+           layout->frame_ep == 32;
+}
+
 static inline uint64_t current_context(void)
 {
     uint64_t location = control.learned.context_location;

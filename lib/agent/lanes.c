@@ -1,13 +1,15 @@
 #include "agent/lanes.h"
 
 #define LONGEST_CHECK_INTERVAL 1024
+/* Also where every allocation has a stack, which then is no event. */
+#define NEVER (UINT64_MAX / 2)
 
 /* Intervals are random, so that no period in the application can line up with them. */
 static uint64_t draw_interval(struct lane *lane)
 {
     uint64_t mean = control.sample > 1 ? control.sample : control.stacks;
     if (mean <= 1)
-        return mean ? 1 : UINT64_MAX / 2;
+        return NEVER;
     lane->random = lane->random * 6364136223846793005U + 1442695040888963407U;
     return 1 + ((lane->random >> 32) * (2 * mean - 1) >> 32);
 }
@@ -77,6 +79,7 @@ struct lane_events lane_advance(uint32_t index)
     struct lane_events due = {seen >= lane->next_sample, seen >= lane->next_check};
     if (due.sample)
         lane->next_sample = seen + draw_interval(lane);
+    due.sample |= control.stacks == 1;
     /* Checks are frequent at first, so that a short recording is checked nearly to its end. */
     if (due.check) {
         uint64_t interval = seen / 16 + 1;

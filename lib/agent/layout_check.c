@@ -143,7 +143,7 @@ int layout_checked_line(uint64_t frame, bool at_pc)
         frame_line(frame, false) == current_line())
         return frame_line(frame, at_pc);
     control.learned.route = ROUTE_API;
-    control.learned.fast = false;
+    control.learned.fast = FAST_NONE;
     return current_line();
 }
 

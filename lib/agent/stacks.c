@@ -110,20 +110,41 @@ static ALWAYS_INLINE uint64_t frame_signature(uint64_t frame)
     VALUE method = env_method_slot(frame_env(frame));
     /* A block has no method entry of its own, only the environment of the method that it is in. */
     uint64_t outer = env_outer_slot(frame_env(frame));
-    return frame_pc(frame) + (method << 32 | method >> 32) + (outer << 16);
+    /* Large primes, so that no change in one address can cancel a change in another. */
+    return frame_pc(frame) + method * 2147483629 + outer * 2000000011;
 }
 
-/* One stack mostly differs from the one before in its last few frames. This loop is the cost. */
-static uint32_t frames_unchanged(const uint64_t *signatures, uint64_t outermost, uint32_t most)
+static ALWAYS_INLINE uint32_t count_unchanged(const uint64_t *signatures, uint64_t frame,
+                                              uint32_t most, uint64_t size)
+{
+    enum {
+        STRIDE = 8
+    };
+    const uint64_t *next = signatures;
+    for (uint32_t strides = most / STRIDE; strides;
+         strides--, next += STRIDE, frame -= STRIDE * size) {
+#pragma GCC unroll 8
+        for (uint64_t i = 0; i < STRIDE; i++) {
+            if (UNLIKELY(next[i] != frame_signature(frame - i * size)))
+                return (uint32_t)(next + i - signatures);
+        }
+    }
+    for (; next < signatures + most && *next == frame_signature(frame); next++)
+        frame -= size;
+    return (uint32_t)(next - signatures);
+}
+
+/* One stack mostly differs from the one before in its last few frames, and this loop is the cost.
+ */
+static NOINLINE uint32_t frames_unchanged(const uint64_t *signatures, uint64_t outermost,
+                                          uint32_t most)
 {
     uint64_t size = VM.layout.frame_size;
-    const uint64_t *next = signatures;
-#pragma GCC unroll 4
-    for (uint64_t frame = outermost; next < signatures + most; next++, frame -= size) {
-        if (*next != frame_signature(frame))
-            break;
-    }
-    return (uint32_t)(next - signatures);
+    if (control.learned.fast != FAST_USUAL_LAYOUT || (size != 56 && size != 64))
+        return count_unchanged(signatures, outermost, most, size);
+    ASSUME(layout_is_usual());
+    return size == 56 ? count_unchanged(signatures, outermost, most, 56)
+                      : count_unchanged(signatures, outermost, most, 64);
 }
 
 uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)

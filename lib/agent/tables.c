@@ -143,20 +143,29 @@ uint32_t intern_node(uint32_t parent, uint32_t frame)
     return intern(TABLE_NODES, 1, capacity, key);
 }
 
-/* Most stacks have one row, which their node leads to. */
 uint32_t intern_row(const struct agent_row *row)
 {
-    uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
-    struct key key = KEY_UP_TO(row, retained_at_exit);
-    if (!row->stack || row->stack >= STACK_EMPTY)
-        return intern(TABLE_ROWS, 1, capacity, key);
+    return intern(TABLE_ROWS, 1, GEOMETRY.tables[TABLE_ROWS].capacity,
+                  KEY_UP_TO(row, retained_at_exit));
+}
 
+uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
+{
+    struct agent_row row = *row_at(plain_row);
+    row.stack = stack;
+    if (stack >= STACK_EMPTY)
+        return intern_row(&row);
+
+    uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
     capacity -= capacity / 4;
-    uint32_t *first_row = &node_at(row->stack)->first_row;
-    uint32_t index = ATOMIC_LOAD(*first_row);
-    if (index)
-        return has_key(TABLE_ROWS, index, key) ? index : intern(TABLE_ROWS, 1, capacity, key);
-    index = append(TABLE_ROWS, 1, capacity, key);
-    ATOMIC_STORE(*first_row, index);
+    struct key key = KEY_UP_TO(&row, retained_at_exit);
+    /* Most stacks have one row, which their node leads to, so that it needs no bucket. */
+    if (node_at(stack)->first_row)
+        return intern(TABLE_ROWS, 1, capacity, key);
+    uint32_t index = append(TABLE_ROWS, 1, capacity, key);
+    if (index) {
+        row_at(index)->without_stack = plain_row;
+        ATOMIC_STORE(node_at(stack)->first_row, index);
+    }
     return index;
 }

@@ -25,6 +25,17 @@ uint32_t intern_text(const char *text);
 uint32_t intern_frame(const struct agent_frame *frame);
 uint32_t intern_node(uint32_t parent, uint32_t frame);
 uint32_t intern_row(const struct agent_row *row);
+uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack);
+
+/* The row that is like `plain_row`, but has a stack. */
+static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack)
+{
+    uint32_t first = stack < STACK_EMPTY ? ATOMIC_LOAD(node_at(stack)->first_row) : 0;
+    if (LIKELY(first < GEOMETRY.tables[TABLE_ROWS].capacity &&
+               row_at(first)->without_stack == plain_row))
+        return first;
+    return intern_row_with_stack(plain_row, stack);
+}
 
 /* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
 uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);

@@ -16,7 +16,7 @@ module Bench
 
     def initialize(report, quick:)
       @report = report
-      @rounds = quick ? 3 : 11
+      @rounds = quick ? 3 : 21
     end
 
     def run

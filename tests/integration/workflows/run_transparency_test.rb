@@ -122,7 +122,7 @@ class RunTransparencyTest < IntegrationTestCase
 
   def suspend_and_resume
     type "\C-z", expect: /Stopped.*PROMPT/m
-    assert_match(/t/i, state_of(@program))
+    wait_until('the program has stopped') { state_of(@program).match?(/t/i) }
     type "fg\n", expect: /launched.rb/
     type "keep 31\n", expect: /^31\r/
   end
