@@ -8,12 +8,11 @@
 
 #include "base/scope.h"
 
-struct error *file_read_fd(int fd, char **data, size_t *size)
+struct error *file_read_up_to(int fd, uint64_t wanted, GString *contents)
 {
-    g_autoptr(GString) contents = g_string_new(NULL);
-    for (;;) {
+    while (contents->len < wanted) {
         char block[65536];
-        ssize_t length = read(fd, block, sizeof(block));
+        ssize_t length = read(fd, block, MIN(sizeof(block), wanted - contents->len));
         if (length == 0)
             break;
         if (length > 0)
@@ -21,6 +20,13 @@ struct error *file_read_fd(int fd, char **data, size_t *size)
         else if (errno != EINTR)
             return error_from_errno("read failed");
     }
+    return NULL;
+}
+
+struct error *file_read_fd(int fd, char **data, size_t *size)
+{
+    g_autoptr(GString) contents = g_string_new(NULL);
+    TRY(file_read_up_to(fd, UINT64_MAX, contents));
     if (size)
         *size = contents->len;
     *data = g_string_free(g_steal_pointer(&contents), FALSE);

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
+/* Reads until `contents` has `wanted` bytes or the file ends. */
+MUST_CHECK struct error *file_read_up_to(int fd, uint64_t wanted, GString *contents);
 /* Reads from the descriptor's position to its end. The result has a NUL after `size` bytes. */
 MUST_CHECK struct error *file_read_fd(int fd, char **data, size_t *size);
 /* `path` is relative to the folder `dir_fd`, or AT_FDCWD. `size` may be NULL. */

@@ -59,13 +59,9 @@ struct error *placements_list(const struct plan *plan, uint64_t max_memory, GArr
         TRY(add_placement(plan, max_memory, area, area->address, placements));
     }
 
-    size_t count;
-    const struct elf_segment *segments = elf_image_segments(plan->vm->image, &count);
-    uint64_t bias = plan->vm->module->bias;
-    uint64_t end = bias + segments[count - 1].address + segments[count - 1].memory_size;
     g_autoptr(GArray) maps = NULL;
     TRY(maps_read(plan->process, &maps));
-    uint64_t gap = maps_find_gap(maps, plan->vm->module->header, end, AREA_SIZE, ARCH_BRANCH_REACH);
+    uint64_t gap = maps_find_gap(maps, plan->vm->module->header, ruby_vm_end(plan->vm), AREA_SIZE, ARCH_BRANCH_REACH);
     if (gap)
         TRY(add_placement(plan, max_memory, NULL, gap, placements));
     *result = g_steal_pointer(&placements);

@@ -2,297 +2,21 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <setjmp.h>
-#include <string.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
 
-#include "base/clock.h"
-#include "base/fault.h"
-#include "process/permission.h"
-#include "process/tree.h"
+#include "base/signals.h"
+#include "process/stopping.h"
 
-/* A thread in vfork or in uninterruptible I/O cannot stop, and the others must not wait for it. */
-#define STOP_PATIENCE MILLISECONDS(50)
 #define WORK_PATIENCE SECONDS(1)
 #define RETRY_PATIENCE SECONDS(5)
 #define SIGNAL_GIVE_UP SIGRTMIN
 
 struct attempt {
-    struct hold hold;
+    struct stopping stopping;
     hold_work_fn *work;
     void *context;
-    pid_t laggard; /* a thread that is slow to stop, or 0 */
-    uint64_t began;
     uint64_t pause;
     struct error *error;
 };
-
-static enum thread_stop poll_thread(pid_t thread, int *signal)
-{
-    /* WNOWAIT leaves a signal with the thread, which then gets it even if memprof is killed. */
-    siginfo_t info = {0};
-    if (waitid(P_PID, (id_t)thread, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-        return STOP_EXITED;
-    if (!info.si_pid)
-        return STOP_NOT_YET;
-    if (info.si_code != CLD_TRAPPED)
-        return STOP_EXITED;
-    *signal = 0;
-    if (info.si_status >> 8 == PTRACE_EVENT_STOP)
-        return STOP_INTERRUPT;
-    if (info.si_status == (SIGTRAP | 0x80))
-        return STOP_SYSTEM_CALL;
-    *signal = info.si_status;
-    return STOP_SIGNAL;
-}
-
-enum thread_stop hold_wait(const struct hold *hold, pid_t thread, int *signal)
-{
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    for (;;) {
-        enum thread_stop stop = poll_thread(thread, signal);
-        if (stop != STOP_NOT_YET || clock_monotonic() >= hold->deadline)
-            return stop;
-        /* A main thread's death is not reported while the others are still traced. */
-        if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = MILLISECONDS(1)}) < 0 &&
-            !process_is_same_program(hold->process))
-            return STOP_EXITED;
-    }
-}
-
-enum thread_stop hold_interrupt(const struct hold *hold, pid_t thread, int signal)
-{
-    enum thread_stop stop;
-    do {
-        /* A signal's frame is set up, and the thread stops before the handler's first step. */
-        ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
-        fault_step();
-        ptrace(PTRACE_CONT, thread, NULL, (long)signal);
-        stop = hold_wait(hold, thread, &signal);
-    } while (stop == STOP_SIGNAL || stop == STOP_SYSTEM_CALL);
-    return stop;
-}
-
-struct error *hold_set_registers(const struct hold *hold, const struct held_thread *thread,
-                                 const struct registers *registers)
-{
-    fault_step();
-    return registers_set(thread->id, registers) ? NULL : process_gone_error(hold->process);
-}
-
-static sigjmp_buf seize_escape;
-static volatile sig_atomic_t seizing;
-
-static void give_up_seizing(int signal)
-{
-    (void)signal;
-    if (seizing)
-        siglongjmp(seize_escape, 1);
-}
-
-/* This waits while the process execs, and the exec waits for us to reap the threads it killed. */
-static int seize(pid_t thread)
-{
-    if (sigsetjmp(seize_escape, 1)) {
-        seizing = false;
-        return ETIMEDOUT;
-    }
-    seizing = true;
-    long result = ptrace(PTRACE_SEIZE, thread, NULL, (long)PTRACE_O_TRACESYSGOOD);
-    seizing = false;
-    return result == 0 ? 0 : errno;
-}
-
-static struct error *cannot_stop(const struct hold *hold, pid_t thread)
-{
-    return error_of_kind(ERROR_AGAIN,
-                         "thread %d of process %d does not stop; it may be in vfork or waiting "
-                         "for a disk. Try again later",
-                         thread, hold->process->pid);
-}
-
-static struct error *explain_refusal(const struct hold *hold, pid_t thread)
-{
-    pid_t tracer = process_tracer(thread);
-    g_autofree char *tracer_name = process_command(tracer);
-    struct error *error = permission_error(thread, true);
-    if (g_str_has_prefix(tracer_name, "memprof")) {
-        kill(tracer, SIGNAL_LET_GO);
-        error->kind = ERROR_AGAIN;
-    } else if (!tracer && hold->attempt < 2) {
-        /* One may just have let go. */
-        error->kind = ERROR_AGAIN;
-    }
-    return error;
-}
-
-static bool is_held(const struct hold *hold, pid_t id)
-{
-    for (guint i = 0; i < hold->threads->len; i++) {
-        if (g_array_index(hold->threads, struct held_thread, i).id == id)
-            return true;
-    }
-    return false;
-}
-
-static bool is_borrowed(const struct hold *hold, pid_t id)
-{
-    return hold->process->stopped_by_caller && id == hold->process->pid;
-}
-
-/* Seizing does not stop a thread, so a refusal leaves the process untouched. */
-static struct error *seize_new_threads(struct hold *hold, const GArray *ids, bool *listed_new)
-{
-    *listed_new = false;
-    for (guint i = 0; i < ids->len; i++) {
-        struct held_thread thread = {.id = g_array_index(ids, pid_t, i)};
-        if (is_held(hold, thread.id))
-            continue;
-        *listed_new = true;
-        int refusal = is_borrowed(hold, thread.id) ? 0 : seize(thread.id);
-        struct process_status status;
-        if (refusal == ETIMEDOUT)
-            return cannot_stop(hold, thread.id);
-        if (refusal == EPERM && process_status(thread.id, &status))
-            return explain_refusal(hold, thread.id);
-        if (!refusal && process_has_thread(hold->process->proc_fd, thread.id))
-            g_array_append_val(hold->threads, thread);
-    }
-    return NULL;
-}
-
-static struct error *await_stop(struct hold *hold, struct held_thread *thread)
-{
-    int signal = 0;
-    enum thread_stop stop =
-        is_borrowed(hold, thread->id) ? STOP_INTERRUPT : hold_wait(hold, thread->id, &signal);
-    if (stop == STOP_SIGNAL)
-        stop = hold_interrupt(hold, thread->id, signal);
-    if (stop == STOP_NOT_YET)
-        return cannot_stop(hold, thread->id);
-    thread->stopped =
-        stop == STOP_INTERRUPT && registers_get(thread->id, &thread->registers) &&
-        ptrace(PTRACE_GETSIGMASK, thread->id, sizeof(thread->blocked), &thread->blocked) == 0;
-    if (thread->stopped && registers_resume_endless_wait(&thread->registers))
-        return hold_set_registers(hold, thread, &thread->registers);
-    return NULL;
-}
-
-/* Goes on after a failure, since each thread that did stop may have a wait to resume. */
-static struct error *await_stops(struct attempt *attempt, guint first)
-{
-    struct hold *hold = &attempt->hold;
-    struct error *first_error = NULL;
-    for (guint i = first; i < hold->threads->len; i++) {
-        struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, i);
-        struct error *error = await_stop(hold, thread);
-        if (first_error) {
-            error_destroy(error);
-        } else if (error) {
-            first_error = error;
-            attempt->laggard = thread->id;
-        }
-    }
-    return first_error;
-}
-
-static void interrupt_threads(const struct hold *hold, guint first)
-{
-    for (guint i = first; i < hold->threads->len; i++) {
-        pid_t id = g_array_index(hold->threads, struct held_thread, i).id;
-        fault_step();
-        if (!is_borrowed(hold, id))
-            ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
-    }
-}
-
-static uint64_t stop_deadline(const struct hold *hold)
-{
-    return clock_monotonic() + STOP_PATIENCE * (uint64_t)MIN(hold->attempt + 1, 4);
-}
-
-static bool is_uninterruptible(const struct hold *hold, pid_t thread)
-{
-    /* A process's own stat file adds up all its threads, and a task's does not. */
-    g_autofree char *name = g_strdup_printf("task/%d/stat", thread);
-    g_autofree char *stat = process_file(hold->process->pid, name);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    return name_end && g_str_has_prefix(name_end, ") D");
-}
-
-/* The others run on while we wait for a thread that was, or looks as if it will be, slow. */
-static struct error *stop_laggards(struct attempt *attempt)
-{
-    struct hold *hold = &attempt->hold;
-    g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
-    for (guint i = ids->len; i-- > 0;) {
-        pid_t id = g_array_index(ids, pid_t, i);
-        if (id != attempt->laggard && !is_uninterruptible(hold, id))
-            g_array_remove_index_fast(ids, i);
-    }
-    bool found;
-    TRY(seize_new_threads(hold, ids, &found));
-    hold->deadline = stop_deadline(hold);
-    /* With several, one may be held while another is awaited. */
-    attempt->began = ids->len > 1 ? clock_monotonic() : 0;
-    interrupt_threads(hold, 0);
-    TRY(await_stops(attempt, 0));
-    if (found && !attempt->began)
-        attempt->began = clock_monotonic();
-    return NULL;
-}
-
-static struct error *stop_all_threads(struct attempt *attempt)
-{
-    struct hold *hold = &attempt->hold;
-    if (!process_is_same_program(hold->process))
-        return process_gone_error(hold->process);
-    TRY(stop_laggards(attempt));
-
-    /* Stopped threads start no others, so a listing with nothing new is complete. */
-    for (bool listed_new = true, is_first = true; listed_new; is_first = false) {
-        guint first = hold->threads->len;
-        g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
-        TRY(seize_new_threads(hold, ids, &listed_new));
-        if (is_first)
-            hold->deadline = stop_deadline(hold);
-        if (!attempt->began)
-            attempt->began = clock_monotonic();
-        interrupt_threads(hold, first);
-        TRY(await_stops(attempt, first));
-        if (!process_is_same_program(hold->process))
-            return process_gone_error(hold->process);
-        if (listed_new && clock_monotonic() >= hold->deadline + STOP_PATIENCE)
-            return cannot_stop(hold, hold->process->pid);
-    }
-
-    for (guint i = hold->threads->len; i-- > 0;) {
-        if (!g_array_index(hold->threads, struct held_thread, i).stopped)
-            g_array_remove_index(hold->threads, i);
-    }
-    return hold->threads->len ? NULL : process_gone_error(hold->process);
-}
-
-static void release_threads(const struct hold *hold)
-{
-    /* The tracer's exit frees them all, and does not discard a signal that one is stopped for. */
-    if (hold->abandoned)
-        return;
-    /* A thread that was running goes last: once let go, it may take this CPU from us. */
-    for (int running = 0; running <= 1; running++) {
-        for (guint i = 0; i < hold->threads->len; i++) {
-            const struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, i);
-            if (!thread->stopped || is_borrowed(hold, thread->id) ||
-                registers_in_system_call(&thread->registers) == running)
-                continue;
-            fault_step();
-            ptrace(PTRACE_DETACH, thread->id, NULL, NULL);
-        }
-    }
-}
 
 static void *attempt_run(void *argument)
 {
@@ -302,13 +26,13 @@ static void *attempt_run(void *argument)
     sigaddset(&give_up, SIGNAL_GIVE_UP);
     pthread_sigmask(SIG_UNBLOCK, &give_up, NULL);
 
-    attempt->error = stop_all_threads(attempt);
+    attempt->error = stop_all_threads(&attempt->stopping);
     if (!attempt->error) {
-        attempt->hold.deadline = clock_monotonic() + WORK_PATIENCE;
-        attempt->error = attempt->work(&attempt->hold, attempt->context);
+        attempt->stopping.hold.deadline = clock_monotonic() + WORK_PATIENCE;
+        attempt->error = attempt->work(&attempt->stopping.hold, attempt->context);
     }
-    release_threads(&attempt->hold);
-    attempt->pause = attempt->began ? clock_monotonic() - attempt->began : 0;
+    release_threads(&attempt->stopping.hold);
+    attempt->pause = attempt->stopping.began ? clock_monotonic() - attempt->stopping.began : 0;
     return NULL;
 }
 
@@ -333,26 +57,23 @@ static void attempt_run_on_own_thread(struct attempt *attempt)
 static struct error *hold_once(struct attempt *attempt)
 {
     /* Ctrl-Z would leave the process frozen, so it takes effect only afterwards. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    sigset_t before = signals_block_all();
     struct sigaction old_action;
     sigaction(SIGNAL_GIVE_UP,
               &(struct sigaction){.sa_handler = give_up_seizing, .sa_flags = SA_RESTART},
               &old_action);
 
-    attempt->hold.threads = g_array_new(FALSE, FALSE, sizeof(struct held_thread));
-    if (attempt->hold.process->stopped_by_caller)
+    attempt->stopping.hold.threads = g_array_new(FALSE, FALSE, sizeof(struct held_thread));
+    if (attempt->stopping.hold.process->stopped_by_caller)
         attempt_run(attempt);
     else
         attempt_run_on_own_thread(attempt);
-    g_array_unref(attempt->hold.threads);
-    if (attempt->hold.signal_frames)
-        g_array_unref(attempt->hold.signal_frames);
+    g_array_unref(attempt->stopping.hold.threads);
+    if (attempt->stopping.hold.signal_frames)
+        g_array_unref(attempt->stopping.hold.signal_frames);
 
     sigaction(SIGNAL_GIVE_UP, &old_action, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
     return attempt->error;
 }
 
@@ -365,12 +86,11 @@ struct error *hold_run(struct process *process, hold_work_fn *work, void *contex
     pid_t laggard = 0;
     for (int number = 0;; number++) {
         struct attempt attempt = {
-            .hold = {.process = process, .attempt = number, .was_stopped = was_stopped},
+            .stopping = {.hold = {.process = process, .attempt = number, .was_stopped = was_stopped}, .laggard = laggard},
             .work = work,
-            .context = context,
-            .laggard = laggard};
+            .context = context};
         struct error *error = hold_once(&attempt);
-        laggard = attempt.laggard;
+        laggard = attempt.stopping.laggard;
         *longest_pause = MAX(*longest_pause, attempt.pause);
         /* Any step can fail in its own way when the process dies under it. */
         if (error && !process_is_same_program(process)) {

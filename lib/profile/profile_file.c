@@ -22,22 +22,6 @@ struct error *profile_save(const struct profile *profile, const char *path)
     return file_replace(path, data, size);
 }
 
-/* Reads until `contents` has `wanted` bytes or the file ends. */
-static struct error *read_up_to(int fd, uint64_t wanted, GString *contents)
-{
-    while (contents->len < wanted) {
-        char block[65536];
-        ssize_t length = read(fd, block, MIN(sizeof(block), wanted - contents->len));
-        if (length == 0)
-            break;
-        if (length > 0)
-            g_string_append_len(contents, block, length);
-        else if (errno != EINTR)
-            return error_from_errno("read failed");
-    }
-    return NULL;
-}
-
 static struct error *load_from(int fd, struct profile **profile)
 {
     struct stat status;
@@ -51,10 +35,10 @@ static struct error *load_from(int fd, struct profile **profile)
 
     g_autoptr(GString) contents = g_string_new(NULL);
     uint64_t file_size;
-    TRY(read_up_to(fd, HEADER_SIZE, contents));
+    TRY(file_read_up_to(fd, HEADER_SIZE, contents));
     TRY(format_read_header(contents->str, contents->len, &file_size));
     /* One byte more shows whether the file goes on after its end. */
-    TRY(read_up_to(fd, file_size + 1, contents));
+    TRY(file_read_up_to(fd, file_size + 1, contents));
     return profile_decode(contents->str, contents->len, profile);
 }
 

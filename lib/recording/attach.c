@@ -1,21 +1,15 @@
 #include "recording/attach.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/signals.h"
 #include "inject/install.h"
 #include "inject/uninstall.h"
 #include "process/tree.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
-
-static uint64_t new_id(void)
-{
-    return (uint64_t)g_random_int() << 32 | g_random_int() | 1ULL << 63;
-}
 
 /* So that there is a profile from the start, and the last one at that path is not taken for it. */
 static struct error *save_first_checkpoint(const struct record *record, int shared_fd)
@@ -91,7 +85,7 @@ struct error *recording_attach(struct process *process, const struct attach_requ
     TRY(plan_create(process, &plan));
     TRY(plan_check_obstacles(plan, request->options.max_memory));
     TRY(store_create_folder());
-    SCOPED(record) record = record_create(process, new_id(), request->output);
+    SCOPED(record) record = record_create(process, store_new_id(), request->output);
     record->options = request->options;
     record->master = request->master;
     TRY(check_output(record));
@@ -99,23 +93,20 @@ struct error *recording_attach(struct process *process, const struct attach_requ
     TRY(store_save(record));
 
     /* Ctrl-C from here on would leave a recording with no keeper. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    sigset_t before = signals_block_all();
     struct error *error = install_and_keep(plan, request, record);
     if (error)
         store_remove(record);
     else
         *result = g_steal_pointer(&record);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
     return error;
 }
 
 static void keep_failure(const struct process *child, const struct attach_request *request,
                          const struct error *error)
 {
-    SCOPED(record) record = record_create(child, new_id(), NULL);
+    SCOPED(record) record = record_create(child, store_new_id(), NULL);
     record->master = request->master;
     record->failure = g_strdup(error->message);
     error_destroy(store_save(record));

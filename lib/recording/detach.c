@@ -1,10 +1,9 @@
 #include "recording/detach.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/signals.h"
 #include "inject/uninstall.h"
 #include "recording/attach.h"
 #include "recording/live.h"
@@ -75,19 +74,16 @@ static void detach_children(const struct record *master, struct detach_result *r
 /* The state folder may be gone, or be another user's. */
 static struct record *record_for(const struct live *live, const char *output)
 {
-    struct record *record = store_load(live->source.id);
-    if (record && record->pid == live->process->pid && record->started == live->process->started) {
-        if (output) {
-            g_free(record->output);
-            record->output = g_canonicalize_filename(output, NULL);
-        }
-        return record;
+    struct record *record = store_load_for(live->process, live->source.id);
+    if (record && output) {
+        g_free(record->output);
+        record->output = g_canonicalize_filename(output, NULL);
     }
-    /* The id comes from the target, and must not make another process's record this one's. */
-    uint64_t id = record ? (uint64_t)g_random_int() << 32 | g_random_int() : live->source.id;
     if (record)
-        record_destroy(record);
-    record = record_create(live->process, id, output);
+        return record;
+    /* The id comes from the target, and must not make it replace another process's record. */
+    SCOPED(record) taken = store_load(live->source.id);
+    record = record_create(live->process, taken ? store_new_id() : live->source.id, output);
     record->options.max_memory = live->source.max_memory;
     return record;
 }
@@ -179,13 +175,10 @@ static struct error *end_recording_undisturbed(struct live *live,
                                                struct detach_result *result)
 {
     live_count_retained(live);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    sigset_t before = signals_block_all();
     struct error *error = end_recording(live, request, result);
     process_unlock(live->process);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
     return error;
 }
 

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 
 #define END_PATIENCE SECONDS(10)
 
@@ -15,9 +16,7 @@
 static void become_keeper(char *const *arguments, int shared_fd, int failure_fd)
 {
     /* It takes signals when it is ready for them. */
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
+    signals_block_all();
     setsid();
     failure_fd = fcntl(failure_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);
     shared_fd = fcntl(shared_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);

@@ -152,10 +152,7 @@ static struct error *look_in_process(pid_t pid, struct record **record,
     TRY(process_open(pid, &process));
     TRY(live_find(process, &live));
     if (live)
-        *record = store_load(live->source.id);
-    /* The id comes from the target, and must not stand for another process's record. */
-    if (*record && (*record)->pid != process->pid)
-        record_destroy(g_steal_pointer(record));
+        *record = store_load_for(process, live->source.id);
     if (live && !*record)
         TRY(read_live(live, NULL, unrecorded));
     if (*record || *unrecorded)
@@ -171,7 +168,7 @@ struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *not
     struct process_profile *own = NULL;
     SCOPED(error)
     absent = pid ? look_in_process(pid, &record, &own)
-                 : error_create("there is no recording yet; start one with `memprof attach PID`");
+                 : error_create("there is no recording yet; start one with `memprof attach PID`. If you did so with sudo, use sudo here too");
     if (absent)
         record = store_latest(pid);
     if (!record && !own)

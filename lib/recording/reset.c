@@ -36,9 +36,7 @@ static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **reco
     TRY(start_new_window(live));
 
     /* Should everything die now, the last checkpoint must not bring the old counts back. */
-    *record = store_load(live->source.id);
-    if (*record && (*record)->pid != process->pid)
-        record_destroy(g_steal_pointer(record));
+    *record = store_load_for(process, live->source.id);
     SCOPED(process_profile) fresh = NULL;
     if (*record && succeeded(live_profile(live, NULL, &fresh)))
         error_destroy(record_save_checkpoint(*record, fresh));

@@ -157,6 +157,18 @@ struct record *store_load(uint64_t id)
     return sound ? g_steal_pointer(&record) : NULL;
 }
 
+struct record *store_load_for(const struct process *process, uint64_t id)
+{
+    SCOPED(record) record = store_load(id);
+    bool is_its_own = record && record->pid == process->pid && record->started == process->started;
+    return is_its_own ? g_steal_pointer(&record) : NULL;
+}
+
+uint64_t store_new_id(void)
+{
+    return (uint64_t)g_random_int() << 32 | g_random_int() | 1ULL << 63;
+}
+
 static int by_age(const void *left, const void *right)
 {
     uint64_t a = (*(struct record *const *)left)->created_at;

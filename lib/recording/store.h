@@ -41,6 +41,9 @@ MUST_CHECK struct error *store_save(const struct record *record);
 void store_remove(const struct record *record);
 /* NULL if there is none, or it is not this user's. */
 struct record *store_load(uint64_t id);
+/* The same for an id read from a process, which must not stand for another one's record. */
+struct record *store_load_for(const struct process *process, uint64_t id);
+uint64_t store_new_id(void);
 /* Gives struct record *, oldest first. */
 GPtrArray *store_list(void);
 /* The newest for that pid or, with 0, the newest that is not a child's. NULL if there is none. */

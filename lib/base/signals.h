@@ -1,0 +1,19 @@
+/* Puts off signals, such as Ctrl-C and Ctrl-Z, while something must not be left half done. */
+#pragma once
+
+#include <signal.h>
+
+/* Returns the mask that this thread had. */
+static inline sigset_t signals_block_all(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+static inline void signals_restore(const sigset_t *before)
+{
+    sigprocmask(SIG_SETMASK, before, NULL);
+}

@@ -1,0 +1,19 @@
+/* Stops a process's threads and lets them go, for hold.c. All of it runs on the tracer's thread. */
+#pragma once
+
+#include "base/clock.h"
+#include "process/hold.h"
+
+/* A thread in vfork or in uninterruptible I/O cannot stop, and the others must not wait for it. */
+#define STOP_PATIENCE MILLISECONDS(50)
+
+struct stopping {
+    struct hold hold;
+    pid_t laggard;  /* a thread that is slow to stop, or 0 */
+    uint64_t began; /* when the first thread was stopped, or 0 */
+};
+
+MUST_CHECK struct error *stop_all_threads(struct stopping *stopping);
+void release_threads(const struct hold *hold);
+/* A signal handler that makes a seize which is stuck give up. */
+void give_up_seizing(int signal);
