@@ -103,8 +103,6 @@ struct agent_row {
     uint32_t retained_at_exit;
     uint32_t without_stack; /* set in a node's first row: the row that differs only in that */
     uint64_t allocated;
-    uint32_t successor_hash; /* hints: the site that allocated next, last time, and its row */
-    uint32_t successor;
 };
 
 static inline uint32_t table_unit_size(enum table_id id)
@@ -171,6 +169,7 @@ struct agent_shared {
     uint64_t live_at_exit;
     struct {
         _Alignas(64) uint64_t seen;
+        uint32_t uncounted_row; /* has one more object than it says, unless 0 */
     } lanes[LANE_COUNT];
 };
 

@@ -44,12 +44,14 @@ struct lane {
     uint64_t next_sample;
     uint64_t next_check;
     uint64_t random;
-    uint32_t last_row;
+    uint32_t last_site; /* its place in the cache */
+    uint32_t generation; /* of what is in its cache */
 };
 
 /* State of one recording that the host has no use for. */
 struct agent_scratch {
     uint32_t flushes;
+    uint32_t purges; /* since the last flush */
     uint32_t code_births;
     uint32_t frames_named;
     bool has_baseline;

@@ -56,22 +56,6 @@ static ALWAYS_INLINE struct cache_key site_key(uint64_t context, uint64_t frame,
                               frame_iseq(frame), subject};
 }
 
-/*
- * The application pushes a site's entry and row out of the CPU's caches between visits, and waiting
- * for them was most of memprof's cost. But sites mostly come in the same order as last time.
- */
-static ALWAYS_INLINE void expect_successor(uint32_t lane, struct cache_key key, uint32_t row)
-{
-    uint32_t *last_row = &scratch()->lanes[lane].last_row;
-    if (*last_row == row)
-        return;
-    row_at(*last_row)->successor_hash = cache_hash(key);
-    row_at(*last_row)->successor = row;
-    *last_row = row;
-    __builtin_prefetch(cache_entry(lane, row_at(row)->successor_hash));
-    __builtin_prefetch(&row_at(row_at(row)->successor)->allocated);
-}
-
 /* `frame` is the nearest Ruby frame, where the frames are read directly. */
 static uint32_t describe_row(uint32_t lane, uint64_t context, uint64_t frame, VALUE subject)
 {
@@ -119,10 +103,7 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
             *missed = true;
         }
     }
-    if (row == ROW_DROPPED)
-        return 0;
-    expect_successor(lane, key, row & ~ROW_ANONYMOUS);
-    return row & ~ROW_ANONYMOUS;
+    return row == ROW_DROPPED ? 0 : row & ~ROW_ANONYMOUS;
 }
 
 static ALWAYS_INLINE uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context,
@@ -177,13 +158,14 @@ static NOINLINE VALUE record(VALUE object)
         return object;
     if (control.learned.quiet_thread == arch_thread_pointer())
         return shadow_set(object, 0);
-    if (may_be_cache_key(object))
-        cache_note_birth(object);
+    bool is_birth = may_be_cache_key(object);
     VALUE subject = subject_of(object);
     VALUE disguised = toggle_disguise(object);
 
     uint64_t context = readable_context();
     uint32_t lane = enter_lane(subject, context);
+    if (is_birth)
+        cache_note_birth(lane, toggle_disguise(disguised));
     struct lane_events due = lane_advance(lane);
     uint32_t shadow = 0;
     if (due.sample || control.sample <= 1) {
@@ -203,12 +185,37 @@ static NOINLINE VALUE record(VALUE object)
     return shadow_set(toggle_disguise(disguised), shadow);
 }
 
+/*
+ * The application pushes a site's entry and row out of the CPU's caches between visits, and waiting
+ * for them is most of memprof's cost. So the next two functions fetch them an allocation ahead.
+ * Sites mostly come in the same order as last time.
+ */
+static ALWAYS_INLINE void expect_successor(const struct cache_entry *entry)
+{
+    uint32_t *last_site = &scratch()->lanes[0].last_site;
+    struct cache_entry *entries = cache_entry(0, 0);
+    uint32_t site = (uint32_t)(entry - entries);
+    if (*last_site == site)
+        return;
+    entries[*last_site].successor = site;
+    *last_site = site;
+    __builtin_prefetch(&entries[entry->successor]);
+}
+
+static ALWAYS_INLINE void count_late(uint32_t row)
+{
+    uint32_t earlier = shared()->lanes[0].uncounted_row;
+    shared()->lanes[0].uncounted_row = row;
+    __builtin_prefetch(&row_at(row)->allocated);
+    row_at(earlier)->allocated++;
+}
+
 static NOINLINE VALUE record_stack(VALUE object, uint64_t context, uint32_t plain_row)
 {
     VALUE subject = subject_of(object);
     VALUE disguised = toggle_disguise(object);
     uint32_t row = with_stack(plain_row, 0, context, subject);
-    row_at(row)->allocated++;
+    count_late(row);
     return shadow_set(toggle_disguise(disguised), row);
 }
 
@@ -218,14 +225,15 @@ static ALWAYS_INLINE VALUE record_known_site(VALUE object, uint64_t context)
     if (UNLIKELY(!frame))
         return record(object);
     struct cache_key key = site_key(context, frame, subject_of(object));
-    uint32_t row = cache_find(0, key, cache_generation());
+    const struct cache_entry *entry = cache_find_entry(0, key, cache_generation());
+    uint32_t row = entry ? entry->value : 0;
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
         return record(object);
-    expect_successor(0, key, row);
+    expect_successor(entry);
     shared()->lanes[0].seen++;
     if (control.stacks == 1)
         return record_stack(object, context, row);
-    row_at(row)->allocated++;
+    count_late(row);
     return shadow_set(object, row);
 }
 

@@ -2,8 +2,8 @@
  * Remembers what the VM's addresses mean, so that names are looked up only once.
  *
  * Addresses of code, classes and method entries are reused once they are collected or moved. Every
- * one that a cache holds is therefore watched. When a new one is born at a watched address, or the
- * heap is compacted, or the recording is reset, the generation changes and every entry is stale.
+ * one that a cache holds is therefore watched, and its entries go when a new one is born there.
+ * When the heap is compacted or the recording is reset, the generation changes and all entries go.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ struct cache_key {
 
 struct cache_entry {
     struct cache_key key;
-    uint32_t generation;
-    uint32_t value;
+    uint32_t value;     /* 0 if it is vacant */
+    uint32_t successor; /* a hint: the place of the site that came next, last time */
 };
 
 _Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserves too little");
@@ -60,6 +60,7 @@ static inline uint32_t cache_generation(void)
 static inline void cache_flush(void)
 {
     ATOMIC_ADD(scratch()->flushes, 1);
+    scratch()->purges = 0;
 }
 
 static ALWAYS_INLINE uint32_t cache_hash(struct cache_key key)
@@ -75,24 +76,33 @@ static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, uint32_t has
     return &lane_memory(lane)->cache[hash % LANE_CACHE_ENTRIES];
 }
 
-static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, struct cache_key key,
-                                              uint32_t generation)
+static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, struct cache_key key)
 {
     return entry->key.position == key.position && entry->key.code == key.code &&
-           entry->key.subject == key.subject && entry->generation == generation;
+           entry->key.subject == key.subject;
 }
 
-/* Returns 0 if the key is not there. The shared lane has no cache. */
+/* NULL if the key is not there. The shared lane has no cache. */
+static ALWAYS_INLINE struct cache_entry *cache_find_entry(uint32_t lane, struct cache_key key,
+                                                          uint32_t generation)
+{
+    if (UNLIKELY(scratch()->lanes[lane].generation != generation))
+        return NULL;
+    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
+        struct cache_entry *entry = cache_entry(lane, cache_hash(key) ^ way);
+        if (LIKELY(cache_entry_matches(entry, key)))
+            return entry;
+    }
+    return NULL;
+}
+
+/* 0 if the key is not there. */
 static ALWAYS_INLINE uint32_t cache_find(uint32_t lane, struct cache_key key, uint32_t generation)
 {
-    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
-        const struct cache_entry *entry = cache_entry(lane, cache_hash(key) ^ way);
-        if (LIKELY(cache_entry_matches(entry, key, generation)))
-            return entry->value;
-    }
-    return 0;
+    const struct cache_entry *entry = cache_find_entry(lane, key, generation);
+    return entry ? entry->value : 0;
 }
 
 void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
-/* To be called for each new class, module, method entry and instruction sequence. */
-void cache_note_birth(VALUE object);
+/* To be called, in a lane, for each new class, module, method entry and instruction sequence. */
+void cache_note_birth(uint32_t lane, VALUE object);

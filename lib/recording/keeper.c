@@ -15,7 +15,7 @@
 #define SHORTEST_CHECKPOINT_INTERVAL MILLISECONDS(250)
 #define USUAL_CHECKPOINT_INTERVAL SECONDS(10)
 /* Checkpoints use at most one part in this many of a CPU, however large the heap. */
-#define CHECKPOINT_DUTY 200
+#define CHECKPOINT_DUTY 500
 #define SHUTDOWN_GRACE SECONDS(2)
 #define LOCK_PATIENCE_WHEN_GONE SECONDS(1)
 #define FULL_DISK_RETRY SECONDS(2)

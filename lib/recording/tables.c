@@ -104,10 +104,11 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
     const struct agent_row *rows = (const struct agent_row *)copy->tables[TABLE_ROWS].records;
     *recorded = profile->dropped;
     for (uint32_t i = 1; i < copy->tables[TABLE_ROWS].units; i++) {
-        if (rows[i].epoch != copy->header.window.epoch || !rows[i].allocated)
+        uint64_t allocated = rows[i].allocated + (i == copy->header.lanes[0].uncounted_row);
+        if (rows[i].epoch != copy->header.window.epoch || !allocated)
             continue;
         struct profile_row row = table_names_row(names, &rows[i]);
-        row.allocated = rows[i].allocated;
+        row.allocated = allocated;
         row.retained = MIN(retained_in_row(copy, census, i), row.allocated);
         if (names->damaged || __builtin_add_overflow(*recorded, row.allocated, recorded))
             return damaged();
