@@ -44,7 +44,7 @@ struct lane {
     uint64_t next_sample;
     uint64_t next_check;
     uint64_t random;
-    uint32_t last_site; /* its place in the cache */
+    uint32_t last_site;  /* its place in the cache */
     uint32_t generation; /* of what is in its cache */
 };
 

@@ -61,7 +61,8 @@ struct error *placements_list(const struct plan *plan, uint64_t max_memory, GArr
 
     g_autoptr(GArray) maps = NULL;
     TRY(maps_read(plan->process, &maps));
-    uint64_t gap = maps_find_gap(maps, plan->vm->module->header, ruby_vm_end(plan->vm), AREA_SIZE, ARCH_BRANCH_REACH);
+    uint64_t gap = maps_find_gap(maps, plan->vm->module->header, ruby_vm_end(plan->vm), AREA_SIZE,
+                                 ARCH_BRANCH_REACH);
     if (gap)
         TRY(add_placement(plan, max_memory, NULL, gap, placements));
     *result = g_steal_pointer(&placements);

@@ -85,10 +85,12 @@ struct error *hold_run(struct process *process, hold_work_fn *work, void *contex
     bool was_stopped = process_status(process->pid, &status) && status.state == 'T';
     pid_t laggard = 0;
     for (int number = 0;; number++) {
-        struct attempt attempt = {
-            .stopping = {.hold = {.process = process, .attempt = number, .was_stopped = was_stopped}, .laggard = laggard},
-            .work = work,
-            .context = context};
+        struct attempt attempt = {.stopping = {.hold = {.process = process,
+                                                        .attempt = number,
+                                                        .was_stopped = was_stopped},
+                                               .laggard = laggard},
+                                  .work = work,
+                                  .context = context};
         struct error *error = hold_once(&attempt);
         laggard = attempt.stopping.laggard;
         *longest_pause = MAX(*longest_pause, attempt.pause);

@@ -1,6 +1,7 @@
 #include "recording/keeper.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -78,6 +79,8 @@ static void checkpoint(struct keeper *keeper)
             error_destroy(record_save_checkpoint(keeper->record, profile));
     }
     process_unlock(keeper->live->process);
+    /* It may share the target's memory limit, and has no use for its copies until next time. */
+    malloc_trim(0);
 
     uint64_t age = profile ? profile->duration : UINT64_MAX;
     uint64_t interval = CLAMP(age / 4, SHORTEST_CHECKPOINT_INTERVAL, USUAL_CHECKPOINT_INTERVAL);

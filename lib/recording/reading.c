@@ -168,7 +168,8 @@ struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *not
     struct process_profile *own = NULL;
     SCOPED(error)
     absent = pid ? look_in_process(pid, &record, &own)
-                 : error_create("there is no recording yet; start one with `memprof attach PID`. If you did so with sudo, use sudo here too");
+                 : error_create("there is no recording yet; start one with `memprof attach PID`. "
+                                "If you did so with sudo, use sudo here too");
     if (absent)
         record = store_latest(pid);
     if (!record && !own)
