@@ -8,6 +8,9 @@ require 'tmpdir'
 require_relative 'rubies'
 require_relative 'target'
 
+# A fresh machine has no locale, and what the tests read is UTF-8 all the same.
+Encoding.default_external = Encoding::UTF_8
+
 # Gives each test a folder and a state folder of its own, and ends what it started.
 class IntegrationTestCase < Minitest::Test
   ROOT = File.expand_path('../../..', __dir__)
