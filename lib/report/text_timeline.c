@@ -1,4 +1,5 @@
 /* "Over time": a few columns of the timeline, enough to tell a leak from warm-up. */
+#include "base/clock.h"
 #include "report/counts.h"
 #include "report/grid.h"
 #include "report/text_parts.h"
@@ -6,6 +7,7 @@
 #define MIN_COLUMNS 3
 #define MAX_COLUMNS 6
 #define SITES_A_PERIOD 3
+#define COUNTED_TOGETHER MILLISECONDS(200)
 
 struct column {
     const struct moment *moment;
@@ -42,6 +44,22 @@ static const struct group *column_find(const struct column *column, const struct
 static uint64_t distance(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : b - a;
+}
+
+/* Several processes are counted one after another, and only the last of those sums is whole. */
+static GArray *whole_moments(const struct report *report)
+{
+    const struct moment *moments = (const void *)report->timeline->data;
+    guint count = report->timeline->len;
+    uint64_t least_gap = 0;
+    if (count && report->profile->processes->len > 1)
+        least_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
+    GArray *whole = g_array_new(FALSE, FALSE, sizeof(struct moment));
+    for (guint i = 0; i < count; i++) {
+        if (i + 1 == count || moments[i + 1].at - moments[i].at >= least_gap)
+            g_array_append_val(whole, moments[i]);
+    }
+    return whole;
 }
 
 /* The first moment, the last, and those nearest to even steps between them. */
@@ -126,10 +144,11 @@ static bool add_site(struct grid *grid, const struct columns *columns, const str
 
 void text_write_timeline(const struct report *report, FILE *out)
 {
-    if (report->timeline->len < MIN_COLUMNS)
+    g_autoptr(GArray) moments = whole_moments(report);
+    if (moments->len < MIN_COLUMNS)
         return;
     struct columns columns;
-    choose_columns(report->timeline, &columns);
+    choose_columns(moments, &columns);
 
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     if (report->totals.retained_known) {

@@ -102,6 +102,19 @@ START_TEST(empty_report_says_why)
     assert_shows(profile, (struct report_options){.by = BY_APP}, "no allocation had its stack");
 }
 
+START_TEST(a_cluster_shows_only_sums_of_all_its_processes)
+{
+    SCOPED(profile) profile = profile_create();
+    for (int worker = 0; worker < 3; worker++) {
+        struct process_profile *process = add_process(profile, 7 + worker, "ruby");
+        process->duration = SECONDS(21);
+        for (uint64_t second = 0; second <= 20; second += 10)
+            add_point(process, SECONDS(second) + MILLISECONDS(10) * worker, 1024, 9, 0, 0);
+    }
+    assert_shows(profile, USUAL, "\n3.0 KiB  3.0 KiB  3.0 KiB  RSS\n");
+}
+END_TEST
+
 START_TEST(slow_leak_shows_beside_larger_warm_up)
 {
     SCOPED(profile) profile = profile_create();
@@ -170,6 +183,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, estimates_and_unknown_counts_are_marked);
     tcase_add_test(tests, processes_and_stacks_are_listed);
     tcase_add_test(tests, empty_report_says_why);
+    tcase_add_test(tests, a_cluster_shows_only_sums_of_all_its_processes);
     tcase_add_test(tests, slow_leak_shows_beside_larger_warm_up);
     tcase_add_test(tests, stats_lists_retained_objects);
     tcase_add_test(tests, figures_have_units);
