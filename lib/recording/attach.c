@@ -85,7 +85,8 @@ struct error *recording_attach(struct process *process, const struct attach_requ
     TRY(plan_create(process, &plan));
     TRY(plan_check_obstacles(plan, request->options.max_memory));
     TRY(store_create_folder());
-    SCOPED(record) record = record_create(process, store_new_id(), request->output);
+    uint64_t id = request->id ? request->id : store_new_id();
+    SCOPED(record) record = record_create(process, id, request->output);
     record->options = request->options;
     record->master = request->master;
     TRY(check_output(record));

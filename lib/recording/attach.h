@@ -10,6 +10,7 @@ struct attach_request {
     struct recording_options options;
     uint64_t duration;  /* unless 0, it sets the deadline once recording has begun */
     const char *output; /* or NULL */
+    uint64_t id;        /* or 0 for a new one */
     uint64_t master;
     uint64_t unobserved_since; /* after boot: when this process should first have been seen, or 0 */
 };

@@ -1,0 +1,186 @@
+#include "recording/borrowed.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/signals.h"
+#include "recording/attach_when_ready.h"
+#include "recording/detach.h"
+#include "recording/keeper_control.h"
+#include "recording/live.h"
+#include "recording/reading.h"
+
+#define WATCHDOG_FD 3
+
+/* The keeper would write the profile again if it found it missing. */
+static void remove_recording(const struct record *record)
+{
+    keeper_await_end(record);
+    unlink(record->output);
+    store_remove(record);
+}
+
+static void remove_with_children(const struct record *record)
+{
+    g_autoptr(GPtrArray) children = store_children(record);
+    for (guint i = 0; i < children->len; i++)
+        remove_recording(children->pdata[i]);
+    remove_recording(record);
+}
+
+/* Whoever detached it has been told where the profile is. */
+static bool is_disposable(const struct borrowed *borrowed)
+{
+    SCOPED(record) record = store_load(borrowed->id);
+    SCOPED(process_profile) saved = record_saved_if_any(record);
+    return !borrowed->keep && (!saved || saved->state != STATE_DETACHED);
+}
+
+static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtrArray *notices)
+{
+    struct detach_result result;
+    struct detach_request request = {.only_id = borrowed->id};
+    SCOPED(error) error = recording_detach(borrowed->pid, &request, &result);
+    if (notices)
+        g_ptr_array_extend_and_steal(notices, g_steal_pointer(&result.notices));
+    detach_result_clear(&result);
+
+    SCOPED(record) record = store_load(borrowed->id);
+    if (error && error->kind != ERROR_GONE && (!record || record_target_exists(record)))
+        return g_steal_pointer(&error);
+    if (record && dispose) {
+        remove_with_children(record);
+    } else if (record && borrowed->keep) {
+        keeper_await_end(record);
+        borrowed->saved = g_strdup(record->output);
+    }
+    return NULL;
+}
+
+/* It must hold no terminal, no pipe that someone reads to its end, and no lock on the target. */
+static bool keep_only_descriptor(int fd)
+{
+    if (dup2(fd, WATCHDOG_FD) < 0)
+        return false;
+    closefrom(WATCHDOG_FD + 1);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
+           dup2(nothing, STDERR_FILENO) >= 0;
+}
+
+/* A byte says that the command has begun to dispose of the recording, and the end that it died. */
+static void watch(struct borrowed *borrowed, int fd)
+{
+    setsid();
+    prctl(PR_SET_NAME, "memprof-watch");
+    if (!keep_only_descriptor(fd))
+        return;
+    bool dispose = false;
+    for (char byte; read(WATCHDOG_FD, &byte, 1) > 0;)
+        dispose = true;
+    error_destroy(end_recording(borrowed, dispose || is_disposable(borrowed), NULL));
+}
+
+static struct error *start_watchdog(struct borrowed *borrowed)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_from_errno("cannot start the watchdog");
+    SCOPED_FD ours = ends[0];
+    SCOPED_FD theirs = ends[1];
+    sigset_t before = signals_block_all();
+    pid_t pid = fork();
+    if (pid == 0) {
+        watch(borrowed, theirs);
+        _exit(EXIT_SUCCESS);
+    }
+    struct error *error = pid < 0 ? error_from_errno("cannot start the watchdog") : NULL;
+    signals_restore(&before);
+    if (!error) {
+        borrowed->watchdog = pid;
+        borrowed->watchdog_fd = fd_steal(&ours);
+    }
+    return error;
+}
+
+static void stop_watchdog(struct borrowed *borrowed)
+{
+    kill(borrowed->watchdog, SIGKILL);
+    while (waitpid(borrowed->watchdog, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    borrowed->watchdog = 0;
+    fd_close(&borrowed->watchdog_fd);
+}
+
+/* Leaves `borrowed->process` NULL if there is none. */
+static struct error *share_recording(struct borrowed *borrowed)
+{
+    SCOPED(process) process = NULL;
+    SCOPED(live) live = NULL;
+    TRY(process_open(borrowed->pid, &process));
+    TRY(live_find(process, &live));
+    if (live) {
+        borrowed->id = live->source.id;
+        borrowed->process = g_steal_pointer(&process);
+    }
+    return NULL;
+}
+
+static struct error *start_recording(struct borrowed *borrowed, struct attach_request request)
+{
+    request.id = borrowed->id = store_new_id();
+    borrowed->keep = request.output != NULL;
+    TRY(start_watchdog(borrowed));
+    SCOPED(record) record = NULL;
+    struct error *error = attach_when_ready(borrowed->pid, &request, &borrowed->process, &record);
+    if (error) {
+        stop_watchdog(borrowed);
+        return error;
+    }
+    g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
+    if (request.options.children)
+        recording_adopt_children(borrowed->process, record, handled);
+    process_unlock(borrowed->process);
+    borrowed->started_here = true;
+    return NULL;
+}
+
+struct error *recording_borrow(pid_t pid, const struct attach_request *request,
+                               struct borrowed **result)
+{
+    SCOPED(borrowed) borrowed = g_new0(struct borrowed, 1);
+    borrowed->pid = process_of_thread(pid);
+    SCOPED(error) error = share_recording(borrowed);
+    /* It may be in the middle of an exec, which attach waits for. */
+    if (error && error->kind != ERROR_GONE)
+        return g_steal_pointer(&error);
+    if (!borrowed->process)
+        TRY(start_recording(borrowed, *request));
+    *result = g_steal_pointer(&borrowed);
+    return NULL;
+}
+
+struct error *borrowed_end(struct borrowed *borrowed, GPtrArray *notices)
+{
+    if (!borrowed->watchdog)
+        return NULL;
+    bool dispose = is_disposable(borrowed);
+    if (dispose)
+        send(borrowed->watchdog_fd, "", 1, MSG_NOSIGNAL);
+    struct error *error = end_recording(borrowed, dispose, notices);
+    stop_watchdog(borrowed);
+    return error;
+}
+
+void borrowed_destroy(struct borrowed *borrowed)
+{
+    if (borrowed->process)
+        process_destroy(borrowed->process);
+    error_destroy(borrowed_end(borrowed, NULL));
+    g_free(borrowed->saved);
+    g_free(borrowed);
+}
