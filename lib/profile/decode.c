@@ -95,12 +95,62 @@ static bool read_timeline(struct cursor *in, struct process_profile *process)
     return true;
 }
 
+/* Both are searched by name, one by one. */
+enum { MAX_TRACE_TABLES = 1024, MAX_TRACE_COLUMNS = 1024 };
+
+static bool read_trace_columns(struct cursor *in, struct trace_table *table)
+{
+    uint32_t count = cursor_u32(in);
+    if (count > MAX_TRACE_COLUMNS || table->columns->len)
+        return false;
+    for (int i = 0; i < (int)count; i++) {
+        g_autofree char *name = read_string(in);
+        uint64_t unit = cursor_uint(in, 1);
+        bool is_maximum = cursor_uint(in, 1);
+        if (!name || unit > TRACE_NANOSECONDS ||
+            trace_table_column(table, name, (enum trace_unit)unit, is_maximum) != i)
+            return false;
+    }
+    return count > 0;
+}
+
+static bool read_trace_rows(struct cursor *in, struct trace_table *table)
+{
+    for (uint32_t left = cursor_u32(in); left > 0; left--) {
+        g_autofree char *label = read_string(in);
+        if (!label)
+            return false;
+        struct trace_row *row = trace_table_row(table, label);
+        for (int column = 0; column < (int)table->columns->len; column++)
+            trace_row_set(row, column, (int64_t)cursor_u64(in));
+    }
+    return !in->overrun;
+}
+
+static bool read_traces(struct cursor *in, struct process_profile *process)
+{
+    uint32_t count = cursor_u32(in);
+    if (count > MAX_TRACE_TABLES)
+        return false;
+    for (uint32_t i = 0; i < count; i++) {
+        g_autofree char *tracer = read_string(in);
+        g_autofree char *name = read_string(in);
+        if (!tracer || !name)
+            return false;
+        struct trace_table *table = traces_table(process->traces, tracer, name);
+        if (!read_trace_columns(in, table) || !read_trace_rows(in, table))
+            return false;
+    }
+    return !in->overrun;
+}
+
 static const struct section_reader {
     const char *tag;
     bool (*read)(struct cursor *in, struct process_profile *process);
 } section_readers[] = {
     {TAG_PROCESS, read_summary}, {TAG_NAMES, read_names}, {TAG_FRAMES, read_frames},
     {TAG_NODES, read_nodes},     {TAG_ROWS, read_rows},   {TAG_TIMELINE, read_timeline},
+    {TAG_TRACES, read_traces},
 };
 
 static const struct section_reader *find_reader(const uint8_t *tag)

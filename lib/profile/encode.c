@@ -94,6 +94,37 @@ static void put_timeline(GString *out, GArray *points)
     section_end(out, start);
 }
 
+static void put_trace_table(GString *out, const struct trace_table *table)
+{
+    put_string(out, table->tracer);
+    put_string(out, table->name);
+    put_uint(out, table->columns->len, 4);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
+        put_string(out, column->name);
+        put_uint(out, column->unit, 1);
+        put_uint(out, column->is_maximum, 1);
+    }
+    put_uint(out, table->rows->len, 4);
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct trace_row *row = table->rows->pdata[i];
+        put_string(out, row->label);
+        for (int column = 0; column < (int)table->columns->len; column++)
+            put_uint(out, (uint64_t)trace_row_get(row, column), 8);
+    }
+}
+
+static void put_traces(GString *out, const GPtrArray *tables)
+{
+    if (!tables->len)
+        return;
+    size_t start = section_begin(out, TAG_TRACES);
+    put_uint(out, tables->len, 4);
+    for (guint i = 0; i < tables->len; i++)
+        put_trace_table(out, tables->pdata[i]);
+    section_end(out, start);
+}
+
 GBytes *profile_encode(const struct profile *profile)
 {
     GString *out = g_string_new_len(FORMAT_MAGIC, MAGIC_SIZE);
@@ -108,6 +139,7 @@ GBytes *profile_encode(const struct profile *profile)
         put_table_section(out, TAG_NODES, &node_format, process->nodes, 1);
         put_table_section(out, TAG_ROWS, &row_format, process->rows, 0);
         put_timeline(out, process->timeline);
+        put_traces(out, process->traces->tables);
     }
 
     set_uint(out->str + HEADER_SIZE - 8, out->len + CHECKSUM_SIZE, 8);

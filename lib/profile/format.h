@@ -25,6 +25,7 @@ enum {
 #define TAG_NODES "NODE"
 #define TAG_ROWS "ROWS"
 #define TAG_TIMELINE "TIME"
+#define TAG_TRACES "TRAC"
 
 /* An integer member of a struct, saved at its own width. */
 struct field {

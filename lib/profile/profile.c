@@ -32,6 +32,7 @@ struct process_profile *process_profile_create(void)
     process->rows = g_array_new(FALSE, TRUE, sizeof(struct profile_row));
     process->timeline = g_array_new(FALSE, TRUE, sizeof(struct timeline_point));
     g_array_set_clear_func(process->timeline, timeline_point_deinit);
+    process->traces = traces_create();
 
     process_profile_append_name(process, "");
     g_array_set_size(process->frames, 1);
@@ -51,6 +52,7 @@ void process_profile_destroy(struct process_profile *process)
     g_array_unref(process->nodes);
     g_array_unref(process->rows);
     g_array_unref(process->timeline);
+    traces_destroy(process->traces);
     g_free(process);
 }
 

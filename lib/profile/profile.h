@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/scope.h"
+#include "profile/traces.h"
 
 /* No stack has more frames. A deeper one is cut, and its outermost frame has this method. */
 #define PROFILE_MAX_STACK_DEPTH 16384
@@ -102,6 +103,8 @@ struct process_profile {
     GArray *nodes;    /* struct profile_node */
     GArray *rows;     /* struct profile_row */
     GArray *timeline; /* struct timeline_point, oldest first */
+
+    struct traces *traces; /* never NULL; it has no table if no tracer was on */
 
     GHashTable *name_indexes; /* private to process_profile_intern() */
 };
