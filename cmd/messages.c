@@ -1,11 +1,13 @@
 #include "messages.h"
 
 #include "base/text.h"
+#include "progress.h"
 
 G_GNUC_PRINTF(2, 0) static void print_escaped(FILE *out, const char *format, va_list arguments)
 {
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     g_autofree char *escaped = text_for_terminal(line);
+    progress_clear();
     fprintf(out, "%s\n", escaped);
 }
 

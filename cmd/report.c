@@ -22,7 +22,7 @@ static struct error *parse_options(const struct invocation *invocation,
                                             [BY_STACK] = "stack",
                                             NULL};
     static const char *const orders[] = {
-        [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", NULL};
+        [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", [SORT_BYTES] = "bytes", NULL};
     int format = FORMAT_TEXT;
     int by = BY_SITE;
     int sort = SORT_ALLOCATED;
@@ -104,7 +104,7 @@ const struct command report_command = {
         "                      for the retained objects\n"
         "  --by G              site (default), class, file, gem, stack, or app: the first\n"
         "                      frame outside gems and the standard library\n"
-        "  --sort S            allocated (default) or retained\n"
+        "  --sort S            allocated (default), retained or bytes\n"
         "  --top N             show N rows (default: 30 as text, otherwise all)\n"
         "  -o, --output FILE   write to a file\n",
     .options = (const struct option[]){{"format", required_argument, NULL, 0},

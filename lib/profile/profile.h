@@ -54,6 +54,7 @@ struct profile_row {
     uint32_t stack; /* the innermost node, or 0 if these objects' stacks were not taken */
     uint64_t allocated;
     uint64_t retained;
+    uint64_t retained_bytes; /* only if the process has `bytes_known` */
 };
 
 struct timeline_site {
@@ -97,6 +98,8 @@ struct process_profile {
     uint64_t untracked; /* recorded objects whose survival could not be followed */
     bool retained_known;
     uint64_t retained_at; /* since the recording started */
+    bool bytes_known;     /* retained objects are those that a full GC would keep, and have sizes */
+    uint64_t dropped_retained_bytes;
 
     GPtrArray *names; /* char *: any bytes but NUL */
     GArray *frames;   /* struct profile_frame */

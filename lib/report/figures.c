@@ -53,6 +53,11 @@ struct figure figure_bytes(uint64_t bytes)
     return figure_printf("%.1f %s", size, units[unit]);
 }
 
+struct figure figure_size(uint64_t bytes, bool estimated)
+{
+    return figure_printf("%s%s", estimated ? "~" : "", figure_bytes(bytes).text);
+}
+
 struct figure figure_duration(uint64_t nanoseconds)
 {
     uint64_t seconds = nanoseconds / SECONDS(1);

@@ -44,7 +44,7 @@ static char *name_before_suffix(const char *part, const char *alphabet, size_t s
 }
 
 /* gems/NAME-VERSION/ or bundler/gems/NAME-SHA/. The last wins: RVM has gems/ruby-3.1.0/gems/. */
-static char *installed_gem(char **parts, size_t count)
+static char *installed_gem(char **parts, size_t count, size_t *root)
 {
     for (size_t i = count; i >= 3; i--) {
         const char *folder = parts[i - 2];
@@ -57,6 +57,7 @@ static char *installed_gem(char **parts, size_t count)
             name = name_before_version(folder);
         if (!name)
             name = name_before_suffix(folder, DIGITS, 1);
+        *root = i - 2;
         if (name)
             return name;
     }
@@ -64,11 +65,12 @@ static char *installed_gem(char **parts, size_t count)
 }
 
 /* A gem's specification and its compiled extensions lie beside the folder of gems, not in it. */
-static char *gem_beside_gems(char **parts, size_t count)
+static char *gem_beside_gems(char **parts, size_t count, size_t *root)
 {
     bool in_gem_home = false;
     for (size_t i = 1; i < count; i++) {
         char *name = in_gem_home ? name_before_version(parts[i]) : NULL;
+        *root = i;
         if (name)
             return name;
         in_gem_home = in_gem_home || is(parts[i], "rubygems-integration") ||
@@ -79,11 +81,12 @@ static char *gem_beside_gems(char **parts, size_t count)
 }
 
 /* vendor_ruby/[VERSION/][PLATFORM/]NAME, where NAME is a folder or a file. */
-static char *vendored_library(char **parts, size_t count)
+static char *vendored_library(char **parts, size_t count, size_t *root)
 {
     for (size_t i = 0; i + 1 < count; i++) {
         if (!is(parts[i], "vendor_ruby") && !is(parts[i], "site_ruby"))
             continue;
+        *root = i;
         size_t at = i + 1;
         if (at + 1 < count && starts_with_version(parts[at]))
             at++;
@@ -96,10 +99,11 @@ static char *vendored_library(char **parts, size_t count)
 }
 
 /* lib/ruby/VERSION/ or lib/PLATFORM/ruby/VERSION/ */
-static bool is_standard_library(char **parts, size_t count)
+static bool is_standard_library(char **parts, size_t count, size_t *root)
 {
     for (size_t i = 1; i + 2 < count; i++) {
         const char *above = parts[i - 1];
+        *root = i;
         if (is(parts[i], "ruby") && starts_with_version(parts[i + 1]) &&
             (is(above, "lib") || is(above, "lib64") || is_platform(above)))
             return true;
@@ -107,17 +111,38 @@ static bool is_standard_library(char **parts, size_t count)
     return false;
 }
 
-char *gem_of_path(const char *path)
+/* Gives NULL for the application. Otherwise `start` is where the library's own path begins. */
+static char *find_library(const char *path, const char **start)
 {
+    *start = path;
     if (g_str_has_prefix(path, "<internal:"))
         return g_strdup(GEM_STDLIB);
 
     g_auto(GStrv) parts = g_strsplit_set(path, "/", -1);
     size_t count = g_strv_length(parts);
-    char *name = installed_gem(parts, count);
+    size_t root = 0;
+    char *name = installed_gem(parts, count, &root);
     if (!name)
-        name = gem_beside_gems(parts, count);
+        name = gem_beside_gems(parts, count, &root);
     if (!name)
-        name = vendored_library(parts, count);
-    return name ? name : g_strdup(is_standard_library(parts, count) ? GEM_STDLIB : GEM_APP);
+        name = vendored_library(parts, count, &root);
+    if (!name && is_standard_library(parts, count, &root))
+        name = g_strdup(GEM_STDLIB);
+    for (size_t i = 0; name && i < root; i++)
+        *start += strlen(parts[i]) + 1;
+    return name;
+}
+
+char *gem_of_path(const char *path)
+{
+    const char *start;
+    char *name = find_library(path, &start);
+    return name ? name : g_strdup(GEM_APP);
+}
+
+const char *path_shortened(const char *path)
+{
+    const char *start;
+    g_free(find_library(path, &start));
+    return start;
 }

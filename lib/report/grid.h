@@ -1,15 +1,28 @@
-/* A small table for a terminal: columns aligned to the right, and then a label of any length. */
+/*
+ * A small table for people: columns aligned to the right, and then a label of any length. On a
+ * terminal, the label and any columns of names are cut to fit. Figures never are.
+ */
 #pragma once
 
-#include <glib.h>
-#include <stdio.h>
+#include "base/scope.h"
+#include "report/terminal.h"
 
 struct grid;
 
 /* `columns` does not count the label. */
 struct grid *grid_create(size_t columns);
+/* With a first row of headings, the last of which is the label's. The list ends with NULL. */
+struct grid *grid_create_headed(const char *const *headings);
 void grid_destroy(struct grid *grid);
+DEFINE_SCOPED(grid)
 
-/* Fills the next cell, row by row, with a copy. All but labels must be ASCII. */
+/* Makes it a column of names, aligned to the left. */
+void grid_align_left(struct grid *grid, size_t column);
+
+/* Each fills the next cell, row by row, with a copy. The text must be safe for a terminal. */
 void grid_add(struct grid *grid, const char *text);
+void grid_add_styled(struct grid *grid, enum style style, const char *text);
+/* The same for any bytes, which it escapes. */
+void grid_add_name(struct grid *grid, enum style style, const char *bytes);
+
 void grid_write(const struct grid *grid, FILE *out);

@@ -44,9 +44,19 @@ static int compare_retained(const void *left, const void *right)
     return order ? order : compare_allocated(a, b);
 }
 
+static int compare_bytes(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = COMPARE(b->retained_bytes, a->retained_bytes);
+    return order ? order : compare_retained(a, b);
+}
+
 void groups_sort(GArray *groups, enum report_sort sort)
 {
-    g_array_sort(groups, sort == SORT_RETAINED ? compare_retained : compare_allocated);
+    static const GCompareFunc orders[] = {[SORT_ALLOCATED] = compare_allocated,
+                                          [SORT_RETAINED] = compare_retained,
+                                          [SORT_BYTES] = compare_bytes};
+    g_array_sort(groups, orders[sort]);
 }
 
 /* Brings equal groups together without reading any name. */
@@ -71,6 +81,7 @@ void groups_merge(GArray *groups)
         if (last && compare_addresses(last, &all[i]) == 0) {
             last->allocated = count_sum(last->allocated, all[i].allocated);
             last->retained = count_sum(last->retained, all[i].retained);
+            last->retained_bytes = count_sum(last->retained_bytes, all[i].retained_bytes);
         } else if (all[i].allocated > 0 || all[i].retained > 0) {
             all[kept++] = all[i];
         }
@@ -116,11 +127,14 @@ static struct group group_of_dropped(struct catalog *catalog, enum report_groupi
     };
 }
 
-static void append(GArray *groups, struct group group, uint64_t allocated, uint64_t retained,
-                   uint32_t weight)
+static void append(GArray *groups, struct group group, const struct process_profile *process,
+                   const struct profile_row *counts, uint32_t weight)
 {
-    count_add(&group.allocated, allocated, weight);
-    count_add(&group.retained, retained, weight);
+    count_add(&group.allocated, counts->allocated, weight);
+    if (process->retained_known)
+        count_add(&group.retained, counts->retained, weight);
+    if (process->retained_known && process->bytes_known)
+        count_add(&group.retained_bytes, counts->retained_bytes, weight);
     g_array_append_val(groups, group);
 }
 
@@ -132,7 +146,6 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process_profile *process = profile->processes->pdata[i];
         uint32_t weight = stacks_only ? process->stacks : process->sample;
-        bool known = process->retained_known;
         for (guint j = 0; j < process->rows->len; j++) {
             const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
             if (stacks_only && !row->stack)
@@ -140,11 +153,13 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
             struct group group = group_of_row(catalog, i, row, by);
             if (by == BY_APP && row_lost_its_stack(process, row))
                 group.place = catalog_intern(catalog, UNATTRIBUTED);
-            append(groups, group, row->allocated, known ? row->retained : 0, weight);
+            append(groups, group, process, row, weight);
         }
+        struct profile_row dropped = {.allocated = process->dropped,
+                                      .retained = process->dropped_retained,
+                                      .retained_bytes = process->dropped_retained_bytes};
         if (!stacks_only)
-            append(groups, group_of_dropped(catalog, by), process->dropped,
-                   known ? process->dropped_retained : 0, weight);
+            append(groups, group_of_dropped(catalog, by), process, &dropped, weight);
     }
     groups_merge(groups);
     return groups;

@@ -12,6 +12,7 @@ struct group {
     const struct stack *stack;
     uint64_t allocated;
     uint64_t retained;
+    uint64_t retained_bytes;
 };
 
 bool grouping_needs_stacks(enum report_grouping by);

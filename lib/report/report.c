@@ -26,6 +26,10 @@ struct error *report_check(const struct profile *profile, const struct report_op
     if (options->sort == SORT_RETAINED && !totals.retained_known)
         return error_create("this recording has no count of retained objects to sort by; use "
                             "--sort allocated");
+    if (options->sort == SORT_BYTES && !totals.bytes_known)
+        return error_create("this recording has no sizes to sort by, since those are measured in "
+                            "the running process; use --sort retained, or report on a process "
+                            "that is still attached");
     return NULL;
 }
 

@@ -24,6 +24,7 @@ enum report_grouping {
 enum report_sort {
     SORT_ALLOCATED,
     SORT_RETAINED,
+    SORT_BYTES,
 };
 
 struct report_options {

@@ -61,6 +61,8 @@ static void emit_objects(struct emitter *emitter, const struct totals *totals)
     emit_uint(emitter, "allocated", totals->allocated);
     emit_count_if(emitter, "vm_allocated", totals->vm_allocated, totals->vm_checked);
     emit_count_if(emitter, "retained", totals->retained, totals->retained_known);
+    if (totals->bytes_known)
+        emit_uint(emitter, "retained_bytes", totals->retained_bytes);
     if (totals->retained_known)
         emit_seconds(emitter, "retained_at", totals->retained_at);
     else
@@ -131,6 +133,8 @@ static void emit_group(struct emitter *emitter, const struct report *report,
     emit_group_names(emitter, group, report->options.by);
     emit_uint(emitter, "allocated", group->allocated);
     emit_count_if(emitter, "retained", group->retained, report->totals.retained_known);
+    if (report->totals.bytes_known)
+        emit_uint(emitter, "retained_bytes", group->retained_bytes);
     if (group->stack) {
         emit_list_begin(emitter, "frames");
         for (const struct stack *stack = group->stack; stack; stack = stack->caller)

@@ -11,6 +11,7 @@
 struct widths {
     int allocated;
     int retained;
+    int bytes;
     int class_name;
 };
 
@@ -68,11 +69,13 @@ static struct figure retained_of(const struct report *report, const struct group
 
 static struct widths measure(const struct report *report)
 {
-    struct widths widths = {strlen("ALLOCATED"), strlen("RETAINED"), strlen("CLASS")};
+    struct widths widths = {strlen("ALLOCATED"), strlen("RETAINED"), 0, strlen("CLASS")};
     for (guint i = 0; i < report->shown; i++) {
         const struct group *group = report_group(report, i);
         widen(&widths.allocated, allocated_of(report, group).text);
         widen(&widths.retained, retained_of(report, group).text);
+        if (report->totals.bytes_known)
+            widen(&widths.bytes, figure_size(group->retained_bytes, report->groups_estimated).text);
         if (group->class_name)
             widen(&widths.class_name, group->class_name->shown);
     }
@@ -86,6 +89,8 @@ static void write_headings(enum report_grouping by, const struct widths *widths,
         [BY_GEM] = "GEM",   [BY_APP] = "APP SITE", [BY_STACK] = "CLASS AND STACK, INNERMOST FIRST",
     };
     fprintf(out, "%*s  %*s  ", widths->allocated, "ALLOCATED", widths->retained, "RETAINED");
+    if (widths->bytes)
+        fprintf(out, "%*s  ", MAX(widths->bytes, 5), "BYTES");
     if (by == BY_SITE || by == BY_APP)
         write_padded("CLASS", widths->class_name, out);
     fprintf(out, "%s\n", last_headings[by]);
@@ -116,6 +121,9 @@ static void write_group(const struct report *report, const struct group *group,
 {
     fprintf(out, "%*s  %*s  ", widths->allocated, allocated_of(report, group).text,
             widths->retained, retained_of(report, group).text);
+    if (widths->bytes)
+        fprintf(out, "%*s  ", MAX(widths->bytes, 5),
+                figure_size(group->retained_bytes, report->groups_estimated).text);
     if (group->place && group->class_name) {
         write_padded(group->class_name->shown, widths->class_name, out);
         write_place(group->place, group->line, out);

@@ -42,7 +42,13 @@ static void write_totals(const struct totals *totals, FILE *out)
     else
         fprintf(out, ", but Ruby counted %s\n", figure_count(totals->vm_allocated).text);
 
-    if (totals->retained_known)
+    if (totals->bytes_known)
+        fprintf(out, "Retained   %s%s object%s of %s, which a full GC would keep at %s\n",
+                totals->untracked > 0 ? "at least " : "",
+                figure_estimate(totals->retained, totals->sampled).text, plural(totals->retained),
+                figure_size(totals->retained_bytes, totals->sampled).text,
+                figure_duration(totals->retained_at).text);
+    else if (totals->retained_known)
         fprintf(out, "Retained   %s%s object%s, not yet freed at %s\n",
                 totals->untracked > 0 ? "at least " : "",
                 figure_estimate(totals->retained, totals->sampled).text, plural(totals->retained),

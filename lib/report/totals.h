@@ -6,6 +6,7 @@
 struct totals {
     uint64_t allocated;
     uint64_t retained;
+    uint64_t retained_bytes;
     uint64_t dropped;
     uint64_t untracked;
     uint64_t seen;
@@ -18,6 +19,7 @@ struct totals {
     /* Each of these holds for some process, and for every one that allocated anything. */
     bool vm_checked;
     bool retained_known;
+    bool bytes_known;
     bool has_stacks;
 };
 

@@ -32,7 +32,7 @@ void add_row(struct process_profile *process, const char *file, int32_t line,
              const char *class_name, uint32_t stack, uint64_t allocated, uint64_t retained)
 {
     struct profile_row row = {
-        process_profile_intern(process, file), line, 0, stack, allocated, retained,
+        process_profile_intern(process, file), line, 0, stack, allocated, retained, 0,
     };
     row.class_name = process_profile_intern(process, class_name);
     g_array_append_val(process->rows, row);
