@@ -1,7 +1,7 @@
 /* Steps through an image's instructions with capstone. */
 #pragma once
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #include "arch.h"
 
