@@ -1,5 +1,9 @@
-add_executable(memprof
-  attach.c attach_options.c detach.c inspect.c keeper.c list.c main.c messages.c options.c progress.c
-  report.c reset.c run.c)
-target_link_libraries(memprof PRIVATE recording report)
+memprof_library(commands
+  attach.c attach_options.c commands.c detach.c inspect.c keeper.c list.c messages.c options.c
+  progress.c report.c reset.c run.c
+  USES recording report)
+target_include_directories(commands INTERFACE .)
+
+add_executable(memprof main.c)
+target_link_libraries(memprof PRIVATE commands)
 set_target_properties(memprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -27,6 +27,9 @@ struct command {
     struct error *(*run)(struct invocation *invocation);
 };
 
+/* In the order of the help. Ends with NULL. */
+extern const struct command *const commands[];
+
 extern const struct command attach_command;
 extern const struct command detach_command;
 extern const struct command inspect_command;

@@ -7,11 +7,6 @@
 #include "messages.h"
 #include "options.h"
 
-static const struct command *const commands[] = {
-    &attach_command, &report_command, &detach_command,  &reset_command,
-    &run_command,    &list_command,   &inspect_command, &keeper_command,
-};
-
 static void print_overview(FILE *out)
 {
     fputs("memprof shows what a running Ruby process allocates and keeps, with no gem or restart.\n"
@@ -19,7 +14,7 @@ static void print_overview(FILE *out)
           "Usage: memprof COMMAND [OPTIONS]\n"
           "\n",
           out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (commands[i]->summary)
             fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     }
@@ -36,7 +31,7 @@ static void print_help(const struct command *command)
 
 static const struct command *find_command(const char *name)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (g_str_equal(commands[i]->name, name))
             return commands[i];
     }
