@@ -12,6 +12,8 @@ static struct error *check_frames(const struct process_profile *process)
             &g_array_index(process->frames, struct profile_frame, i);
         if (!has_name(process, frame->method) || !has_name(process, frame->file))
             return error_create("frame %u refers to a missing name", i);
+        if (frame->module >= process->native.modules->len)
+            return error_create("frame %u refers to a missing module", i);
     }
     return NULL;
 }
@@ -60,6 +62,23 @@ static struct error *check_timeline(const struct process_profile *process)
     return NULL;
 }
 
+static struct error *check_native(const struct process_profile *process)
+{
+    const struct native_profile *native = &process->native;
+    for (guint i = 0; i < native->modules->len; i++) {
+        const struct profile_module *module =
+            &g_array_index(native->modules, struct profile_module, i);
+        if (!has_name(process, module->path) || !has_name(process, module->build_id))
+            return error_create("module %u refers to a missing name", i);
+    }
+    for (guint i = 0; i < native->rows->len; i++) {
+        uint32_t stack = g_array_index(native->rows, struct native_row, i).stack;
+        if (!stack || stack >= process->nodes->len)
+            return error_create("native row %u refers to a missing stack", i);
+    }
+    return NULL;
+}
+
 struct error *process_profile_check(const struct process_profile *process)
 {
     if ((unsigned)process->state > STATE_EXITED)
@@ -71,5 +90,6 @@ struct error *process_profile_check(const struct process_profile *process)
     TRY(check_frames(process));
     TRY(check_nodes(process));
     TRY(check_rows(process));
+    TRY(check_native(process));
     return check_timeline(process);
 }

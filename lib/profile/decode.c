@@ -29,21 +29,26 @@ static bool read_record(struct cursor *in, size_t size, const struct record_form
     return !fields.overrun;
 }
 
-/* Appends to `records`. */
-static bool read_table(struct cursor *in, const struct record_format *format, GArray *records)
+/* Fills `records` from index `first` on, and lengthens it if need be. */
+static bool read_table_at(struct cursor *in, const struct record_format *format, GArray *records,
+                          guint first)
 {
     uint32_t count = cursor_u32(in);
     uint32_t size = cursor_u32(in);
     if (in->overrun || size < record_format_size(format) || (uint64_t)count * size > in->left)
         return false;
 
-    guint first = records->len;
-    g_array_set_size(records, first + count);
-    for (size_t i = first; i < records->len; i++) {
+    g_array_set_size(records, MAX(records->len, first + count));
+    for (size_t i = first; i < first + count; i++) {
         if (!read_record(in, size, format, records->data + i * g_array_get_element_size(records)))
             return false;
     }
     return true;
+}
+
+static bool read_table(struct cursor *in, const struct record_format *format, GArray *records)
+{
+    return read_table_at(in, format, records, records->len);
 }
 
 static bool read_summary(struct cursor *in, struct process_profile *process)
@@ -69,7 +74,7 @@ static bool read_names(struct cursor *in, struct process_profile *process)
 
 static bool read_frames(struct cursor *in, struct process_profile *process)
 {
-    return read_table(in, &frame_format, process->frames);
+    return read_table_at(in, &frame_format, process->frames, 1);
 }
 
 static bool read_nodes(struct cursor *in, struct process_profile *process)
@@ -96,7 +101,10 @@ static bool read_timeline(struct cursor *in, struct process_profile *process)
 }
 
 /* Both are searched by name, one by one. */
-enum { MAX_TRACE_TABLES = 1024, MAX_TRACE_COLUMNS = 1024 };
+enum {
+    MAX_TRACE_TABLES = 1024,
+    MAX_TRACE_COLUMNS = 1024
+};
 
 static bool read_trace_columns(struct cursor *in, struct trace_table *table)
 {
@@ -144,13 +152,22 @@ static bool read_traces(struct cursor *in, struct process_profile *process)
     return !in->overrun;
 }
 
+static bool read_native(struct cursor *in, struct process_profile *process)
+{
+    uint32_t size = cursor_u32(in);
+    return read_record(in, size, &native_format, &process->native) && process->native.interval &&
+           read_table(in, &module_format, process->native.modules) &&
+           read_table(in, &native_row_format, process->native.rows) &&
+           read_table_at(in, &c_frame_format, process->frames, 1);
+}
+
 static const struct section_reader {
     const char *tag;
     bool (*read)(struct cursor *in, struct process_profile *process);
 } section_readers[] = {
-    {TAG_PROCESS, read_summary}, {TAG_NAMES, read_names}, {TAG_FRAMES, read_frames},
-    {TAG_NODES, read_nodes},     {TAG_ROWS, read_rows},   {TAG_TIMELINE, read_timeline},
-    {TAG_TRACES, read_traces},
+    {TAG_PROCESS, read_summary}, {TAG_NAMES, read_names},   {TAG_FRAMES, read_frames},
+    {TAG_NODES, read_nodes},     {TAG_ROWS, read_rows},     {TAG_TIMELINE, read_timeline},
+    {TAG_TRACES, read_traces},   {TAG_NATIVE, read_native},
 };
 
 static const struct section_reader *find_reader(const uint8_t *tag)

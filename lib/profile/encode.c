@@ -125,6 +125,18 @@ static void put_traces(GString *out, const GPtrArray *tables)
     section_end(out, start);
 }
 
+static void put_native(GString *out, const struct process_profile *process)
+{
+    if (!process->native.interval)
+        return;
+    size_t start = section_begin(out, TAG_NATIVE);
+    put_record(out, &native_format, &process->native);
+    put_table(out, &module_format, process->native.modules, 1);
+    put_table(out, &native_row_format, process->native.rows, 0);
+    put_table(out, &c_frame_format, process->frames, 1);
+    section_end(out, start);
+}
+
 GBytes *profile_encode(const struct profile *profile)
 {
     GString *out = g_string_new_len(FORMAT_MAGIC, MAGIC_SIZE);
@@ -140,6 +152,7 @@ GBytes *profile_encode(const struct profile *profile)
         put_table_section(out, TAG_ROWS, &row_format, process->rows, 0);
         put_timeline(out, process->timeline);
         put_traces(out, process->traces->tables);
+        put_native(out, process);
     }
 
     set_uint(out->str + HEADER_SIZE - 8, out->len + CHECKSUM_SIZE, 8);

@@ -72,6 +72,34 @@ static const struct field point_site_fields[] = {
     FIELD(timeline_site, retained),
 };
 
+static const struct field native_fields[] = {
+    FIELD(native_profile, interval),
+    FIELD(native_profile, untracked_bytes),
+};
+
+static const struct field module_fields[] = {
+    FIELD(profile_module, path),        FIELD(profile_module, build_id),
+    FIELD(profile_module, base),        FIELD(profile_module, start),
+    FIELD(profile_module, end),         FIELD(profile_module, loaded_at),
+    FIELD(profile_module, unloaded_at), FIELD(profile_module, is_interpreter),
+};
+
+static const struct field native_row_fields[] = {
+    FIELD(native_row, stack),
+    FIELD(native_row, samples),
+    FIELD(native_row, allocated_bytes),
+    FIELD(native_row, retained_bytes),
+};
+
+static const struct field c_frame_fields[] = {
+    FIELD(profile_frame, module),
+    FIELD(profile_frame, address),
+};
+
+const struct record_format native_format = RECORD_FORMAT(native_fields);
+const struct record_format module_format = RECORD_FORMAT(module_fields);
+const struct record_format native_row_format = RECORD_FORMAT(native_row_fields);
+const struct record_format c_frame_format = RECORD_FORMAT(c_frame_fields);
 const struct record_format process_format = RECORD_FORMAT(process_fields);
 const struct record_format frame_format = RECORD_FORMAT(frame_fields);
 const struct record_format node_format = RECORD_FORMAT(node_fields);

@@ -26,6 +26,7 @@ enum {
 #define TAG_ROWS "ROWS"
 #define TAG_TIMELINE "TIME"
 #define TAG_TRACES "TRAC"
+#define TAG_NATIVE "NATV"
 
 /* An integer member of a struct, saved at its own width. */
 struct field {
@@ -41,6 +42,7 @@ struct record_format {
 
 extern const struct record_format process_format, frame_format, node_format, row_format,
     point_format, point_site_format;
+extern const struct record_format native_format, module_format, native_row_format, c_frame_format;
 
 /* The bytes that the fields take in a file. */
 size_t record_format_size(const struct record_format *format);

@@ -33,10 +33,14 @@ struct process_profile *process_profile_create(void)
     process->timeline = g_array_new(FALSE, TRUE, sizeof(struct timeline_point));
     g_array_set_clear_func(process->timeline, timeline_point_deinit);
     process->traces = traces_create();
+    process->native.modules = g_array_new(FALSE, TRUE, sizeof(struct profile_module));
+    process->native.rows = g_array_new(FALSE, TRUE, sizeof(struct native_row));
+    process->native.notes = g_ptr_array_new_with_free_func(g_free);
 
     process_profile_append_name(process, "");
     g_array_set_size(process->frames, 1);
     g_array_set_size(process->nodes, 1);
+    g_array_set_size(process->native.modules, 1);
     return process;
 }
 
@@ -53,6 +57,9 @@ void process_profile_destroy(struct process_profile *process)
     g_array_unref(process->rows);
     g_array_unref(process->timeline);
     traces_destroy(process->traces);
+    g_array_unref(process->native.modules);
+    g_array_unref(process->native.rows);
+    g_ptr_array_unref(process->native.notes);
     g_free(process);
 }
 

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/scope.h"
+#include "profile/native.h"
 #include "profile/traces.h"
 
 /* No stack has more frames. A deeper one is cut, and its outermost frame has this method. */
@@ -38,6 +39,8 @@ struct profile_frame {
     uint32_t method; /* "Cache#store" */
     uint32_t file;
     int32_t line;
+    uint32_t module;  /* 0 in a Ruby frame */
+    uint64_t address; /* as in the module's file; one past a byte of the call */
 };
 
 /* Stacks form a prefix tree. A node's parent is its caller, and has a lower index. */
@@ -108,6 +111,7 @@ struct process_profile {
     GArray *timeline; /* struct timeline_point, oldest first */
 
     struct traces *traces; /* never NULL; it has no table if no tracer was on */
+    struct native_profile native;
 
     GHashTable *name_indexes; /* private to process_profile_intern() */
 };

@@ -1,5 +1,6 @@
 #include "report/catalog.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -35,6 +36,8 @@ static int frame_compare(const void *left, const void *right, G_GNUC_UNUSED void
     int order = name_compare(a->file, b->file);
     if (!order)
         order = COMPARE(a->line, b->line);
+    if (!order)
+        order = name_compare(a->module, b->module);
     return order ? order : name_compare(a->method, b->method);
 }
 
@@ -136,6 +139,22 @@ const struct name *catalog_gem(struct catalog *catalog, const struct name *file)
     return file->gem;
 }
 
+static void describe_c_frame(struct catalog *catalog, guint process,
+                             const struct profile_frame *saved, struct frame *frame)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    uint32_t path =
+        g_array_index(source->native.modules, struct profile_module, saved->module).path;
+    frame->module = catalog_name(catalog, process, path);
+    frame->file = catalog_name(catalog, process, saved->file);
+    frame->line = saved->line;
+    if (!saved->method) {
+        g_autofree char *module = g_path_get_basename(frame->module->bytes);
+        g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, module, saved->address);
+        frame->method = catalog_intern(catalog, name);
+    }
+}
+
 static const struct frame *intern_frame(struct catalog *catalog, guint process,
                                         const struct profile_frame *saved)
 {
@@ -143,6 +162,8 @@ static const struct frame *intern_frame(struct catalog *catalog, guint process,
     frame.is_cut = strcmp(frame.method->bytes, PROFILE_TRUNCATED_METHOD) == 0;
     if (frame.is_cut) {
         frame.file = catalog_intern(catalog, "");
+    } else if (saved->module) {
+        describe_c_frame(catalog, process, saved, &frame);
     } else {
         frame.file = catalog_file(catalog, process, saved->file);
         frame.line = saved->line;

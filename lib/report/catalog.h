@@ -16,7 +16,8 @@ struct frame {
     const struct name *method;
     const struct name *file;
     int32_t line;
-    bool is_cut; /* it stands for the outer frames of a stack that was too deep */
+    const struct name *module; /* a path, only in a C frame, whose file may be empty */
+    bool is_cut;               /* it stands for the outer frames of a stack that was too deep */
     bool in_app;
 };
 

@@ -164,3 +164,22 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
     groups_merge(groups);
     return groups;
 }
+
+GArray *groups_collect_native(const struct profile *profile, struct catalog *catalog)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        for (guint j = 0; j < process->native.rows->len; j++) {
+            const struct native_row *row =
+                &g_array_index(process->native.rows, struct native_row, j);
+            struct group group = {.stack = catalog_stack(catalog, i, row->stack),
+                                  .allocated = row->allocated_bytes,
+                                  .retained = row->retained_bytes,
+                                  .retained_bytes = row->retained_bytes};
+            g_array_append_val(groups, group);
+        }
+    }
+    groups_merge(groups);
+    return groups;
+}
