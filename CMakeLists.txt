@@ -25,7 +25,7 @@ add_subdirectory(lib/ruby)
 add_subdirectory(lib/inject)
 add_subdirectory(lib/recording)
 add_subdirectory(cmd)
-add_subdirectory(packaging)
 
 enable_testing()
+add_subdirectory(packaging)
 add_subdirectory(tests)
