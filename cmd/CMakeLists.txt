@@ -1,6 +1,6 @@
 memprof_library(commands
   attach.c attach_options.c commands.c detach.c inspect.c keeper.c list.c messages.c options.c
-  progress.c report.c reset.c run.c
+  output.c progress.c report.c report_options.c reset.c run.c
   USES recording report)
 target_include_directories(commands INTERFACE .)
 

@@ -10,5 +10,7 @@ G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
 void say_warnings(const GPtrArray *sentences);
 /* One escaped line of data. */
 G_GNUC_PRINTF(2, 3) void print_line(FILE *out, const char *format, ...);
+/* The text as a shell needs it in a suggested command. The caller frees it. */
+char *shell_word(const char *text);
 /* Fails if any of the standard output was lost. Call it straight after writing. */
 MUST_CHECK struct error *flush_output(void);

@@ -59,6 +59,13 @@ static struct error *parse_options(const struct command *command, int count, cha
     return NULL;
 }
 
+static const char *what_it_needs(const struct command *command)
+{
+    if (command->needs)
+        return command->needs;
+    return command->most_operands < 0 ? "a command to run" : "a process id";
+}
+
 struct error *invocation_parse(const struct command *command, int count, char **arguments,
                                struct invocation *invocation)
 {
@@ -69,8 +76,7 @@ struct error *invocation_parse(const struct command *command, int count, char **
     if (option_text(invocation, "help"))
         return NULL;
     if (invocation->operand_count < command->least_operands)
-        return error_of_kind(ERROR_USAGE, "%s needs %s", command->name,
-                             command->most_operands < 0 ? "a command to run" : "a process id");
+        return error_of_kind(ERROR_USAGE, "%s needs %s", command->name, what_it_needs(command));
     if (command->most_operands >= 0 && invocation->operand_count > command->most_operands)
         return error_of_kind(ERROR_USAGE, "unexpected argument '%s'",
                              invocation->operands[command->most_operands]);

@@ -1,73 +1,55 @@
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "messages.h"
 #include "options.h"
-#include "profile/profile_file.h"
-#include "recording/reading.h"
+#include "output.h"
+#include "progress.h"
+#include "report/totals.h"
+#include "report_options.h"
 
 static struct error *parse_options(const struct invocation *invocation,
                                    struct report_options *options)
 {
-    static const char *const formats[] = {[FORMAT_TEXT] = "text",
-                                          [FORMAT_YAML] = "yaml",
-                                          [FORMAT_JSON] = "json",
-                                          [FORMAT_STATS] = "stats",
-                                          NULL};
-    static const char *const groupings[] = {[BY_SITE] = "site",
-                                            [BY_CLASS] = "class",
-                                            [BY_FILE] = "file",
-                                            [BY_GEM] = "gem",
-                                            [BY_APP] = "app",
-                                            [BY_STACK] = "stack",
-                                            NULL};
-    static const char *const orders[] = {
-        [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", [SORT_BYTES] = "bytes", NULL};
     int format = FORMAT_TEXT;
-    int by = BY_SITE;
-    int sort = SORT_ALLOCATED;
-    uint64_t top = 0;
-    TRY(option_choice(invocation, "format", formats, &format));
-    TRY(option_choice(invocation, "by", groupings, &by));
-    TRY(option_choice(invocation, "sort", orders, &sort));
-    TRY(option_count(invocation, "top", G_MAXINT32, &top));
-    *options = (struct report_options){format, by, sort, top};
-    return NULL;
+    TRY(option_choice(invocation, "format", format_names, &format));
+    *options = (struct report_options){.format = format};
+    TRY(report_options_parse(invocation, options));
+    TRY(report_options_check(options));
+    return output_check(invocation, options->format);
 }
 
-static struct error *load(const char *operand, struct profile **profile, GPtrArray *notices)
+static void show_writing(uint64_t done, uint64_t total)
 {
-    pid_t pid = 0;
-    if (operand && !is_number(operand))
-        return profile_load(operand, profile);
-    if (operand)
-        TRY(parse_pid(operand, &pid));
-    /* attach and detach take a thread's id too, and the recording is then its process's. */
-    SCOPED(record) record = pid ? store_latest(pid) : NULL;
-    return recording_read(pid && !record ? process_of_thread(pid) : pid, profile, notices);
+    progress_show("Writing the report", done, total);
 }
 
-static struct error *write_to_file(const struct profile *profile,
-                                   const struct report_options *options, const char *path)
+static void suggest_another_view(const char *operand, const struct profile *profile,
+                                 const struct report_options *options)
 {
-    struct stat status;
-    SCOPED(profile) existing = NULL;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        succeeded(profile_load(path, &existing)))
-        return error_create("%s is a saved profile, and the report would overwrite it; choose "
-                            "another file",
-                            path);
+    const struct process_profile *first = profile->processes->pdata[0];
+    struct totals totals = totals_of_profile(profile);
+    g_autofree char *word = operand ? shell_word(operand) : g_strdup_printf("%d", first->pid);
+    if (totals.allocated == 0)
+        return;
+    if (options->by == BY_SITE && totals.has_stacks)
+        say("Next: `memprof report %s --by app` shows which of your own lines caused these.", word);
+    else if (options->sort == SORT_RETAINED && first->state == STATE_ATTACHED &&
+             (!operand || is_number(operand)))
+        say("Next: `memprof leaks %d` says what grows, and who holds it.", first->pid);
+    else
+        say("Next: `memprof report %s --format html -o profile.html` draws a flame graph.", word);
+}
 
-    SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0600);
-    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!out)
-        return error_from_errno("cannot write %s", path);
-    fd_steal(&fd);
-    SCOPED(error) error = report_write(profile, options, out);
-    bool written = !ferror(out);
-    if ((fclose(out) != 0 || !written) && !error)
-        return error_from_errno("cannot write %s", path);
-    return g_steal_pointer(&error);
+static void suggest_next(const char *operand, const struct profile *profile,
+                         const struct report_options *options, const char *path)
+{
+    g_autofree char *file = path ? shell_word(path) : NULL;
+    if (options->format == FORMAT_TEXT)
+        suggest_another_view(operand, profile, options);
+    else if (file && options->format == FORMAT_HTML)
+        say("Next: open %s in a browser.", path);
+    else if (file && options->format == FORMAT_PPROF)
+        say("Next: `go tool pprof -http localhost: %s`.", file);
+    else if (file && (options->format == FORMAT_SPEEDSCOPE || options->format == FORMAT_FOLDED))
+        say("Next: `speedscope %s`.", file);
 }
 
 static struct error *report(struct invocation *invocation)
@@ -76,19 +58,21 @@ static struct error *report(struct invocation *invocation)
     TRY(parse_options(invocation, &options));
     SCOPED(profile) profile = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    TRY(load(invocation->operands[0], &profile, notices));
+    TRY(profile_of_operand(invocation->operands[0], &profile, notices));
     TRY(report_check(profile, &options));
 
-    const char *output = option_text(invocation, "output");
-    if (output && !g_str_equal(output, "-"))
-        TRY(write_to_file(profile, &options, output));
-    else
-        TRY(report_write(profile, &options, stdout));
-    TRY(flush_output());
+    struct output output;
+    TRY(output_open(invocation, options.format, &output));
+    options.progress = output_is_file(&output) ? show_writing : NULL;
+    TRY(output_close(&output, report_write(profile, &options, output.file)));
     /* Last, where they are not scrolled away. */
     g_autoptr(GPtrArray) warnings = report_warnings(profile);
     say_warnings(warnings);
     say_warnings(notices);
+    g_autofree char *caveat = report_caveat(profile, &options);
+    if (caveat)
+        say("memprof: %s", caveat);
+    suggest_next(invocation->operands[0], profile, &options, output.path);
     return NULL;
 }
 
@@ -98,10 +82,12 @@ const struct command report_command = {
     .usage = "[PID|FILE] [OPTIONS]",
     .help =
         "Prints what was allocated where, and how much of it is still alive. With no argument,\n"
-        "it prints your latest recording. It stops no thread.\n"
+        "it prints your latest recording. It stops no thread. The html format is a page with a\n"
+        "flame graph; pprof, speedscope and folded are for other viewers; and stats prints\n"
+        "`COUNT file:line:Class` for the retained objects.\n"
         "\n"
-        "  --format F          text (default), yaml, json, or stats: `COUNT file:line:Class`\n"
-        "                      for the retained objects\n"
+        "  --format F          text (default), yaml, json, stats, html, pprof, speedscope or\n"
+        "                      folded\n"
         "  --by G              site (default), class, file, gem, stack, or app: the first\n"
         "                      frame outside gems and the standard library\n"
         "  --sort S            allocated (default), retained or bytes\n"

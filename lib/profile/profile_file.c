@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -49,4 +50,15 @@ struct error *profile_load(const char *path, struct profile **profile)
     if (fd < 0)
         return error_from_errno("cannot open %s", path);
     return error_wrap(load_from(fd, profile), "%s", path);
+}
+
+bool profile_is_at(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    char magic[MAGIC_SIZE];
+    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    return fd >= 0 && file_pread(fd, 0, magic, MAGIC_SIZE) &&
+           memcmp(magic, FORMAT_MAGIC, MAGIC_SIZE) == 0;
 }

@@ -10,3 +10,5 @@ MUST_CHECK struct error *profile_decode(const void *data, size_t size, struct pr
 /* Replaces the file atomically. */
 MUST_CHECK struct error *profile_save(const struct profile *profile, const char *path);
 MUST_CHECK struct error *profile_load(const char *path, struct profile **profile);
+/* Whether there is a regular file that starts as a profile does, be it sound or not. */
+bool profile_is_at(const char *path);

@@ -21,6 +21,12 @@ static inline const struct group *report_group(const struct report *report, guin
     return &g_array_index(report->groups, struct group, index);
 }
 
+static inline void report_progress(const struct report *report, uint64_t done, uint64_t total)
+{
+    if (report->options.progress && done % 256 == 0)
+        report->options.progress(done, total);
+}
+
 void text_write(const struct report *report, FILE *out);
 void stats_write(const struct report *report, FILE *out);
 /* YAML or JSON. */

@@ -127,6 +127,13 @@ static void write_cell(const struct terminal *terminal, const struct cell *cell,
 
 void grid_write(const struct grid *grid, FILE *out)
 {
+    grid_write_with(grid, NULL, NULL, out);
+}
+
+void grid_write_with(const struct grid *grid,
+                     void (*after_row)(const void *context, size_t row, bool is_last, FILE *out),
+                     const void *context, FILE *out)
+{
     struct terminal terminal = terminal_of(out);
     g_autofree int *widths = measure(grid, terminal.width > 0);
     if (terminal.width)
@@ -139,6 +146,8 @@ void grid_write(const struct grid *grid, FILE *out)
         if (column + 1 == grid->columns) {
             fputc('\n', out);
             owed = 0;
+            if (after_row)
+                after_row(context, i / grid->columns, i + 1 == grid->cells->len, out);
         }
     }
 }

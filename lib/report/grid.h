@@ -26,3 +26,7 @@ void grid_add_styled(struct grid *grid, enum style style, const char *text);
 void grid_add_name(struct grid *grid, enum style style, const char *bytes);
 
 void grid_write(const struct grid *grid, FILE *out);
+/* Calls `after_row`, if it is not NULL, to write more under each row. */
+void grid_write_with(const struct grid *grid,
+                     void (*after_row)(const void *context, size_t row, bool is_last, FILE *out),
+                     const void *context, FILE *out);

@@ -4,11 +4,55 @@
 
 #define DEFAULT_TEXT_ROWS 30
 
-struct error *report_check(const struct profile *profile, const struct report_options *options)
+const char *const format_names[] = {
+    [FORMAT_TEXT] = "text",
+    [FORMAT_YAML] = "yaml",
+    [FORMAT_JSON] = "json",
+    [FORMAT_STATS] = "stats",
+    [FORMAT_HTML] = "html",
+    [FORMAT_PPROF] = "pprof",
+    [FORMAT_SPEEDSCOPE] = "speedscope",
+    [FORMAT_FOLDED] = "folded",
+    NULL,
+};
+const char *const grouping_names[] = {
+    [BY_SITE] = "site",
+    [BY_CLASS] = "class",
+    [BY_FILE] = "file",
+    [BY_GEM] = "gem",
+    [BY_APP] = "app",
+    [BY_STACK] = "stack",
+    NULL,
+};
+
+const char *format_usual_file(enum report_format format)
+{
+    if (format == FORMAT_HTML)
+        return "report.html";
+    return format == FORMAT_PPROF ? "profile.pb.gz" : NULL;
+}
+
+static bool is_for_a_viewer(enum report_format format)
+{
+    return format == FORMAT_PPROF || format == FORMAT_SPEEDSCOPE || format == FORMAT_FOLDED;
+}
+
+struct error *report_options_check(const struct report_options *options)
 {
     if (options->format == FORMAT_STATS && options->by != BY_SITE && options->by != BY_APP)
         return error_of_kind(ERROR_USAGE, "--format stats lists sites, so it takes only --by site "
                                           "or --by app");
+    if (is_for_a_viewer(options->format) && options->by != BY_SITE && options->by != BY_STACK)
+        return error_of_kind(ERROR_USAGE,
+                             "--format %s holds whole stacks, for its viewer to "
+                             "group; leave out --by %s",
+                             format_names[options->format], grouping_names[options->by]);
+    return NULL;
+}
+
+struct error *report_check(const struct profile *profile, const struct report_options *options)
+{
+    TRY(report_options_check(options));
     if (profile->processes->len == 0)
         return error_create("the profile holds no process");
     for (guint i = 0; i < profile->processes->len; i++)
@@ -19,7 +63,7 @@ struct error *report_check(const struct profile *profile, const struct report_op
     if (grouping_needs_stacks(options->by) && !totals.has_stacks)
         return error_create("--by %s needs stacks, and this recording has none; use --by site, or "
                             "record again with --stacks N or --stacks all",
-                            options->by == BY_APP ? "app" : "stack");
+                            grouping_names[options->by]);
     if (options->format == FORMAT_STATS && !totals.retained_known)
         return error_create("--format stats lists retained objects, and this recording has no "
                             "count of them; use --format text to see what was allocated");
@@ -45,6 +89,11 @@ static struct error *write_format(const struct report *report, FILE *out)
     case FORMAT_YAML:
     case FORMAT_JSON:
         return structured_write(report, out);
+    case FORMAT_HTML:
+    case FORMAT_PPROF:
+    case FORMAT_SPEEDSCOPE:
+    case FORMAT_FOLDED:
+        return error_create("this format is not available");
     }
     return NULL;
 }
@@ -79,4 +128,22 @@ struct error *report_write(const struct profile *profile, const struct report_op
     g_array_unref(report.groups);
     catalog_destroy(catalog);
     return error;
+}
+
+char *report_caveat(const struct profile *profile, const struct report_options *options)
+{
+    struct totals totals = totals_of_profile(profile);
+    bool unmarked = is_for_a_viewer(options->format) || options->format == FORMAT_STATS;
+    if (!unmarked)
+        return NULL;
+    if (options->native || totals.sampled || (options->by == BY_APP && totals.stacks_sampled))
+        return g_strdup("these figures are estimates, scaled up from samples");
+    if (options->format == FORMAT_STATS || totals.allocated == 0)
+        return NULL;
+    if (!totals.has_stacks)
+        return g_strdup("sites without stacks stand alone; record with --stacks N to see callers");
+    if (totals.stacks_sampled)
+        return g_strdup("each site's count is exact, and its split among callers is estimated "
+                        "from sampled stacks; --stacks all makes that exact too");
+    return NULL;
 }

@@ -10,6 +10,10 @@ enum report_format {
     FORMAT_YAML,
     FORMAT_JSON,
     FORMAT_STATS,
+    FORMAT_HTML,
+    FORMAT_PPROF,
+    FORMAT_SPEEDSCOPE,
+    FORMAT_FOLDED,
 };
 
 enum report_grouping {
@@ -31,9 +35,18 @@ struct report_options {
     enum report_format format;
     enum report_grouping by;
     enum report_sort sort;
-    size_t top; /* 0: the format's default */
+    size_t top;                                      /* 0: the format's default */
+    bool native;                                     /* only what --native recorded */
+    void (*progress)(uint64_t done, uint64_t total); /* may be NULL */
 };
 
+/* As on the command line. Each list ends with NULL. */
+extern const char *const format_names[], *const grouping_names[];
+/* A name for a file of this format, or NULL if people can read the format as it is. */
+const char *format_usual_file(enum report_format format);
+
+/* Fails if no profile could give such a report. */
+MUST_CHECK struct error *report_options_check(const struct report_options *options);
 /* Fails, with nothing written, if the profile cannot give such a report. */
 MUST_CHECK struct error *report_check(const struct profile *profile,
                                       const struct report_options *options);
@@ -42,3 +55,5 @@ MUST_CHECK struct error *report_write(const struct profile *profile,
                                       const struct report_options *options, FILE *out);
 /* Sentences (char *) on whatever makes this profile's figures less than they seem. */
 GPtrArray *report_warnings(const struct profile *profile);
+/* What the reader must know and this format has no way to say, or NULL. The caller frees it. */
+char *report_caveat(const struct profile *profile, const struct report_options *options);

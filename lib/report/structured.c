@@ -194,8 +194,10 @@ struct error *structured_write(const struct report *report, FILE *out)
     emit_processes(emitter, report->profile);
 
     emit_list_begin(emitter, list_keys[report->options.by]);
-    for (guint i = 0; i < report->shown && !ferror(out); i++)
+    for (guint i = 0; i < report->shown && !ferror(out); i++) {
         emit_group(emitter, report, report_group(report, i));
+        report_progress(report, i, report->shown);
+    }
     emit_list_end(emitter);
 
     emit_timeline(emitter, report);

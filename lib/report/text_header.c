@@ -1,92 +1,99 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "report/grid.h"
 #include "report/text_parts.h"
 
-static char *shown(const char *bytes)
+char *sentence_of_process(const struct profile *profile)
 {
-    return text_for_terminal(bytes ? bytes : "");
+    const struct process_profile *first = profile->processes->pdata[0];
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(
+        line, "%" PRId32 " %s (Ruby %s), %s", first->pid, first->command ? first->command : "",
+        first->ruby_version ? first->ruby_version : "", recording_state_name(first->state));
+    if (profile->processes->len > 1)
+        g_string_append_printf(line, ", and %s more",
+                               figure_count(profile->processes->len - 1).text);
+    return text_for_terminal(line->str);
 }
 
-static void write_process(const struct report *report, FILE *out)
+char *sentence_of_recording(const struct profile *profile)
 {
-    const struct process_profile *first = report->first;
-    g_autofree char *command = shown(first->command);
-    g_autofree char *ruby = shown(first->ruby_version);
-    fprintf(out, "Process    %" PRId32 " %s (Ruby %s), %s", first->pid, command, ruby,
-            recording_state_name(first->state));
-    guint others = report->profile->processes->len - 1;
-    if (others > 0)
-        fprintf(out, ", and %s more", figure_count(others).text);
-
-    fprintf(out, "\nRecorded   %s from %s", figure_duration(first->duration).text,
-            figure_date(first->started_at).text);
+    const struct process_profile *first = profile->processes->pdata[0];
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%s from %s", figure_duration(first->duration).text,
+                    figure_date(first->started_at).text);
     if (first->unobserved > 0)
-        fprintf(out, ", after %s unobserved", figure_duration(first->unobserved).text);
+        g_string_append_printf(line, ", after %s unobserved",
+                               figure_duration(first->unobserved).text);
     if (first->sample > 1)
-        fprintf(out, ", sampling 1 allocation in %s", figure_count(first->sample).text);
-    fputc('\n', out);
+        g_string_append_printf(line, ", sampling 1 allocation in %s",
+                               figure_count(first->sample).text);
+    return g_string_free(line, FALSE);
 }
 
-static void write_totals(const struct totals *totals, FILE *out)
+static void write_allocated(const struct totals *totals, const struct terminal *terminal)
 {
-    fprintf(out, "Allocated  %s object%s", figure_estimate(totals->allocated, totals->sampled).text,
-            plural(totals->allocated));
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s object%s", figure_estimate(totals->allocated, totals->sampled).text,
+                    plural(totals->allocated));
     if (totals->seen != totals->allocated && (totals->sampled || totals->vm_checked))
-        fprintf(out, "; memprof saw %s", figure_count(totals->seen).text);
+        g_string_append_printf(line, "; memprof saw %s", figure_count(totals->seen).text);
     if (!totals->vm_checked)
-        fputs(", not checked against Ruby's own count\n", out);
+        g_string_append(line, ", not checked against Ruby's own count");
     else if (totals->seen == totals->vm_allocated)
-        fputs(", the same as Ruby's own count\n", out);
+        g_string_append(line, ", the same as Ruby's own count");
     else
-        fprintf(out, ", but Ruby counted %s\n", figure_count(totals->vm_allocated).text);
+        g_string_append_printf(line, ", but Ruby counted %s",
+                               figure_count(totals->vm_allocated).text);
+    terminal_line(terminal, "Allocated  ", STYLE_PLAIN, "%s", line->str);
+}
 
+static void write_retained(const struct totals *totals, const struct terminal *terminal)
+{
+    g_autoptr(GString) line = g_string_new(totals->untracked > 0 ? "at least " : "");
+    g_string_append_printf(line, "%s object%s",
+                           figure_estimate(totals->retained, totals->sampled).text,
+                           plural(totals->retained));
     if (totals->bytes_known)
-        fprintf(out, "Retained   %s%s object%s of %s, which a full GC would keep at %s\n",
-                totals->untracked > 0 ? "at least " : "",
-                figure_estimate(totals->retained, totals->sampled).text, plural(totals->retained),
-                figure_size(totals->retained_bytes, totals->sampled).text,
-                figure_duration(totals->retained_at).text);
-    else if (totals->retained_known)
-        fprintf(out, "Retained   %s%s object%s, not yet freed at %s\n",
-                totals->untracked > 0 ? "at least " : "",
-                figure_estimate(totals->retained, totals->sampled).text, plural(totals->retained),
-                figure_duration(totals->retained_at).text);
+        g_string_append_printf(line, " of %s, which a full GC would keep",
+                               figure_size(totals->retained_bytes, totals->sampled).text);
     else
-        fputs("Retained   not counted\n", out);
+        g_string_append(line, ", not yet freed");
+    g_string_append_printf(line, " at %s", figure_duration(totals->retained_at).text);
+    terminal_line(terminal, "Retained   ", STYLE_PLAIN, "%s",
+                  totals->retained_known ? line->str : "not counted");
 }
 
 static void write_processes(const struct profile *profile, FILE *out)
 {
-    static const char *const headings[] = {"ALLOCATED", "RETAINED",   "PID",    "STATE",
-                                           "RECORDED",  "UNOBSERVED", "COMMAND"};
-    struct grid *grid = grid_create(G_N_ELEMENTS(headings) - 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
-        grid_add(grid, headings[i]);
-
+    static const char *const headings[] = {"ALLOCATED", "RETAINED",   "PID",     "STATE",
+                                           "RECORDED",  "UNOBSERVED", "COMMAND", NULL};
+    SCOPED(grid) grid = grid_create_headed(headings);
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process_profile *process = profile->processes->pdata[i];
         struct totals totals = totals_of_process(process);
         g_autofree char *pid = g_strdup_printf("%" PRId32, process->pid);
-        g_autofree char *command = shown(process->command);
         grid_add(grid, figure_estimate(totals.allocated, totals.sampled).text);
         grid_add(grid, figure_retained(&totals, totals.retained, totals.sampled).text);
         grid_add(grid, pid);
         grid_add(grid, recording_state_name(process->state));
         grid_add(grid, figure_duration(process->duration).text);
         grid_add(grid, process->unobserved ? figure_duration(process->unobserved).text : "-");
-        grid_add(grid, command);
+        grid_add_name(grid, STYLE_PLAIN, process->command);
     }
     fputc('\n', out);
     grid_write(grid, out);
-    grid_destroy(grid);
 }
 
 void text_write_header(const struct report *report, FILE *out)
 {
-    write_process(report, out);
-    write_totals(&report->totals, out);
+    struct terminal terminal = terminal_of(out);
+    g_autofree char *process = sentence_of_process(report->profile);
+    g_autofree char *recording = sentence_of_recording(report->profile);
+    terminal_line(&terminal, "Process    ", STYLE_PLAIN, "%s", process);
+    terminal_line(&terminal, "Recorded   ", STYLE_PLAIN, "%s", recording);
+    write_allocated(&report->totals, &terminal);
+    write_retained(&report->totals, &terminal);
     if (report->profile->processes->len > 1)
         write_processes(report->profile, out);
 }

@@ -1,14 +1,29 @@
-/* The parts of the text report that come before and after its rows. */
+/* The parts of the text report, and what other text that lists groups shares with it. */
 #pragma once
 
 #include "report/figures.h"
 #include "report/formats.h"
+#include "report/grid.h"
 
 void text_write_header(const struct report *report, FILE *out);
 void text_write_timeline(const struct report *report, FILE *out);
 
-/* ":12", or nothing after a stand-in such as "(unattributed)". */
-struct figure figure_line(const struct name *place, int32_t line);
+/* Parts of sentences, safe to show. The caller frees the first two. */
+char *sentence_of_process(const struct profile *profile);
+char *sentence_of_recording(const struct profile *profile);
+const char *report_why_empty(const struct report *report);
+
+/* As in "rack-3.1.8/lib/rack.rb:12". A stand-in such as "(unattributed)" gets no line. */
+char *text_of_place(const struct name *place, int32_t line);
+
+/* Makes a grid of these headings, which end with NULL, and then those of a group's names. */
+struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by);
+/* Ends a row of such a grid. */
+void grid_add_group(struct grid *grid, const struct group *group);
+/* Writes it, with the stack of each group, if it has one, under its row. */
+void grid_write_groups(const struct grid *grid, const struct group *const *groups, FILE *out);
+/* Indented, innermost first. */
+void text_write_frames(const struct stack *innermost, FILE *out);
 
 static inline struct figure figure_retained(const struct totals *totals, uint64_t count,
                                             bool estimated)

@@ -1,11 +1,12 @@
 /* "Over time": a few columns of the timeline, enough to tell a leak from warm-up. */
 #include "base/clock.h"
 #include "report/counts.h"
-#include "report/grid.h"
 #include "report/text_parts.h"
 
 #define MIN_COLUMNS 3
 #define MAX_COLUMNS 6
+#define COLUMN_WIDTH 11
+#define LABEL_WIDTH 36
 #define SITES_A_PERIOD 3
 #define COUNTED_TOGETHER MILLISECONDS(200)
 
@@ -63,10 +64,10 @@ static GArray *whole_moments(const struct report *report)
 }
 
 /* The first moment, the last, and those nearest to even steps between them. */
-static void choose_columns(const GArray *timeline, struct columns *columns)
+static void choose_columns(const GArray *timeline, size_t most, struct columns *columns)
 {
     const struct moment *moments = (const void *)timeline->data;
-    columns->count = MIN(timeline->len, MAX_COLUMNS);
+    columns->count = MIN(timeline->len, most);
     uint64_t step = (moments[timeline->len - 1].at - moments[0].at) / (columns->count - 1);
     size_t index = 0;
     for (size_t i = 0; i < columns->count; i++, index++) {
@@ -106,7 +107,7 @@ static void add_totals(struct grid *grid, const struct columns *columns,
                        const struct totals *totals)
 {
     for (size_t i = 0; i < columns->count; i++)
-        grid_add(grid, figure_duration(columns->at[i].moment->at).text);
+        grid_add_styled(grid, STYLE_HEADING, figure_duration(columns->at[i].moment->at).text);
     grid_add(grid, "");
     for (size_t i = 0; i < columns->count; i++)
         grid_add(grid, figure_bytes(columns->at[i].moment->rss_bytes).text);
@@ -135,9 +136,8 @@ static bool add_site(struct grid *grid, const struct columns *columns, const str
                                : figure_estimate(then ? then->retained : 0, estimated).text);
         any_unknown |= unknown;
     }
-    g_autofree char *label =
-        g_strdup_printf("  %s  %s%s", site->class_name->shown, site->place->shown,
-                        figure_line(site->place, site->line).text);
+    g_autofree char *place = text_of_place(site->place, site->line);
+    g_autofree char *label = g_strdup_printf("  %s  %s", site->class_name->shown, place);
     grid_add(grid, label);
     return any_unknown;
 }
@@ -148,7 +148,9 @@ void text_write_timeline(const struct report *report, FILE *out)
     if (moments->len < MIN_COLUMNS)
         return;
     struct columns columns;
-    choose_columns(moments, &columns);
+    struct terminal terminal = terminal_of(out);
+    int room = terminal.width ? (terminal.width - LABEL_WIDTH) / COLUMN_WIDTH : MAX_COLUMNS;
+    choose_columns(moments, CLAMP(room, MIN_COLUMNS, MAX_COLUMNS), &columns);
 
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     if (report->totals.retained_known) {
@@ -164,14 +166,18 @@ void text_write_timeline(const struct report *report, FILE *out)
     for (guint i = 0; i < sites->len; i++)
         any_unknown |= add_site(grid, &columns, sites->pdata[i], report->totals.sampled);
 
-    fputs("\nOver time\n", out);
+    fputc('\n', out);
+    terminal_line(&terminal, NULL, STYLE_HEADING, "Over time");
     grid_write(grid, out);
-    if (sites->len > 0)
-        fputs("\nUnder \"retained\" are the sites that grew most. Warm-up levels off; a leak keeps "
-              "rising.\n",
-              out);
+    if (sites->len > 0) {
+        fputc('\n', out);
+        terminal_line(&terminal, NULL, STYLE_DIM,
+                      "Under \"retained\" are the sites that grew most. Warm-up levels off; a leak "
+                      "keeps rising.");
+    }
     if (any_unknown)
-        fputs("- means that the site was not among the largest then.\n", out);
+        terminal_line(&terminal, NULL, STYLE_DIM,
+                      "- means that the site was not among the largest then.");
 
     grid_destroy(grid);
     for (size_t i = 0; i < columns.count; i++)

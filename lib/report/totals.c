@@ -68,3 +68,16 @@ struct totals totals_of_profile(const struct profile *profile)
     sum.has_stacks &= !lacks_stacks;
     return sum;
 }
+
+uint32_t profile_interval(const struct profile *profile, bool of_stacks)
+{
+    uint32_t common = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        uint32_t interval = of_stacks ? process->stacks : process->sample;
+        if (i > 0 && interval != common)
+            return 0;
+        common = interval;
+    }
+    return common;
+}

@@ -25,3 +25,5 @@ struct totals {
 
 struct totals totals_of_process(const struct process_profile *process);
 struct totals totals_of_profile(const struct profile *profile);
+/* One allocation in this many was recorded, or had its stack taken. 0 if the processes differ. */
+uint32_t profile_interval(const struct profile *profile, bool of_stacks);

@@ -81,7 +81,7 @@ START_TEST(processes_and_stacks_are_listed)
                  "    <main>       /app/server.rb:3\n"
                  "\n"
                  "   ~1,024      ~256  Hash\n"
-                 "    Set#add  /usr/lib/ruby/3.4.0/set.rb:511\n"
+                 "    Set#add      ruby/3.4.0/set.rb:511\n"
                  "    (truncated)\n");
 }
 

@@ -1,0 +1,62 @@
+#include "output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "messages.h"
+#include "options.h"
+#include "profile/profile_file.h"
+#include "progress.h"
+
+static const char *path_of(const struct invocation *invocation)
+{
+    const char *path = option_text(invocation, "output");
+    return path && !g_str_equal(path, "-") ? path : NULL;
+}
+
+struct error *output_check(const struct invocation *invocation, enum report_format format)
+{
+    const char *path = path_of(invocation);
+    const char *file = format_usual_file(format);
+    if (!path && file && isatty(STDOUT_FILENO))
+        return error_of_kind(ERROR_USAGE, "--format %s is not for a terminal; add -o %s",
+                             format_names[format], file);
+    if (path && profile_is_at(path))
+        return error_create("%s is a saved profile, and the report would overwrite it; choose "
+                            "another file",
+                            path);
+    return NULL;
+}
+
+struct error *output_open(const struct invocation *invocation, enum report_format format,
+                          struct output *output)
+{
+    TRY(output_check(invocation, format));
+    progress_clear();
+    *output = (struct output){.file = stdout, .path = path_of(invocation)};
+    if (!output->path)
+        return NULL;
+    SCOPED_FD fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0600);
+    output->file = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!output->file)
+        return error_from_errno("cannot write %s", output->path);
+    fd_steal(&fd);
+    return NULL;
+}
+
+struct error *output_close(struct output *output, struct error *error)
+{
+    progress_clear();
+    if (!output->path)
+        return error ? error : flush_output();
+    bool written = !ferror(output->file);
+    if ((fclose(output->file) != 0 || !written) && !error)
+        return error_from_errno("cannot write %s", output->path);
+    return error;
+}
+
+bool output_is_file(const struct output *output)
+{
+    struct stat status;
+    return fstat(fileno(output->file), &status) == 0 && S_ISREG(status.st_mode);
+}

@@ -1,0 +1,12 @@
+/* What `report` and `diff` share: how to choose and order rows, and where a profile comes from. */
+#pragma once
+
+#include "command.h"
+#include "report/report.h"
+
+/* Reads --by, --sort and --top. */
+MUST_CHECK struct error *report_options_parse(const struct invocation *invocation,
+                                              struct report_options *options);
+/* `operand` is a file, a pid, or NULL for the latest recording. Adds sentences to `notices`. */
+MUST_CHECK struct error *profile_of_operand(const char *operand, struct profile **profile,
+                                            GPtrArray *notices);

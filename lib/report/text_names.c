@@ -1,0 +1,76 @@
+/* How text shows the names of a group: its class, its place and its stack. */
+#include <inttypes.h>
+
+#include "report/gem.h"
+#include "report/text_parts.h"
+
+char *text_of_place(const struct name *place, int32_t line)
+{
+    const char *path = path_shortened(place->shown);
+    if (line == 0 && (path[0] == '(' || !path[0]))
+        return g_strdup(path);
+    return g_strdup_printf("%s:%" PRId32, path, line);
+}
+
+struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by)
+{
+    static const char *const labels[] = {
+        [BY_SITE] = "SITE", [BY_CLASS] = "CLASS",  [BY_FILE] = "FILE",
+        [BY_GEM] = "GEM",   [BY_APP] = "APP SITE", [BY_STACK] = "CLASS AND STACK, INNERMOST FIRST",
+    };
+    size_t figures = g_strv_length((char **)headings);
+    bool class_apart = by == BY_SITE || by == BY_APP;
+    struct grid *grid = grid_create(figures + class_apart);
+    for (; *headings; headings++)
+        grid_add_styled(grid, STYLE_HEADING, *headings);
+    if (class_apart) {
+        grid_align_left(grid, figures);
+        grid_add_styled(grid, STYLE_HEADING, "CLASS");
+    }
+    grid_add_styled(grid, STYLE_HEADING, labels[by]);
+    return grid;
+}
+
+void grid_add_group(struct grid *grid, const struct group *group)
+{
+    if (group->class_name)
+        grid_add_styled(grid, STYLE_NAME, group->class_name->shown);
+    if (group->place && group->class_name) {
+        g_autofree char *place = text_of_place(group->place, group->line);
+        grid_add(grid, place);
+    } else if (group->place) {
+        grid_add(grid, path_shortened(group->place->shown));
+    } else if (!group->class_name) {
+        grid_add(grid, "");
+    }
+}
+
+void text_write_frames(const struct stack *innermost, FILE *out)
+{
+    SCOPED(grid) grid = grid_create(2);
+    grid_align_left(grid, 1);
+    for (const struct stack *stack = innermost; stack; stack = stack->caller) {
+        const struct frame *frame = stack->frame;
+        bool only_module = frame->module && !frame->file->bytes[0];
+        g_autofree char *place = only_module ? g_path_get_basename(frame->module->shown)
+                                             : text_of_place(frame->file, frame->line);
+        grid_add(grid, "  ");
+        grid_add(grid, frame->method->shown);
+        grid_add_styled(grid, frame->in_app || frame->module ? STYLE_PLAIN : STYLE_DIM, place);
+    }
+    grid_write(grid, out);
+}
+
+static void write_stack_of_row(const void *groups, size_t row, bool is_last, FILE *out)
+{
+    const struct stack *stack = row ? ((const struct group *const *)groups)[row - 1]->stack : NULL;
+    if (stack)
+        text_write_frames(stack, out);
+    if (stack && !is_last)
+        fputc('\n', out);
+}
+
+void grid_write_groups(const struct grid *grid, const struct group *const *groups, FILE *out)
+{
+    grid_write_with(grid, write_stack_of_row, groups, out);
+}
