@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Building miniruby from Debian's source package. Needs common.sh and apt.sh.
+
+RUBY_SOURCE=$CACHE/ruby-source
+
+# Unpacks the source of Debian's own Ruby as $RUBY_SOURCE/source, once.
+fetch_ruby_source() {
+    local package
+    [[ -e $RUBY_SOURCE/complete ]] && return
+    package=$(basename "$(realpath "$SYSTEM_RUBY")") # Such as ruby3.1.
+    rm -rf "$RUBY_SOURCE"
+    apt_fetch_source "$package" "$RUBY_SOURCE"
+    : >"$RUBY_SOURCE/source/gems/bundled_gems" # The build would download the gems listed there.
+    quietly env --chdir "$RUBY_SOURCE/source" autoreconf --install
+    touch "$RUBY_SOURCE/complete"
+}
+
+# build_miniruby DIR OPTIMISATION [CONFIGURE_ARGUMENT...]
+#
+# memprof reads the machine code of the collector and the interpreter alone, so only those two files
+# get OPTIMISATION. The rest get `optflags`, which is -O0 unless given: that is several times quicker.
+build_miniruby() {
+    local dir=$1 optimisation=$2
+    fetch_ruby_source
+    quietly env --chdir "$dir" "$RUBY_SOURCE/source/configure" --disable-install-doc --without-gmp \
+        "--with-baseruby=$SYSTEM_RUBY" optflags=-O0 debugflags=-g0 warnflags=-w "${@:3}"
+    quietly make -C "$dir" -j "$(nproc)" "optflags=$optimisation" vm.o gc.o
+    quietly make -C "$dir" -j "$(nproc)" miniruby
+}
+
+# link_miniruby DIR COMMAND: runs a command of make's, in which $(VM) is all but the main program.
+link_miniruby() {
+    # shellcheck disable=SC2016 # make expands these
+    quietly make -C "$1" --eval 'VM = $(MINIOBJS) $(COMMONOBJS) $(MAINLIBS) $(LIBS)' \
+        --eval "relink: ; $2" relink
+}
+
+# install_shared_miniruby DIR PREFIX: as a stripped libruby and a small program, like a distribution's.
+# shellcheck disable=SC2016 # make and the loader expand these
+install_shared_miniruby() {
+    link_miniruby "$1" '$(CC) $(CFLAGS) $(LDFLAGS) -s -shared -o libruby.so $(VM)'
+    link_miniruby "$1" '$(CC) $(LDFLAGS) -s -o ruby $(MAINOBJ) -L. -lruby -Wl,-rpath,\$$ORIGIN/../lib'
+    install -D -t "$2/lib" "$1/libruby.so"
+    install -D -t "$2/bin" "$1/ruby"
+}
