@@ -92,3 +92,14 @@ bool decoder_relative_address(const struct decoder *decoder, uint64_t *address)
     }
     return false;
 }
+
+const char *decoder_got_symbol(const struct decoder *decoder, uint64_t slot)
+{
+    size_t count;
+    const struct elf_got_slot *slots = elf_image_got_slots(decoder->image, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (slots[i].address == slot)
+            return slots[i].symbol;
+    }
+    return NULL;
+}

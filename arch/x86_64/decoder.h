@@ -25,3 +25,5 @@ bool decoder_is_return(const struct decoder *decoder);
 bool decoder_branch_target(const struct decoder *decoder, uint64_t *target);
 /* The address that an operand gives relative to rip. */
 bool decoder_relative_address(const struct decoder *decoder, uint64_t *address);
+/* The symbol whose address the loader puts there, or NULL. */
+const char *decoder_got_symbol(const struct decoder *decoder, uint64_t slot);

@@ -44,6 +44,11 @@ static struct pointer_path constant(uint64_t address)
     return (struct pointer_path){.kind = PATH_ABSOLUTE, .root = address};
 }
 
+static bool is_constant(struct pointer_path path)
+{
+    return path.kind == PATH_ABSOLUTE && !path.loads;
+}
+
 static int register_index(const x86_reg *names, x86_reg name)
 {
     for (int i = 0; i < REGISTER_COUNT; i++) {
@@ -57,17 +62,6 @@ static struct pointer_path register_value(const struct machine *machine, x86_reg
 {
     int index = register_index(wide_registers, name);
     return index < 0 ? unknown : machine->registers[index];
-}
-
-static const char *got_symbol(const struct machine *machine, uint64_t slot)
-{
-    size_t count;
-    const struct elf_got_slot *slots = elf_image_got_slots(machine->code->image, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (slots[i].address == slot)
-            return slots[i].symbol;
-    }
-    return NULL;
 }
 
 static uint64_t word_in_process(const struct machine *machine, uint64_t address)
@@ -107,7 +101,8 @@ static bool is_on_stack(const x86_op_mem *place)
 static struct pointer_path load(struct machine *machine, const x86_op_mem *place)
 {
     uint64_t slot;
-    if (decoder_relative_address(machine->decoder, &slot) && got_symbol(machine, slot))
+    if (decoder_relative_address(machine->decoder, &slot) &&
+        decoder_got_symbol(machine->decoder, slot))
         return constant(word_in_process(machine, machine->code->bias + slot));
     if (is_on_stack(place) && place->base == machine->spill_place.base &&
         place->disp == machine->spill_place.disp)
@@ -142,6 +137,22 @@ static void forget_written_registers(struct machine *machine)
     }
 }
 
+/* Only the sums that make the address of a thread-local variable matter. */
+static struct pointer_path sum(struct machine *machine, const cs_x86_op *to, const cs_x86_op *from)
+{
+    struct pointer_path left = to->type == X86_OP_REG ? register_value(machine, to->reg) : unknown;
+    struct pointer_path right = from->type == X86_OP_IMM   ? constant((uint64_t)from->imm)
+                                : from->type == X86_OP_REG ? register_value(machine, from->reg)
+                                : from->mem.segment == X86_REG_FS ? load(machine, &from->mem)
+                                                                  : unknown;
+    struct pointer_path base = is_constant(right) ? left : right;
+    struct pointer_path offset = is_constant(right) ? right : left;
+    if (!is_constant(offset) || base.kind == PATH_UNKNOWN)
+        return unknown;
+    base.offsets[base.loads] += (int64_t)offset.root + offset.offsets[0];
+    return base;
+}
+
 static void execute_data_instruction(struct machine *machine)
 {
     const cs_insn *instruction = machine->decoder->instruction;
@@ -156,9 +167,11 @@ static void execute_data_instruction(struct machine *machine)
         value = constant((uint64_t)from->imm);
     else if (instruction->id == X86_INS_MOV)
         value = load(machine, &from->mem);
+    else if (instruction->id == X86_INS_ADD)
+        value = sum(machine, to, from);
 
     forget_written_registers(machine);
-    if (instruction->id != X86_INS_MOV && instruction->id != X86_INS_LEA)
+    if (instruction->id != X86_INS_MOV && value.kind == PATH_UNKNOWN)
         return;
     if (to->type == X86_OP_REG && register_index(wide_registers, to->reg) >= 0) {
         machine->registers[register_index(wide_registers, to->reg)] = value;
@@ -176,9 +189,27 @@ static bool execute_return(struct machine *machine)
     return true;
 }
 
+/*
+ * `call *(%rax)` on a TLS descriptor gives an offset from the thread pointer, and changes no other
+ * register. For a module loaded at start that is the descriptor's second word, and is negative.
+ */
+static bool execute_descriptor_call(struct machine *machine)
+{
+    const cs_x86_op *callee = &machine->decoder->instruction->detail->x86.operands[0];
+    struct pointer_path *result = &machine->registers[RESULT];
+    if (!decoder_is_call(machine->decoder) || callee->type != X86_OP_MEM ||
+        callee->mem.base != X86_REG_RAX || callee->mem.disp || !is_constant(*result))
+        return false;
+    uint64_t offset = word_in_process(machine, result->root + sizeof(uint64_t));
+    *result = (int64_t)offset < 0 ? constant(offset) : unknown;
+    return true;
+}
+
 /* A call or an unconditional jump. */
 static bool execute_branch(struct machine *machine)
 {
+    if (execute_descriptor_call(machine))
+        return true;
     if (decoder_is_call(machine->decoder)) {
         if (machine->depth == DEEPEST_CALL)
             return false;
@@ -188,8 +219,9 @@ static bool execute_branch(struct machine *machine)
         return true;
 
     uint64_t slot;
-    const char *name =
-        decoder_relative_address(machine->decoder, &slot) ? got_symbol(machine, slot) : NULL;
+    const char *name = decoder_relative_address(machine->decoder, &slot)
+                           ? decoder_got_symbol(machine->decoder, slot)
+                           : NULL;
     struct elf_symbol callee;
     if (name && elf_image_find_symbol(machine->code->image, name, &callee)) {
         machine->pc = callee.address;
@@ -199,8 +231,7 @@ static bool execute_branch(struct machine *machine)
     struct pointer_path argument = machine->registers[FIRST_ARGUMENT];
     for (int i = 0; i < CALLER_SAVED_COUNT; i++)
         machine->registers[i] = unknown;
-    if (g_strcmp0(name, "__tls_get_addr") == 0 && argument.kind == PATH_ABSOLUTE &&
-        !argument.loads) {
+    if (g_strcmp0(name, "__tls_get_addr") == 0 && is_constant(argument)) {
         uint64_t resolver = word_in_process(machine, machine->code->bias + slot);
         if (resolver)
             machine->registers[RESULT] = (struct pointer_path){

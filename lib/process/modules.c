@@ -89,6 +89,16 @@ static struct error *locate_program(const struct process *process, const GArray 
     return NULL;
 }
 
+bool modules_are_listed(const struct process *process)
+{
+    g_autoptr(GArray) maps = NULL;
+    uint64_t bias;
+    uint64_t dynamic;
+    return succeeded(maps_read(process, &maps)) &&
+           succeeded(locate_program(process, maps, &bias, &dynamic)) &&
+           first_link(process, dynamic);
+}
+
 struct error *modules_list(const struct process *process, const GArray *maps, GArray **result)
 {
     uint64_t bias;

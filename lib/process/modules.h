@@ -17,6 +17,8 @@ struct module {
 /* Gives struct module in the order of the loader's link_map, the program first. */
 MUST_CHECK struct error *modules_list(const struct process *process, const GArray *maps,
                                       GArray **modules);
+/* Whether the loader has published its link_map yet. */
+bool modules_are_listed(const struct process *process);
 /* The very file that is mapped, or -1 if that cannot be had. */
 int module_open_file(const struct process *process, const struct module *module);
 /* From the file, or else from memory. `from_memory` may be NULL. */

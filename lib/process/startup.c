@@ -10,6 +10,7 @@
 
 #include "arch.h"
 #include "process/maps.h"
+#include "process/modules.h"
 #include "process/permission.h"
 
 #define MOST_LOADER_STOPS 20000
@@ -71,6 +72,15 @@ struct error *startup_begin(char *const *command, const sigset_t *blocked, struc
     return error;
 }
 
+static bool is_libc(struct process *process, const char *path)
+{
+    SCOPED(elf_image) image = NULL;
+    struct elf_symbol symbol;
+    int fd = process_open_path(process, path);
+    return fd >= 0 && succeeded(elf_image_open(fd, &image)) &&
+           elf_image_find_symbol(image, "__libc_start_main", &symbol);
+}
+
 static void begin_loading(struct startup *startup)
 {
     startup->loader_calls_left = MOST_LOADER_STOPS;
@@ -80,6 +90,7 @@ static void begin_loading(struct startup *startup)
     if (!succeeded(process_open(startup->pid, &process)) || !succeeded(maps_read(process, &maps)))
         return;
     const struct mapping *loader = maps_find(maps, process_auxv(process, AT_BASE));
+    startup->loader_is_libc = loader && is_libc(process, loader->path);
     for (guint i = 0; loader && i < maps->len; i++) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
         if (mapping->inode == loader->inode && mapping->executable) {
@@ -87,6 +98,14 @@ static void begin_loading(struct startup *startup)
             startup->loader_end = mapping->end;
         }
     }
+}
+
+/* musl's loader makes the program's system calls too. Its last step is to publish the link_map. */
+static bool libc_has_finished_loading(const struct startup *startup)
+{
+    SCOPED(process) process = NULL;
+    return startup->loader_is_libc && succeeded(process_open(startup->pid, &process)) &&
+           modules_are_listed(process);
 }
 
 /* No library's code makes a system call until all are relocated. */
@@ -97,7 +116,7 @@ static void note_system_call(struct startup *startup)
         return;
     uint64_t pc = registers_pc(&registers);
     bool in_loader = pc >= startup->loader_start && pc < startup->loader_end;
-    if (in_loader && --startup->loader_calls_left > 0)
+    if (in_loader && !libc_has_finished_loading(startup) && --startup->loader_calls_left > 0)
         return;
     startup->loader_calls_left = 0;
     startup->stopping_when_loaded = true;

@@ -15,6 +15,7 @@ struct startup {
     int loader_calls_left; /* above 0 between an exec and the end of its loading */
     uint64_t loader_start;
     uint64_t loader_end;
+    bool loader_is_libc;
     bool stopping_when_loaded;
 };
 
