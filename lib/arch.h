@@ -70,11 +70,18 @@ struct code_reference {
     struct elf_function function;
     uint64_t target;
     uint64_t operand; /* of a branch that can be pointed at a stub, else 0 */
+    uint64_t next;    /* the instruction after a branch */
+    uint8_t size;     /* how many bytes it reads or writes there; only from code_list_operands() */
 };
 
 /* Each instruction outside [start, end) that refers into it. Fails if one cannot be decoded. */
 MUST_CHECK struct error *code_find_references(const struct elf_image *image, uint64_t start,
                                               uint64_t end, GArray **references);
+/*
+ * Gives struct code_reference, in order, for each variable that the function at `address` names and
+ * each branch out of it. A branch through the PLT or GOT leads to the image's own definition.
+ */
+GArray *code_list_operands(const struct elf_image *image, uint64_t address);
 /* Whether the function that makes this call can go on to return what the call returned. */
 bool code_returns_result(const struct elf_image *image, const struct code_reference *call);
 bool code_has_return(const struct elf_image *image, struct elf_function function);

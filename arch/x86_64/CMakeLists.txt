@@ -1,3 +1,3 @@
 memprof_library(arch
-  decoder.c pointer_paths.c references.c registers.c returned_value.c routine.c trampolines.c
+  decoder.c operands.c pointer_paths.c references.c registers.c returned_value.c routine.c trampolines.c
   USES base debuginfo PkgConfig::CAPSTONE)

@@ -46,8 +46,9 @@ static void examine_instruction(struct search *search, struct elf_function funct
         if (!is_sought(search, reference.target))
             return;
         reference.kind = decoder_is_call(search->decoder) ? REFERENCE_CALL : REFERENCE_JUMP;
+        reference.next = instruction->address + instruction->size;
         if (instruction->size > OPERAND_SIZE)
-            reference.operand = instruction->address + instruction->size - OPERAND_SIZE;
+            reference.operand = reference.next - OPERAND_SIZE;
     } else if (!find_address_operand(search, &reference.target)) {
         return;
     }

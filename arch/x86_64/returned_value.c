@@ -72,7 +72,7 @@ bool code_returns_result(const struct elf_image *image, const struct code_refere
 
     SCOPED(decoder) decoder = decoder_create(image);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct trail));
-    struct trail first = {call->operand + sizeof(uint32_t), RESULT, NO_SLOT};
+    struct trail first = {call->next, RESULT, NO_SLOT};
     g_array_append_val(pending, first);
     /* One step of each trail in turn, so that a loop cannot starve the others. */
     for (guint step = 0; step < pending->len && step < MOST_STEPS; step++) {

@@ -1,6 +1,7 @@
 #include "agent/layout_check.h"
 
 #include "agent/frames.h"
+#include "agent/layout_probe.h"
 #include "agent/names.h"
 
 #define MATCHES_NEEDED 8
@@ -106,10 +107,13 @@ enum verdict {
 
 static enum verdict compare_with_api(void)
 {
-    if (!VM.has_layout || !locate_context() || !context_is_sound(current_context()))
+    if (!VM.has_layout || !locate_context())
+        return MISMATCH;
+    uint64_t context = current_context();
+    if ((!ATOMIC_LOAD(VM.layout.frame_size) && !layout_probe(context)) ||
+        !context_is_sound(context))
         return MISMATCH;
 
-    uint64_t context = current_context();
     uint64_t nearest = 0;
     uint32_t checked = 0;
     bool any_position = false;

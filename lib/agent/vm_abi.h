@@ -10,6 +10,7 @@ enum ruby_type {
     T_NONE = 0x00,
     T_CLASS = 0x02,
     T_MODULE = 0x03,
+    T_DATA = 0x0c,
     T_IMEMO = 0x1a,
     T_ICLASS = 0x1c,
     T_ZOMBIE = 0x1d,
@@ -70,7 +71,7 @@ struct vm_layout {
     uint32_t context_frame;
     uint32_t context_thread;
     uint32_t thread_ractor;
-    uint32_t frame_size;
+    uint32_t frame_size; /* 0 asks the agent to find this and `context_thread` */
     uint32_t frame_pc;
     uint32_t frame_iseq;
     uint32_t frame_self;

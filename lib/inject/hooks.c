@@ -31,14 +31,23 @@ static bool address_is_in_data(const struct ruby_vm *vm, uint64_t function)
     return false;
 }
 
+static bool is_inner_call(const struct hook_target *target, uint64_t operand)
+{
+    for (uint32_t i = 0; i < target->inner_call_count; i++) {
+        if (target->inner_calls[i] == operand)
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether all references are such calls. */
-static bool collect_call_sites(const GArray *references, GArray *call_sites)
+static bool collect_call_sites(const GArray *references, struct hook *hook)
 {
     bool all = true;
     for (guint i = 0; i < references->len; i++) {
         uint64_t operand = g_array_index(references, struct code_reference, i).operand;
-        if (operand)
-            g_array_append_val(call_sites, operand);
+        if (operand && !is_inner_call(&hook->target, operand))
+            g_array_append_val(hook->call_sites, operand);
         /* A write that spans two pages could be cut in half by memprof's death. */
         all &= operand && operand % PAGE_BYTES <= PAGE_BYTES - OPERAND_SIZE;
     }
@@ -78,7 +87,7 @@ static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
     if (!hook->at_entry) {
         g_autoptr(GArray) references = NULL;
         TRY(code_find_references(vm->image, function, function + 1, &references));
-        hook->at_entry = !collect_call_sites(references, hook->call_sites);
+        hook->at_entry = !collect_call_sites(references, hook);
     }
     if (hook->at_entry) {
         g_array_set_size(hook->call_sites, 0);
@@ -155,6 +164,10 @@ static void build_hook(const struct ruby_vm *vm, const struct hook *hook, uint64
         struct moved_code moved = {jump.address + 1, jump.address + jump.size, original + 1};
         if (!hook->prologue.one_instruction)
             g_array_append_val(code->moved, moved);
+        for (uint32_t i = 0; i < hook->target.inner_call_count; i++) {
+            uint64_t operand = module.bias + hook->target.inner_calls[i];
+            add_code_patch(vm, patch_branch_operand(operand, original), code->patches);
+        }
     }
     for (guint i = 0; i < hook->call_sites->len; i++) {
         uint64_t operand = module.bias + g_array_index(hook->call_sites, uint64_t, i);

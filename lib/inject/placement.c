@@ -160,7 +160,9 @@ struct error *placement_prepare(struct hold *hold, const struct plan *plan,
     if (!area->ledger.fingerprint)
         TRY(fill_area(hold, placement, area));
 
-    /* The same bytes as before, unless a fork has wiped them. */
+    /* The agent may have completed the layout. Otherwise these are the same bytes, or wiped. */
+    if (area->control.learned.route != ROUTE_CHECKING)
+        return NULL;
     struct agent_config config = {tables_plan(max_memory, area->ledger.tables).geometry,
                                   plan->findings.description};
     return process_write(hold->process,

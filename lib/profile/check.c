@@ -83,7 +83,7 @@ struct error *process_profile_check(const struct process_profile *process)
 {
     if ((unsigned)process->state > STATE_EXITED)
         return error_create("state %u is unknown", (unsigned)process->state);
-    if ((unsigned)process->layout > LAYOUT_API)
+    if ((unsigned)process->layout > LAYOUT_PROBED)
         return error_create("layout source %u is unknown", (unsigned)process->layout);
     if (process->sample == 0)
         return error_create("the sampling interval is zero");

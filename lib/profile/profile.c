@@ -127,6 +127,7 @@ const char *layout_source_name(enum layout_source source)
     case LAYOUT_BUILTIN:
         return "builtin";
     case LAYOUT_API:
+    case LAYOUT_PROBED:
         return "api";
     }
     return "unknown";

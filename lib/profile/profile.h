@@ -32,7 +32,8 @@ enum recording_state {
 enum layout_source {
     LAYOUT_DWARF,
     LAYOUT_BUILTIN,
-    LAYOUT_API,
+    LAYOUT_API,    /* there were none: each position was asked for */
+    LAYOUT_PROBED, /* found in the live process and proved by the API, so also shown as "api" */
 };
 
 struct profile_frame {

@@ -34,7 +34,8 @@ struct error *tables_read_header(const struct table_source *source, struct agent
     if (!file_pread(source->fd, source->offset, header, sizeof(*header)))
         return unreadable();
     const struct agent_session *session = &header->session;
-    if (session->id != source->id || session->sample == 0 || session->layout_source > LAYOUT_API ||
+    if (session->id != source->id || session->sample == 0 ||
+        session->layout_source > LAYOUT_PROBED ||
         header->window.started_since_boot > clock_since_boot())
         return damaged();
     return NULL;

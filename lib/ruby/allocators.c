@@ -1,32 +1,15 @@
 #include "ruby/allocators.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/fault.h"
 #include "ruby/versions.h"
 
-#define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
 #define MOST_ENTRIES 32
-
-static uint64_t find_message(const struct elf_image *image)
-{
-    size_t count;
-    const struct elf_segment *segments = elf_image_segments(image, &count);
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *found = segments[i].file_size
-                                   ? memmem(segments[i].bytes, segments[i].file_size,
-                                            SLOW_PATH_MESSAGE, sizeof(SLOW_PATH_MESSAGE))
-                                   : NULL;
-        if (found)
-            return segments[i].address + (uint64_t)(found - segments[i].bytes);
-    }
-    return 0;
-}
 
 bool ruby_allocates_through_newobj(const struct ruby_vm *vm)
 {
-    return ruby_vm_symbol(vm, "rb_newobj") && !find_message(vm->image);
+    return ruby_vm_symbol(vm, "rb_newobj") && !image_find_text(vm->image, SLOW_PATH_MESSAGE);
 }
 
 static bool has_function(const GArray *functions, uint64_t start)
@@ -61,7 +44,7 @@ static struct error *add_whole_function(const struct elf_image *image, struct el
 
 static struct error *find_slow_paths(const struct elf_image *image, GArray *slow_paths)
 {
-    uint64_t message = find_message(image);
+    uint64_t message = image_find_text(image, SLOW_PATH_MESSAGE);
     g_autoptr(GArray) references = NULL;
     if (message)
         TRY(code_find_references(image, message, message + 1, &references));
@@ -140,6 +123,36 @@ static struct error *add_compaction_target(const struct ruby_vm *vm, GArray *tar
     return NULL;
 }
 
+static struct error *note_inner_call(const struct code_reference *call, struct hook_target *inner)
+{
+    /* A jump at the outer one's entry may overwrite its first bytes. */
+    bool can_redirect = call->operand > call->function.start + PATCH_MAX_SIZE &&
+                        call->operand % PAGE_BYTES <= PAGE_BYTES - sizeof(uint32_t);
+    if (!can_redirect || inner->inner_call_count == MOST_INNER_CALLS)
+        return error_create("the allocator at 0x%" PRIx64 " hands on objects from the one at "
+                            "0x%" PRIx64 ", so they would be counted twice",
+                            call->function.start, call->target);
+    inner->inner_calls[inner->inner_call_count++] = call->operand;
+    return NULL;
+}
+
+/* An object that one entry got from another and returned would pass two hooks. */
+static struct error *find_inner_calls(const struct ruby_vm *vm, GArray *targets)
+{
+    struct hook_target *all = (struct hook_target *)targets->data;
+    for (guint outer = 0; outer < targets->len; outer++) {
+        g_autoptr(GArray) operands = code_list_operands(vm->image, all[outer].function);
+        for (guint i = 0; i < operands->len; i++) {
+            const struct code_reference *call = &g_array_index(operands, struct code_reference, i);
+            for (guint inner = 0; inner < targets->len; inner++) {
+                if (call->target == all[inner].function && code_returns_result(vm->image, call))
+                    TRY(note_inner_call(call, &all[inner]));
+            }
+        }
+    }
+    return NULL;
+}
+
 static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *targets)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
@@ -153,6 +166,8 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
             add_target(targets, entry,
                        stores_object(vm, entry) ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
     }
+    TRY(error_wrap(find_inner_calls(vm, targets), "cannot hook Ruby %s in %s", vm->version,
+                   vm->module->path));
     TRY(add_compaction_target(vm, targets));
     add_target(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
     return NULL;

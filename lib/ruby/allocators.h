@@ -15,11 +15,16 @@ enum hook_purpose {
     HOOK_VM_EXITING,
 };
 
+#define MOST_INNER_CALLS 8
+
 struct hook_target {
     uint64_t function; /* in the image; 0 for an import */
     enum hook_purpose purpose;
     const char *got_symbol; /* set if all calls from other modules, or to one, go through the GOT */
     uint64_t imported;      /* in the process: another module's function, hooked for the VM alone */
+    /* Operands of the calls by which other allocators get their objects. They go round the hook. */
+    uint64_t inner_calls[MOST_INNER_CALLS];
+    uint32_t inner_call_count;
 };
 
 /* Gives struct hook_target. No allocation passes through more than one. */

@@ -69,11 +69,15 @@ static void choose_layout(const struct ruby_vm *vm, struct version_traits traits
 {
     struct vm_description *description = &findings->description;
     findings->has_dwarf = query_dwarf(vm, traits, findings);
-    if (findings->has_dwarf)
+    if (findings->has_dwarf) {
         findings->source = LAYOUT_DWARF;
-    else if (!fault_is_set("no-builtin-layout") &&
-             version_builtin_layout(vm->series, &description->layout))
+    } else if (!fault_is_set("no-builtin-layout") &&
+               version_builtin_layout(vm->series, &description->layout)) {
         findings->source = LAYOUT_BUILTIN;
+    } else if (traits.has_env_flags) {
+        description->layout = version_common_layout(vm->series);
+        findings->source = LAYOUT_PROBED;
+    }
 
     const struct vm_api *api = &description->api;
     if (description->context.kind == PATH_UNKNOWN || !api->iseq_line_no || !api->profile_frames)

@@ -26,6 +26,25 @@ int version_series(const char *version)
     return major < 100 && minor < 100 ? (int)(major * 100 + minor) : 0;
 }
 
+struct vm_layout version_common_layout(int series)
+{
+    uint32_t stack = version_traits(series).has_execution_context ? 0 : 32;
+    return (struct vm_layout){.context_stack = stack,
+                              .context_stack_size = stack + 8,
+                              .context_frame = stack + 16,
+                              .thread_ractor = version_traits(series).has_ractors ? 24 : 0,
+                              .frame_pc = 0,
+                              .frame_iseq = 16,
+                              .frame_self = 24,
+                              .frame_ep = 32,
+                              .iseq_body = 16,
+                              .body_size = 4,
+                              .body_code = 8,
+                              .method_entry_definition = 16,
+                              .method_entry_owner = 32,
+                              .definition_id = 32};
+}
+
 bool version_builtin_layout(int series, struct vm_layout *layout)
 {
     static const struct {
@@ -42,23 +61,9 @@ bool version_builtin_layout(int series, struct vm_layout *layout)
     if (i == G_N_ELEMENTS(known))
         return false;
 
-    uint32_t stack = version_traits(series).has_execution_context ? 0 : 32;
-    *layout = (struct vm_layout){.context_stack = stack,
-                                 .context_stack_size = stack + 8,
-                                 .context_frame = stack + 16,
-                                 .context_thread = known[i].context_thread,
-                                 .thread_ractor = version_traits(series).has_ractors ? 24 : 0,
-                                 .frame_size = known[i].frame_size,
-                                 .frame_pc = 0,
-                                 .frame_iseq = 16,
-                                 .frame_self = 24,
-                                 .frame_ep = 32,
-                                 .iseq_body = 16,
-                                 .body_size = 4,
-                                 .body_code = 8,
-                                 .method_entry_definition = 16,
-                                 .method_entry_owner = 32,
-                                 .definition_id = 32};
+    *layout = version_common_layout(series);
+    layout->frame_size = known[i].frame_size;
+    layout->context_thread = known[i].context_thread;
     if (series == 203) {
         layout->frame_self = 32;
         layout->frame_ep = 40;

@@ -20,6 +20,8 @@ struct version_traits {
 
 /* An unknown series is taken to be like the newest. */
 struct version_traits version_traits(int series);
+/* The offsets that no release has changed since 2.4, which leaves two for the agent to find. */
+struct vm_layout version_common_layout(int series);
 bool version_builtin_layout(int series, struct vm_layout *layout);
 /* The name in brackets for objects that have no class. The caller frees it. */
 char *version_kind_name(int series, uint32_t kind);

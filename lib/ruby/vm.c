@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "process/memory.h"
+#include "ruby/implementations.h"
 #include "ruby/versions.h"
 
 static bool file_name_has(const char *path, const char *word)
@@ -17,6 +18,20 @@ bool ruby_is_likely(pid_t pid)
     g_autofree char *program = g_file_read_link(link, NULL);
     g_autofree char *maps = program ? process_file(pid, "maps") : NULL;
     return maps && (file_name_has(program, "ruby") || strstr(maps, "/libruby"));
+}
+
+uint64_t image_find_text(const struct elf_image *image, const char *text)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(image, &count);
+    for (const struct elf_segment *segment = segments; segment < segments + count; segment++) {
+        const uint8_t *found =
+            segment->file_size ? memmem(segment->bytes, segment->file_size, text, strlen(text) + 1)
+                               : NULL;
+        if (found)
+            return segment->address + (uint64_t)(found - segment->bytes);
+    }
+    return 0;
 }
 
 uint64_t ruby_vm_symbol(const struct ruby_vm *vm, const char *name)
@@ -92,7 +107,8 @@ struct loaded_code ruby_vm_code(const struct ruby_vm *vm)
 void ruby_vm_find_debug_file(struct ruby_vm *vm)
 {
     struct debug_search search = {process_open_path, vm->process, vm->module->path};
-    vm->debug = debug_file_find(vm->image, &search);
+    if (!vm->debug)
+        vm->debug = debug_file_find(vm->image, &search);
 }
 
 static void read_version(struct ruby_vm *vm)
@@ -117,8 +133,32 @@ static int search_order(const struct module *module)
     return module->is_program ? 1 : 2;
 }
 
+static bool names_ruby_functions(const struct ruby_vm *vm)
+{
+    return ruby_vm_symbol(vm, "rb_sourceline") || ruby_vm_symbol(vm, "rb_newobj");
+}
+
+/* A program that embeds Ruby need not export any of it. memprof's own code has the message too. */
+static bool hides_ruby(const struct ruby_vm *vm)
+{
+    return vm->module->is_program && image_find_text(vm->image, SLOW_PATH_MESSAGE) &&
+           !image_find_text(vm->image, "MEMPROF_FAULT");
+}
+
+static struct error *find_hidden_symbols(struct ruby_vm *vm)
+{
+    ruby_vm_find_debug_file(vm);
+    if (names_ruby_functions(vm))
+        return NULL;
+    return error_create("Ruby is linked into %s, which has no symbols for it; link it with "
+                        "-rdynamic, leave it unstripped, or install its debug file",
+                        vm->module->path);
+}
+
 static struct error *choose_module(struct ruby_vm *vm)
 {
+    if (is_native_truffleruby(vm->modules))
+        return implementation_error(vm->process, "TruffleRuby");
     for (int order = 0; order <= 2; order++) {
         for (guint i = 0; i < vm->modules->len; i++) {
             vm->module = &g_array_index(vm->modules, struct module, i);
@@ -130,13 +170,18 @@ static struct error *choose_module(struct ruby_vm *vm)
                 return g_steal_pointer(&error);
             if (error)
                 continue;
-            if (ruby_vm_symbol(vm, "rb_sourceline") || ruby_vm_symbol(vm, "rb_newobj"))
+            if (names_ruby_functions(vm))
                 return NULL;
+            if (hides_ruby(vm))
+                return find_hidden_symbols(vm);
             elf_image_destroy(g_steal_pointer(&vm->image));
         }
     }
     if (!process_is_same_program(vm->process))
         return process_gone_error(vm->process);
+    const char *other = ruby_on_jvm(vm->process, vm->modules);
+    if (other)
+        return implementation_error(vm->process, other);
     g_autofree char *command = process_command(vm->process->pid);
     return error_of_kind(ERROR_NOT_RUBY,
                          "process %d (%s) is not Ruby: no Ruby VM is loaded in it. `memprof list` "

@@ -5,6 +5,9 @@
 #include "debuginfo/debug_file.h"
 #include "process/modules.h"
 
+/* Every CRuby's allocator has this, whatever symbols are left. */
+#define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
+
 struct ruby_vm {
     struct process *process; /* borrowed */
     GArray *modules;
@@ -23,6 +26,9 @@ DEFINE_SCOPED(ruby_vm)
 
 /* Judges by file names alone, which is quick and needs no right to trace. */
 bool ruby_is_likely(pid_t pid);
+
+/* The address of a C string in an image, or 0. */
+uint64_t image_find_text(const struct elf_image *image, const char *text);
 
 void ruby_vm_find_debug_file(struct ruby_vm *vm);
 /* The address in the image, or 0. */

@@ -32,6 +32,7 @@ static void examine(const struct elf_image *image, struct elf_symbol function, b
     require(code_first_pointer(&code, bounds.start).loads <= PATH_MAX_LOADS);
     require(code_returned_member(&code, bounds.start).loads <= PATH_MAX_LOADS);
     code_has_return(image, bounds);
+    g_array_unref(code_list_operands(image, bounds.start));
     g_autoptr(GArray) references = NULL;
     require(succeeded(code_find_references(image, bounds.start, bounds.end, &references)) ||
             !intact);

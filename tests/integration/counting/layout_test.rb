@@ -6,14 +6,11 @@ class LayoutTest < IntegrationTestCase
   include Counting
   include Workload
 
-  def self.has_dwarf?(ruby) = ruby.bare || ruby.series == 203
-
   { 'wrong-context-layout' => Rubies::OLDEST_AND_NEWEST,
-    'wrong-frame-layout' => Rubies::OLDEST_AND_NEWEST,
-    'wrong-iseq-layout' => Rubies::OLDEST_AND_NEWEST,
-    'no-builtin-layout' => Rubies::ALL.reject { has_dwarf?(_1) } }.each do |fault, rubies|
+    'wrong-frame-layout' => Rubies::ALL.reject(&:bare),
+    'wrong-iseq-layout' => Rubies::OLDEST_AND_NEWEST }.each do |fault, rubies|
     on_rubies "#{fault}_falls_back_to_the_api", rubies do |ruby|
-      report = record('counting/mixed.rb', ruby: ruby, env: { 'MEMPROF_FAULT' => fault })
+      report = record('counting/mixed.rb', ruby: ruby, env: { 'MEMPROF_FAULT' => fault }, api_only: true)
       assert_equal 'api', report['recording']['layout']
       assert_workload report, ruby
     end

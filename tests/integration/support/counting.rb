@@ -4,7 +4,7 @@ require_relative 'integration_test_case'
 module Counting
   # Records that work, checks the totals against both of Ruby's counts, and gives the report.
   # `counts_moves` is for a Ruby whose GC.stat counts each object that it moves as allocated.
-  def record(script, *arguments, attach: [], env: {}, counts_moves: false, **options)
+  def record(script, *arguments, attach: [], env: {}, counts_moves: false, api_only: false, **options)
     target = start_measured(script, *arguments, **options)
     memprof!('attach', target.pid, *attach, env: env)
     assert_equal 'ready', target.ask
@@ -14,7 +14,7 @@ module Counting
     report = report(target.pid)
     allocated = report['objects']['allocated']
     assert_operator counted, :>, allocated if counts_moves
-    assert_exact_totals counts_moves ? allocated : counted, report
+    assert_exact_totals counts_moves ? allocated : counted, report, api_only: api_only
     report
   end
 
@@ -22,11 +22,11 @@ module Counting
     start_ruby(script, *arguments, env: { 'RUBYOPT' => '--disable-gems' }, **options).tap { assert_equal 'ready', _1.ask }
   end
 
-  def assert_exact_totals(counted, report)
+  def assert_exact_totals(counted, report, api_only: false)
     assert_equal [counted] * 3,
                  [*report['objects'].values_at('allocated', 'vm_allocated'), report['sites'].sum { _1['allocated'] }],
                  'allocated, vm_allocated and the sum over sites, against GC.stat in the target'
-    expected = report.dig('recording', 'layout') == 'api' ? [true] : nil
+    expected = api_only ? [true] : nil
     assert_equal [expected], [report['warnings']&.map { _1.include?('used its API') }], report['warnings']
   end
 

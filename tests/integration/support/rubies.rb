@@ -23,6 +23,12 @@ module Rubies
     conda + %w[static static-debuglink].map { Ruby.new(_1, [installed(_1)], DEBIAN.series, true) }
   end
 
+  # Debian's source built in other ways. scripts/test-builds names those beyond musl.
+  def self.other_builds
+    ['musl', *ENV.fetch('MEMPROF_BUILDS', '').split].uniq.map { Ruby.new(_1, [installed(_1)], DEBIAN.series, true) }
+  end
+
+  OTHER_BUILDS = (ENV['MEMPROF_RUBIES'] ? other_builds : []).freeze
   ALL = [DEBIAN, *(matrix if ENV['MEMPROF_RUBIES'])].freeze
   # For tests to which a JIT and the place of the debug data make no difference.
   EACH_BUILD = ALL.reject { _1.yjit? || _1.name == 'static-debuglink' }.freeze

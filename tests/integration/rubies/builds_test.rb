@@ -1,0 +1,48 @@
+require_relative '../support/compiling'
+require_relative '../support/counting'
+require_relative '../support/on_request'
+require_relative '../support/workload'
+
+# However Ruby was compiled, it is counted exactly, or refused with the reason and left as it was.
+class BuildsTest < IntegrationTestCase
+  include Compiling
+  include Counting
+  include OnRequest
+  include Workload
+
+  REFUSALS = { 'unexported' => 'has no symbols for it; link it with -rdynamic' }.freeze
+  REFUSED, COUNTED = Rubies::OTHER_BUILDS.partition { REFUSALS.key?(_1.name) }
+
+  on_rubies 'a_mixed_workload', COUNTED do |ruby|
+    report = record('counting/mixed.rb', ruby: ruby)
+    assert_workload report, ruby
+    assert_equal 'builtin', report['recording']['layout']
+  end
+
+  on_rubies 'run_records_from_the_first_line_to_exit', COUNTED do |ruby|
+    profile = File.join(folder, 'saved.memprof')
+    program = 'KEPT = Array.new(300) { Object.new }; 500.times { Rational(1, 3) }; GC.start'
+    memprof!('run', '--stacks', 'all', '-o', profile, '--', *ruby.command, '-e', program)
+    kept = report(profile, '--by', 'stack')['stacks'].find { _1['class'] == 'Object' }
+    assert_equal [300, 300, ['Class#new', 'block in <main>', 'Array#initialize', 'Class#new', '<main>']],
+                 [*kept.values_at('allocated', 'retained'), kept['frames'].map { _1['method'] }]
+    assert_nil report(profile)['warnings']
+  end
+
+  on_rubies 'a_refusal', REFUSED do |ruby|
+    target = start_idle(ruby: ruby)
+    assert_untouched(target) { assert_fails REFUSALS.fetch(ruby.name), 'attach', target.pid }
+  end
+
+  # Here rb_newobj_of() leaves plain objects to another allocator.
+  on_rubies 'an_allocator_that_calls_another', Rubies::ALL.select { _1.name == 'conda-3.3' } do |ruby|
+    report = record('rubies/nested.rb', ruby: ruby)
+    assert_sites({ nested: { 'Object' => 700 } }, report, 'rubies/nested.rb')
+  end
+
+  def test_such_a_call_that_cannot_be_redirected_is_refused
+    library = compile('libruby.so', '-shared', '-fPIC', '-O1', '-fno-plt', 'rubies/nested_allocators.c')
+    target = start(['sh', '-c', 'echo ready; read line'], env: { 'LD_PRELOAD' => library })
+    assert_untouched(target) { assert_fails 'would be counted twice', 'attach', target.pid }
+  end
+end
