@@ -1,7 +1,9 @@
+add_subdirectory(top)
+
 memprof_library(commands
   attach.c attach_options.c commands.c detach.c inspect.c keeper.c list.c messages.c options.c
-  output.c progress.c report.c report_options.c reset.c run.c
-  USES recording report)
+  output.c progress.c report.c report_options.c reset.c run.c top.c
+  USES recording report top)
 target_include_directories(commands INTERFACE .)
 
 add_executable(memprof main.c)

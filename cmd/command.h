@@ -39,3 +39,4 @@ extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command reset_command;
 extern const struct command run_command;
+extern const struct command top_command;

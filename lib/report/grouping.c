@@ -118,6 +118,16 @@ static struct group group_of_row(struct catalog *catalog, guint process,
     return (struct group){.place = file, .line = row->line, .class_name = class_name};
 }
 
+static struct group group_of_any_row(const struct profile *profile, struct catalog *catalog,
+                                     guint process, const struct profile_row *row,
+                                     enum report_grouping by)
+{
+    struct group group = group_of_row(catalog, process, row, by);
+    if (by == BY_APP && row_lost_its_stack(profile->processes->pdata[process], row))
+        group.place = catalog_intern(catalog, UNATTRIBUTED);
+    return group;
+}
+
 static struct group group_of_dropped(struct catalog *catalog, enum report_grouping by)
 {
     const struct name *name = catalog_intern(catalog, UNATTRIBUTED);
@@ -150,16 +160,33 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
             const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
             if (stacks_only && !row->stack)
                 continue;
-            struct group group = group_of_row(catalog, i, row, by);
-            if (by == BY_APP && row_lost_its_stack(process, row))
-                group.place = catalog_intern(catalog, UNATTRIBUTED);
-            append(groups, group, process, row, weight);
+            append(groups, group_of_any_row(profile, catalog, i, row, by), process, row, weight);
         }
         struct profile_row dropped = {.allocated = process->dropped,
                                       .retained = process->dropped_retained,
                                       .retained_bytes = process->dropped_retained_bytes};
         if (!stacks_only)
             append(groups, group_of_dropped(catalog, by), process, &dropped, weight);
+    }
+    groups_merge(groups);
+    return groups;
+}
+
+GArray *groups_collect_stacks_of(const struct profile *profile, struct catalog *catalog,
+                                 enum report_grouping by, const struct group *whole)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        for (guint j = 0; j < process->rows->len; j++) {
+            const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
+            if (!row->stack)
+                continue;
+            struct group own = group_of_any_row(profile, catalog, i, row, by);
+            if (group_compare_names(&own, whole) == 0)
+                append(groups, group_of_row(catalog, i, row, BY_STACK), process, row,
+                       process->stacks);
+        }
     }
     groups_merge(groups);
     return groups;

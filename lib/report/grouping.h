@@ -22,7 +22,11 @@ bool row_lost_its_stack(const struct process_profile *process, const struct prof
 /* Returns struct group, each once, in no useful order. */
 GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
                        enum report_grouping by);
-/* The same for --native, by stack. `allocated` and `retained` are bytes, and always estimates. */
+/* By stack, those of the objects that `by` puts in `whole`, which may be of another catalog. */
+GArray *groups_collect_stacks_of(const struct profile *profile, struct catalog *catalog,
+                                 enum report_grouping by, const struct group *whole);
+/* Like groups_collect(), for --native, by stack. `allocated` and `retained` are bytes, and always
+ * estimates. */
 GArray *groups_collect_native(const struct profile *profile, struct catalog *catalog);
 /* Adds up the groups that are the same but for their counts, and drops those with none. */
 void groups_merge(GArray *groups);

@@ -1,0 +1,149 @@
+#include "attach_options.h"
+#include "base/clock.h"
+#include "messages.h"
+#include "options.h"
+#include "top/draw.h"
+#include "top/screen.h"
+
+#define SHORTEST_INTERVAL MILLISECONDS(100)
+/* So that keys are still heard when a reading takes longer than the interval. */
+#define SHORTEST_REST MILLISECONDS(20)
+#define VIEW_OPTIONS 3
+
+struct settings {
+    uint64_t interval;
+    int by;
+    int order;
+    struct attach_request request;
+};
+
+/* The first VIEW_OPTIONS are about the view, and the rest about the recording. */
+static const struct option top_options[] = {
+    {"by", required_argument, NULL, 0},         {"sort", required_argument, NULL, 0},
+    {"interval", required_argument, NULL, 0},   {"sample", required_argument, NULL, 0},
+    {"stacks", required_argument, NULL, 0},     {"children", no_argument, NULL, 0},
+    {"max-memory", required_argument, NULL, 0}, {"output", required_argument, NULL, 'o'},
+    {"ignore-seccomp", no_argument, NULL, 0},   {0},
+};
+
+static struct error *parse_settings(const struct invocation *invocation, struct settings *settings)
+{
+    static const char *const groupings[] = {
+        [BY_SITE] = "site", [BY_CLASS] = "class", [BY_FILE] = "file",
+        [BY_GEM] = "gem",   [BY_APP] = "app",     NULL};
+    static const char *const orders[] = {[MEASURE_RATE] = "rate",
+                                         [MEASURE_ALLOCATED] = "allocated",
+                                         [MEASURE_GROWTH] = "growth",
+                                         [MEASURE_RETAINED] = "retained",
+                                         NULL};
+    *settings = (struct settings){.by = BY_SITE, .order = MEASURE_RATE};
+    TRY(option_choice(invocation, "by", groupings, &settings->by));
+    TRY(option_choice(invocation, "sort", orders, &settings->order));
+    TRY(option_duration(invocation, "interval", &settings->interval));
+    if (settings->interval && settings->interval < SHORTEST_INTERVAL)
+        return error_of_kind(ERROR_USAGE, "--interval takes 100ms or more, not '%s'",
+                             option_text(invocation, "interval"));
+    return attach_options_parse(invocation, &settings->request);
+}
+
+static struct error *refuse_recording_options(const struct invocation *invocation, pid_t pid)
+{
+    for (const struct option *option = top_options + VIEW_OPTIONS; option->name; option++) {
+        if (option_text(invocation, option->name))
+            return error_create("process %d is being recorded already, so --%s would have no "
+                                "effect; leave it out, or first run `memprof detach %d`",
+                                pid, option->name, pid);
+    }
+    return NULL;
+}
+
+static void watch(struct feed *feed, struct view *view)
+{
+    for (;;) {
+        draw(view);
+        bool reading = feed->state == FEED_LIVE && !view->paused;
+        int key = screen_await_key(reading ? feed->due : UINT64_MAX);
+        if (key != PRESS_NOTHING && !view_press(view, key))
+            return;
+        /* A key that is held down must not stop the readings. */
+        if (reading && !view->paused && clock_monotonic() >= feed->due) {
+            feed_read(feed);
+            feed->due = MAX(feed->due, clock_monotonic() + SHORTEST_REST);
+            view_update(view);
+        }
+    }
+}
+
+static void say_outcome(const struct borrowed *borrowed, enum feed_state state)
+{
+    pid_t pid = borrowed->process->pid;
+    if (state == FEED_EXITED)
+        say("Process %d has exited, or become another program.", pid);
+    else if (state == FEED_DETACHED)
+        say("The recording of process %d was ended elsewhere.", pid);
+    else if (borrowed->started_here)
+        say("Detached from process %d.", pid);
+    else
+        say("Process %d is still being recorded; `memprof detach %d` stops that.", pid, pid);
+
+    if (borrowed->saved) {
+        g_autofree char *file = shell_word(borrowed->saved);
+        say("The profile is saved in %s", borrowed->saved);
+        say("Next: `memprof report %s`.", file);
+    } else if (state != FEED_EXITED) {
+        say("Next: `memprof leaks %d` says what grows, and who holds it.", pid);
+    }
+}
+
+static struct error *top(struct invocation *invocation)
+{
+    pid_t pid;
+    struct settings settings;
+    TRY(parse_pid(invocation->operands[0], &pid));
+    TRY(parse_settings(invocation, &settings));
+    TRY(screen_check());
+
+    SCOPED(borrowed) borrowed = NULL;
+    TRY(recording_borrow(pid, &settings.request, &borrowed));
+    if (!borrowed->started_here)
+        TRY(refuse_recording_options(invocation, borrowed->process->pid));
+    SCOPED(feed) feed = NULL;
+    TRY(feed_create(borrowed, settings.interval, &feed));
+    SCOPED(view) view = view_create(feed, settings.by, settings.order);
+    TRY(screen_open());
+    watch(feed, view);
+    screen_close();
+
+    /* Detaching comes first, since printing can block. */
+    enum feed_state state = feed_current_state(feed);
+    struct error *error = borrowed_end(borrowed, feed->warnings);
+    say_warnings(feed->warnings);
+    if (!error)
+        say_outcome(borrowed, state);
+    return error;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "watch allocation, growth, RSS and GC live in the terminal",
+    .usage = "PID [OPTIONS]",
+    .help =
+        "Shows what the process is allocating and keeping right now. Keys sort, group, pause\n"
+        "and open a row's stacks; `?` lists them. If the process is not being recorded, top\n"
+        "attaches, and detaches however it ends. The options from --sample on apply only then.\n"
+        "\n"
+        "  --by G              site (default), class, file, gem, or app: the first frame\n"
+        "                      outside gems and the standard library\n"
+        "  --sort S            rate (default), allocated, growth or retained\n"
+        "  --interval T        the time between readings (default 1s; more for a large heap)\n"
+        "  --sample N          record one allocation in N, at random; counts become estimates\n"
+        "  --stacks N|all|off  take the full stack of one allocation in N (default 256)\n"
+        "  --children          also record forked children, and add them all up\n"
+        "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"
+        "  -o, --output FILE   save the profile here on quitting (default: keep nothing)\n"
+        "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n",
+    .options = top_options,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = top,
+};
