@@ -1,0 +1,138 @@
+#include "heap/builder.h"
+
+#include "heap/address_index.h"
+
+struct link {
+    uint64_t address;
+    uint32_t owner;
+    uint32_t text;
+};
+
+struct heap_builder *heap_builder_create(void)
+{
+    struct heap_builder *builder = g_new0(struct heap_builder, 1);
+    builder->heap = heap_create();
+    builder->classes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint64_t)), 1);
+    builder->references = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    builder->names = g_array_new(FALSE, FALSE, sizeof(struct link));
+    builder->roots = g_array_new(FALSE, FALSE, sizeof(struct link));
+    builder->superclasses = g_array_new(FALSE, FALSE, sizeof(struct link));
+    return builder;
+}
+
+void heap_builder_destroy(struct heap_builder *builder)
+{
+    if (builder->heap)
+        heap_destroy(builder->heap);
+    g_array_unref(builder->classes);
+    g_array_unref(builder->references);
+    g_array_unref(builder->names);
+    g_array_unref(builder->roots);
+    g_array_unref(builder->superclasses);
+    g_free(builder);
+}
+
+uint32_t builder_add_object(struct heap_builder *builder, const struct heap_object *object,
+                            uint64_t class_address)
+{
+    uint32_t index = heap_add_object(builder->heap, object);
+    heap_at(builder->heap, index)->first_reference = builder->references->len;
+    g_array_append_val(builder->classes, class_address);
+    return index;
+}
+
+void builder_add_reference(struct heap_builder *builder, uint64_t address)
+{
+    g_array_append_val(builder->references, address);
+}
+
+static void add_link(GArray *links, uint64_t address, uint32_t owner, uint32_t text)
+{
+    struct link link = {address, owner, text};
+    g_array_append_val(links, link);
+}
+
+void builder_add_name(struct heap_builder *builder, uint32_t label, uint64_t address)
+{
+    add_link(builder->names, address, builder->classes->len - 1, label);
+}
+
+void builder_set_superclass(struct heap_builder *builder, uint64_t address)
+{
+    add_link(builder->superclasses, address, builder->classes->len - 1, 0);
+}
+
+void builder_add_global(struct heap_builder *builder, uint32_t label, uint64_t address)
+{
+    add_link(builder->names, address, 0, label);
+}
+
+void builder_add_root(struct heap_builder *builder, uint32_t kind, uint64_t address)
+{
+    add_link(builder->roots, address, 0, kind);
+}
+
+static uint64_t resolve_references(const struct heap_builder *builder,
+                                   const struct address_index *index)
+{
+    struct heap *heap = builder->heap;
+    for (uint32_t i = 1; i < heap->objects->len; i++) {
+        struct heap_object *object = heap_at(heap, i);
+        uint32_t first = object->first_reference;
+        uint32_t end =
+            i + 1 < heap->objects->len ? object[1].first_reference : builder->references->len;
+        object->first_reference = heap->references->len;
+        object->class_object =
+            address_index_find(index, g_array_index(builder->classes, uint64_t, i));
+        for (uint32_t r = first; r < end; r++) {
+            uint32_t target =
+                address_index_find(index, g_array_index(builder->references, uint64_t, r));
+            if (target)
+                heap_add_references(heap, &target, 1);
+        }
+    }
+    return builder->references->len - heap->references->len;
+}
+
+static void apply_name(struct heap *heap, const struct link *link, uint32_t target)
+{
+    heap_add_name(heap, link->owner, (struct heap_name){target, link->text});
+}
+
+static void apply_root(struct heap *heap, const struct link *link, uint32_t target)
+{
+    heap_add_root(heap, link->text, target);
+}
+
+static void apply_superclass(struct heap *heap, const struct link *link, uint32_t target)
+{
+    g_array_index(heap->details, struct heap_detail, heap_at(heap, link->owner)->detail)
+        .superclass = target;
+}
+
+static void resolve_links(struct heap *heap, const struct address_index *index, const GArray *links,
+                          void (*apply)(struct heap *, const struct link *, uint32_t))
+{
+    for (guint i = 0; i < links->len; i++) {
+        const struct link *link = &g_array_index(links, struct link, i);
+        uint32_t target = address_index_find(index, link->address);
+        if (target)
+            apply(heap, link, target);
+    }
+}
+
+struct heap *builder_finish(struct heap_builder *builder, struct build_faults *faults)
+{
+    struct heap *heap = builder->heap;
+    *faults = (struct build_faults){0};
+    SCOPED(address_index) index = address_index_create(heap, heap->objects->len);
+    for (uint32_t i = 1; i < heap->objects->len; i++) {
+        if (!address_index_add(index, i) && !faults->repeated)
+            faults->repeated = i;
+    }
+    faults->dangling = resolve_references(builder, index);
+    resolve_links(heap, index, builder->names, apply_name);
+    resolve_links(heap, index, builder->roots, apply_root);
+    resolve_links(heap, index, builder->superclasses, apply_superclass);
+    return g_steal_pointer(&builder->heap);
+}

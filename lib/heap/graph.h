@@ -1,0 +1,190 @@
+/*
+ * A Ruby heap at one moment: its objects, what each refers to, and the Ruby names of those
+ * references. Objects, texts, details and sites go by index, and index 0 means "none".
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/scope.h"
+
+/* Ruby's own numbers since 2.0, and then one for the nodes that stand for roots. */
+enum heap_type {
+    HEAP_OBJECT = 0x01,
+    HEAP_CLASS = 0x02,
+    HEAP_MODULE = 0x03,
+    HEAP_FLOAT = 0x04,
+    HEAP_STRING = 0x05,
+    HEAP_REGEXP = 0x06,
+    HEAP_ARRAY = 0x07,
+    HEAP_HASH = 0x08,
+    HEAP_STRUCT = 0x09,
+    HEAP_BIGNUM = 0x0a,
+    HEAP_FILE = 0x0b,
+    HEAP_DATA = 0x0c,
+    HEAP_MATCH = 0x0d,
+    HEAP_COMPLEX = 0x0e,
+    HEAP_RATIONAL = 0x0f,
+    HEAP_SYMBOL = 0x14,
+    HEAP_IMEMO = 0x1a,
+    HEAP_NODE = 0x1b,
+    HEAP_ICLASS = 0x1c,
+    HEAP_ROOT = 0x20,
+    HEAP_TYPE_COUNT = 0x40,
+};
+
+#define HEAP_MOST_ADDRESS ((1ULL << 47) - 1)
+#define HEAP_MOST_BYTES ((1ULL << 40) - 1)
+#define HEAP_MOST_SITES ((1U << 24) - 1)
+#define HEAP_MOST_ITEMS 0xfffffff0U
+#define HEAP_ENCODINGS 128
+
+struct heap_object {
+    uint64_t address : 47;
+    uint64_t type : 6;
+    uint64_t encoding : 7; /* of a String */
+    uint64_t frozen : 1;
+    uint64_t embedded : 1;
+    uint64_t shared : 1;
+    uint64_t bytes : 40; /* as ObjectSpace.memsize_of gives it */
+    uint64_t site : 24;
+    uint32_t class_object; /* it is not among the references */
+    uint32_t first_reference;
+    uint32_t first_name;
+    union {
+        uint32_t length; /* where heap_has_length() */
+        uint32_t detail; /* everywhere else */
+    };
+};
+
+struct heap_detail {
+    uint32_t name;  /* of a module, a block, a method or a kind of root */
+    uint32_t inner; /* the struct of DATA, or the sort of an IMEMO or NODE */
+    uint32_t file;  /* where a block or method was written */
+    int32_t line;
+    uint32_t superclass; /* an object */
+    uint32_t open_fd;    /* a File's descriptor plus one */
+    bool singleton;
+};
+
+/*
+ * A label reads as in Ruby: "::CONSTANT", "$global", "@ivar", "@@cvar", "[:key]", ".member",
+ * "local" or "Thread.current[:key]". The target need not be among the owner's references.
+ */
+struct heap_name {
+    uint32_t target;
+    uint32_t label;
+};
+
+struct heap_site {
+    uint32_t file;
+    int32_t line;
+};
+
+struct heap {
+    GArray *objects;    /* struct heap_object; once sealed, a blank one follows the last */
+    GArray *references; /* uint32_t */
+    GArray *names;      /* struct heap_name */
+    GArray *details;    /* struct heap_detail */
+    GArray *sites;      /* struct heap_site */
+    GPtrArray *texts;
+    GHashTable *contents; /* an object to the GBytes of its value, for those that have one here */
+    uint32_t encodings[HEAP_ENCODINGS];
+    uint32_t first_root; /* the ROOT nodes come last: one for each kind, and then `root` */
+    uint32_t root;       /* refers to the kinds, and names the global variables */
+    bool has_names;      /* else no reference has one, but for some keys */
+
+    /* Private. */
+    GHashTable *text_indexes;
+    GHashTable *inner_details;
+    GArray *roots;
+    GArray *globals;
+    uint32_t last_named;
+    uint32_t *class_names;
+};
+
+struct heap *heap_create(void);
+void heap_destroy(struct heap *heap);
+DEFINE_SCOPED(heap)
+
+/* Building. Nothing is checked here: every index must be valid by the time of heap_seal(). */
+
+uint32_t heap_intern(struct heap *heap, const char *text);
+uint32_t heap_add_detail(struct heap *heap, const struct heap_detail *detail);
+/* The one detail that has nothing but this `inner`. */
+uint32_t heap_inner_detail(struct heap *heap, uint32_t inner);
+/* 0 if there are too many. */
+uint32_t heap_add_site(struct heap *heap, const char *file, int32_t line);
+uint32_t heap_add_object(struct heap *heap, const struct heap_object *object);
+/* Of the object that was added last. */
+void heap_add_references(struct heap *heap, const uint32_t *targets, uint32_t count);
+/* Owners come in ascending order, but for 0, which owns the global variables. */
+void heap_add_name(struct heap *heap, uint32_t owner, struct heap_name name);
+void heap_add_root(struct heap *heap, uint32_t kind, uint32_t target);
+void heap_seal(struct heap *heap);
+
+/* Reading. */
+
+static inline struct heap_object *heap_at(const struct heap *heap, uint32_t object)
+{
+    return &g_array_index(heap->objects, struct heap_object, object);
+}
+
+/* One more than the highest index. */
+static inline uint32_t heap_size(const struct heap *heap)
+{
+    return heap->root + 1;
+}
+
+static inline const uint32_t *heap_references(const struct heap *heap, uint32_t object,
+                                              uint32_t *count)
+{
+    const struct heap_object *at = heap_at(heap, object);
+    *count = at[1].first_reference - at->first_reference;
+    return &g_array_index(heap->references, uint32_t, at->first_reference);
+}
+
+static inline const struct heap_name *heap_names(const struct heap *heap, uint32_t object,
+                                                 uint32_t *count)
+{
+    const struct heap_object *at = heap_at(heap, object);
+    *count = at[1].first_name - at->first_name;
+    return &g_array_index(heap->names, struct heap_name, at->first_name);
+}
+
+static inline const char *heap_text(const struct heap *heap, uint32_t text)
+{
+    return heap->texts->pdata[text];
+}
+
+static inline bool heap_is_collection(const struct heap_object *object)
+{
+    return object->type == HEAP_ARRAY || object->type == HEAP_HASH;
+}
+
+static inline bool heap_has_length(const struct heap_object *object)
+{
+    return heap_is_collection(object) || object->type == HEAP_STRING;
+}
+
+static inline bool heap_is_module(const struct heap_object *object)
+{
+    return object->type == HEAP_CLASS || object->type == HEAP_MODULE;
+}
+
+static inline const struct heap_detail *heap_detail(const struct heap *heap, uint32_t object)
+{
+    const struct heap_object *at = heap_at(heap, object);
+    return &g_array_index(heap->details, struct heap_detail, heap_has_length(at) ? 0 : at->detail);
+}
+
+static inline const struct heap_site *heap_site(const struct heap *heap, uint32_t object)
+{
+    return &g_array_index(heap->sites, struct heap_site, heap_at(heap, object)->site);
+}
+
+/* As a dump has it, or NULL. */
+const char *heap_type_name(enum heap_type type);
+/* A text: the real class, or a name in brackets as in a report. */
+uint32_t heap_class_name(const struct heap *heap, uint32_t object);
