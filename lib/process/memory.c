@@ -13,6 +13,12 @@ bool process_peek(const struct process *process, uint64_t address, void *buffer,
     return file_pread(process->memory_fd, address, buffer, size);
 }
 
+uint64_t process_word(const struct process *process, uint64_t address)
+{
+    uint64_t word;
+    return process_peek(process, address, &word, sizeof(word)) ? word : 0;
+}
+
 static struct error *access_error(const struct process *process, const char *verb, uint64_t address)
 {
     if (errno == ESRCH)

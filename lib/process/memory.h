@@ -10,6 +10,8 @@ MUST_CHECK struct error *process_write(const struct process *process, uint64_t a
 /* For memory that may well not be there. */
 MUST_CHECK bool process_peek(const struct process *process, uint64_t address, void *buffer,
                              size_t size);
+/* The word there, or 0 if it cannot be read. */
+uint64_t process_word(const struct process *process, uint64_t address);
 /* An elf_read_memory_fn that gives the memory as it would be without memprof's patches. */
 bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size);
 /* How much of a range is in memory or in swap. */

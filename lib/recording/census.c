@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "inject/geometry.h"
 #include "process/memory.h"
+#include "ruby/heap_pages.h"
 
-#define LARGEST_PAGE (1U << 16)
 #define DIRECTORY_BLOCK 512
 #define PATIENCE SECONDS(60)
 #define ATTEMPTS 12
@@ -22,7 +22,6 @@ struct walk {
     uint32_t block_number;  /* plus one */
     uint64_t block[DIRECTORY_BLOCK];
     uint32_t chunk[SHADOW_CHUNK_ENTRIES];
-    uint8_t body[LARGEST_PAGE];
 };
 
 static uint64_t directory_entry(struct walk *walk, uint32_t index)
@@ -76,12 +75,14 @@ static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t ro
     walk->moves_pending += stale != row;
 }
 
-static void count_slots(struct walk *walk, const struct heap_page *page, uint64_t body)
+static void count_slots(void *context, const struct heap_page_copy *copy)
 {
+    struct walk *walk = context;
+    const struct heap_page *page = &copy->slots;
     uint64_t granule = UINT64_MAX;
     bool has_chunk = false;
     for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
-        const uint8_t *bytes = &walk->body[slot - body];
+        const uint8_t *bytes = &copy->bytes[slot - page->start];
         bool moved = (*bytes & T_MASK) == T_MOVED;
         if (!slot_is_live(*bytes) && !moved)
             continue;
@@ -101,92 +102,6 @@ static void count_slots(struct walk *walk, const struct heap_page *page, uint64_
     }
 }
 
-/* False if the page was released after it was listed. */
-static bool count_page(struct walk *walk, uint64_t header_address)
-{
-    uint8_t header[HEAP_PAGE_HEADER_SIZE];
-    struct heap_page page;
-    if (!process_peek(walk->process, header_address, header, sizeof(header)) ||
-        !heap_page_decode(&walk->layout, header, &page))
-        return false;
-    if (!page.slot_count)
-        return true;
-    uint64_t body = page.start & ~(uint64_t)(walk->layout.page_size - 1);
-    uint64_t size = page.start - body + (uint64_t)page.slot_count * page.slot_size;
-    if (!process_peek(walk->process, body, walk->body, size) ||
-        memcmp(walk->body, &header_address, sizeof(header_address)) != 0)
-        return false;
-    count_slots(walk, &page, body);
-    return true;
-}
-
-static uint64_t *read_page_list(const struct walk *walk, uint64_t *count)
-{
-    uint64_t list[2];
-    if (!process_peek(walk->process, walk->layout.list, list, sizeof(list)))
-        return NULL;
-    uint64_t array = list[0];
-    *count = list[1];
-    if (walk->layout.counted_array) {
-        if (!process_peek(walk->process, array, count, sizeof(*count)))
-            return NULL;
-        array += 2 * sizeof(uint64_t);
-    }
-    if (*count == 0 || *count > HEAP_MAX_PAGES)
-        return NULL;
-    g_autofree uint64_t *pages = g_new(uint64_t, *count);
-    return process_peek(walk->process, array, pages, *count * sizeof(*pages))
-               ? g_steal_pointer(&pages)
-               : NULL;
-}
-
-/* The process edits the list as it runs. Reading it twice shows whether this copy is whole. */
-static uint64_t *read_steady_page_list(const struct walk *walk, uint64_t *count)
-{
-    for (int attempt = 0; attempt < 100; attempt++) {
-        uint64_t second_count = 0;
-        g_autofree uint64_t *first = read_page_list(walk, count);
-        g_autofree uint64_t *second = read_page_list(walk, &second_count);
-        if (!first && !second)
-            break;
-        if (first && second && *count == second_count &&
-            memcmp(first, second, *count * sizeof(*first)) == 0)
-            return g_steal_pointer(&first);
-    }
-    return NULL;
-}
-
-static bool walk_heap(struct walk *walk)
-{
-    uint64_t deadline = clock_monotonic() + PATIENCE;
-    uint64_t count = 0;
-    g_autofree uint64_t *pages = read_steady_page_list(walk, &count);
-    uint64_t released = 0;
-    for (uint64_t i = 0; pages && i < count && released <= count / 2; i++) {
-        released += !count_page(walk, pages[i]);
-        if (clock_monotonic() > deadline)
-            return false;
-    }
-    return pages && released <= count / 2 && process_is_same_program(walk->process);
-}
-
-/* The layout is in the target's memory, where anything may have become of it. */
-static bool take_layout(const struct heap_layout *given, struct heap_layout *layout)
-{
-    const uint8_t *bytes = (const uint8_t *)given;
-    *layout = (struct heap_layout){
-        .list = given->list,
-        .counted_array = bytes[offsetof(struct heap_layout, counted_array)] != 0,
-        .sized_slots = bytes[offsetof(struct heap_layout, sized_slots)] != 0,
-        .page_start = given->page_start,
-        .page_slot_count = given->page_slot_count,
-        .page_size = given->page_size};
-    return layout->list && layout->page_size <= LARGEST_PAGE &&
-           __builtin_popcount(layout->page_size) == 1 &&
-           layout->page_start <= HEAP_PAGE_HEADER_SIZE - sizeof(uint64_t) &&
-           layout->page_slot_count <= HEAP_PAGE_HEADER_SIZE - sizeof(uint16_t);
-}
-
 static uint32_t move_sequence(const struct walk *walk)
 {
     uint32_t sequence = 0;
@@ -204,7 +119,9 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     walk->census = census;
     walk->block_number = 0;
     walk->moves_pending = 0;
-    return walk_heap(walk) ? g_steal_pointer(&census) : NULL;
+    return heap_pages_visit(walk->process, &walk->layout, count_slots, walk)
+               ? g_steal_pointer(&census)
+               : NULL;
 }
 
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch)
@@ -213,7 +130,7 @@ struct census *census_take(const struct process *process, const struct area *are
     walk->process = process;
     walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
     walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
-    if (!take_layout(&area->control.learned.heap, &walk->layout))
+    if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
         return NULL;
 
     uint64_t deadline = clock_monotonic() + PATIENCE;

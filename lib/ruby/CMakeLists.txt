@@ -1,1 +1,1 @@
-memprof_library(ruby allocators.c description.c implementations.c versions.c vm.c USES arch debuginfo process profile)
+memprof_library(ruby allocators.c description.c heap_pages.c implementations.c versions.c vm.c USES arch debuginfo process profile)
