@@ -16,7 +16,7 @@
 #define ESCAPE_DELAY_MS 50
 /* A signal that comes just before poll() is noticed this much later. */
 #define LONGEST_WAIT MILLISECONDS(250)
-#define SECONDS_TO_QUIT 5
+#define SECONDS_TO_QUIT 3
 #define MOST_EMPTY_READS 10
 
 static struct {

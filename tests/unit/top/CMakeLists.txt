@@ -1,0 +1,1 @@
+memprof_unit_test(top_history top profile_fixtures)
