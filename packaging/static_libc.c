@@ -16,7 +16,7 @@ void *__wrap_dlopen(const char *path, int flags)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* GLib looks the user up when HOME is not set. Only the `files` service is built into glibc. */
+/* The user is looked up when HOME is not set. Only the `files` service is built into glibc. */
 __attribute__((constructor)) static void read_users_from_files_only(void)
 {
     __nss_configure_lookup("passwd", "files");

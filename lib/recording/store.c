@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -12,6 +13,16 @@
 #define SUFFIX ".recording"
 #define LARGEST_RECORD 65536
 
+/* GLib's own function prints warnings for a user with no name, as a container's often is. */
+static const char *home_folder(void)
+{
+    const char *home = g_getenv("HOME");
+    if (home && *home)
+        return home;
+    const struct passwd *user = getpwuid(getuid());
+    return user && *user->pw_dir ? user->pw_dir : "/";
+}
+
 char *store_folder(void)
 {
     const char *own = g_getenv("MEMPROF_HOME");
@@ -20,7 +31,7 @@ char *store_folder(void)
         return g_canonicalize_filename(own, NULL);
     if (state && g_path_is_absolute(state))
         return g_build_filename(state, "memprof", NULL);
-    return g_build_filename(g_get_home_dir(), ".local", "state", "memprof", NULL);
+    return g_build_filename(home_folder(), ".local", "state", "memprof", NULL);
 }
 
 static char *record_path(uint64_t id)

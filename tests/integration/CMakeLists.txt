@@ -1,5 +1,9 @@
 # Each *_test.rb is a minitest program that drives the built memprof against real Rubies.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.rb)
+# The sanitizers cannot be linked statically, and such a build is not one to package.
+if(MEMPROF_SANITIZE)
+  list(FILTER tests EXCLUDE REGEX ^packaging/)
+endif()
 foreach(test ${tests})
   string(REGEX REPLACE "_test\\.rb$" "" name ${test})
   string(REPLACE "/" "." name ${name})
@@ -7,3 +11,9 @@ foreach(test ${tests})
   set_tests_properties(integration.${name} PROPERTIES
     TIMEOUT 600 LABELS integration ENVIRONMENT MEMPROF=$<TARGET_FILE:memprof>)
 endforeach()
+
+# Each of these runs the build tool in this build.
+if(NOT MEMPROF_SANITIZE)
+  set_tests_properties(integration.packaging.deb integration.packaging.static
+    PROPERTIES RESOURCE_LOCK build_folder)
+endif()
