@@ -1,8 +1,8 @@
 add_subdirectory(top)
 
 memprof_library(commands
-  attach.c attach_options.c commands.c detach.c inspect.c keeper.c list.c messages.c options.c
-  output.c progress.c report.c report_options.c reset.c run.c top.c
+  attach.c attach_options.c commands.c detach.c diff.c inspect.c keeper.c list.c merge.c messages.c
+  options.c output.c progress.c report.c report_options.c reset.c run.c top.c
   USES recording report top)
 target_include_directories(commands INTERFACE .)
 

@@ -33,9 +33,11 @@ extern const struct command *const commands[];
 
 extern const struct command attach_command;
 extern const struct command detach_command;
+extern const struct command diff_command;
 extern const struct command inspect_command;
 extern const struct command keeper_command;
 extern const struct command list_command;
+extern const struct command merge_command;
 extern const struct command report_command;
 extern const struct command reset_command;
 extern const struct command run_command;

@@ -1,5 +1,6 @@
 #include "command.h"
 
-const struct command *const commands[] = {
-    &attach_command, &report_command, &detach_command,  &reset_command,  &run_command,
-    &top_command,    &list_command,   &inspect_command, &keeper_command, NULL};
+const struct command *const commands[] = {&attach_command,  &report_command, &detach_command,
+                                          &reset_command,   &run_command,    &top_command,
+                                          &diff_command,    &merge_command,  &list_command,
+                                          &inspect_command, &keeper_command, NULL};

@@ -81,6 +81,14 @@ uint32_t process_profile_append_name(struct process_profile *process, const char
     return index;
 }
 
+void process_profile_rename(struct process_profile *process, uint32_t index, const char *name)
+{
+    char **stored = (char **)&process->names->pdata[index];
+    g_hash_table_remove(process->name_indexes, *stored);
+    g_free(*stored);
+    *stored = g_strdup(name);
+}
+
 const char *process_profile_name(const struct process_profile *process, uint32_t index)
 {
     return index < process->names->len ? process->names->pdata[index] : "";
@@ -104,6 +112,14 @@ void profile_destroy(struct profile *profile)
         return;
     g_ptr_array_unref(profile->processes);
     g_free(profile);
+}
+
+struct traces *traces_of_profile(const struct profile *profile)
+{
+    struct traces *sum = traces_create();
+    for (guint i = 0; i < profile->processes->len; i++)
+        traces_add(sum, ((const struct process_profile *)profile->processes->pdata[i])->traces);
+    return sum;
 }
 
 const char *recording_state_name(enum recording_state state)

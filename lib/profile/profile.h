@@ -129,6 +129,7 @@ DEFINE_SCOPED(process_profile)
 uint32_t process_profile_intern(struct process_profile *process, const char *name);
 /* Always takes the next index, even if the name is there already. */
 uint32_t process_profile_append_name(struct process_profile *process, const char *name);
+void process_profile_rename(struct process_profile *process, uint32_t index, const char *name);
 const char *process_profile_name(const struct process_profile *process, uint32_t index);
 
 /* Checks what reports rely on: every index, the order and depth of nodes, the timeline's order. */
@@ -137,6 +138,8 @@ MUST_CHECK struct error *process_profile_check(const struct process_profile *pro
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 DEFINE_SCOPED(profile)
+/* The sum over its processes. The caller destroys it. */
+struct traces *traces_of_profile(const struct profile *profile);
 
 const char *recording_state_name(enum recording_state state);
 const char *layout_source_name(enum layout_source source);

@@ -58,6 +58,15 @@ const struct trace_table *traces_find(const struct traces *traces, const char *t
     return find_table(traces, tracer, name);
 }
 
+bool traces_have_tracer(const struct traces *traces, const char *tracer)
+{
+    for (guint i = 0; i < traces->tables->len; i++) {
+        if (g_str_equal(((const struct trace_table *)traces->tables->pdata[i])->tracer, tracer))
+            return true;
+    }
+    return false;
+}
+
 static int compare_labels(const void *a, const void *b)
 {
     return strcmp(a, b);

@@ -51,6 +51,7 @@ void traces_add(struct traces *total, const struct traces *more);
 /* Numbers may become negative. A maximum is subtracted like any other. */
 void traces_subtract(struct traces *total, const struct traces *less);
 
+bool traces_have_tracer(const struct traces *traces, const char *tracer);
 /* NULL if there is none. */
 const struct trace_table *traces_find(const struct traces *traces, const char *tracer,
                                       const char *name);

@@ -12,15 +12,16 @@
 struct translation {
     const struct name **names;
     const struct stack **stacks;
-    struct stack *stack_storage;
 };
 
 struct catalog {
     const struct profile *profile;
     struct translation *translations;
+    guint translation_count;
     GTree *names; /* a tree, because no choice of names can make it slow */
     GTree *frames;
     GHashTable *stacks;
+    GPtrArray *stack_storage;
 };
 
 int name_compare(const struct name *a, const struct name *b)
@@ -53,8 +54,7 @@ int stack_compare(const struct stack *a, const struct stack *b)
 static guint stack_hash(const void *key)
 {
     const struct stack *stack = key;
-    const uint64_t mixer = 0x9e3779b97f4a7c15;
-    return (guint)((((uintptr_t)stack->frame * mixer) ^ (uintptr_t)stack->caller) * mixer >> 32);
+    return pointer_pair_hash(stack->frame, stack->caller);
 }
 
 static gboolean stack_equal(const void *left, const void *right)
@@ -76,11 +76,28 @@ static void name_destroy(void *value)
     g_free(name);
 }
 
+static void forget_translations(struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->translation_count; i++) {
+        g_free(catalog->translations[i].names);
+        g_free(catalog->translations[i].stacks);
+    }
+    g_free(catalog->translations);
+}
+
+void catalog_turn_to(struct catalog *catalog, const struct profile *profile)
+{
+    forget_translations(catalog);
+    catalog->profile = profile;
+    catalog->translation_count = profile->processes->len;
+    catalog->translations = g_new0(struct translation, catalog->translation_count);
+}
+
 struct catalog *catalog_create(const struct profile *profile)
 {
     struct catalog *catalog = g_new0(struct catalog, 1);
-    catalog->profile = profile;
-    catalog->translations = g_new0(struct translation, profile->processes->len);
+    catalog_turn_to(catalog, profile);
+    catalog->stack_storage = g_ptr_array_new_with_free_func(g_free);
     catalog->names = g_tree_new_full(bytes_compare, NULL, NULL, name_destroy);
     catalog->frames = g_tree_new_full(frame_compare, NULL, NULL, g_free);
     catalog->stacks = g_hash_table_new(stack_hash, stack_equal);
@@ -92,12 +109,8 @@ void catalog_destroy(struct catalog *catalog)
     g_hash_table_unref(catalog->stacks);
     g_tree_unref(catalog->frames);
     g_tree_unref(catalog->names);
-    for (guint i = 0; i < catalog->profile->processes->len; i++) {
-        g_free(catalog->translations[i].names);
-        g_free(catalog->translations[i].stacks);
-        g_free(catalog->translations[i].stack_storage);
-    }
-    g_free(catalog->translations);
+    g_ptr_array_unref(catalog->stack_storage);
+    forget_translations(catalog);
     g_free(catalog);
 }
 
@@ -108,6 +121,7 @@ const struct name *catalog_intern(struct catalog *catalog, const char *bytes)
         name = g_new0(struct name, 1);
         name->bytes = g_strdup(bytes);
         name->shown = text_for_terminal(bytes);
+        name->id = (guint)g_tree_nnodes(catalog->names) + 1;
         g_tree_insert(catalog->names, name->bytes, name);
     }
     return name;
@@ -155,8 +169,19 @@ static void describe_c_frame(struct catalog *catalog, guint process,
     }
 }
 
-static const struct frame *intern_frame(struct catalog *catalog, guint process,
-                                        const struct profile_frame *saved)
+static const struct frame *intern_frame(struct catalog *catalog, const struct frame *frame)
+{
+    struct frame *interned = g_tree_lookup(catalog->frames, frame);
+    if (!interned) {
+        interned = g_memdup2(frame, sizeof(*frame));
+        interned->id = catalog_frame_limit(catalog);
+        g_tree_insert(catalog->frames, interned, interned);
+    }
+    return interned;
+}
+
+static const struct frame *translate_frame(struct catalog *catalog, guint process,
+                                           const struct profile_frame *saved)
 {
     struct frame frame = {.method = catalog_name(catalog, process, saved->method)};
     frame.is_cut = strcmp(frame.method->bytes, PROFILE_TRUNCATED_METHOD) == 0;
@@ -171,13 +196,7 @@ static const struct frame *intern_frame(struct catalog *catalog, guint process,
         frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0 &&
                        strcmp(frame.file->bytes, "(eval)") != 0;
     }
-
-    struct frame *interned = g_tree_lookup(catalog->frames, &frame);
-    if (!interned) {
-        interned = g_memdup2(&frame, sizeof(frame));
-        g_tree_insert(catalog->frames, interned, interned);
-    }
-    return interned;
+    return intern_frame(catalog, &frame);
 }
 
 static const struct frame *find_app_frame(const struct frame *frame, const struct stack *caller)
@@ -191,29 +210,43 @@ static const struct frame *find_app_frame(const struct frame *frame, const struc
     return caller ? caller->app_frame : NULL;
 }
 
+static struct stack *reserve_stacks(struct catalog *catalog, guint count)
+{
+    struct stack *storage = g_new(struct stack, count);
+    g_ptr_array_add(catalog->stack_storage, storage);
+    return storage;
+}
+
+/* If the stack is new, it takes the place that `*spare` points to. */
+static const struct stack *intern_stack(struct catalog *catalog, struct stack **spare,
+                                        const struct frame *frame, const struct stack *caller)
+{
+    struct stack *stack = *spare;
+    *stack = (struct stack){.frame = frame, .caller = caller};
+    const struct stack *known = g_hash_table_lookup(catalog->stacks, stack);
+    if (known)
+        return known;
+    stack->app_frame = find_app_frame(frame, caller);
+    stack->id = catalog_stack_limit(catalog);
+    g_hash_table_add(catalog->stacks, stack);
+    return (*spare)++;
+}
+
 static void translate_stacks(struct catalog *catalog, guint process)
 {
     const struct process_profile *source = catalog->profile->processes->pdata[process];
     g_autofree const struct frame **frames = g_new(const struct frame *, source->frames->len);
     for (guint i = 0; i < source->frames->len; i++)
-        frames[i] =
-            intern_frame(catalog, process, &g_array_index(source->frames, struct profile_frame, i));
+        frames[i] = translate_frame(catalog, process,
+                                    &g_array_index(source->frames, struct profile_frame, i));
 
     struct translation *translation = &catalog->translations[process];
     translation->stacks = g_new0(const struct stack *, source->nodes->len);
-    translation->stack_storage = g_new(struct stack, source->nodes->len);
-    struct stack *spare = translation->stack_storage;
+    struct stack *spare = reserve_stacks(catalog, source->nodes->len);
     for (guint i = 1; i < source->nodes->len; i++) {
         const struct profile_node *node = &g_array_index(source->nodes, struct profile_node, i);
-        const struct frame *frame = frames[node->frame];
-        const struct stack *caller = translation->stacks[node->parent];
-        *spare = (struct stack){frame, caller, find_app_frame(frame, caller)};
-
-        translation->stacks[i] = g_hash_table_lookup(catalog->stacks, spare);
-        if (!translation->stacks[i]) {
-            g_hash_table_add(catalog->stacks, spare);
-            translation->stacks[i] = spare++;
-        }
+        translation->stacks[i] =
+            intern_stack(catalog, &spare, frames[node->frame], translation->stacks[node->parent]);
     }
 }
 
@@ -222,4 +255,35 @@ const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32
     if (!catalog->translations[process].stacks)
         translate_stacks(catalog, process);
     return catalog->translations[process].stacks[node];
+}
+
+const struct stack *catalog_stand_in(struct catalog *catalog, const char *method)
+{
+    struct frame frame = {.method = catalog_intern(catalog, method),
+                          .file = catalog_intern(catalog, "")};
+    struct stack *spare = reserve_stacks(catalog, 1);
+    return intern_stack(catalog, &spare, intern_frame(catalog, &frame), NULL);
+}
+
+const struct name *catalog_label(struct catalog *catalog, const struct frame *frame)
+{
+    if (!frame->label) {
+        const char *method = frame->method->bytes;
+        const char *path = path_shortened(frame->file->bytes);
+        bool says_enough =
+            frame->module || strpbrk(method, "#.") || !*path || g_str_equal(path, NO_RUBY_FRAME);
+        g_autofree char *longer = says_enough ? NULL : g_strdup_printf("%s (%s)", method, path);
+        ((struct frame *)frame)->label = longer ? catalog_intern(catalog, longer) : frame->method;
+    }
+    return frame->label;
+}
+
+guint catalog_frame_limit(const struct catalog *catalog)
+{
+    return (guint)g_tree_nnodes(catalog->frames) + 1;
+}
+
+guint catalog_stack_limit(const struct catalog *catalog)
+{
+    return g_hash_table_size(catalog->stacks) + 1;
 }

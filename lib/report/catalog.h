@@ -1,6 +1,7 @@
 /*
  * Each process numbers its own names, frames and stacks. The catalog holds one copy of each for the
  * whole profile, so that equal things have equal addresses. It owns all that it returns.
+ * Each kind is also numbered from 1 with no gaps, so that an `id` can index an array.
  */
 #pragma once
 
@@ -10,6 +11,7 @@ struct name {
     char *bytes;
     char *shown;            /* safe for a terminal */
     const struct name *gem; /* private to catalog_gem() */
+    guint id;
 };
 
 struct frame {
@@ -19,12 +21,15 @@ struct frame {
     const struct name *module; /* a path, only in a C frame, whose file may be empty */
     bool is_cut;               /* it stands for the outer frames of a stack that was too deep */
     bool in_app;
+    guint id;
+    const struct name *label; /* private to catalog_label() */
 };
 
 struct stack {
     const struct frame *frame; /* the innermost */
     const struct stack *caller;
     const struct frame *app_frame; /* the innermost that is in the application, or NULL */
+    guint id;                      /* above its caller's */
 };
 
 struct catalog;
@@ -32,6 +37,9 @@ struct catalog;
 /* The lookups below take a process by its place in `profile`, and an index of that process. */
 struct catalog *catalog_create(const struct profile *profile);
 void catalog_destroy(struct catalog *catalog);
+DEFINE_SCOPED(catalog)
+/* Makes the lookups refer to another profile. All that it has returned stays valid. */
+void catalog_turn_to(struct catalog *catalog, const struct profile *profile);
 
 const struct name *catalog_intern(struct catalog *catalog, const char *bytes);
 const struct name *catalog_name(struct catalog *catalog, guint process, uint32_t index);
@@ -40,7 +48,21 @@ const struct name *catalog_file(struct catalog *catalog, guint process, uint32_t
 const struct name *catalog_gem(struct catalog *catalog, const struct name *file);
 /* Node 0 gives NULL. */
 const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32_t node);
+/* A stack of one frame with no place, whose method says why there are no others. */
+const struct stack *catalog_stand_in(struct catalog *catalog, const char *method);
+/* The method, and its file too if the name says little alone, as "<top (required)>" does. */
+const struct name *catalog_label(struct catalog *catalog, const struct frame *frame);
+
+/* One more than the highest id so far. */
+guint catalog_frame_limit(const struct catalog *catalog);
+guint catalog_stack_limit(const struct catalog *catalog);
 
 /* Orders that depend on the text alone. NULL comes first. */
 int name_compare(const struct name *a, const struct name *b);
 int stack_compare(const struct stack *a, const struct stack *b);
+
+static inline guint pointer_pair_hash(const void *first, const void *second)
+{
+    const uint64_t mixer = 0x9e3779b97f4a7c15;
+    return (guint)((((uintptr_t)first * mixer) ^ (uintptr_t)second) * mixer >> 32);
+}

@@ -137,6 +137,11 @@ void emit_null(struct emitter *emitter, const char *key)
     put_value(emitter, key, SCALAR_LITERAL, "null");
 }
 
+void emit_verbatim(struct emitter *emitter, const char *key, const char *json)
+{
+    put_value(emitter, key, SCALAR_LITERAL, json);
+}
+
 /* Writes the row as a document of its own, and returns that without its newline, or NULL. */
 static GBytes *render_row(enum report_format format, void (*emit)(struct emitter *, const void *),
                           const void *item)

@@ -31,6 +31,8 @@ void emit_uint(struct emitter *emitter, const char *key, uint64_t value);
 void emit_decimal(struct emitter *emitter, const char *key, double value, int places);
 void emit_bool(struct emitter *emitter, const char *key, bool value);
 void emit_null(struct emitter *emitter, const char *key);
+/* JSON that the caller has written, for where there are millions of small values. */
+void emit_verbatim(struct emitter *emitter, const char *key, const char *json);
 
 /*
  * A list item that recurs, as a frame does in many stacks. `emit` must write one row, the same

@@ -87,3 +87,9 @@ struct figure figure_date(uint64_t unix_nanoseconds)
         strftime(figure.text, sizeof(figure.text), "%Y-%m-%dT%H:%M:%SZ", &date);
     return figure;
 }
+
+struct figure figure_signed(int64_t change, struct figure size, bool estimated)
+{
+    const char *sign = change > 0 ? "+" : change < 0 ? "-" : "";
+    return figure_printf("%s%s%s", estimated ? "~" : "", sign, size.text);
+}

@@ -8,6 +8,7 @@
 struct report {
     const struct profile *profile;
     const struct process_profile *first;
+    struct catalog *catalog;
     struct report_options options;
     struct totals totals;
     GArray *groups;        /* struct group, sorted */
@@ -27,7 +28,12 @@ static inline void report_progress(const struct report *report, uint64_t done, u
         report->options.progress(done, total);
 }
 
+guint rows_to_show(const struct report_options *options, guint available);
+
 void text_write(const struct report *report, FILE *out);
 void stats_write(const struct report *report, FILE *out);
 /* YAML or JSON. */
 MUST_CHECK struct error *structured_write(const struct report *report, FILE *out);
+void folded_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *speedscope_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *pprof_write(const struct report *report, FILE *out);

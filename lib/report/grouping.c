@@ -2,7 +2,6 @@
 
 #include "report/counts.h"
 
-#define UNATTRIBUTED "(unattributed)"
 #define NO_APP_FRAME "(no app frame)"
 
 bool grouping_needs_stacks(enum report_grouping by)
@@ -59,30 +58,36 @@ void groups_sort(GArray *groups, enum report_sort sort)
     g_array_sort(groups, orders[sort]);
 }
 
-/* Brings equal groups together without reading any name. */
-static int compare_addresses(const void *left, const void *right)
+#define ID_OF(thing) ((thing) ? (thing)->id : 0)
+
+int group_compare_sites(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
-    int order = COMPARE((uintptr_t)a->stack, (uintptr_t)b->stack);
+    int order = COMPARE(ID_OF(a->place), ID_OF(b->place));
     if (!order)
-        order = COMPARE((uintptr_t)a->place, (uintptr_t)b->place);
-    if (!order)
-        order = COMPARE((uintptr_t)a->class_name, (uintptr_t)b->class_name);
+        order = COMPARE(ID_OF(a->class_name), ID_OF(b->class_name));
     return order ? order : COMPARE(a->line, b->line);
+}
+
+int group_compare_ids(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = COMPARE(ID_OF(a->stack), ID_OF(b->stack));
+    return order ? order : group_compare_sites(a, b);
 }
 
 void groups_merge(GArray *groups)
 {
-    g_array_sort(groups, compare_addresses);
+    g_array_sort(groups, group_compare_ids);
     struct group *all = (void *)groups->data;
     guint kept = 0;
     for (guint i = 0; i < groups->len; i++) {
         struct group *last = kept > 0 ? &all[kept - 1] : NULL;
-        if (last && compare_addresses(last, &all[i]) == 0) {
+        if (last && group_compare_ids(last, &all[i]) == 0) {
             last->allocated = count_sum(last->allocated, all[i].allocated);
             last->retained = count_sum(last->retained, all[i].retained);
             last->retained_bytes = count_sum(last->retained_bytes, all[i].retained_bytes);
-        } else if (all[i].allocated > 0 || all[i].retained > 0) {
+        } else if (all[i].allocated > 0 || all[i].retained > 0 || all[i].retained_bytes > 0) {
             all[kept++] = all[i];
         }
     }

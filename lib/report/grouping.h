@@ -34,3 +34,14 @@ void groups_merge(GArray *groups);
 void groups_sort(GArray *groups, enum report_sort sort);
 /* Orders by all but the counts. */
 int group_compare_names(const void *left, const void *right);
+/* The same in an order that means nothing, and is quicker. groups_merge() leaves them in it. */
+int group_compare_ids(const void *left, const void *right);
+/* That order, with no regard to stacks. */
+int group_compare_sites(const void *left, const void *right);
+
+static inline uint64_t group_measure(const struct group *group, enum report_sort measure)
+{
+    if (measure == SORT_ALLOCATED)
+        return group->allocated;
+    return measure == SORT_RETAINED ? group->retained : group->retained_bytes;
+}

@@ -89,16 +89,20 @@ static struct error *write_format(const struct report *report, FILE *out)
     case FORMAT_YAML:
     case FORMAT_JSON:
         return structured_write(report, out);
-    case FORMAT_HTML:
-    case FORMAT_PPROF:
-    case FORMAT_SPEEDSCOPE:
     case FORMAT_FOLDED:
+        folded_write(report, out);
+        break;
+    case FORMAT_PPROF:
+        return pprof_write(report, out);
+    case FORMAT_SPEEDSCOPE:
+        return speedscope_write(report, out);
+    case FORMAT_HTML:
         return error_create("this format is not available");
     }
     return NULL;
 }
 
-static guint rows_to_show(const struct report_options *options, guint available)
+guint rows_to_show(const struct report_options *options, guint available)
 {
     size_t usual = options->format == FORMAT_TEXT ? DEFAULT_TEXT_ROWS : available;
     return (guint)MIN(options->top ? options->top : usual, available);
@@ -113,6 +117,7 @@ struct error *report_write(const struct profile *profile, const struct report_op
     struct report report = {
         .profile = profile,
         .first = profile->processes->pdata[0],
+        .catalog = catalog,
         .options = *options,
         .totals = totals_of_profile(profile),
         .groups = groups_collect(profile, catalog, options->by),

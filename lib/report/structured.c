@@ -1,7 +1,6 @@
 /* The YAML and JSON reports. Scripts depend on these keys: add to them, but change none. */
-#include "report/emitter.h"
 #include "report/figures.h"
-#include "report/formats.h"
+#include "report/structured_parts.h"
 
 #define SCHEMA_VERSION 1
 
@@ -38,20 +37,20 @@ static void emit_process(struct emitter *emitter, const struct process_profile *
     emit_map_end(emitter);
 }
 
-static void emit_recording(struct emitter *emitter, const struct report *report)
+static void emit_recording(struct emitter *emitter, const struct process_profile *first,
+                           const struct totals *totals)
 {
-    const struct process_profile *first = report->first;
     emit_map_begin(emitter, "recording");
     emit_string(emitter, "started_at", figure_date(first->started_at).text);
     emit_seconds(emitter, "seconds", first->duration);
     emit_uint(emitter, "sample", first->sample);
     emit_uint(emitter, "stacks", first->stacks);
     emit_string(emitter, "layout", layout_source_name(first->layout));
-    emit_uint(emitter, "agent_bytes", report->totals.agent_bytes);
-    emit_milliseconds(emitter, "pause_ms", report->totals.pause);
+    emit_uint(emitter, "agent_bytes", totals->agent_bytes);
+    emit_milliseconds(emitter, "pause_ms", totals->pause);
     if (first->unobserved > 0)
         emit_milliseconds(emitter, "unobserved_ms", first->unobserved);
-    emit_uint(emitter, "dropped", report->totals.dropped);
+    emit_uint(emitter, "dropped", totals->dropped);
     emit_map_end(emitter);
 }
 
@@ -91,9 +90,20 @@ static void emit_processes(struct emitter *emitter, const struct profile *profil
     emit_list_end(emitter);
 }
 
-static void emit_warnings(struct emitter *emitter, const struct profile *profile)
+void emit_summary(struct emitter *emitter, const struct profile *profile)
 {
-    g_autoptr(GPtrArray) warnings = report_warnings(profile);
+    struct totals totals = totals_of_profile(profile);
+    emit_process(emitter, profile->processes->pdata[0]);
+    emit_recording(emitter, profile->processes->pdata[0], &totals);
+    emit_objects(emitter, &totals);
+    emit_processes(emitter, profile);
+}
+
+void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *warnings)
+{
+    emit_uint(emitter, "memprof", SCHEMA_VERSION);
+    if (estimated)
+        emit_bool(emitter, "estimated", true);
     if (warnings->len == 0)
         return;
     emit_list_begin(emitter, "warnings");
@@ -109,11 +119,20 @@ static void emit_frame(struct emitter *emitter, const void *item)
     emit_string(emitter, "method", frame->method->bytes);
     emit_string(emitter, "file", frame->file->bytes);
     emit_int(emitter, "line", frame->line);
+    if (frame->module)
+        emit_string(emitter, "module", frame->module->bytes);
     emit_map_end(emitter);
 }
 
-static void emit_group_names(struct emitter *emitter, const struct group *group,
-                             enum report_grouping by)
+void emit_frames(struct emitter *emitter, const struct stack *innermost)
+{
+    emit_list_begin(emitter, "frames");
+    for (const struct stack *stack = innermost; stack; stack = stack->caller)
+        emit_recurring_row(emitter, emit_frame, stack->frame);
+    emit_list_end(emitter);
+}
+
+void emit_group_names(struct emitter *emitter, const struct group *group, enum report_grouping by)
 {
     if (group->place)
         emit_string(emitter, by == BY_GEM ? "gem" : "file", group->place->bytes);
@@ -135,12 +154,8 @@ static void emit_group(struct emitter *emitter, const struct report *report,
     emit_count_if(emitter, "retained", group->retained, report->totals.retained_known);
     if (report->totals.bytes_known)
         emit_uint(emitter, "retained_bytes", group->retained_bytes);
-    if (group->stack) {
-        emit_list_begin(emitter, "frames");
-        for (const struct stack *stack = group->stack; stack; stack = stack->caller)
-            emit_recurring_row(emitter, emit_frame, stack->frame);
-        emit_list_end(emitter);
-    }
+    if (group->stack)
+        emit_frames(emitter, group->stack);
     emit_map_end(emitter);
 }
 
@@ -175,25 +190,24 @@ static void emit_timeline(struct emitter *emitter, const struct report *report)
     emit_list_end(emitter);
 }
 
-struct error *structured_write(const struct report *report, FILE *out)
+const char *grouping_list_key(enum report_grouping by)
 {
     static const char *const list_keys[] = {
         [BY_SITE] = "sites", [BY_CLASS] = "classes", [BY_FILE] = "files",
         [BY_GEM] = "gems",   [BY_APP] = "sites",     [BY_STACK] = "stacks",
     };
+    return list_keys[by];
+}
 
+struct error *structured_write(const struct report *report, FILE *out)
+{
+    g_autoptr(GPtrArray) warnings = report_warnings(report->profile);
     struct emitter *emitter = emitter_create(report->options.format, out);
     emit_map_begin(emitter, NULL);
-    emit_uint(emitter, "memprof", SCHEMA_VERSION);
-    if (report->groups_estimated)
-        emit_bool(emitter, "estimated", true);
-    emit_warnings(emitter, report->profile);
-    emit_process(emitter, report->first);
-    emit_recording(emitter, report);
-    emit_objects(emitter, &report->totals);
-    emit_processes(emitter, report->profile);
+    emit_preamble(emitter, report->groups_estimated, warnings);
+    emit_summary(emitter, report->profile);
 
-    emit_list_begin(emitter, list_keys[report->options.by]);
+    emit_list_begin(emitter, grouping_list_key(report->options.by));
     for (guint i = 0; i < report->shown && !ferror(out); i++) {
         emit_group(emitter, report, report_group(report, i));
         report_progress(report, i, report->shown);

@@ -96,5 +96,6 @@ GPtrArray *report_warnings(const struct profile *profile)
             snprintf(warner.prefix, sizeof(warner.prefix), "pid %" PRId32 ": ", process->pid);
         warn_about(&warner, process);
     }
+    g_ptr_array_extend_and_steal(warner.warnings, profile_mismatches(profile));
     return warner.warnings;
 }

@@ -1,0 +1,96 @@
+#include <string.h>
+
+#include "messages.h"
+#include "options.h"
+#include "output.h"
+#include "profile/combine.h"
+#include "report/diff/diff.h"
+#include "report_options.h"
+
+static struct error *parse_options(const struct invocation *invocation,
+                                   struct report_options *options)
+{
+    *options = (struct report_options){0};
+    TRY(option_data_format(invocation, &options->format));
+    TRY(report_options_parse(invocation, options));
+    const char *moved = option_text(invocation, "moved");
+    const char *equals = moved ? strchr(moved, '=') : NULL;
+    if (moved && (!equals || equals == moved || !equals[1]))
+        return error_of_kind(ERROR_USAGE,
+                             "--moved takes two folders, as in /srv/releases/41=/srv/releases/42, "
+                             "not '%s'",
+                             moved);
+    return output_check(invocation, options->format);
+}
+
+static struct error *move_code(struct profile *before, const char *moved)
+{
+    g_auto(GStrv) folders = g_strsplit(moved, "=", 2);
+    if (profile_move_folder(before, folders[0], folders[1]))
+        return NULL;
+    return error_create("the first profile has no file in %s; `memprof report --by file` shows its "
+                        "paths",
+                        folders[0]);
+}
+
+static void suggest_next(const struct invocation *invocation, const struct report_options *options)
+{
+    g_autofree char *before = shell_word(invocation->operands[0]);
+    g_autofree char *after = shell_word(invocation->operands[1]);
+    if (options->sort == SORT_ALLOCATED && !option_text(invocation, "moved"))
+        say("Next: `memprof diff %s %s --sort retained` ranks by what stays alive.", before, after);
+    else
+        say("Next: `memprof report %s --format html -o profile.html` shows the callers.", after);
+}
+
+static struct error *compare(struct invocation *invocation)
+{
+    struct report_options options;
+    TRY(parse_options(invocation, &options));
+    SCOPED(profile) before = NULL;
+    SCOPED(profile) after = NULL;
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    TRY(profile_of_operand(invocation->operands[0], &before, notices));
+    TRY(profile_of_operand(invocation->operands[1], &after, notices));
+    if (option_text(invocation, "moved"))
+        TRY(move_code(before, option_text(invocation, "moved")));
+    SCOPED(diff) diff = NULL;
+    TRY(diff_create(before, after, &options, &diff));
+
+    struct output output;
+    TRY(output_open(invocation, options.format, &output));
+    TRY(output_close(&output, diff_write(diff, output.file)));
+    say_warnings(diff_warnings(diff));
+    say_warnings(notices);
+    if (options.format == FORMAT_TEXT)
+        suggest_next(invocation, &options);
+    return NULL;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "show what changed between two profiles",
+    .usage = "BEFORE AFTER [OPTIONS]",
+    .help = "Shows the rows whose counts changed most from one profile to another, and the change\n"
+            "in the tracers and in native memory. Each is a saved profile, or the process id of a\n"
+            "recording.\n"
+            "\n"
+            "  --format F          text (default), yaml or json\n"
+            "  --by G              site (default), class, file, gem, stack, or app: the first\n"
+            "                      frame outside gems and the standard library\n"
+            "  --sort S            allocated (default) or retained\n"
+            "  --top N             show N rows (default: 30 as text, otherwise all)\n"
+            "  --moved OLD=NEW     the code that was in folder OLD before is in NEW after\n"
+            "  -o, --output FILE   write to a file\n",
+    .options = (const struct option[]){{"format", required_argument, NULL, 0},
+                                       {"by", required_argument, NULL, 0},
+                                       {"sort", required_argument, NULL, 0},
+                                       {"top", required_argument, NULL, 0},
+                                       {"moved", required_argument, NULL, 0},
+                                       {"output", required_argument, NULL, 'o'},
+                                       {0}},
+    .least_operands = 2,
+    .needs = "two profiles",
+    .most_operands = 2,
+    .run = compare,
+};
