@@ -91,7 +91,7 @@ START_TEST(additions_by_a_newer_writer_are_skipped)
     g_autoptr(GString) sections = g_string_new(NULL);
     PUT_SECTION(sections, "HOST", 1, 2, 3);
     put_process(sections, PROCESS_RECORD_SIZE + 16);
-    PUT_SECTION(sections, "TRAC", 4);
+    PUT_SECTION(sections, "XTRA", 4);
     PUT_SECTION(sections, "ROWS", 2, 36, 0, 5, 0, 0, 10, 0, 1, 0, 99, 0, 6, 0, 0, 20, 0, 2, 0, 99,
                 77);
 
@@ -160,8 +160,8 @@ START_TEST(values_must_make_sense)
     ASSERT_FAILS(encode_and_decode(profile), "point 1 is out of order");
     process->sample = 0;
     ASSERT_FAILS(encode_and_decode(profile), "sampling interval is zero");
-    process->layout = 3;
-    ASSERT_FAILS(encode_and_decode(profile), "layout source 3 is unknown");
+    process->layout = 99;
+    ASSERT_FAILS(encode_and_decode(profile), "layout source 99 is unknown");
     process->state = 3;
     ASSERT_FAILS(encode_and_decode(profile), "state 3 is unknown");
 }
