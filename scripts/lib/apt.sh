@@ -21,9 +21,10 @@ apt_update() {
     with_retries apt_as_root update || say "some package lists are out of date; going on"
 }
 
+# A CI machine is thrown away after a crash, so dpkg need not wait for the disk there.
 apt_install() {
     with_retries apt_as_root install -y --no-install-recommends \
-        -o Dpkg::Options::=--force-confold "$@"
+        -o Dpkg::Options::=--force-confold ${CI:+-o Dpkg::Options::=--force-unsafe-io} "$@"
 }
 
 # Prints a deb-src line for each of Debian's own archives that this machine installs from.

@@ -11,9 +11,3 @@ foreach(test ${tests})
   set_tests_properties(integration.${name} PROPERTIES
     TIMEOUT 600 LABELS integration ENVIRONMENT MEMPROF=$<TARGET_FILE:memprof>)
 endforeach()
-
-# Each of these runs the build tool in this build.
-if(NOT MEMPROF_SANITIZE)
-  set_tests_properties(integration.packaging.deb integration.packaging.static
-    PROPERTIES RESOURCE_LOCK build_folder)
-endif()

@@ -12,7 +12,7 @@ class DebTest < IntegrationTestCase
   end
 
   def test_install_use_and_remove
-    run!('cpack', '--config', "#{BUILD}/CPackConfig.cmake", '-B', folder, chdir: folder)
+    run_in_build!('cpack', '--config', "#{BUILD}/CPackConfig.cmake", '-B', folder)
     package = File.join(folder, "memprof_#{memprof!('--version').out.split.last}_amd64.deb")
     depends = run!('dpkg-deb', '--field', package, 'Depends')
     %w[libc6 libcapstone libdwarf libelf libglib libncursesw libyaml].each { assert_includes depends, _1 }

@@ -10,7 +10,7 @@ class StaticTest < TerminalTestCase
   def self.built = @built ||= yield
 
   def program
-    self.class.built { run!('cmake', '--build', BUILD, '--target', 'memprof-static') }
+    self.class.built { run_in_build!('cmake', '--build', BUILD, '--target', 'memprof-static') }
     File.join(BUILD, 'memprof-static')
   end
 

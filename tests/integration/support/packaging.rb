@@ -13,6 +13,9 @@ module Packaging
     output
   end
 
+  # For a command that runs the build tool, as scripts/lint may be doing too.
+  def run_in_build!(*command) = run!('flock', "#{BUILD}/lock", *command, chdir: folder)
+
   def prefix = File.join(folder, 'a prefix')
 
   def install = run!('cmake', '--install', BUILD, '--prefix', prefix)
