@@ -49,6 +49,8 @@ static const char *hook_purpose(const struct hook *hook)
 {
     if (hook->target.purpose == HOOK_SIGNAL_ACTION || hook->target.purpose == HOOK_LOCATING_OBJECT)
         return "compaction";
+    if (hook->target.purpose == HOOK_RECYCLING || hook->target.purpose == HOOK_MARKING)
+        return "freeing";
     return hook->target.purpose == HOOK_VM_EXITING ? "exit" : "allocation";
 }
 

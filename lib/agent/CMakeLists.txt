@@ -2,7 +2,8 @@
 # all need a libc. Its sources are still a target, so that tools find them in the compile database.
 add_library(agent_objects OBJECT
   allocation.c builtins.c cache.c frames.c heap_events.c heap_layout.c job.c lanes.c
-  layout_check.c layout_probe.c names.c shadow.c stacks.c tables.c vm_count.c)
+  layout_check.c layout_probe.c names.c shadow.c stacks.c tables.c vm_count.c
+  ruby18_frames.c ruby18_objects.c)
 target_include_directories(agent_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/arch/x86_64)
 target_compile_options(agent_objects PRIVATE ${MEMPROF_WARNINGS}

@@ -34,6 +34,8 @@ struct agent_entries {
     uint32_t allocated_into;  /* (result, &object) after one that stores the object instead */
     uint32_t signal_action;   /* (signal, action, old) before sigaction() */
     uint32_t locating_object; /* (object) before rb_gc_location() */
+    uint32_t recycling;       /* (object) before Ruby 1.8 frees it outside a GC */
+    uint32_t marking;         /* () in each GC of Ruby 1.8, before anything is freed */
     uint32_t vm_exiting;      /* () before the VM frees what it still holds */
 };
 
@@ -154,6 +156,14 @@ struct agent_session {
     char ruby_version[20];
 };
 
+/* Ruby 1.8's latest object, which had no class yet when it was seen, and so is in no row. */
+struct agent_newborn {
+    uint64_t object; /* or 0 */
+    uint32_t site;
+    uint32_t stack;
+    uint32_t epoch;
+};
+
 /* The start of the shared part. The target can write to all of it, so the host trusts none. */
 struct agent_shared {
     struct agent_session session;
@@ -167,6 +177,7 @@ struct agent_shared {
     uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
     uint8_t counted_at_exit;
     uint64_t live_at_exit;
+    struct agent_newborn newborn;
     struct {
         _Alignas(64) uint64_t seen;
         uint32_t uncounted_row; /* has one more object than it says, unless 0 */

@@ -11,6 +11,8 @@ SECTIONS
         LONG(ABSOLUTE(agent_allocated_into))
         LONG(ABSOLUTE(agent_signal_action))
         LONG(ABSOLUTE(agent_locating_object))
+        LONG(ABSOLUTE(agent_recycling))
+        LONG(ABSOLUTE(agent_marking))
         LONG(ABSOLUTE(agent_vm_exiting))
         *(.text .text.*)
         *(.rodata .rodata.*)

@@ -6,16 +6,11 @@
 #include "agent/lanes.h"
 #include "agent/layout_check.h"
 #include "agent/names.h"
+#include "agent/ruby18.h"
 #include "agent/shadow.h"
 #include "agent/stacks.h"
 #include "agent/tables.h"
 #include "agent/vm_count.h"
-
-/* Cached values that are not plain rows. A class without a name may get one at any time. */
-#define ROW_ANONYMOUS 0x80000000U
-#define ROW_DROPPED 0xffffffffU
-
-#define ONLY_RACTOR 1
 
 /* The class, or the kind of an object that has none. */
 static ALWAYS_INLINE VALUE subject_of(VALUE object)
@@ -112,10 +107,7 @@ static ALWAYS_INLINE uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint
     uint32_t stack = STACK_LOST;
     if (lane != LANE_SHARED)
         stack = context ? stack_from_frames(lane, context, subject) : stack_from_api(lane);
-    uint32_t row = row_with_stack(plain_row, stack);
-    if (UNLIKELY(!row))
-        row = intern_row_with_stack(plain_row, STACK_LOST);
-    return row ? row : plain_row;
+    return row_with_stack_or_plain(plain_row, stack);
 }
 
 /* Returns the object's entry for the shadow. */
@@ -156,6 +148,8 @@ static NOINLINE VALUE record(VALUE object)
     /* The stub looked at the gate before the allocator, which can run for as long as a GC does. */
     if (!control.gate || (VM.ready_flag && !word_at(VM.ready_flag)))
         return object;
+    if (VM.is_1_8)
+        return ruby18_allocated(object);
     if (control.learned.quiet_thread == arch_thread_pointer())
         return shadow_set(object, 0);
     bool is_birth = may_be_cache_key(object);

@@ -9,6 +9,10 @@
 
 #include "agent/agent.h"
 
+/* Cached values that are not plain rows. A class without a name may get one at any time. */
+#define ROW_ANONYMOUS 0x80000000U
+#define ROW_DROPPED 0xffffffffU
+
 struct cache_key {
     uint64_t position;
     VALUE code;

@@ -7,4 +7,6 @@ VALUE agent_allocated(VALUE object);
 uint64_t agent_allocated_into(uint64_t result, const VALUE *object);
 void agent_signal_action(int signal, uint64_t action, uint64_t old_action);
 void agent_locating_object(VALUE object);
+void agent_recycling(VALUE object);
+void agent_marking(void);
 void agent_vm_exiting(void);

@@ -1,11 +1,12 @@
 /*
  * The two moments at which the agent walks the heap itself: when the GC has moved objects, and when
  * the VM is about to free them all. These hooks save only the general registers, so they call
- * nothing outside the agent.
+ * nothing outside the agent, but in 1.8, where they are on functions that another file calls.
  */
 #include "agent/cache.h"
 #include "agent/entries.h"
 #include "agent/heap_layout.h"
+#include "agent/ruby18.h"
 #include "agent/shadow.h"
 #include "agent/tables.h"
 
@@ -84,17 +85,22 @@ void agent_locating_object(VALUE object)
     state->moves_followed = follow_moves() > 0;
 }
 
-static bool count_survivor(VALUE slot)
+static void count_survivor(VALUE object)
 {
-    if (!slot_is_live(word_at(slot)))
-        return false;
-    const uint32_t *entry = shadow_search(slot, false);
+    const uint32_t *entry = shadow_search(object, false);
     uint32_t row = entry ? *entry : 0;
     /* Row 0 is otherwise unused, so it counts the objects that have none. */
     if (row == (SHADOW_DROPPED | shared()->window.epoch))
         row_at(0)->retained_at_exit++;
     else if (row && row < GEOMETRY.tables[TABLE_ROWS].capacity)
         row_at(row)->retained_at_exit++;
+}
+
+static bool count_if_live(VALUE slot)
+{
+    if (!slot_is_live(word_at(slot)))
+        return false;
+    count_survivor(slot);
     return true;
 }
 
@@ -102,6 +108,7 @@ void agent_vm_exiting(void)
 {
     if (!control.gate || !control.learned.heap.list || shared()->counted_at_exit)
         return;
-    shared()->live_at_exit = count_slots(count_survivor);
+    shared()->live_at_exit =
+        VM.is_1_8 ? ruby18_visit_objects(count_survivor) : count_slots(count_if_live);
     ATOMIC_STORE(shared()->counted_at_exit, true);
 }

@@ -6,6 +6,8 @@
 
 #include "agent/agent.h"
 
+#define ONLY_RACTOR 1
+
 /* With `ractor` 0, or too many of them, it borrows. Gives LANE_SHARED if all lanes are in use. */
 uint32_t lane_enter(uint64_t ractor);
 void lane_leave(uint32_t index);

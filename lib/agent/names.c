@@ -1,5 +1,6 @@
 #include "agent/names.h"
 
+#include "agent/ruby18.h"
 #include "agent/tables.h"
 
 const char *string_bytes(VALUE string)
@@ -14,6 +15,8 @@ static VALUE real_class(VALUE klass)
 
 static VALUE superclass(VALUE klass)
 {
+    if (VM.is_1_8)
+        return slot_at(klass)->module.superclass;
     return RUBY(VALUE, class_get_superclass, VALUE)(klass);
 }
 
@@ -47,8 +50,8 @@ static bool is_permanent(const char *name)
 
 const char *module_name(VALUE module)
 {
-    const char *name = string_bytes(class_path(module));
-    if (!name && VM.api.attr_get) {
+    const char *name = VM.is_1_8 ? ruby18_module_name(module) : string_bytes(class_path(module));
+    if (!name && VM.api.sym2str) {
         /* The VM interned this name when it booted, so looking it up allocates nothing. */
         uint64_t key = RUBY(uint64_t, intern, const char *)("__classid__");
         VALUE symbol = RUBY(VALUE, attr_get, VALUE, uint64_t)(module, key);
@@ -60,11 +63,15 @@ const char *module_name(VALUE module)
 
 const char *current_file(void)
 {
+    if (VM.is_1_8)
+        return ruby18_file();
     return VM.api.sourcefile ? RUBY(const char *, sourcefile, void)() : NULL;
 }
 
 int current_line(void)
 {
+    if (VM.is_1_8)
+        return ruby18_line();
     return VM.api.sourceline ? RUBY(int, sourceline, void)() : 0;
 }
 
@@ -78,7 +85,7 @@ uint32_t intern_class_name(VALUE subject)
 {
     if (subject <= KIND_MASK)
         return CLASS_KIND | (uint32_t)subject;
-    if (!VM.api.class_path_cached)
+    if (!VM.api.class_real)
         return CLASS_KIND | T_NONE;
 
     uint32_t anonymous = 0;

@@ -98,7 +98,7 @@ static void find_frames(uint32_t lane, uint64_t outermost, uint32_t count, uint6
     }
 }
 
-static uint32_t truncation_node(void)
+uint32_t truncation_node(void)
 {
     uint32_t marker = intern_frame(&(struct agent_frame){.flags = FRAME_TRUNCATED});
     return marker ? intern_node(0, marker) : 0;

@@ -5,3 +5,5 @@
 /* Both return the innermost node of the current Fiber's stack, STACK_LOST or STACK_EMPTY. */
 uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject);
 uint32_t stack_from_api(uint32_t lane);
+/* The root of every stack that was cut. */
+uint32_t truncation_node(void);

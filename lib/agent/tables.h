@@ -37,5 +37,13 @@ static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack)
     return intern_row_with_stack(plain_row, stack);
 }
 
+static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32_t stack)
+{
+    uint32_t row = row_with_stack(plain_row, stack);
+    if (UNLIKELY(!row))
+        row = intern_row_with_stack(plain_row, STACK_LOST);
+    return row ? row : plain_row;
+}
+
 /* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
 uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);

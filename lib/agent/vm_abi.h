@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/ruby18_abi.h"
+
 typedef uint64_t VALUE;
 
 enum ruby_type {
@@ -62,6 +64,9 @@ struct vm_api {
     uint64_t vm_lock_enter_body_nb;
     uint64_t vm_lock_leave_body;
     uint64_t single_main_ractor;
+    /* Only in 1.8, and the last only in Enterprise Edition. */
+    uint64_t id2name; /* can allocate for a setter */
+    uint64_t os_allocated_objects;
 };
 
 /* Byte offsets. The context is the execution context, or the thread before there was one. */
@@ -104,6 +109,7 @@ struct pointer_path {
 
 struct vm_description {
     struct vm_layout layout;
+    bool is_1_8; /* it has `ruby18` instead of a layout, a context and pages */
     bool has_layout;
     bool has_ractors;
     bool has_env_flags;        /* a frame's type is in its environment, not in the frame */
@@ -118,6 +124,7 @@ struct vm_description {
     struct pointer_path context;  /* of the variable that holds the current context */
     struct pointer_path gc_count; /* of a member of the object space */
     struct vm_api api;
+    struct ruby18_description ruby18;
 };
 
 /* How to list the heap's pages. The object space's types are private, so the agent infers them. */
@@ -128,6 +135,7 @@ struct heap_layout {
     uint16_t page_start;
     uint16_t page_slot_count;
     uint32_t page_size;
+    uint64_t block_count; /* in 1.8, the address of the length of `list`, which is one of blocks */
 };
 
 #define HEAP_PAGE_HEADER_SIZE 160

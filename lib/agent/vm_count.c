@@ -29,18 +29,26 @@ void vm_count_prepare(void)
     vm_count_check();
 }
 
-void vm_count_check(void)
+/* 0 if it cannot be had now. */
+static uint64_t vm_count(void)
 {
+    if (VM.api.os_allocated_objects)
+        return RUBY(uint64_t, os_allocated_objects, void)();
     VALUE key = control.learned.stat_key;
     if (!VM.api.gc_stat || key == KEY_REFUSED || shared()->parallel)
-        return;
-    if (!key) {
+        return 0;
+    if (!key)
         job_request();
-        return;
-    }
+    return key ? RUBY(uint64_t, gc_stat, VALUE)(key) : 0;
+}
 
+void vm_count_check(void)
+{
     uint32_t epoch = shared()->window.epoch;
-    uint64_t surplus = RUBY(uint64_t, gc_stat, VALUE)(key) - shared()->lanes[LANE_SHARED].seen;
+    uint64_t surplus = vm_count();
+    if (!surplus)
+        return;
+    surplus -= shared()->lanes[LANE_SHARED].seen;
     for (uint32_t lane = 0; lane < shared()->lanes_used && lane < LANE_SHARED; lane++)
         surplus -= shared()->lanes[lane].seen;
     if (epoch != shared()->window.epoch)

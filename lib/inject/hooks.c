@@ -133,6 +133,10 @@ static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_
         return stub_before_call(buffer, gate, function, area + entries.signal_action);
     case HOOK_LOCATING_OBJECT:
         return stub_before_call(buffer, gate, function, area + entries.locating_object);
+    case HOOK_RECYCLING:
+        return stub_before_call(buffer, gate, function, area + entries.recycling);
+    case HOOK_MARKING:
+        return stub_before_call(buffer, gate, function, area + entries.marking);
     default:
         return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
     }

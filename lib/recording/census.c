@@ -6,6 +6,7 @@
 #include "inject/geometry.h"
 #include "process/memory.h"
 #include "ruby/heap_pages.h"
+#include "ruby/ruby18_reader.h"
 
 #define DIRECTORY_BLOCK 512
 #define PATIENCE SECONDS(60)
@@ -14,6 +15,7 @@
 
 struct walk {
     const struct process *process;
+    const struct ruby18_description *ruby18;
     struct heap_layout layout;
     struct agent_geometry geometry;
     struct census *census;
@@ -83,8 +85,8 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
     bool has_chunk = false;
     for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
         const uint8_t *bytes = &copy->bytes[slot - page->start];
-        bool moved = (*bytes & T_MASK) == T_MOVED;
-        if (!slot_is_live(*bytes) && !moved)
+        bool moved = !copy->is_1_8 && (*bytes & T_MASK) == T_MOVED;
+        if (!heap_slot_is_live(copy, bytes) && !moved)
             continue;
         if (granule != slot >> SHADOW_GRANULE_BITS) {
             granule = slot >> SHADOW_GRANULE_BITS;
@@ -109,6 +111,20 @@ static uint32_t move_sequence(const struct walk *walk)
     return process_peek(walk->process, address, &sequence, sizeof(sequence)) ? sequence : 0;
 }
 
+/* Whether the name is still that of the newborn is for the reader of the tables to tell. */
+static void name_newborn(const struct walk *walk, struct census *census)
+{
+    uint64_t shared = walk->geometry.shared;
+    census->newborn_number =
+        process_word(walk->process, shared + offsetof(struct agent_shared, lanes[0].seen));
+    VALUE object =
+        process_word(walk->process, shared + offsetof(struct agent_shared, newborn.object));
+    if (!object)
+        return;
+    SCOPED(ruby18_reader) reader = ruby18_reader_create(walk->process, walk->ruby18);
+    census->newborn_class = ruby18_class_label(reader, object);
+}
+
 static struct census *count_once(struct walk *walk, uint32_t epoch)
 {
     SCOPED(census) census = g_new0(struct census, 1);
@@ -119,15 +135,17 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     walk->census = census;
     walk->block_number = 0;
     walk->moves_pending = 0;
-    return heap_pages_visit(walk->process, &walk->layout, count_slots, walk)
-               ? g_steal_pointer(&census)
-               : NULL;
+    if (!heap_pages_visit(walk->process, &walk->layout, count_slots, walk))
+        return NULL;
+    name_newborn(walk, census);
+    return g_steal_pointer(&census);
 }
 
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch)
 {
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->process = process;
+    walk->ruby18 = &area->control.config.vm.ruby18;
     walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
     walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
     if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
@@ -165,5 +183,6 @@ struct census *census_take(const struct process *process, const struct area *are
 void census_destroy(struct census *census)
 {
     g_free(census->retained);
+    g_free(census->newborn_class);
     g_free(census);
 }

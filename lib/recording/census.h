@@ -12,7 +12,9 @@ struct census {
     uint64_t taken_since_boot;
     uint64_t live_objects;
     uint32_t row_capacity;
-    uint32_t *retained; /* by row; entry 0 counts the objects that were dropped */
+    uint32_t *retained;      /* by row; entry 0 counts the objects that were dropped */
+    char *newborn_class;     /* of Ruby 1.8's latest object, or NULL */
+    uint64_t newborn_number; /* how many objects the hooks had seen with that one */
 };
 
 /* NULL if the heap cannot be read, or the agent has not found it yet. */

@@ -98,6 +98,25 @@ static uint64_t retained_in_row(const struct copy *copy, const struct census *ce
     return census && row < census->row_capacity ? census->retained[row] : 0;
 }
 
+/* The agent has yet to see this object's class. A census has, if none was made since. */
+static bool add_newborn(const struct agent_shared *header, const struct census *census,
+                        struct table_names *names)
+{
+    const struct agent_newborn *newborn = &header->newborn;
+    if (!newborn->object || newborn->epoch != header->window.epoch)
+        return false;
+    struct profile_row row =
+        table_names_row(names, &(struct agent_row){.site = newborn->site, .stack = newborn->stack});
+    bool is_named =
+        census && census->newborn_class && census->newborn_number == header->lanes[0].seen;
+    row.class_name =
+        process_profile_intern(names->profile, is_named ? census->newborn_class : "(being made)");
+    row.allocated = 1;
+    row.retained = is_named;
+    g_array_append_val(names->profile->rows, row);
+    return true;
+}
+
 static struct error *convert_rows(const struct copy *copy, const struct census *census,
                                   struct process_profile *profile, uint64_t *recorded)
 {
@@ -115,6 +134,9 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
             return damaged();
         g_array_append_val(profile->rows, row);
     }
+    *recorded += add_newborn(&copy->header, census, names);
+    if (names->damaged)
+        return damaged();
     profile->dropped_retained = MIN(retained_in_row(copy, census, 0), profile->dropped);
     return NULL;
 }

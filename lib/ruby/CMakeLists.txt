@@ -1,1 +1,4 @@
-memprof_library(ruby allocators.c description.c heap_pages.c implementations.c versions.c vm.c USES arch debuginfo process profile)
+memprof_library(ruby
+  allocators.c description.c heap_pages.c implementations.c offsets.c versions.c vm.c
+  ruby18.c ruby18_reader.c
+  USES arch debuginfo process profile)

@@ -9,7 +9,8 @@
 
 bool ruby_allocates_through_newobj(const struct ruby_vm *vm)
 {
-    return ruby_vm_symbol(vm, "rb_newobj") && !image_find_text(vm->image, SLOW_PATH_MESSAGE);
+    return !vm->series && ruby_vm_symbol(vm, "rb_newobj") &&
+           !image_find_text(vm->image, SLOW_PATH_MESSAGE);
 }
 
 static bool has_function(const GArray *functions, uint64_t start)
@@ -173,10 +174,36 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
     return NULL;
 }
 
+static bool calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee)
+{
+    g_autoptr(GArray) operands = code_list_operands(vm->image, caller);
+    for (guint i = 0; i < operands->len; i++) {
+        if (g_array_index(operands, struct code_reference, i).target == callee)
+            return true;
+    }
+    return false;
+}
+
+/* The function is hooked, rather than the calls to it, since later extensions can call it too. */
+static void add_ruby18_targets(const struct ruby_vm *vm, GArray *targets)
+{
+    uint64_t newobj = ruby_vm_symbol(vm, "rb_newobj");
+    add_target(targets, newobj, HOOK_RETURNS_OBJECT);
+    /* The one caller in the same source file, which may have a copy inlined. */
+    uint64_t data_allocator = ruby_vm_symbol(vm, "rb_data_object_alloc");
+    if (!calls(vm, data_allocator, newobj))
+        add_target(targets, data_allocator, HOOK_RETURNS_OBJECT);
+    add_target(targets, ruby_vm_symbol(vm, "rb_gc_force_recycle"), HOOK_RECYCLING);
+    add_target(targets, ruby_vm_symbol(vm, "rb_gc_mark_global_tbl"), HOOK_MARKING);
+    add_target(targets, ruby_vm_symbol(vm, "rb_gc_call_finalizer_at_exit"), HOOK_VM_EXITING);
+}
+
 struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)
 {
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
-    if (ruby_allocates_through_newobj(vm)) {
+    if (vm->series == SERIES_1_8) {
+        add_ruby18_targets(vm, targets);
+    } else if (ruby_allocates_through_newobj(vm)) {
         struct hook_target only = {.function = ruby_vm_symbol(vm, "rb_newobj"),
                                    .purpose = HOOK_RETURNS_OBJECT,
                                    .got_symbol = "rb_newobj"};

@@ -12,6 +12,8 @@ enum hook_purpose {
     HOOK_STORES_OBJECT, /* through its first argument */
     HOOK_SIGNAL_ACTION, /* this and the next show that the heap was compacted */
     HOOK_LOCATING_OBJECT,
+    HOOK_RECYCLING, /* this and the next come before Ruby 1.8 frees objects */
+    HOOK_MARKING,
     HOOK_VM_EXITING,
 };
 

@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "base/fault.h"
-#include "debuginfo/dwarf_layout.h"
 #include "process/memory.h"
 #include "ruby/allocators.h"
+#include "ruby/offsets.h"
+#include "ruby/ruby18.h"
 #include "ruby/versions.h"
-
-#define LARGEST_OFFSET 4096
 
 static bool query_dwarf(const struct ruby_vm *vm, struct version_traits traits,
                         struct vm_findings *findings)
@@ -18,11 +17,7 @@ static bool query_dwarf(const struct ruby_vm *vm, struct version_traits traits,
     bool modern = traits.has_execution_context;
     const char *context = modern ? "rb_execution_context_struct" : "rb_thread_struct";
     const char *frame = "rb_control_frame_struct";
-    const struct {
-        const char *structure;
-        const char *member;
-        uint32_t *offset;
-    } wanted[] = {
+    const struct wanted_offset wanted[] = {
         {context, modern ? "vm_stack" : "stack", &layout.context_stack},
         {context, modern ? "vm_stack_size" : "stack_size", &layout.context_stack_size},
         {context, "cfp", &layout.context_frame},
@@ -42,23 +37,8 @@ static bool query_dwarf(const struct ruby_vm *vm, struct version_traits traits,
         {"rb_thread_struct", "ractor", &layout.thread_ractor},
     };
     size_t count = G_N_ELEMENTS(wanted) - (traits.has_ractors ? 0 : 2);
-    struct layout_query queries[G_N_ELEMENTS(wanted)];
-    for (size_t i = 0; i < count; i++)
-        queries[i] =
-            (struct layout_query){.structure = wanted[i].structure, .member = wanted[i].member};
-
-    struct debug_search search = {process_open_path, vm->process,
-                                  vm->debug ? vm->debug->path : vm->module->path};
-    SCOPED(error)
-    error =
-        dwarf_layout_query(vm->debug ? vm->debug->image : vm->image, &search, queries, count, 0);
-    if (error)
-        findings->dwarf_problem = g_strdup(error->message);
-    for (size_t i = 0; i < count; i++) {
-        if (!queries[i].found || queries[i].value >= LARGEST_OFFSET)
-            return false;
-        *wanted[i].offset = (uint32_t)queries[i].value;
-    }
+    if (!offsets_from_dwarf(vm, wanted, count, &findings->dwarf_problem))
+        return false;
     findings->description.layout = layout;
     return layout.frame_size >
            MAX(MAX(layout.frame_pc, layout.frame_iseq), MAX(layout.frame_self, layout.frame_ep));
@@ -125,8 +105,7 @@ static struct error *find_api(const struct ruby_vm *vm, struct version_traits tr
         missing = FIND_ALL(vm, API(vm_lock_enter_body_nb), API(vm_lock_leave_body),
                            {"ruby_single_main_ractor", &api->single_main_ractor});
     if (missing)
-        return error_create("Ruby %s in process %d does not export %s, which memprof needs",
-                            vm->version, vm->process->pid, missing);
+        return ruby_vm_lacks(vm, missing);
     FIND_ALL(vm, API(iseq_line_no));
     FIND_ALL(vm, API(profile_frames), API(profile_frame_path), API(profile_frame_label),
              API(profile_frame_first_lineno));
@@ -152,7 +131,7 @@ static struct error *find_ready_flag(const struct ruby_vm *vm, uint64_t *flag)
     *flag = ruby_vm_variable(vm, "rb_argv0");
     /* A program that embeds Ruby need not ever set that. This is among the last classes made. */
     if (!is_set(vm, *flag) && !just_loaded && !strstr(program_name, "ruby"))
-        *flag = ruby_vm_variable(vm, "rb_cRational");
+        *flag = ruby_vm_variable(vm, vm->series == SERIES_1_8 ? "rb_cEnumerator" : "rb_cRational");
     if (*flag && (just_loaded || is_set(vm, *flag)))
         return NULL;
     return error_of_kind(ERROR_STARTING, "Ruby has not started yet in process %d; try again later",
@@ -161,9 +140,9 @@ static struct error *find_ready_flag(const struct ruby_vm *vm, uint64_t *flag)
 
 static struct error *check_supported(const struct ruby_vm *vm)
 {
-    if (vm->series && vm->series < OLDEST_SERIES)
-        return error_create("process %d runs Ruby %s; memprof needs 2.3 or later", vm->process->pid,
-                            vm->version);
+    if (vm->series && vm->series < OLDEST_SERIES && !g_str_equal(vm->version, "1.8.7"))
+        return error_create("process %d runs Ruby %s; memprof needs 1.8.7, or 2.3 or later",
+                            vm->process->pid, vm->version);
     for (guint i = 0; i < vm->modules->len; i++) {
         const char *path = g_array_index(vm->modules, struct module, i).path;
         if (strstr(path, "/librubygc."))
@@ -188,13 +167,17 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     }
 
     TRY(check_supported(vm));
+    description->image_start = vm->module->header;
+    description->image_end = ruby_vm_end(vm);
+    if (vm->series == SERIES_1_8) {
+        TRY(ruby18_describe(vm, findings));
+        return find_ready_flag(vm, &description->ready_flag);
+    }
     struct version_traits traits = version_traits(vm->series);
     TRY(find_api(vm, traits, api));
     description->has_ractors = traits.has_ractors;
     description->has_env_flags = traits.has_env_flags;
     description->kind_mask = traits.kind_mask;
-    description->image_start = vm->module->header;
-    description->image_end = ruby_vm_end(vm);
     description->moved_destination = traits.moved_destination;
     description->advances_pc_late = traits.advances_pc_late;
     description->line_bias = traits.line_bias;

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "process/memory.h"
+#include "ruby/ruby18.h"
+#include "ruby/versions.h"
 
 #define PATIENCE SECONDS(60)
 #define SMALLEST_PAGE (1U << 14)
@@ -19,7 +21,10 @@ bool heap_layout_accept(const struct heap_layout *given, struct heap_layout *lay
         .sized_slots = bytes[offsetof(struct heap_layout, sized_slots)] != 0,
         .page_start = given->page_start,
         .page_slot_count = given->page_slot_count,
-        .page_size = given->page_size};
+        .page_size = given->page_size,
+        .block_count = given->block_count};
+    if (layout->block_count)
+        return layout->list != 0;
     return layout->list && layout->page_size <= HEAP_LARGEST_PAGE &&
            __builtin_popcount(layout->page_size) == 1 &&
            layout->page_start <= HEAP_PAGE_HEADER_SIZE - sizeof(uint64_t) &&
@@ -111,6 +116,8 @@ static bool copy_page(const struct process *process, const struct heap_layout *l
 bool heap_pages_visit(const struct process *process, const struct heap_layout *layout,
                       heap_page_fn *visit, void *context)
 {
+    if (layout->block_count)
+        return ruby18_blocks_visit(process, layout, visit, context);
     uint64_t deadline = clock_monotonic() + PATIENCE;
     uint64_t count = 0;
     g_autofree uint64_t *pages = read_steady_page_list(process, layout, &count);
@@ -195,6 +202,11 @@ static uint64_t find_object_space(const struct ruby_vm *vm)
 
 bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout)
 {
+    if (vm->series == SERIES_1_8) {
+        struct ruby18_description found = ruby18_variables(vm);
+        *layout = (struct heap_layout){.list = found.blocks, .block_count = found.block_count};
+        return layout->list != 0;
+    }
     uint64_t object_space = find_object_space(vm);
     g_autofree struct page_sample *sample = g_new(struct page_sample, 1);
     uint64_t longest = 0;

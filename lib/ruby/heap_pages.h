@@ -11,7 +11,13 @@ struct heap_page_copy {
     uint64_t end;
     struct heap_page slots; /* a page that is kept for later use has none */
     const uint8_t *bytes;   /* of the slots */
+    bool is_1_8;
 };
+
+static inline bool heap_slot_is_live(const struct heap_page_copy *page, const uint8_t *slot)
+{
+    return page->is_1_8 ? ruby18_is_live(*slot) : slot_is_live(*slot);
+}
 
 typedef void heap_page_fn(void *context, const struct heap_page_copy *page);
 

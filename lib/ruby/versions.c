@@ -91,8 +91,22 @@ static const char *imemo_name(int series, uint32_t sort)
     return series == 400 ? in_4_0[sort - 8] : NULL;
 }
 
+static const char *ruby18_kind_name(uint32_t kind)
+{
+    static const char *const names[T18_MASK + 1] = {
+        [T18_OBJECT] = "(hidden Object)", [T18_CLASS] = "(hidden Class)",
+        [T18_MODULE] = "(hidden Module)", [T18_STRING] = "(hidden String)",
+        [T18_ARRAY] = "(hidden Array)",   [T18_HASH] = "(hidden Hash)",
+        [T18_BIGNUM] = "(hidden Bignum)", [T18_DATA] = "(hidden Data)",
+        [T18_ICLASS] = "(iclass)",        [T18_VARMAP] = "(varmap)",
+        [T18_SCOPE] = "(scope)",          [T18_NODE] = "(node)"};
+    return names[kind & T18_MASK] ? names[kind & T18_MASK] : "(unknown)";
+}
+
 char *version_kind_name(int series, uint32_t kind)
 {
+    if (series == SERIES_1_8)
+        return g_strdup(ruby18_kind_name(kind));
     static const char *const hidden[T_MASK + 1] = {
         [0x01] = "Object",    [0x02] = "Class",   [0x03] = "Module",   [0x04] = "Float",
         [0x05] = "String",    [0x06] = "Regexp",  [0x07] = "Array",    [0x08] = "Hash",

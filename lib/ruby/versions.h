@@ -3,6 +3,7 @@
 
 #include "agent/vm_abi.h"
 
+#define SERIES_1_8 108 /* which lib/ruby/ruby18*.c know, and these traits do not */
 #define OLDEST_SERIES 203
 
 struct version_traits {

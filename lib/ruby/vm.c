@@ -43,6 +43,12 @@ uint64_t ruby_vm_symbol(const struct ruby_vm *vm, const char *name)
     return 0;
 }
 
+struct error *ruby_vm_lacks(const struct ruby_vm *vm, const char *name)
+{
+    return error_create("Ruby %s in process %d does not export %s, which memprof needs",
+                        vm->version, vm->process->pid, name);
+}
+
 uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name)
 {
     uint64_t address = ruby_vm_symbol(vm, name);

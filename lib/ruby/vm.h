@@ -33,6 +33,7 @@ uint64_t image_find_text(const struct elf_image *image, const char *text);
 void ruby_vm_find_debug_file(struct ruby_vm *vm);
 /* The address in the image, or 0. */
 uint64_t ruby_vm_symbol(const struct ruby_vm *vm, const char *name);
+MUST_CHECK struct error *ruby_vm_lacks(const struct ruby_vm *vm, const char *name);
 /* The address in the process, or 0. A variable may have been moved into the program. */
 uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name);
 uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name);

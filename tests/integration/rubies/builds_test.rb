@@ -10,7 +10,8 @@ class BuildsTest < IntegrationTestCase
   include OnRequest
   include Workload
 
-  REFUSALS = { 'unexported' => 'has no symbols for it; link it with -rdynamic' }.freeze
+  REFUSALS = { 'unexported' => 'has no symbols for it; link it with -rdynamic',
+               'lto' => 'does not return it; link-time optimisation can do that' }.freeze
   REFUSED, COUNTED = Rubies::OTHER_BUILDS.partition { REFUSALS.key?(_1.name) }
 
   on_rubies 'a_mixed_workload', COUNTED do |ruby|

@@ -1,0 +1,29 @@
+#include "ruby/offsets.h"
+
+#include "debuginfo/dwarf_layout.h"
+
+#define LARGEST_OFFSET 4096
+
+bool offsets_from_dwarf(const struct ruby_vm *vm, const struct wanted_offset *wanted, size_t count,
+                        char **problem)
+{
+    g_autofree struct layout_query *queries = g_new(struct layout_query, count);
+    for (size_t i = 0; i < count; i++)
+        queries[i] =
+            (struct layout_query){.structure = wanted[i].structure, .member = wanted[i].member};
+
+    struct debug_search search = {process_open_path, vm->process,
+                                  vm->debug ? vm->debug->path : vm->module->path};
+    SCOPED(error)
+    error =
+        dwarf_layout_query(vm->debug ? vm->debug->image : vm->image, &search, queries, count, 0);
+    if (error && problem)
+        *problem = g_strdup(error->message);
+    for (size_t i = 0; i < count; i++) {
+        if (!queries[i].found || queries[i].value >= LARGEST_OFFSET)
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        *wanted[i].offset = (uint32_t)queries[i].value;
+    return true;
+}

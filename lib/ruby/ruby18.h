@@ -1,0 +1,20 @@
+/* Finds the state of Ruby 1.8.7 and Ruby Enterprise Edition. */
+#pragma once
+
+#include "ruby/description.h"
+#include "ruby/heap_pages.h"
+
+/* All of ruby_describe() but the ready flag. */
+MUST_CHECK struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_findings *findings);
+/* Only the addresses of variables. */
+struct ruby18_description ruby18_variables(const struct ruby_vm *vm);
+/*
+ * The address in the process of a static variable that starts as zero, or 0. Without its symbol,
+ * it is the last one of that size which the exported function `user` reads.
+ */
+uint64_t ruby18_static_variable(const struct ruby_vm *vm, const char *name, uint8_t size,
+                                const char *user);
+
+/* heap_pages_visit() for a heap of blocks. A large block comes in pieces. */
+bool ruby18_blocks_visit(const struct process *process, const struct heap_layout *layout,
+                         heap_page_fn *visit, void *context);

@@ -1,0 +1,27 @@
+require_relative 'counting'
+
+# For tests of Ruby 1.8.7, which run on each program that MEMPROF_RUBY18 names, separated by colons.
+module Ruby18
+  include Counting
+
+  SCRIPT = 'ruby18/commanded.rb'.freeze
+  ALL = ENV.fetch('MEMPROF_RUBY18', '').split(':').each_with_index.map do |path, index|
+    Rubies::Ruby.new("ruby18-#{index + 1}", [path], 108, true)
+  end.freeze
+
+  def start_commanded(ruby, script = SCRIPT, *arguments)
+    start_ruby(script, *arguments, ruby: ruby, env: { 'RUBYOPT' => nil }, rlimit_stack: 64 << 20)
+  end
+
+  def perform(target, *methods) = methods.each { assert_equal 'done', target.ask(_1) }
+
+  def await_idle(target) = wait_until('the target is idle') { File.read("/proc/#{target.pid}/stat").match?(/\) S /) }
+
+  def enterprise?(ruby) = Open3.capture2(*ruby.command, '-v').first.include?('Enterprise')
+
+  def stripped(ruby)
+    copy = File.join(folder, 'ruby')
+    system('objcopy', '--strip-all', ruby.command.first, copy, exception: true)
+    ruby.dup.tap { _1.command = [copy] }
+  end
+end
