@@ -88,6 +88,11 @@ struct trace_table *traces_table(struct traces *traces, const char *tracer, cons
     return table;
 }
 
+char *trace_table_title(const struct trace_table *table)
+{
+    return g_strconcat(table->tracer, *table->name ? " " : "", table->name, NULL);
+}
+
 static const struct trace_column *column_at(const struct trace_table *table, int index)
 {
     return &g_array_index(table->columns, struct trace_column, index);

@@ -55,6 +55,8 @@ bool traces_have_tracer(const struct traces *traces, const char *tracer);
 /* NULL if there is none. */
 const struct trace_table *traces_find(const struct traces *traces, const char *tracer,
                                       const char *name);
+/* As in "postgres statements". The caller frees it. */
+char *trace_table_title(const struct trace_table *table);
 /* -1 if there is none. */
 int trace_table_find_column(const struct trace_table *table, const char *name);
 /* 0 for column -1. */

@@ -12,7 +12,12 @@ memprof_library(report
   text.c text_header.c text_names.c text_timeline.c timeline.c totals.c
   warnings.c
   diff/diff.c diff/structured.c diff/text.c diff/warnings.c
+  html/assets.S html/flame.c html/page.c html/report.c html/tables.c html/timeline.c
   viewers/call_tree.c viewers/folded.c viewers/pprof.c viewers/pprof_stream.c viewers/speedscope.c
   pprof.pb-c.c
   USES profile PkgConfig::PROTOBUF PkgConfig::YAML PkgConfig::YAJL)
 target_include_directories(report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB page_parts CONFIGURE_DEPENDS html/page/*)
+set_source_files_properties(html/assets.S PROPERTIES OBJECT_DEPENDS "${page_parts}"
+  COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/html/page)

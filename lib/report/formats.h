@@ -37,3 +37,4 @@ MUST_CHECK struct error *structured_write(const struct report *report, FILE *out
 void folded_write(const struct report *report, FILE *out);
 MUST_CHECK struct error *speedscope_write(const struct report *report, FILE *out);
 MUST_CHECK struct error *pprof_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *html_write(const struct report *report, FILE *out);

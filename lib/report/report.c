@@ -97,7 +97,7 @@ static struct error *write_format(const struct report *report, FILE *out)
     case FORMAT_SPEEDSCOPE:
         return speedscope_write(report, out);
     case FORMAT_HTML:
-        return error_create("this format is not available");
+        return html_write(report, out);
     }
     return NULL;
 }

@@ -31,9 +31,9 @@ char *sentence_of_recording(const struct profile *profile)
     return g_string_free(line, FALSE);
 }
 
-static void write_allocated(const struct totals *totals, const struct terminal *terminal)
+char *sentence_of_allocated(const struct totals *totals)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    GString *line = g_string_new(NULL);
     g_string_printf(line, "%s object%s", figure_estimate(totals->allocated, totals->sampled).text,
                     plural(totals->allocated));
     if (totals->seen != totals->allocated && (totals->sampled || totals->vm_checked))
@@ -45,12 +45,14 @@ static void write_allocated(const struct totals *totals, const struct terminal *
     else
         g_string_append_printf(line, ", but Ruby counted %s",
                                figure_count(totals->vm_allocated).text);
-    terminal_line(terminal, "Allocated  ", STYLE_PLAIN, "%s", line->str);
+    return g_string_free(line, FALSE);
 }
 
-static void write_retained(const struct totals *totals, const struct terminal *terminal)
+char *sentence_of_retained(const struct totals *totals)
 {
-    g_autoptr(GString) line = g_string_new(totals->untracked > 0 ? "at least " : "");
+    if (!totals->retained_known)
+        return g_strdup("not counted");
+    GString *line = g_string_new(totals->untracked > 0 ? "at least " : "");
     g_string_append_printf(line, "%s object%s",
                            figure_estimate(totals->retained, totals->sampled).text,
                            plural(totals->retained));
@@ -60,8 +62,7 @@ static void write_retained(const struct totals *totals, const struct terminal *t
     else
         g_string_append(line, ", not yet freed");
     g_string_append_printf(line, " at %s", figure_duration(totals->retained_at).text);
-    terminal_line(terminal, "Retained   ", STYLE_PLAIN, "%s",
-                  totals->retained_known ? line->str : "not counted");
+    return g_string_free(line, FALSE);
 }
 
 static void write_processes(const struct profile *profile, FILE *out)
@@ -90,10 +91,12 @@ void text_write_header(const struct report *report, FILE *out)
     struct terminal terminal = terminal_of(out);
     g_autofree char *process = sentence_of_process(report->profile);
     g_autofree char *recording = sentence_of_recording(report->profile);
+    g_autofree char *allocated = sentence_of_allocated(&report->totals);
+    g_autofree char *retained = sentence_of_retained(&report->totals);
     terminal_line(&terminal, "Process    ", STYLE_PLAIN, "%s", process);
     terminal_line(&terminal, "Recorded   ", STYLE_PLAIN, "%s", recording);
-    write_allocated(&report->totals, &terminal);
-    write_retained(&report->totals, &terminal);
+    terminal_line(&terminal, "Allocated  ", STYLE_PLAIN, "%s", allocated);
+    terminal_line(&terminal, "Retained   ", STYLE_PLAIN, "%s", retained);
     if (report->profile->processes->len > 1)
         write_processes(report->profile, out);
 }

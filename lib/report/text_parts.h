@@ -8,13 +8,17 @@
 void text_write_header(const struct report *report, FILE *out);
 void text_write_timeline(const struct report *report, FILE *out);
 
-/* Parts of sentences, safe to show. The caller frees the first two. */
+/* Parts of sentences, safe to show. The caller frees all but the last. */
 char *sentence_of_process(const struct profile *profile);
 char *sentence_of_recording(const struct profile *profile);
+char *sentence_of_allocated(const struct totals *totals);
+char *sentence_of_retained(const struct totals *totals);
 const char *report_why_empty(const struct report *report);
 
 /* As in "rack-3.1.8/lib/rack.rb:12". A stand-in such as "(unattributed)" gets no line. */
 char *text_of_place(const struct name *place, int32_t line);
+/* As in "String at cache.rb:12". */
+char *text_of_site(const struct group *site);
 
 /* Makes a grid of these headings, which end with NULL, and then those of a group's names. */
 struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by);

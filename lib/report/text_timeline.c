@@ -1,5 +1,4 @@
 /* "Over time": a few columns of the timeline, enough to tell a leak from warm-up. */
-#include "base/clock.h"
 #include "report/counts.h"
 #include "report/text_parts.h"
 
@@ -8,7 +7,6 @@
 #define COLUMN_WIDTH 11
 #define LABEL_WIDTH 36
 #define SITES_A_PERIOD 3
-#define COUNTED_TOGETHER MILLISECONDS(200)
 
 struct column {
     const struct moment *moment;
@@ -45,22 +43,6 @@ static const struct group *column_find(const struct column *column, const struct
 static uint64_t distance(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : b - a;
-}
-
-/* Several processes are counted one after another, and only the last of those sums is whole. */
-static GArray *whole_moments(const struct report *report)
-{
-    const struct moment *moments = (const void *)report->timeline->data;
-    guint count = report->timeline->len;
-    uint64_t least_gap = 0;
-    if (count && report->profile->processes->len > 1)
-        least_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
-    GArray *whole = g_array_new(FALSE, FALSE, sizeof(struct moment));
-    for (guint i = 0; i < count; i++) {
-        if (i + 1 == count || moments[i + 1].at - moments[i].at >= least_gap)
-            g_array_append_val(whole, moments[i]);
-    }
-    return whole;
 }
 
 /* The first moment, the last, and those nearest to even steps between them. */
@@ -144,7 +126,7 @@ static bool add_site(struct grid *grid, const struct columns *columns, const str
 
 void text_write_timeline(const struct report *report, FILE *out)
 {
-    g_autoptr(GArray) moments = whole_moments(report);
+    g_autoptr(GArray) moments = timeline_whole_moments(report->timeline, report->profile);
     if (moments->len < MIN_COLUMNS)
         return;
     struct columns columns;

@@ -9,6 +9,7 @@
 
 /* A cluster's processes stop one after another, which must not look like memory being freed. */
 #define STOPPING_TOGETHER SECONDS(1)
+#define COUNTED_TOGETHER MILLISECONDS(200)
 
 static const struct timeline_point *point_at(const struct process_profile *process, guint index)
 {
@@ -143,4 +144,19 @@ GArray *timeline_collect(const struct profile *profile, struct catalog *catalog)
         rank_sites(moment, G_MAXUINT);
     }
     return moments;
+}
+
+GArray *timeline_whole_moments(const GArray *timeline, const struct profile *profile)
+{
+    const struct moment *moments = (const void *)timeline->data;
+    guint count = timeline->len;
+    uint64_t least_gap = 0;
+    if (count && profile->processes->len > 1)
+        least_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
+    GArray *whole = g_array_new(FALSE, FALSE, sizeof(struct moment));
+    for (guint i = 0; i < count; i++) {
+        if (i + 1 == count || moments[i + 1].at - moments[i].at >= least_gap)
+            g_array_append_val(whole, moments[i]);
+    }
+    return whole;
 }

@@ -14,3 +14,8 @@ struct moment {
 
 /* Returns struct moment, oldest first. */
 GArray *timeline_collect(const struct profile *profile, struct catalog *catalog);
+/*
+ * Several processes are counted one after another, and only the last of those sums is whole. The
+ * result borrows the sites of `timeline`.
+ */
+GArray *timeline_whole_moments(const GArray *timeline, const struct profile *profile);

@@ -1,6 +1,7 @@
 /* What diff.c works out once, and the function that writes it in each format. */
 #pragma once
 
+#include "report/counts.h"
 #include "report/diff/diff.h"
 #include "report/grouping.h"
 #include "report/totals.h"
@@ -33,8 +34,7 @@ struct diff {
 
 static inline int64_t count_difference(uint64_t before, uint64_t after)
 {
-    uint64_t size = MIN(MAX(before, after) - MIN(before, after), (uint64_t)INT64_MAX);
-    return after >= before ? (int64_t)size : -(int64_t)size;
+    return after >= before ? count_signed(after - before) : -count_signed(before - after);
 }
 
 static inline int64_t change_in(const struct change *change, enum report_sort measure)

@@ -66,10 +66,8 @@ static const struct name *label_of_site(struct builder *builder, const struct gr
 {
     const struct name *label = g_tree_lookup(builder->site_labels, site);
     if (!label) {
-        g_autofree char *place = text_of_place(site->place, site->line);
-        g_autofree char *text = g_strdup_printf("%s at %s", site->class_name->shown, place);
-        label =
-            site->place == site->class_name ? site->place : catalog_intern(builder->catalog, text);
+        g_autofree char *text = text_of_site(site);
+        label = catalog_intern(builder->catalog, text);
         g_tree_insert(builder->site_labels, (void *)site, (void *)label);
     }
     return label;

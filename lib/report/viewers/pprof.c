@@ -1,4 +1,5 @@
 /* pprof's format, with the sample types of Go's heap profiles, which profile stores know. */
+#include "report/counts.h"
 #include "report/samples.h"
 #include "report/text_parts.h"
 #include "report/viewers/pprof_stream.h"
@@ -41,11 +42,6 @@ static void choose_types(struct writer *writer)
         add_type(writer, "inuse_space", "bytes", SORT_BYTES);
 }
 
-static int64_t to_signed(uint64_t count)
-{
-    return (int64_t)MIN(count, (uint64_t)INT64_MAX);
-}
-
 static void put_type(struct writer *writer, const struct sample_type *type, bool is_default)
 {
     Pprof__ValueType value_type = PPROF__VALUE_TYPE__INIT;
@@ -83,10 +79,10 @@ static void put_summary(struct writer *writer)
     period_type.type = pprof_text(writer->stream, "space");
     period_type.unit = pprof_text(writer->stream, "bytes");
     Pprof__Profile piece = PPROF__PROFILE__INIT;
-    piece.time_nanos = to_signed(report->first->started_at);
-    piece.duration_nanos = to_signed(report->first->duration);
+    piece.time_nanos = count_signed(report->first->started_at);
+    piece.duration_nanos = count_signed(report->first->duration);
     piece.period_type = &period_type;
-    piece.period = report->options.native ? to_signed(report->first->native.interval) : 1;
+    piece.period = report->options.native ? count_signed(report->first->native.interval) : 1;
     piece.n_comments = sentences->len;
     piece.comments = comments;
     pprof_put(writer->stream, &piece);
@@ -121,7 +117,7 @@ static void put_sample(struct writer *writer, const struct group *group, uint32_
 
     int64_t values[MOST_TYPES];
     for (size_t i = 0; i < writer->type_count; i++)
-        values[i] = to_signed(group_measure(group, writer->types[i].measure));
+        values[i] = count_signed(group_measure(group, writer->types[i].measure));
     sample.n_values = writer->type_count;
     sample.values = values;
 

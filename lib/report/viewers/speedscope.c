@@ -127,8 +127,8 @@ static void emit_trace_table(struct writer *writer, const struct trace_table *ta
     if (rows->len < 2 || trace_row_get(rows->pdata[0], index) <= 0)
         return;
     const struct trace_column *column = &g_array_index(table->columns, struct trace_column, index);
-    g_autofree char *title = g_strdup_printf("%s%s%s: %s", table->tracer, *table->name ? " " : "",
-                                             table->name, column->name);
+    g_autofree char *name = trace_table_title(table);
+    g_autofree char *title = g_strdup_printf("%s: %s", name, column->name);
     g_autofree char *shown = text_for_terminal(title);
     profile_begin(writer, shown, units[column->unit]);
     uint64_t at = 0;

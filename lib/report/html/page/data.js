@@ -1,0 +1,91 @@
+// What memprof puts into the page, and how to show its figures. The scripts share one scope.
+'use strict';
+
+/** @typedef {'text' | 'count' | 'bytes' | 'nanoseconds'} Unit */
+/** @typedef {{name: string, unit: Unit, estimated?: boolean}} Quantity */
+/** @typedef {string | number | null} Cell */
+
+/**
+ * @typedef {object} Table
+ * @property {string} title
+ * @property {Quantity[]} columns
+ * @property {Cell[][]} rows A cell after the last column is text that the row opens to show.
+ * @property {number} sort The column that the rows come sorted by.
+ * @property {string} [grouping] As in --by, if a row can be found in the flame graph.
+ * @property {string} [note]
+ */
+
+/**
+ * @typedef {object} Section
+ * @property {string} title
+ * @property {Table[]} tables
+ * @property {number} [tab] The table to show first, if they are shown one at a time.
+ */
+
+/**
+ * @typedef {object} Measure
+ * @property {Quantity} quantity
+ * @property {'objects' | 'native'} samples
+ * @property {number} value Which of a sample's three values it is.
+ * @property {string} [note]
+ */
+
+/**
+ * The lists of numbers are flat, and refer to one another by index. Node 0 is the root.
+ * @typedef {object} FlameData
+ * @property {Measure[]} measures
+ * @property {number} measure The one to show first.
+ * @property {string[]} names
+ * @property {number[]} frames Each has a kind, then names for label, file, place and gem.
+ * @property {number[]} nodes Each has a caller, with a lower index, and a frame.
+ * @property {number[]} objects Each has a node, a frame for its site, and three values.
+ * @property {number[]} native The same, where the site is -1.
+ */
+
+/** @typedef {{name: string, values: (number | null)[]}} Series */
+/** @typedef {{quantity: Quantity, series: Series[]}} Chart */
+/** @typedef {{seconds: number[], charts: Chart[]}} Timeline */
+
+/**
+ * @typedef {object} PageData
+ * @property {string} title
+ * @property {[string, string][]} facts
+ * @property {string[]} warnings
+ * @property {string} [empty] Why there is nothing to show.
+ * @property {number} [rows] How many rows of a table to show at first.
+ * @property {FlameData} [flame]
+ * @property {Timeline} [timeline]
+ * @property {Section[]} sections
+ */
+
+const COUNT_FORMAT = new Intl.NumberFormat('en-US', {maximumFractionDigits: 1});
+
+/** @param {number} bytes @returns {string} */
+function formatBytes(bytes) {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+  let unit = 0;
+  for (; Math.abs(bytes) >= 1023.95; bytes /= 1024) unit++;
+  return `${bytes.toFixed(unit ? 1 : 0)} ${units[unit]}`;
+}
+
+/** @param {number} nanoseconds @returns {string} */
+function formatTime(nanoseconds) {
+  const size = Math.abs(nanoseconds);
+  if (size >= 1e10) return `${COUNT_FORMAT.format(nanoseconds / 1e9)} s`;
+  if (size >= 1e6 || !size) return `${COUNT_FORMAT.format(nanoseconds / 1e6)} ms`;
+  return `${COUNT_FORMAT.format(nanoseconds / 1e3)} \u00b5s`;
+}
+
+/** @param {Cell} value @param {Quantity} quantity @returns {string} */
+function formatValue(value, quantity) {
+  if (typeof value !== 'number') return value ?? '-';
+  const mark = quantity.estimated ? '~' : '';
+  if (quantity.unit === 'bytes') return mark + formatBytes(value);
+  return mark + (quantity.unit === 'nanoseconds' ? formatTime(value) : COUNT_FORMAT.format(value));
+}
+
+/** @param {number} part @param {number} whole @returns {string} */
+function formatShare(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  return part && percent < 0.1 ? 'under 0.1%' : `${percent.toFixed(1)}%`;
+}

@@ -1,0 +1,30 @@
+// Puts the page together.
+
+/** @param {PageData} data */
+function showPage(data) {
+  const links = element('nav');
+  const facts = data.facts.map(([name, text]) =>
+    element('div', {}, element('dt', {}, name), element('dd', {}, text)));
+  document.title = `${data.title} - memprof`;
+  document.body.append(element('header', {}, element('h1', {}, data.title), links),
+                       element('dl', {class: 'facts'}, ...facts));
+  for (const warning of data.warnings) document.body.append(element('p', {class: 'warning'}, warning));
+  if (data.empty) document.body.append(element('p', {}, data.empty));
+
+  /** @param {string} title @param {HTMLElement[]} panels */
+  const addSection = (title, panels) => {
+    const id = title.toLowerCase().replaceAll(' ', '-');
+    links.append(element('a', {href: `#${id}`}, title));
+    document.body.append(element('section', {id}, element('h2', {}, title), ...panels));
+  };
+
+  const flame = data.flame && new FlamePanel(data.flame);
+  if (flame) addSection('Flame graph', [flame.element]);
+  if (data.timeline) addSection('Over time', [timelinePanel(data.timeline)]);
+  for (const section of data.sections) {
+    addSection(section.title, sectionPanels(section, data.rows ?? USUAL_ROWS, flame?.findRow.bind(flame)));
+  }
+  flame?.start();
+}
+
+showPage(JSON.parse(document.getElementById('data')?.textContent ?? ''));

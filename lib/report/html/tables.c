@@ -1,0 +1,166 @@
+/* The tables of a report's page: its groupings, its tracers and its processes. */
+#include <inttypes.h>
+
+#include "report/gem.h"
+#include "report/html/parts.h"
+#include "report/text_parts.h"
+
+static const struct tab {
+    enum report_grouping by;
+    const char *title;
+    const char *headings[2];
+} tabs[] = {
+    {BY_SITE, "Sites", {"Class", "Site"}},
+    {BY_CLASS, "Classes", {"Class"}},
+    {BY_GEM, "Gems", {"Gem"}},
+    {BY_FILE, "Files", {"File"}},
+    {BY_APP, "Your lines", {"Class", "Innermost line outside gems"}},
+};
+
+static void emit_retained(struct page *page, const struct totals *totals, uint64_t count)
+{
+    if (totals->retained_known)
+        emit_uint(page->data, NULL, count);
+    else
+        emit_null(page->data, NULL);
+}
+
+static void emit_group(struct page *page, const struct totals *totals, const struct group *group)
+{
+    emit_list_begin(page->data, NULL);
+    emit_uint(page->data, NULL, group->allocated);
+    emit_retained(page, totals, group->retained);
+    if (totals->bytes_known)
+        emit_uint(page->data, NULL, group->retained_bytes);
+    if (group->class_name)
+        emit_string(page->data, NULL, group->class_name->shown);
+    if (group->place) {
+        g_autofree char *site = group->class_name ? text_of_place(group->place, group->line) : NULL;
+        emit_string(page->data, NULL, site ? site : path_shortened(group->place->shown));
+    }
+    emit_list_end(page->data);
+}
+
+static void emit_grouping(const struct report *report, struct page *page, const struct tab *tab)
+{
+    const struct totals *totals = &report->totals;
+    bool estimated = totals->sampled || (grouping_needs_stacks(tab->by) && totals->stacks_sampled);
+    struct quantity columns[SORT_COUNT + 3] = {{"Allocated", UNIT_COUNT, estimated},
+                                               {"Retained", UNIT_COUNT, estimated},
+                                               {"Bytes", UNIT_BYTES, estimated}};
+    struct quantity *names = &columns[totals->bytes_known ? SORT_COUNT : SORT_BYTES];
+    for (size_t i = 0; i < G_N_ELEMENTS(tab->headings); i++)
+        names[i] = (struct quantity){.name = tab->headings[i]};
+
+    int sort = MIN((int)report->options.sort, (int)(names - columns) - 1);
+    g_autoptr(GArray) groups = groups_collect(report->profile, report->catalog, tab->by);
+    groups_sort(groups, (enum report_sort)sort);
+    const char *note = estimated ? "~ marks an estimate, scaled up from samples." : NULL;
+    page_table_begin(
+        page, &(struct page_table){tab->title, columns, sort, grouping_names[tab->by], note});
+    for (guint i = 0; i < groups->len; i++)
+        emit_group(page, totals, &g_array_index(groups, struct group, i));
+    page_table_end(page);
+}
+
+static void emit_groupings(const struct report *report, struct page *page)
+{
+    int count = (int)G_N_ELEMENTS(tabs) - !report->totals.has_stacks;
+    int first = 0;
+    for (int i = 0; i < count; i++)
+        first = tabs[i].by == report->options.by ? i : first;
+    page_section_begin(page, "Objects", first);
+    for (int i = 0; i < count; i++)
+        emit_grouping(report, page, &tabs[i]);
+    page_section_end(page);
+}
+
+static char *heading_of(const char *name)
+{
+    char *heading = g_strdelimit(g_strdup(name), "_", ' ');
+    heading[0] = g_ascii_toupper(heading[0]);
+    return heading;
+}
+
+static void emit_trace_table(struct page *page, const struct trace_table *table)
+{
+    static const enum unit units[] = {[TRACE_COUNT] = UNIT_COUNT,
+                                      [TRACE_BYTES] = UNIT_BYTES,
+                                      [TRACE_NANOSECONDS] = UNIT_NANOSECONDS};
+    int count = (int)table->columns->len;
+    int sort = trace_table_main_column(table);
+    g_autoptr(GPtrArray) rows = trace_table_sorted(table, sort);
+    bool labelled = rows->len != 1 || *((const struct trace_row *)rows->pdata[0])->label;
+
+    g_autoptr(GPtrArray) headings = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct quantity *columns = g_new0(struct quantity, count + 2);
+    for (int i = 0; i < count; i++) {
+        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
+        g_ptr_array_add(headings, heading_of(column->name));
+        columns[i] = (struct quantity){headings->pdata[i], units[column->unit], false};
+    }
+    columns[count].name = labelled ? "Name" : NULL;
+
+    g_autofree char *title = trace_table_title(table);
+    page_table_begin(page, &(struct page_table){.title = title, .columns = columns, .sort = sort});
+    for (guint i = 0; i < rows->len; i++) {
+        const struct trace_row *row = rows->pdata[i];
+        emit_list_begin(page->data, NULL);
+        for (int column = 0; column < count; column++)
+            emit_int(page->data, NULL, trace_row_get(row, column));
+        if (labelled)
+            page_name(page, NULL, row->label);
+        emit_list_end(page->data);
+    }
+    page_table_end(page);
+}
+
+static void emit_tracers(const struct profile *profile, struct page *page)
+{
+    SCOPED(traces) traces = traces_of_profile(profile);
+    if (traces->tables->len == 0)
+        return;
+    page_section_begin(page, "Tracers", -1);
+    for (guint i = 0; i < traces->tables->len; i++)
+        emit_trace_table(page, traces->tables->pdata[i]);
+    page_section_end(page);
+}
+
+static void emit_processes(const struct report *report, struct page *page)
+{
+    const struct quantity columns[] = {{"Allocated", UNIT_COUNT, report->totals.sampled},
+                                       {"Retained", UNIT_COUNT, report->totals.sampled},
+                                       {"Recorded", UNIT_NANOSECONDS, false},
+                                       {.name = "Process"},
+                                       {.name = "State"},
+                                       {0}};
+    page_section_begin(page, "Processes", -1);
+    page_table_begin(page,
+                     &(struct page_table){.title = "Processes", .columns = columns, .sort = -1});
+    for (guint i = 0; i < report->profile->processes->len; i++) {
+        const struct process_profile *process = report->profile->processes->pdata[i];
+        struct totals totals = totals_of_process(process);
+        g_autofree char *name = g_strdup_printf("%" PRId32 " %s", process->pid,
+                                                process->command ? process->command : "");
+        emit_list_begin(page->data, NULL);
+        emit_uint(page->data, NULL, totals.allocated);
+        emit_retained(page, &totals, totals.retained);
+        emit_uint(page->data, NULL, process->duration);
+        page_name(page, NULL, name);
+        emit_string(page->data, NULL, recording_state_name(process->state));
+        emit_list_end(page->data);
+    }
+    page_table_end(page);
+    page_section_end(page);
+}
+
+void html_write_tables(const struct report *report, struct page *page)
+{
+    emit_list_begin(page->data, "sections");
+    if (report->totals.allocated > 0)
+        emit_groupings(report, page);
+    emit_tracers(report->profile, page);
+    if (report->profile->processes->len > 1)
+        emit_processes(report, page);
+    emit_list_end(page->data);
+}
