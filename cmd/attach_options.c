@@ -2,15 +2,21 @@
 
 #include "inject/geometry.h"
 #include "options.h"
+#include "tracers/tracers.h"
 
 #define DEFAULT_STACKS 256
 #define LONGEST_INTERVAL 1000000000
 
 const struct option attach_options[] = {
-    {"sample", required_argument, NULL, 0},     {"stacks", required_argument, NULL, 0},
-    {"duration", required_argument, NULL, 0},   {"children", no_argument, NULL, 0},
-    {"max-memory", required_argument, NULL, 0}, {"output", required_argument, NULL, 'o'},
-    {"ignore-seccomp", no_argument, NULL, 0},   {0},
+    {"sample", required_argument, NULL, 0},
+    {"stacks", required_argument, NULL, 0},
+    {"duration", required_argument, NULL, 0},
+    {"children", no_argument, NULL, 0},
+    {"max-memory", required_argument, NULL, 0},
+    {"output", required_argument, NULL, 'o'},
+    {"ignore-seccomp", no_argument, NULL, 0},
+    {"trace", required_argument, NULL, 0},
+    {0},
 };
 
 static struct error *parse_stacks(const struct invocation *invocation, uint64_t *stacks)
@@ -36,6 +42,9 @@ struct error *attach_options_parse(const struct invocation *invocation,
     uint64_t duration = 0;
     TRY(option_count(invocation, "sample", LONGEST_INTERVAL, &sample));
     TRY(parse_stacks(invocation, &stacks));
+    uint32_t tracers = DEFAULT_TRACERS;
+    if (option_text(invocation, "trace"))
+        TRY(tracers_parse(option_text(invocation, "trace"), &tracers));
     TRY(option_duration(invocation, "duration", &duration));
     TRY(option_size(invocation, "max-memory", &max_memory));
     if (max_memory < LEAST_MAX_MEMORY || max_memory > GREATEST_MAX_MEMORY)
@@ -45,6 +54,7 @@ struct error *attach_options_parse(const struct invocation *invocation,
     *request = (struct attach_request){
         .options = {.sample = (uint32_t)sample,
                     .stacks = (uint32_t)(sample > 1 && stacks ? sample : stacks),
+                    .tracers = tracers,
                     .max_memory = max_memory,
                     .children = option_text(invocation, "children") != NULL,
                     .ignore_seccomp = option_text(invocation, "ignore-seccomp") != NULL},

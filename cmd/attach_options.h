@@ -10,6 +10,8 @@
     "  --sample N          record one allocation in N, at random; counts become estimates\n"       \
     "  --stacks N|all|off  take the full stack of one allocation in N (default 256; with\n"        \
     "                      --sample, of every sample)\n"                                           \
+    "  --trace LIST        all, none, or some of gc, resources, fd, malloc, mysql, postgres,\n"    \
+    "                      sqlite, memcache, redis and requests (default gc,resources)\n"          \
     "  --duration T        detach after T: 30s, 5m, 1h\n"                                          \
     "  --children          also record forked children, present and future\n"                      \
     "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"               \

@@ -1,6 +1,7 @@
 /* What the agent needs from the CPU. */
 #pragma once
 
+#include <asm/unistd.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -35,3 +36,34 @@ static inline bool arch_can_read(uint64_t address)
                      : "rcx", "r11", "memory");
     return result == INVALID_ARGUMENT;
 }
+
+/* Unlike libc's, it leaves errno alone: an error is its negative number. */
+static inline int64_t arch_system_call(int64_t number, uint64_t first, uint64_t second,
+                                       uint64_t third)
+{
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* The stack frame of a call that came through an import stub. agent_imports.S lays it out. */
+struct hooked_call {
+    uint64_t arguments[6];
+    uint64_t vector_count; /* of a variadic call */
+    const struct binding *binding;
+    uint64_t result;
+    bool made;
+    uint64_t padding;
+    uint64_t return_address;
+    uint64_t stack_arguments[4];
+};
+
+static inline uint64_t arch_argument(const struct hooked_call *call, unsigned index)
+{
+    return index < 6 ? call->arguments[index] : call->stack_arguments[index - 6];
+}
+
+/* Calls the binding's target with all those arguments. */
+__attribute__((visibility("hidden"))) uint64_t arch_forward_call(const struct hooked_call *call);

@@ -3,7 +3,10 @@
 add_library(agent_objects OBJECT
   allocation.c builtins.c cache.c frames.c heap_events.c heap_layout.c job.c lanes.c
   layout_check.c layout_probe.c names.c shadow.c stacks.c tables.c vm_count.c
-  ruby18_frames.c ruby18_objects.c)
+  ruby18_frames.c ruby18_objects.c
+  tracers/gc.c tracers/imports.c tracers/linking.c tracers/malloc.c tracers/modules.c
+  tracers/resources.c tracers/tallies.c tracers/threads.c tracers/tracer.c
+  ${PROJECT_SOURCE_DIR}/arch/x86_64/agent_imports.S)
 target_include_directories(agent_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/arch/x86_64)
 target_compile_options(agent_objects PRIVATE ${MEMPROF_WARNINGS}
@@ -13,13 +16,15 @@ target_compile_options(agent_objects PRIVATE ${MEMPROF_WARNINGS}
 
 set(elf ${CMAKE_CURRENT_BINARY_DIR}/agent.elf)
 set(blob ${CMAKE_CURRENT_BINARY_DIR}/agent.bin)
-add_custom_command(OUTPUT ${blob} BYPRODUCTS ${elf}
+set(stubs ${CMAKE_CURRENT_BINARY_DIR}/import_stubs.bin)
+add_custom_command(OUTPUT ${blob} BYPRODUCTS ${elf} ${stubs}
   COMMAND ${CMAKE_C_COMPILER} -nostdlib -static-pie -Wl,--build-id=none
     -Wl,-T,${CMAKE_CURRENT_SOURCE_DIR}/agent.ld $<TARGET_OBJECTS:agent_objects> -o ${elf}
   COMMAND ${CMAKE_OBJCOPY} -O binary --only-section=.text ${elf} ${blob}
+  COMMAND ${CMAKE_OBJCOPY} -O binary --only-section=.import_stubs ${elf} ${stubs}
   DEPENDS agent_objects $<TARGET_OBJECTS:agent_objects> agent.ld
   COMMAND_EXPAND_LISTS VERBATIM)
 
 add_library(agent_blob STATIC blob.S ${blob})
-target_compile_definitions(agent_blob PRIVATE AGENT_BLOB="${blob}")
+target_compile_definitions(agent_blob PRIVATE AGENT_BLOB="${blob}" IMPORT_STUBS="${stubs}")
 set_source_files_properties(blob.S PROPERTIES OBJECT_DEPENDS ${blob})

@@ -4,7 +4,7 @@
  * The resident area lies within reach of the VM's code and is never unmapped, since a thread or a
  * Fiber may return into it at any later time:
  *
- *     control page | ledger | routines | stubs | the agent's code
+ *     control page | ledger | routines | stubs | the agent's code | import stubs | bindings
  *
  * The tables lie anywhere. Their first part is shared with the keeper, and the rest is private.
  * Detach maps zero pages over them, so they hold indexes and never pointers that are followed.
@@ -14,18 +14,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/tracers/abi.h"
 #include "agent/vm_abi.h"
 
 /* Raised whenever the host could misread the control page or the tables of an older agent. */
-#define AGENT_ABI_VERSION 1
+#define AGENT_ABI_VERSION 2
 
 enum {
     AREA_CONTROL = 0,
     AREA_LEDGER = 0x1000,
     AREA_ROUTINES = 0x5000,
     AREA_STUBS = 0x6000,
-    AREA_CODE = 0x8000, /* also in agent.ld */
-    AREA_SIZE = 0x10000,
+    /* These are also in agent.ld. */
+    AREA_CODE = 0x8000,
+    AREA_IMPORT_STUBS = 0x2d000,
+    AREA_BINDINGS = 0x2e000, /* writable, and unlike the control page kept by fork() */
+    AREA_SIZE = 0x30000,
 };
 
 /* The code starts with these offsets into the area. */
@@ -176,7 +180,6 @@ struct agent_shared {
     uint8_t layout_rejected;
     uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
     uint8_t counted_at_exit;
-    uint64_t live_at_exit;
     struct agent_newborn newborn;
     struct {
         _Alignas(64) uint64_t seen;
@@ -231,6 +234,7 @@ struct agent_geometry {
     uint32_t lane_capacity;
     uint32_t cache_mask;
     uint32_t unused;
+    struct trace_geometry traces;
 };
 
 #define AGENT_SCRATCH_SIZE 8192
@@ -277,4 +281,5 @@ struct agent_control {
     uint64_t recording_id; /* zero once the tables are released */
     struct agent_learned learned;
     struct agent_config config;
+    struct tracing tracing;
 };

@@ -1,6 +1,6 @@
 /* Addresses are offsets into the resident area; see abi.h. */
 ENTRY(agent_allocated)
-PHDRS { state PT_LOAD; code PT_LOAD; }
+PHDRS { state PT_LOAD; code PT_LOAD; undo PT_LOAD; }
 SECTIONS
 {
     . = 0;
@@ -17,8 +17,11 @@ SECTIONS
         *(.text .text.*)
         *(.rodata .rodata.*)
     } :code
-    ASSERT(. <= 0x10000, "the agent has outgrown AREA_SIZE")
-    . = 0x10000;
+    ASSERT(. <= 0x2d000, "the agent has outgrown its part of the area")
+    . = 0x2d000;
+    .import_stubs : { HIDDEN(import_stubs = .); *(.import_stubs) } :code
+    ASSERT(. == 0x2e000, "the import stubs fill one page")
+    .bindings (NOLOAD) : { HIDDEN(bindings = .); . += 0x2000; } :undo
     .data : { *(.data .data.* .bss .bss.* COMMON) *(.got) } :NONE
     .rela.dyn : { *(.rela.*) }
     ASSERT(SIZEOF(.data) == 0, "the agent's state belongs in the control page or the tables")

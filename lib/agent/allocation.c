@@ -10,6 +10,7 @@
 #include "agent/shadow.h"
 #include "agent/stacks.h"
 #include "agent/tables.h"
+#include "agent/tracers/threads.h"
 #include "agent/vm_count.h"
 
 /* The class, or the kind of an object that has none. */
@@ -131,7 +132,8 @@ static uint64_t readable_context(void)
         return 0;
     }
     if (!learned->fast && learned->route == ROUTE_DIRECT && !learned->quiet_thread)
-        learned->fast = layout_is_usual() ? FAST_USUAL_LAYOUT : FAST_ANY_LAYOUT;
+        learned->fast =
+            layout_is_usual() && !tracing(TRACER_REQUESTS) ? FAST_USUAL_LAYOUT : FAST_ANY_LAYOUT;
     return current_context();
 }
 
@@ -175,6 +177,7 @@ static NOINLINE VALUE record(VALUE object)
         if (!control.learned.heap.list)
             heap_layout_learn(toggle_disguise(disguised));
         vm_count_check();
+        tracers_tick(false);
     }
     return shadow_set(toggle_disguise(disguised), shadow);
 }
@@ -260,8 +263,11 @@ static NOINLINE VALUE at_site_in_usual_layout(VALUE object, uint64_t context)
     return record_known_site(object, context);
 }
 
+/* Requests are traced on this path alone, so that the usual one has nothing to test. */
 static NOINLINE VALUE record_in_any_layout(VALUE object)
 {
+    if (tracing(TRACER_REQUESTS) && control.gate)
+        this_thread()->allocated++;
     return control.learned.fast ? record_quickly(object, at_site_in_any_layout) : record(object);
 }
 

@@ -5,3 +5,5 @@
 
 extern const uint8_t agent_blob[];
 extern const uint64_t agent_blob_size;
+/* All from AREA_IMPORT_STUBS to AREA_BINDINGS. */
+extern const uint8_t agent_import_stubs[];

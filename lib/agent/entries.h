@@ -10,3 +10,6 @@ void agent_locating_object(VALUE object);
 void agent_recycling(VALUE object);
 void agent_marking(void);
 void agent_vm_exiting(void);
+
+/* The import stubs call this one directly. */
+void agent_imported(struct hooked_call *call);

@@ -9,6 +9,7 @@
 #include "agent/ruby18.h"
 #include "agent/shadow.h"
 #include "agent/tables.h"
+#include "agent/tracers/tracer.h"
 
 static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
 {
@@ -106,9 +107,14 @@ static bool count_if_live(VALUE slot)
 
 void agent_vm_exiting(void)
 {
-    if (!control.gate || !control.learned.heap.list || shared()->counted_at_exit)
+    if (!control.gate)
         return;
-    shared()->live_at_exit =
-        VM.is_1_8 ? ruby18_visit_objects(count_survivor) : count_slots(count_if_live);
+    tracers_tick(true);
+    if (!control.learned.heap.list || shared()->counted_at_exit)
+        return;
+    if (VM.is_1_8)
+        ruby18_visit_objects(count_survivor);
+    else
+        count_slots(count_if_live);
     ATOMIC_STORE(shared()->counted_at_exit, true);
 }

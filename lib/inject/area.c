@@ -7,6 +7,7 @@
 #include "process/memory.h"
 
 #define MOST_AREAS 256
+#define SMALLEST_AREA 0x10000 /* of any version */
 /* A version further ahead than this is damage. */
 #define PLAUSIBLE_VERSIONS 100
 
@@ -82,7 +83,7 @@ static bool has_ledger(const struct process *process, uint64_t address)
 static uint64_t area_in_mapping(const struct process *process, const struct mapping *mapping)
 {
     if (!mapping->executable || mapping->writable || mapping->inode ||
-        mapping->end - mapping->start < AREA_SIZE - AREA_LEDGER)
+        mapping->end - mapping->start < SMALLEST_AREA - AREA_LEDGER)
         return 0;
     if (has_ledger(process, mapping->start - AREA_LEDGER) ||
         has_agent(process, mapping->start - AREA_LEDGER))

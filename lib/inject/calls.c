@@ -1,6 +1,7 @@
 #include "inject/calls.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "process/signal_frames.h"
@@ -30,6 +31,7 @@ void calls_prepare_area(struct call_list *list, uint64_t area, uint64_t tables_s
 {
     ADD(list, mprotect, area + AREA_CONTROL, PAGE_BYTES, READ_WRITE);
     ADD(list, madvise, area + AREA_CONTROL, PAGE_BYTES, MADV_WIPEONFORK);
+    ADD(list, mprotect, area + AREA_BINDINGS, AREA_SIZE - AREA_BINDINGS, READ_WRITE);
     ADD(list, mmap, 0, tables_size, READ_WRITE, ANONYMOUS, NO_FILE);
 }
 
@@ -64,6 +66,25 @@ void calls_always_needed(struct call_list *list)
 {
     ADD(list, rt_sigprocmask, SIG_SETMASK, 0, 0, sizeof(uint64_t));
     ADD(list, rt_sigprocmask, (uint64_t)-1, 0, 0, sizeof(uint64_t));
+}
+
+void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhere)
+{
+    if (tracers & TRACERS_OF_ALL_MODULES) {
+        ADD(list, mprotect, somewhere, PAGE_BYTES, READ_WRITE);
+        ADD(list, mprotect, somewhere, PAGE_BYTES, PROT_READ);
+    }
+    /* Most machines answer it without the kernel. */
+    if (tracers & (TRACERS_OF_SOCKETS | TRACERS_OF_SQL))
+        ADD(list, clock_gettime, CLOCK_MONOTONIC);
+    if (tracers & TRACERS_OF_SOCKETS) {
+        ADD(list, getpeername, NO_FILE);
+        ADD(list, getsockname, NO_FILE);
+    }
+    if (tracers & TRACER_FD)
+        ADD(list, readlink, 0);
+    if (tracers & TRACER_GETRUSAGE)
+        ADD(list, getrusage, RUSAGE_SELF);
 }
 
 struct error *calls_run_in_area(struct hold *hold, uint64_t area, const struct call_list *list,

@@ -6,7 +6,7 @@
 #include "inject/geometry.h"
 #include "process/remote_call.h"
 
-#define MOST_CALLS 16
+#define MOST_CALLS 24
 
 struct call_list {
     struct remote_call calls[MOST_CALLS];
@@ -14,7 +14,7 @@ struct call_list {
 };
 
 enum {
-    CALL_RESERVES_TABLES = 2, /* the index in calls_prepare_area() */
+    CALL_RESERVES_TABLES = 3, /* the index in calls_prepare_area() */
     CALL_CREATES_MEMFD = 1,   /* the index in calls_share_tables() */
 };
 
@@ -24,6 +24,8 @@ void calls_share_tables(struct call_list *list, uint64_t area, const struct tabl
 void calls_release_tables(struct call_list *list, uint64_t tables, uint64_t size);
 /* What a routine that is left alone and the agent's probe need. */
 void calls_always_needed(struct call_list *list);
+/* What the agent itself calls for these tracers, on any thread. */
+void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhere);
 
 /* Runs them from a place in the area where no thread is. `callback`, if any, gives `on_result`. */
 MUST_CHECK struct error *calls_run_in_area(struct hold *hold, uint64_t area,

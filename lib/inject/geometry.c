@@ -24,6 +24,33 @@ static uint32_t mask_within(uint64_t count)
     return (1U << (g_bit_storage(count) - 1)) - 1;
 }
 
+/* A power of two of items: one for each `share` bytes of the limit, up to its default. */
+static struct trace_array take_array(uint64_t *next, uint64_t max_memory, uint64_t share,
+                                     uint64_t item_size)
+{
+    uint64_t capacity = mask_within(MIN(max_memory, 256ULL << 20) / share) + 1ULL;
+    return (struct trace_array){take(next, capacity * item_size), capacity};
+}
+
+static void plan_shared_traces(uint64_t *next, uint64_t max_memory, struct trace_geometry *traces)
+{
+    traces->header = take(next, sizeof(struct trace_header));
+    traces->tallies = take_array(next, max_memory, 4096, sizeof(struct tally));
+    traces->baseline = take(next, traces->tallies.capacity * sizeof(struct tally));
+    traces->labels = take_array(next, max_memory, 64, 1);
+}
+
+static void plan_private_traces(uint64_t *next, uint64_t max_memory, struct trace_geometry *traces)
+{
+    traces->scratch = take(next, TRACE_SCRATCH_SIZE);
+    traces->buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
+    traces->threads = take_array(next, max_memory, 16384, THREAD_STATE_SIZE);
+    traces->descriptors = take_array(next, max_memory, 4096, DESCRIPTOR_SIZE);
+    traces->conversations = take_array(next, max_memory, 131072, CONVERSATION_SIZE);
+    traces->handles = take_array(next, max_memory, 16384, HANDLE_SIZE);
+    traces->sites = take_array(next, max_memory, 16384, sizeof(uint64_t));
+}
+
 struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
 {
     static const unsigned percent_of_shared[TABLE_COUNT] = {
@@ -41,7 +68,9 @@ struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
         geometry->tables[id].records = take(&next, size);
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
+    plan_shared_traces(&next, max_memory, &geometry->traces);
     plan.shared_size = next - base;
+    plan_private_traces(&next, max_memory, &geometry->traces);
 
     for (int id = 0; id < TABLE_COUNT; id++) {
         struct table_geometry *table = &geometry->tables[id];

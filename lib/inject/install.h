@@ -10,6 +10,8 @@ struct installation {
     struct agent_session session;
     uint64_t max_memory;
     bool ignore_seccomp;
+    struct tracing tracing;
+    struct trace_readings readings; /* with which the window starts */
 
     /* Results. */
     uint64_t area;

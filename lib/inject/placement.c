@@ -138,6 +138,8 @@ static struct error *fill_area(struct hold *hold, const struct placement *placem
     const GByteArray *stubs = placement->code->stubs;
     TRY(process_write(hold->process, area->address + AREA_STUBS, stubs->data, stubs->len));
     TRY(process_write(hold->process, area->address + AREA_CODE, agent_blob, agent_blob_size));
+    TRY(process_write(hold->process, area->address + AREA_IMPORT_STUBS, agent_import_stubs,
+                      AREA_BINDINGS - AREA_IMPORT_STUBS));
     area->ledger.fingerprint = placement->fingerprint;
     return area_write_ledger(hold->process, area);
 }

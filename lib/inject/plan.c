@@ -15,6 +15,9 @@ struct error *plan_create(struct process *process, struct plan **result)
 
 struct error *plan_complete(struct plan *plan)
 {
+    plan->old_import_hooks = import_hooks_find(plan->process, plan->vm->modules, plan->areas);
+    g_array_append_vals(plan->process->patches, plan->old_import_hooks->data,
+                        plan->old_import_hooks->len);
     ruby_vm_find_debug_file(plan->vm);
     TRY(ruby_describe(plan->vm, &plan->findings));
     return hooks_choose(plan->vm, &plan->hooks);
@@ -22,6 +25,8 @@ struct error *plan_complete(struct plan *plan)
 
 void plan_destroy(struct plan *plan)
 {
+    if (plan->old_import_hooks)
+        g_array_unref(plan->old_import_hooks);
     if (plan->hooks)
         g_array_unref(plan->hooks);
     g_free(plan->findings.dwarf_problem);

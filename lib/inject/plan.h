@@ -3,6 +3,7 @@
 
 #include "inject/area.h"
 #include "inject/hooks.h"
+#include "inject/import_hooks.h"
 #include "ruby/description.h"
 
 struct plan {
@@ -12,6 +13,7 @@ struct plan {
     struct ruby_vm *vm;
     struct vm_findings findings;
     GArray *hooks;
+    GArray *old_import_hooks; /* struct patch: left by an earlier attach, or inherited */
 };
 
 /* Goes as far as finding the VM. */

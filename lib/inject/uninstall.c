@@ -1,5 +1,6 @@
 #include "inject/uninstall.h"
 
+#include "inject/import_hooks.h"
 #include "inject/shared_memory.h"
 #include "inject/slack.h"
 #include "process/seccomp.h"
@@ -8,6 +9,7 @@ struct work {
     struct removal *removal;
     GArray *areas;
     GArray *slacks;
+    GArray *import_hooks;
     struct seccomp_check seccomp;
     bool may_call;
 };
@@ -15,8 +17,6 @@ struct work {
 static struct error *uninstall_area(struct hold *hold, const struct work *work, struct area *area)
 {
     TRY(area_read(hold->process, area->address, area));
-    if (area->control.gate)
-        TRY(area_close_gate(hold->process, area->address));
     TRY(area_restore_patches(hold->process, area));
     if (work->removal->keep_recording && area->control.recording_id)
         return NULL;
@@ -31,6 +31,7 @@ static struct error *uninstall_area(struct hold *hold, const struct work *work, 
 static struct error *uninstall_held(struct hold *hold, void *context)
 {
     const struct work *work = context;
+    TRY(import_hooks_restore(hold->process, work->import_hooks));
     for (guint i = 0; i < work->areas->len; i++)
         TRY(uninstall_area(hold, work, &g_array_index(work->areas, struct area, i)));
     return slacks_restore(hold, work->slacks);
@@ -43,11 +44,18 @@ struct error *inject_uninstall(struct process *process, struct removal *removal)
     g_autoptr(GArray) modules = NULL;
     TRY(maps_read(process, &maps));
     TRY(areas_find(process, maps, &areas));
+    /* So that the agent hooks nothing more. */
+    for (guint i = 0; i < areas->len; i++) {
+        const struct area *area = &g_array_index(areas, struct area, i);
+        if (area->control.gate)
+            TRY(area_close_gate(process, area->address));
+    }
     TRY(modules_list(process, maps, &modules));
+    g_autoptr(GArray) import_hooks = import_hooks_find(process, modules, areas);
     g_autoptr(GArray) slacks = slacks_find(process, modules);
 
     struct call_list calls = {0};
-    removal->found_something = slacks_need_restoring(process, slacks);
+    removal->found_something = import_hooks->len || slacks_need_restoring(process, slacks);
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
         removal->found_something |=
@@ -59,7 +67,8 @@ struct error *inject_uninstall(struct process *process, struct removal *removal)
         return NULL;
 
     calls_always_needed(&calls);
-    struct work work = {.removal = removal, .areas = areas, .slacks = slacks};
+    struct work work = {
+        .removal = removal, .areas = areas, .slacks = slacks, .import_hooks = import_hooks};
     work.may_call =
         removal->ignore_seccomp ||
         succeeded(seccomp_check_begin(process, calls.calls, calls.count, &work.seccomp));

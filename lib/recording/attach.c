@@ -10,6 +10,7 @@
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
+#include "recording/trace_tables.h"
 
 /* So that there is a profile from the start, and the last one at that path is not taken for it. */
 static struct error *save_first_checkpoint(const struct record *record, int shared_fd)
@@ -17,6 +18,7 @@ static struct error *save_first_checkpoint(const struct record *record, int shar
     struct table_source source = {shared_fd, 0, record->options.max_memory, record->id};
     SCOPED(process_profile) profile = NULL;
     TRY(tables_to_profile(&source, NULL, &profile));
+    TRY(trace_tables_dump(&source, NULL, profile->traces));
     profile->pid = record->pid;
     profile->command = process_command(record->pid);
     profile->state = STATE_ATTACHED;
@@ -44,7 +46,12 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
                     .stacks = options->stacks,
                     .layout_source = plan->findings.source},
         .max_memory = options->max_memory,
-        .ignore_seccomp = options->ignore_seccomp};
+        .ignore_seccomp = options->ignore_seccomp,
+        .tracing = tracers_start(plan->vm, options->tracers),
+        .readings.on = options->tracers};
+    tracers_reset(&(struct traced){plan->process, &plan->findings.description.gc_count,
+                                   &installation.tracing},
+                  &installation.readings);
     g_strlcpy(installation.session.ruby_version, plan->vm->version,
               sizeof(installation.session.ruby_version));
     TRY(inject_install(plan, &installation));

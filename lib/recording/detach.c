@@ -137,6 +137,7 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     SCOPED(record) record = record_for(live, request->output);
     SCOPED(process_profile) earlier = record_saved_if_any(former);
     SCOPED(process_profile) ended = NULL;
+    live_stop_tracers(live);
     TRY(area_close_gate(process, live->area.address));
     TRY(read_last_counts(live, &earlier, &ended, result));
 

@@ -69,6 +69,7 @@ static void checkpoint(struct keeper *keeper)
     live_count_retained(keeper->live);
     if (!lock_if_recording(keeper))
         return;
+    live_stop_tracers(keeper->live);
     struct process_profile *profile = NULL;
     if (succeeded(live_profile(keeper->live, keeper->latest, &profile))) {
         if (keeper->latest)

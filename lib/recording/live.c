@@ -3,6 +3,7 @@
 #include "inject/geometry.h"
 #include "process/memory.h"
 #include "recording/timeline.h"
+#include "recording/trace_tables.h"
 
 struct error *live_find(struct process *process, struct live **result)
 {
@@ -70,14 +71,36 @@ void live_count_retained(struct live *live)
     live->rss_bytes = status_number(status, "VmRSS") * 1024;
 }
 
+static struct traced traced_of(const struct live *live)
+{
+    const struct agent_control *control = &live->area.control;
+    return (struct traced){live->process, &control->config.vm.gc_count, &control->tracing};
+}
+
+void live_stop_tracers(const struct live *live)
+{
+    struct traced traced = traced_of(live);
+    if (live_state(live) == LIVE_RECORDING)
+        error_destroy(trace_tables_stop(&live->source, &traced));
+}
+
+struct error *live_reset_tracers(const struct live *live)
+{
+    struct traced traced = traced_of(live);
+    return trace_tables_reset(&live->source, &traced);
+}
+
 struct error *live_profile(const struct live *live, const struct process_profile *earlier,
                            struct process_profile **result)
 {
     static const enum recording_state states[] = {[LIVE_RECORDING] = STATE_ATTACHED,
                                                   [LIVE_CLOSED] = STATE_DETACHED,
                                                   [LIVE_GONE] = STATE_EXITED};
-    struct process_profile *profile;
+    SCOPED(process_profile) profile = NULL;
     TRY(tables_to_profile(&live->source, live->census, &profile));
+    struct traced traced = traced_of(live);
+    TRY(trace_tables_dump(&live->source, live_state(live) == LIVE_RECORDING ? &traced : NULL,
+                          profile->traces));
     enum live_state state = live_state(live);
     profile->state = states[state];
     if (state != LIVE_GONE) {
@@ -98,6 +121,6 @@ struct error *live_profile(const struct live *live, const struct process_profile
     /* A count made as the VM exits has no point, since the process is no longer there to weigh. */
     if (live->census && profile->retained_known && profile->retained_at < profile->duration)
         timeline_extend(profile, live->rss_bytes, live->census->live_objects);
-    *result = profile;
+    *result = g_steal_pointer(&profile);
     return NULL;
 }

@@ -25,6 +25,9 @@ enum live_state {
 enum live_state live_state(const struct live *live);
 /* Counts the retained objects anew, if it is still recording. Otherwise the last count stands. */
 void live_count_retained(struct live *live);
+/* Keeps what the tracers read from outside, in case this is the end. The caller has the lock. */
+void live_stop_tracers(const struct live *live);
+MUST_CHECK struct error *live_reset_tracers(const struct live *live);
 /* `earlier`, which may be NULL, gives the timeline so far. */
 MUST_CHECK struct error *live_profile(const struct live *live,
                                       const struct process_profile *earlier,

@@ -34,6 +34,7 @@ static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **reco
                              "process %d is not attached; start recording with `memprof attach %d`",
                              pid, pid);
     TRY(start_new_window(live));
+    TRY(live_reset_tracers(live));
 
     /* Should everything die now, the last checkpoint must not bring the old counts back. */
     *record = store_load_for(process, live->source.id);

@@ -111,6 +111,7 @@ static char *get_bytes(GKeyFile *file, const char *key)
     ACTION(keeper_started)                                                                         \
     ACTION(options.sample)                                                                         \
     ACTION(options.stacks)                                                                         \
+    ACTION(options.tracers)                                                                        \
     ACTION(options.max_memory)                                                                     \
     ACTION(options.deadline)                                                                       \
     ACTION(options.children)                                                                       \

@@ -18,13 +18,13 @@ static void copy_clear(struct copy *copy)
         g_free(copy->tables[id].records);
 }
 
-static struct error *damaged(void)
+struct error *tables_damaged_error(void)
 {
     return error_create("the process has overwritten memprof's tables, so their counts cannot be "
                         "trusted; `memprof detach` keeps the last checkpoint");
 }
 
-static struct error *unreadable(void)
+struct error *tables_unreadable_error(void)
 {
     return error_of_kind(ERROR_GONE, "the recording ended while it was being read");
 }
@@ -32,12 +32,12 @@ static struct error *unreadable(void)
 struct error *tables_read_header(const struct table_source *source, struct agent_shared *header)
 {
     if (!file_pread(source->fd, source->offset, header, sizeof(*header)))
-        return unreadable();
+        return tables_unreadable_error();
     const struct agent_session *session = &header->session;
     if (session->id != source->id || session->sample == 0 ||
         session->layout_source > LAYOUT_PROBED ||
         header->window.started_since_boot > clock_since_boot())
-        return damaged();
+        return tables_damaged_error();
     return NULL;
 }
 
@@ -58,12 +58,12 @@ static struct error *copy_tables(const struct table_source *source, struct copy 
     for (int id = 0; id < TABLE_COUNT; id++) {
         struct table_copy *table = &copy->tables[id];
         if (copy->header.used[id] >= geometry.tables[id].capacity)
-            return damaged();
+            return tables_damaged_error();
         table->units = copy->header.used[id] + 1;
         size_t size = (size_t)table->units * table_unit_size(id);
         table->records = g_malloc(size);
         if (!file_pread(source->fd, geometry.tables[id].records, table->records, size))
-            return unreadable();
+            return tables_unreadable_error();
         TRY(tables_read_header(source, &copy->header));
     }
     if (copy->header.window.epoch != epoch)
@@ -131,12 +131,12 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
         row.allocated = allocated;
         row.retained = MIN(retained_in_row(copy, census, i), row.allocated);
         if (names->damaged || __builtin_add_overflow(*recorded, row.allocated, recorded))
-            return damaged();
+            return tables_damaged_error();
         g_array_append_val(profile->rows, row);
     }
     *recorded += add_newborn(&copy->header, census, names);
     if (names->damaged)
-        return damaged();
+        return tables_damaged_error();
     profile->dropped_retained = MIN(retained_in_row(copy, census, 0), profile->dropped);
     return NULL;
 }
@@ -147,7 +147,7 @@ static struct error *compare_totals(const struct agent_shared *header, uint64_t 
     /* Each lane can be between counting an object in its row and counting it as seen. */
     uint64_t seen = tables_seen(header) - header->window.seen_before;
     if (seen > LARGEST_COUNT || recorded > seen + LANE_COUNT)
-        return damaged();
+        return tables_damaged_error();
     profile->seen = profile->sample == 1 ? recorded : seen;
     profile->vm_checked =
         header->totals.vm_checks != header->window.before.vm_checks && !header->parallel;
@@ -181,7 +181,7 @@ struct error *tables_to_profile(const struct table_source *source, const struct 
                                ? census->taken_since_boot - window->started_since_boot
                                : profile->duration;
     if (!succeeded(process_profile_check(profile)))
-        return damaged();
+        return tables_damaged_error();
     *result = g_steal_pointer(&profile);
     return NULL;
 }

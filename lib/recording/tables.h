@@ -12,6 +12,9 @@ struct table_source {
     uint64_t id;
 };
 
+MUST_CHECK struct error *tables_damaged_error(void);
+MUST_CHECK struct error *tables_unreadable_error(void);
+
 MUST_CHECK struct error *tables_read_header(const struct table_source *source,
                                             struct agent_shared *header);
 uint64_t tables_seen(const struct agent_shared *header);

@@ -1,6 +1,7 @@
 /* The YAML and JSON reports. Scripts depend on these keys: add to them, but change none. */
 #include "report/figures.h"
 #include "report/structured_parts.h"
+#include "report/traces_report.h"
 
 #define SCHEMA_VERSION 1
 
@@ -214,6 +215,8 @@ struct error *structured_write(const struct report *report, FILE *out)
     }
     emit_list_end(emitter);
 
+    SCOPED(traces) traces = traces_of_profile(report->profile);
+    emit_traces(emitter, traces, report->options.top);
     emit_timeline(emitter, report);
     emit_map_end(emitter);
     return emitter_finish(emitter);

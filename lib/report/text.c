@@ -1,6 +1,7 @@
 /* The text report's rows. */
 #include "report/counts.h"
 #include "report/text_parts.h"
+#include "report/traces_report.h"
 
 static struct figure allocated_of(const struct report *report, const struct group *group)
 {
@@ -95,5 +96,7 @@ void text_write(const struct report *report, FILE *out)
     else
         terminal_line(&terminal, NULL, STYLE_PLAIN, "Nothing to show: %s.",
                       report_why_empty(report));
+    SCOPED(traces) traces = traces_of_profile(report->profile);
+    text_write_traces(traces, report->options.top, false, out);
     text_write_timeline(report, out);
 }

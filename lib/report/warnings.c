@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "profile/trace_remarks.h"
 #include "report/counts.h"
 #include "report/figures.h"
 #include "report/grouping.h"
@@ -56,6 +57,16 @@ static void warn_about_lost_stacks(struct warner *warner, const struct process_p
                     figure_share(lost, taken).text);
 }
 
+static void warn_about_tracers(struct warner *warner, const GPtrArray *tables)
+{
+    for (guint i = 0; i < tables->len; i++) {
+        const struct trace_table *table = tables->pdata[i];
+        for (guint r = 0; g_str_equal(table->name, TRACE_WARNINGS) && r < table->rows->len; r++)
+            add_warning(warner, "in the %s tracer, %s", table->tracer,
+                        ((const struct trace_row *)table->rows->pdata[r])->label);
+    }
+}
+
 static void warn_about(struct warner *warner, const struct process_profile *process)
 {
     struct totals totals = totals_of_process(process);
@@ -77,6 +88,7 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
                     figure_estimate(totals.dropped, totals.sampled).text, plural(totals.dropped),
                     figure_share(totals.dropped, totals.allocated).text);
     warn_about_lost_stacks(warner, process);
+    warn_about_tracers(warner, process->traces->tables);
     if (totals.untracked > 0)
         add_warning(warner,
                     "memprof had no room to follow %s object%s, so the retained counts are a "

@@ -74,6 +74,26 @@ bool version_builtin_layout(int series, struct vm_layout *layout)
     return true;
 }
 
+struct gc_layout version_gc_layout(int series)
+{
+    if (!series || series >= 303)
+        return (struct gc_layout){.minor = -56, .compactions = -40, .clocks = {8, 32}};
+    if (series >= 300)
+        return (struct gc_layout){.minor = -56,
+                                  .compactions = -40,
+                                  .clocks = {series == 302   ? 16
+                                             : series == 301 ? 32
+                                                             : 0}};
+    if (series == 207)
+        return (struct gc_layout){.minor = -48, .compactions = -32};
+    return (struct gc_layout){.minor = series >= OLDEST_SERIES ? -40 : 0};
+}
+
+uint32_t version_context_tag(int series)
+{
+    return version_traits(series).has_execution_context ? 24 : 0;
+}
+
 static const char *imemo_name(int series, uint32_t sort)
 {
     static const char *const common[8] = {"env",   "cref", "svar", "throw_data",

@@ -1,7 +1,7 @@
 /* All that memprof knows by version number. A series is 100 * major + minor. */
 #pragma once
 
-#include "agent/vm_abi.h"
+#include "agent/abi.h"
 
 #define SERIES_1_8 108 /* which lib/ruby/ruby18*.c know, and these traits do not */
 #define OLDEST_SERIES 203
@@ -24,6 +24,10 @@ struct version_traits version_traits(int series);
 /* The offsets that no release has changed since 2.4, which leaves two for the agent to find. */
 struct vm_layout version_common_layout(int series);
 bool version_builtin_layout(int series, struct vm_layout *layout);
+/* All zero for a Ruby that keeps no such counters. */
+struct gc_layout version_gc_layout(int series);
+/* The offset of a context's innermost jump buffer, or 0. */
+uint32_t version_context_tag(int series);
 /* The name in brackets for objects that have no class. The caller frees it. */
 char *version_kind_name(int series, uint32_t kind);
 int version_series(const char *version);

@@ -10,7 +10,7 @@
 class Widget; end
 
 PAGE = 4096
-AREA_SIZE = 0x10000
+AREA_SIZE = 0x30000
 KEPT = []
 MEMORY = File.open('/proc/self/mem', 'r+b')
 DONE = "done\n".freeze

@@ -1,0 +1,195 @@
+/* What the two halves of the tracers agree on. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum tracer_bits {
+    TRACER_GC = 1 << 0,
+    TRACER_RESOURCES = 1 << 1,
+    TRACER_FD = 1 << 2,
+    TRACER_MALLOC = 1 << 3,
+    TRACER_MYSQL = 1 << 4,
+    TRACER_POSTGRES = 1 << 5,
+    TRACER_SQLITE = 1 << 6,
+    TRACER_MEMCACHE = 1 << 7,
+    TRACER_REDIS = 1 << 8,
+    TRACER_REQUESTS = 1 << 9,
+    TRACER_NATIVE = 1 << 16,
+    /* Parts that the host turns on where the target allows. */
+    TRACER_GC_CLOCK = 1 << 24,
+    TRACER_GETRUSAGE = 1 << 25,
+
+    TRACERS_OF_SOCKETS = TRACER_FD | TRACER_MEMCACHE | TRACER_REDIS | TRACER_REQUESTS,
+    TRACERS_OF_SQL = TRACER_MYSQL | TRACER_POSTGRES | TRACER_SQLITE,
+    TRACERS_OF_HEAP = TRACER_MALLOC | TRACER_NATIVE,
+    TRACERS_OF_ALL_MODULES = TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACERS_OF_HEAP,
+};
+
+/*
+ * A hooked slot leads to a stub, and the stub's binding says what the slot led to before. So the
+ * bindings are the undo log of any number of slots, whoever patched them. They are never changed
+ * or freed, since a stub's address can be copied out of a slot. Every version keeps `target` first.
+ */
+#define BINDING_COUNT 256
+#define IMPORT_STUB_SIZE 16
+
+struct binding {
+    uint64_t target;     /* 0 in an unused one */
+    uint64_t helpers[2]; /* other functions of the target's module, or 0 */
+    uint64_t import;     /* enum import_id */
+};
+
+/* Where the VM counts its collections: offsets from the count of all runs, or 0. */
+struct gc_layout {
+    int16_t minor; /* the major runs follow it */
+    int16_t compactions;
+    int16_t clocks[2]; /* each a total of nanoseconds, then the timespec of its latest start */
+};
+
+/* In the control page, for one recording. Any function may be 0. */
+struct tracing {
+    uint32_t on;          /* enum tracer_bits */
+    uint32_t context_tag; /* the offset of the context's innermost jump buffer, or 0 */
+    struct gc_layout gc;
+    uint64_t clock_gettime;
+    uint64_t dl_iterate_phdr;
+    uint64_t dladdr;
+    uint64_t has_gvl;
+    uint64_t during_gc;
+};
+
+/* A tally is a label and some counters. What they mean depends on its table. */
+enum tally_table {
+    TALLIES_UNFINISHED,
+    /* These have few labels, and room is kept for them. */
+    TALLIES_FD,
+    TALLIES_MALLOC,
+    /* Each of these has one tally, whose index is its own number, for all that found no room. */
+    TALLIES_FILES,
+    TALLIES_MALLOC_SITES,
+    TALLIES_MYSQL_TYPES, /* the statements follow the types */
+    TALLIES_MYSQL_STATEMENTS,
+    TALLIES_POSTGRES_TYPES,
+    TALLIES_POSTGRES_STATEMENTS,
+    TALLIES_SQLITE_TYPES,
+    TALLIES_SQLITE_STATEMENTS,
+    TALLIES_MEMCACHE,
+    TALLIES_REDIS,
+    TALLIES_ENDPOINTS,
+    TALLY_TABLE_COUNT,
+};
+
+enum tally_counter {
+    TALLY_CALLS,
+    TALLY_TIME,
+
+    TALLY_REQUESTED = 2, /* bytes, of a function */
+    TALLY_ACTUAL,
+
+    TALLY_READ = 2, /* bytes, of a file */
+    TALLY_WRITTEN,
+
+    TALLY_ALLOCATED = 2, /* of an endpoint */
+    TALLY_GC_TIME,
+    TALLY_QUERIES,
+
+    TALLY_SUCCESS = 2, /* a cache's responses */
+    TALLY_NOT_FOUND,
+    TALLY_EXISTS,
+    TALLY_NOT_STORED,
+    TALLY_ERROR,
+
+    TALLY_COUNTERS,
+};
+
+#define LONGEST_LABEL 2048
+
+struct tally {
+    uint32_t next;
+    uint32_t label; /* an offset into the labels */
+    int32_t line;
+    uint16_t length;
+    uint16_t table; /* written last */
+    uint64_t counters[TALLY_COUNTERS];
+};
+
+struct gc_counts {
+    uint64_t minor;
+    uint64_t major;
+    uint64_t time;
+};
+
+enum usage_figure {
+    USAGE_USER_TIME,
+    USAGE_SYSTEM_TIME,
+    USAGE_MINOR_FAULTS,
+    USAGE_MAJOR_FAULTS,
+    USAGE_VOLUNTARY_SWITCHES,
+    USAGE_INVOLUNTARY_SWITCHES,
+    USAGE_BYTES_READ,
+    USAGE_BYTES_WRITTEN,
+    USAGE_RSS,
+    USAGE_PEAK_RSS,
+    USAGE_FIGURES,
+};
+
+/* What the host has read from outside. Only the host writes it. */
+struct trace_readings {
+    uint32_t on;     /* as in struct tracing */
+    uint32_t hooked; /* the tracers for which a slot was hooked at attach */
+    uint32_t missed; /* and those for which one could not be */
+    uint32_t resets;
+    bool gc_is_readable;
+    struct gc_counts gc_before;
+    struct gc_counts gc;
+    uint64_t usage_before[USAGE_FIGURES];
+    uint64_t usage[USAGE_FIGURES];
+};
+
+struct trace_header {
+    struct trace_readings outside;
+
+    uint32_t tallies_used;
+    uint32_t labels_used;
+    uint32_t hooked; /* as above, in modules loaded later */
+    uint32_t missed;
+    uint32_t crowded; /* the tracers that had no room to follow a descriptor or a thread */
+
+    /* Each group is from since the reset that it names: `resets` + 1. */
+    struct gc_counts gc; /* what the agent last saw, for when the process is gone */
+    uint32_t pauses_since;
+    uint64_t pause_began; /* the VM's total GC time then */
+    uint64_t longest_pause;
+    uint32_t usage_since;
+    uint64_t first_usage[USAGE_FIGURES];
+    uint64_t usage[USAGE_FIGURES];
+};
+
+/* Both numbers are as in struct agent_geometry. */
+struct trace_array {
+    uint64_t start;
+    uint64_t capacity;
+};
+
+struct trace_geometry {
+    /* Shared. */
+    uint64_t header;
+    struct trace_array tallies;
+    uint64_t baseline; /* a copy of the tallies at the last reset */
+    struct trace_array labels;
+    /* Private. */
+    uint64_t scratch;
+    struct trace_array buckets;
+    struct trace_array threads;
+    struct trace_array descriptors;
+    struct trace_array conversations;
+    struct trace_array handles;
+    struct trace_array sites;
+};
+
+#define TRACE_SCRATCH_SIZE 4096
+#define THREAD_STATE_SIZE 64
+#define DESCRIPTOR_SIZE 16
+#define CONVERSATION_SIZE 3072
+#define HANDLE_SIZE 32

@@ -1,0 +1,99 @@
+/* Counts the calls to malloc() and its relatives, by function and by the Ruby line behind them. */
+#include "agent/frames.h"
+#include "agent/heap_layout.h"
+#include "agent/names.h"
+#include "agent/tracers/tallies.h"
+#include "agent/tracers/threads.h"
+
+#define SITE_TALLY_BITS 20
+
+static uint32_t name_site(uint64_t frame)
+{
+    const char *file = current_file();
+    return file ? tally_at_line(TALLIES_MALLOC_SITES, label_of(file), frame_line(frame, false)) : 0;
+}
+
+/* An entry of the cache is one word: a hash, then the tally. Returns 0 if there is no telling. */
+static uint32_t current_site(void)
+{
+    uint64_t context = running_context();
+    uint64_t frame = context ? nearest_ruby_frame(context) : 0;
+    uint64_t count = frame ? gc_count_address() : 0;
+    if (!count)
+        return 0;
+    uint64_t place = (frame_pc(frame) ^ frame_iseq(frame) << 17) * 0x9e3779b97f4a7c15U;
+    uint64_t *entry = (uint64_t *)TRACES.sites.start + (place >> 40 & (TRACES.sites.capacity - 1));
+    /* It takes a GC for other code to get the same addresses. */
+    uint64_t hash = ((place ^ place >> 31) + word_at(count)) * 0xbf58476d1ce4e5b9U;
+    uint64_t known = __atomic_load_n(entry, __ATOMIC_RELAXED) ^ hash << SITE_TALLY_BITS;
+    if (LIKELY(known >> SITE_TALLY_BITS == 0))
+        return (uint32_t)known;
+    uint32_t site = objects_are_still() ? name_site(frame) : 0;
+    if (site)
+        __atomic_store_n(entry, hash << SITE_TALLY_BITS | site, __ATOMIC_RELAXED);
+    return site;
+}
+
+static uint64_t usable_size(const struct hooked_call *call, uint64_t block, uint64_t otherwise)
+{
+    uint64_t function = call->binding->helpers[0];
+    if (!block)
+        return 0;
+    return function ? ((uint64_t(*)(uint64_t))function)(block) : otherwise;
+}
+
+static void count(uint32_t tally, uint64_t requested, uint64_t actual)
+{
+    tally_add(tally, TALLY_CALLS, 1);
+    tally_add(tally, TALLY_REQUESTED, requested);
+    tally_add(tally, TALLY_ACTUAL, actual);
+}
+
+/* Every new block passes here. `block` is 0 if the call failed. */
+static void allocated(const struct hooked_call *call, uint64_t block, uint64_t size)
+{
+    if (!tracing(TRACER_MALLOC))
+        return;
+    uint64_t actual = usable_size(call, block, size);
+    uint64_t requested = block ? size : 0;
+    count(tally_of_function(TALLIES_MALLOC, call), requested, actual);
+    uint32_t site = current_site();
+    if (site)
+        count(site, requested, actual);
+}
+
+void malloc_on_malloc(struct hooked_call *call)
+{
+    if (call_original(call))
+        allocated(call, call->result, call->arguments[0]);
+}
+
+void malloc_on_calloc(struct hooked_call *call)
+{
+    if (call_original(call))
+        allocated(call, call->result, call->arguments[0] * call->arguments[1]);
+}
+
+void malloc_on_realloc(struct hooked_call *call)
+{
+    if (call_original(call))
+        allocated(call, call->result, call->arguments[1]);
+}
+
+void malloc_on_memalign(struct hooked_call *call)
+{
+    if (call_original(call))
+        allocated(call, call->result, call->arguments[1]);
+}
+
+void malloc_on_posix_memalign(struct hooked_call *call)
+{
+    if (call_original(call))
+        allocated(call, (int)call->result ? 0 : word_at(call->arguments[0]), call->arguments[2]);
+}
+
+void malloc_on_free(struct hooked_call *call)
+{
+    if (tracing(TRACER_MALLOC))
+        count(tally_of_function(TALLIES_MALLOC, call), 0, usable_size(call, call->arguments[0], 0));
+}

@@ -1,0 +1,75 @@
+#include "agent/tracers/tallies.h"
+
+#include "agent/bytes.h"
+#include "agent/tables.h"
+
+#define LONGEST_CHAIN 256
+
+struct label label_of(const char *text)
+{
+    uint32_t length = 0;
+    while (length < LONGEST_LABEL && text[length])
+        length++;
+    return (struct label){text, length};
+}
+
+static bool is_same(const struct tally *tally, const struct tally *key, const char *label)
+{
+    uint64_t start = tally->label;
+    return tally->table == key->table && tally->line == key->line && tally->length == key->length &&
+           start + key->length <= TRACES.labels.capacity &&
+           bytes_equal((const char *)TRACES.labels.start + start, label, key->length);
+}
+
+/* No table can crowd out all the others, and none the tables of functions. */
+static uint32_t add(const struct tally *key, const char *label)
+{
+    uint32_t tallies = (uint32_t)TRACES.tallies.capacity - TALLY_TABLE_COUNT;
+    uint32_t labels = (uint32_t)TRACES.labels.capacity;
+    uint32_t *size = &trace_scratch()->table_sizes[key->table];
+    if (key->table >= TALLIES_FILES) {
+        tallies -= tallies / 4;
+        labels -= labels / 8;
+    }
+    /* Long labels leave the second half of the room to short ones. */
+    if (key->length > LONGEST_LABEL / 16)
+        labels /= 2;
+    struct trace_header *header = trace_header();
+    if (*size >= tallies / 3 || header->tallies_used + 1 >= tallies)
+        return 0;
+    uint32_t start = take_units(&header->labels_used, key->length, labels);
+    uint32_t index = start ? take_units(&header->tallies_used, 1, tallies) : 0;
+    if (!index)
+        return 0;
+    ATOMIC_ADD(*size, 1);
+    index += TALLY_TABLE_COUNT - 1;
+    __builtin_memcpy((char *)TRACES.labels.start + start, label, key->length);
+    struct tally *tally = tally_at(index);
+    tally->label = start;
+    tally->line = key->line;
+    tally->length = key->length;
+    ATOMIC_STORE(tally->table, key->table);
+    return index;
+}
+
+uint32_t tally_at_line(enum tally_table table, struct label label, int32_t line)
+{
+    struct tally key = {.line = line, .length = (uint16_t)label.length, .table = table};
+    uint64_t hash = hash_bytes((uint64_t)(uint32_t)line << 8 | table, label.bytes, label.length);
+    uint32_t *bucket = (uint32_t *)TRACES.buckets.start + hash_mix(hash) % TRACES.buckets.capacity;
+    uint32_t first = ATOMIC_LOAD(*bucket);
+    uint32_t index = first;
+    for (int steps = 0; index && steps < LONGEST_CHAIN; steps++) {
+        if (is_same(tally_at(index), &key, label.bytes))
+            return index;
+        index = tally_at(index)->next;
+    }
+
+    index = add(&key, label.bytes);
+    if (!index)
+        return table;
+    do {
+        tally_at(index)->next = first;
+    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
+    return index;
+}

@@ -1,0 +1,41 @@
+/* Counters by label, which any thread adds to without a lock. The host merges doubles. */
+#pragma once
+
+#include "agent/tracers/tracer.h"
+
+struct label {
+    const char *bytes;
+    uint32_t length;
+};
+
+/* Of at most LONGEST_LABEL bytes of a C string. */
+struct label label_of(const char *text);
+
+/* Finds or adds it. If there is no room, gives the one that stands for the rest of that table. */
+uint32_t tally_at_line(enum tally_table table, struct label label, int32_t line);
+
+static inline uint32_t tally_named(enum tally_table table, struct label label)
+{
+    return tally_at_line(table, label, 0);
+}
+
+/* The one that is named after the function that was called. */
+static inline uint32_t tally_of_function(enum tally_table table, const struct hooked_call *call)
+{
+    uint32_t *known = &trace_scratch()->function_tallies[call->binding->import];
+    if (UNLIKELY(!*known))
+        *known = tally_named(table, label_of(import_at(call->binding->import)->symbol));
+    return *known;
+}
+
+static inline struct tally *tally_at(uint32_t index)
+{
+    return (struct tally *)TRACES.tallies.start + (index < TRACES.tallies.capacity ? index : 0);
+}
+
+/* Index 0 takes what belongs nowhere. */
+static inline void tally_add(uint32_t index, enum tally_counter counter, uint64_t amount)
+{
+    if (amount)
+        __atomic_fetch_add(&tally_at(index)->counters[counter], amount, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,38 @@
+/* What the tracers know about each thread. Only that thread writes it, but for `gc_time`. */
+#pragma once
+
+#include "agent/tracers/tracer.h"
+
+struct thread_state {
+    _Alignas(THREAD_STATE_SIZE) uint64_t owner;
+    /* What it has done that no request has been charged for yet. */
+    uint64_t allocated;
+    uint64_t gc_time;
+    uint64_t queries;
+    uint32_t endpoint; /* the tally of the request that it last worked on, until it lets go */
+    int32_t endpoint_fd;
+    bool has_answered;
+    bool in_libmemcached;
+};
+
+_Static_assert(sizeof(struct thread_state) == THREAD_STATE_SIZE, "the host reserves this much");
+
+static inline struct thread_state *thread_at(uint64_t index)
+{
+    return (struct thread_state *)TRACES.threads.start + (index & (TRACES.threads.capacity - 1));
+}
+
+struct thread_state *thread_search(uint64_t owner);
+
+/* Never NULL: threads for which there is no room share an entry, and the report says so. */
+static inline struct thread_state *this_thread(void)
+{
+    uint64_t owner = arch_thread_pointer();
+    struct thread_state *thread = thread_at(hash_mix(owner));
+    return LIKELY(thread->owner == owner) ? thread : thread_search(owner);
+}
+
+/* The context of this very thread if it is running Ruby code and its frames can be read, else 0. */
+uint64_t running_context(void);
+/* With such a context: whether Ruby's objects can be read too, as naming a frame does. */
+bool objects_are_still(void);

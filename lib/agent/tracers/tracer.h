@@ -1,0 +1,88 @@
+/*
+ * What the agent's half of every tracer uses.
+ *
+ * A handler runs on any thread, without the GVL, and inside signal handlers. Beyond the rules in
+ * agent.h, it leaves errno alone, and calls the original function at most once. If it does not, the
+ * stub jumps there afterwards, and the function sees its real caller.
+ */
+#pragma once
+
+#include "agent/agent.h"
+#include "agent/tracers/imports.h"
+
+#define TRACING (control.tracing)
+#define TRACES (GEOMETRY.traces)
+
+/* Placed by the linker script. */
+extern struct binding bindings[BINDING_COUNT];
+extern const char import_stubs[];
+
+#define DECLARE_HANDLER(symbol, tracers, handler) void handler(struct hooked_call *call);
+FOR_EACH_IMPORT(DECLARE_HANDLER)
+#undef DECLARE_HANDLER
+
+struct trace_scratch {
+    uint32_t ticks;
+    uint64_t compactions_over; /* an object has been allocated since */
+    uint32_t conversations_used;
+    uint32_t table_sizes[TALLY_TABLE_COUNT];
+    uint32_t function_tallies[IMPORT_COUNT];
+
+    bool hooking_modules;
+    uint32_t modules_hooked;
+    uint64_t loads_seen;
+    uint64_t unloads_seen;
+
+    uint64_t gc_clock;  /* the one that was started last */
+    uint64_t gc_seen;   /* the allocations before that */
+    uint64_t gc_billed; /* the GC time that threads have been charged for */
+    uint32_t gc_thread; /* who is charged for the rest, plus one */
+};
+
+_Static_assert(sizeof(struct trace_scratch) <= TRACE_SCRATCH_SIZE, "the host reserves too little");
+
+static inline struct trace_scratch *trace_scratch(void)
+{
+    return (struct trace_scratch *)TRACES.scratch;
+}
+
+static inline struct trace_header *trace_header(void)
+{
+    return (struct trace_header *)TRACES.header;
+}
+
+static inline bool tracing(uint32_t tracers)
+{
+    return TRACING.on & tracers;
+}
+
+/*
+ * Sets `call->result`. False if the recording is no longer the same, and then the handler must
+ * touch nothing: the call may have lasted through a detach, or have returned in a forked child.
+ */
+static inline bool call_original(struct hooked_call *call)
+{
+    uint64_t recording = control.recording_id;
+    call->result = arch_forward_call(call);
+    call->made = true;
+    return control.gate && control.recording_id == recording;
+}
+
+/* Nanoseconds, by a clock that needs no system call. */
+uint64_t trace_clock(void);
+
+/* The same as call_original(), and sets `began` and `ended`. */
+struct span {
+    uint64_t began;
+    uint64_t ended;
+};
+bool call_timed(struct hooked_call *call, struct span *span);
+
+/* Notes that these tracers had no room to follow something, so that the report can say so. */
+void trace_crowded(uint32_t tracers);
+
+/* Runs now and then while the application allocates, and once more as the VM exits. */
+void tracers_tick(bool exiting);
+void gc_tick(void);
+void threads_tick(void);
+void resources_tick(bool exiting);

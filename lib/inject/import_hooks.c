@@ -1,0 +1,124 @@
+#include "inject/import_hooks.h"
+
+#include <string.h>
+
+#include "inject/remote_linker.h"
+#include "process/memory.h"
+
+/* An area of the first version has no bindings. */
+#define FIRST_VERSION_WITH_BINDINGS 2
+
+static void find_in_module(const struct linker *linker, const struct linked_module *module,
+                           uint64_t stubs, const struct binding *bindings, GArray *hooks)
+{
+    struct linked_slot slot;
+    for (uint64_t at = 0; linked_module_next_slot(linker, module, &at, &slot);) {
+        uint64_t value = 0;
+        linker->peek(linker, slot.address, &value, sizeof(value));
+        uint64_t index = (value - stubs) / IMPORT_STUB_SIZE;
+        if (index >= BINDING_COUNT || !bindings[index].target)
+            continue;
+        struct patch patch = {.address = slot.address, .size = sizeof(value)};
+        memcpy(patch.original, &bindings[index].target, sizeof(value));
+        memcpy(patch.replacement, &value, sizeof(value));
+        g_array_append_val(hooks, patch);
+    }
+}
+
+GArray *import_hooks_find(struct process *process, const GArray *modules, const GArray *areas)
+{
+    GArray *hooks = g_array_new(FALSE, FALSE, sizeof(struct patch));
+    SCOPED(remote_linker) remote = NULL;
+    for (guint a = 0; a < areas->len; a++) {
+        const struct area *area = &g_array_index(areas, struct area, a);
+        struct binding bindings[BINDING_COUNT];
+        if ((!area->damaged && area->ledger.agent_version < FIRST_VERSION_WITH_BINDINGS) ||
+            !process_peek(process, area->address + AREA_BINDINGS, bindings, sizeof(bindings)) ||
+            !bindings[0].target)
+            continue;
+        remote = remote ? remote : remote_linker_create(process, modules);
+        for (guint m = 0; m < remote->modules->len; m++)
+            find_in_module(&remote->linker,
+                           &g_array_index(remote->modules, struct linked_module, m),
+                           area->address + AREA_IMPORT_STUBS, bindings, hooks);
+    }
+    return hooks;
+}
+
+struct error *import_hooks_restore(const struct process *process, const GArray *hooks)
+{
+    for (guint i = 0; i < hooks->len; i++) {
+        const struct patch *patch = &g_array_index(hooks, struct patch, i);
+        uint8_t present[PATCH_MAX_SIZE];
+        if (process_peek(process, patch->address, present, patch->size) &&
+            memcmp(present, patch->replacement, patch->size) == 0)
+            TRY(process_write(process, patch->address, patch->original, patch->size));
+    }
+    return NULL;
+}
+
+static void add_slot(void *slots, const struct linked_module *module,
+                     const struct import_slot *slot)
+{
+    (void)module;
+    g_array_append_vals(slots, slot, 1);
+}
+
+GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
+{
+    GArray *slots = g_array_new(FALSE, FALSE, sizeof(struct import_slot));
+    if (!(tracing->on & (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK)))
+        return slots;
+    SCOPED(remote_linker) remote = remote_linker_create(vm->process, vm->modules);
+    const struct linker *linker = &remote->linker;
+    tracing->clock_gettime = imports_resolve(linker, "clock_gettime");
+    tracing->dl_iterate_phdr = imports_resolve(linker, "dl_iterate_phdr");
+    tracing->dladdr = imports_resolve(linker, "dladdr");
+    for (guint i = 0; i < remote->modules->len; i++) {
+        const struct linked_module *module =
+            &g_array_index(remote->modules, struct linked_module, i);
+        bool is_vm = linked_range_has(module->image, vm->module->header);
+        imports_find(linker, module, tracing->on & (is_vm ? UINT32_MAX : TRACERS_OF_ALL_MODULES),
+                     add_slot, slots);
+    }
+    return slots;
+}
+
+static struct error *redirect(const struct process *process, const struct import_slot *slot,
+                              uint64_t stub, struct import_plan *plan)
+{
+    uint32_t tracers = import_at(slot->binding.import)->tracers;
+    uint64_t present;
+    /* A lazy slot may have been bound since. */
+    if (!process_peek(process, slot->address, &present, sizeof(present)) ||
+        (present != slot->value && present != slot->binding.target))
+        return NULL;
+    /* Every tracer needs dlsym(), which says nothing about whether its own library is there. */
+    if (tracers != TRACERS_OF_ALL_MODULES)
+        plan->hooked |= tracers;
+    return process_write(process, slot->address, &stub, sizeof(stub));
+}
+
+struct error *import_hooks_apply(const struct process *process, uint64_t area,
+                                 struct import_plan *plan)
+{
+    if (!plan->slots->len)
+        return NULL;
+    struct binding bindings[BINDING_COUNT];
+    TRY(process_read(process, area + AREA_BINDINGS, bindings, sizeof(bindings)));
+    const struct import_slot *slots = (const struct import_slot *)(void *)plan->slots->data;
+    g_autofree uint32_t *indexes = g_new(uint32_t, plan->slots->len);
+    for (guint i = 0; i < plan->slots->len; i++)
+        indexes[i] =
+            slots[i].binding.target ? bindings_intern(bindings, &slots[i].binding) : BINDING_COUNT;
+    TRY(process_write(process, area + AREA_BINDINGS, bindings, sizeof(bindings)));
+
+    for (guint i = 0; i < plan->slots->len; i++) {
+        uint64_t stub = area + AREA_IMPORT_STUBS + (uint64_t)indexes[i] * IMPORT_STUB_SIZE;
+        if (indexes[i] == BINDING_COUNT)
+            plan->missed |= import_at(slots[i].binding.import)->tracers;
+        else
+            TRY(redirect(process, &slots[i], stub, plan));
+    }
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/*
+ * Points the GOT slots that the tracers need at the agent's import stubs, and back. These patches
+ * are not in the ledger, since the agent adds to them: a slot itself says which binding undoes it.
+ */
+#pragma once
+
+#include "agent/tracers/imports.h"
+#include "inject/area.h"
+#include "ruby/vm.h"
+
+struct import_plan {
+    GArray *slots;   /* struct import_slot */
+    uint32_t hooked; /* as in struct trace_readings */
+    uint32_t missed;
+};
+
+/* Gives struct patch: each slot that leads to a stub in one of the areas, whoever put it there. */
+GArray *import_hooks_find(struct process *process, const GArray *modules, const GArray *areas);
+/* Undoes those that are still there. All threads must be held. */
+MUST_CHECK struct error *import_hooks_restore(const struct process *process, const GArray *hooks);
+
+/* Gives the `slots` for the tracers that are on. Also finds what the agent calls in libc. */
+GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing);
+/* All threads must be held. A slot whose module has gone since is passed over. */
+MUST_CHECK struct error *import_hooks_apply(const struct process *process, uint64_t area,
+                                            struct import_plan *plan);

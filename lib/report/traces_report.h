@@ -1,0 +1,15 @@
+/* What the tracers counted, for people and for scripts. The numbers may be differences. */
+#pragma once
+
+#include "report/emitter.h"
+#include "report/terminal.h"
+
+/* A short table for each, with at most `top` rows, or a default for 0. */
+void text_write_traces(const struct traces *traces, size_t top, bool with_signs, FILE *out);
+/* The key "tracers", unless there are none. With `top` 0, every row. */
+void emit_traces(struct emitter *emitter, const struct traces *traces, size_t top);
+
+/* What one row of the table is: "sql", "endpoint". NULL for a main table with a few fixed names. */
+const char *trace_table_subject(const struct trace_table *table);
+/* Its one row if that has no label, else NULL. */
+const struct trace_row *trace_table_totals(const struct trace_table *table);

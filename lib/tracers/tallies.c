@@ -1,0 +1,40 @@
+#include "tracers/tracer.h"
+
+static int64_t clamped(uint64_t value)
+{
+    return (int64_t)MIN(value, INT64_MAX);
+}
+
+static char *label_of(const struct trace_data *data, const struct tally *tally)
+{
+    if (!tally->label)
+        return g_strdup(TRACE_OTHER);
+    g_autofree char *text = g_strndup(data->labels + tally->label, tally->length);
+    return tally->line ? g_strdup_printf("%s:%d", text, tally->line) : g_steal_pointer(&text);
+}
+
+void tallies_dump(const struct trace_data *data, enum tally_table source,
+                  const struct tally_column *columns, char *(*rename)(const char *label),
+                  struct trace_table *table)
+{
+    int indexes[TALLY_COUNTERS];
+    for (int i = 0; columns[i].name; i++)
+        indexes[i] = trace_table_column(table, columns[i].name, columns[i].unit, false);
+    for (guint t = 0; t < data->tallies->len; t++) {
+        const struct tally *tally = &g_array_index(data->tallies, struct tally, t);
+        if (tally->table != source || !tally->counters[TALLY_CALLS])
+            continue;
+        g_autofree char *label = label_of(data, tally);
+        g_autofree char *renamed = rename ? rename(label) : NULL;
+        struct trace_row *row = trace_table_row(table, renamed ? renamed : label);
+        for (int i = 0; columns[i].name; i++)
+            trace_table_count(table, row, indexes[i], clamped(tally->counters[columns[i].counter]));
+    }
+}
+
+void trace_table_put(struct trace_table *table, const char *column, enum trace_unit unit,
+                     uint64_t value)
+{
+    trace_row_set(trace_table_row(table, ""), trace_table_column(table, column, unit, false),
+                  clamped(value));
+}

@@ -1,0 +1,62 @@
+/* The host's half of a tracer. docs/tracers.md says how to add one. */
+#pragma once
+
+#include "agent/abi.h"
+#include "profile/trace_remarks.h"
+#include "ruby/vm.h"
+
+/* A process that is being recorded, as far as it can be read from outside. */
+struct traced {
+    const struct process *process;
+    const struct pointer_path *gc_count;
+    const struct tracing *tracing;
+};
+
+/* A copy of what the agent has counted since the last reset. */
+struct trace_data {
+    struct trace_header header;
+    GArray *tallies; /* struct tally; each has a table, and a label within `labels` */
+    char *labels;
+};
+
+/* Only `dump` is required. */
+struct tracer {
+    const char *name;
+    uint32_t bit;
+    /* Before the attach: tells the agent what it needs to know, and turns optional parts on. */
+    void (*start)(const struct ruby_vm *vm, struct tracing *tracing);
+    /* Reads from outside what ends the window: at each report and checkpoint, and at detach. */
+    void (*stop)(const struct traced *traced, struct trace_readings *readings);
+    /* Makes what `stop` has just read the window's start. Tallies are zeroed without its help. */
+    void (*reset)(struct trace_readings *readings);
+    /* Adds its tables. Nothing in `data` can be trusted. */
+    void (*dump)(const struct tracer *tracer, const struct trace_data *data, struct traces *traces);
+    /* What to tell the user if no module calls what it hooks, or NULL if it does not matter. */
+    const char *if_unused;
+};
+
+extern const struct tracer gc_tracer, resources_tracer, malloc_tracer;
+
+/* A list of them ends with one that has no name. */
+struct tally_column {
+    const char *name;
+    enum trace_unit unit;
+    enum tally_counter counter;
+};
+
+/*
+ * Gives `table` a row for each label of `source` that has calls. `rename`, unless
+ * NULL, gives a row's label for the agent's, as a new string.
+ */
+void tallies_dump(const struct trace_data *data, enum tally_table source,
+                  const struct tally_column *columns, char *(*rename)(const char *label),
+                  struct trace_table *table);
+
+/* For a table that has one row. */
+void trace_table_put(struct trace_table *table, const char *column, enum trace_unit unit,
+                     uint64_t value);
+/* The growth of a counter. One that is not from the same source can be a little behind. */
+static inline uint64_t growth(uint64_t before, uint64_t after)
+{
+    return after > before ? after - before : 0;
+}

@@ -1,0 +1,108 @@
+#include "tracers/tracers.h"
+
+#include "ruby/versions.h"
+
+/* In the order of the report. */
+static const struct tracer *const all[] = {
+    &gc_tracer,
+    &resources_tracer,
+    &malloc_tracer,
+};
+
+#define FOR_EACH_TRACER(tracer, chosen)                                                            \
+    for (const struct tracer *const *tracer = all; tracer < all + G_N_ELEMENTS(all); tracer++)     \
+        if ((*(tracer))->bit & (chosen))
+
+static uint32_t named(const char *name)
+{
+    uint32_t bits = 0;
+    FOR_EACH_TRACER(tracer, UINT32_MAX)
+    {
+        if (g_str_equal(name, (*tracer)->name) || g_str_equal(name, "all"))
+            bits |= (*tracer)->bit;
+    }
+    return bits;
+}
+
+static struct error *unknown(const char *name)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    FOR_EACH_TRACER(tracer, UINT32_MAX)
+    g_string_append_printf(names, "%s%s", names->len ? "," : "", (*tracer)->name);
+    return error_of_kind(ERROR_USAGE,
+                         "there is no tracer '%s'; --trace takes all, none or some of %s", name,
+                         names->str);
+}
+
+struct error *tracers_parse(const char *list, uint32_t *tracers)
+{
+    *tracers = 0;
+    if (g_str_equal(list, "none"))
+        return NULL;
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    for (char **name = names; *name; name++) {
+        if (!named(g_strstrip(*name)))
+            return unknown(*name);
+        *tracers |= named(*name);
+    }
+    return *tracers ? NULL : unknown(list);
+}
+
+struct tracing tracers_start(const struct ruby_vm *vm, uint32_t tracers)
+{
+    struct tracing tracing = {.on = tracers,
+                              .context_tag = version_context_tag(vm->series),
+                              .gc = version_gc_layout(vm->series),
+                              .has_gvl = ruby_vm_function(vm, "ruby_thread_has_gvl_p"),
+                              .during_gc = ruby_vm_function(vm, "rb_during_gc")};
+    FOR_EACH_TRACER(tracer, tracers)
+    {
+        if ((*tracer)->start)
+            (*tracer)->start(vm, &tracing);
+    }
+    return tracing;
+}
+
+void tracers_stop(const struct traced *traced, struct trace_readings *readings)
+{
+    FOR_EACH_TRACER(tracer, readings->on)
+    {
+        if ((*tracer)->stop)
+            (*tracer)->stop(traced, readings);
+    }
+}
+
+void tracers_reset(const struct traced *traced, struct trace_readings *readings)
+{
+    tracers_stop(traced, readings);
+    readings->resets++;
+    FOR_EACH_TRACER(tracer, readings->on)
+    {
+        if ((*tracer)->reset)
+            (*tracer)->reset(readings);
+    }
+}
+
+static void warn_about(const struct tracer *tracer, const struct trace_data *data,
+                       struct traces *traces)
+{
+    const struct trace_header *header = &data->header;
+    if ((header->outside.missed | header->missed) & tracer->bit)
+        traces_remark(traces, tracer->name, TRACE_WARNINGS,
+                      "some calls are not counted, since a library's imports could not be hooked");
+    else if (tracer->if_unused && !((header->outside.hooked | header->hooked) & tracer->bit))
+        traces_remark(traces, tracer->name, TRACE_NOTES, tracer->if_unused);
+    if (header->crowded & tracer->bit)
+        traces_remark(traces, tracer->name, TRACE_WARNINGS,
+                      "there was no room to follow every connection and thread, so some figures "
+                      "are too low; raise --max-memory");
+}
+
+void tracers_dump(const struct trace_data *data, struct traces *traces)
+{
+    FOR_EACH_TRACER(tracer, data->header.outside.on)
+    {
+        (*tracer)->dump(*tracer, data, traces);
+        warn_about(*tracer, data, traces);
+    }
+}
