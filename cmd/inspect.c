@@ -6,6 +6,7 @@
 #include "options.h"
 #include "process/permission.h"
 #include "report/emitter.h"
+#include "report/grid.h"
 
 struct inspection {
     const struct plan *plan;
@@ -64,15 +65,28 @@ static const struct hook *hook_at(const struct plan *plan, guint index)
     return &g_array_index(plan->hooks, struct hook, index);
 }
 
-static void print_hook(const struct ruby_vm *vm, const struct hook *hook)
+static void add_hook(struct grid *grid, const struct ruby_vm *vm, const struct hook *hook)
 {
     const char *name = hook_name(vm, hook);
     g_autofree char *where = hook->at_entry
                                  ? g_strdup("entry")
                                  : g_strdup_printf("%u call sites, %u GOT slots",
                                                    hook->call_sites->len, hook->got_slots->len);
-    print_line(stdout, "  0x%" PRIx64 "  %-32s %-11s %s", hook_address(vm, hook),
-               name ? name : "(no symbol)", hook_purpose(hook), where);
+    g_autofree char *address = g_strdup_printf("  0x%" PRIx64, hook_address(vm, hook));
+    grid_add(grid, address);
+    grid_add_name(grid, STYLE_NAME, name ? name : "(no symbol)");
+    grid_add(grid, hook_purpose(hook));
+    grid_add(grid, where);
+}
+
+static void print_hooks(const struct plan *plan)
+{
+    SCOPED(grid) grid = grid_create(3);
+    grid_align_left(grid, 1);
+    grid_align_left(grid, 2);
+    for (guint i = 0; i < hook_count(plan); i++)
+        add_hook(grid, plan->vm, hook_at(plan, i));
+    grid_write(grid, stdout);
 }
 
 static void print_text(const struct inspection *inspection)
@@ -80,29 +94,28 @@ static void print_text(const struct inspection *inspection)
     const struct plan *plan = inspection->plan;
     const struct ruby_vm *vm = plan->vm;
     const char *build_id = elf_image_build_id(vm->image);
-    print_line(stdout, "Process     %d (%s)%s", plan->process->pid, inspection->command,
+    print_fact("Process     ", "%d (%s)%s", plan->process->pid, inspection->command,
                areas_recording(plan->areas) ? ", attached" : "");
-    print_line(stdout, "Ruby        %s, %s, %s", vm->version, linking(vm),
+    print_fact("Ruby        ", "%s, %s, %s", vm->version, linking(vm),
                elf_image_is_position_independent(vm->image) ? "position-independent" : "not PIE");
-    print_line(stdout, "Module      %s%s%s", vm->module->path,
-               vm->module->deleted ? ", deleted" : "", vm->from_memory ? ", read from memory" : "");
-    print_line(stdout, "Build id    %s", build_id ? build_id : "none");
-    print_line(stdout, "Symbols     .%s", symbols(vm));
+    print_fact("Module      ", "%s%s%s", vm->module->path, vm->module->deleted ? ", deleted" : "",
+               vm->from_memory ? ", read from memory" : "");
+    print_fact("Build id    ", "%s", build_id ? build_id : "none");
+    print_fact("Symbols     ", ".%s", symbols(vm));
     if (vm->debug)
-        print_line(stdout, "Debug file  %s, found by %s", vm->debug->path, vm->debug->found_by);
-    print_line(stdout, "DWARF       %s",
+        print_fact("Debug file  ", "%s, found by %s", vm->debug->path, vm->debug->found_by);
+    print_fact("DWARF       ", "%s",
                plan->findings.dwarf_problem ? plan->findings.dwarf_problem
                : plan->findings.has_dwarf   ? "describes the VM"
                                             : "none for the VM");
     if (plan->hooks)
-        print_line(stdout, "Layout      %s", layout_source_name(plan->findings.source));
-    print_line(stdout, "Hooks       %u", hook_count(plan));
-    for (guint i = 0; i < hook_count(plan); i++)
-        print_hook(vm, hook_at(plan, i));
+        print_fact("Layout      ", "%s", layout_source_name(plan->findings.source));
+    print_fact("Hooks       ", "%u", hook_count(plan));
+    print_hooks(plan);
     if (inspection->obstacle)
-        print_line(stdout, "Attach      would fail: %s", inspection->obstacle->message);
+        print_fact("Attach      ", "would fail: %s", inspection->obstacle->message);
     else
-        print_line(stdout, "Attach      would work%s",
+        print_fact("Attach      ", "would work%s",
                    inspection->seccomp_undecided
                        ? ", if its seccomp filter allows; that is read at attach"
                        : "");
@@ -191,6 +204,10 @@ static struct error *inspect(struct invocation *invocation)
     if (format != FORMAT_TEXT)
         return emit_document(&inspection, format);
     print_text(&inspection);
+    TRY(flush_output());
+    bool attached = areas_recording(plan->areas) != NULL;
+    if (attached || !obstacle)
+        say("Next: `memprof %s %d`.", attached ? "report" : "attach", process->pid);
     return NULL;
 }
 

@@ -3,39 +3,76 @@
 #include "recording/survey.h"
 #include "report/emitter.h"
 #include "report/figures.h"
+#include "report/grid.h"
 
 #define LONGEST_COMMAND 100
 
+static void add_pid(struct grid *grid, pid_t pid)
+{
+    g_autofree char *text = g_strdup_printf("%d", pid);
+    grid_add(grid, text);
+}
+
 static void print_processes(const GArray *processes)
 {
+    static const char *const headings[] = {"PID", "RUBY", "RSS", "STATE", "COMMAND", NULL};
+    struct terminal terminal = terminal_of(stdout);
     if (!processes->len) {
-        puts("No Ruby process can be attached.");
+        terminal_line(&terminal, NULL, STYLE_PLAIN, "No Ruby process can be attached.");
         return;
     }
-    printf("Ruby processes\n%8s  %-8s %10s  %-9s %s\n", "PID", "RUBY", "RSS", "STATE", "COMMAND");
+    SCOPED(grid) grid = grid_create_headed(headings);
+    grid_align_left(grid, 1);
+    grid_align_left(grid, 3);
     for (guint i = 0; i < processes->len; i++) {
         const struct ruby_process *process = &g_array_index(processes, struct ruby_process, i);
-        print_line(stdout, "%8d  %-8s %10s  %-9s %.*s", process->pid, process->version,
-                   figure_bytes(process->rss_bytes).text, process->attached ? "attached" : "-",
-                   LONGEST_COMMAND, process->command);
+        g_autofree char *command = g_strndup(process->command, LONGEST_COMMAND);
+        add_pid(grid, process->pid);
+        grid_add_name(grid, STYLE_PLAIN, process->version);
+        grid_add(grid, figure_bytes(process->rss_bytes).text);
+        grid_add(grid, process->attached ? "attached" : "-");
+        grid_add_name(grid, STYLE_PLAIN, command);
     }
+    terminal_line(&terminal, NULL, STYLE_HEADING, "Ruby processes");
+    grid_write(grid, stdout);
 }
 
 static void print_recordings(const GArray *recordings)
 {
+    static const char *const headings[] = {"PID", "STATE", "STARTED", "COMMAND", "FILE", NULL};
+    struct terminal terminal = terminal_of(stdout);
+    putchar('\n');
     if (!recordings->len) {
-        puts("\nThere are no recordings.");
+        terminal_line(&terminal, NULL, STYLE_PLAIN, "There are no recordings.");
         return;
     }
-    printf("\nRecordings\n%8s  %-9s %-21s %-16s %s\n", "PID", "STATE", "STARTED", "COMMAND",
-           "FILE");
+    SCOPED(grid) grid = grid_create_headed(headings);
+    grid_align_left(grid, 1);
+    grid_align_left(grid, 3);
     for (guint i = 0; i < recordings->len; i++) {
         const struct recording_summary *entry =
             &g_array_index(recordings, struct recording_summary, i);
-        print_line(stdout, "%8d  %-9s %-21s %-16s %s", entry->record->pid,
-                   recording_state_name(entry->state), figure_date(entry->saved->started_at).text,
-                   entry->saved->command, entry->record->output);
+        add_pid(grid, entry->record->pid);
+        grid_add(grid, recording_state_name(entry->state));
+        grid_add(grid, figure_date(entry->saved->started_at).text);
+        grid_add_name(grid, STYLE_PLAIN, entry->saved->command);
+        grid_add_name(grid, STYLE_PLAIN, entry->record->output);
     }
+    terminal_line(&terminal, NULL, STYLE_HEADING, "Recordings");
+    grid_write(grid, stdout);
+}
+
+static void suggest_next(const GArray *processes, const GArray *recordings)
+{
+    const struct ruby_process *first = (const void *)processes->data;
+    if (processes->len == 1)
+        say("Next: `memprof %s %d`.", first->attached ? "report" : "attach", first->pid);
+    else if (processes->len > 1)
+        say("Next: `memprof attach PID`%s.", recordings->len ? ", or `memprof report PID`" : "");
+    else if (recordings->len)
+        say("Next: `memprof report PID`.");
+    else
+        say("Next: start a Ruby program, or record one with `memprof run -- COMMAND`.");
 }
 
 static void emit_process(struct emitter *emitter, const struct ruby_process *process)
@@ -106,6 +143,8 @@ static struct error *list(struct invocation *invocation)
     if (denied)
         say("You may not trace %u other process%s that may be Ruby; try sudo.", denied,
             denied == 1 ? "" : "es");
+    if (format == FORMAT_TEXT)
+        suggest_next(processes, recordings);
     return NULL;
 }
 

@@ -33,6 +33,17 @@ void say(const char *format, ...)
         fprintf(stderr, "%s\n", line); /* In one write, since others may share the stream. */
 }
 
+void print_fact(const char *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = escaped(format, arguments);
+    va_end(arguments);
+    progress_clear();
+    struct terminal terminal = terminal_of(stdout);
+    terminal_line(&terminal, lead, STYLE_PLAIN, "%s", line);
+}
+
 void print_line(FILE *out, const char *format, ...)
 {
     va_list arguments;

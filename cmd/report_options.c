@@ -25,7 +25,7 @@ struct error *profile_of_operand(const char *operand, struct profile **profile, 
 {
     pid_t pid = 0;
     if (operand && !is_number(operand))
-        return profile_load(operand, profile);
+        return profile_load(g_str_equal(operand, "-") ? "/dev/stdin" : operand, profile);
     if (operand)
         TRY(parse_pid(operand, &pid));
     /* attach and detach take a thread's id too, and the recording is then its process's. */

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "profile/format.h"
+#include "profile/mistaken.h"
 
 struct error *profile_save(const struct profile *profile, const char *path)
 {
@@ -23,6 +24,28 @@ struct error *profile_save(const struct profile *profile, const char *path)
     return file_replace(path, data, size);
 }
 
+/* As after `docker exec -t ... cat`. The checksum shows whether the result is the original. */
+static bool load_with_line_feeds_restored(int fd, off_t size, GString *contents,
+                                          struct profile **profile)
+{
+    return (uint64_t)size <= FORMAT_MAX_FILE_SIZE && contents->len >= MAGIC_SIZE &&
+           memcmp(contents->str, FORMAT_MAGIC, MAGIC_SIZE) == 0 &&
+           succeeded(file_read_up_to(fd, (uint64_t)size, contents)) &&
+           restore_line_feeds(contents) &&
+           succeeded(profile_decode(contents->str, contents->len, profile));
+}
+
+static struct error *read_and_decode(int fd, GString *contents, struct profile **profile)
+{
+    uint64_t file_size;
+    TRY(file_read_up_to(fd, TELLING_SIZE, contents));
+    TRY(profile_mistaken_for(contents));
+    TRY(format_read_header(contents->str, contents->len, &file_size));
+    /* One byte more shows whether the file goes on after its end. */
+    TRY(file_read_up_to(fd, file_size + 1, contents));
+    return profile_decode(contents->str, contents->len, profile);
+}
+
 static struct error *load_from(int fd, struct profile **profile)
 {
     struct stat status;
@@ -35,12 +58,10 @@ static struct error *load_from(int fd, struct profile **profile)
                             "profiles");
 
     g_autoptr(GString) contents = g_string_new(NULL);
-    uint64_t file_size;
-    TRY(file_read_up_to(fd, HEADER_SIZE, contents));
-    TRY(format_read_header(contents->str, contents->len, &file_size));
-    /* One byte more shows whether the file goes on after its end. */
-    TRY(file_read_up_to(fd, file_size + 1, contents));
-    return profile_decode(contents->str, contents->len, profile);
+    SCOPED(error) error = read_and_decode(fd, contents, profile);
+    if (error && load_with_line_feeds_restored(fd, status.st_size, contents, profile))
+        return NULL;
+    return g_steal_pointer(&error);
 }
 
 struct error *profile_load(const char *path, struct profile **profile)

@@ -121,6 +121,7 @@ const struct name *catalog_intern(struct catalog *catalog, const char *bytes)
         name = g_new0(struct name, 1);
         name->bytes = g_strdup(bytes);
         name->shown = text_for_terminal(bytes);
+        name->shortened = strchr(bytes, '/') ? path_shortened(name->shown) : name->shown;
         name->id = (guint)g_tree_nnodes(catalog->names) + 1;
         g_tree_insert(catalog->names, name->bytes, name);
     }

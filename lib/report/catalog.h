@@ -10,6 +10,7 @@
 struct name {
     char *bytes;
     char *shown;            /* safe for a terminal */
+    const char *shortened;  /* the end of `shown` that path_shortened() gives */
     const struct name *gem; /* private to catalog_gem() */
     guint id;
 };

@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "report/formats.h"
+#include "report/text_parts.h"
 
 #define DEFAULT_TEXT_ROWS 30
 
@@ -29,6 +29,8 @@ const char *format_usual_file(enum report_format format)
 {
     if (format == FORMAT_HTML)
         return "report.html";
+    if (format == FORMAT_SPEEDSCOPE)
+        return "profile.speedscope.json";
     return format == FORMAT_PPROF ? "profile.pb.gz" : NULL;
 }
 
@@ -135,15 +137,35 @@ struct error *report_write(const struct profile *profile, const struct report_op
     return error;
 }
 
+/* For the formats that have no words of their own. */
+static const char *why_empty(const struct profile *profile, const struct report_options *options,
+                             const struct totals *totals)
+{
+    if (options->native) {
+        SCOPED(catalog) catalog = catalog_create(profile);
+        g_autoptr(GArray) groups = groups_collect_native(profile, catalog);
+        return groups->len ? NULL : "no call to malloc or mmap was sampled. Record for longer";
+    }
+    if (totals->allocated == 0)
+        return report_why_empty(
+            &(struct report){.first = profile->processes->pdata[0], .totals = *totals});
+    bool counts_retained = options->format == FORMAT_STATS ||
+                           (options->format == FORMAT_FOLDED && options->sort != SORT_ALLOCATED);
+    return counts_retained && totals->retained == 0 ? "every recorded object has been freed" : NULL;
+}
+
 char *report_caveat(const struct profile *profile, const struct report_options *options)
 {
     struct totals totals = totals_of_profile(profile);
     bool unmarked = is_for_a_viewer(options->format) || options->format == FORMAT_STATS;
     if (!unmarked)
         return NULL;
+    const char *why = why_empty(profile, options, &totals);
+    if (why)
+        return g_strdup_printf("nothing to show: %s", why);
     if (options->native || totals.sampled || (options->by == BY_APP && totals.stacks_sampled))
         return g_strdup("these figures are estimates, scaled up from samples");
-    if (options->format == FORMAT_STATS || totals.allocated == 0)
+    if (options->format == FORMAT_STATS)
         return NULL;
     if (!totals.has_stacks)
         return g_strdup("sites without stacks stand alone; record with --stacks N to see callers");

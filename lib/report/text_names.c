@@ -1,12 +1,11 @@
 /* How text shows the names of a group: its class, its place and its stack. */
 #include <inttypes.h>
 
-#include "report/gem.h"
 #include "report/text_parts.h"
 
 char *text_of_place(const struct name *place, int32_t line)
 {
-    const char *path = path_shortened(place->shown);
+    const char *path = place->shortened;
     if (line == 0 && (path[0] == '(' || !path[0]))
         return g_strdup(path);
     return g_strdup_printf("%s:%" PRId32, path, line);
@@ -47,7 +46,7 @@ void grid_add_group(struct grid *grid, const struct group *group)
         g_autofree char *place = text_of_place(group->place, group->line);
         grid_add(grid, place);
     } else if (group->place) {
-        grid_add(grid, path_shortened(group->place->shown));
+        grid_add(grid, group->place->shortened);
     } else if (!group->class_name) {
         grid_add(grid, "");
     }

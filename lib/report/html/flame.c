@@ -79,7 +79,7 @@ static guint add_frame(struct writer *writer, enum frame_kind kind, const struct
     g_autofree char *place = file ? text_of_place(file, line) : NULL;
     int64_t row[5] = {kind};
     row[1] = name_index(writer, label->shown);
-    row[2] = name_index(writer, file ? path_shortened(file->shown) : "");
+    row[2] = name_index(writer, file ? file->shortened : "");
     row[3] = name_index(writer, place ? place : "");
     row[4] = name_index(writer, (file ? catalog_gem(writer->catalog, file) : label)->shown);
     return append_row(&writer->frames, row, G_N_ELEMENTS(row)) + 1;

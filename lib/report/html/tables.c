@@ -36,7 +36,7 @@ static void emit_group(struct page *page, const struct totals *totals, const str
         emit_string(page->data, NULL, group->class_name->shown);
     if (group->place) {
         g_autofree char *site = group->class_name ? text_of_place(group->place, group->line) : NULL;
-        emit_string(page->data, NULL, site ? site : path_shortened(group->place->shown));
+        emit_string(page->data, NULL, site ? site : group->place->shortened);
     }
     emit_list_end(page->data);
 }

@@ -96,7 +96,7 @@ class FlamePanel {
     const folded = this.details.index === DETAIL.yourCode;
     this.note.textContent = [
       tree.root.total ? 'Callers are above what they call. Click a box to zoom in.' : 'Nothing was counted here.',
-      folded ? 'A box that ends in \u2026 is a call into a library, with all the library code under it.' : '',
+      folded ? 'A box that ends in + is a call into a library, with all the library code under it.' : '',
       this.measure.note,
     ].join(' ');
   }

@@ -3,7 +3,8 @@
 
 const ROW_HEIGHT = 20;
 const LEAST_WIDTH = 0.6;
-const LEAST_LABELLED_WIDTH = 28;
+const LEAST_LABELLED_WIDTH = 34;
+const LONGEST_LABEL = 400;
 
 /** @typedef {{box: Box, x: number, width: number}} Placed */
 
@@ -112,7 +113,7 @@ class FlameCanvas {
     context.fillStyle = context.strokeStyle = colours.get('text') ?? '';
     if (box === this.selected && box !== this.zoomed) context.strokeRect(x + 0.5, y + 0.5, width - 2, ROW_HEIGHT - 2);
     if (width < LEAST_LABELLED_WIDTH) return;
-    const label = fitLabel(this.tree.label(box), box.frame.kind === 'object', Math.floor((width - 8) / letter));
+    const label = fitLabel(this.tree.label(box), Math.floor((width - 8) / letter));
     context.fillText(label, x + 4, y + ROW_HEIGHT / 2, width - 8);
   }
 
@@ -166,13 +167,14 @@ class FlameCanvas {
 }
 
 /**
- * A method's own name is at the end of its label, and an object's class at the start.
+ * Leaves out what says least: namespaces and folders, then "block in", then all but the own name.
  * @param {string} label
- * @param {boolean} keepStart
  * @param {number} room In letters.
  * @returns {string}
  */
-function fitLabel(label, keepStart, room) {
-  if (label.length <= room) return label;
-  return keepStart ? `${label.slice(0, room - 1)}\u2026` : `\u2026${label.slice(1 - room)}`;
+function fitLabel(label, room) {
+  for (const dispensable of [/(\w+::)+|[^\s(]*\//g, /^(block|rescue|ensure).*? in /, /^\w+(?=[#.])|^_.*? \(/]) {
+    if (label.length > room) label = label.slice(0, LONGEST_LABEL).replace(dispensable, '');
+  }
+  return label.length > room ? `${label.slice(0, room - 1)}\u2026` : label;
 }

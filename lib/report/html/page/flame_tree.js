@@ -176,7 +176,7 @@ class FlameTree {
   /** @param {Box} box @returns {string} */
   label({frame, folds}) {
     if (frame.kind === 'object') return frame.place ? `${frame.label} at ${frame.place}` : frame.label;
-    if (folds) return `${frame.label} \u2026`;
+    if (folds) return `${frame.label} +`;
     return this.detail === DETAIL.lines && frame.place ? `${frame.label}  ${frame.place}` : frame.label;
   }
 }
