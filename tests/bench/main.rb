@@ -22,7 +22,8 @@ end
 
 module Bench
   BENCHMARKS = {
-    'loop' => Loop, 'redmine' => RedmineCpu, 'stall' => Stall, 'memory' => Memory, 'scale' => Scale
+    'loop' => Loop, 'redmine' => RedmineCpu, 'stall' => Stall, 'memory' => Memory, 'scale' => Scale,
+    'saving' => Saving
   }.freeze
 
   # Returns whether every measurement could be made.

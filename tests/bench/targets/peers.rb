@@ -35,6 +35,11 @@ module Peers
       # Only fetching the results frees the samples.
       raise 'StackProf took no samples' if StackProf.results.fetch(:samples).zero?
     end
+
+    def save(path)
+      StackProf.stop
+      StackProf.results(path)
+    end
   end
 
   BY_KEY = {
@@ -43,11 +48,11 @@ module Peers
     'stackprof_1' => ObjectSampling.new(1)
   }.freeze
 
-  # Carries out `load`, `start` or `stop`. Returns false if this Ruby does not have the peer.
-  def self.command(verb, key)
+  # Carries out `load`, `start`, `stop` or `save`. Returns false if this Ruby lacks the peer.
+  def self.command(verb, key, *arguments)
     peer = BY_KEY.fetch(key)
     require peer.library
-    peer.public_send(verb) unless verb == 'load'
+    peer.public_send(verb, *arguments) unless verb == 'load'
     true
   rescue LoadError
     raise unless verb == 'load'
