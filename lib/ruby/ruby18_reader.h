@@ -24,7 +24,7 @@ struct ruby18_entry {
 /* All zeros unless `object` is the address of a slot. */
 struct ruby18_slot ruby18_read_slot(const struct ruby18_reader *reader, VALUE object);
 /* The struct ruby18_entry of an st_table, which may be 0. Adds its bytes to `size`, unless NULL. */
-GArray *ruby18_read_table(const struct ruby18_reader *reader, uint64_t table, uint64_t *size);
+GArray *ruby18_read_table(const struct ruby18_reader *reader, uint64_t address, uint64_t *size);
 /* A C string, cut if it is very long, or NULL. The caller frees it. */
 char *ruby18_read_text(const struct ruby18_reader *reader, uint64_t address);
 /* Lasts as long as the reader. NULL if the ID has none. */
