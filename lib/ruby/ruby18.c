@@ -9,30 +9,39 @@
 #define PATIENCE SECONDS(60)
 #define SLOTS_A_PIECE (HEAP_LARGEST_PAGE / sizeof(struct ruby18_slot))
 
-static uint64_t last_variable_read(const struct ruby_vm *vm, const GArray *operands, uint8_t size)
+static void add_variables_used(const struct ruby_vm *vm, const GArray *operands, GArray *variables)
 {
-    for (guint i = operands->len; i-- > 0;) {
-        const struct code_reference *read = &g_array_index(operands, struct code_reference, i);
-        if (read->size == size && !elf_image_bytes(vm->image, read->target, size))
-            return vm->module->bias + read->target;
+    for (guint i = 0; i < operands->len; i++) {
+        struct code_reference use = g_array_index(operands, struct code_reference, i);
+        if (use.kind != REFERENCE_ADDRESS || elf_image_bytes(vm->image, use.target, 1))
+            continue;
+        use.target += vm->module->bias;
+        g_array_append_val(variables, use);
     }
-    return 0;
+}
+
+GArray *ruby18_variables_used(const struct ruby_vm *vm, const char *user)
+{
+    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct code_reference));
+    g_autoptr(GArray) operands = code_list_operands(vm->image, ruby_vm_symbol(vm, user));
+    add_variables_used(vm, operands, variables);
+    /* An unoptimised build leaves them to the first function that it calls. */
+    if (!variables->len && operands->len) {
+        g_autoptr(GArray) inner =
+            code_list_operands(vm->image, g_array_index(operands, struct code_reference, 0).target);
+        add_variables_used(vm, inner, variables);
+    }
+    return variables;
 }
 
 uint64_t ruby18_static_variable(const struct ruby_vm *vm, const char *name, uint8_t size,
                                 const char *user)
 {
     uint64_t found = ruby_vm_function(vm, name);
-    g_autoptr(GArray) operands = code_list_operands(vm->image, ruby_vm_symbol(vm, user));
-    if (!found)
-        found = last_variable_read(vm, operands, size);
-    /* An unoptimised build leaves the reading to the first function that it calls. */
-    for (guint i = 0; !found && i < operands->len; i++) {
-        const struct code_reference *call = &g_array_index(operands, struct code_reference, i);
-        if (call->kind != REFERENCE_ADDRESS) {
-            g_autoptr(GArray) inner = code_list_operands(vm->image, call->target);
-            return last_variable_read(vm, inner, size);
-        }
+    g_autoptr(GArray) variables = found ? NULL : ruby18_variables_used(vm, user);
+    for (guint i = 0; variables && i < variables->len; i++) {
+        if (g_array_index(variables, struct code_reference, i).size == size)
+            found = g_array_index(variables, struct code_reference, i).target;
     }
     return found;
 }

@@ -8,10 +8,9 @@
 MUST_CHECK struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_findings *findings);
 /* Only the addresses of variables. */
 struct ruby18_description ruby18_variables(const struct ruby_vm *vm);
-/*
- * The address in the process of a static variable that starts as zero, or 0. Without its symbol,
- * it is the last one of that size which the exported function `user` reads.
- */
+/* Each struct code_reference that a function makes to .bss, with the address in the process. */
+GArray *ruby18_variables_used(const struct ruby_vm *vm, const char *user);
+/* The address in the process, or 0. Without its symbol, it is the last of that size in `user`. */
 uint64_t ruby18_static_variable(const struct ruby_vm *vm, const char *name, uint8_t size,
                                 const char *user);
 
