@@ -52,6 +52,8 @@ static const char *hook_purpose(const struct hook *hook)
         return "compaction";
     if (hook->target.purpose == HOOK_RECYCLING || hook->target.purpose == HOOK_MARKING)
         return "freeing";
+    if (hook->target.purpose == HOOK_COLLECTING)
+        return "gc";
     return hook->target.purpose == HOOK_VM_EXITING ? "exit" : "allocation";
 }
 

@@ -40,6 +40,8 @@ struct agent_entries {
     uint32_t locating_object; /* (object) before rb_gc_location() */
     uint32_t recycling;       /* (object) before Ruby 1.8 frees it outside a GC */
     uint32_t marking;         /* () in each GC of Ruby 1.8, before anything is freed */
+    uint32_t collecting;      /* () before its garbage_collect() */
+    uint32_t collected;       /* () and after */
     uint32_t vm_exiting;      /* () before the VM frees what it still holds */
 };
 

@@ -58,6 +58,8 @@ struct agent_scratch {
     bool moves_followed;
     uint64_t vm_baseline;
     uint64_t last_compaction; /* the GC count then, plus one */
+    uint32_t markings;        /* Ruby 1.8's collections */
+    uint64_t only_thread;     /* its thread pointer, once it has allocated */
     struct lane lanes[LANE_COUNT];
 };
 

@@ -13,6 +13,8 @@ SECTIONS
         LONG(ABSOLUTE(agent_locating_object))
         LONG(ABSOLUTE(agent_recycling))
         LONG(ABSOLUTE(agent_marking))
+        LONG(ABSOLUTE(agent_collecting))
+        LONG(ABSOLUTE(agent_collected))
         LONG(ABSOLUTE(agent_vm_exiting))
         *(.text .text.*)
         *(.rodata .rodata.*)

@@ -9,6 +9,8 @@ void agent_signal_action(int signal, uint64_t action, uint64_t old_action);
 void agent_locating_object(VALUE object);
 void agent_recycling(VALUE object);
 void agent_marking(void);
+void agent_collecting(void);
+void agent_collected(void);
 void agent_vm_exiting(void);
 
 /* The import stubs call this one directly. */

@@ -15,6 +15,12 @@ static inline uint32_t user_shift(void)
     return ruby18_user_shift(word_at(object_class(word_at(RUBY18.object_class))));
 }
 
+/* For a hook that any thread can reach: whether the VM's position can be read. */
+static inline bool ruby18_runs_here(void)
+{
+    return scratch()->only_thread == arch_thread_pointer();
+}
+
 /* ruby18_objects.c */
 
 /* Stands in for all of agent_allocated(). */

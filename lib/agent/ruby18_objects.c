@@ -9,6 +9,7 @@
 #include "agent/ruby18.h"
 #include "agent/shadow.h"
 #include "agent/tables.h"
+#include "agent/tracers/tracer.h"
 #include "agent/vm_count.h"
 
 static uint32_t find_row(uint32_t site, VALUE subject)
@@ -59,6 +60,10 @@ VALUE ruby18_allocated(VALUE object)
     count_newborn();
     struct lane_events due = lane_advance(lane_enter(ONLY_RACTOR));
     vm_count_check();
+    if (due.check) {
+        scratch()->only_thread = arch_thread_pointer();
+        tracers_tick(false);
+    }
     shadow_set(object, 0);
     if (!due.sample && control.sample > 1)
         return object;
@@ -87,6 +92,7 @@ void agent_marking(void)
         return;
     count_newborn();
     cache_flush();
+    scratch()->markings++;
 }
 
 /* Gives NULL after the last. */

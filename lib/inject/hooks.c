@@ -137,6 +137,9 @@ static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_
         return stub_before_call(buffer, gate, function, area + entries.recycling);
     case HOOK_MARKING:
         return stub_before_call(buffer, gate, function, area + entries.marking);
+    case HOOK_COLLECTING:
+        function = stub_after_call(buffer, gate, function, area + entries.collected);
+        return stub_before_call(buffer, gate, function, area + entries.collecting);
     default:
         return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
     }

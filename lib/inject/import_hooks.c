@@ -67,7 +67,7 @@ static void add_slot(void *slots, const struct linked_module *module,
 GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
 {
     GArray *slots = g_array_new(FALSE, FALSE, sizeof(struct import_slot));
-    if (!(tracing->on & (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK)))
+    if (!(tracing->on & (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK | TRACER_GC_CALLS)))
         return slots;
     SCOPED(remote_linker) remote = remote_linker_create(vm->process, vm->modules);
     const struct linker *linker = &remote->linker;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/fault.h"
+#include "ruby/ruby18.h"
 #include "ruby/versions.h"
 
 #define MOST_ENTRIES 32
@@ -174,16 +175,6 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
     return NULL;
 }
 
-static bool calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee)
-{
-    g_autoptr(GArray) operands = code_list_operands(vm->image, caller);
-    for (guint i = 0; i < operands->len; i++) {
-        if (g_array_index(operands, struct code_reference, i).target == callee)
-            return true;
-    }
-    return false;
-}
-
 /* The function is hooked, rather than the calls to it, since later extensions can call it too. */
 static void add_ruby18_targets(const struct ruby_vm *vm, GArray *targets)
 {
@@ -191,10 +182,11 @@ static void add_ruby18_targets(const struct ruby_vm *vm, GArray *targets)
     add_target(targets, newobj, HOOK_RETURNS_OBJECT);
     /* The one caller in the same source file, which may have a copy inlined. */
     uint64_t data_allocator = ruby_vm_symbol(vm, "rb_data_object_alloc");
-    if (!calls(vm, data_allocator, newobj))
+    if (!ruby_vm_calls(vm, data_allocator, newobj))
         add_target(targets, data_allocator, HOOK_RETURNS_OBJECT);
     add_target(targets, ruby_vm_symbol(vm, "rb_gc_force_recycle"), HOOK_RECYCLING);
     add_target(targets, ruby_vm_symbol(vm, "rb_gc_mark_global_tbl"), HOOK_MARKING);
+    add_target(targets, ruby18_collector(vm), HOOK_COLLECTING);
     add_target(targets, ruby_vm_symbol(vm, "rb_gc_call_finalizer_at_exit"), HOOK_VM_EXITING);
 }
 

@@ -14,6 +14,7 @@ enum hook_purpose {
     HOOK_LOCATING_OBJECT,
     HOOK_RECYCLING, /* this and the next come before Ruby 1.8 frees objects */
     HOOK_MARKING,
+    HOOK_COLLECTING,
     HOOK_VM_EXITING,
 };
 

@@ -63,6 +63,28 @@ struct ruby18_description ruby18_variables(const struct ruby_vm *vm)
     return found;
 }
 
+/* It is static, but it is what rb_newobj() calls that goes on to mark the global variables. */
+uint64_t ruby18_collector(const struct ruby_vm *vm)
+{
+    uint64_t marker = ruby_vm_symbol(vm, "rb_gc_mark_global_tbl");
+    g_autoptr(GArray) callees = code_list_operands(vm->image, ruby_vm_symbol(vm, "rb_newobj"));
+    for (guint i = 0; i < callees->len; i++) {
+        const struct code_reference *call = &g_array_index(callees, struct code_reference, i);
+        if (call->kind != REFERENCE_CALL)
+            continue;
+        bool marks = ruby_vm_calls(vm, call->target, marker);
+        /* Enterprise Edition has one more function in between. */
+        g_autoptr(GArray) inner = code_list_operands(vm->image, call->target);
+        for (guint k = 0; !marks && k < inner->len; k++) {
+            const struct code_reference *next = &g_array_index(inner, struct code_reference, k);
+            marks = next->kind != REFERENCE_ADDRESS && ruby_vm_calls(vm, next->target, marker);
+        }
+        if (marks)
+            return call->target;
+    }
+    return 0;
+}
+
 static void find_frame_offsets(const struct ruby_vm *vm, struct vm_findings *findings)
 {
     struct ruby18_description *found = &findings->description.ruby18;

@@ -6,6 +6,8 @@
 
 /* All of ruby_describe() but the ready flag. */
 MUST_CHECK struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_findings *findings);
+/* The address of garbage_collect() in the image, or 0. */
+uint64_t ruby18_collector(const struct ruby_vm *vm);
 /* Only the addresses of variables. */
 struct ruby18_description ruby18_variables(const struct ruby_vm *vm);
 /* Each struct code_reference that a function makes to .bss, with the address in the process. */

@@ -105,6 +105,16 @@ const char *ruby_vm_function_name(const struct ruby_vm *vm, uint64_t address)
     return name || !vm->debug ? name : elf_image_function_name(vm->debug->image, address);
 }
 
+bool ruby_vm_calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee)
+{
+    g_autoptr(GArray) operands = code_list_operands(vm->image, caller);
+    for (guint i = 0; i < operands->len; i++) {
+        if (g_array_index(operands, struct code_reference, i).target == callee)
+            return true;
+    }
+    return false;
+}
+
 struct loaded_code ruby_vm_code(const struct ruby_vm *vm)
 {
     return (struct loaded_code){vm->image, vm->module->bias, process_read_unpatched, vm->process};

@@ -43,4 +43,6 @@ const char *ruby_vm_function_name(const struct ruby_vm *vm, uint64_t address);
 uint64_t ruby_vm_end(const struct ruby_vm *vm);
 /* Where its calls to another module's function go, even if not bound yet; 0 if it makes none. */
 uint64_t ruby_vm_import(const struct ruby_vm *vm, const char *name);
+/* Both are addresses in the image. */
+bool ruby_vm_calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee);
 struct loaded_code ruby_vm_code(const struct ruby_vm *vm);

@@ -1,5 +1,7 @@
 /* Reads the counters that GC.stat reads. */
 #include "process/memory.h"
+#include "ruby/ruby18.h"
+#include "ruby/versions.h"
 #include "tracers/tracer.h"
 
 static bool peek_word(const struct traced *traced, uint64_t address, uint64_t *word)
@@ -9,7 +11,8 @@ static bool peek_word(const struct traced *traced, uint64_t address, uint64_t *w
 
 static void start(const struct ruby_vm *vm, struct tracing *tracing)
 {
-    (void)vm;
+    if (vm->series == SERIES_1_8 && ruby18_collector(vm))
+        tracing->on |= TRACER_GC_CALLS;
     if (tracing->gc.clocks[0])
         tracing->on |= TRACER_GC_CLOCK;
 }
@@ -66,11 +69,30 @@ static void reset(struct trace_readings *readings)
     readings->gc_before = readings->gc;
 }
 
+/* Every run of Ruby 1.8 is major, and is one pause. */
+static void dump_calls(const struct trace_header *header, struct trace_table *table)
+{
+    bool any = header->pauses_since == header->outside.resets + 1;
+    trace_table_put(table, "calls", TRACE_COUNT, any ? header->gc.major : 0);
+    trace_table_put(table, "minor", TRACE_COUNT, 0);
+    trace_table_put(table, "major", TRACE_COUNT, any ? header->gc.major : 0);
+    /* The process has no clock_gettime(). */
+    if (any && !header->gc.time)
+        return;
+    trace_table_put(table, "time", TRACE_NANOSECONDS, any ? header->gc.time : 0);
+    trace_table_column(table, "longest_pause", TRACE_NANOSECONDS, true);
+    trace_table_put(table, "longest_pause", TRACE_NANOSECONDS, any ? header->longest_pause : 0);
+}
+
 static void dump(const struct tracer *tracer, const struct trace_data *data, struct traces *traces)
 {
     const struct trace_header *header = &data->header;
     const struct trace_readings *outside = &header->outside;
     struct trace_table *table = traces_table(traces, tracer->name, "");
+    if (outside->on & TRACER_GC_CALLS) {
+        dump_calls(header, table);
+        return;
+    }
     if (!outside->gc_is_readable) {
         traces_remark(traces, tracer->name, TRACE_WARNINGS,
                       "this Ruby's counters are not where memprof expects them");

@@ -19,6 +19,7 @@ enum tracer_bits {
     /* Parts that the host turns on where the target allows. */
     TRACER_GC_CLOCK = 1 << 24,
     TRACER_GETRUSAGE = 1 << 25,
+    TRACER_GC_CALLS = 1 << 26, /* Ruby 1.8 has no counters, so the agent keeps them */
 
     TRACERS_OF_SOCKETS = TRACER_FD | TRACER_MEMCACHE | TRACER_REDIS | TRACER_REQUESTS,
     TRACERS_OF_SQL = TRACER_MYSQL | TRACER_POSTGRES | TRACER_SQLITE,

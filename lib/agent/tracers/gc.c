@@ -4,6 +4,7 @@
  */
 #include "agent/tracers/gc.h"
 
+#include "agent/entries.h"
 #include "agent/heap_layout.h"
 #include "agent/tracers/threads.h"
 
@@ -79,4 +80,36 @@ void gc_on_clock(struct hooked_call *call)
         gc_charge_thread();
         state->gc_thread = (uint32_t)(this_thread() - thread_at(0)) + 1;
     }
+}
+
+/* The next two surround Ruby 1.8's garbage_collect(), which only grows the heap if the GC is off.
+ */
+void agent_collecting(void)
+{
+    if (!control.gate || !tracing(TRACER_GC_CALLS))
+        return;
+    trace_scratch()->is_collecting = true;
+    trace_scratch()->gc_began = trace_clock();
+    trace_scratch()->gc_markings = scratch()->markings;
+}
+
+void agent_collected(void)
+{
+    struct trace_scratch *state = trace_scratch();
+    if (!control.gate || !state->is_collecting || state->gc_markings == scratch()->markings)
+        return;
+    uint64_t pause = trace_clock() - state->gc_began;
+    struct trace_header *header = trace_header();
+    uint32_t since = header->outside.resets + 1;
+    if (header->pauses_since != since) {
+        header->gc = (struct gc_counts){0};
+        header->longest_pause = 0;
+        ATOMIC_STORE(header->pauses_since, since);
+    }
+    header->gc.major++;
+    header->gc.time += pause;
+    if (pause > header->longest_pause)
+        header->longest_pause = pause;
+    if (tracing(TRACER_REQUESTS))
+        this_thread()->gc_time += pause;
 }

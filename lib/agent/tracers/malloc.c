@@ -2,6 +2,7 @@
 #include "agent/frames.h"
 #include "agent/heap_layout.h"
 #include "agent/names.h"
+#include "agent/ruby18.h"
 #include "agent/tracers/tallies.h"
 #include "agent/tracers/threads.h"
 
@@ -10,28 +11,38 @@
 static uint32_t name_site(uint64_t frame)
 {
     const char *file = current_file();
-    return file ? tally_at_line(TALLIES_MALLOC_SITES, label_of(file), frame_line(frame, false)) : 0;
+    if (!file)
+        return 0;
+    return tally_at_line(TALLIES_MALLOC_SITES, label_of(file),
+                         frame ? frame_line(frame, false) : current_line());
 }
 
-/* An entry of the cache is one word: a hash, then the tally. Returns 0 if there is no telling. */
-static uint32_t current_site(void)
+/* An entry of the cache is one word: a hash, then the tally. Ruby 1.8 has no `frame`. */
+static uint32_t find_site(uint64_t frame, uint64_t position, uint64_t collections)
 {
-    uint64_t context = running_context();
-    uint64_t frame = context ? nearest_ruby_frame(context) : 0;
-    uint64_t count = frame ? gc_count_address() : 0;
-    if (!count)
-        return 0;
-    uint64_t place = (frame_pc(frame) ^ frame_iseq(frame) << 17) * 0x9e3779b97f4a7c15U;
+    uint64_t place = position * 0x9e3779b97f4a7c15U;
     uint64_t *entry = (uint64_t *)TRACES.sites.start + (place >> 40 & (TRACES.sites.capacity - 1));
     /* It takes a GC for other code to get the same addresses. */
-    uint64_t hash = ((place ^ place >> 31) + word_at(count)) * 0xbf58476d1ce4e5b9U;
+    uint64_t hash = ((place ^ place >> 31) + collections) * 0xbf58476d1ce4e5b9U;
     uint64_t known = __atomic_load_n(entry, __ATOMIC_RELAXED) ^ hash << SITE_TALLY_BITS;
     if (LIKELY(known >> SITE_TALLY_BITS == 0))
         return (uint32_t)known;
-    uint32_t site = objects_are_still() ? name_site(frame) : 0;
+    uint32_t site = !frame || objects_are_still() ? name_site(frame) : 0;
     if (site)
         __atomic_store_n(entry, hash << SITE_TALLY_BITS | site, __ATOMIC_RELAXED);
     return site;
+}
+
+/* Returns 0 if there is no telling. */
+static uint32_t current_site(void)
+{
+    if (VM.is_1_8 && ruby18_runs_here())
+        return find_site(0, (uint64_t)current_file() << 17 ^ (uint32_t)current_line(),
+                         scratch()->markings);
+    uint64_t context = running_context();
+    uint64_t frame = context ? nearest_ruby_frame(context) : 0;
+    uint64_t count = frame ? gc_count_address() : 0;
+    return count ? find_site(frame, frame_pc(frame) ^ frame_iseq(frame) << 17, word_at(count)) : 0;
 }
 
 static uint64_t usable_size(const struct hooked_call *call, uint64_t block, uint64_t otherwise)

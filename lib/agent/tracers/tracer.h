@@ -37,6 +37,11 @@ struct trace_scratch {
     uint64_t gc_seen;   /* the allocations before that */
     uint64_t gc_billed; /* the GC time that threads have been charged for */
     uint32_t gc_thread; /* who is charged for the rest, plus one */
+
+    /* When Ruby 1.8's latest collection began. It is not set for one that began before attach. */
+    bool is_collecting;
+    uint32_t gc_markings;
+    uint64_t gc_began;
 };
 
 _Static_assert(sizeof(struct trace_scratch) <= TRACE_SCRATCH_SIZE, "the host reserves too little");

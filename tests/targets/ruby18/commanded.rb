@@ -89,6 +89,17 @@ def finish_with_an_object
   Last.new && STDIN.getc # @last
 end
 
+def collect
+  3.times { GC.start }
+  GC.disable
+  GC.start
+  GC.enable
+end
+
+def buffers
+  20.times { @kept = 'x' * 100_000 } # @buffers
+end
+
 def churn
   loop { values }
 end

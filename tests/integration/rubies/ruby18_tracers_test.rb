@@ -1,0 +1,32 @@
+require_relative '../support/ruby18'
+
+class Ruby18TracersTest < IntegrationTestCase
+  include Ruby18
+
+  on_rubies 'gc', ALL do |ruby|
+    target = start_commanded(stripped(ruby))
+    memprof!('attach', target.pid)
+    perform target, :keep
+    assert_operator traced(target, 'gc')['calls'], :>, 1
+    memprof!('reset', target.pid)
+    assert_equal [0, 0], traced(target, 'gc').values_at('calls', 'time_ms')
+    perform target, :collect
+    memprof!('detach', target.pid)
+    figures = traced(target, 'gc')
+    assert_equal [3, 0, 3], figures.values_at('calls', 'minor', 'major')
+    assert_includes (figures['time_ms'] / 3.1)...figures['time_ms'], figures['longest_pause_ms']
+  end
+
+  on_rubies 'malloc', ALL do |ruby|
+    target = start_commanded(ruby)
+    memprof!('attach', target.pid, '--trace', 'all')
+    perform target, :buffers
+    line = traced(target, 'malloc')['sites'].find { _1['line'] == line_of(SCRIPT, :buffers) }
+    assert_includes 2_000_000..2_001_000, line['requested']
+    assert_nil report(target.pid)['warnings']
+  end
+
+  private
+
+  def traced(target, tracer) = report(target.pid)['tracers'][tracer]
+end
