@@ -28,19 +28,30 @@ struct error *output_check(const struct invocation *invocation, enum report_form
     return NULL;
 }
 
+/* Whole stacks can run to a gigabyte, which the usual 4 KiB would make mostly system calls. */
+static void enlarge_buffer(FILE *file)
+{
+    static char buffer[256 << 10];
+    if (!isatty(fileno(file)))
+        setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+}
+
 struct error *output_open(const struct invocation *invocation, enum report_format format,
                           struct output *output)
 {
     TRY(output_check(invocation, format));
     progress_clear();
     *output = (struct output){.file = stdout, .path = path_of(invocation)};
-    if (!output->path)
+    if (!output->path) {
+        enlarge_buffer(stdout);
         return NULL;
+    }
     SCOPED_FD fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0600);
     output->file = fd < 0 ? NULL : fdopen(fd, "w");
     if (!output->file)
         return error_from_errno("cannot write %s", output->path);
     fd_steal(&fd);
+    enlarge_buffer(output->file);
     return NULL;
 }
 

@@ -7,21 +7,26 @@ module Bench
   # How long it takes to get the stack of every allocation in Redmine into a file.
   #
   # Both start from the running server, after the same requests. StackProf's time is that of
-  # `StackProf.results(path)`, and memprof's that of the whole `report` command. StackProf holds
-  # every sample in the server, twice while it saves, which is what limits the number of requests.
+  # `StackProf.results(path)`, and memprof's that of the whole `report` command. StackProf needs
+  # about half a gigabyte a request to save, so the two are compared on a few. Its time grows with
+  # every request, and memprof's only with new stacks, which a second and longer run shows.
   class Saving
     FORMATS = %w[text yaml json stats folded speedscope pprof html].freeze
+    VIEWS = [*FORMATS.map { |name| ['--format', name] },
+             *%w[yaml json].map { |name| ['--format', name, '--by', 'stack'] }].freeze
     FACTOR = 20
+    MEMORY_LIMIT = 4 * (1024**3)
     WARM_UP = 20
 
     def initialize(report, quick:)
       @report = report
-      @requests = quick ? 10 : 100
-      @rounds = quick ? 1 : 5
+      @requests = quick ? 1 : 5
+      @many_requests = quick ? 10 : 100
+      @rounds = quick ? 1 : 3
     end
 
     def run
-      @report.heading("Redmine: writing a profile of #{@requests} requests, with every stack")
+      @report.heading('Redmine: writing a profile with every stack')
       Dir.mktmpdir('memprof-saving') do |dir|
         @file = File.join(dir, 'profile')
         Server.open { |server| measure(server) }
@@ -31,23 +36,28 @@ module Bench
     private
 
     def measure(server)
-      WARM_UP.times { |number| server.request(number) }
-      ours, whole_stacks = ALL_STACKS.record(server) do
-        allocated = send_requests(server)
-        ALL_STACKS.check_count('objects', ALL_STACKS.report(server).dig('objects', 'allocated'), allocated)
-        [FORMATS.to_h { |name| ["`--format #{name}`", time_report(server, '--format', name)] },
-         %w[yaml json].to_h do |name|
-           ["`--format #{name} --by stack`", time_report(server, '--format', name, '--by', 'stack')]
-         end]
-      end
-      print_table(time_stackprof(server), ours.merge(whole_stacks))
+      Command.run('prlimit', '--pid', server.pid, "--as=#{MEMORY_LIMIT}")
+      send_requests(server, WARM_UP)
+      few, many = [@requests, @many_requests].map { |count| time_memprof(server, count) }
+      print_table(time_stackprof(server), few, many)
+      peak = @report.mebibytes(Machine.status_bytes(server.pid, 'VmHWM'))
+      @report.text("While StackProf saved, the server's memory rose to #{peak}.")
     end
 
     # Returns the objects that they allocated.
-    def send_requests(server)
+    def send_requests(server, count)
       before = Integer(server.ask('allocated'))
-      @requests.times { |number| server.request(number) }
+      count.times { |number| server.request(number) }
       Integer(server.ask('allocated')) - before
+    end
+
+    def time_memprof(server, count)
+      ALL_STACKS.record(server) do
+        allocated = send_requests(server, count)
+        recorded = ALL_STACKS.report(server).fetch('objects').fetch('allocated')
+        ALL_STACKS.check_count('objects', recorded, allocated)
+        VIEWS.map { |options| time_report(server, *options) }
+      end
     end
 
     # Returns the seconds that the block takes, and the size of the file that it writes.
@@ -68,20 +78,22 @@ module Bench
       raise Error, 'StackProf is not installed' unless STACKPROF_1.available_in?(server)
 
       server.ask('start', 'stackprof_1')
-      send_requests(server)
+      send_requests(server, @requests)
       time_writing { server.ask('save', "stackprof_1?#{URI.encode_www_form_component(@file)}") }
-        .tap { @peak = Machine.status_bytes(server.pid, 'VmHWM') }
     end
 
-    def print_table((their_seconds, their_size), ours)
-      rows = ours.map do |name, (seconds, size)|
-        [name, format('%.0f ms', seconds * 1000), @report.mebibytes(size),
-         @report.fraction(seconds, their_seconds), "1/#{FACTOR}",
-         @report.verdict(seconds * FACTOR <= their_seconds)]
+    def cells((seconds, size))
+      [format('%.0f ms', seconds * 1000), @report.mebibytes(size)]
+    end
+
+    def print_table(theirs, few, many)
+      rows = VIEWS.zip(few, many).map do |options, ours, later|
+        ["`#{options.join(' ')}`", *cells(ours), @report.fraction(ours.first, theirs.first),
+         "1/#{FACTOR}", @report.verdict(ours.first * FACTOR <= theirs.first), *cells(later)]
       end
-      theirs = [STACKPROF_1.name, format('%.0f ms', their_seconds * 1000), @report.mebibytes(their_size)]
-      @report.table(['Written by', 'Time', 'File', "Of StackProf's time", 'Limit', 'Result'], [theirs, *rows])
-      @report.text("With StackProf, the server's memory peaked at #{@report.mebibytes(@peak)}.")
+      @report.table(['Written by', "#{@requests} requests", 'File', "Of StackProf's time", 'Limit',
+                     'Result', "#{@many_requests} requests", 'File'],
+                    [[STACKPROF_1.name, *cells(theirs)], *rows])
     end
   end
 end
