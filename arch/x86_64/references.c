@@ -8,6 +8,8 @@
 #include "decoder.h"
 
 #define OPERAND_SIZE 4
+#define BLOCK_SIZE 64
+#define SHORT_REACH (128 + BLOCK_SIZE)
 #define MOST_DECODED_BYTES (64U << 20)
 
 struct search {
@@ -86,12 +88,36 @@ static bool precedes_short_operand(uint8_t byte)
     return byte == 0xeb || (byte & 0xf0) == 0x70;
 }
 
-static struct error *scan_segment(struct search *search, const struct elf_segment *segment)
+typedef uint32_t four_words __attribute__((vector_size(16)));
+
+/* Whether an operand that starts in the block could refer to the target, going by 32 bits alone. */
+static bool block_may_refer(const struct search *search, const uint8_t *bytes, uint64_t address)
+{
+    uint64_t from_start = address - search->start;
+    if (search->length > INT32_MAX || from_start + SHORT_REACH < search->length + 2 * SHORT_REACH)
+        return true;
+    uint32_t length = (uint32_t)search->length;
+    uint32_t absolute_length = search->absolute ? length : 0;
+    four_words hits = {0};
+    for (uint32_t at = 0; at < BLOCK_SIZE; at += sizeof(four_words)) {
+        for (uint32_t offset = at; offset < at + OPERAND_SIZE; offset++) {
+            four_words operands;
+            memcpy(&operands, bytes + offset, sizeof(operands));
+            four_words ends = (four_words){4, 8, 12, 16} + ((uint32_t)from_start + offset);
+            hits |= (four_words)(ends + operands < length) |
+                    (four_words)(operands - (uint32_t)search->start < absolute_length);
+        }
+    }
+    return hits[0] | hits[1] | hits[2] | hits[3];
+}
+
+static struct error *scan_bytes(struct search *search, const struct elf_segment *segment,
+                                uint64_t from, uint64_t to)
 {
     uint64_t start = search->start;
     uint64_t length = search->length;
     uint64_t absolute_length = search->absolute ? length : 0;
-    for (uint64_t at = 1; at + OPERAND_SIZE <= segment->file_size; at++) {
+    for (uint64_t at = from; at < to; at++) {
         const uint8_t *bytes = segment->bytes + at;
         int32_t operand;
         memcpy(&operand, bytes, sizeof(operand));
@@ -104,6 +130,19 @@ static struct error *scan_segment(struct search *search, const struct elf_segmen
             TRY(examine_suspect(search, segment->address + at));
     }
     return NULL;
+}
+
+static struct error *scan_segment(struct search *search, const struct elf_segment *segment)
+{
+    if (segment->file_size <= OPERAND_SIZE)
+        return NULL;
+    uint64_t end = segment->file_size - OPERAND_SIZE + 1;
+    uint64_t at = 1;
+    for (; at + BLOCK_SIZE <= end; at += BLOCK_SIZE) {
+        if (block_may_refer(search, segment->bytes + at, segment->address + at))
+            TRY(scan_bytes(search, segment, at, at + BLOCK_SIZE));
+    }
+    return scan_bytes(search, segment, at, end);
 }
 
 struct error *code_find_references(const struct elf_image *image, uint64_t start, uint64_t end,

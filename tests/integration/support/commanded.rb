@@ -41,6 +41,7 @@ module Commanded
   def assert_code(expected, pid, message = nil)
     actual = code_of(pid)
     assert_empty (expected.keys | actual.keys).reject { expected[_1] == actual[_1] }, message
+    actual.each_value(&:clear) # Megabytes that await a GC make each fork slower.
   end
 
   # After a memprof that was killed, there may be nothing to detach.
