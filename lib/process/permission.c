@@ -33,6 +33,11 @@ static char *describe_obstacle(const struct permission_facts *facts)
                                    "(kernel.yama.ptrace_scope is %d); %s",
                                    facts->yama_scope, capability_advice(facts));
     }
+    if (facts->files_are_closed)
+        return g_strdup(
+            "its files in /proc belong to another user, so memprof needs the capability "
+            "CAP_DAC_OVERRIDE too; in a container, add it (docker run --cap-add "
+            "DAC_OVERRIDE)");
     if (facts->under_seccomp)
         return g_strdup("memprof's own seccomp filter or a security module forbids ptrace; in a "
                         "container, add the capability CAP_SYS_PTRACE");
@@ -79,6 +84,7 @@ struct error *permission_error(pid_t pid, bool tracing)
     pid_t tracer = tracing ? process_tracer(pid) : 0;
     g_autofree char *tracer_name = process_command(tracer);
     struct stat owner;
+    bool foreign_files = stat(memory, &owner) == 0 && owner.st_uid != geteuid();
 
     struct permission_facts facts = {
         .pid = pid,
@@ -90,7 +96,8 @@ struct error *permission_error(pid_t pid, bool tracing)
         .has_capability = capabilities(own, "CapEff") >> CAP_SYS_PTRACE & 1,
         .target_is_privileged = capabilities(target, "CapPrm") & ~capabilities(own, "CapEff") ||
                                 !all_ids_are(status_field(target, "Gid"), getegid()) ||
-                                (stat(memory, &owner) == 0 && owner.st_uid != geteuid()),
+                                foreign_files,
+        .files_are_closed = foreign_files && !(capabilities(own, "CapEff") >> CAP_DAC_OVERRIDE & 1),
         .under_seccomp = status_number(own, "Seccomp") != 0,
         .yama_scope = yama ? (int)g_ascii_strtoll(yama, NULL, 10) : 0,
     };

@@ -12,6 +12,7 @@ struct permission_facts {
     bool same_owner;
     bool has_capability;       /* CAP_SYS_PTRACE */
     bool target_is_privileged; /* it has capabilities that we lack, or is not dumpable */
+    bool files_are_closed;     /* its files in /proc are another user's, and we lack DAC_OVERRIDE */
     bool under_seccomp;
     int yama_scope;
 };

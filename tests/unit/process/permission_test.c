@@ -22,6 +22,8 @@ static const struct {
     {{OWN_PROCESS, .yama_scope = 3}, "Yama forbids all tracing"},
     {{.has_capability = true, .yama_scope = 3}, "Yama forbids all tracing"},
     {{OWN_PROCESS, .under_seccomp = true}, "memprof's own seccomp filter"},
+    {{.target_uid = 33, .has_capability = true, .files_are_closed = true, .under_seccomp = true},
+     "CAP_DAC_OVERRIDE"},
     {{OWN_PROCESS}, "SELinux or AppArmor"},
     {{.target_uid = 33, .has_capability = true, .yama_scope = 2}, "SELinux or AppArmor"},
 };
