@@ -16,20 +16,35 @@
 
 #define WATCHDOG_FD 3
 
-/* The keeper would write the profile again if it found it missing. */
-static void remove_recording(const struct record *record)
+/* Left unreaped, they would go to pid 1, which in a container is often the target. */
+static void reap_keepers(const struct record *record, const GPtrArray *children)
 {
     keeper_await_end(record);
+    for (guint i = 0; i <= children->len; i++) {
+        const struct record *one = i < children->len ? children->pdata[i] : record;
+        keeper_await_end(one);
+        if (one->keeper > 0)
+            waitpid(one->keeper, NULL, WNOHANG);
+    }
+}
+
+static void remove_recording(const struct record *record)
+{
     unlink(record->output);
     store_remove(record);
 }
 
-static void remove_with_children(const struct record *record)
+/* The keepers end first, since each would write its profile again if it found it missing. */
+static void clear_up(struct borrowed *borrowed, const struct record *record, bool dispose)
 {
     g_autoptr(GPtrArray) children = store_children(record);
-    for (guint i = 0; i < children->len; i++)
+    reap_keepers(record, children);
+    for (guint i = 0; dispose && i < children->len; i++)
         remove_recording(children->pdata[i]);
-    remove_recording(record);
+    if (dispose)
+        remove_recording(record);
+    else if (borrowed->keep)
+        borrowed->saved = g_strdup(record->output);
 }
 
 /* Whoever detached it has been told where the profile is. */
@@ -52,12 +67,8 @@ static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtr
     SCOPED(record) record = store_load(borrowed->id);
     if (error && error->kind != ERROR_GONE && (!record || record_target_exists(record)))
         return g_steal_pointer(&error);
-    if (record && dispose) {
-        remove_with_children(record);
-    } else if (record && borrowed->keep) {
-        keeper_await_end(record);
-        borrowed->saved = g_strdup(record->output);
-    }
+    if (record)
+        clear_up(borrowed, record, dispose);
     return NULL;
 }
 
@@ -134,6 +145,8 @@ static struct error *start_recording(struct borrowed *borrowed, struct attach_re
 {
     request.id = borrowed->id = store_new_id();
     borrowed->keep = request.output != NULL;
+    /* The keeper starts those of later children, and may end before they do. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     TRY(start_watchdog(borrowed));
     SCOPED(record) record = NULL;
     struct error *error = attach_when_ready(borrowed->pid, &request, &borrowed->process, &record);
