@@ -21,6 +21,17 @@ class TopViewTest < TopTestCase
     await_screen(/^RSS +[\d.]+ MiB, \+5\d\.\d MiB in /) { (_1[/^RSS +([\d.]+)/, 1].to_f - rss).abs < 0.5 }
   end
 
+  def test_gc
+    target = start_shown
+    open_top(target.pid)
+    order target, 'gc 7'
+    await_screen(/^GC +7 runs, 7 major, (under )?[\d.]+% of the last/)
+    await_screen do |shown|
+      order target, 'often 5'
+      shown.match?(/^Retained .*, with garbage/)
+    end
+  end
+
   def test_the_busiest_line_and_the_leak_are_told_apart
     target = start_shown
     order target, 'leak'
