@@ -5,6 +5,7 @@
 #include "output.h"
 #include "profile/combine.h"
 #include "report/diff/diff.h"
+#include "report/totals.h"
 #include "report_options.h"
 
 static struct error *parse_options(const struct invocation *invocation,
@@ -33,11 +34,12 @@ static struct error *move_code(struct profile *before, const char *moved)
                         folders[0]);
 }
 
-static void suggest_next(const struct invocation *invocation, const struct report_options *options)
+static void suggest_next(const struct invocation *invocation, const struct report_options *options,
+                         bool retained_known)
 {
     g_autofree char *before = shell_word(invocation->operands[0]);
     g_autofree char *after = shell_word(invocation->operands[1]);
-    if (options->sort == SORT_ALLOCATED && !option_text(invocation, "moved"))
+    if (options->sort == SORT_ALLOCATED && retained_known && !option_text(invocation, "moved"))
         say("Next: `memprof diff %s %s --sort retained` ranks by what stays alive.", before, after);
     else
         say("Next: `memprof report %s --format html -o profile.html` shows the callers.", after);
@@ -63,7 +65,9 @@ static struct error *compare(struct invocation *invocation)
     say_warnings(diff_warnings(diff));
     say_warnings(notices);
     if (options.format == FORMAT_TEXT)
-        suggest_next(invocation, &options);
+        suggest_next(invocation, &options,
+                     totals_of_profile(before).retained_known &&
+                         totals_of_profile(after).retained_known);
     return NULL;
 }
 

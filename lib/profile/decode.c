@@ -119,7 +119,7 @@ static bool read_trace_columns(struct cursor *in, struct trace_table *table)
             trace_table_column(table, name, (enum trace_unit)unit, is_maximum) != i)
             return false;
     }
-    return count > 0;
+    return !in->overrun;
 }
 
 static bool read_trace_rows(struct cursor *in, struct trace_table *table)

@@ -174,6 +174,8 @@ void trace_table_count(const struct trace_table *table, struct trace_row *row, i
 static void combine_tables(struct trace_table *total, const struct trace_table *other,
                            bool subtract)
 {
+    for (guint i = 0; other->columns->len == 0 && i < other->rows->len; i++)
+        trace_table_row(total, ((const struct trace_row *)other->rows->pdata[i])->label);
     for (int from = 0; from < (int)other->columns->len; from++) {
         const struct trace_column *column = column_at(other, from);
         int to = trace_table_column(total, column->name, column->unit, column->is_maximum);

@@ -13,6 +13,7 @@ memprof_library(report
   structured_traces.c text_traces.c warnings.c
   diff/diff.c diff/structured.c diff/text.c diff/warnings.c
   html/assets.S html/flame.c html/page.c html/report.c html/tables.c html/timeline.c
+  html/tracers.c
   viewers/call_tree.c viewers/folded.c viewers/pprof.c viewers/pprof_stream.c viewers/speedscope.c
   pprof.pb-c.c
   USES profile PkgConfig::PROTOBUF PkgConfig::YAML PkgConfig::YAJL)

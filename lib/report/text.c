@@ -56,7 +56,7 @@ static void write_groups(const struct report *report, const struct terminal *ter
             grid_add(grid, figure_size(group->retained_bytes, report->groups_estimated).text);
         grid_add_group(grid, group);
     }
-    grid_write_groups(grid, rows, terminal->out);
+    grid_write_groups_of(report, grid, rows, terminal->out);
 
     bool left_out = report->shown < report->groups->len;
     if (left_out || report->groups_estimated)

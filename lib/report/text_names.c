@@ -68,16 +68,30 @@ void text_write_frames(const struct stack *innermost, FILE *out)
     grid_write(grid, out);
 }
 
-static void write_stack_of_row(const void *groups, size_t row, bool is_last, FILE *out)
+struct stacked_rows {
+    const struct group *const *groups;
+    const struct report *report; /* to tell of the progress, or NULL */
+};
+
+static void write_stack_of_row(const void *context, size_t row, bool is_last, FILE *out)
 {
-    const struct stack *stack = row ? ((const struct group *const *)groups)[row - 1]->stack : NULL;
+    const struct stacked_rows *rows = context;
+    const struct stack *stack = row ? rows->groups[row - 1]->stack : NULL;
     if (stack)
         text_write_frames(stack, out);
     if (stack && !is_last)
         fputc('\n', out);
+    if (rows->report)
+        report_progress(rows->report, row, rows->report->shown);
 }
 
 void grid_write_groups(const struct grid *grid, const struct group *const *groups, FILE *out)
 {
-    grid_write_with(grid, write_stack_of_row, groups, out);
+    grid_write_groups_of(NULL, grid, groups, out);
+}
+
+void grid_write_groups_of(const struct report *report, const struct grid *grid,
+                          const struct group *const *groups, FILE *out)
+{
+    grid_write_with(grid, write_stack_of_row, &(struct stacked_rows){groups, report}, out);
 }

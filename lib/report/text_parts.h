@@ -26,6 +26,9 @@ struct grid *grid_create_for_groups(const char *const *headings, enum report_gro
 void grid_add_group(struct grid *grid, const struct group *group);
 /* Writes it, with the stack of each group, if it has one, under its row. */
 void grid_write_groups(const struct grid *grid, const struct group *const *groups, FILE *out);
+/* The same for the rows that a report shows, which can take long enough to need its progress. */
+void grid_write_groups_of(const struct report *report, const struct grid *grid,
+                          const struct group *const *groups, FILE *out);
 /* Indented, innermost first. */
 void text_write_frames(const struct stack *innermost, FILE *out);
 

@@ -67,8 +67,7 @@ static void write_totals(const struct trace_table *table, const struct trace_row
     }
 }
 
-/* Most of a cache's responses never occur. */
-static GArray *columns_in_use(const struct trace_table *table)
+GArray *trace_table_columns_in_use(const struct trace_table *table)
 {
     GArray *columns = g_array_new(FALSE, FALSE, sizeof(int));
     for (int i = 0; i < (int)table->columns->len; i++) {
@@ -81,7 +80,7 @@ static GArray *columns_in_use(const struct trace_table *table)
     return columns;
 }
 
-static const char *label_heading(const struct trace_table *table)
+const char *trace_table_label_heading(const struct trace_table *table)
 {
     if (g_str_equal(table->name, "types"))
         return "type";
@@ -97,11 +96,11 @@ static const char *label_heading(const struct trace_table *table)
 static void write_rows(const struct trace_table *table, size_t top, bool with_signs,
                        const struct terminal *terminal)
 {
-    g_autoptr(GArray) columns = columns_in_use(table);
+    g_autoptr(GArray) columns = trace_table_columns_in_use(table);
     SCOPED(grid) grid = grid_create(columns->len);
     for (guint c = 0; c < columns->len; c++)
         add_heading(grid, column_at(table, g_array_index(columns, int, c))->name);
-    add_heading(grid, label_heading(table));
+    add_heading(grid, trace_table_label_heading(table));
 
     g_autoptr(GPtrArray) rows = trace_table_sorted(table, trace_table_main_column(table));
     size_t shown = MIN(rows->len, trace_table_subject(table) && top ? top : MAX(top, USUAL_ROWS));

@@ -13,3 +13,7 @@ void emit_traces(struct emitter *emitter, const struct traces *traces, size_t to
 const char *trace_table_subject(const struct trace_table *table);
 /* Its one row if that has no label, else NULL. */
 const struct trace_row *trace_table_totals(const struct trace_table *table);
+/* The heading of its labels, for people. */
+const char *trace_table_label_heading(const struct trace_table *table);
+/* The indexes (int) of the columns worth showing: most of a cache's responses never occur. */
+GArray *trace_table_columns_in_use(const struct trace_table *table);

@@ -1,4 +1,5 @@
 #include "profile/combine.h"
+#include "profile/trace_remarks.h"
 #include "report/counts.h"
 #include "report/diff/changes.h"
 #include "report/samples.h"
@@ -81,23 +82,42 @@ static void compare_rows(struct diff *diff)
         diff->native_changes = pair_up(native_before, native_after, diff->options.sort, NULL);
 }
 
-/* A tracer that was off counted nothing, which is not to say that nothing happened. */
-static void drop_tracers_not_in(struct traces *traces, const struct traces *other)
+static void copy_column(const struct trace_table *from, int index, struct trace_table *to)
 {
-    for (guint i = traces->tables->len; i-- > 0;) {
-        const struct trace_table *table = traces->tables->pdata[i];
-        if (!traces_have_tracer(other, table->tracer))
-            g_ptr_array_remove_index(traces->tables, i);
+    const struct trace_column *column = &g_array_index(from->columns, struct trace_column, index);
+    int copy = trace_table_column(to, column->name, column->unit, column->is_maximum);
+    for (guint i = 0; i < from->rows->len; i++) {
+        const struct trace_row *row = from->rows->pdata[i];
+        trace_row_set(trace_table_row(to, row->label), copy, trace_row_get(row, index));
     }
+}
+
+/* What the other profile did not measure is not known to have been 0 there. */
+static struct traces *traces_also_in(const struct traces *traces, const struct traces *other)
+{
+    struct traces *common = traces_create();
+    for (guint i = 0; i < traces->tables->len; i++) {
+        const struct trace_table *table = traces->tables->pdata[i];
+        if (!traces_have_tracer(other, table->tracer) || trace_table_is_remarks(table))
+            continue;
+        const struct trace_table *twin = traces_find(other, table->tracer, table->name);
+        struct trace_table *copy = traces_table(common, table->tracer, table->name);
+        for (int column = 0; column < (int)table->columns->len; column++) {
+            const char *name = g_array_index(table->columns, struct trace_column, column).name;
+            if (!twin || !twin->rows->len || trace_table_find_column(twin, name) >= 0)
+                copy_column(table, column, copy);
+        }
+    }
+    return common;
 }
 
 static void compare_traces(struct diff *diff)
 {
     SCOPED(traces) before = traces_of_profile(diff->before.profile);
-    diff->traces = traces_of_profile(diff->after.profile);
-    drop_tracers_not_in(before, diff->traces);
-    drop_tracers_not_in(diff->traces, before);
-    traces_subtract(diff->traces, before);
+    SCOPED(traces) after = traces_of_profile(diff->after.profile);
+    SCOPED(traces) less = traces_also_in(before, after);
+    diff->traces = traces_also_in(after, before);
+    traces_subtract(diff->traces, less);
 }
 
 struct error *diff_create(const struct profile *before, const struct profile *after,

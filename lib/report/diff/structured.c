@@ -2,6 +2,7 @@
  */
 #include "report/diff/changes.h"
 #include "report/structured_parts.h"
+#include "report/traces_report.h"
 
 /* Which counts a row has, and under which keys. */
 struct measures {
@@ -78,6 +79,7 @@ struct error *diff_write_structured(const struct diff *diff, FILE *out)
     emit_rows(emitter, diff, grouping_list_key(diff->options.by), diff->changes, &objects);
     if (diff->native_changes)
         emit_rows(emitter, diff, "native", diff->native_changes, &native);
+    emit_traces(emitter, diff->traces, diff->options.top);
     emit_map_end(emitter);
     return emitter_finish(emitter);
 }

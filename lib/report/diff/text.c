@@ -1,5 +1,6 @@
 #include "report/diff/changes.h"
 #include "report/text_parts.h"
+#include "report/traces_report.h"
 
 #define USUAL_NATIVE_ROWS 5
 
@@ -144,4 +145,5 @@ void diff_write_text(const struct diff *diff, FILE *out)
     write_objects(diff, &terminal);
     if (diff->native_changes)
         write_native(diff, &terminal);
+    text_write_traces(diff->traces, diff->options.top, true, out);
 }

@@ -9,3 +9,5 @@ void html_write_flame(const struct report *report, struct page *page);
 void html_write_timeline(const struct report *report, struct page *page);
 /* Always writes the list of sections. */
 void html_write_tables(const struct report *report, struct page *page);
+/* One of those sections, if any tracer was on. */
+void html_write_tracers(const struct profile *profile, struct page *page);

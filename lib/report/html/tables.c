@@ -1,7 +1,6 @@
-/* The tables of a report's page: its groupings, its tracers and its processes. */
+/* The tables of a report's page: its groupings and its processes. */
 #include <inttypes.h>
 
-#include "report/gem.h"
 #include "report/html/parts.h"
 #include "report/text_parts.h"
 
@@ -75,57 +74,6 @@ static void emit_groupings(const struct report *report, struct page *page)
     page_section_end(page);
 }
 
-static char *heading_of(const char *name)
-{
-    char *heading = g_strdelimit(g_strdup(name), "_", ' ');
-    heading[0] = g_ascii_toupper(heading[0]);
-    return heading;
-}
-
-static void emit_trace_table(struct page *page, const struct trace_table *table)
-{
-    static const enum unit units[] = {[TRACE_COUNT] = UNIT_COUNT,
-                                      [TRACE_BYTES] = UNIT_BYTES,
-                                      [TRACE_NANOSECONDS] = UNIT_NANOSECONDS};
-    int count = (int)table->columns->len;
-    int sort = trace_table_main_column(table);
-    g_autoptr(GPtrArray) rows = trace_table_sorted(table, sort);
-    bool labelled = rows->len != 1 || *((const struct trace_row *)rows->pdata[0])->label;
-
-    g_autoptr(GPtrArray) headings = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct quantity *columns = g_new0(struct quantity, count + 2);
-    for (int i = 0; i < count; i++) {
-        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
-        g_ptr_array_add(headings, heading_of(column->name));
-        columns[i] = (struct quantity){headings->pdata[i], units[column->unit], false};
-    }
-    columns[count].name = labelled ? "Name" : NULL;
-
-    g_autofree char *title = trace_table_title(table);
-    page_table_begin(page, &(struct page_table){.title = title, .columns = columns, .sort = sort});
-    for (guint i = 0; i < rows->len; i++) {
-        const struct trace_row *row = rows->pdata[i];
-        emit_list_begin(page->data, NULL);
-        for (int column = 0; column < count; column++)
-            emit_int(page->data, NULL, trace_row_get(row, column));
-        if (labelled)
-            page_name(page, NULL, row->label);
-        emit_list_end(page->data);
-    }
-    page_table_end(page);
-}
-
-static void emit_tracers(const struct profile *profile, struct page *page)
-{
-    SCOPED(traces) traces = traces_of_profile(profile);
-    if (traces->tables->len == 0)
-        return;
-    page_section_begin(page, "Tracers", -1);
-    for (guint i = 0; i < traces->tables->len; i++)
-        emit_trace_table(page, traces->tables->pdata[i]);
-    page_section_end(page);
-}
-
 static void emit_processes(const struct report *report, struct page *page)
 {
     const struct quantity columns[] = {{"Allocated", UNIT_COUNT, report->totals.sampled},
@@ -159,7 +107,7 @@ void html_write_tables(const struct report *report, struct page *page)
     emit_list_begin(page->data, "sections");
     if (report->totals.allocated > 0)
         emit_groupings(report, page);
-    emit_tracers(report->profile, page);
+    html_write_tracers(report->profile, page);
     if (report->profile->processes->len > 1)
         emit_processes(report, page);
     emit_list_end(page->data);

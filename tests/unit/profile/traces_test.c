@@ -1,5 +1,6 @@
 #include "fixtures.h"
 #include "profile/profile_file.h"
+#include "profile/trace_remarks.h"
 #include "unit.h"
 
 static void count(struct traces *traces, const char *label, const char *column, int64_t value)
@@ -60,6 +61,19 @@ START_TEST(tables_survive_the_file)
     ck_assert_int_eq(get(traces, "read", "longest"), 9);
 }
 
+START_TEST(remarks_survive_the_file_and_a_sum)
+{
+    SCOPED(profile) saved = profile_create();
+    traces_remark(add_process(saved, 1, "ruby")->traces, "fd", TRACE_NOTES, "it was quiet");
+    g_autoptr(GBytes) bytes = profile_encode(saved);
+    SCOPED(profile) loaded = NULL;
+    ASSERT_OK(profile_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &loaded));
+    SCOPED(traces) sum = traces_of_profile(loaded);
+    const GPtrArray *rows = traces_find(sum, "fd", TRACE_NOTES)->rows;
+    ck_assert_uint_eq(rows->len, 1);
+    ck_assert_str_eq(((const struct trace_row *)rows->pdata[0])->label, "it was quiet");
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("traces");
@@ -67,6 +81,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, sums_match_rows_and_columns_by_name);
     tcase_add_test(tests, differences_are_signed_and_sorted_by_magnitude);
     tcase_add_test(tests, tables_survive_the_file);
+    tcase_add_test(tests, remarks_survive_the_file_and_a_sum);
     suite_add_tcase(suite, tests);
     return suite;
 }
