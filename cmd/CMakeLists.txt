@@ -1,9 +1,10 @@
+add_subdirectory(maps)
 add_subdirectory(top)
 
 memprof_library(commands
   attach.c attach_options.c commands.c detach.c diff.c inspect.c keeper.c list.c merge.c messages.c
-  options.c output.c progress.c report.c report_options.c reset.c run.c top.c
-  USES recording report top)
+  maps.c options.c output.c progress.c report.c report_options.c reset.c run.c top.c
+  USES maps_views recording report symbols top)
 target_include_directories(commands INTERFACE .)
 
 add_executable(memprof main.c)

@@ -16,6 +16,8 @@ const struct option attach_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"ignore-seccomp", no_argument, NULL, 0},
     {"trace", required_argument, NULL, 0},
+    {"native", no_argument, NULL, 0},
+    {"native-interval", required_argument, NULL, 0},
     {0},
 };
 
@@ -30,6 +32,24 @@ static struct error *parse_stacks(const struct invocation *invocation, uint64_t 
         return error_of_kind(ERROR_USAGE,
                              "--stacks takes all, off or a whole number from 1 to %d, not '%s'",
                              LONGEST_INTERVAL, value);
+    return NULL;
+}
+
+static struct error *parse_native(const struct invocation *invocation,
+                                  struct recording_options *options)
+{
+    const char *given = option_text(invocation, "native-interval");
+    if (!option_text(invocation, "native"))
+        return given ? error_of_kind(ERROR_USAGE, "--native-interval needs --native") : NULL;
+    uint64_t interval = 0;
+    TRY(option_size(invocation, "native-interval", &interval));
+    if (given && (interval == 0 || interval > NATIVE_LONGEST_INTERVAL))
+        return error_of_kind(ERROR_USAGE, "--native-interval takes a size from 1 to 1G, not '%s'",
+                             given);
+    if (options->max_memory < NATIVE_LEAST_MAX_MEMORY)
+        return error_of_kind(ERROR_USAGE, "--native needs a --max-memory of at least 16M");
+    options->tracers |= TRACER_NATIVE;
+    options->native_interval = (uint32_t)interval;
     return NULL;
 }
 
@@ -60,5 +80,5 @@ struct error *attach_options_parse(const struct invocation *invocation,
                     .ignore_seccomp = option_text(invocation, "ignore-seccomp") != NULL},
         .duration = duration,
         .output = option_text(invocation, "output")};
-    return NULL;
+    return parse_native(invocation, &request->options);
 }

@@ -37,6 +37,7 @@ extern const struct command diff_command;
 extern const struct command inspect_command;
 extern const struct command keeper_command;
 extern const struct command list_command;
+extern const struct command maps_command;
 extern const struct command merge_command;
 extern const struct command report_command;
 extern const struct command reset_command;

@@ -27,7 +27,7 @@ static void suggest_another_view(const char *operand, const struct profile *prof
     const struct process_profile *first = profile->processes->pdata[0];
     struct totals totals = totals_of_profile(profile);
     g_autofree char *word = operand ? shell_word(operand) : g_strdup_printf("%d", first->pid);
-    if (totals.allocated == 0)
+    if (totals.allocated == 0 || options->native)
         return;
     if (options->by == BY_SITE && totals.has_stacks)
         say("Next: `memprof report %s --by app` shows which of your own lines caused these.", word);
@@ -60,6 +60,7 @@ static struct error *report(struct invocation *invocation)
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     TRY(profile_of_operand(invocation->operands[0], &profile, notices));
     TRY(report_check(profile, &options));
+    profile_name_c_frames(profile, option_text(invocation, "interpreter-frames") != NULL);
 
     struct output output;
     TRY(output_open(invocation, options.format, &output));
@@ -92,11 +93,15 @@ const struct command report_command = {
         "                      frame outside gems and the standard library\n"
         "  --sort S            allocated (default), retained or bytes\n"
         "  --top N             show N rows (default: 30 as text, otherwise all)\n"
+        "  --native            only what `attach --native` sampled, by the bytes still held\n"
+        "  --interpreter-frames  keep Ruby's own C frames in those stacks\n"
         "  -o, --output FILE   write to a file\n",
     .options = (const struct option[]){{"format", required_argument, NULL, 0},
                                        {"by", required_argument, NULL, 0},
                                        {"sort", required_argument, NULL, 0},
                                        {"top", required_argument, NULL, 0},
+                                       {"native", no_argument, NULL, 0},
+                                       {"interpreter-frames", no_argument, NULL, 0},
                                        {"output", required_argument, NULL, 'o'},
                                        {0}},
     .most_operands = 1,

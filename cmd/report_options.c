@@ -1,8 +1,10 @@
 #include "report_options.h"
 
 #include "options.h"
+#include "process/modules.h"
 #include "profile/profile_file.h"
 #include "recording/reading.h"
+#include "symbols/resolve.h"
 
 struct error *report_options_parse(const struct invocation *invocation,
                                    struct report_options *options)
@@ -16,7 +18,10 @@ struct error *report_options_parse(const struct invocation *invocation,
     TRY(option_choice(invocation, "sort", orders, &sort));
     TRY(option_count(invocation, "top", G_MAXINT32, &top));
     options->by = by;
-    options->sort = sort;
+    options->native = option_text(invocation, "native") != NULL;
+    options->sort_given = option_text(invocation, "sort") != NULL;
+    /* There all that is counted is bytes. */
+    options->sort = options->native && sort == SORT_BYTES ? SORT_RETAINED : sort;
     options->top = top;
     return NULL;
 }
@@ -31,4 +36,18 @@ struct error *profile_of_operand(const char *operand, struct profile **profile, 
     /* attach and detach take a thread's id too, and the recording is then its process's. */
     SCOPED(record) record = pid ? store_latest(pid) : NULL;
     return recording_read(pid && !record ? process_of_thread(pid) : pid, profile, notices);
+}
+
+void profile_name_c_frames(struct profile *profile, bool interpreter_frames)
+{
+    for (guint i = 0; i < profile->processes->len; i++) {
+        struct process_profile *recorded = profile->processes->pdata[i];
+        /* A container's files are best reached through it. Build ids prove them the right ones. */
+        SCOPED(process) process = NULL;
+        if (recorded->native.rows->len && recorded->state != STATE_EXITED)
+            error_destroy(process_open(recorded->pid, &process));
+        profile_resolve(recorded,
+                        &(struct resolve_options){interpreter_frames,
+                                                  process ? process_open_path : NULL, process});
+    }
 }

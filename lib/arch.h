@@ -19,6 +19,7 @@ MUST_CHECK bool registers_set(pid_t thread, const struct registers *registers);
 uint64_t registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, uint64_t pc);
 uint64_t registers_sp(const struct registers *registers);
+uint64_t registers_fp(const struct registers *registers);
 int64_t registers_call_result(const struct registers *registers);
 bool registers_in_system_call(const struct registers *registers);
 /* A stop makes a few calls fail with EINTR. Has one restart, if it has no timeout to restart. */
@@ -82,6 +83,8 @@ MUST_CHECK struct error *code_find_references(const struct elf_image *image, uin
  * each branch out of it. A branch through the PLT or GOT leads to the image's own definition.
  */
 GArray *code_list_operands(const struct elf_image *image, uint64_t address);
+/* The symbol that the PLT stub around `address` leads to, or NULL. */
+const char *code_plt_symbol(const struct elf_image *image, uint64_t address);
 /* Whether the function that makes this call can go on to return what the call returned. */
 bool code_returns_result(const struct elf_image *image, const struct code_reference *call);
 bool code_has_return(const struct elf_image *image, struct elf_function function);

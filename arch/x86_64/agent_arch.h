@@ -48,6 +48,14 @@ static inline int64_t arch_system_call(int64_t number, uint64_t first, uint64_t 
     return number;
 }
 
+/* Where the calling function is, as unwinding starts from it. */
+static inline __attribute__((always_inline)) void arch_current_frame(uint64_t *pc, uint64_t *sp,
+                                                                     uint64_t *fp)
+{
+    __asm__ volatile("lea 0(%%rip), %0\n\tmov %%rsp, %1\n\tmov %%rbp, %2"
+                     : "=a"(*pc), "=c"(*sp), "=d"(*fp));
+}
+
 /* The stack frame of a call that came through an import stub. agent_imports.S lays it out. */
 struct hooked_call {
     uint64_t arguments[6];

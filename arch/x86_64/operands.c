@@ -24,6 +24,20 @@ static uint64_t skip_plt(struct decoder *decoder, uint64_t target)
     return function ? function : target;
 }
 
+/* A stub takes 16 bytes, or 8 if it is never bound lazily. */
+const char *code_plt_symbol(const struct elf_image *image, uint64_t address)
+{
+    SCOPED(decoder) decoder = decoder_create(image);
+    for (uint64_t size = 8; size <= 16; size *= 2) {
+        uint64_t at = address / size * size, slot;
+        bool decoded = decoder_next(decoder, &at) &&
+                       (decoder->instruction->id != X86_INS_ENDBR64 || decoder_next(decoder, &at));
+        if (decoded && decoder_is_jump(decoder) && decoder_relative_address(decoder, &slot))
+            return decoder_got_symbol(decoder, slot);
+    }
+    return NULL;
+}
+
 static bool describe_branch(struct decoder *decoder, struct code_reference *reference)
 {
     const cs_insn *instruction = decoder->instruction;

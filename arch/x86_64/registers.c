@@ -38,6 +38,11 @@ uint64_t registers_sp(const struct registers *registers)
     return registers->words[WORD(rsp)];
 }
 
+uint64_t registers_fp(const struct registers *registers)
+{
+    return registers->words[WORD(rbp)];
+}
+
 int64_t registers_call_result(const struct registers *registers)
 {
     return (int64_t)registers->words[WORD(rax)];

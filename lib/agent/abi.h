@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/native/abi.h"
 #include "agent/tracers/abi.h"
 #include "agent/vm_abi.h"
 
@@ -43,6 +44,7 @@ struct agent_entries {
     uint32_t collecting;      /* () before its garbage_collect() */
     uint32_t collected;       /* () and after */
     uint32_t vm_exiting;      /* () before the VM frees what it still holds */
+    uint32_t unwind_header;   /* of the agent's own unwind tables */
 };
 
 /* Interned tables. Each record starts with the index of the next in its bucket; index 0 is none. */
@@ -67,6 +69,7 @@ enum frame_flags {
     FRAME_SINGLETON = 1, /* `owner` names the object that has the method, not its class */
     FRAME_TRUNCATED = 2, /* stands for the outer frames of a stack that was cut */
     FRAME_C_METHOD = 4,
+    FRAME_NATIVE = 8, /* `file` is a native_module, and `line` a return address in its file */
 };
 
 /* From 3.4 on, evaluated code has this in place of its method's name, so it gets a `method_id`. */
@@ -237,6 +240,7 @@ struct agent_geometry {
     uint32_t cache_mask;
     uint32_t unused;
     struct trace_geometry traces;
+    struct native_geometry native; /* all 0 below NATIVE_LEAST_MAX_MEMORY */
 };
 
 #define AGENT_SCRATCH_SIZE 8192
@@ -284,4 +288,5 @@ struct agent_control {
     struct agent_learned learned;
     struct agent_config config;
     struct tracing tracing;
+    struct native_setup native;
 };

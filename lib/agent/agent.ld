@@ -16,9 +16,12 @@ SECTIONS
         LONG(ABSOLUTE(agent_collecting))
         LONG(ABSOLUTE(agent_collected))
         LONG(ABSOLUTE(agent_vm_exiting))
+        LONG(ABSOLUTE(unwind_header))
         *(.text .text.*)
         *(.rodata .rodata.*)
     } :code
+    .eh_frame_hdr : { HIDDEN(unwind_header = .); *(.eh_frame_hdr) } :code
+    .eh_frame : { *(.eh_frame) HIDDEN(unwind_end = .); } :code
     ASSERT(. <= 0x2d000, "the agent has outgrown its part of the area")
     . = 0x2d000;
     .import_stubs : { HIDDEN(import_stubs = .); *(.import_stubs) } :code
@@ -28,5 +31,5 @@ SECTIONS
     .rela.dyn : { *(.rela.*) }
     ASSERT(SIZEOF(.data) == 0, "the agent's state belongs in the control page or the tables")
     ASSERT(SIZEOF(.rela.dyn) == 0, "nothing relocates the agent")
-    /DISCARD/ : { *(.eh_frame*) *(.note*) *(.comment) *(.dynamic .dynsym .dynstr .hash .gnu.hash) }
+    /DISCARD/ : { *(.note*) *(.comment) *(.dynamic .dynsym .dynstr .hash .gnu.hash) }
 }

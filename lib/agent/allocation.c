@@ -28,13 +28,6 @@ static ALWAYS_INLINE bool may_be_cache_key(VALUE object)
     return kind == T_CLASS || kind == T_MODULE || kind == KIND_ISEQ || kind == KIND_METHOD_ENTRY;
 }
 
-static ALWAYS_INLINE uint64_t current_ractor(uint64_t context)
-{
-    if (!VM.has_ractors)
-        return ONLY_RACTOR;
-    return word_at(word_at(context + VM.layout.context_thread) + VM.layout.thread_ractor);
-}
-
 static uint32_t enter_lane(VALUE subject, uint64_t context)
 {
     if (context || !VM.has_ractors)

@@ -24,6 +24,15 @@ static inline uint64_t current_context(void)
     return control.learned.context_in_tls ? arch_thread_word(location) : word_at(location);
 }
 
+#define ONLY_RACTOR 1
+
+static ALWAYS_INLINE uint64_t current_ractor(uint64_t context)
+{
+    if (!VM.has_ractors)
+        return ONLY_RACTOR;
+    return word_at(word_at(context + VM.layout.context_thread) + VM.layout.thread_ractor);
+}
+
 /* Frames grow down from here. */
 static inline uint64_t frames_end(uint64_t context)
 {

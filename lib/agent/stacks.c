@@ -10,7 +10,6 @@
 #define NO_METHOD T_MASK
 #define AT_PC 1 /* in a key's position */
 #define BATCH 12
-#define FRAME_HIDDEN 0xffffffffU
 
 static uint32_t intern_string(VALUE string)
 {
@@ -53,7 +52,8 @@ static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struc
         frame.method_id = definition ? word_at(definition + VM.layout.definition_id) : 0;
     }
     VALUE self = word_at(control_frame + VM.layout.frame_self);
-    bool settled = key.subject == NO_METHOD || name_method_owner(key.subject, self, &frame);
+    bool settled = lane != LANE_SHARED &&
+                   (key.subject == NO_METHOD || name_method_owner(key.subject, self, &frame));
 
     uint32_t index = intern_frame(&frame);
     if (index && frame.method_id && !frame_at(index)->method_name)
@@ -96,6 +96,16 @@ static void find_frames(uint32_t lane, uint64_t outermost, uint32_t count, uint6
             indexes[i] = describe_frame(lane, outermost - (uint64_t)i * VM.layout.frame_size,
                                         keys[i], generation);
     }
+}
+
+uint32_t stack_frame_index(uint32_t lane, uint64_t frame)
+{
+    struct cache_key key;
+    if (!find_frame_key(frame, &key))
+        return FRAME_HIDDEN;
+    uint32_t generation = cache_generation();
+    uint32_t index = lane == LANE_SHARED ? 0 : cache_find(lane, key, generation);
+    return index ? index : describe_frame(lane, frame, key, generation);
 }
 
 uint32_t truncation_node(void)

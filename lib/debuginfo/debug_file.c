@@ -11,6 +11,7 @@
 #include "debuginfo/elf_file.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define DEBUG_PATH_VARIABLE "MEMPROF_DEBUG_PATH"
 /* Summing a sparse file of any claimed size could take hours. */
 #define MAX_SUMMED_BYTES ((off_t)1 << 31)
 
@@ -70,8 +71,14 @@ static struct debug_file *try_file(const struct wanted *wanted, int fd, const ch
                                    const char *found_by)
 {
     SCOPED(elf_image) image = NULL;
-    if (fd < 0 || !succeeded(wanted->open_image(fd, &image)) || !is_wanted(wanted, image))
+    if (fd < 0 || !succeeded(wanted->open_image(fd, &image)))
         return NULL;
+    if (!is_wanted(wanted, image)) {
+        GPtrArray *refused = wanted->search->refused;
+        if (refused && !g_ptr_array_find_with_equal_func(refused, path, g_str_equal, NULL))
+            g_ptr_array_add(refused, g_strdup(path));
+        return NULL;
+    }
     struct debug_file *file = g_new(struct debug_file, 1);
     *file = (struct debug_file){g_steal_pointer(&image), g_strdup(path), found_by};
     return file;
@@ -83,8 +90,8 @@ static struct debug_file *try_path(const struct wanted *wanted, const char *path
     if (!g_path_is_absolute(path))
         return NULL;
     const struct debug_search *search = wanted->search;
-    struct debug_file *file =
-        try_file(wanted, search->open_in_target(search->context, path), path, found_by);
+    int fd = search->open_in_target ? search->open_in_target(search->context, path) : -1;
+    struct debug_file *file = try_file(wanted, fd, path, found_by);
     return file ? file : try_file(wanted, open_regular_file(path), path, found_by);
 }
 
@@ -97,9 +104,38 @@ static struct debug_file *find_by_build_id(const struct wanted *wanted)
     return try_path(wanted, path, "build-id");
 }
 
+/* Each entry is a file, or a folder with files named after their build ids or their modules. */
+static struct debug_file *find_in_debug_path(const struct wanted *wanted)
+{
+    const char *list = g_getenv(DEBUG_PATH_VARIABLE);
+    if (!list || !wanted->build_id)
+        return NULL;
+    g_auto(GStrv) entries = g_strsplit(list, ":", -1);
+    g_autofree char *name = g_path_get_basename(wanted->search->module_path);
+    g_autofree char *debug_name = g_strconcat(name, ".debug", NULL);
+    g_autofree char *id_name =
+        g_strdup_printf(".build-id/%.2s/%s.debug", wanted->build_id, wanted->build_id + 2);
+    const char *names[] = {"", id_name, debug_name, name};
+    struct debug_file *file = NULL;
+    for (char **entry = entries; *entry; entry++) {
+        for (size_t i = 0; **entry && i < G_N_ELEMENTS(names) && !file; i++) {
+            g_autofree char *path = g_build_filename(*entry, names[i], NULL);
+            g_autofree char *last = g_path_get_basename(path);
+            /* A file that is named for another module is of no concern to this one. */
+            struct debug_search search = *wanted->search;
+            if (i == 0 && !g_str_has_prefix(last, name))
+                search.refused = NULL;
+            struct wanted here = *wanted;
+            here.search = &search;
+            file = try_file(&here, open_regular_file(path), path, DEBUG_PATH_VARIABLE);
+        }
+    }
+    return file;
+}
+
 static struct debug_file *find_by_debuginfod(const struct wanted *wanted)
 {
-    if (!wanted->build_id)
+    if (!wanted->build_id || wanted->search->offline)
         return NULL;
     g_autofree char *path = NULL;
     int fd = debuginfod_fetch(wanted->build_id, &path);
@@ -131,10 +167,27 @@ struct debug_file *debug_file_find(const struct elf_image *module,
                                    const struct debug_search *search)
 {
     struct wanted wanted = {search, elf_image_open, elf_image_build_id(module), NULL};
-    struct debug_file *file = find_by_build_id(&wanted);
+    struct debug_file *file = find_in_debug_path(&wanted);
+    if (!file)
+        file = find_by_build_id(&wanted);
     if (!file)
         file = find_by_debuglink(wanted, module);
     return file ? file : find_by_debuginfod(&wanted);
+}
+
+struct debug_file *debug_file_find_by_id(const char *build_id, const struct debug_search *search)
+{
+    struct wanted wanted = {search, elf_image_open, build_id, NULL};
+    struct debug_file *file = find_in_debug_path(&wanted);
+    if (!file)
+        file = find_by_build_id(&wanted);
+    return file ? file : find_by_debuginfod(&wanted);
+}
+
+struct debug_file *debug_file_of_module(const char *build_id, const struct debug_search *search)
+{
+    struct wanted wanted = {search, elf_image_open, build_id, NULL};
+    return try_path(&wanted, search->module_path, "path");
 }
 
 struct error *debug_companion_find(const struct elf_image *image, const struct debug_search *search,
@@ -155,6 +208,8 @@ struct error *debug_companion_find(const struct elf_image *image, const struct d
     g_autofree char *path = g_build_filename(g_path_is_absolute(name) ? "" : folder, name, NULL);
     struct wanted wanted = {search, elf_image_open_sections, build_id, NULL};
     *companion = try_path(&wanted, path, "debuglink");
+    if (!*companion)
+        *companion = find_in_debug_path(&wanted);
     if (!*companion)
         *companion = find_by_build_id(&wanted);
     if (!*companion)

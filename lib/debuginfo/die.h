@@ -40,3 +40,26 @@ uint64_t die_identity(const struct die *die);
 bool die_has(const struct die *die, unsigned attribute);
 /* False unless the attribute is there and is a constant that is not negative. */
 bool die_number(const struct die *die, unsigned attribute, uint64_t *value);
+/* Lives as long as the reader. NULL if the attribute is absent. */
+const char *die_text(const struct die *die, unsigned attribute);
+
+struct code_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* What the ranges of a unit's entries are relative to. */
+uint64_t die_base_address(const struct die *unit);
+/* Replaces `ranges` (struct code_range) with the code that the entry covers. */
+void die_ranges(const struct die *die, uint64_t base, GArray *ranges);
+
+struct line_range {
+    struct code_range code;
+    uint64_t file;
+    uint64_t line;
+};
+
+/* A unit's line table, as struct line_range. */
+GArray *die_lines(const struct die *unit);
+/* A unit's source files (char *, or NULL), at the indexes that its lines and entries use. */
+GPtrArray *die_files(const struct die *unit);

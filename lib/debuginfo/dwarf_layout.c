@@ -60,13 +60,6 @@ static struct error *answer_isolated(struct request *request)
     return NULL;
 }
 
-static bool has_dwarf(const struct elf_image *image)
-{
-    Elf64_Shdr header;
-    return elf_image_section_header(image, ".debug_info", &header) ||
-           elf_image_section_header(image, ".zdebug_info", &header);
-}
-
 struct error *dwarf_layout_query(const struct elf_image *image, const struct debug_search *search,
                                  struct layout_query *queries, size_t count, size_t required)
 {
@@ -74,7 +67,7 @@ struct error *dwarf_layout_query(const struct elf_image *image, const struct deb
         queries[i].found = false;
         queries[i].value = 0;
     }
-    if (!has_dwarf(image))
+    if (!elf_image_has_dwarf(image))
         return NULL;
 
     SCOPED(debug_file) companion = NULL;

@@ -219,3 +219,13 @@ bool elf_image_function_at(const struct elf_image *image, uint64_t address,
     *function = nearest;
     return true;
 }
+
+const struct elf_segment *elf_image_unwind_segment(const struct elf_image *image, uint64_t *header)
+{
+    *header = image->frame_header_address;
+    for (size_t i = 0; image->frame_table.at && i < image->segment_count; i++) {
+        if (*header - image->segments[i].address < image->segments[i].file_size)
+            return &image->segments[i];
+    }
+    return NULL;
+}

@@ -61,6 +61,35 @@ struct cursor elf_image_section(const struct elf_image *image, const char *name)
     return read_section(find_section(image->file, name, &header));
 }
 
+const char *elf_image_section_at(const struct elf_image *image, uint64_t address)
+{
+    const struct elf_file *file = image->file;
+    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header))
+            continue;
+        /* .tbss has an address, and takes no room there. */
+        bool takes_room = header.sh_flags & SHF_ALLOC &&
+                          !(header.sh_flags & SHF_TLS && header.sh_type == SHT_NOBITS);
+        if (takes_room && address - header.sh_addr < header.sh_size)
+            return string_table_at(&file->section_names, header.sh_name);
+    }
+    return NULL;
+}
+
+bool elf_image_is_plt(const struct elf_image *image, uint64_t address)
+{
+    const char *section = elf_image_section_at(image, address);
+    return section && (g_str_has_prefix(section, ".plt") || g_str_equal(section, ".iplt"));
+}
+
+bool elf_image_has_dwarf(const struct elf_image *image)
+{
+    Elf64_Shdr header;
+    return elf_image_section_header(image, ".debug_info", &header) ||
+           elf_image_section_header(image, ".zdebug_info", &header);
+}
+
 int elf_image_fd(const struct elf_image *image)
 {
     return image->file ? image->file->fd : -1;

@@ -69,7 +69,18 @@ bool elf_image_find_symbol(const struct elf_image *image, const char *name,
                            struct elf_symbol *symbol);
 /* The name of a function that starts exactly there, from .dynsym first, or NULL. */
 const char *elf_image_function_name(const struct elf_image *image, uint64_t address);
+/* Calls `visit` for each function and object that has a name and a size, in both tables. */
+void elf_image_visit_symbols(const struct elf_image *image,
+                             void (*visit)(void *context, const char *name,
+                                           struct elf_symbol symbol),
+                             void *context);
 const struct elf_got_slot *elf_image_got_slots(const struct elf_image *image, size_t *count);
 /* The bounds of the function, or split-off part of one, around `address`, from .eh_frame. */
 bool elf_image_function_at(const struct elf_image *image, uint64_t address,
                            struct elf_function *function);
+/* The name of the loaded section around `address`, or NULL. A mapped image has no sections. */
+const char *elf_image_section_at(const struct elf_image *image, uint64_t address);
+bool elf_image_is_plt(const struct elf_image *image, uint64_t address);
+bool elf_image_has_dwarf(const struct elf_image *image);
+/* The segment with the unwind tables and their index, whose address it gives. NULL if none. */
+const struct elf_segment *elf_image_unwind_segment(const struct elf_image *image, uint64_t *header);

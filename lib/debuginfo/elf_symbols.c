@@ -95,3 +95,21 @@ const char *elf_image_function_name(const struct elf_image *image, uint64_t addr
     const char *name = find_by_address(&image->dynsym, address);
     return name ? name : find_by_address(&image->symtab, address);
 }
+
+void elf_image_visit_symbols(const struct elf_image *image,
+                             void (*visit)(void *context, const char *name,
+                                           struct elf_symbol symbol),
+                             void *context)
+{
+    const struct symbol_table *tables[] = {&image->dynsym, &image->symtab};
+    for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
+        for (size_t i = 0; i < tables[table]->count; i++) {
+            Elf64_Sym entry = symbol_at(tables[table], i);
+            const char *name = string_table_at(&tables[table]->names, entry.st_name);
+            if (name && *name && entry.st_size &&
+                (defines(&entry, STT_FUNC) || defines(&entry, STT_OBJECT)))
+                visit(context, name,
+                      (struct elf_symbol){entry.st_value, entry.st_size, table == 0});
+        }
+    }
+}

@@ -51,6 +51,26 @@ static void plan_private_traces(uint64_t *next, uint64_t max_memory, struct trac
     traces->sites = take_array(next, max_memory, 16384, sizeof(uint64_t));
 }
 
+static void plan_shared_native(uint64_t *next, uint64_t max_memory, struct native_geometry *native)
+{
+    native->header = take(next, sizeof(struct native_header));
+    native->modules =
+        take_array(next, MAX(max_memory, 64U << 20), 131072, sizeof(struct native_module));
+    native->tallies = take_array(next, max_memory, 2048, sizeof(struct native_tally));
+}
+
+static void plan_private_native(uint64_t *next, uint64_t max_memory, struct native_geometry *native)
+{
+    /* Each stands for up to 256 KiB that is held, so these grow with the limit. */
+    native->blocks.capacity = mask_within(max_memory / 2048) + 1ULL;
+    native->blocks.start = take(next, native->blocks.capacity * sizeof(struct native_block));
+    native->tally_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
+    native->block_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
+    native->filter = take_array(next, max_memory, 8192, sizeof(uint16_t));
+    native->rules = take_array(next, max_memory, 65536, NATIVE_RULE_SIZE);
+    native->workspaces = take_array(next, max_memory, 1U << 20, NATIVE_WORKSPACE_SIZE);
+}
+
 struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
 {
     static const unsigned percent_of_shared[TABLE_COUNT] = {
@@ -69,7 +89,11 @@ struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
     plan_shared_traces(&next, max_memory, &geometry->traces);
+    if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
+        plan_shared_native(&next, max_memory, &geometry->native);
     plan.shared_size = next - base;
+    if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
+        plan_private_native(&next, max_memory, &geometry->native);
     plan_private_traces(&next, max_memory, &geometry->traces);
 
     for (int id = 0; id < TABLE_COUNT; id++) {

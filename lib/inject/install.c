@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "inject/native_setup.h"
 #include "inject/placement.h"
 #include "inject/shared_memory.h"
 #include "inject/slack.h"
@@ -14,6 +15,7 @@
 #include "process/signal_frames.h"
 
 struct work {
+    const GArray *native_modules; /* NULL without --native */
     struct plan *plan;
     struct installation *installation;
     GArray *placements;
@@ -140,6 +142,12 @@ static struct error *start_tracers(const struct hold *hold, struct work *work)
     if (!file_pwrite(installation->shared_fd, header, readings, sizeof(*readings)))
         return error_from_errno("cannot write to the shared memory");
 
+    if (work->native_modules)
+        TRY(native_tables_start(installation->shared_fd, installation->max_memory, work->plan->vm,
+                                &installation->native, work->native_modules));
+    TRY(process_write(hold->process, control + offsetof(struct agent_control, native),
+                      &installation->native, sizeof(installation->native)));
+
     /* Which fast path will do depends on the tracers. */
     uint8_t fast = FAST_NONE;
     TRY(process_write(hold->process, control + offsetof(struct agent_control, learned.fast), &fast,
@@ -243,6 +251,9 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
                                                          optional.count, &work->optional_seccomp)))
         tracing->on &= ~(uint32_t)TRACER_GETRUSAGE;
     g_autoptr(GArray) slots = work->imports.slots = import_hooks_plan(plan->vm, tracing);
+    g_autoptr(GArray) native_modules =
+        tracing->on & TRACER_NATIVE ? native_setup_plan(plan->vm, &installation->native) : NULL;
+    work->native_modules = native_modules;
 
     /* The process can take the chosen address between the reading of its maps and the hold. */
     struct error *error = place_and_install(work);

@@ -11,6 +11,7 @@ struct installation {
     uint64_t max_memory;
     bool ignore_seccomp;
     struct tracing tracing;
+    struct native_setup native;     /* only its interval is the caller's to set */
     struct trace_readings readings; /* with which the window starts */
 
     /* Results. */

@@ -80,12 +80,19 @@ static struct error *hold_once(struct attempt *attempt)
 struct error *hold_run(struct process *process, hold_work_fn *work, void *context,
                        uint64_t *longest_pause)
 {
+    return hold_run_thread(process, 0, work, context, longest_pause);
+}
+
+struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
+                              void *context, uint64_t *longest_pause)
+{
     uint64_t deadline = clock_monotonic() + RETRY_PATIENCE;
     struct process_status status;
     bool was_stopped = process_status(process->pid, &status) && status.state == 'T';
     pid_t laggard = 0;
     for (int number = 0;; number++) {
         struct attempt attempt = {.stopping = {.hold = {.process = process,
+                                                        .only_thread = thread,
                                                         .attempt = number,
                                                         .was_stopped = was_stopped},
                                                .laggard = laggard},

@@ -21,9 +21,10 @@ struct held_thread {
 
 struct hold {
     struct process *process;
-    GArray *threads;  /* struct held_thread */
-    int attempt;      /* from 0 */
-    bool was_stopped; /* by a signal, so no thread moves on between attempts */
+    pid_t only_thread; /* 0: all of them */
+    GArray *threads;   /* struct held_thread */
+    int attempt;       /* from 0 */
+    bool was_stopped;  /* by a signal, so no thread moves on between attempts */
     uint64_t deadline;
     bool abandoned; /* a thread is finishing a routine by itself, so nothing more may be done */
     GArray *signal_frames; /* see signal_frames.h */
@@ -38,6 +39,10 @@ typedef struct error *hold_work_fn(struct hold *hold, void *context);
  */
 MUST_CHECK struct error *hold_run(struct process *process, hold_work_fn *work, void *context,
                                   uint64_t *longest_pause);
+
+/* The same with one thread held, while the others run on. For work that only reads. */
+MUST_CHECK struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
+                                         void *context, uint64_t *longest_pause);
 
 MUST_CHECK struct error *hold_set_registers(const struct hold *hold,
                                             const struct held_thread *thread,

@@ -27,6 +27,7 @@ static bool parse_line(const char *at, struct mapping *mapping)
     if (!take_number(&at, 16, '-', &mapping->start) || !take_number(&at, 16, ' ', &mapping->end) ||
         strnlen(at, 5) < 5)
         return false;
+    mapping->readable = at[0] == 'r';
     mapping->writable = at[1] == 'w';
     mapping->executable = at[2] == 'x';
     at += 5;

@@ -8,6 +8,7 @@ struct mapping {
     uint64_t end;
     uint64_t offset;
     uint64_t inode;
+    bool readable;
     bool writable;
     bool executable;
     char *path; /* "" if anonymous; ends in " (deleted)" if its file is gone */

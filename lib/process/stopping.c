@@ -131,7 +131,7 @@ static struct error *seize_new_threads(struct hold *hold, const GArray *ids, boo
     *listed_new = false;
     for (guint i = 0; i < ids->len; i++) {
         struct held_thread thread = {.id = g_array_index(ids, pid_t, i)};
-        if (is_held(hold, thread.id))
+        if (is_held(hold, thread.id) || (hold->only_thread && thread.id != hold->only_thread))
             continue;
         *listed_new = true;
         int refusal = is_borrowed(hold, thread.id) ? 0 : seize(thread.id);
@@ -255,6 +255,8 @@ struct error *stop_all_threads(struct stopping *stopping)
         if (!g_array_index(hold->threads, struct held_thread, i).stopped)
             g_array_remove_index(hold->threads, i);
     }
+    if (!hold->threads->len && hold->only_thread)
+        return error_create("thread %d has ended", hold->only_thread);
     return hold->threads->len ? NULL : process_gone_error(hold->process);
 }
 

@@ -48,6 +48,7 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
         .max_memory = options->max_memory,
         .ignore_seccomp = options->ignore_seccomp,
         .tracing = tracers_start(plan->vm, options->tracers),
+        .native.interval = options->native_interval,
         .readings.on = options->tracers};
     tracers_reset(&(struct traced){plan->process, &plan->findings.description.gc_count,
                                    &installation.tracing},

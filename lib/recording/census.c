@@ -180,6 +180,20 @@ struct census *census_take(const struct process *process, const struct area *are
     return NULL;
 }
 
+uint32_t census_row_of(const struct process *process, const struct area *area, uint64_t slot)
+{
+    g_autofree struct walk *walk = g_new0(struct walk, 1);
+    walk->process = process;
+    walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
+    uint64_t chunk = find_chunk(walk, slot >> SHADOW_GRANULE_BITS);
+    uint32_t row;
+    /* In the middle of a compaction, it may be the entry of whatever died there. */
+    bool found =
+        chunk && move_sequence(walk) % 2 == 0 &&
+        process_peek(process, chunk + shadow_index_in_chunk(slot) * sizeof(row), &row, sizeof(row));
+    return found && !(row & SHADOW_DROPPED) ? row : 0;
+}
+
 void census_destroy(struct census *census)
 {
     g_free(census->retained);

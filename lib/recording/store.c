@@ -112,6 +112,7 @@ static char *get_bytes(GKeyFile *file, const char *key)
     ACTION(options.sample)                                                                         \
     ACTION(options.stacks)                                                                         \
     ACTION(options.tracers)                                                                        \
+    ACTION(options.native_interval)                                                                \
     ACTION(options.max_memory)                                                                     \
     ACTION(options.deadline)                                                                       \
     ACTION(options.children)                                                                       \

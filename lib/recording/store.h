@@ -9,7 +9,8 @@
 struct recording_options {
     uint32_t sample;
     uint32_t stacks;
-    uint32_t tracers; /* enum tracer_bits */
+    uint32_t tracers;         /* enum tracer_bits */
+    uint32_t native_interval; /* in bytes; 0 lets the agent choose */
     uint64_t max_memory;
     uint64_t deadline; /* nanoseconds after boot, or 0 */
     bool children;

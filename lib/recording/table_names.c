@@ -125,14 +125,32 @@ static uint32_t add_node(struct process_profile *profile, uint32_t parent, uint3
     return profile->nodes->len - 1;
 }
 
+static uint32_t native_frame(struct table_names *names, uint32_t index)
+{
+    const struct agent_frame *frame = frame_at(names, index);
+    names->damaged |= !frame->file || frame->file >= names->profile->native.modules->len;
+    if (names->damaged || recall(names->frames, index))
+        return recall(names->frames, index);
+    struct profile_frame result = {.module = frame->file, .address = (uint32_t)frame->line};
+    return remember(names->frames, index, add_frame(names->profile, result));
+}
+
+static uint32_t nearest_ruby_frame(const struct process_profile *profile, uint32_t node)
+{
+    const struct profile_node *nodes = (const void *)profile->nodes->data;
+    while (node && g_array_index(profile->frames, struct profile_frame, nodes[node].frame).module)
+        node = nodes[node].parent;
+    return nodes[node].frame;
+}
+
 /* A C method has no place of its own, so it takes its caller's. */
 static uint32_t stack_frame(struct table_names *names, uint32_t index, uint32_t parent_node)
 {
     struct process_profile *profile = names->profile;
     const struct agent_frame *frame = frame_at(names, index);
-    uint32_t caller = frame->flags & FRAME_C_METHOD
-                          ? g_array_index(profile->nodes, struct profile_node, parent_node).frame
-                          : 0;
+    if (frame->flags & FRAME_NATIVE)
+        return native_frame(names, index);
+    uint32_t caller = frame->flags & FRAME_C_METHOD ? nearest_ruby_frame(profile, parent_node) : 0;
     uint64_t key = (uint64_t)caller << 32 | (index ^ caller * 0x9e3779b1U);
     if (recall(names->frames, key))
         return recall(names->frames, key);
@@ -157,7 +175,7 @@ static uint32_t stand_in_stack(struct table_names *names, uint32_t *node, const 
     return *node;
 }
 
-static uint32_t stack_node(struct table_names *names, uint32_t innermost)
+uint32_t table_names_stack(struct table_names *names, uint32_t innermost)
 {
     if (innermost == STACK_LOST)
         return stand_in_stack(names, &names->lost_stack, UNATTRIBUTED);
@@ -190,5 +208,5 @@ struct profile_row table_names_row(struct table_names *names, const struct agent
     return (struct profile_row){.file = text_name(names, site->file),
                                 .line = site->line,
                                 .class_name = class_name(names, row->class_name),
-                                .stack = stack_node(names, row->stack)};
+                                .stack = table_names_stack(names, row->stack)};
 }

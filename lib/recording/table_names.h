@@ -29,5 +29,7 @@ struct table_names *table_names_create(const struct table_copy *tables,
 void table_names_destroy(struct table_names *names);
 DEFINE_SCOPED(table_names)
 
+/* The profile's node for one of the agent's, or for STACK_LOST or STACK_EMPTY. */
+uint32_t table_names_stack(struct table_names *names, uint32_t innermost);
 /* The row with the profile's indexes, and no counts. */
 struct profile_row table_names_row(struct table_names *names, const struct agent_row *row);

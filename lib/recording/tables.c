@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "inject/geometry.h"
+#include "recording/native_tables.h"
 #include "recording/table_names.h"
 
 #define LARGEST_COUNT (1ULL << 56)
@@ -10,12 +11,14 @@
 struct copy {
     struct agent_shared header;
     struct table_copy tables[TABLE_COUNT];
+    struct native_copy native;
 };
 
 static void copy_clear(struct copy *copy)
 {
     for (int id = 0; id < TABLE_COUNT; id++)
         g_free(copy->tables[id].records);
+    native_copy_clear(&copy->native);
 }
 
 struct error *tables_damaged_error(void)
@@ -55,6 +58,8 @@ static struct error *copy_tables(const struct table_source *source, struct copy 
     struct agent_geometry geometry = tables_plan(source->max_memory, source->offset).geometry;
     TRY(tables_read_header(source, &copy->header));
     uint32_t epoch = copy->header.window.epoch;
+    TRY(native_copy_tallies(source, &copy->native));
+    TRY(tables_read_header(source, &copy->header));
     for (int id = 0; id < TABLE_COUNT; id++) {
         struct table_copy *table = &copy->tables[id];
         if (copy->header.used[id] >= geometry.tables[id].capacity)
@@ -66,6 +71,7 @@ static struct error *copy_tables(const struct table_source *source, struct copy 
             return tables_unreadable_error();
         TRY(tables_read_header(source, &copy->header));
     }
+    TRY(native_copy_modules(source, &copy->native));
     if (copy->header.window.epoch != epoch)
         return error_of_kind(ERROR_AGAIN, "the recording was reset while it was being read");
     return NULL;
@@ -85,6 +91,8 @@ static void describe_session(const struct copy *copy, struct process_profile *pr
     profile->unobserved = session->unobserved;
     profile->dropped = header->totals.dropped - header->window.before.dropped;
     profile->untracked = header->totals.untracked - header->window.before.untracked;
+
+    native_convert_modules(&copy->native, &header->window, profile);
 
     profile->agent_bytes = AREA_SIZE + header->chunks_used * sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]);
     for (int id = 0; id < TABLE_COUNT; id++)
@@ -135,6 +143,7 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
         g_array_append_val(profile->rows, row);
     }
     *recorded += add_newborn(&copy->header, census, names);
+    native_convert_tallies(&copy->native, &copy->header.window, names);
     if (names->damaged)
         return tables_damaged_error();
     profile->dropped_retained = MIN(retained_in_row(copy, census, 0), profile->dropped);
@@ -181,6 +190,31 @@ struct error *tables_to_profile(const struct table_source *source, const struct 
                                ? census->taken_since_boot - window->started_since_boot
                                : profile->duration;
     if (!succeeded(process_profile_check(profile)))
+        return tables_damaged_error();
+    *result = g_steal_pointer(&profile);
+    return NULL;
+}
+
+struct error *tables_to_origin(const struct table_source *source, uint32_t row, uint32_t tally,
+                               struct process_profile **result)
+{
+    __attribute__((cleanup(copy_clear))) struct copy copy = {0};
+    TRY(copy_tables(source, &copy));
+    SCOPED(process_profile) profile = process_profile_create();
+    describe_session(&copy, profile);
+    profile->native.interval = copy.native.header.interval;
+    SCOPED(table_names) names = table_names_create(copy.tables, profile);
+    if (row && row < copy.tables[TABLE_ROWS].units) {
+        struct profile_row converted =
+            table_names_row(names, (const struct agent_row *)copy.tables[TABLE_ROWS].records + row);
+        g_array_append_val(profile->rows, converted);
+    }
+    if (tally && tally < copy.native.tallies->len) {
+        uint32_t stack = g_array_index(copy.native.tallies, struct native_tally, tally).stack;
+        struct native_row converted = {.stack = table_names_stack(names, stack)};
+        g_array_append_val(profile->native.rows, converted);
+    }
+    if (names->damaged || !succeeded(process_profile_check(profile)))
         return tables_damaged_error();
     *result = g_steal_pointer(&profile);
     return NULL;

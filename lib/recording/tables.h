@@ -22,3 +22,6 @@ uint64_t tables_seen(const struct agent_shared *header);
 MUST_CHECK struct error *tables_to_profile(const struct table_source *source,
                                            const struct census *census,
                                            struct process_profile **profile);
+/* A profile with only that row and that native tally, and no counts. Either may be 0. */
+MUST_CHECK struct error *tables_to_origin(const struct table_source *source, uint32_t row,
+                                          uint32_t tally, struct process_profile **profile);

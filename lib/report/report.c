@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/samples.h"
 #include "report/text_parts.h"
 
 #define DEFAULT_TEXT_ROWS 30
@@ -41,6 +42,10 @@ static bool is_for_a_viewer(enum report_format format)
 
 struct error *report_options_check(const struct report_options *options)
 {
+    if (options->native &&
+        (options->format == FORMAT_STATS || (options->by != BY_SITE && options->by != BY_STACK)))
+        return error_of_kind(ERROR_USAGE, "--native shows bytes by stack, so it goes with neither "
+                                          "--format stats nor another --by");
     if (options->format == FORMAT_STATS && options->by != BY_SITE && options->by != BY_APP)
         return error_of_kind(ERROR_USAGE, "--format stats lists sites, so it takes only --by site "
                                           "or --by app");
@@ -60,6 +65,12 @@ struct error *report_check(const struct profile *profile, const struct report_op
     for (guint i = 0; i < profile->processes->len; i++)
         TRY(error_wrap(process_profile_check(profile->processes->pdata[i]),
                        "the profile is damaged"));
+
+    if (options->native && !profile_has_native(profile))
+        return error_create("this recording has no native stacks; record again with `memprof "
+                            "attach PID --native`");
+    if (options->native)
+        return NULL;
 
     struct totals totals = totals_of_profile(profile);
     if (grouping_needs_stacks(options->by) && !totals.has_stacks)

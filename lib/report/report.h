@@ -36,6 +36,7 @@ struct report_options {
     enum report_format format;
     enum report_grouping by;
     enum report_sort sort;
+    bool sort_given;
     size_t top;                                      /* 0: the format's default */
     bool native;                                     /* only what --native recorded */
     void (*progress)(uint64_t done, uint64_t total); /* may be NULL */

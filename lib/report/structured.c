@@ -1,5 +1,6 @@
 /* The YAML and JSON reports. Scripts depend on these keys: add to them, but change none. */
 #include "report/figures.h"
+#include "report/native_report.h"
 #include "report/structured_parts.h"
 #include "report/traces_report.h"
 
@@ -205,9 +206,14 @@ struct error *structured_write(const struct report *report, FILE *out)
     g_autoptr(GPtrArray) warnings = report_warnings(report->profile);
     struct emitter *emitter = emitter_create(report->options.format, out);
     emit_map_begin(emitter, NULL);
-    emit_preamble(emitter, report->groups_estimated, warnings);
+    emit_preamble(emitter, report->groups_estimated || report->options.native, warnings);
     emit_summary(emitter, report->profile);
 
+    if (report->options.native) {
+        emit_native_report(emitter, report);
+        emit_map_end(emitter);
+        return emitter_finish(emitter);
+    }
     emit_list_begin(emitter, grouping_list_key(report->options.by));
     for (guint i = 0; i < report->shown && !ferror(out); i++) {
         emit_group(emitter, report, report_group(report, i));
@@ -217,6 +223,7 @@ struct error *structured_write(const struct report *report, FILE *out)
 
     SCOPED(traces) traces = traces_of_profile(report->profile);
     emit_traces(emitter, traces, report->options.top);
+    emit_native_report(emitter, report);
     emit_timeline(emitter, report);
     emit_map_end(emitter);
     return emitter_finish(emitter);

@@ -1,5 +1,6 @@
 /* The text report's rows. */
 #include "report/counts.h"
+#include "report/native_report.h"
 #include "report/text_parts.h"
 #include "report/traces_report.h"
 
@@ -90,12 +91,17 @@ void text_write(const struct report *report, FILE *out)
 {
     struct terminal terminal = terminal_of(out);
     text_write_header(report, out);
+    if (report->options.native) {
+        text_write_native(report, out);
+        return;
+    }
     fputc('\n', out);
     if (report->groups->len > 0)
         write_groups(report, &terminal);
     else
         terminal_line(&terminal, NULL, STYLE_PLAIN, "Nothing to show: %s.",
                       report_why_empty(report));
+    text_write_native(report, out);
     SCOPED(traces) traces = traces_of_profile(report->profile);
     text_write_traces(traces, report->options.top, false, out);
     text_write_timeline(report, out);

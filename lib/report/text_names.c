@@ -52,11 +52,14 @@ void grid_add_group(struct grid *grid, const struct group *group)
     }
 }
 
-void text_write_frames(const struct stack *innermost, FILE *out)
+guint text_write_some_frames(const struct stack *innermost, guint most, FILE *out)
 {
     SCOPED(grid) grid = grid_create(2);
     grid_align_left(grid, 1);
+    guint depth = 0;
     for (const struct stack *stack = innermost; stack; stack = stack->caller) {
+        if (depth++ >= most)
+            continue;
         const struct frame *frame = stack->frame;
         bool only_module = frame->module && !frame->file->bytes[0];
         g_autofree char *place = only_module ? g_path_get_basename(frame->module->shown)
@@ -66,6 +69,12 @@ void text_write_frames(const struct stack *innermost, FILE *out)
         grid_add_styled(grid, frame->in_app || frame->module ? STYLE_PLAIN : STYLE_DIM, place);
     }
     grid_write(grid, out);
+    return depth - MIN(depth, most);
+}
+
+void text_write_frames(const struct stack *innermost, FILE *out)
+{
+    text_write_some_frames(innermost, G_MAXUINT, out);
 }
 
 struct stacked_rows {

@@ -67,6 +67,17 @@ static void warn_about_tracers(struct warner *warner, const GPtrArray *tables)
     }
 }
 
+static void warn_about_native(struct warner *warner, const struct native_profile *native)
+{
+    if (native->untracked_bytes)
+        add_warning(warner,
+                    "memprof had no room to follow %s from malloc and mmap, so the bytes still "
+                    "held are a lower bound; raise --max-memory or --native-interval",
+                    figure_size(native->untracked_bytes, true).text);
+    for (guint i = 0; i < native->notes->len; i++)
+        add_warning(warner, "%s", (const char *)native->notes->pdata[i]);
+}
+
 static void warn_about(struct warner *warner, const struct process_profile *process)
 {
     struct totals totals = totals_of_process(process);
@@ -88,6 +99,7 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
                     figure_estimate(totals.dropped, totals.sampled).text, plural(totals.dropped),
                     figure_share(totals.dropped, totals.allocated).text);
     warn_about_lost_stacks(warner, process);
+    warn_about_native(warner, &process->native);
     warn_about_tracers(warner, process->traces->tables);
     if (totals.untracked > 0)
         add_warning(warner,

@@ -14,6 +14,11 @@ struct version_traits version_traits(int series)
                                    .compacts_behind_barrier = series >= 300,
                                    .moved_destination = series == 207 ? 8 : 16,
                                    .advances_pc_late = series >= 206 && series <= 302,
+                                   .names_classes_in_table = series < 302,
+                                   .has_transient_heap = series >= 206 && series <= 302,
+                                   .has_open_tables = series >= 204,
+                                   .strings_have_length = series >= 302,
+                                   .singleton_flag = series >= 304 ? 1U << 13 : 1U << 12,
                                    .line_bias = series >= 205,
                                    .kind_mask = series >= 205 ? KIND_MASK : IMEMO_KIND(7) | T_MASK};
 }

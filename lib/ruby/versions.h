@@ -14,6 +14,11 @@ struct version_traits {
     bool names_classes_under_lock;
     bool compacts_behind_barrier;
     bool advances_pc_late;
+    bool names_classes_in_table; /* among their instance variables, by key */
+    bool has_transient_heap;
+    bool has_open_tables;     /* an st_table's entries are an array */
+    bool strings_have_length; /* also those that lie inside their slot */
+    uint32_t singleton_flag;
     uint8_t moved_destination;
     uint8_t line_bias;
     uint32_t kind_mask;

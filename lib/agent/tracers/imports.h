@@ -12,6 +12,12 @@
     IMPORT(clock_gettime, TRACER_GC_CLOCK, gc_on_clock)                                            \
     IMPORT(dlsym, TRACERS_OF_ALL_MODULES, modules_on_lookup)                                       \
                                                                                                    \
+    IMPORT(dlclose, TRACER_NATIVE, native_on_dlclose)                                              \
+    IMPORT(mmap, TRACER_NATIVE, native_on_mmap)                                                    \
+    IMPORT(mmap64, TRACER_NATIVE, native_on_mmap)                                                  \
+    IMPORT(mremap, TRACER_NATIVE, native_on_mremap)                                                \
+    IMPORT(munmap, TRACER_NATIVE, native_on_munmap)                                                \
+                                                                                                   \
     IMPORT(malloc, TRACERS_OF_HEAP, malloc_on_malloc)                                              \
     IMPORT(valloc, TRACERS_OF_HEAP, malloc_on_malloc)                                              \
     IMPORT(pvalloc, TRACERS_OF_HEAP, malloc_on_malloc)                                             \

@@ -2,6 +2,7 @@
 #include "agent/frames.h"
 #include "agent/heap_layout.h"
 #include "agent/names.h"
+#include "agent/native/blocks.h"
 #include "agent/ruby18.h"
 #include "agent/tracers/tallies.h"
 #include "agent/tracers/threads.h"
@@ -60,11 +61,8 @@ static void count(uint32_t tally, uint64_t requested, uint64_t actual)
     tally_add(tally, TALLY_ACTUAL, actual);
 }
 
-/* Every new block passes here. `block` is 0 if the call failed. */
-static void allocated(const struct hooked_call *call, uint64_t block, uint64_t size)
+static NOINLINE void count_new_block(const struct hooked_call *call, uint64_t block, uint64_t size)
 {
-    if (!tracing(TRACER_MALLOC))
-        return;
     uint64_t actual = usable_size(call, block, size);
     uint64_t requested = block ? size : 0;
     count(tally_of_function(TALLIES_MALLOC, call), requested, actual);
@@ -73,38 +71,63 @@ static void allocated(const struct hooked_call *call, uint64_t block, uint64_t s
         count(site, requested, actual);
 }
 
+/* Every new block passes here. `block` is 0 if the call failed. */
+static ALWAYS_INLINE void allocated(const struct hooked_call *call, uint64_t block, uint64_t size,
+                                    struct native_sample sample)
+{
+    if (block)
+        block_allocated(block, sample);
+    if (tracing(TRACER_MALLOC))
+        count_new_block(call, block, size);
+}
+
+static void allocate(struct hooked_call *call, uint64_t size)
+{
+    struct native_sample sample = native_sample(size);
+    if (call_original(call))
+        allocated(call, call->result, size, sample);
+}
+
 void malloc_on_malloc(struct hooked_call *call)
 {
-    if (call_original(call))
-        allocated(call, call->result, call->arguments[0]);
+    allocate(call, call->arguments[0]);
 }
 
 void malloc_on_calloc(struct hooked_call *call)
 {
-    if (call_original(call))
-        allocated(call, call->result, call->arguments[0] * call->arguments[1]);
+    allocate(call, call->arguments[0] * call->arguments[1]);
 }
 
 void malloc_on_realloc(struct hooked_call *call)
 {
-    if (call_original(call))
-        allocated(call, call->result, call->arguments[1]);
+    uint64_t size = call->arguments[1];
+    struct native_sample sample = native_sample(size);
+    struct native_sample old = block_take(call->arguments[0]);
+    if (!call_original(call))
+        return;
+    if (!call->result && size)
+        block_keep(call->arguments[0], old);
+    else
+        block_count_release(old);
+    allocated(call, call->result, size, sample);
 }
 
 void malloc_on_memalign(struct hooked_call *call)
 {
-    if (call_original(call))
-        allocated(call, call->result, call->arguments[1]);
+    allocate(call, call->arguments[1]);
 }
 
 void malloc_on_posix_memalign(struct hooked_call *call)
 {
+    struct native_sample sample = native_sample(call->arguments[2]);
     if (call_original(call))
-        allocated(call, (int)call->result ? 0 : word_at(call->arguments[0]), call->arguments[2]);
+        allocated(call, (int)call->result ? 0 : word_at(call->arguments[0]), call->arguments[2],
+                  sample);
 }
 
 void malloc_on_free(struct hooked_call *call)
 {
+    block_count_release(block_take(call->arguments[0]));
     if (tracing(TRACER_MALLOC))
         count(tally_of_function(TALLIES_MALLOC, call), 0, usable_size(call, call->arguments[0], 0));
 }

@@ -4,6 +4,7 @@
  */
 #include <linux/mman.h>
 
+#include "agent/native/modules.h"
 #include "agent/tracers/tracer.h"
 
 #define ATTEMPTS 4
@@ -124,6 +125,10 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
         return 1;
     if (pass->index++ < trace_scratch()->modules_hooked)
         return 0;
+    if (tracing(TRACER_NATIVE))
+        native_module_note(
+            (struct module_place){loaded->bias, loaded->headers, loaded->header_count},
+            loaded->path);
     struct linker linker = {peek, each_module};
     struct linked_module module;
     if (linked_module_read(&linker, loaded->bias, loaded->headers, loaded->header_count, &module))

@@ -18,12 +18,12 @@ struct thread_state *thread_search(uint64_t owner)
     return thread_at(hash_mix(owner));
 }
 
-static bool has_gvl(void)
+bool has_gvl(void)
 {
     return TRACING.has_gvl && ((int (*)(void))TRACING.has_gvl)();
 }
 
-static bool during_gc(void)
+bool during_gc(void)
 {
     return !TRACING.during_gc || ((int (*)(void))TRACING.during_gc)();
 }

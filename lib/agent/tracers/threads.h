@@ -11,6 +11,11 @@ struct thread_state {
     uint64_t queries;
     uint32_t endpoint; /* the tally of the request that it last worked on, until it lets go */
     int32_t endpoint_fd;
+    /* For --native. */
+    uint32_t bytes_to_sample;
+    uint32_t sample_interval;
+    uint32_t random;
+
     bool has_answered;
     bool in_libmemcached;
 };
@@ -32,6 +37,8 @@ static inline struct thread_state *this_thread(void)
     return LIKELY(thread->owner == owner) ? thread : thread_search(owner);
 }
 
+bool has_gvl(void);
+bool during_gc(void);
 /* The context of this very thread if it is running Ruby code and its frames can be read, else 0. */
 uint64_t running_context(void);
 /* With such a context: whether Ruby's objects can be read too, as naming a frame does. */

@@ -1,0 +1,125 @@
+#include "maps/views.h"
+#include "messages.h"
+#include "options.h"
+#include "report/structured_parts.h"
+
+static struct error *parse_address(const char *text, uint64_t *address)
+{
+    bool has_prefix = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    guint64 value;
+    if (!g_ascii_string_to_unsigned(text + (has_prefix ? 2 : 0), 16, 0, G_MAXUINT64, &value, NULL))
+        return error_of_kind(
+            ERROR_USAGE, "\"%s\" is not an address; write it in hexadecimal, as in 0x7f3a5c001000",
+            text);
+    *address = value;
+    return NULL;
+}
+
+/* Fiddle and FFI give addresses in decimal. No mapping lies at both readings of one number. */
+static uint64_t choose_reading(const struct address_space *space, const char *text, uint64_t as_hex)
+{
+    uint64_t as_decimal = is_number(text) ? g_ascii_strtoull(text, NULL, 10) : as_hex;
+    return !address_space_region(space, as_hex) && address_space_region(space, as_decimal)
+               ? as_decimal
+               : as_hex;
+}
+
+static struct error *emit_document(struct address_space *space, struct space_view view,
+                                   const struct address_facts *facts, enum report_format format)
+{
+    g_autofree char *command = process_command(space->process->pid);
+    struct emitter *emitter = emitter_create(format, stdout);
+    emit_map_begin(emitter, NULL);
+    emit_preamble(emitter, false, space->warnings);
+    emit_row_begin(emitter, "process");
+    emit_int(emitter, "pid", space->process->pid);
+    emit_string(emitter, "command", command);
+    emit_string(emitter, "ruby", space->vm->version);
+    emit_map_end(emitter);
+    if (facts)
+        address_emit(facts, emitter);
+    else
+        space_emit(space, view, emitter);
+    emit_map_end(emitter);
+    return emitter_finish(emitter);
+}
+
+static void suggest_next(const struct address_space *space, const struct address_facts *facts)
+{
+    pid_t pid = space->process->pid;
+    uint64_t outside = space->by_kind[KIND_MALLOC].resident + space->by_kind[KIND_OTHER].resident;
+    if (facts && facts->slot_is_live)
+        say("Next: `memprof why %d %s` says what keeps it alive.", pid,
+            figure_address(facts->slot).text);
+    else if (!facts && outside > space->by_kind[KIND_RUBY_HEAP].resident)
+        say("Next: `memprof attach %d --native` finds who calls malloc and mmap.", pid);
+    else if (!facts)
+        say("Next: `memprof leaks %d` says which objects grow, and who holds them.", pid);
+}
+
+static struct error *maps(struct invocation *invocation)
+{
+    pid_t pid;
+    uint64_t address = 0;
+    enum report_format format;
+    const char *address_text = invocation->operands[1];
+    TRY(parse_pid(invocation->operands[0], &pid));
+    TRY(option_data_format(invocation, &format));
+    struct space_view view = {.protections = option_text(invocation, "protections"),
+                              .arenas = option_text(invocation, "arenas"),
+                              .regions = option_text(invocation, "regions"),
+                              .modules = option_text(invocation, "modules")};
+    if (address_text && (view.protections || view.arenas || view.regions || view.modules))
+        return error_of_kind(ERROR_USAGE, "--protections, --arenas, --regions and --modules are "
+                                          "about the whole process; leave out the address");
+    if (address_text)
+        TRY(parse_address(address_text, &address));
+
+    SCOPED(process) process = NULL;
+    SCOPED(address_space) space = NULL;
+    SCOPED(address_facts) facts = NULL;
+    TRY(process_open(pid, &process));
+    TRY(address_space_read(process, &space));
+    if (address_text)
+        TRY(address_describe(space, choose_reading(space, address_text, address), &facts));
+
+    if (format != FORMAT_TEXT)
+        TRY(emit_document(space, view, facts, format));
+    else if (facts)
+        address_write_text(space, facts, stdout);
+    else
+        space_write_text(space, view, stdout);
+    TRY(flush_output());
+    say_warnings(space->warnings);
+    if (facts && origin_process(facts))
+        say_warnings(origin_process(facts)->native.notes);
+    if (format == FORMAT_TEXT)
+        suggest_next(space, facts);
+    return NULL;
+}
+
+const struct command maps_command = {
+    .name = "maps",
+    .summary = "say where a process's memory is, or what an address is",
+    .usage = "PID [ADDRESS] [OPTIONS]",
+    .help =
+        "Sorts the process's memory into the Ruby heap, malloc, images, mapped files, stacks and\n"
+        "JIT code, and says how much of the first two is in use. With an address, it names the\n"
+        "function, thread, object or block there. It needs no attach and changes nothing. It\n"
+        "stops no thread, except for a moment the one whose calls it has to show.\n"
+        "\n"
+        "  --format F          text (default), yaml or json\n"
+        "  --protections       add totals by protection\n"
+        "  --arenas            add each arena of malloc\n"
+        "  --regions           add every region\n"
+        "  --modules           add every module, with its address, build id and symbols\n",
+    .options = (const struct option[]){{"format", required_argument, NULL, 0},
+                                       {"protections", no_argument, NULL, 0},
+                                       {"arenas", no_argument, NULL, 0},
+                                       {"regions", no_argument, NULL, 0},
+                                       {"modules", no_argument, NULL, 0},
+                                       {0}},
+    .least_operands = 1,
+    .most_operands = 2,
+    .run = maps,
+};

@@ -1,0 +1,203 @@
+/* Any part of a mapping can be released alone, so one is held in pieces that are found by granule.
+ */
+#include "agent/native/blocks.h"
+
+#include <linux/mman.h>
+
+#include "agent/tables.h"
+
+#define LONGEST_CHAIN 4096
+#define GRANULE (1ULL << 20)
+#define PAGE 4096ULL
+#define LARGEST_MAPPING (1ULL << 44)
+
+static struct native_block *block_at(uint32_t index)
+{
+    return (struct native_block *)NATIVE.blocks.start + (index & (NATIVE.blocks.capacity - 1));
+}
+
+static uint64_t key_of(uint64_t address)
+{
+    return address & NATIVE_BLOCK_MAPPED ? address / GRANULE * GRANULE | NATIVE_BLOCK_MAPPED
+                                         : address;
+}
+
+static uint32_t *bucket_of(uint64_t key)
+{
+    return (uint32_t *)NATIVE.block_buckets.start +
+           (hash_mix(key) >> 8 & (NATIVE.block_buckets.capacity - 1));
+}
+
+static bool claim(struct native_block *block, uint64_t address)
+{
+    return ATOMIC_LOAD(block->address) == address &&
+           ATOMIC_SWAP_IF(block->address, &address, NATIVE_BLOCK_BUSY);
+}
+
+static struct native_block *claim_vacant(uint32_t *bucket)
+{
+    uint32_t first = ATOMIC_LOAD(*bucket);
+    for (uint32_t index = first, steps = 0; index; index = block_at(index)->next) {
+        if (++steps == LONGEST_CHAIN)
+            return NULL;
+        if (claim(block_at(index), 0))
+            return block_at(index);
+    }
+    uint32_t index = take_units(&native_header()->blocks_used, 1, (uint32_t)NATIVE.blocks.capacity);
+    if (!index)
+        return NULL;
+    block_at(index)->address = NATIVE_BLOCK_BUSY;
+    do {
+        block_at(index)->next = first;
+    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
+    return block_at(index);
+}
+
+void block_keep(uint64_t address, struct native_sample sample)
+{
+    if (!sample.tally || !sample.weight)
+        return;
+    struct native_block *block = claim_vacant(bucket_of(key_of(address)));
+    if (!block) {
+        ATOMIC_ADD(native_tally_at(sample.tally)->untracked, sample.weight);
+        return;
+    }
+    block->tally = sample.tally;
+    block->size = sample.size;
+    block->weight = sample.weight;
+    ATOMIC_ADD(*block_filter(key_of(address)), 1);
+    ATOMIC_STORE(block->address, address);
+}
+
+static struct native_sample vacate(struct native_block *claimed, uint64_t key)
+{
+    struct native_sample taken = {claimed->tally, claimed->size, claimed->weight};
+    ATOMIC_ADD(*block_filter(key), -1);
+    ATOMIC_STORE(claimed->address, 0);
+    return taken;
+}
+
+struct native_sample block_take_slowly(uint64_t address)
+{
+    uint32_t index = address > NATIVE_BLOCK_BUSY ? ATOMIC_LOAD(*bucket_of(address)) : 0;
+    for (int steps = 0; index && steps < LONGEST_CHAIN; steps++, index = block_at(index)->next) {
+        if (claim(block_at(index), address))
+            return vacate(block_at(index), address);
+    }
+    return (struct native_sample){0};
+}
+
+/* In pages, so that nothing overflows. */
+static uint64_t scaled(uint64_t weight, uint64_t part, uint64_t whole)
+{
+    uint64_t pages = whole / PAGE ? whole / PAGE : 1;
+    return weight / pages * (part / PAGE) + weight % pages * (part / PAGE) / pages;
+}
+
+/* Takes the first `size` bytes off a sampled range, with their share of its weight. */
+static struct native_sample split_off(struct native_sample *rest, uint64_t size)
+{
+    struct native_sample part = {rest->tally, size, scaled(rest->weight, size, rest->size)};
+    rest->size -= size;
+    rest->weight -= part.weight;
+    return part;
+}
+
+static void mapping_keep(uint64_t start, struct native_sample rest)
+{
+    while (rest.size && rest.weight) {
+        uint64_t room = GRANULE - start % GRANULE;
+        struct native_sample piece = split_off(&rest, room < rest.size ? room : rest.size);
+        block_keep(start | NATIVE_BLOCK_MAPPED, piece);
+        start += piece.size;
+    }
+}
+
+/* Gives the weight that was released. */
+static uint64_t release_in_granule(uint64_t key, uint64_t start, uint64_t end)
+{
+    uint64_t released = 0;
+    uint32_t index = ATOMIC_LOAD(*bucket_of(key));
+    for (int steps = 0; index && steps < LONGEST_CHAIN; steps++, index = block_at(index)->next) {
+        struct native_block *block = block_at(index);
+        uint64_t address = ATOMIC_LOAD(block->address), first = address - NATIVE_BLOCK_MAPPED;
+        if (key_of(address) != key || first >= end || first + block->size <= start ||
+            !claim(block, address))
+            continue;
+        struct native_sample rest = vacate(block, key);
+        if (first < start) {
+            block_keep(address, split_off(&rest, start - first));
+            first = start;
+        }
+        struct native_sample gone =
+            split_off(&rest, end - first < rest.size ? end - first : rest.size);
+        block_count_release(gone);
+        released += gone.weight;
+        block_keep(end | NATIVE_BLOCK_MAPPED, rest);
+    }
+    return released;
+}
+
+static uint64_t whole_pages(uint64_t size)
+{
+    return size <= LARGEST_MAPPING ? (size + PAGE - 1) / PAGE * PAGE : 0;
+}
+
+static uint64_t mapping_release(uint64_t start, uint64_t size)
+{
+    uint64_t released = 0, end = start + whole_pages(size);
+    for (uint64_t granule = start / GRANULE * GRANULE; start % PAGE == 0 && granule < end;
+         granule += GRANULE) {
+        if (*block_filter(granule | NATIVE_BLOCK_MAPPED))
+            released += release_in_granule(granule | NATIVE_BLOCK_MAPPED, start, end);
+    }
+    return released;
+}
+
+static bool has_failed(const struct hooked_call *call)
+{
+    return call->result == UINT64_MAX;
+}
+
+/* What malloc() maps is counted where it is given out. Reservations and stacks are mostly air. */
+static bool is_counted(const struct hooked_call *call)
+{
+    uint32_t protection = (uint32_t)call->arguments[2], flags = (uint32_t)call->arguments[3];
+    return flags & MAP_ANONYMOUS && !(flags & MAP_STACK) && protection != PROT_NONE &&
+           !linked_range_has(control.native.allocator, call->return_address);
+}
+
+void native_on_mmap(struct hooked_call *call)
+{
+    uint64_t size = whole_pages(call->arguments[1]);
+    struct native_sample sample =
+        is_counted(call) ? native_sample(size) : (struct native_sample){0};
+    if (!call_original(call) || has_failed(call))
+        return;
+    /* It may replace what was there. */
+    mapping_release(call->result, size);
+    if (sample.weight) {
+        native_count(sample);
+        mapping_keep(call->result, sample);
+    }
+}
+
+void native_on_munmap(struct hooked_call *call)
+{
+    mapping_release(call->arguments[0], call->arguments[1]);
+}
+
+/* Only a mapping that was sampled is known to be anonymous. The new one stands for as many. */
+void native_on_mremap(struct hooked_call *call)
+{
+    uint64_t old_size = whole_pages(call->arguments[1]), size = whole_pages(call->arguments[2]);
+    if (!call_original(call) || has_failed(call))
+        return;
+    uint64_t weight = scaled(mapping_release(call->arguments[0], old_size), size, old_size);
+    mapping_release(call->result, size);
+    if (weight) {
+        struct native_sample sample = native_sample_of_weight(size, weight);
+        native_count(sample);
+        mapping_keep(call->result, sample);
+    }
+}

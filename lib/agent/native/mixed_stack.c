@@ -1,0 +1,227 @@
+/*
+ * Ruby keeps its frames apart from C's. Two things tie them together: each call of vm_exec() runs
+ * the Ruby frames up to one that is marked as its last, and a C method's frame names its function.
+ */
+#include "agent/native/mixed_stack.h"
+
+#include "agent/frames.h"
+#include "agent/lanes.h"
+#include "agent/layout_check.h"
+#include "agent/names.h"
+#include "agent/native/c_frames.h"
+#include "agent/stacks.h"
+#include "agent/tables.h"
+
+#define MOST_FRAMES 2000
+/* Once half of the nodes are used, a new stack gets no more than this, and none of Ruby's C. */
+#define FRAMES_WHEN_CROWDED 16
+#define IN_INTERPRETER 0x80000000U
+
+struct workspace {
+    uint64_t owner;
+    uint32_t frames[MOST_FRAMES]; /* innermost first */
+};
+
+_Static_assert(sizeof(struct workspace) <= NATIVE_WORKSPACE_SIZE, "the host reserves too little");
+
+struct mixing {
+    uint32_t *frames;
+    uint32_t count;
+    bool is_cut;
+    bool is_lost;
+    uint32_t lane; /* LANE_SHARED if this thread may not use the Ractor's */
+    uint64_t ruby_frame;
+    uint64_t ruby_end;
+};
+
+/* A thread that Ruby has taken out of here with longjmp() finds its own again. */
+static struct workspace *claim_workspace(void)
+{
+    uint64_t self = arch_thread_pointer();
+    for (uint64_t i = 0; i < NATIVE.workspaces.capacity; i++) {
+        struct workspace *workspace =
+            (struct workspace *)(NATIVE.workspaces.start + i * NATIVE_WORKSPACE_SIZE);
+        uint64_t owner = ATOMIC_LOAD(workspace->owner);
+        if (owner == self || (!owner && ATOMIC_SWAP_IF(workspace->owner, &owner, self)))
+            return workspace;
+    }
+    return NULL;
+}
+
+static void add_frame(struct mixing *mixing, uint32_t frame)
+{
+    mixing->is_lost |= !(frame & ~IN_INTERPRETER);
+    if (mixing->count < MOST_FRAMES && !mixing->is_cut)
+        mixing->frames[mixing->count++] = frame;
+    else
+        mixing->is_cut = true;
+}
+
+static void add_gap(struct mixing *mixing)
+{
+    add_frame(mixing, intern_frame(&(struct agent_frame){.flags = FRAME_TRUNCATED}));
+}
+
+/* Without the GVL, a compaction can begin at any time. */
+static bool has_ruby_frame(struct mixing *mixing)
+{
+    if (mixing->ruby_frame < mixing->ruby_end && mixing->lane == LANE_SHARED &&
+        !objects_are_still())
+        mixing->ruby_end = 0;
+    return mixing->ruby_frame < mixing->ruby_end && !mixing->is_cut;
+}
+
+static void add_ruby_frame(struct mixing *mixing)
+{
+    uint32_t frame = stack_frame_index(mixing->lane, mixing->ruby_frame);
+    if (frame != FRAME_HIDDEN)
+        add_frame(mixing, frame);
+    mixing->ruby_frame += VM.layout.frame_size;
+}
+
+/* Ruby also marks the frame of an extension's Init function, but runs no code in it. */
+static bool ends_vm_loop(uint64_t frame)
+{
+    enum {
+        FINISH = 0x20,
+        FINISH_IN_FRAME = 0x200
+    };
+    bool marked = VM.has_env_flags
+                      ? word_at(frame_env(frame)) & FINISH
+                      : word_at(frame + VM.layout.frame_self - sizeof(VALUE)) & FINISH_IN_FRAME;
+    return marked && frame_pc(frame);
+}
+
+static bool may_call_ruby(void)
+{
+    return (!VM.ready_flag || word_at(VM.ready_flag)) && has_gvl() && !during_gc();
+}
+
+/* Where Ruby's frames cannot be read, its API still knows the nearest line. */
+static void end_with_line_from_api(struct mixing *mixing)
+{
+    const char *file = may_call_ruby() ? current_file() : NULL;
+    if (!file)
+        return;
+    struct agent_frame site = {.file = intern_text(file), .line = current_line()};
+    add_frame(mixing, site.file ? intern_frame(&site) : 0);
+    mixing->is_cut = true;
+}
+
+static void add_run_of_ruby_frames(struct mixing *mixing)
+{
+    if (control.learned.route == ROUTE_API)
+        end_with_line_from_api(mixing);
+    for (bool ended = false; !ended && has_ruby_frame(mixing); add_ruby_frame(mixing))
+        ended = ends_vm_loop(mixing->ruby_frame);
+}
+
+/* The definition has the function, the way to call it and the arity, and then the name. */
+static uint64_t function_of_c_method(uint64_t frame)
+{
+    VALUE method = frame_iseq(frame) ? 0 : frame_method_entry(frame);
+    uint64_t definition = method ? word_at(method + VM.layout.method_entry_definition) : 0;
+    return definition ? word_at(definition + VM.layout.definition_id - 3 * sizeof(VALUE)) : 0;
+}
+
+/* A function that ended in a jump has no C frame, so its method comes in with the next one. */
+static void add_methods_up_to(struct mixing *mixing, uint64_t function)
+{
+    if (!function || !has_ruby_frame(mixing))
+        return;
+    for (uint64_t frame = mixing->ruby_frame; frame < mixing->ruby_end && !is_ruby_frame(frame);
+         frame += VM.layout.frame_size) {
+        if (function_of_c_method(frame) != function)
+            continue;
+        while (mixing->ruby_frame <= frame)
+            add_ruby_frame(mixing);
+        return;
+    }
+}
+
+static NOINLINE bool add_c_frames(struct mixing *mixing)
+{
+    struct c_walk walk;
+    struct c_frame frame;
+    struct unwind_frame here = {.fp_known = true, .interrupted = true};
+    arch_current_frame(&here.pc, &here.sp, &here.fp);
+    c_walk_begin(&walk, here);
+    while (!mixing->is_cut && c_walk_next(&walk, &frame)) {
+        if (linked_range_has(control.native.vm_loop, frame.address))
+            add_run_of_ruby_frames(mixing);
+        bool in_interpreter = frame.address >= VM.image_start && frame.address < VM.image_end;
+        add_frame(mixing, frame.index | (in_interpreter ? IN_INTERPRETER : 0));
+        add_methods_up_to(mixing, frame.function);
+        /* Without vm_exec(), the most that can be said is that Ruby called what is innermost. */
+        if (!control.native.vm_loop.size && in_interpreter && mixing->count > 1 &&
+            !(mixing->frames[mixing->count - 2] & IN_INTERPRETER)) {
+            while (has_ruby_frame(mixing))
+                add_ruby_frame(mixing);
+        }
+    }
+    return walk.result != UNWIND_LOST;
+}
+
+static void find_ruby_frames(struct mixing *mixing)
+{
+    /* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
+    if (!VM.is_1_8 && !control.learned.checks_passed && control.learned.route == ROUTE_CHECKING &&
+        may_call_ruby())
+        layout_check();
+    uint64_t context = VM.is_1_8 ? 0 : running_context();
+    if (!context || !objects_are_still())
+        return;
+    mixing->ruby_frame = innermost_frame(context);
+    /* The very first frame is the VM's own. */
+    mixing->ruby_end = frames_end(context) - VM.layout.frame_size;
+    if (may_call_ruby())
+        mixing->lane = lane_enter(current_ractor(context));
+}
+
+static void keep_innermost(struct mixing *mixing)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < mixing->count; i++) {
+        if (mixing->frames[i] & IN_INTERPRETER)
+            continue;
+        if (kept == FRAMES_WHEN_CROWDED)
+            mixing->is_cut = true;
+        else
+            mixing->frames[kept++] = mixing->frames[i];
+    }
+    mixing->count = kept;
+}
+
+static uint32_t intern_stack(struct mixing *mixing)
+{
+    if (mixing->is_lost)
+        return STACK_LOST;
+    if (shared()->used[TABLE_NODES] > GEOMETRY.tables[TABLE_NODES].capacity / 2) {
+        keep_innermost(mixing);
+    }
+    uint32_t node = mixing->is_cut ? truncation_node() : 0;
+    for (uint32_t i = mixing->count; i-- > 0;) {
+        node = intern_node(node, mixing->frames[i] & ~IN_INTERPRETER);
+        if (!node)
+            return STACK_LOST;
+    }
+    return node ? node : STACK_EMPTY;
+}
+
+uint32_t mixed_stack_take(void)
+{
+    struct workspace *workspace = claim_workspace();
+    if (!workspace)
+        return STACK_LOST;
+    struct mixing mixing = {.frames = workspace->frames, .lane = LANE_SHARED};
+    find_ruby_frames(&mixing);
+    if (!add_c_frames(&mixing))
+        add_gap(&mixing);
+    while (has_ruby_frame(&mixing))
+        add_ruby_frame(&mixing);
+    if (mixing.lane != LANE_SHARED)
+        lane_leave(mixing.lane);
+    uint32_t stack = intern_stack(&mixing);
+    ATOMIC_STORE(workspace->owner, 0);
+    return stack;
+}

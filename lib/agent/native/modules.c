@@ -1,0 +1,135 @@
+#include "agent/native/modules.h"
+
+#include <linux/elf.h>
+
+#include "agent/bytes.h"
+#include "agent/tables.h"
+
+/* struct dl_find_object, and the start of struct link_map. */
+struct found_object {
+    uint64_t flags;
+    uint64_t start;
+    uint64_t end;
+    const struct {
+        uint64_t bias;
+        const char *path;
+    } * link;
+    uint64_t rest[8];
+};
+
+static bool peek(const struct linker *linker, uint64_t address, void *buffer, size_t size)
+{
+    (void)linker;
+    __builtin_memcpy(buffer, (const void *)address, size);
+    return true;
+}
+
+static uint64_t time_since_boot(void)
+{
+    enum {
+        BOOTTIME = 7
+    };
+    uint64_t time[2] = {0, 1};
+    uint64_t function = TRACING.clock_gettime;
+    if (function)
+        ((int (*)(int, uint64_t *))function)(BOOTTIME, time);
+    return time[0] * 1000000000 + time[1];
+}
+
+static uint32_t modules_used(void)
+{
+    return ATOMIC_LOAD(native_header()->modules_used) & (NATIVE.modules.capacity - 1);
+}
+
+static bool is_logged_as_loaded(const struct native_module *module)
+{
+    return ATOMIC_LOAD(module->end) && !module->unloaded_at;
+}
+
+/* Another build can take the same addresses, and even have segments of the same sizes. */
+bool native_module_check(uint32_t index, struct module_parts *parts)
+{
+    struct native_module *module = native_module_at(index);
+    if (!is_logged_as_loaded(module))
+        return false;
+    struct linker linker = {.peek = peek};
+    struct module_place place = {module->bias, module->headers, module->header_count};
+    if (place.header_count && place.header_count <= NATIVE_MOST_HEADERS &&
+        is_readable(place.headers, place.header_count * sizeof(Elf64_Phdr)) &&
+        module_headers_hash(&linker, place) == module->headers_hash &&
+        module_parts_read(&linker, place, parts) &&
+        bytes_equal((const char *)parts->build_id.start, (const char *)module->build_id,
+                    (uint32_t)parts->build_id.size))
+        return true;
+    module->unloaded_at = time_since_boot();
+    return false;
+}
+
+uint32_t native_module_note(struct module_place place, const char *path)
+{
+    struct module_parts parts;
+    for (uint32_t index = modules_used(); index; index--) {
+        if (native_module_at(index)->bias == place.bias && native_module_check(index, &parts))
+            return index;
+    }
+    /* The vDSO has no file, and calls nothing. */
+    if (!path || (path[0] == 'l' && names_equal(path, "linux-vdso.so.1")))
+        return 0;
+    uint32_t index =
+        take_units(&native_header()->modules_used, 1, (uint32_t)NATIVE.modules.capacity);
+    if (!index) {
+        native_header()->modules_lost = true;
+        return 0;
+    }
+    struct native_module *module = native_module_at(index);
+    for (uint32_t at = 0; at < NATIVE_PATH_SIZE - 1 && path[at]; at++)
+        module->path[at] = path[at];
+    module->loaded_at = time_since_boot();
+    return native_module_fill(&(struct linker){.peek = peek}, place, module) ? index : 0;
+}
+
+/* Code can run before any dlsym(): a constructor does. Unlike the other ways, this takes no lock.
+ */
+static uint32_t ask_loader(uint64_t address)
+{
+    struct found_object found;
+    uint64_t function = control.native.find_object;
+    if (!function || ((int (*)(uint64_t, void *))function)(address, &found) != 0 ||
+        !is_readable(found.start, sizeof(Elf64_Ehdr)))
+        return 0;
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)found.start;
+    if (!bytes_equal((const char *)header->e_ident, ELFMAG, SELFMAG) ||
+        header->e_phnum > NATIVE_MOST_HEADERS ||
+        !is_readable(found.start + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+        return 0;
+    return native_module_note(
+        (struct module_place){found.link->bias, found.start + header->e_phoff, header->e_phnum},
+        found.link->path);
+}
+
+uint32_t native_module_find(uint64_t address, struct module_parts *parts)
+{
+    for (uint32_t index = modules_used(); index; index--) {
+        const struct native_module *module = native_module_at(index);
+        if (address >= module->start && address < module->end && native_module_check(index, parts))
+            return index;
+    }
+    uint32_t index = ask_loader(address);
+    return index && native_module_check(index, parts) ? index : 0;
+}
+
+/* The loader unmaps nothing while this runs. */
+static int check_all(void *first, size_t size, void *unused)
+{
+    (void)first, (void)size, (void)unused;
+    struct module_parts parts;
+    for (uint32_t index = modules_used(); index; index--)
+        native_module_check(index, &parts);
+    return 1;
+}
+
+void native_on_dlclose(struct hooked_call *call)
+{
+    if (call_original(call) && TRACING.dl_iterate_phdr)
+        ((int (*)(__typeof__(check_all) *, void *))TRACING.dl_iterate_phdr)(check_all, NULL);
+}

@@ -1,0 +1,42 @@
+/*
+ * How to get from a frame to its caller's, as a module's .eh_frame says. The tables are untrusted.
+ * This folder is freestanding, and is built into both the agent and the host.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum unwind_base {
+    BASE_UNCHANGED,
+    BASE_UNDEFINED, /* for the return address: this is the outermost frame */
+    BASE_UNKNOWN,   /* described in a way that is not followed */
+    BASE_STACK_POINTER,
+    BASE_FRAME_POINTER,
+    BASE_CALLER_STACK,
+};
+
+struct unwind_value {
+    uint8_t base;
+    bool loaded; /* the value is stored at base + offset, instead of being that sum */
+    int32_t offset;
+};
+
+struct unwind_rule {
+    struct unwind_value sp; /* all three are the caller's */
+    struct unwind_value fp;
+    struct unwind_value pc;
+    uint64_t function;
+    bool is_signal_frame; /* the caller was interrupted, so its pc is no return address */
+};
+
+/* The segment that holds .eh_frame_hdr and .eh_frame. */
+struct unwind_tables {
+    const uint8_t *bytes;
+    uint64_t address;
+    uint64_t size;
+    uint64_t header;
+};
+
+bool unwind_rule_find(const struct unwind_tables *tables, uint64_t address,
+                      struct unwind_rule *rule);

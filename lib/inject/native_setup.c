@@ -1,0 +1,58 @@
+#include "inject/native_setup.h"
+
+#include <elf.h>
+
+#include "agent/native/module_headers.h"
+#include "agent/tracers/imports.h"
+#include "base/fault.h"
+#include "base/file.h"
+#include "inject/geometry.h"
+#include "inject/remote_linker.h"
+#include "ruby/vm_loop.h"
+
+GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
+{
+    SCOPED(remote_linker) remote = remote_linker_create(vm->process, vm->modules);
+    const struct linker *linker = &remote->linker;
+    struct elf_function loop;
+    if (ruby_find_vm_loop(vm, &loop))
+        setup->vm_loop =
+            (struct linked_range){vm->module->bias + loop.start, loop.end - loop.start};
+    if (!fault_is_set("no-find-object"))
+        setup->find_object = imports_resolve(linker, "_dl_find_object");
+
+    uint64_t malloc_address = imports_resolve(linker, "malloc");
+    GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct native_module));
+    for (guint i = 0; i < vm->modules->len; i++) {
+        const struct module *module = &g_array_index(vm->modules, struct module, i);
+        struct native_module record = {0};
+        Elf64_Ehdr header;
+        if (!linker->peek(linker, module->header, &header, sizeof(header)) ||
+            !native_module_fill(linker,
+                                (struct module_place){module->bias, module->header + header.e_phoff,
+                                                      header.e_phnum},
+                                &record))
+            continue;
+        g_strlcpy(record.path, module->path, sizeof(record.path));
+        g_array_append_val(modules, record);
+        struct linked_range range = {record.start, record.end - record.start};
+        if (module != vm->module && linked_range_has(range, malloc_address))
+            setup->allocator = range;
+    }
+    return modules;
+}
+
+struct error *native_tables_start(int shared_fd, uint64_t max_memory, const struct ruby_vm *vm,
+                                  const struct native_setup *setup, const GArray *modules)
+{
+    struct native_geometry geometry = tables_plan(max_memory, 0).geometry.native;
+    struct native_header header = {
+        .modules_used = (uint32_t)MIN(modules->len, geometry.modules.capacity - 1),
+        .interval = setup->interval ? setup->interval : NATIVE_FIRST_INTERVAL,
+        .interpreter = vm->module->header};
+    if (!file_pwrite(shared_fd, geometry.header, &header, sizeof(header)) ||
+        !file_pwrite(shared_fd, geometry.modules.start + sizeof(struct native_module),
+                     modules->data, header.modules_used * sizeof(struct native_module)))
+        return error_from_errno("cannot write to the shared memory");
+    return NULL;
+}

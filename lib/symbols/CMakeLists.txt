@@ -1,0 +1,1 @@
+memprof_library(symbols resolve.c USES debuginfo profile)
