@@ -9,7 +9,7 @@
 /* A rate takes two readings, so the second comes early. */
 #define FIRST_INTERVAL MILLISECONDS(300)
 /* Unless it is given an interval, reading uses at most one part in this many of a CPU. */
-#define READING_DUTY 20
+#define READING_DUTY 10
 
 static uint64_t rss_of(const struct profile *profile)
 {
