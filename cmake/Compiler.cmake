@@ -15,7 +15,9 @@ target_compile_options(host_flags INTERFACE ${MEMPROF_WARNINGS} -fstack-protecto
 if(MEMPROF_SANITIZE OR MEMPROF_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(host_flags INTERFACE ${sanitizers})
-  target_link_options(host_flags INTERFACE ${sanitizers})
+  # The tests start memprof thousands of times, and it starts sooner with these linked in.
+  target_link_options(host_flags INTERFACE ${sanitizers}
+    "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 if(MEMPROF_FUZZ)
   target_compile_options(host_flags INTERFACE -fsanitize=fuzzer-no-link)

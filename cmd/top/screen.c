@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -68,9 +69,11 @@ struct error *screen_check(void)
 /* A server often lacks the description of a laptop's terminal, and a container has none at all. */
 static SCREEN *start_curses(void)
 {
-    SCREEN *curses = g_getenv("TERM") ? newterm(NULL, stdout, stdin) : NULL;
-    if (curses)
-        return curses;
+    int problem;
+    bool usable = setupterm(NULL, STDOUT_FILENO, &problem) == OK && cursor_address;
+    del_curterm(cur_term);
+    if (usable)
+        return newterm(NULL, stdout, stdin);
     g_setenv("TERMINFO", FALLBACK_TERMINFO, TRUE);
     return newterm("memprof", stdout, stdin);
 }
