@@ -52,8 +52,8 @@ static struct error *compare(struct invocation *invocation)
     SCOPED(profile) before = NULL;
     SCOPED(profile) after = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    TRY(profile_of_operand(invocation->operands[0], &before, notices));
-    TRY(profile_of_operand(invocation->operands[1], &after, notices));
+    TRY(profile_of_operand(invocation->operands[0], NULL, &before, notices));
+    TRY(profile_of_operand(invocation->operands[1], NULL, &after, notices));
     profile_name_c_frames(before, false);
     profile_name_c_frames(after, false);
     if (option_text(invocation, "moved"))

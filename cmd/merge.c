@@ -18,7 +18,7 @@ static struct error *check_output(const char *path)
 static struct error *add_operand(struct profile *total, const char *operand, GPtrArray *notices)
 {
     SCOPED(profile) profile = NULL;
-    TRY(profile_of_operand(operand, &profile, notices));
+    TRY(profile_of_operand(operand, NULL, &profile, notices));
     g_autoptr(GArray) repeated = g_array_new(FALSE, FALSE, sizeof(int32_t));
     profile_merge(total, profile, repeated);
     if (repeated->len == 0)

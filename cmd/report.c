@@ -1,3 +1,4 @@
+#include "heap_options.h"
 #include "messages.h"
 #include "options.h"
 #include "output.h"
@@ -52,13 +53,35 @@ static void suggest_next(const char *operand, const struct profile *profile,
         say("Next: `speedscope %s`.", file);
 }
 
+static struct error *count_reachable(struct live *live, const void *options, GPtrArray *notices)
+{
+    return snapshot_count_reachable(live, options, notices);
+}
+
+static struct error *load_profile(const struct invocation *invocation,
+                                  const struct report_options *options, struct profile **profile,
+                                  GPtrArray *notices)
+{
+    struct snapshot_options snapshot = snapshot_options_of(invocation);
+    snapshot.without_names = true;
+    struct counter counter = {count_reachable, &snapshot};
+    bool asks_gc = option_text(invocation, "gc");
+    bool needs_gc = asks_gc || (options->sort == SORT_BYTES && !options->native);
+    TRY(profile_of_operand(invocation->operands[0], needs_gc ? &counter : NULL, profile, notices));
+    const struct process_profile *first = (*profile)->processes->pdata[0];
+    if (asks_gc && !first->bytes_known)
+        return error_create("--gc needs the heap of a process that is still attached, and this "
+                            "recording is ended or saved; report without --gc");
+    return NULL;
+}
+
 static struct error *report(struct invocation *invocation)
 {
     struct report_options options;
     TRY(parse_options(invocation, &options));
     SCOPED(profile) profile = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    TRY(profile_of_operand(invocation->operands[0], &profile, notices));
+    TRY(load_profile(invocation, &options, &profile, notices));
     TRY(report_check(profile, &options));
     profile_name_c_frames(profile, option_text(invocation, "interpreter-frames") != NULL);
 
@@ -95,13 +118,17 @@ const struct command report_command = {
         "  --top N             show N rows (default: 30 as text, otherwise all)\n"
         "  --native            only what `attach --native` sampled, by the bytes still held\n"
         "  --interpreter-frames  keep Ruby's own C frames in those stacks\n"
-        "  -o, --output FILE   write to a file\n",
+        "  --gc                count as retained only what a full GC would keep, with bytes.\n"
+        "                      It pauses the process for a snapshot, but does not collect it\n"
+        "  -o, --output FILE   write to a file\n" IGNORE_SECCOMP_HELP,
     .options = (const struct option[]){{"format", required_argument, NULL, 0},
                                        {"by", required_argument, NULL, 0},
                                        {"sort", required_argument, NULL, 0},
                                        {"top", required_argument, NULL, 0},
                                        {"native", no_argument, NULL, 0},
                                        {"interpreter-frames", no_argument, NULL, 0},
+                                       {"gc", no_argument, NULL, 0},
+                                       {"ignore-seccomp", no_argument, NULL, 0},
                                        {"output", required_argument, NULL, 'o'},
                                        {0}},
     .most_operands = 1,

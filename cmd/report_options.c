@@ -26,7 +26,8 @@ struct error *report_options_parse(const struct invocation *invocation,
     return NULL;
 }
 
-struct error *profile_of_operand(const char *operand, struct profile **profile, GPtrArray *notices)
+struct error *profile_of_operand(const char *operand, const struct counter *counter,
+                                 struct profile **profile, GPtrArray *notices)
 {
     pid_t pid = 0;
     if (operand && !is_number(operand))
@@ -35,7 +36,7 @@ struct error *profile_of_operand(const char *operand, struct profile **profile, 
         TRY(parse_pid(operand, &pid));
     /* attach and detach take a thread's id too, and the recording is then its process's. */
     SCOPED(record) record = pid ? store_latest(pid) : NULL;
-    return recording_read(pid && !record ? process_of_thread(pid) : pid, profile, notices);
+    return recording_read(pid && !record ? process_of_thread(pid) : pid, counter, profile, notices);
 }
 
 void profile_name_c_frames(struct profile *profile, bool interpreter_frames)

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "command.h"
+#include "recording/reading.h"
 #include "report/report.h"
 
 /* Reads --by, --sort and --top. */
 MUST_CHECK struct error *report_options_parse(const struct invocation *invocation,
                                               struct report_options *options);
 /* `operand` is a file, a pid, or NULL for the latest recording. Adds sentences to `notices`. */
-MUST_CHECK struct error *profile_of_operand(const char *operand, struct profile **profile,
-                                            GPtrArray *notices);
+MUST_CHECK struct error *profile_of_operand(const char *operand, const struct counter *counter,
+                                            struct profile **profile, GPtrArray *notices);
 /* Needed before a report. A profile that is to be saved keeps its addresses instead. */
 void profile_name_c_frames(struct profile *profile, bool interpreter_frames);

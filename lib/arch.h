@@ -46,8 +46,14 @@ struct remote_call {
     bool may_fail;
     bool needs_host; /* it is left out if memprof dies before the calls before it are done */
     bool keeps_result;
-    uint8_t kept_result_in; /* a bit for each argument that takes the result kept last */
+    uint8_t kept_result_in;   /* a bit for each argument that takes the result kept last */
+    uint64_t child_starts_at; /* for a clone: where the new thread goes */
 };
+
+#define REMOTE_CALL(call, ...)                                                                     \
+    {                                                                                              \
+        .name = #call, .number = SYS_##call, .arguments = { __VA_ARGS__ }                          \
+    }
 
 /*
  * Code that makes the calls, then restores `blocked` and `resume` by itself, restarting the call

@@ -17,6 +17,12 @@ static inline uint64_t arch_thread_pointer(void)
     return arch_thread_word(0);
 }
 
+/* Stops for the tracer. Only for code that runs in a copy. */
+static inline void arch_trap(void)
+{
+    __asm__ volatile("int3" ::: "memory");
+}
+
 /*
  * rt_sigprocmask() copies in its eight bytes before it rejects an invalid operation, so it tests an
  * address and changes nothing. Ruby calls it all the time, so a seccomp filter has to allow it.

@@ -31,6 +31,14 @@ static void emit_system_call(GByteArray *code, long number)
     EMIT(code, 0x0f, 0x05);
 }
 
+#define FAR_JUMP_SIZE 14
+
+static void emit_far_jump(GByteArray *code, uint64_t destination)
+{
+    EMIT(code, 0xff, 0x25, 0, 0, 0, 0); /* jmp [the next word] */
+    emit_value(code, destination, sizeof(destination));
+}
+
 static void emit_call(GByteArray *code, const struct remote_call *call, bool left_out)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(argument_registers); i++) {
@@ -44,6 +52,11 @@ static void emit_call(GByteArray *code, const struct remote_call *call, bool lef
         memset(code->data + code->len - SYSCALL_SIZE, OPCODE_NOP, SYSCALL_SIZE);
     if (call->keeps_result)
         emit_copy(code, RBX, RAX);
+    if (call->child_starts_at) {
+        emit_copy(code, RCX, RAX);
+        EMIT(code, 0xe3, 2, 0xeb, FAR_JUMP_SIZE); /* jrcxz to the far jump; else jmp over it */
+        emit_far_jump(code, call->child_starts_at);
+    }
 }
 
 /* Does what the kernel would have done on the way back from the interrupted call. */
@@ -86,7 +99,6 @@ GBytes *routine_assemble(const struct remote_call *calls, size_t count, size_t a
         if (which != RSP && which != RBP)
             emit_load(code, which, values[which]);
     }
-    EMIT(code, 0xff, 0x25, 0, 0, 0, 0); /* jmp [the next word] */
-    emit_value(code, old.rip, sizeof(old.rip));
+    emit_far_jump(code, old.rip);
     return g_byte_array_free_to_bytes(code);
 }

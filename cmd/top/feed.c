@@ -60,7 +60,7 @@ static struct error *take_reading(struct feed *feed)
 {
     SCOPED(profile) profile = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    SCOPED(error) error = recording_read(feed->borrowed->process->pid, &profile, notices);
+    SCOPED(error) error = recording_read(feed->borrowed->process->pid, NULL, &profile, notices);
     feed->state = feed_current_state(feed);
     bool ended = feed->state != FEED_LIVE;
     if (ended && !feed->history->profile)

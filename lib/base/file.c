@@ -78,16 +78,37 @@ static struct error *create_beside(const char *path, char **temporary, int *fd)
     return *fd < 0 ? error_from_errno("cannot write %s", path) : NULL;
 }
 
-struct error *file_replace(const char *path, const void *data, size_t size)
+struct error *file_replace_with(const char *path, void (*write)(FILE *out, void *context),
+                                void *context)
 {
     g_autofree char *temporary = NULL;
     SCOPED_FD fd = -1;
     TRY(create_beside(path, &temporary, &fd));
-    if (file_pwrite(fd, 0, data, size) && fdatasync(fd) == 0 && rename(temporary, path) == 0)
-        return NULL;
-    struct error *error = error_from_errno("cannot write %s", path);
-    unlink(temporary);
+    FILE *out = fdopen(fd, "w");
+    if (out)
+        write(out, context);
+    struct error *error = NULL;
+    if (!out || fflush(out) != 0 || ferror(out) || fdatasync(fd) != 0 ||
+        rename(temporary, path) != 0) {
+        error = error_from_errno("cannot write %s", path);
+        unlink(temporary);
+    }
+    if (out) {
+        fd_steal(&fd);
+        (void)fclose(out);
+    }
     return error;
+}
+
+static void write_bytes(FILE *out, void *bytes)
+{
+    (void)!fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), out);
+}
+
+struct error *file_replace(const char *path, const void *data, size_t size)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
+    return file_replace_with(path, write_bytes, bytes);
 }
 
 struct error *file_check_replaceable(const char *path)

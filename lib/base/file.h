@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -18,5 +19,8 @@ MUST_CHECK bool file_pwrite(int fd, uint64_t offset, const void *buffer, size_t 
 
 /* Replaces `path` atomically with a file of mode 0600. On failure the old file stands. */
 MUST_CHECK struct error *file_replace(const char *path, const void *data, size_t size);
+/* The same, with what `write` puts in the stream. */
+MUST_CHECK struct error *file_replace_with(const char *path,
+                                           void (*write)(FILE *out, void *context), void *context);
 /* Says whether file_replace() could write there, and leaves nothing behind. */
 MUST_CHECK struct error *file_check_replaceable(const char *path);

@@ -44,9 +44,14 @@ void heap_destroy(struct heap *heap)
     g_free(heap);
 }
 
+uint32_t heap_find_text(const struct heap *heap, const char *text)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(heap->text_indexes, text));
+}
+
 uint32_t heap_intern(struct heap *heap, const char *text)
 {
-    uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(heap->text_indexes, text));
+    uint32_t index = heap_find_text(heap, text);
     if (index || !*text)
         return index;
     index = heap->texts->len;

@@ -184,6 +184,8 @@ static inline const struct heap_site *heap_site(const struct heap *heap, uint32_
     return &g_array_index(heap->sites, struct heap_site, heap_at(heap, object)->site);
 }
 
+/* 0 if the heap has no such text. */
+uint32_t heap_find_text(const struct heap *heap, const char *text);
 /* As a dump has it, or NULL. */
 const char *heap_type_name(enum heap_type type);
 /* A text: the real class, or a name in brackets as in a report. */

@@ -28,6 +28,8 @@ struct leak {
     GPtrArray *shared_with; /* const char *: a few of those holders */
     GArray *sites;          /* struct leak_site of all its objects, most objects first */
     bool significant;       /* it makes the verdict "growing" */
+    bool is_internal;       /* the VM keeps these objects for its own purposes */
+    bool is_string;         /* so its entries are bytes */
 };
 
 struct heap_totals {
@@ -51,7 +53,6 @@ struct leaks {
     uint64_t rss_before;
     uint64_t rss_after;
     uint64_t outside_bytes; /* growth that the Ruby heap does not explain, or 0 if it is slight */
-    uint32_t sample;        /* one allocation in this many has a site */
 
     GStringChunk *texts; /* owns all the names */
 };

@@ -10,8 +10,7 @@
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define NO_FILE ((uint64_t)-1)
 
-#define ADD(list, call, ...)                                                                       \
-    add(list, (struct remote_call){.name = #call, .number = SYS_##call, .arguments = {__VA_ARGS__}})
+#define ADD(list, ...) add(list, (struct remote_call)REMOTE_CALL(__VA_ARGS__))
 
 static struct remote_call *add(struct call_list *list, struct remote_call call)
 {

@@ -30,6 +30,7 @@ static bool parse_line(const char *at, struct mapping *mapping)
     mapping->readable = at[0] == 'r';
     mapping->writable = at[1] == 'w';
     mapping->executable = at[2] == 'x';
+    mapping->shared = at[3] == 's';
     at += 5;
     uint64_t device;
     if (!take_number(&at, 16, ' ', &mapping->offset) || !take_number(&at, 16, ':', &device) ||

@@ -11,6 +11,7 @@ struct mapping {
     bool readable;
     bool writable;
     bool executable;
+    bool shared;
     char *path; /* "" if anonymous; ends in " (deleted)" if its file is gone */
 };
 

@@ -50,16 +50,18 @@ bool process_status(pid_t pid, struct process_status *status)
     enum {
         STATE,
         PARENT,
-        START_TIME = 19
+        START_TIME = 19,
+        EXIT_SIGNAL = 35
     };
     g_autofree char *stat = process_file(pid, "stat");
     /* The name before it can hold anything, parentheses too. */
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
     if (!name_end || name_end[1] != ' ')
         return false;
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", START_TIME + 2);
+    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", EXIT_SIGNAL + 2);
     if (g_strv_length(fields) <= START_TIME)
         return false;
+    status->is_copy = g_strv_length(fields) > EXIT_SIGNAL && g_str_equal(fields[EXIT_SIGNAL], "0");
     status->state = fields[STATE][0];
     status->parent = (pid_t)g_ascii_strtoll(fields[PARENT], NULL, 10);
     status->started = g_ascii_strtoull(fields[START_TIME], NULL, 10) *

@@ -39,7 +39,8 @@ void process_unlock(struct process *process);
 struct process_status {
     pid_t parent;
     uint64_t started;
-    char state; /* as ps shows it */
+    char state;   /* as ps shows it */
+    bool is_copy; /* it has no exit signal, as a snapshot's copy of a process has none */
 };
 
 /* False if there is no such process, or only its zombie. */

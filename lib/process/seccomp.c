@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -68,6 +69,16 @@ static bool looks_like_ours(const char *status, const char *own_status)
            status_number(own_status, "Seccomp_filters") == status_number(status, "Seccomp_filters");
 }
 
+/* One with which the call fails once past the filter, or else changes nothing that matters. */
+static uint64_t harmless_first_argument(const struct remote_call *call)
+{
+    uint64_t first = call->arguments[0];
+    if (call->number == SYS_rt_sigprocmask || call->number == SYS_exit)
+        return first;
+    /* Signal handlers cannot be shared without memory, and no address can be odd. */
+    return call->number == SYS_clone ? (first | CLONE_SIGHAND) & ~(uint64_t)CLONE_VM : first | 1;
+}
+
 /* The arguments are the target's, so a call may fail here; only a filter's answers count. */
 static bool is_allowed_here(const struct remote_call *call)
 {
@@ -75,8 +86,7 @@ static bool is_allowed_here(const struct remote_call *call)
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
         const uint64_t *with = call->arguments;
-        /* An unaligned address fails once past the filter, and so changes nothing in this child. */
-        uint64_t first = call->number == SYS_rt_sigprocmask ? with[0] : with[0] | 1;
+        uint64_t first = harmless_first_argument(call);
         long result = syscall(call->number, first, with[1], with[2], with[3], with[4], with[5]);
         _exit(result < 0 && (errno == EPERM || errno == EACCES || errno == ENOSYS));
     }

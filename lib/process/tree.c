@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/file.h"
 
@@ -80,8 +81,27 @@ GArray *process_forked_children(const struct process *process)
         size_t size = 0;
         error_destroy(file_read(AT_FDCWD, path, &data, &size));
         g_autoptr(GBytes) auxv = g_bytes_new_take(data, size);
-        if (!g_bytes_equal(auxv, process->auxv))
+        struct process_status status;
+        if (!g_bytes_equal(auxv, process->auxv) ||
+            (process_status(g_array_index(children, pid_t, i), &status) && status.is_copy))
             g_array_remove_index(children, i);
     }
     return children;
+}
+
+pid_t process_copy_known_as(const struct process *process, pid_t inner)
+{
+    g_autoptr(GArray) children = all_children(process);
+    for (guint i = 0; i < children->len; i++) {
+        pid_t child = g_array_index(children, pid_t, i);
+        g_autofree char *status = process_file(child, "status");
+        /* It lists the child's ids from the outermost namespace to its own. */
+        const char *ids = status_field(status, "NSpid");
+        const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+        struct process_status more;
+        if ((last ? g_ascii_strtoll(last, NULL, 10) : child) == inner &&
+            process_status(child, &more) && more.is_copy)
+            return child;
+    }
+    return 0;
 }

@@ -8,3 +8,5 @@ GArray *process_threads(int proc_fd);
 bool process_has_thread(int proc_fd, pid_t thread);
 /* The children that are copies of it: they have not started another program. */
 GArray *process_forked_children(const struct process *process);
+/* The snapshot copy that has this id in its own pid namespace, or 0. */
+pid_t process_copy_known_as(const struct process *process, pid_t inner);

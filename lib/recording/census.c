@@ -197,6 +197,7 @@ uint32_t census_row_of(const struct process *process, const struct area *area, u
 void census_destroy(struct census *census)
 {
     g_free(census->retained);
+    g_free(census->bytes);
     g_free(census->newborn_class);
     g_free(census);
 }

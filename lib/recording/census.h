@@ -13,6 +13,7 @@ struct census {
     uint64_t live_objects;
     uint32_t row_capacity;
     uint32_t *retained;      /* by row; entry 0 counts the objects that were dropped */
+    uint64_t *bytes;         /* likewise, if it was taken from a snapshot; else NULL */
     char *newborn_class;     /* of Ruby 1.8's latest object, or NULL */
     uint64_t newborn_number; /* how many objects the hooks had seen with that one */
 };

@@ -90,6 +90,12 @@ struct error *live_reset_tracers(const struct live *live)
     return trace_tables_reset(&live->source, &traced);
 }
 
+uint64_t live_bytes_in_use(const struct live *live)
+{
+    return AREA_SIZE + process_bytes_in_use(live->process, live->area.ledger.tables,
+                                            tables_plan(live->source.max_memory, 0).size);
+}
+
 struct error *live_profile(const struct live *live, const struct process_profile *earlier,
                            struct process_profile **result)
 {
@@ -106,10 +112,7 @@ struct error *live_profile(const struct live *live, const struct process_profile
     if (state != LIVE_GONE) {
         profile->pid = live->process->pid;
         profile->command = process_command(profile->pid);
-        const struct ledger *ledger = &live->area.ledger;
-        uint64_t touched = process_bytes_in_use(live->process, ledger->tables,
-                                                tables_plan(live->source.max_memory, 0).size);
-        profile->agent_bytes = MAX(profile->agent_bytes, AREA_SIZE + touched);
+        profile->agent_bytes = MAX(profile->agent_bytes, live_bytes_in_use(live));
     } else if (earlier) {
         profile->pid = earlier->pid;
         profile->command = g_strdup(earlier->command);

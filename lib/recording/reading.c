@@ -28,11 +28,15 @@ struct process_profile *record_saved_if_any(const struct record *record)
 
 /* Leaves `*profile` NULL if the recording ended meanwhile. */
 static struct error *read_live(struct live *live, const struct record *record,
-                               struct process_profile **profile)
+                               const struct counter *counter, struct process_profile **profile,
+                               GPtrArray *notices)
 {
     SCOPED(process_profile) earlier = record_saved_if_any(record);
     for (int attempt = 1;; attempt++) {
-        live_count_retained(live);
+        if (counter)
+            TRY(counter->count(live, counter->context, notices));
+        else
+            live_count_retained(live);
         SCOPED(process_profile) read = NULL;
         SCOPED(error) error = live_profile(live, earlier, &read);
         if (live_state(live) != LIVE_RECORDING)
@@ -78,8 +82,8 @@ static bool is_saved_to_its_end(const struct record *record)
     return saved && saved->state != STATE_ATTACHED;
 }
 
-static struct error *read_record(const struct record *record, struct process_profile **profile,
-                                 GPtrArray *notices)
+static struct error *read_record(const struct record *record, const struct counter *counter,
+                                 struct process_profile **profile, GPtrArray *notices)
 {
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
@@ -94,7 +98,7 @@ static struct error *read_record(const struct record *record, struct process_pro
     }
     *profile = NULL;
     if (live && live->source.id == record->id)
-        TRY(read_live(live, record, profile));
+        TRY(read_live(live, record, counter, profile, notices));
     if (!*profile)
         return read_ended(record, runs_recorded_program(process), profile);
     if (notices && !record_keeper_exists(record))
@@ -124,7 +128,7 @@ static struct process_profile *unrecorded_child(const struct record *child,
 }
 
 static struct profile *with_children(const struct record *record, struct process_profile *own,
-                                     GPtrArray *notices)
+                                     const struct counter *counter, GPtrArray *notices)
 {
     struct profile *profile = profile_create();
     g_ptr_array_add(profile->processes, own);
@@ -134,7 +138,7 @@ static struct profile *with_children(const struct record *record, struct process
         struct process_profile *read = NULL;
         SCOPED(error)
         error = child->failure ? error_create("%s", child->failure)
-                               : read_record(child, &read, notices);
+                               : read_record(child, counter, &read, notices);
         if (error && notices)
             g_ptr_array_add(notices, g_strdup_printf("child %d is missing from these figures: %s",
                                                      child->pid, error->message));
@@ -144,8 +148,9 @@ static struct profile *with_children(const struct record *record, struct process
 }
 
 /* Finds the record of a live recording. One that has none is read here and now. */
-static struct error *look_in_process(pid_t pid, struct record **record,
-                                     struct process_profile **unrecorded)
+static struct error *look_in_process(pid_t pid, const struct counter *counter,
+                                     struct record **record, struct process_profile **unrecorded,
+                                     GPtrArray *notices)
 {
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
@@ -154,7 +159,7 @@ static struct error *look_in_process(pid_t pid, struct record **record,
     if (live)
         *record = store_load_for(process, live->source.id);
     if (live && !*record)
-        TRY(read_live(live, NULL, unrecorded));
+        TRY(read_live(live, NULL, counter, unrecorded, notices));
     if (*record || *unrecorded)
         return NULL;
     return error_create("process %d is not attached and has no recording; start one with "
@@ -162,12 +167,13 @@ static struct error *look_in_process(pid_t pid, struct record **record,
                         pid, pid);
 }
 
-struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *notices)
+struct error *recording_read(pid_t pid, const struct counter *counter, struct profile **profile,
+                             GPtrArray *notices)
 {
     SCOPED(record) record = NULL;
     struct process_profile *own = NULL;
     SCOPED(error)
-    absent = pid ? look_in_process(pid, &record, &own)
+    absent = pid ? look_in_process(pid, counter, &record, &own, notices)
                  : error_create("there is no recording yet; start one with `memprof attach PID`. "
                                 "If you did so with sudo, use sudo here too");
     if (absent)
@@ -181,15 +187,15 @@ struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *not
                                                  "has been reused since",
                                                  pid));
     if (!own)
-        TRY(read_record(record, &own, notices));
-    *profile = with_children(record, own, notices);
+        TRY(read_record(record, counter, &own, notices));
+    *profile = with_children(record, own, counter, notices);
     return NULL;
 }
 
 struct error *record_save_final(struct record *record, struct process_profile *ended,
                                 struct error **diverted)
 {
-    SCOPED(profile) profile = with_children(record, ended, NULL);
+    SCOPED(profile) profile = with_children(record, ended, NULL, NULL);
     SCOPED(error) error = profile_save(profile, record->output);
     g_autofree char *fallback = store_default_output(record);
     if (!error || g_str_equal(fallback, record->output) ||

@@ -4,11 +4,20 @@
 #include "profile/profile.h"
 #include "recording/store.h"
 
+struct live;
+
+/* Another way to count the retained objects of a live recording than live_count_retained(). */
+struct counter {
+    struct error *(*count)(struct live *live, const void *context, GPtrArray *notices);
+    const void *context;
+};
+
 /*
  * With `pid` 0, this user's latest recording. A master's comes with its children's. Sentences for
- * the user (char *) are added to `notices`.
+ * the user (char *) are added to `notices`. `counter` may be NULL.
  */
-MUST_CHECK struct error *recording_read(pid_t pid, struct profile **profile, GPtrArray *notices);
+MUST_CHECK struct error *recording_read(pid_t pid, const struct counter *counter,
+                                        struct profile **profile, GPtrArray *notices);
 
 /* The record's own process in its file, as last saved. */
 MUST_CHECK struct error *record_load_saved(const struct record *record,

@@ -106,6 +106,11 @@ static uint64_t retained_in_row(const struct copy *copy, const struct census *ce
     return census && row < census->row_capacity ? census->retained[row] : 0;
 }
 
+static uint64_t bytes_in_row(const struct census *census, uint32_t row)
+{
+    return census && census->bytes && row < census->row_capacity ? census->bytes[row] : 0;
+}
+
 /* The agent has yet to see this object's class. A census has, if none was made since. */
 static bool add_newborn(const struct agent_shared *header, const struct census *census,
                         struct table_names *names)
@@ -138,6 +143,7 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
         struct profile_row row = table_names_row(names, &rows[i]);
         row.allocated = allocated;
         row.retained = MIN(retained_in_row(copy, census, i), row.allocated);
+        row.retained_bytes = bytes_in_row(census, i);
         if (names->damaged || __builtin_add_overflow(*recorded, row.allocated, recorded))
             return tables_damaged_error();
         g_array_append_val(profile->rows, row);
@@ -147,6 +153,8 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
     if (names->damaged)
         return tables_damaged_error();
     profile->dropped_retained = MIN(retained_in_row(copy, census, 0), profile->dropped);
+    profile->dropped_retained_bytes = bytes_in_row(census, 0);
+    profile->bytes_known = census && census->bytes && !copy->header.counted_at_exit;
     return NULL;
 }
 
@@ -215,6 +223,27 @@ struct error *tables_to_origin(const struct table_source *source, uint32_t row, 
         g_array_append_val(profile->native.rows, converted);
     }
     if (names->damaged || !succeeded(process_profile_check(profile)))
+        return tables_damaged_error();
+    *result = g_steal_pointer(&profile);
+    return NULL;
+}
+
+struct error *tables_name_rows(const struct table_source *source, struct process_profile **result)
+{
+    __attribute__((cleanup(copy_clear))) struct copy copy = {0};
+    TRY(copy_tables(source, &copy));
+    SCOPED(process_profile) profile = process_profile_create();
+    describe_session(&copy, profile);
+    SCOPED(table_names) names = table_names_create(copy.tables, profile);
+    const struct agent_row *rows = (const struct agent_row *)copy.tables[TABLE_ROWS].records;
+    g_array_set_size(profile->rows, copy.tables[TABLE_ROWS].units);
+    for (uint32_t i = 0; i < profile->rows->len; i++) {
+        /* A row that the agent is still writing has no site yet. */
+        struct agent_row row = {.site = rows[i].site};
+        g_array_index(profile->rows, struct profile_row, i) =
+            i && row.site ? table_names_row(names, &row) : (struct profile_row){0};
+    }
+    if (names->damaged)
         return tables_damaged_error();
     *result = g_steal_pointer(&profile);
     return NULL;

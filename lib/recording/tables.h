@@ -25,3 +25,6 @@ MUST_CHECK struct error *tables_to_profile(const struct table_source *source,
 /* A profile with only that row and that native tally, and no counts. Either may be 0. */
 MUST_CHECK struct error *tables_to_origin(const struct table_source *source, uint32_t row,
                                           uint32_t tally, struct process_profile **profile);
+/* Gives a row for each of the table's, at the same index and with only its file and line. */
+MUST_CHECK struct error *tables_name_rows(const struct table_source *source,
+                                          struct process_profile **profile);

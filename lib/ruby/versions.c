@@ -99,7 +99,7 @@ uint32_t version_context_tag(int series)
     return version_traits(series).has_execution_context ? 24 : 0;
 }
 
-static const char *imemo_name(int series, uint32_t sort)
+const char *version_imemo_name(int series, uint32_t sort)
 {
     static const char *const common[8] = {"env",   "cref", "svar", "throw_data",
                                           "ifunc", "memo", "ment", "iseq"};
@@ -143,8 +143,8 @@ char *version_kind_name(int series, uint32_t kind)
 
     uint32_t type = kind & T_MASK;
     uint32_t sort = (kind & KIND_MASK) >> IMEMO_SHIFT;
-    if (type == T_IMEMO && imemo_name(series, sort))
-        return g_strdup_printf("(imemo %s)", imemo_name(series, sort));
+    if (type == T_IMEMO && version_imemo_name(series, sort))
+        return g_strdup_printf("(imemo %s)", version_imemo_name(series, sort));
     if (type == T_IMEMO)
         return g_strdup_printf("(imemo %u)", sort);
     if (hidden[type])

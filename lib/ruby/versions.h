@@ -33,6 +33,8 @@ bool version_builtin_layout(int series, struct vm_layout *layout);
 struct gc_layout version_gc_layout(int series);
 /* The offset of a context's innermost jump buffer, or 0. */
 uint32_t version_context_tag(int series);
+/* As in a heap dump, or NULL. `sort` is below 16. */
+const char *version_imemo_name(int series, uint32_t sort);
 /* The name in brackets for objects that have no class. The caller frees it. */
 char *version_kind_name(int series, uint32_t kind);
 int version_series(const char *version);

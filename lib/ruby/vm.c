@@ -17,7 +17,9 @@ bool ruby_is_likely(pid_t pid)
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *program = g_file_read_link(link, NULL);
     g_autofree char *maps = program ? process_file(pid, "maps") : NULL;
-    return maps && (file_name_has(program, "ruby") || strstr(maps, "/libruby"));
+    struct process_status status;
+    return maps && (file_name_has(program, "ruby") || strstr(maps, "/libruby")) &&
+           process_status(pid, &status) && !status.is_copy;
 }
 
 uint64_t image_find_text(const struct elf_image *image, const char *text)

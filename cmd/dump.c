@@ -1,0 +1,103 @@
+#include "heap/dump.h"
+#include "base/file.h"
+#include "heap_options.h"
+#include "messages.h"
+#include "options.h"
+#include "output.h"
+#include "progress.h"
+#include "report/figures.h"
+
+struct job {
+    const struct heap *heap;
+    struct dump_options options;
+    uint64_t written;
+};
+
+static void write_dump(FILE *out, void *context)
+{
+    struct job *job = context;
+    job->written = dump_write(job->heap, &job->options, out);
+}
+
+static struct error *check_attached(const char *operand)
+{
+    pid_t pid;
+    SCOPED(process) process = NULL;
+    SCOPED(live) live = NULL;
+    TRY(parse_pid(operand, &pid));
+    TRY(process_open(pid, &process));
+    TRY(live_find(process, &live));
+    if (live && live_state(live) == LIVE_RECORDING)
+        return NULL;
+    return error_create("--new keeps the objects that were allocated while attached, and process "
+                        "%d is not attached; run `memprof attach %d` first",
+                        pid, pid);
+}
+
+static struct error *check_destination(const struct invocation *invocation, const char *path)
+{
+    if (!path)
+        return error_of_kind(ERROR_USAGE, "dump needs -o FILE, or -o - for the standard output");
+    TRY(output_check(invocation, FORMAT_JSON));
+    return g_str_equal(path, "-") ? NULL : file_check_replaceable(path);
+}
+
+static struct error *dump(struct invocation *invocation)
+{
+    const char *path = option_text(invocation, "output");
+    struct job job = {.options.only_recorded = option_text(invocation, "new")};
+    TRY(check_destination(invocation, path));
+    if (job.options.only_recorded)
+        TRY(check_attached(invocation->operands[0]));
+    struct snapshot_options options = snapshot_options_of(invocation);
+    options.details = true;
+    SCOPED(snapshot) snapshot = NULL;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    TRY(snapshot_of_operand(invocation->operands[0], &options, &snapshot, warnings));
+    if (snapshot->sample > 1)
+        g_ptr_array_add(warnings, g_strdup_printf("with --sample %u, only that share of the new "
+                                                  "objects are known as such",
+                                                  snapshot->sample));
+    say_warnings(warnings);
+
+    job.heap = snapshot->heap;
+    if (g_str_equal(path, "-")) {
+        progress_clear();
+        write_dump(stdout, &job);
+        return flush_output();
+    }
+    job.options.progress = progress_show;
+    TRY(file_replace_with(path, write_dump, &job));
+    g_autofree char *file = shell_word(path);
+    say("Wrote %s object%s to %s. The process was paused for %s.", figure_count(job.written).text,
+        plural(job.written), path, figure_duration(snapshot->pause).text);
+    if (job.options.only_recorded)
+        say("Next: `memprof leaks %s` says who holds them.", invocation->operands[0]);
+    else
+        say("Next: dump again later, and compare with `memprof leaks %s LATER`.", file);
+    return NULL;
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "write the heap as ObjectSpace.dump_all does",
+    .usage = "PID -o FILE [OPTIONS]",
+    .help =
+        "Writes every object that a full GC would keep, one JSON object a line, from a "
+        "short-lived\n"
+        "copy of the process. The process need not be attached; if it is, the objects allocated\n"
+        "since have their file and line. Only you can read the file.\n"
+        "\n"
+        "  -o, --output FILE   where to write it; - is the standard output\n"
+        "  --new               only the objects allocated while attached\n"
+        "  --strings           include the contents of strings and symbols, and every hash "
+        "key\n" IGNORE_SECCOMP_HELP,
+    .options = (const struct option[]){{"output", required_argument, NULL, 'o'},
+                                       {"new", no_argument, NULL, 0},
+                                       {"strings", no_argument, NULL, 0},
+                                       {"ignore-seccomp", no_argument, NULL, 0},
+                                       {0}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = dump,
+};

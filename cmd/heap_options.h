@@ -1,0 +1,19 @@
+/* What the commands that read a heap share. */
+#pragma once
+
+#include "command.h"
+#include "snapshot/snapshot.h"
+
+#define IGNORE_SECCOMP_HELP                                                                        \
+    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n"
+
+/* Reads --strings and --ignore-seccomp. */
+struct snapshot_options snapshot_options_of(const struct invocation *invocation);
+/* `operand` is a pid. Adds sentences (char *) to `warnings`, as the next does. */
+MUST_CHECK struct error *snapshot_of_operand(const char *operand,
+                                             const struct snapshot_options *options,
+                                             struct snapshot **snapshot, GPtrArray *warnings);
+MUST_CHECK struct error *heap_of_dump(const struct invocation *invocation, const char *path,
+                                      struct heap **heap, GPtrArray *warnings);
+/* Refuses an output that would replace one of the operands. */
+MUST_CHECK struct error *check_output_is_no_operand(const struct invocation *invocation);

@@ -1,0 +1,168 @@
+#include <inttypes.h>
+#include <signal.h>
+
+#include "attach_options.h"
+#include "base/clock.h"
+#include "heap/changes.h"
+#include "heap_options.h"
+#include "messages.h"
+#include "options.h"
+#include "output.h"
+#include "progress.h"
+#include "recording/borrowed.h"
+#include "report/figures.h"
+#include "report/heap/leaks_report.h"
+#include "snapshot/watch.h"
+
+#define DEFAULT_DURATION SECONDS(60)
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal)
+{
+    (void)signal;
+    interrupted = true;
+}
+
+static bool show_waiting(const struct watch *watch, pid_t pid, uint64_t waited)
+{
+    if (!waited)
+        say("Watching process %d for %s; Ctrl-C ends the wait early.", pid,
+            figure_duration(watch->duration).text);
+    progress_show("Waiting for it to grow", waited, watch->duration);
+    return !interrupted;
+}
+
+static struct error *watch_process(const struct invocation *invocation, struct leaks **leaks,
+                                   GPtrArray *warnings)
+{
+    pid_t pid;
+    struct attach_request request;
+    TRY(parse_pid(invocation->operands[0], &pid));
+    TRY(attach_options_parse(invocation, &request));
+    struct watch watch = {snapshot_options_of(invocation),
+                          request.duration ? request.duration : DEFAULT_DURATION, show_waiting};
+    /* Only sites are needed of the recording. */
+    request = (struct attach_request){.options = {.sample = 1,
+                                                  .max_memory = request.options.max_memory,
+                                                  .ignore_seccomp = watch.options.ignore_seccomp}};
+    SCOPED(borrowed) borrowed = NULL;
+    TRY(recording_borrow(pid, &request, &borrowed));
+    /* A second Ctrl-C ends the command. */
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = note_interrupt,
+                                  .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
+              NULL);
+    TRY(watch_for_leaks(borrowed->process, &watch, leaks, warnings));
+    /* The findings are worth having all the same. */
+    SCOPED(error) error = borrowed_end(borrowed, warnings);
+    if (error)
+        g_ptr_array_add(warnings, g_strdup(error->message));
+    return NULL;
+}
+
+static struct error *compare_dumps(const struct invocation *invocation, struct leaks **leaks,
+                                   GPtrArray *warnings)
+{
+    if (option_text(invocation, "duration") || option_text(invocation, "max-memory"))
+        return error_of_kind(ERROR_USAGE, "--duration and --max-memory go with a process id");
+    SCOPED(heap) before = NULL;
+    SCOPED(heap) after = NULL;
+    TRY(heap_of_dump(invocation, invocation->operands[0], &before, warnings));
+    TRY(heap_of_dump(invocation, invocation->operands[1], &after, warnings));
+    if (before->has_names != after->has_names)
+        return error_create("one dump is memprof's and the other Ruby's own, and they describe a "
+                            "heap differently; make both in the same way");
+    SCOPED(changes) changes = changes_between(before, after);
+    *leaks = changes_find_leaks(changes);
+    if (changes->seem_unrelated)
+        g_ptr_array_add(warnings,
+                        g_strdup("the dumps seem to be of different processes, so objects "
+                                 "were compared only by where they are held"));
+    return NULL;
+}
+
+static struct error *parse_view(const struct invocation *invocation, struct leaks_view *view)
+{
+    static const char *const names[] = {"text", "yaml", "json", "html", NULL};
+    static const enum report_format formats[] = {FORMAT_TEXT, FORMAT_YAML, FORMAT_JSON,
+                                                 FORMAT_HTML};
+    int format = 0;
+    uint64_t top = 0;
+    TRY(option_choice(invocation, "format", names, &format));
+    TRY(option_count(invocation, "top", G_MAXINT32, &top));
+    *view = (struct leaks_view){
+        .format = formats[format], .top = top, .all = option_text(invocation, "all")};
+    TRY(check_output_is_no_operand(invocation));
+    return output_check(invocation, view->format);
+}
+
+static void suggest_next(const struct invocation *invocation, const struct leaks *leaks)
+{
+    g_autofree char *source = shell_word(invocation->operands[invocation->operand_count - 1]);
+    if (leaks->significant && g_array_index(leaks->rows, struct leak, 0).address)
+        say("Next: `memprof why %s 0x%" PRIx64 "` shows every path to the first holder.", source,
+            g_array_index(leaks->rows, struct leak, 0).address);
+    else if (leaks->outside_bytes)
+        say("Next: `memprof attach %s --native`.", source);
+    else if (leaks->pid)
+        say("Next: `memprof leaks %s --duration 10m` finds a slower leak, and `memprof maps %s` "
+            "explains the RSS.",
+            source, source);
+}
+
+static struct error *find_leaks(struct invocation *invocation)
+{
+    struct leaks_view view;
+    TRY(parse_view(invocation, &view));
+    SCOPED(leaks) leaks = NULL;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    if (invocation->operand_count == 2)
+        TRY(compare_dumps(invocation, &leaks, warnings));
+    else if (is_number(invocation->operands[0]))
+        TRY(watch_process(invocation, &leaks, warnings));
+    else
+        return error_of_kind(ERROR_USAGE, "leaks needs a process id or two dumps, not '%s' alone",
+                             invocation->operands[0]);
+    view.leaks = leaks;
+    view.warnings = warnings;
+    struct output output;
+    TRY(output_open(invocation, view.format, &output));
+    TRY(output_close(&output, leaks_write(&view, output.file)));
+    say_warnings(warnings);
+    if (view.format == FORMAT_TEXT)
+        suggest_next(invocation, leaks);
+    return NULL;
+}
+
+const struct command leaks_command = {
+    .name = "leaks",
+    .summary = "say what grows, and who holds it",
+    .usage = "PID|BEFORE AFTER [OPTIONS]",
+    .help =
+        "Takes a snapshot of the heap, waits, takes another, and names the constants, variables\n"
+        "and keys that hold what has grown. It attaches if need be, and leaves the process as it\n"
+        "found it. Ctrl-C ends the wait early. It also compares two heap dumps, from\n"
+        "`memprof dump` or ObjectSpace.dump_all.\n"
+        "\n"
+        "  --duration T        how long to wait: 30s, 5m, 1h (default 60s)\n"
+        "  --format F          text (default), yaml, json or html\n"
+        "  --top N             show N holders (default: 10 as text, otherwise all)\n"
+        "  --all               also show the holders that grew only slightly\n"
+        "  --strings           show hash keys even if they look like data\n"
+        "  --max-memory SIZE   the most that attaching adds to the process (default 256M)\n"
+        "  -o, --output FILE   write to a file\n" IGNORE_SECCOMP_HELP,
+    .options = (const struct option[]){{"duration", required_argument, NULL, 0},
+                                       {"format", required_argument, NULL, 0},
+                                       {"top", required_argument, NULL, 0},
+                                       {"all", no_argument, NULL, 0},
+                                       {"strings", no_argument, NULL, 0},
+                                       {"max-memory", required_argument, NULL, 0},
+                                       {"output", required_argument, NULL, 'o'},
+                                       {"ignore-seccomp", no_argument, NULL, 0},
+                                       {0}},
+    .least_operands = 1,
+    .needs = "a process id or two dumps",
+    .most_operands = 2,
+    .run = find_leaks,
+};

@@ -1,0 +1,93 @@
+#include <inttypes.h>
+
+#include "heap_options.h"
+#include "messages.h"
+#include "options.h"
+#include "output.h"
+#include "report/heap/why_report.h"
+
+static struct error *parse_address(const char *subject, uint64_t *address)
+{
+    guint64 value = 0;
+    if (g_ascii_isdigit(subject[0]) &&
+        (g_ascii_strncasecmp(subject, "0x", 2) != 0 ||
+         !g_ascii_string_to_unsigned(subject + 2, 16, 1, UINT64_MAX, &value, NULL)))
+        return error_of_kind(
+            ERROR_USAGE, "'%s' is neither a class nor an address such as 0x7f3a5c001230", subject);
+    *address = value;
+    return NULL;
+}
+
+static struct error *load_heap(const struct invocation *invocation, struct heap **heap,
+                               GPtrArray *warnings)
+{
+    const char *source = invocation->operands[0];
+    if (!is_number(source))
+        return heap_of_dump(invocation, source, heap, warnings);
+    struct snapshot_options options = snapshot_options_of(invocation);
+    SCOPED(snapshot) snapshot = NULL;
+    TRY(snapshot_of_operand(source, &options, &snapshot, warnings));
+    *heap = g_steal_pointer(&snapshot->heap);
+    return NULL;
+}
+
+static void suggest_next(const struct invocation *invocation, const struct retainers *retainers)
+{
+    g_autofree char *source = shell_word(invocation->operands[0]);
+    uint64_t address =
+        retainers->paths->len ? g_array_index(retainers->paths, struct retainer, 0).address : 0;
+    if (address)
+        say("Next: `memprof why %s 0x%" PRIx64 "` shows %s.", source, address,
+            retainers->address ? "all that its holder retains" : "every path to one of them");
+}
+
+static struct error *why(struct invocation *invocation)
+{
+    struct report_options options = {0};
+    uint64_t top = 0;
+    uint64_t address = 0;
+    TRY(option_data_format(invocation, &options.format));
+    TRY(option_count(invocation, "top", G_MAXINT32, &top));
+    options.top = top;
+    TRY(parse_address(invocation->operands[1], &address));
+    TRY(check_output_is_no_operand(invocation));
+    TRY(output_check(invocation, options.format));
+
+    SCOPED(heap) heap = NULL;
+    SCOPED(retainers) retainers = NULL;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    TRY(load_heap(invocation, &heap, warnings));
+    TRY(address ? retainers_of_address(heap, address, &retainers)
+                : retainers_of_class(heap, invocation->operands[1], &retainers));
+    struct output output;
+    TRY(output_open(invocation, options.format, &output));
+    TRY(output_close(&output, why_write(retainers, &options, warnings, output.file)));
+    say_warnings(warnings);
+    if (options.format == FORMAT_TEXT)
+        suggest_next(invocation, retainers);
+    return NULL;
+}
+
+const struct command why_command = {
+    .name = "why",
+    .summary = "show what keeps an object, or a class's instances, alive",
+    .usage = "PID|DUMP ADDRESS|CLASS [OPTIONS]",
+    .help = "Shows the shortest named paths from a GC root to the object at an address, or to the\n"
+            "instances of a class, and how much would be freed with them. The process need not be\n"
+            "attached. A dump can be from `memprof dump` or ObjectSpace.dump_all.\n"
+            "\n"
+            "  --format F          text (default), yaml or json\n"
+            "  --top N             show N paths (default: 20 as text, otherwise all)\n"
+            "  --strings           show hash keys even if they look like data\n"
+            "  -o, --output FILE   write to a file\n" IGNORE_SECCOMP_HELP,
+    .options = (const struct option[]){{"format", required_argument, NULL, 0},
+                                       {"top", required_argument, NULL, 0},
+                                       {"strings", no_argument, NULL, 0},
+                                       {"output", required_argument, NULL, 'o'},
+                                       {"ignore-seccomp", no_argument, NULL, 0},
+                                       {0}},
+    .least_operands = 2,
+    .needs = "a process id or a dump, and an address or a class",
+    .most_operands = 2,
+    .run = why,
+};

@@ -1,0 +1,119 @@
+#include "heap/changes.h"
+
+#include "heap/match.h"
+
+#define HASH_ENTRY_BYTES 24
+/* No compaction moves the classes that C code refers to. */
+#define LEAST_UNMOVED 100
+
+static void add_to_totals(struct heap_totals *totals, const struct heap_object *object)
+{
+    totals->objects += object->type != HEAP_ROOT;
+    totals->bytes += object->bytes;
+}
+
+struct heap_totals routes_totals(const struct routes *routes)
+{
+    struct heap_totals totals = {0};
+    for (uint32_t i = 1; i < heap_size(routes->heap); i++) {
+        if (routes->tiers[i])
+            add_to_totals(&totals, heap_at(routes->heap, i));
+    }
+    return totals;
+}
+
+/* Only Ruby's own dumps hold garbage, and only they have no names. */
+static bool *find_garbage(const struct heap *heap)
+{
+    if (heap->has_names)
+        return NULL;
+    SCOPED(routes) routes = routes_create(heap, NULL);
+    bool *garbage = g_new(bool, heap_size(heap));
+    for (uint32_t i = 0; i < heap_size(heap); i++)
+        garbage[i] = !routes->tiers[i];
+    return garbage;
+}
+
+static struct resized difference(const struct heap_object *then, const struct heap_object *now)
+{
+    struct resized change = {.bytes = (int64_t)now->bytes - (int64_t)then->bytes};
+    if (heap_has_length(now))
+        change.length = (int64_t)now->length - then->length;
+    /* Spare capacity hides growth for a while. What shares its contents has them elsewhere. */
+    int64_t unit = now->type == HEAP_STRING  ? 1
+                   : now->type == HEAP_ARRAY ? (int64_t)sizeof(uint64_t)
+                                             : HASH_ENTRY_BYTES;
+    if (change.length > 0 && !now->shared)
+        change.bytes = MAX(change.bytes, change.length * unit);
+    return change;
+}
+
+struct changes *changes_between(const struct heap *earlier, const struct heap *later)
+{
+    struct changes *changes = g_new0(struct changes, 1);
+    changes->heap = later;
+    changes->routes = routes_create(later, NULL);
+    changes->ages = g_new0(uint8_t, heap_size(later));
+    changes->resized = g_array_new(FALSE, FALSE, sizeof(struct resized));
+    g_autofree bool *garbage = find_garbage(earlier);
+    for (uint32_t i = 1; i < earlier->first_root; i++) {
+        if (!garbage || !garbage[i])
+            add_to_totals(&changes->before, heap_at(earlier, i));
+    }
+
+    SCOPED(match) match = match_heaps(earlier, later, garbage);
+    uint64_t unmoved = 0;
+    for (uint32_t i = 1; i < later->first_root; i++) {
+        const struct heap_object *now = heap_at(later, i);
+        if (!changes->routes->tiers[i])
+            continue;
+        changes->ages[i] = match->earlier[i] ? AGE_OLD : AGE_NEW;
+        unmoved += match->earlier[i] && match->rules[i] <= MATCH_ADDRESS;
+        if (!match->earlier[i] || !(heap_has_length(now) || now->type == HEAP_DATA))
+            continue;
+        struct resized change = difference(heap_at(earlier, match->earlier[i]), now);
+        change.object = i;
+        if (change.length || change.bytes)
+            g_array_append_val(changes->resized, change);
+    }
+    changes->seem_unrelated = unmoved < MIN(changes->before.objects / 2, LEAST_UNMOVED);
+    return changes;
+}
+
+void changes_confirm(struct changes *changes, const struct heap *next, bool was_compacted)
+{
+    const struct heap *heap = changes->heap;
+    SCOPED(match) match = match_heaps(heap, next, NULL);
+    g_autofree uint32_t *successors = g_new0(uint32_t, heap_size(heap));
+    for (uint32_t i = 1; i < next->first_root; i++)
+        successors[match->earlier[i]] = i;
+
+    enum match_rule weakest = was_compacted ? MATCH_SITE : MATCH_ADDRESS;
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        if (changes->ages[i] == AGE_NEW &&
+            (!successors[i] || match->rules[successors[i]] > weakest))
+            changes->ages[i] = AGE_PASSING;
+    }
+    for (guint i = 0; i < changes->resized->len; i++) {
+        struct resized *change = &g_array_index(changes->resized, struct resized, i);
+        uint32_t successor = successors[change->object];
+        struct resized since = {.length = -change->length, .bytes = -change->bytes};
+        if (successor)
+            since = difference(heap_at(heap, change->object), heap_at(next, successor));
+        if (change->length > 0 && since.length < 0) {
+            int64_t left = MAX(change->length + since.length, 0);
+            change->bytes = change->bytes / change->length * left;
+            change->length = left;
+        } else if (change->length <= 0 && change->bytes > 0 && since.bytes < 0) {
+            change->bytes = MAX(change->bytes + since.bytes, 0);
+        }
+    }
+}
+
+void changes_destroy(struct changes *changes)
+{
+    routes_destroy(changes->routes);
+    g_free(changes->ages);
+    g_array_unref(changes->resized);
+    g_free(changes);
+}

@@ -1,0 +1,38 @@
+/* How a heap differs from an earlier one. It needs only the later heap to live on. */
+#pragma once
+
+#include "heap/leaks.h"
+#include "heap/routes.h"
+
+enum object_age {
+    AGE_OLD,
+    AGE_NEW,
+    AGE_PASSING, /* new, but gone a moment later */
+};
+
+/* An old object that is no longer of the size that it was. */
+struct resized {
+    uint32_t object;
+    int64_t length;
+    int64_t bytes;
+};
+
+struct changes {
+    const struct heap *heap;
+    struct routes *routes;
+    uint8_t *ages;
+    GArray *resized;
+    struct heap_totals before;
+    bool seem_unrelated; /* next to no object is at the same address in both */
+};
+
+struct changes *changes_between(const struct heap *earlier, const struct heap *later);
+void changes_destroy(struct changes *changes);
+DEFINE_SCOPED(changes)
+
+/* Keeps only what is still so in a heap of a moment later. */
+void changes_confirm(struct changes *changes, const struct heap *next, bool was_compacted);
+/* Of the objects that were reached. */
+struct heap_totals routes_totals(const struct routes *routes);
+/* Groups the new objects and the growth in place under the old objects that hold them. */
+struct leaks *changes_find_leaks(const struct changes *changes);

@@ -1,0 +1,62 @@
+/* Parses the lines of a dump as they stream by, and keeps the members that memprof knows. */
+#pragma once
+
+#include "heap/graph.h"
+
+enum dump_field {
+    FIELD_OTHER,
+    /* Strings. */
+    FIELD_TYPE,
+    FIELD_ROOT,
+    FIELD_NAME,
+    FIELD_INNER,
+    FIELD_FILE,
+    FIELD_SOURCE_FILE,
+    FIELD_VALUE,
+    /* Addresses. */
+    FIELD_ADDRESS,
+    FIELD_CLASS,
+    FIELD_SUPERCLASS,
+    /* Numbers. */
+    FIELD_MEMSIZE,
+    FIELD_LENGTH,
+    FIELD_LINE,
+    FIELD_SOURCE_LINE,
+    FIELD_VERSION,
+    FIELD_OBJECTS,
+    /* Flags. */
+    FIELD_FROZEN,
+    FIELD_SHARED,
+    FIELD_SINGLETON,
+    FIELD_UNNAMED,
+    FIELD_REFERENCES,
+    FIELD_NAMES,
+    FIELD_COUNT,
+};
+
+#define FIELD_STRING_COUNT FIELD_ADDRESS
+
+struct dump_name {
+    uint32_t label;
+    uint64_t address;
+};
+
+/* What is absent is empty or 0. */
+struct dump_line {
+    GString *strings[FIELD_STRING_COUNT];
+    int64_t numbers[FIELD_COUNT];
+    GArray *references; /* uint64_t */
+    GArray *names;      /* struct dump_name */
+};
+
+struct line_parser;
+
+/* Labels are interned in `heap`. */
+struct line_parser *line_parser_create(struct heap *heap);
+void line_parser_destroy(struct line_parser *parser);
+DEFINE_SCOPED(line_parser)
+
+/* Both return what is wrong, or NULL. A line may come in any number of pieces. */
+const char *line_parser_feed(struct line_parser *parser, const char *bytes, size_t size);
+/* Gives NULL for a blank line. It is valid until the next is fed. */
+const char *line_parser_end_line(struct line_parser *parser, const struct dump_line **line);

@@ -1,0 +1,280 @@
+#include "heap/paths.h"
+
+#include <string.h>
+
+#define MOST_STEPS 24
+#define LONGEST_CYCLE 8
+#define LEAST_ALIKE 4
+#define ARROW " → "
+
+enum form {
+    FORM_MODULE,
+    FORM_LABEL,
+    FORM_ITEM,
+    FORM_CLASS,
+    FORM_INSTANCE,
+    FORM_BLOCK,
+    FORM_ROOT,
+    FORM_STACK,
+    FORM_THREADS,
+    FORM_AND_SO_ON,
+};
+
+struct step {
+    uint32_t before; /* a path, or 0 */
+    uint32_t form;
+    uint32_t text;
+    int32_t line;
+    /* Not part of what makes it the same. */
+    uint32_t class_name;
+    uint32_t depth;
+    uint32_t number;
+};
+
+struct paths {
+    const struct heap *heap;
+    const struct routes *routes;
+    GPtrArray *steps;
+    GHashTable *known;
+    uint32_t *by_object;
+};
+
+static guint step_hash(const void *item)
+{
+    const struct step *step = item;
+    return ((step->before * 31U + step->form) * 1000003U + step->text) * 8191U + (guint)step->line;
+}
+
+static gboolean step_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, offsetof(struct step, class_name)) == 0;
+}
+
+struct paths *paths_create(const struct routes *routes)
+{
+    struct paths *paths = g_new0(struct paths, 1);
+    paths->heap = routes->heap;
+    paths->routes = routes;
+    paths->steps = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths->steps, g_new0(struct step, 1));
+    paths->known = g_hash_table_new(step_hash, step_equal);
+    paths->by_object = g_new0(uint32_t, heap_size(routes->heap));
+    return paths;
+}
+
+void paths_destroy(struct paths *paths)
+{
+    g_hash_table_unref(paths->known);
+    g_ptr_array_unref(paths->steps);
+    g_free(paths->by_object);
+    g_free(paths);
+}
+
+static const struct step *step_at(const struct paths *paths, uint32_t path)
+{
+    return paths->steps->pdata[path];
+}
+
+static uint32_t intern(struct paths *paths, struct step step)
+{
+    const struct step *known = g_hash_table_lookup(paths->known, &step);
+    if (known)
+        return known->number;
+    step.depth = step_at(paths, step.before)->depth + 1;
+    step.number = paths->steps->len;
+    g_ptr_array_add(paths->steps, g_memdup2(&step, sizeof(step)));
+    g_hash_table_add(paths->known, paths->steps->pdata[step.number]);
+    return step.number;
+}
+
+static uint32_t and_so_on(struct paths *paths, uint32_t path)
+{
+    if (step_at(paths, path)->form == FORM_AND_SO_ON)
+        return path;
+    return intern(paths, (struct step){.before = path, .form = FORM_AND_SO_ON});
+}
+
+static uint32_t extend(struct paths *paths, struct step step, uint32_t object)
+{
+    step.class_name = heap_class_name(paths->heap, object);
+    /* Collections nest without being a chain, so only a longer run of them counts as one. */
+    int allowed = heap_is_collection(heap_at(paths->heap, object)) ? 2 : 0;
+    uint32_t earlier = step.before;
+    for (int i = 0; earlier && i < LONGEST_CYCLE; i++, earlier = step_at(paths, earlier)->before) {
+        const struct step *at = step_at(paths, earlier);
+        if (at->form == step.form && at->text == step.text && at->line == step.line &&
+            at->class_name == step.class_name && allowed-- == 0)
+            return and_so_on(paths, earlier);
+    }
+    if (step_at(paths, step.before)->depth >= MOST_STEPS)
+        return and_so_on(paths, step.before);
+    return intern(paths, step);
+}
+
+static bool label_starts_path(const struct paths *paths, uint32_t parent, uint32_t label)
+{
+    /* Only the labels of threads' locals start with a capital. */
+    return parent == paths->heap->root ||
+           (g_ascii_isupper(heap_text(paths->heap, label)[0]) &&
+            (heap_is_thread(paths->heap, parent) || paths->routes->tiers[parent] == TIER_STACK));
+}
+
+/* False if the edge adds nothing. */
+static bool choose_step(const struct paths *paths, uint32_t parent, struct heap_name edge,
+                        struct step *step)
+{
+    const struct heap *heap = paths->heap;
+    const struct heap_object *from = heap_at(heap, parent);
+    if (edge.label == LABEL_OWN_NAME) {
+        *step = (struct step){.form = FORM_MODULE, .text = heap_detail(heap, edge.target)->name};
+    } else if (label_is_name(edge.label)) {
+        step->before = label_starts_path(paths, parent, edge.label) ? 0 : step->before;
+        step->form = FORM_LABEL;
+        step->text = edge.label;
+    } else if (parent == heap->root) {
+        *step = (struct step){.form = heap_is_stack(heap, edge.target) ? FORM_STACK : FORM_ROOT,
+                              .text = heap_detail(heap, edge.target)->name};
+    } else if (heap_is_thread(heap, edge.target) && paths->routes->tiers[parent] > TIER_NAMED) {
+        *step = (struct step){.form = FORM_THREADS};
+    } else if (!edge.label && from->type != HEAP_ROOT && heap_is_stack(heap, parent)) {
+        bool is_running =
+            heap_is_thread(heap, parent) || paths->routes->tiers[parent] == TIER_STACK;
+        *step = (struct step){.before = is_running ? 0 : step->before, .form = FORM_STACK};
+    } else if (heap_is_hidden(heap, edge.target) || from->type == HEAP_STRING) {
+        return false;
+    } else if (edge.label == LABEL_CLASS) {
+        step->form = FORM_CLASS;
+    } else if (heap_is_collection(from)) {
+        step->form = FORM_ITEM;
+    } else {
+        step->form = FORM_INSTANCE;
+        step->text = heap_class_name(heap, edge.target);
+        return !heap_detail(heap, edge.target)->file;
+    }
+    return true;
+}
+
+static uint32_t follow(struct paths *paths, uint32_t parent, struct heap_name edge)
+{
+    uint32_t path = paths->by_object[parent];
+    struct step step = {.before = path};
+    if (choose_step(paths, parent, edge, &step))
+        path = extend(paths, step, edge.target);
+    const struct heap_detail *code = heap_detail(paths->heap, edge.target);
+    if (!code->file || heap_is_hidden(paths->heap, edge.target))
+        return path;
+    step =
+        (struct step){.before = path, .form = FORM_BLOCK, .text = code->file, .line = code->line};
+    return extend(paths, step, edge.target);
+}
+
+uint32_t path_to(struct paths *paths, uint32_t object)
+{
+    if (paths->by_object[object] || object == paths->heap->root)
+        return paths->by_object[object];
+    const struct route *routes = paths->routes->to;
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t at = object; at != paths->heap->root && !paths->by_object[at];
+         at = routes[at].parent)
+        g_array_append_val(pending, at);
+    for (guint i = pending->len; i-- > 0;) {
+        uint32_t at = g_array_index(pending, uint32_t, i);
+        paths->by_object[at] =
+            follow(paths, routes[at].parent, (struct heap_name){at, routes[at].label});
+    }
+    return paths->by_object[object];
+}
+
+uint32_t path_along(struct paths *paths, uint32_t parent, struct heap_name edge)
+{
+    path_to(paths, parent);
+    return follow(paths, parent, edge);
+}
+
+static void append_label(GString *text, const char *label, bool after_module)
+{
+    bool is_constant = g_str_has_prefix(label, "::");
+    if (is_constant && after_module && g_str_equal(text->str, "Object"))
+        g_string_assign(text, label + 2);
+    else if (!text->len || (is_constant && after_module) || label[0] == '[' || label[0] == '.')
+        g_string_append(text, label);
+    else
+        g_string_append_printf(text, ARROW "%s", is_constant ? label + 2 : label);
+}
+
+static void append_step(const struct paths *paths, const struct step *step, GString *text)
+{
+    const char *word = heap_text(paths->heap, step->text);
+    const char *arrow = text->len ? ARROW : "";
+    if (step->form == FORM_MODULE)
+        g_string_append(text, word);
+    else if (step->form == FORM_LABEL)
+        append_label(text, word, step->before && step_at(paths, step->before)->form == FORM_MODULE);
+    else if (step->form == FORM_ITEM)
+        g_string_append(text, "[*]");
+    else if (step->form == FORM_CLASS)
+        g_string_append(text, ".class");
+    else if (step->form == FORM_INSTANCE)
+        g_string_append_printf(text, word[0] == '(' ? "%s%s" : "%s(%s)", arrow, word);
+    else if (step->form == FORM_BLOCK)
+        g_string_append_printf(text, "%sblock at %s:%d", arrow, word, step->line);
+    else if (step->form == FORM_ROOT)
+        g_string_append_printf(text, "(root %s)", word);
+    else if (step->form == FORM_STACK)
+        g_string_append_printf(text, "%s(stack)", arrow);
+    else if (step->form == FORM_THREADS)
+        g_string_append(text, "Thread.list");
+    else
+        g_string_append(text, ARROW "…");
+}
+
+/* Fills `steps` from the last to the first, and returns how many there are. */
+static size_t list_steps(const struct paths *paths, uint32_t path,
+                         const struct step *steps[MOST_STEPS + 1])
+{
+    size_t count = 0;
+    for (; path; path = step_at(paths, path)->before)
+        steps[count++] = step_at(paths, path);
+    return count;
+}
+
+char *path_text(const struct paths *paths, uint32_t path)
+{
+    const struct step *steps[MOST_STEPS + 1];
+    GString *text = g_string_new(NULL);
+    for (size_t i = list_steps(paths, path, steps); i-- > 0;)
+        append_step(paths, steps[i], text);
+    return g_string_free(text, FALSE);
+}
+
+static uint32_t without_keys(struct paths *paths, uint32_t path)
+{
+    const struct step *steps[MOST_STEPS + 1];
+    uint32_t result = 0;
+    for (size_t i = list_steps(paths, path, steps); i-- > 0;) {
+        struct step step = *steps[i];
+        if (step.form == FORM_LABEL && heap_text(paths->heap, step.text)[0] == '[')
+            step = (struct step){.form = FORM_ITEM, .class_name = step.class_name};
+        step.before = result;
+        result = intern(paths, step);
+    }
+    return result;
+}
+
+void paths_fold_alike(struct paths *paths, struct weighed_path *list, size_t count)
+{
+    g_autofree uint32_t *patterns = g_new(uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        patterns[i] = without_keys(paths, list[i].path);
+    g_autofree uint64_t *weights = g_new0(uint64_t, paths->steps->len);
+    g_autofree uint32_t *members = g_new0(uint32_t, paths->steps->len);
+    for (size_t i = 0; i < count; i++) {
+        weights[patterns[i]] += list[i].weight;
+        members[patterns[i]]++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        /* One stands out if it has a third of the weight. */
+        if (members[patterns[i]] >= LEAST_ALIKE && list[i].weight <= weights[patterns[i]] / 3)
+            list[i].path = patterns[i];
+    }
+}

@@ -1,0 +1,28 @@
+/*
+ * Routes as a programmer would write them. A path goes by a number, and routes that read the same
+ * have the same one. Hidden objects add nothing to it, and a chain that repeats itself is cut.
+ */
+#pragma once
+
+#include "heap/routes.h"
+
+struct paths;
+
+struct paths *paths_create(const struct routes *routes);
+void paths_destroy(struct paths *paths);
+DEFINE_SCOPED(paths)
+
+/* Of an object that was reached. */
+uint32_t path_to(struct paths *paths, uint32_t object);
+/* The same, had its route ended with this edge. */
+uint32_t path_along(struct paths *paths, uint32_t parent, struct heap_name edge);
+/* The caller frees it. */
+char *path_text(const struct paths *paths, uint32_t path);
+
+struct weighed_path {
+    uint32_t path;
+    uint64_t weight;
+};
+
+/* Where several differ only in their keys, those that do not stand out become one with `[*]`. */
+void paths_fold_alike(struct paths *paths, struct weighed_path *list, size_t count);

@@ -1,0 +1,32 @@
+/* Why some objects are alive: the paths to them, and what would go if they went. */
+#pragma once
+
+#include "heap/graph.h"
+#include "heap/leaks.h"
+
+struct retainer {
+    const char *path;
+    /* For a class: the instances that the path is the shortest to. Else the references along it. */
+    uint64_t count;
+    uint64_t address;            /* of the first instance, or of the first that refers */
+    struct heap_totals retained; /* for a class: those instances, and what only instances hold */
+};
+
+struct retainers {
+    const char *class_name;
+    uint64_t address; /* 0 if it is about all of the class's instances */
+    const char *file; /* where that object was allocated, or NULL */
+    int32_t line;
+    struct heap_totals own;
+    struct heap_totals retained; /* they, and all that only they keep alive */
+    GArray *paths;               /* struct retainer: the shortest first, or the heaviest */
+    GStringChunk *texts;
+};
+
+/* Each fails if the heap has no such thing. */
+MUST_CHECK struct error *retainers_of_address(const struct heap *heap, uint64_t address,
+                                              struct retainers **retainers);
+MUST_CHECK struct error *retainers_of_class(const struct heap *heap, const char *name,
+                                            struct retainers **retainers);
+void retainers_destroy(struct retainers *retainers);
+DEFINE_SCOPED(retainers)

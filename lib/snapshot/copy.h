@@ -1,0 +1,47 @@
+/*
+ * A throwaway copy of a process, traced by the calling thread. It shares descriptors and shared
+ * memory with the original, so it runs in a sandbox: the kernel makes none of its system calls
+ * unless they are found here to touch only its own memory, and shared mappings are read-only.
+ * It dies with memprof, with the original, and at the end of its lifetime.
+ */
+#pragma once
+
+#include "snapshot/launcher.h"
+#include "snapshot/spare_memory.h"
+
+struct copy {
+    struct process *original; /* borrowed */
+    struct process *process;
+    struct launch launch;
+    bool has_read_barrier; /* the caller's: Ruby's handler is given faults on protected pages */
+    bool ended_compaction;
+
+    /* Private. */
+    GArray *shared;
+    bool seized;
+    sigset_t signals_before;
+    uint64_t memory_checked_at;
+};
+
+enum copy_stop {
+    COPY_TRAPPED,
+    COPY_RETURNED, /* from the function of copy_enter() */
+    COPY_BLOCKED,  /* it came to a system call that is not allowed */
+    COPY_CRASHED,
+    COPY_TIMED_OUT,
+};
+
+MUST_CHECK struct error *copy_create(struct process *original, const struct launch_request *request,
+                                     struct copy **copy, uint64_t *longest_pause);
+void copy_destroy(struct copy *copy);
+DEFINE_SCOPED(copy)
+
+/* Gives zeroed private memory, which counts only as it is touched. */
+MUST_CHECK struct error *copy_map(struct copy *copy, uint64_t size, int protection,
+                                  uint64_t *address);
+/* Makes a thread's registers call a function on its stack. */
+MUST_CHECK struct error *copy_enter(const struct copy *copy, struct registers *registers,
+                                    uint64_t function, uint64_t argument);
+/* Runs from `registers` for at most so much CPU time, and gives them back as they are then. */
+MUST_CHECK struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t cpu_time,
+                                  enum copy_stop *stop);

@@ -1,0 +1,34 @@
+/*
+ * Makes a copy of a process that the process cannot notice. A raw helper thread clones it, reaps
+ * it and exits. Their code stays in two pages of the target, which the next snapshot reuses.
+ */
+#pragma once
+
+#include "process/hold.h"
+
+struct thread_state {
+    pid_t id;
+    struct registers registers;
+    GBytes *vector_state; /* only of a thread that was not waiting */
+};
+
+struct launch_request {
+    const GArray *modules;
+    uint64_t lifetime;
+    bool ignore_seccomp;
+    uint64_t unsafe_start; /* no thread may be running code in this range */
+    uint64_t unsafe_end;
+};
+
+struct launch {
+    pid_t copy; /* it has one thread, and exits in a few seconds unless it is seized */
+    pid_t helper;
+    uint64_t code;   /* the address of launcher_code */
+    GArray *threads; /* struct thread_state, as they were when it was made */
+};
+
+/* Locks the process meanwhile. Raises `*longest_pause` as hold_run() does. */
+MUST_CHECK struct error *launch_copy(struct process *process, const struct launch_request *request,
+                                     struct launch *launch, uint64_t *longest_pause);
+/* Call it once the copy is dead. Waits a moment for the helper to end. */
+void launch_finish(const struct process *process, struct launch *launch);

@@ -1,0 +1,228 @@
+#include "snapshot/records.h"
+
+#include <string.h>
+
+#include "heap/labels.h"
+#include "process/memory.h"
+#include "ruby/object_traits.h"
+#include "ruby/versions.h"
+
+struct records *records_create(const struct process *copy, int series, bool all_keys)
+{
+    struct records *records = g_new0(struct records, 1);
+    struct heap *heap = records->heap = heap_create();
+    heap->has_names = true;
+    records->copy = copy;
+    records->traits = object_traits(series);
+    records->all_keys = all_keys;
+    records->texts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    for (uint32_t sort = 0; sort < G_N_ELEMENTS(records->imemo_details); sort++) {
+        const char *name = version_imemo_name(series, sort);
+        records->imemo_details[sort] = name ? heap_inner_detail(heap, heap_intern(heap, name)) : 0;
+    }
+    return records;
+}
+
+void records_destroy(struct records *records)
+{
+    if (records->heap)
+        heap_destroy(records->heap);
+    g_array_unref(records->texts);
+    g_free(records);
+}
+
+static uint32_t text_numbered(const struct records *records, uint32_t number)
+{
+    return number < records->texts->len ? g_array_index(records->texts, uint32_t, number) : 0;
+}
+
+/* An object can be referred to before it is sent. */
+static uint32_t target(struct records *records, uint32_t object)
+{
+    records->highest_target = MAX(records->highest_target, object);
+    return object;
+}
+
+static bool is_sent(const struct records *records, uint32_t object)
+{
+    return object && object < records->heap->objects->len;
+}
+
+static bool take_object(struct records *records, const struct record_object *record)
+{
+    struct heap *heap = records->heap;
+    uint32_t type = record->flags & T_MASK;
+    bool embedding = record->flags & FLAG_EMBEDDING;
+    struct heap_object object = {.address = record->address & HEAP_MOST_ADDRESS,
+                                 .type = type & T_MASK,
+                                 .frozen = type < HEAP_IMEMO && record->flags & FLAG_FROZEN,
+                                 .bytes = MIN(record->bytes, HEAP_MOST_BYTES) & HEAP_MOST_BYTES,
+                                 .site = MIN(record->row, ROW_DROPPED) & HEAP_MOST_SITES,
+                                 .class_object = target(records, record->class_object)};
+    if (heap_has_length(&object))
+        object.length = record->length;
+    if (type == HEAP_STRING || type == HEAP_ARRAY) {
+        object.embedded = embedding == (type == HEAP_ARRAY);
+        object.shared = !object.embedded && record->flags & records->traits.shared_flag;
+    }
+    if (type == HEAP_STRING)
+        object.encoding = record->flags >> ENCODING_SHIFT & ENCODING_MASK;
+    if (type == HEAP_DATA)
+        object.detail = heap_inner_detail(heap, text_numbered(records, record->length));
+    if (type == HEAP_IMEMO)
+        object.detail =
+            records->imemo_details[(record->flags & records->traits.kind_mask) >> IMEMO_SHIFT];
+    heap_add_object(heap, &object);
+    return heap_type_name(type) && heap->objects->len < RECORD_BIT;
+}
+
+static char *label_of(const struct records *records, enum text_kind kind, const char *text)
+{
+    switch (kind) {
+    case TEXT_CONSTANT:
+        return g_strconcat("::", text, NULL);
+    case TEXT_VARIABLE:
+        /* Ruby keeps some of its own data in variables that have no @. */
+        if (g_str_equal(text, "locals"))
+            return g_strdup("Thread.current.thread_variables");
+        return text[0] == '@' ? g_strdup(text) : NULL;
+    case TEXT_MEMBER:
+        return g_strconcat(".", text, NULL);
+    case TEXT_SYMBOL_KEY:
+    case TEXT_STRING_KEY:
+        return label_of_key(text, kind == TEXT_SYMBOL_KEY, records->all_keys);
+    case TEXT_CLASS_KEY:
+        return g_strconcat("[", text, "]", NULL);
+    case TEXT_FIBER_LOCAL:
+        return label_of_fiber_local(text, records->all_keys);
+    default:
+        return g_strdup(text);
+    }
+}
+
+static void take_text(struct records *records, const struct record_pair *record)
+{
+    g_autofree char *text = g_strndup((const char *)(record + 1), record->second);
+    g_autofree char *label = label_of(records, record->first, text);
+    uint32_t index = label ? heap_intern(records->heap, label) : 0;
+    g_array_append_val(records->texts, index);
+}
+
+static bool take_detail(struct records *records, const struct record_detail *record)
+{
+    struct heap *heap = records->heap;
+    if (!is_sent(records, record->object) || heap_has_length(heap_at(heap, record->object)))
+        return false;
+    struct heap_detail detail = {.name = text_numbered(records, record->name),
+                                 .inner = heap_detail(heap, record->object)->inner,
+                                 .file = text_numbered(records, record->file),
+                                 .line = record->line,
+                                 .superclass = target(records, record->superclass),
+                                 .open_fd = record->open_fd,
+                                 .singleton = record->singleton};
+    heap_at(heap, record->object)->detail = heap_add_detail(heap, &detail);
+    return true;
+}
+
+static bool take_contents(struct records *records, const struct record_contents *record)
+{
+    if (!is_sent(records, record->object))
+        return false;
+    g_autofree void *bytes = record->size < UINT32_MAX ? g_try_malloc(record->size + 1) : NULL;
+    if (bytes && process_peek(records->copy, record->address, bytes, record->size))
+        g_hash_table_insert(records->heap->contents, GUINT_TO_POINTER(record->object),
+                            g_bytes_new_take(g_steal_pointer(&bytes), record->size));
+    return true;
+}
+
+static bool take_pair(struct records *records, enum record_tag tag, const struct record_pair *pair)
+{
+    struct heap *heap = records->heap;
+    uint32_t text = text_numbered(records, pair->first);
+    if (tag == RECORD_OWNER) {
+        bool ascends = pair->first > records->owner && is_sent(records, pair->first);
+        records->owner = pair->first;
+        return ascends;
+    }
+    if (tag == RECORD_ENCODING)
+        heap->encodings[pair->second % HEAP_ENCODINGS] = text;
+    else if (!pair->second)
+        return false;
+    else if (tag == RECORD_ROOT)
+        heap_add_root(heap, text, target(records, pair->second));
+    else if (text)
+        heap_add_name(heap, records->owner,
+                      (struct heap_name){target(records, pair->second), text});
+    return true;
+}
+
+/* In words; 0 if it is no record. */
+static size_t record_size(const uint32_t *words, size_t available)
+{
+    switch (words[0] ^ RECORD_BIT) {
+    case RECORD_OBJECT:
+        return sizeof(struct record_object) / sizeof(*words);
+    case RECORD_DETAIL:
+        return sizeof(struct record_detail) / sizeof(*words);
+    case RECORD_CONTENTS:
+        return sizeof(struct record_contents) / sizeof(*words);
+    case RECORD_TEXT:
+        return available < 3 ? 0 : 3 + ((size_t)words[2] + 3) / sizeof(*words);
+    case RECORD_ROOT:
+    case RECORD_OWNER:
+    case RECORD_NAME:
+    case RECORD_ENCODING:
+        return sizeof(struct record_pair) / sizeof(*words);
+    default:
+        return 0;
+    }
+}
+
+static bool take_record(struct records *records, enum record_tag tag, const void *record)
+{
+    switch (tag) {
+    case RECORD_OBJECT:
+        return take_object(records, record);
+    case RECORD_DETAIL:
+        return take_detail(records, record);
+    case RECORD_CONTENTS:
+        return take_contents(records, record);
+    case RECORD_TEXT:
+        take_text(records, record);
+        return true;
+    default:
+        return take_pair(records, tag, record);
+    }
+}
+
+static size_t take_references(struct records *records, const uint32_t *words, size_t available)
+{
+    uint32_t count = 0;
+    while (count < available && words[count] < RECORD_BIT && target(records, words[count]))
+        count++;
+    if (!is_sent(records, 1) || records->heap->references->len > HEAP_MOST_ITEMS - count)
+        return 0;
+    heap_add_references(records->heap, words, count);
+    return count;
+}
+
+bool records_take(struct records *records, const uint32_t *words, size_t count)
+{
+    for (size_t at = 0, size = 0; at < count; at += size) {
+        bool is_record = words[at] >= RECORD_BIT;
+        size = is_record ? record_size(&words[at], count - at)
+                         : take_references(records, &words[at], count - at);
+        if (!size || size > count - at ||
+            (is_record && !take_record(records, words[at] ^ RECORD_BIT, &words[at])))
+            return false;
+    }
+    return true;
+}
+
+struct heap *records_finish(struct records *records)
+{
+    if (!is_sent(records, records->highest_target))
+        return NULL;
+    heap_seal(records->heap);
+    return g_steal_pointer(&records->heap);
+}

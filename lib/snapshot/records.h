@@ -1,0 +1,31 @@
+/* Builds a heap from the walker's records. They come from the target's code, so none is trusted. */
+#pragma once
+
+#include "agent/walker/abi.h"
+#include "heap/graph.h"
+#include "process/process.h"
+
+struct records {
+    struct heap *heap;
+
+    /* Private. */
+    const struct process *copy;
+    struct object_traits traits;
+    bool all_keys;
+    GArray *texts; /* by the walker's number: the heap's */
+    uint32_t owner;
+    uint32_t highest_target;
+    uint32_t imemo_details[16];
+};
+
+/* An object's `site` is its row of the recording, or ROW_DROPPED. */
+#define ROW_DROPPED HEAP_MOST_SITES
+
+struct records *records_create(const struct process *copy, int series, bool all_keys);
+void records_destroy(struct records *records);
+DEFINE_SCOPED(records)
+
+/* False if they make no sense. */
+MUST_CHECK bool records_take(struct records *records, const uint32_t *words, size_t count);
+/* Seals the heap and hands it over. NULL if some object is missing. */
+struct heap *records_finish(struct records *records);

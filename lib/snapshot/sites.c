@@ -1,0 +1,43 @@
+#include "snapshot/sites.h"
+
+#include "inject/geometry.h"
+
+struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32_t *sample)
+{
+    SCOPED(process_profile) rows = NULL;
+    TRY(tables_name_rows(&live->source, &rows));
+    *sample = rows->sample;
+    g_autofree uint32_t *sites = g_new0(uint32_t, rows->rows->len);
+    uint32_t dropped = heap_add_site(heap, UNATTRIBUTED, 0);
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        struct heap_object *object = heap_at(heap, i);
+        uint32_t index = object->site;
+        if (index && index < rows->rows->len && !sites[index]) {
+            const struct profile_row *row = &g_array_index(rows->rows, struct profile_row, index);
+            const char *file = row->file ? process_profile_name(rows, row->file) : NO_RUBY_FRAME;
+            sites[index] = heap_add_site(heap, file, row->line);
+        }
+        object->site = (index < rows->rows->len ? sites[index] : dropped) & HEAP_MOST_SITES;
+    }
+    return NULL;
+}
+
+struct census *census_from_rows(const struct heap *heap, const struct live *live, uint32_t epoch)
+{
+    struct census *census = g_new0(struct census, 1);
+    census->epoch = epoch;
+    census->live_objects = heap->first_root - 1;
+    census->row_capacity =
+        tables_plan(live->source.max_memory, 0).geometry.tables[TABLE_ROWS].capacity;
+    census->retained = g_new0(uint32_t, census->row_capacity);
+    census->bytes = g_new0(uint64_t, census->row_capacity);
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        const struct heap_object *object = heap_at(heap, i);
+        uint32_t row = object->site < census->row_capacity ? object->site : 0;
+        if (!object->site)
+            continue;
+        census->retained[row]++;
+        census->bytes[row] += object->bytes;
+    }
+    return census;
+}

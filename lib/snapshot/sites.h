@@ -1,0 +1,10 @@
+/* A walk gives each object its row of the recording. These make use of that. */
+#pragma once
+
+#include "heap/graph.h"
+#include "recording/live.h"
+
+/* Puts sites in place of the rows, and gives the recording's sampling interval. */
+MUST_CHECK struct error *sites_from_rows(struct heap *heap, const struct live *live,
+                                         uint32_t *sample);
+struct census *census_from_rows(const struct heap *heap, const struct live *live, uint32_t epoch);

@@ -1,0 +1,187 @@
+#include "snapshot/snapshot.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "inject/plan.h"
+#include "ruby/versions.h"
+#include "snapshot/sites.h"
+#include "snapshot/walk.h"
+
+#define ATTEMPTS 10
+/* Until then a GC that is under way means another try, and a flawed walk too. */
+#define CHOOSY_ATTEMPTS 3
+#define LIFETIME_PER_GIBIBYTE SECONDS(60)
+
+struct job {
+    struct plan *plan;
+    const struct live *live; /* NULL if the process is not attached */
+    const struct snapshot_options *options;
+    struct safe_point_request safe_point;
+    struct snapshot *snapshot;
+};
+
+static struct launch_request launch_request_for(const struct job *job)
+{
+    uint64_t gibibytes = process_private_bytes(job->plan->process) >> 30;
+    uint64_t area = job->live ? job->live->area.address : 0;
+    /* A copy's control page is wiped, so a thread could not go on inside the agent. */
+    return (struct launch_request){.modules = job->plan->vm->modules,
+                                   .lifetime = (gibibytes + 2) * LIFETIME_PER_GIBIBYTE,
+                                   .ignore_seccomp = job->options->ignore_seccomp,
+                                   .unsafe_start = area + AREA_CODE,
+                                   .unsafe_end = area ? area + AREA_SIZE : 0};
+}
+
+static void weigh_process(const struct job *job)
+{
+    struct process *process = job->plan->process;
+    g_autofree char *status = process_file(process->pid, "status");
+    uint64_t used = process_private_bytes(process);
+    job->snapshot->taken_since_boot = clock_since_boot();
+    job->snapshot->rss_bytes = status_number(status, "VmRSS") * 1024;
+    job->snapshot->private_bytes = used - MIN(used, job->live ? live_bytes_in_use(job->live) : 0);
+}
+
+static struct error *try_once(struct job *job, bool choosy, bool last)
+{
+    struct snapshot *snapshot = job->snapshot;
+    const struct plan *plan = job->plan;
+    g_clear_pointer(&snapshot->heap, heap_destroy);
+    snapshot->unwalked = snapshot->unnamed = 0;
+    TRY(spare_memory_check(plan->process));
+    weigh_process(job);
+
+    SCOPED(copy) copy = NULL;
+    struct launch_request launch = launch_request_for(job);
+    struct error *error = copy_create(plan->process, &launch, &copy, &snapshot->pause);
+    /* It has been tried for long enough already. */
+    if (error && error->kind == ERROR_AGAIN)
+        error->kind = ERROR_FAILED;
+    TRY(error);
+    copy->has_read_barrier = version_traits(plan->vm->series).compacts_behind_barrier;
+    struct safe_point point;
+    job->safe_point.may_finish_gc = !choosy;
+    TRY(safe_point_reach(copy, &job->safe_point, &point));
+    /* In the copy no hook makes the sites follow the objects. */
+    snapshot->sites_lost = job->live && copy->ended_compaction;
+    if (snapshot->sites_lost && !last)
+        return error_of_kind(ERROR_AGAIN, "it is compacting");
+
+    struct walk_request walk = {plan->vm, &plan->findings.description,
+                                snapshot->sites_lost ? NULL : job->live, job->options};
+    TRY(walk_copy(copy, &point, &walk, snapshot));
+    return snapshot->unwalked && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
+}
+
+static struct error *try_until_taken(struct job *job)
+{
+    for (int attempt = 1;; attempt++) {
+        struct error *error = try_once(job, attempt <= CHOOSY_ATTEMPTS, attempt == ATTEMPTS);
+        if (!error || error->kind != ERROR_AGAIN || attempt == ATTEMPTS)
+            return error;
+        error_destroy(error);
+        /* Each try has cost the process a pause, so it gets much longer to itself. */
+        clock_sleep(MILLISECONDS(10 * attempt) + 10 * job->snapshot->pause);
+    }
+}
+
+static struct error *find_stops(struct job *job, GArray *allocators)
+{
+    const struct ruby_vm *vm = job->plan->vm;
+    g_autoptr(GArray) targets = NULL;
+    TRY(ruby_find_hook_targets(vm, &targets));
+    job->safe_point.allocators = allocators;
+    job->safe_point.during_gc = ruby_vm_function(vm, "rb_during_gc");
+    for (guint i = 0; i < targets->len; i++) {
+        const struct hook_target *target = &g_array_index(targets, struct hook_target, i);
+        uint64_t address = vm->module->bias + target->function;
+        if (target->purpose == HOOK_RETURNS_OBJECT || target->purpose == HOOK_STORES_OBJECT)
+            g_array_append_val(allocators, address);
+        else if (target->purpose == HOOK_LOCATING_OBJECT)
+            job->safe_point.compacting = address;
+    }
+    return NULL;
+}
+
+/* The heap has rows of the recording where its sites will be. */
+static struct error *take_with_rows(struct process *process, const struct live *live,
+                                    const struct snapshot_options *options,
+                                    struct snapshot **result)
+{
+    /* If the graph is what exhausts the memory, memprof is the one to go. */
+    process_offer_to_oom_killer(getpid());
+    SCOPED(plan) plan = NULL;
+    TRY(plan_create(process, &plan));
+    ruby_vm_find_debug_file(plan->vm);
+    TRY(ruby_describe(plan->vm, &plan->findings));
+    TRY(walk_check_supported(plan->vm));
+
+    SCOPED(snapshot) snapshot = g_new0(struct snapshot, 1);
+    g_strlcpy(snapshot->ruby_version, plan->vm->version, sizeof(snapshot->ruby_version));
+    struct job job = {.plan = plan, .live = live, .options = options, .snapshot = snapshot};
+    g_autoptr(GArray) allocators = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    TRY(find_stops(&job, allocators));
+    TRY(try_until_taken(&job));
+    /* Once the gate closes, slots are reused without the shadow being told. */
+    if (live && live_state(live) != LIVE_RECORDING)
+        return error_of_kind(ERROR_AGAIN, "the recording of process %d ended during the snapshot",
+                             process->pid);
+    *result = g_steal_pointer(&snapshot);
+    return NULL;
+}
+
+struct error *snapshot_take(struct process *process, const struct snapshot_options *options,
+                            struct snapshot **result)
+{
+    SCOPED(live) live = NULL;
+    TRY(live_find(process, &live));
+    if (live && live_state(live) != LIVE_RECORDING)
+        live_destroy(g_steal_pointer(&live));
+    SCOPED(snapshot) snapshot = NULL;
+    TRY(take_with_rows(process, live, options, &snapshot));
+    if (live)
+        TRY(sites_from_rows(snapshot->heap, live, &snapshot->sample));
+    *result = g_steal_pointer(&snapshot);
+    return NULL;
+}
+
+struct error *snapshot_count_reachable(struct live *live, const struct snapshot_options *options,
+                                       GPtrArray *warnings)
+{
+    struct agent_shared header;
+    TRY(tables_read_header(&live->source, &header));
+    SCOPED(snapshot) snapshot = NULL;
+    TRY(take_with_rows(live->process, live, options, &snapshot));
+    if (snapshot->sites_lost)
+        return error_create("process %d was compacting its heap at every try; try again",
+                            live->process->pid);
+    snapshot_add_warnings(snapshot, warnings);
+    g_clear_pointer(&live->census, census_destroy);
+    live->census = census_from_rows(snapshot->heap, live, header.window.epoch);
+    live->census->taken_since_boot = snapshot->taken_since_boot;
+    live->rss_bytes = snapshot->rss_bytes;
+    return NULL;
+}
+
+void snapshot_destroy(struct snapshot *snapshot)
+{
+    if (snapshot->heap)
+        heap_destroy(snapshot->heap);
+    g_free(snapshot);
+}
+
+void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings)
+{
+    if (snapshot->unwalked)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("the size or the references of %" PRIu64 " objects could "
+                                        "not be read, so what only they hold is missing",
+                                        snapshot->unwalked));
+    if (snapshot->sites_lost)
+        g_ptr_array_add(warnings, g_strdup("the process was compacting its heap at every try, so "
+                                           "no object has its allocation site"));
+    if (snapshot->unnamed)
+        g_ptr_array_add(
+            warnings, g_strdup_printf("%" PRIu64 " holders could not be named", snapshot->unnamed));
+}

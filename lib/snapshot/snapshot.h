@@ -1,0 +1,43 @@
+/* Reads the heap of a live process from a short-lived copy. The process itself runs no GC. */
+#pragma once
+
+#include "heap/graph.h"
+#include "recording/live.h"
+
+struct snapshot_options {
+    bool details;       /* all that a dump shows of each object */
+    bool strings;       /* the contents of strings, and every key */
+    bool without_names; /* only objects, sizes and references */
+    bool ignore_seccomp;
+    void (*progress)(const char *what, uint64_t done, uint64_t total); /* or NULL */
+};
+
+struct snapshot {
+    struct heap *heap;
+    char ruby_version[20];
+    uint64_t taken_since_boot;
+    uint64_t pause;
+    uint32_t sample; /* one new object in this many has a site; 0 if the process is not attached */
+    uint64_t private_bytes; /* of the process, less memprof's own */
+    uint64_t rss_bytes;
+    uint64_t heap_page_bytes;
+    uint64_t compactions;
+    bool sites_lost;   /* it was compacting at every try */
+    uint64_t unwalked; /* objects whose size or references could not be had */
+    uint64_t unnamed;  /* objects that may lack some names */
+};
+
+/* The process must not be locked. */
+MUST_CHECK struct error *snapshot_take(struct process *process,
+                                       const struct snapshot_options *options,
+                                       struct snapshot **snapshot);
+void snapshot_destroy(struct snapshot *snapshot);
+DEFINE_SCOPED(snapshot)
+
+/* Adds a sentence (char *) for each way in which it is incomplete. */
+void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings);
+
+/* Gives `live` a census of the objects that a full GC would keep, with their bytes. */
+MUST_CHECK struct error *snapshot_count_reachable(struct live *live,
+                                                  const struct snapshot_options *options,
+                                                  GPtrArray *warnings);

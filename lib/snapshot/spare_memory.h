@@ -1,0 +1,13 @@
+/* How much more memory a process could use, on its machine and in its control groups. */
+#pragma once
+
+#include "process/process.h"
+
+/* What a copy shares with it at first: its anonymous memory, in RAM or swapped. */
+uint64_t process_private_bytes(const struct process *process);
+/* Fails unless there is room for a copy to live for a few seconds. */
+MUST_CHECK struct error *spare_memory_check(const struct process *process);
+/* Fails once the room has all but run out. */
+MUST_CHECK struct error *spare_memory_watch(const struct process *process);
+/* Should memory run out, the kernel kills this process first. */
+void process_offer_to_oom_killer(pid_t pid);
