@@ -174,6 +174,11 @@ char *report_caveat(const struct profile *profile, const struct report_options *
     const char *why = why_empty(profile, options, &totals);
     if (why)
         return g_strdup_printf("nothing to show: %s", why);
+    if (options->top && is_for_a_viewer(options->format))
+        return g_strdup_printf(
+            "--top keeps only the heaviest stacks, so the totals may be too low%s",
+            options->native || totals.stacks_sampled ? "; the figures are estimates, from samples"
+                                                     : "");
     if (options->native || totals.sampled || (options->by == BY_APP && totals.stacks_sampled))
         return g_strdup("these figures are estimates, scaled up from samples");
     if (options->format == FORMAT_STATS)

@@ -40,8 +40,8 @@ static void write_total(const struct terminal *terminal, const char *lead,
     int64_t change = change_in(totals, measure);
     g_autoptr(GString) line = g_string_new(figure_of_change(change, notation).text);
     if (before && change)
-        g_string_append_printf(line, " (%s %s)", figure_share((uint64_t)ABS(change), before).text,
-                               change > 0 ? "more" : "less");
+        g_string_append_printf(line, " (%s %s)", change > 0 ? "up" : "down",
+                               figure_share((uint64_t)ABS(change), before).text);
     g_string_append_printf(line, ", from %s to %s",
                            notation.figure(before, notation.estimated).text,
                            notation.figure(after, notation.estimated).text);

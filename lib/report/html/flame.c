@@ -139,11 +139,13 @@ static void emit_samples(struct writer *writer, struct page *page, const char *k
     struct numbers list = {g_string_new(NULL), 0};
     for (guint i = 0; i < samples->len; i++) {
         const struct group *sample = &g_array_index(samples, struct group, i);
-        int64_t row[2 + SORT_COUNT] = {node_index(writer, sample->stack), -1};
+        int64_t row[3 + SORT_COUNT] = {node_index(writer, sample->stack), -1, -1};
         if (sample->class_name)
             row[1] = site_index(writer, sample);
+        if (sample->stack && sample->stack->app_frame)
+            row[2] = frame_index(writer, sample->stack->app_frame);
         for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
-            row[2 + measure] = count_signed(group_measure(sample, measure));
+            row[3 + measure] = count_signed(group_measure(sample, measure));
         append_row(&list, row, G_N_ELEMENTS(row));
     }
     emit_numbers(page, key, &list);

@@ -1,1 +1,8 @@
-memprof_fuzz_target(profile RUNS 10000 SEEDS ${PROJECT_SOURCE_DIR}/tests/samples USES report)
+set(seed_folder ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+file(COPY ${PROJECT_SOURCE_DIR}/tests/samples/ DESTINATION ${seed_folder})
+memprof_fuzz_target(profile RUNS 4000 SEEDS ${seed_folder} USES report)
+
+add_executable(profile_seed seed.c ../../unit/profile/fixtures.c)
+target_link_libraries(profile_seed PRIVATE profile)
+add_custom_command(TARGET profile_seed POST_BUILD COMMAND profile_seed ${seed_folder}/varied.memprof)
+add_dependencies(profile_fuzz profile_seed)

@@ -4,7 +4,7 @@
 
 #include "profile/format.h"
 #include "profile/profile_file.h"
-#include "report/report.h"
+#include "report/diff/diff.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -18,20 +18,48 @@ static void seal(uint8_t *file, uint64_t size)
     memcpy(file + size - CHECKSUM_SIZE, &checksum, CHECKSUM_SIZE);
 }
 
-static void write_every_report(const struct profile *profile, enum report_sort sort)
+static FILE *sink(void)
 {
-    static FILE *sink;
-    if (!sink)
-        sink = fopen("/dev/null", "w");
+    static FILE *file;
+    if (!file)
+        file = fopen("/dev/null", "w");
+    return file;
+}
 
-    struct report_options options = {.sort = sort};
-    for (options.format = FORMAT_TEXT; options.format <= FORMAT_STATS; options.format++) {
-        for (options.by = BY_SITE; options.by <= BY_STACK; options.by++) {
-            if (succeeded(report_check(profile, &options)) &&
-                !succeeded(report_write(profile, &options, sink)))
-                abort();
-        }
-    }
+static void write_report(const struct profile *profile, const struct report_options *options)
+{
+    if (!succeeded(report_check(profile, options)))
+        return;
+    if (!succeeded(report_write(profile, options, sink())))
+        abort();
+    g_free(report_caveat(profile, options));
+}
+
+/* Each input gets one grouping and one order, or it would take too long. */
+static struct report_options options_for(uint32_t choice)
+{
+    return (struct report_options){.by = choice % (BY_STACK + 1), .sort = (choice >> 8) % 2};
+}
+
+static void write_every_format(const struct profile *profile, uint32_t choice)
+{
+    struct report_options options = options_for(choice);
+    for (options.format = FORMAT_TEXT; options.format <= FORMAT_STATS; options.format++)
+        write_report(profile, &options);
+    options.by = BY_SITE;
+    options.native = (choice >> 16) % 4 == 0;
+    for (; options.format <= FORMAT_FOLDED; options.format++)
+        write_report(profile, &options);
+}
+
+static void write_diff(const struct profile *before, const struct profile *after, uint32_t choice)
+{
+    struct report_options options = options_for(choice);
+    options.format = (choice >> 16) % (FORMAT_JSON + 1);
+    SCOPED(diff) diff = NULL;
+    if (succeeded(diff_create(before, after, &options, &diff)) &&
+        !succeeded(diff_write(diff, sink())))
+        abort();
 }
 
 static void save_and_reload(const struct profile *profile)
@@ -50,13 +78,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!succeeded(profile_decode(file, size, &profile)))
         return 0;
 
-    const struct process_profile *first = profile->processes->pdata[0];
-    write_every_report(profile, first->pid % 2 ? SORT_RETAINED : SORT_ALLOCATED);
+    uint32_t choice = format_checksum(data, size);
+    write_every_format(profile, choice);
     save_and_reload(profile);
     /* One process is reported by other code than several. */
     if (profile->processes->len > 1) {
-        g_ptr_array_set_size(profile->processes, 1);
-        write_every_report(profile, SORT_ALLOCATED);
+        SCOPED(profile) first = profile_create();
+        g_ptr_array_add(first->processes, g_ptr_array_steal_index(profile->processes, 0));
+        write_every_format(first, choice);
+        write_diff(first, profile, choice);
     }
     return 0;
 }

@@ -1,9 +1,10 @@
-require_relative '../support/integration_test_case'
+require_relative '../support/redmine'
 
 class RedmineTest < IntegrationTestCase
+  include Redmine
+
   def test_an_unmodified_puma_serving_redmine
-    skip 'set MEMPROF_REDMINE=1 to run this' unless ENV['MEMPROF_REDMINE'] == '1'
-    with_server do |pid, port|
+    with_redmine do |pid, port|
       code = read_only_image(pid)
       memprof!('attach', pid)
       redmine('load', port, 20, 3)
@@ -20,19 +21,6 @@ class RedmineTest < IntegrationTestCase
   end
 
   private
-
-  def redmine(*arguments)
-    out, err, status = Open3.capture3(File.join(ROOT, 'scripts/redmine'), *arguments.map(&:to_s))
-    assert_predicate status, :success?, err
-    out
-  end
-
-  def with_server
-    port = Integer(redmine('free-port'))
-    yield Integer(redmine('start', port)), port
-  ensure
-    redmine('stop', port) if port
-  end
 
   def check_final(report)
     objects = report['objects']

@@ -6,3 +6,4 @@ target_compile_definitions(profile_fixtures
 memprof_unit_test(profile_file profile_fixtures)
 memprof_unit_test(profile_decode profile_fixtures)
 memprof_unit_test(traces profile_fixtures)
+memprof_unit_test(combine profile_fixtures)

@@ -123,3 +123,24 @@ struct profile *sample_profile(void)
     add_worker(profile);
     return profile;
 }
+
+void add_native_row(struct process_profile *process, uint32_t caller, const char *function,
+                    uint64_t allocated_bytes, uint64_t retained_bytes)
+{
+    struct profile_module module = {.path = process_profile_intern(process, "/usr/lib/libxml2.so")};
+    g_array_append_val(process->native.modules, module);
+    struct native_row row = {add_call(process, caller, function, "", 0), 1, allocated_bytes,
+                             retained_bytes};
+    g_array_index(process->frames, struct profile_frame, process->frames->len - 1).module =
+        process->native.modules->len - 1;
+    g_array_append_val(process->native.rows, row);
+    process->native.interval = 1 << 19;
+}
+
+void add_trace(struct process_profile *process, const char *tracer, const char *label,
+               const char *column, int64_t value)
+{
+    struct trace_table *table = traces_table(process->traces, tracer, "");
+    trace_table_count(table, trace_table_row(table, label),
+                      trace_table_column(table, column, TRACE_COUNT, false), value);
+}

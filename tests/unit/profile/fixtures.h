@@ -19,6 +19,12 @@ void add_point(struct process_profile *process, uint64_t at, uint64_t rss_bytes,
 /* Adds to the newest point. */
 void add_point_site(struct process_profile *process, const char *file, int32_t line,
                     const char *class_name, uint64_t retained);
+/* A C function of libxml2, called from a node or from 0. */
+void add_native_row(struct process_profile *process, uint32_t caller, const char *function,
+                    uint64_t allocated_bytes, uint64_t retained_bytes);
+/* Counts in a tracer's main table. */
+void add_trace(struct process_profile *process, const char *tracer, const char *label,
+               const char *column, int64_t value);
 
 /* What tests/samples/v1.memprof holds. */
 struct profile *sample_profile(void);

@@ -134,6 +134,44 @@ START_TEST(other_things_are_named_for_what_they_are)
     ck_assert_ptr_null(profile);
 }
 
+START_TEST(a_mistaken_file_is_named_with_its_remedy)
+{
+    static const char *const cases[][2] = {
+        {"\x1f\x8b\x08", "gunzip it first"},
+        {"iU1FTVBST0YBAAAA", "base64 -d"},
+        {"{\n  \"memprof\": 1", "it is a report"},
+        {"{\"type\":\"ROOT\"", "`memprof leaks`"},
+        {"\xff\xfe\x30\x20M", "copied as text"},
+        {"Defaulted container\n\x89MEMPROF", "other output comes before"},
+    };
+    struct profile *profile = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        ck_assert(g_file_set_contents(path, cases[i][0], -1, NULL));
+        ASSERT_FAILS(profile_load(path, &profile), cases[i][1]);
+    }
+}
+
+/* Some of these lengths put a line feed into the header's own size. */
+START_TEST(a_copy_through_a_terminal_is_restored)
+{
+    for (size_t length = 0; length < 256; length++) {
+        g_autofree char *command = g_strnfill(length, '\r');
+        SCOPED(profile) original = profile_create();
+        add_row(add_process(original, 10, command), "a\r\n.rb", 10, "A", 0, 0x0a0d, 10);
+        g_autoptr(GBytes) bytes = profile_encode(original);
+        g_autoptr(GString) copy = g_string_new(NULL);
+        const char *data = g_bytes_get_data(bytes, NULL);
+        for (size_t i = 0; i < g_bytes_get_size(bytes); i++)
+            g_string_append_len(copy, data[i] == '\n' ? "\r\n" : &data[i], data[i] == '\n' ? 2 : 1);
+        ck_assert(g_file_set_contents_full(path, copy->str, (gssize)copy->len, 0, 0600, NULL));
+
+        SCOPED(profile) loaded = NULL;
+        ASSERT_OK(profile_load(path, &loaded));
+        g_autoptr(GBytes) again = profile_encode(loaded);
+        ck_assert(g_bytes_equal(bytes, again));
+    }
+}
+
 START_TEST(wrong_length_is_noticed)
 {
     SCOPED(profile) sample = sample_profile();
@@ -179,6 +217,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, unreadable_profile_does_not_replace_a_good_one);
     tcase_add_test(tests, loaded_names_keep_their_indexes);
     tcase_add_test(tests, other_things_are_named_for_what_they_are);
+    tcase_add_test(tests, a_mistaken_file_is_named_with_its_remedy);
+    tcase_add_test(tests, a_copy_through_a_terminal_is_restored);
     tcase_add_test(tests, wrong_length_is_noticed);
     tcase_add_test(tests, pipe_is_read);
     tcase_add_test(tests, pipe_with_no_writer_is_not_waited_for);

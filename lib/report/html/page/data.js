@@ -38,8 +38,8 @@
  * @property {string[]} names
  * @property {number[]} frames Each has a kind, then names for label, file, place and gem.
  * @property {number[]} nodes Each has a caller, with a lower index, and a frame.
- * @property {number[]} objects Each has a node, a frame for its site, and three values.
- * @property {number[]} native The same, where the site is -1.
+ * @property {number[]} objects Each has a node, frames for its site and its app frame, and three values.
+ * @property {number[]} native The same. A frame that is missing is -1.
  */
 
 /** @typedef {{name: string, values: (number | null)[]}} Series */

@@ -116,14 +116,13 @@ class FlamePanel {
    */
   findRow(table, row) {
     const [name, place] = row.filter((cell) => typeof cell === 'string');
-    const through = this.stacks.through(this.stacks.frames.map((frame) => frame.place === place));
     /** @type {Record<string, SampleFilter>} */
     const filters = {
-      site: (_, site) => site?.label === name && (site.place || site.label) === place,
-      class: (_, site) => site?.label === name,
-      file: (_, site) => (site?.file || site?.label) === name,
-      gem: (_, site) => site?.gem === name,
-      app: (node, site) => site?.label === name && through[node] === 1,
+      site: (site) => site?.label === name && (site.place || site.label) === place,
+      class: (site) => site?.label === name,
+      file: (site) => (site?.file || site?.label) === name,
+      gem: (site) => site?.gem === name,
+      app: (site, frame) => site?.label === name && (frame?.place ?? '(no app frame)') === place,
     };
     if (this.measure.samples !== 'objects') this.measures.select(0);
     const link = table.grouping === 'app' ? 'under' : 'at';

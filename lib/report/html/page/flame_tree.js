@@ -3,7 +3,7 @@
 /** In the order of enum frame_kind. */
 const KINDS = ['app', 'gem', 'stdlib', 'native', 'object', 'other'];
 const DETAIL = {yourCode: 0, methods: 1, lines: 2};
-const SAMPLE_SIZE = 5;
+const SAMPLE_SIZE = 6;
 
 /**
  * @typedef {object} Frame
@@ -28,7 +28,7 @@ const SAMPLE_SIZE = 5;
  * @property {boolean} matches
  */
 
-/** @typedef {(node: number, site: Frame | undefined) => boolean} SampleFilter */
+/** @typedef {(site: Frame | undefined, appFrame: Frame | undefined) => boolean} SampleFilter */
 
 class Stacks {
   /** @param {FlameData} data */
@@ -100,8 +100,9 @@ class FlameTree {
 
     const samples = stacks.data[measure.samples];
     for (let at = 0; at < samples.length; at += SAMPLE_SIZE) {
-      const [node, site, value] = [samples[at], samples[at + 1], samples[at + 2 + measure.value]];
-      if (value && (!filter || filter(node, stacks.frames[site]))) this.addSample(node, site, value);
+      const [node, site, value] = [samples[at], samples[at + 1], samples[at + 3 + measure.value]];
+      const passes = !filter || filter(stacks.frames[site], stacks.frames[samples[at + 2]]);
+      if (value && passes) this.addSample(node, site, value);
     }
     for (const box of [...this.boxes].reverse()) {
       if (box.parent) box.parent.total += box.total;

@@ -1,0 +1,184 @@
+require_relative '../support/viewer_test_case'
+
+class PageTest < ViewerTestCase
+  SAMPLE = File.join(ROOT, 'tests/samples/v1.memprof')
+  ROW_HEIGHT = 20
+
+  def teardown
+    assert_empty browser_errors if SPEEDSCOPE
+  ensure
+    super
+  end
+
+  def test_zooming_with_the_mouse
+    visit export(record_two_callers('--stacks', 'all'), 'html')
+    point_at 0.9, 2
+    assert_match(/\AFactory#keep\n.*two_callers.rb:\d+\n1,0\d\d allocated \(2\d\.\d%\)\z/, find('.tooltip').text)
+    browser.action.click.perform
+    assert_match(/\AFactory#keep /, status)
+    point_at 0.1, 2
+    assert_match(/\AFactory#keep\n/, find('.tooltip').text)
+
+    press 'Zoom out'
+    point_at 0.1, 2
+    assert_match(/\AFactory#churn\n/, find('.tooltip').text)
+  end
+
+  def test_the_keys_and_the_measures
+    visit export(record_two_callers('--stacks', 'all'), 'html')
+    find('canvas').send_keys(:down, :down)
+    assert_match(/\AFactory#churn .* 3,0\d\d allocated/, status)
+    find('canvas').send_keys(:right, :enter, *[:down] * 9)
+    assert_match(/\AWidget #{widget_site} 1,000 allocated/, status)
+    find('canvas').send_keys(:escape)
+    assert_match(/\Aall /, status)
+
+    press 'Retained'
+    find('canvas').send_keys(:down, :down)
+    assert_match(/\AFactory#keep .* 1,0\d\d retained/, status)
+  end
+
+  def test_a_search_counts_each_stack_once_and_marks_its_boxes
+    visit export(record_two_callers('--stacks', 'all'), 'html')
+    plain = pixel(0.02, 2)
+    find('#flame-graph input').send_keys('factory#CHURN')
+    assert_match(/\A3,0\d\d \(7\d\.\d%\) in matching stacks/, find('output').text)
+    refute_equal plain, pixel(0.02, 2)
+    find('#flame-graph input').send_keys('(.*')
+    assert_equal 'No match', find('output').text
+  end
+
+  def test_library_frames_fold_into_their_first
+    visit export(SAMPLE, 'html')
+    press 'Your code'
+    find('#flame-graph input').send_keys('escape')
+    assert_match(/\A~29,990 /, find('output').text)
+    assert_includes find('#flame-graph .note').text, 'estimate'
+  end
+
+  def test_tables_sort_filter_and_lead_to_their_stacks
+    visit export(SAMPLE, 'html')
+    assert_equal ['95,000', '340', 'String', '/app/cache.rb:12'], rows('#objects').first
+    press 'Classes'
+    assert_equal report(SAMPLE, '--by', 'class')['classes'].map { _1['class'] }, rows('#objects').map(&:last)
+    press 'Allocated', within: '#objects'
+    assert_equal %w[4 1 Hash], rows('#objects').first
+    press 'Gems'
+    find('#objects input').send_keys('RACK')
+    assert_equal [%w[29,990 10 rack]], rows('#objects')
+
+    browser.find_elements(css: '#objects tr.opens').find(&:displayed?).click
+    assert_match(/\Aall ~29,990 allocated/, status)
+    press 'Only rack'
+    assert_match(/\Aall 126,050 allocated/, status)
+  end
+
+  def test_every_row_finds_its_own_count_in_the_flame_graph
+    visit export(record_two_callers('--stacks', 'all'), 'html', '--top', 1000)
+    pairs = script(<<~JS)
+      return [...document.querySelectorAll('#objects tr.opens')].map((row) => {
+        row.click();
+        return [row.cells[0].textContent, document.querySelector('.status').textContent.split(/ +/)[1]];
+      });
+    JS
+    assert_operator pairs.size, :>, 20
+    assert_equal pairs.map(&:first), pairs.map(&:last)
+  end
+
+  def test_options_choose_what_is_shown_first
+    visit export(SAMPLE, 'html', '--by', 'gem', '--sort', 'retained', '--top', 2)
+    assert_equal [['95,996', '340', '(app)'], %w[29,990 10 rack]], rows('#objects')
+    assert_match(/\Aall 356 retained/, status)
+    press 'Show more'
+    assert_equal report(SAMPLE, '--by', 'gem')['gems'].size, rows('#objects').size
+  end
+
+  def test_the_timeline_the_processes_and_the_warnings
+    visit export(SAMPLE, 'html')
+    wait_until('the charts are drawn') { texts('#over-time h3').all?(/ at /) }
+    assert_includes texts('#over-time li'), '300 String at /app/cache.rb:12'
+    chart = find('#over-time svg')
+    script('arguments[0].scrollIntoView()', chart)
+    browser.action.move_to(chart, 5 - (chart.size.width / 2), 0).perform
+    assert_equal ['Resident memory at 20 s', '151.0 MiB RSS'], [texts('#over-time h3').first, texts('#over-time li').first]
+    assert_equal ['4242 puma', '4250 puma: worker \xFF'], rows('#processes').map { _1[3] }
+    assert_equal report(SAMPLE)['warnings'], texts('.warning')
+  end
+
+  def test_the_tracers
+    profile = record_two_callers('--trace', 'gc,malloc')
+    tracers = report(profile)['tracers']
+    visit export(profile, 'html')
+    assert_equal with_commas(tracers['gc']['calls']), rows('[aria-label="gc"]').first.first
+    assert_equal with_commas(tracers['malloc']['malloc']['calls']),
+                 rows('[aria-label="malloc"]').find { _1.last == 'malloc' }.first
+  end
+
+  def test_names_stay_text_and_nothing_is_fetched
+    visit export(record_two_callers('--stacks', 'all'), 'html', '--by', 'file', '--top', 100)
+    assert_empty ODD_PATHS.values - rows('#objects').map(&:last)
+    assert_includes find('h1').text, '</script><img'
+    assert_equal [0, 2, 0], script(<<~JS)
+      return [document.images.length, document.scripts.length, performance.getEntriesByType('resource').length];
+    JS
+  end
+
+  def test_an_empty_recording_says_why
+    target = start_two_callers
+    wait_until('it waits for input') { File.read("/proc/#{target.pid}/stat").match?(/\) S /) }
+    memprof!('attach', target.pid)
+    visit export(target.pid, 'html')
+    assert_includes find('body').text, 'No objects to show: the process has allocated no objects'
+  end
+
+  # 4.5 is what WCAG asks of small text.
+  def test_text_can_be_read_in_light_and_dark
+    page = export(SAMPLE, 'html')
+    backgrounds = %w[light dark].map do |scheme|
+      visit page, scheme: scheme
+      pairs = [*%w[app gem stdlib native object other match].map { ['text', "box-#{_1}"] },
+               *%w[text dim accent].product(%w[page panel]), %w[text tint], %w[warning warning-panel]]
+      pairs.each do |pair|
+        dark, light = pair.map { luminance(_1) }.sort
+        assert_operator (light + 0.05) / (dark + 0.05), :>=, 4.5, "#{pair} in #{scheme}"
+      end
+      assert_equal colour('box-other'), pixel(0.5, 0).first(3)
+      luminance('page')
+    end
+    assert_equal [true, false], backgrounds.map { _1 > 0.5 }
+  end
+
+  private
+
+  def status = find('.status').text
+
+  def rows(within)
+    script(<<~JS, "#{within} tbody tr")
+      return [...document.querySelectorAll(arguments[0])].filter((row) => row.offsetParent)
+        .map((row) => [...row.cells].map((cell) => cell.textContent));
+    JS
+  end
+
+  # `across` is a share of the flame graph's width.
+  def point_at(across, depth)
+    area = script('return arguments[0].getBoundingClientRect()', find('canvas'))
+    browser.action.move_to_location((area['x'] + (area['width'] * across)).to_i,
+                                    (area['y'] + (ROW_HEIGHT * (depth + 0.5))).to_i).perform
+  end
+
+  def pixel(across, depth)
+    script(<<~JS, find('canvas'), across, (depth * ROW_HEIGHT) + 1)
+      const [canvas, across, y] = arguments;
+      const copy = new OffscreenCanvas(1, 1).getContext('2d');
+      copy.drawImage(canvas, -Math.floor(canvas.width * across), -y);
+      return [...copy.getImageData(0, 0, 1, 1).data];
+    JS
+  end
+
+  def colour(name) = script('return getComputedStyle(document.body).getPropertyValue(arguments[0])', "--#{name}").scan(/\h\h/).map(&:hex)
+
+  def luminance(name)
+    linear = colour(name).map { _1 / 255.0 }.map { _1 <= 0.04045 ? _1 / 12.92 : ((_1 + 0.055) / 1.055)**2.4 }
+    linear.zip([0.2126, 0.7152, 0.0722]).sum { _1 * _2 }
+  end
+end

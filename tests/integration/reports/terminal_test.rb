@@ -1,0 +1,53 @@
+require_relative '../support/terminal_test_case'
+require_relative '../support/two_callers'
+
+class TerminalTest < TerminalTestCase
+  include TwoCallers
+
+  SAMPLE = File.join(ROOT, 'tests/samples/v1.memprof')
+  WIDTH = 72
+
+  def test_text_fits_and_suggests_the_next_command
+    before = record_two_callers
+    target = start_two_callers
+    memprof!('attach', target.pid, '--stacks', 'all')
+    target.ask(10)
+    [['report', before], ['report', target.pid, '--by', 'stack', '--top', 3], ['diff', before, target.pid],
+     ['list'], ['inspect', target.pid]].each do |command|
+      lines = shown(*command).lines(chomp: true)
+      # A command is kept on one line, so that it can be copied.
+      assert_empty lines.grep_v(/`memprof /).select { _1.rstrip.size > WIDTH }, command.first
+      assert_match(/^Next:/, lines.join("\n"), command.first)
+    end
+  end
+
+  def test_colour_only_on_a_terminal_that_wants_it
+    coloured = [{}, { 'NO_COLOR' => '1' }, { 'TERM' => 'dumb' }].map { shown('report', SAMPLE, env: _1).then { @coloured } }
+    assert_equal [true, false, false], coloured
+    refute_includes memprof!('report', SAMPLE, env: { 'TERM' => 'xterm' }).to_a.first(2).join, "\e"
+  end
+
+  def test_a_pipe_gets_whole_names_with_short_gem_paths
+    text = memprof!('report', record_two_callers, env: { 'COLUMNS' => '40' }).out
+    ODD_PATHS.each_value { assert_includes text, "  #{_1}:1\n" }
+    assert_match(%r{^ +29,990 +10 +Array +rack-3.1.8/lib/rack/utils.rb:40$}, memprof!('report', SAMPLE).out)
+  end
+
+  def test_formats_for_programs_stay_off_the_terminal
+    %w[html pprof speedscope].each do |format|
+      assert_includes shown('report', SAMPLE, '--format', format, status: 2), 'is not for a terminal; add -o'
+    end
+  end
+
+  private
+
+  # What it printed, with lines that the terminal had to break joined again.
+  def shown(*arguments, status: 0, **options)
+    open_terminal(MEMPROF, *arguments, columns: WIDTH, lines: 400, **options)
+    assert_ends status: status
+    @coloured = screen('-e').include?("\e[")
+    screen('-J')
+  ensure
+    lose_terminal
+  end
+end

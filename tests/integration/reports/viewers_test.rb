@@ -1,0 +1,95 @@
+require_relative '../support/redmine'
+require_relative '../support/viewer_test_case'
+
+class ViewersTest < ViewerTestCase
+  include Redmine
+
+  def test_pprof
+    path = export(record_two_callers('--stacks', 'all'), 'pprof')
+    assert_equal "\x1f\x8b".b, File.binread(path, 2)
+    widgets = ->(type) { pprof_top(path, type, '-tagfocus=class=^Widget$').first.transform_values(&:last) }
+    assert_equal [4000, 3000, 1000], widgets.call('alloc_objects').values_at('Factory#make', 'Factory#churn', 'Factory#keep')
+    assert_equal 1000, widgets.call('inuse_objects')['Factory#keep']
+    assert_match(/ 4000 .*Widget.new # @make/, pprof(path, '-list=Factory#make', '-tagfocus=class=^Widget$'))
+
+    raw = pprof(path, '-raw')
+    assert_includes raw, 'alloc_objects/count[dflt] inuse_objects/count'
+    ODD_PATHS.each_value { assert_includes raw, " #{_1}:1 " }
+  end
+
+  def test_pprof_opens_at_what_sort_names
+    assert_includes pprof(export(record_two_callers, 'pprof', '--sort', 'retained'), '-top'), 'Type: inuse_objects'
+  end
+
+  def test_folded_in_flamegraph_pl
+    boxes = flamegraph(export(record_two_callers('--stacks', 'all'), 'folded'))
+    assert_equal 3000, boxes["Widget at #{widget_site}"]
+    assert_equal 5, boxes['Object at one\x3Btwo 3:1']
+  end
+
+  def test_speedscope_reads_all_three
+    profile = record_two_callers('--stacks', 'all')
+    %w[speedscope folded pprof].each do |format|
+      open_in_speedscope export(profile, format)
+      assert_includes 3000..3020, speedscope_total('Factory#churn'), format
+      assert_equal 4000, speedscope_total("Widget at #{widget_site}"), format unless format == 'pprof'
+    end
+  end
+
+  def test_speedscope_has_a_profile_for_each_measure_and_tracer
+    open_in_speedscope export(record_two_callers('--stacks', 'all', '--trace', 'malloc'), 'speedscope', '--sort', 'retained')
+    assert_includes 1000..1020, speedscope_total('Factory#keep')
+    assert_equal ['Allocated objects', 'Retained objects', 'malloc: requested'], speedscope_profiles.keys.first(3)
+  end
+
+  { default: [], all_stacks: %w[--stacks all], no_stacks: %w[--stacks off], sampled: %w[--sample 7] }.each do |name, options|
+    define_method("test_totals_agree_with_#{name}") do
+      assert_totals_agree record_two_callers(*options)
+    end
+  end
+
+  def test_totals_agree_with_several_processes_and_dropped_objects
+    assert_totals_agree File.join(ROOT, 'tests/samples/v1.memprof')
+  end
+
+  def test_redmine
+    profile = File.join(folder, 'redmine.memprof')
+    with_redmine do |pid, port|
+      memprof!('attach', pid, '--stacks', 'all', '-o', profile)
+      redmine('load', port, 10)
+      memprof!('detach', pid)
+    end
+    total = report(profile)['objects']['allocated']
+    assert_equal total, pprof_top(export(profile, 'pprof'), 'alloc_objects').last
+    visit export(profile, 'html')
+    assert_includes find('.status').text, with_commas(total)
+    find('#flame-graph input').send_keys('IssuesController#show')
+    assert_match(/\(\d\d\.\d%\) in matching stacks/, find('output').text)
+    press 'All lines'
+    assert_match(/\(\d\d\.\d%\) in matching stacks/, find('output').text)
+    assert_empty browser_errors
+  end
+
+  private
+
+  def html_totals(path)
+    visit path
+    %w[Allocated Retained].map do |measure|
+      press measure
+      find('.status').text[/\d[\d,]*/].delete(',').to_i
+    end
+  end
+
+  def assert_totals_agree(profile)
+    totals = report(profile)['objects'].values_at('allocated', 'retained')
+    gzipped = export(profile, 'pprof')
+    open_in_speedscope export(profile, 'speedscope')
+    found = {
+      pprof: %w[alloc_objects inuse_objects].map { pprof_top(gzipped, _1).last },
+      folded: %w[allocated retained].map { flamegraph(export(profile, 'folded', '--sort', _1))['all'] },
+      speedscope: speedscope_profiles.values.first(2).map { _1.delete(',').to_i },
+      html: html_totals(export(profile, 'html'))
+    }
+    assert_equal found.transform_values { totals }, found
+  end
+end

@@ -1,0 +1,19 @@
+require_relative 'integration_test_case'
+
+# A Redmine of the test's own, from scripts/redmine.
+module Redmine
+  def redmine(*arguments)
+    out, err, status = Open3.capture3(File.join(IntegrationTestCase::ROOT, 'scripts/redmine'), *arguments.map(&:to_s))
+    assert_predicate status, :success?, err
+    out
+  end
+
+  # Yields its pid and its port.
+  def with_redmine(*options)
+    skip 'set MEMPROF_REDMINE=1 to run this' unless ENV['MEMPROF_REDMINE'] == '1'
+    port = Integer(redmine('free-port'))
+    yield Integer(redmine('start', port, *options)), port
+  ensure
+    redmine('stop', port) if port
+  end
+end
