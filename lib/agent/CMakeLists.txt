@@ -8,6 +8,9 @@ add_library(agent_objects OBJECT
   tracers/resources.c tracers/tallies.c tracers/threads.c tracers/tracer.c
   native/blocks.c native/c_frames.c native/mixed_stack.c native/module_headers.c native/modules.c
   native/sampling.c unwind/rule.c unwind/step.c
+  tracers/conversations.c tracers/descriptors.c tracers/http.c tracers/io.c tracers/libmemcached.c
+  tracers/memcache_binary.c tracers/memcache_text.c tracers/mysql.c tracers/postgres.c
+  tracers/redis.c tracers/requests.c tracers/sql.c tracers/sql_text.c tracers/sqlite.c tracers/text.c
   ${PROJECT_SOURCE_DIR}/arch/x86_64/agent_imports.S)
 target_include_directories(agent_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/arch/x86_64)
@@ -15,6 +18,8 @@ target_compile_options(agent_objects PRIVATE ${MEMPROF_WARNINGS}
   -O2 -ffreestanding -fPIE -fvisibility=hidden -fno-strict-aliasing -fno-stack-protector
   -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -fcf-protection=none
   -fasynchronous-unwind-tables -mgeneral-regs-only -Wframe-larger-than=512)
+# It holds a statement's text, beside a client library that uses far more stack.
+set_source_files_properties(tracers/sql.c PROPERTIES COMPILE_OPTIONS -Wframe-larger-than=2560)
 
 set(elf ${CMAKE_CURRENT_BINARY_DIR}/agent.elf)
 set(blob ${CMAKE_CURRENT_BINARY_DIR}/agent.bin)

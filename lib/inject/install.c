@@ -135,7 +135,7 @@ static struct error *start_tracers(const struct hold *hold, struct work *work)
     uint64_t control = work->area.address + AREA_CONTROL;
     TRY(import_hooks_apply(hold->process, work->area.address, &work->imports));
     struct trace_readings *readings = &installation->readings;
-    readings->on = installation->tracing.on;
+    readings->on |= installation->tracing.on & TRACER_PARTS;
     readings->hooked = work->imports.hooked;
     readings->missed = work->imports.missed;
     uint64_t header = tables_plan(installation->max_memory, 0).geometry.traces.header;

@@ -1,3 +1,3 @@
 memprof_library(tracers
-  gc.c malloc.c resources.c tallies.c tracers.c
+  caches.c fd.c gc.c malloc.c requests.c resources.c sql.c tallies.c tracers.c
   USES process profile ruby)

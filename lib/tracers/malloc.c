@@ -31,7 +31,5 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
     }
 }
 
-const struct tracer malloc_tracer = {.name = "malloc",
-                                     .bit = TRACER_MALLOC,
-                                     .dump = dump,
-                                     .if_unused = "no module of this process imports malloc"};
+const struct tracer malloc_tracer = {
+    .name = "malloc", .bit = TRACER_MALLOC, .dump = dump, .if_unused = LINKED_IN("libc")};

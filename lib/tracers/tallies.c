@@ -13,6 +13,12 @@ static char *label_of(const struct trace_data *data, const struct tally *tally)
     return tally->line ? g_strdup_printf("%s:%d", text, tally->line) : g_steal_pointer(&text);
 }
 
+/* A request that got no answer may have been none at all. A wait can outlast a reset. */
+static bool is_in_use(const struct tally *tally)
+{
+    return tally->counters[TALLY_CALLS] || tally->counters[TALLY_TIME];
+}
+
 void tallies_dump(const struct trace_data *data, enum tally_table source,
                   const struct tally_column *columns, char *(*rename)(const char *label),
                   struct trace_table *table)
@@ -22,7 +28,7 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
         indexes[i] = trace_table_column(table, columns[i].name, columns[i].unit, false);
     for (guint t = 0; t < data->tallies->len; t++) {
         const struct tally *tally = &g_array_index(data->tallies, struct tally, t);
-        if (tally->table != source || !tally->counters[TALLY_CALLS])
+        if (tally->table != source || !is_in_use(tally))
             continue;
         g_autofree char *label = label_of(data, tally);
         g_autofree char *renamed = rename ? rename(label) : NULL;

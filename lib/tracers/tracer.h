@@ -35,7 +35,11 @@ struct tracer {
     const char *if_unused;
 };
 
-extern const struct tracer gc_tracer, resources_tracer, malloc_tracer;
+#define LINKED_IN(library)                                                                         \
+    "nothing here calls a shared " library ", and one that is built in cannot be traced"
+
+extern const struct tracer gc_tracer, resources_tracer, fd_tracer, malloc_tracer, mysql_tracer,
+    postgres_tracer, sqlite_tracer, memcache_tracer, redis_tracer, requests_tracer;
 
 /* A list of them ends with one that has no name. */
 struct tally_column {

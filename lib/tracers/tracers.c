@@ -4,9 +4,8 @@
 
 /* In the order of the report. */
 static const struct tracer *const all[] = {
-    &gc_tracer,
-    &resources_tracer,
-    &malloc_tracer,
+    &gc_tracer,       &resources_tracer, &fd_tracer,       &malloc_tracer, &mysql_tracer,
+    &postgres_tracer, &sqlite_tracer,    &memcache_tracer, &redis_tracer,  &requests_tracer,
 };
 
 #define FOR_EACH_TRACER(tracer, chosen)                                                            \

@@ -21,6 +21,7 @@ enum tracer_bits {
     TRACER_GETRUSAGE = 1 << 25,
     TRACER_GC_CALLS = 1 << 26, /* Ruby 1.8 has no counters, so the agent keeps them */
 
+    TRACER_PARTS = TRACER_GC_CLOCK | TRACER_GETRUSAGE,
     TRACERS_OF_SOCKETS = TRACER_FD | TRACER_MEMCACHE | TRACER_REDIS | TRACER_REQUESTS,
     TRACERS_OF_SQL = TRACER_MYSQL | TRACER_POSTGRES | TRACER_SQLITE,
     TRACERS_OF_HEAP = TRACER_MALLOC | TRACER_NATIVE,
@@ -104,6 +105,13 @@ enum tally_counter {
     TALLY_COUNTERS,
 };
 
+/* A socket's label is one of these bytes, and then a struct sockaddr in hexadecimal. */
+enum address_role {
+    ADDRESS_OF_PEER = 1,
+    ADDRESS_OF_SERVER,
+    ADDRESS_OF_UNCONNECTED,
+};
+
 #define LONGEST_LABEL 2048
 
 struct tally {
@@ -137,7 +145,7 @@ enum usage_figure {
 
 /* What the host has read from outside. Only the host writes it. */
 struct trace_readings {
-    uint32_t on;     /* as in struct tracing */
+    uint32_t on;     /* those that were asked for, and the parts that run */
     uint32_t hooked; /* the tracers for which a slot was hooked at attach */
     uint32_t missed; /* and those for which one could not be */
     uint32_t resets;

@@ -1,7 +1,7 @@
 #include "agent/tracers/imports.h"
 
 /* A client library's calls to itself are part of the call that was made to it. */
-#define TRACERS_OF_CLIENT_CALLS TRACERS_OF_SQL
+#define TRACERS_OF_CLIENT_CALLS (TRACERS_OF_SQL | TRACER_MEMCACHE)
 
 #define DESCRIBE(symbol, tracers, handler) {#symbol, tracers},
 static const struct import imports[IMPORT_COUNT] = {FOR_EACH_IMPORT(DESCRIBE)};
@@ -12,6 +12,7 @@ static const struct {
     char names[2][LINKED_NAME_SIZE];
 } helpers[] = {
     {TRACERS_OF_HEAP, {"malloc_usable_size"}},
+    {TRACER_POSTGRES, {"PQpipelineStatus"}},
     {TRACER_SQLITE, {"sqlite3_sql", "sqlite3_stmt_busy"}},
 };
 

@@ -39,3 +39,18 @@ static inline void tally_add(uint32_t index, enum tally_counter counter, uint64_
     if (amount)
         __atomic_fetch_add(&tally_at(index)->counters[counter], amount, __ATOMIC_RELAXED);
 }
+
+static inline void tally_call(uint32_t index, uint64_t time)
+{
+    tally_add(index, TALLY_CALLS, 1);
+    tally_add(index, TALLY_TIME, time);
+}
+
+/* Adds the time from `*since`, which then moves on. */
+static inline void tally_add_time(uint32_t index, uint64_t *since, uint64_t now)
+{
+    if (*since && now > *since) {
+        tally_add(index, TALLY_TIME, now - *since);
+        *since = now;
+    }
+}

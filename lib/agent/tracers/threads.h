@@ -16,7 +16,6 @@ struct thread_state {
     uint32_t sample_interval;
     uint32_t random;
 
-    bool has_answered;
     bool in_libmemcached;
 };
 

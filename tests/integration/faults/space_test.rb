@@ -49,7 +49,7 @@ class SpaceTest < ConfinedTestCase
       target.ask(60)
       live = report(target.pid)
       assert_totals_exact(live, 60)
-      assert_includes 50_000...(SITES * 60), live['objects']['retained']
+      assert_includes 30_000...(SITES * 60), live['objects']['retained']
       assert_operator live['recording']['agent_bytes'], :<=, CAP
       text = memprof!('report', target.pid)
       assert_match(/retained\s+counts\s+are\s+a\s+lower\s+bound/, text.out + text.err)

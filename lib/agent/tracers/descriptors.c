@@ -1,0 +1,154 @@
+#include "agent/tracers/descriptors.h"
+
+#include <asm/errno.h>
+
+#include "agent/tracers/conversations.h"
+#include "agent/tracers/requests.h"
+
+#define LONGEST_PATH 384
+#define FAMILY_UNIX 1
+#define FAMILY_INET 2
+
+struct socket_address {
+    uint32_t size;
+    uint8_t bytes[110];
+};
+
+bool can_read_range(uint64_t address, uint64_t size)
+{
+    for (uint64_t at = address & ~(uint64_t)7; at < address + size; at = (at | 4095) + 1) {
+        if (!is_readable(at, sizeof(uint64_t)))
+            return false;
+    }
+    return address + size >= address;
+}
+
+/* The host turns it into text. */
+static uint32_t tally_of_address(enum address_role role, const struct socket_address *address)
+{
+    char label[1 + 2 * sizeof(address->bytes)] = {(char)role};
+    const uint8_t *bytes = address->bytes;
+    uint32_t size = bytes[0] == FAMILY_INET ? 8 : address->size;
+    uint32_t length = 1;
+    for (uint32_t i = 0; i < size && i < sizeof(address->bytes); i++) {
+        if (bytes[0] == FAMILY_UNIX && i > 2 && !bytes[i])
+            break;
+        label[length++] = "0123456789abcdef"[bytes[i] >> 4];
+        label[length++] = "0123456789abcdef"[bytes[i] & 15];
+    }
+    return tally_named(TALLIES_FILES, (struct label){label, length});
+}
+
+static int64_t ask_address(int64_t call, int fd, struct socket_address *address)
+{
+    *address = (struct socket_address){.size = sizeof(address->bytes)};
+    return arch_system_call(call, fd, (uint64_t)address->bytes, (uint64_t)&address->size);
+}
+
+static NOINLINE uint32_t tally_of_file(int fd)
+{
+    char link[32] = "/proc/self/fd/";
+    uint32_t end = sizeof("/proc/self/fd/");
+    for (int rest = fd; rest >= 10; rest /= 10)
+        end++;
+    for (int rest = fd; end >= sizeof("/proc/self/fd/"); rest /= 10)
+        link[--end] = (char)('0' + rest % 10);
+
+    char path[LONGEST_PATH];
+    int64_t length = arch_system_call(__NR_readlink, (uint64_t)link, (uint64_t)path, sizeof(path));
+    struct label label = length > 0 ? (struct label){path, (uint32_t)length} : LABEL("(unknown)");
+    return tally_named(TALLIES_FILES, label_starts_with(label, "pipe:") ? LABEL("(pipe)") : label);
+}
+
+static NOINLINE bool identify(int fd, struct descriptor *descriptor)
+{
+    struct socket_address address;
+    int64_t error = ask_address(__NR_getpeername, fd, &address);
+    if (error == -EBADF)
+        return false;
+    descriptor->kind = error == -ENOTSOCK ? DESCRIPTOR_FILE : DESCRIPTOR_SOCKET;
+    if (!tracing(TRACER_FD))
+        return true;
+    if (descriptor->kind == DESCRIPTOR_FILE) {
+        descriptor->file = tally_of_file(fd);
+        return true;
+    }
+    /* Clients come from any port, or have no address at all, so they are summed by ours. */
+    enum address_role role = ADDRESS_OF_PEER;
+    if (descriptor->accepted || error || address.size <= sizeof(uint16_t)) {
+        role = error && !descriptor->accepted ? ADDRESS_OF_UNCONNECTED : ADDRESS_OF_SERVER;
+        ask_address(__NR_getsockname, fd, &address);
+    }
+    descriptor->file = tally_of_address(role, &address);
+    return true;
+}
+
+static struct descriptor *entry_of(int fd)
+{
+    if (LIKELY((uint32_t)fd < TRACES.descriptors.capacity))
+        return (struct descriptor *)TRACES.descriptors.start + fd;
+    if (fd >= 0)
+        trace_crowded(TRACERS_OF_SOCKETS);
+    return NULL;
+}
+
+struct descriptor *descriptor_of(int fd)
+{
+    struct descriptor *descriptor = entry_of(fd);
+    return descriptor && (LIKELY(descriptor->kind) || identify(fd, descriptor)) ? descriptor : NULL;
+}
+
+struct descriptor *descriptor_renew(int fd)
+{
+    struct descriptor *descriptor = entry_of(fd);
+    if (descriptor && (descriptor->kind || descriptor->accepted))
+        *descriptor = (struct descriptor){.conversation = descriptor->conversation};
+    return descriptor;
+}
+
+void descriptor_connecting(int fd, uint64_t address, uint32_t size)
+{
+    struct socket_address peer = {.size = size < sizeof(peer.bytes) ? size : sizeof(peer.bytes)};
+    struct descriptor *descriptor = descriptor_renew(fd);
+    if (!descriptor || !tracing(TRACER_FD) || !can_read_range(address, peer.size))
+        return;
+    __builtin_memcpy(peer.bytes, (const void *)address, peer.size);
+    descriptor->file = tally_of_address(ADDRESS_OF_PEER, &peer);
+    descriptor->kind = DESCRIPTOR_SOCKET;
+}
+
+/* libc opens and closes some behind the hooks' backs, so both ends of a life are watched. */
+void descriptors_on_open(struct hooked_call *call)
+{
+    if (call_original(call))
+        descriptor_renew((int)call->result);
+}
+
+static void renew_pair(struct hooked_call *call, uint64_t pair)
+{
+    if (call_original(call) && (int)call->result == 0) {
+        descriptor_renew(((const int *)pair)[0]);
+        descriptor_renew(((const int *)pair)[1]);
+    }
+}
+
+void descriptors_on_pipe(struct hooked_call *call)
+{
+    renew_pair(call, call->arguments[0]);
+}
+
+void descriptors_on_socketpair(struct hooked_call *call)
+{
+    renew_pair(call, call->arguments[3]);
+}
+
+void descriptors_on_close(struct hooked_call *call)
+{
+    int fd = (int)call->arguments[0];
+    /* Some programs close every number that there could be. */
+    if ((uint32_t)fd >= TRACES.descriptors.capacity)
+        return;
+    requests_let_go_of(fd);
+    conversation_end(entry_of(fd));
+    descriptor_renew(fd);
+}

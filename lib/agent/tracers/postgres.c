@@ -1,0 +1,110 @@
+/* libpq. The first argument of each call is the connection, and the second a statement or its name.
+ */
+#include "agent/bytes.h"
+#include "agent/tracers/sql.h"
+
+/* No address has this bit. */
+#define DERIVED_KEY (1ULL << 63)
+
+static uint64_t key_of_name(const struct hooked_call *call)
+{
+    const char *name = (const char *)call->arguments[1];
+    struct label label = label_of(name ? name : "");
+    uint64_t seed = call->arguments[0] * 0x9e3779b97f4a7c15U + label.length;
+    return hash_bytes(seed, label.bytes, label.length) | DERIVED_KEY;
+}
+
+static uint64_t key_of_query(uint64_t connection, uint32_t number)
+{
+    return (connection ^ (uint64_t)number << 47) | DERIVED_KEY;
+}
+
+static struct statement statement_in(const struct hooked_call *call)
+{
+    const char *text = (const char *)call->arguments[1];
+    uint64_t import = call->binding->import;
+    if (import != IMPORT_PQexecPrepared && import != IMPORT_PQsendQueryPrepared)
+        return statement_of(SQL_POSTGRES, text, SQL_UNMEASURED);
+    const struct handle *prepared = handle_find(key_of_name(call));
+    return prepared ? prepared->statement : statement_prepared_earlier(SQL_POSTGRES, text);
+}
+
+static void remember_name(const struct hooked_call *call)
+{
+    handle_take(key_of_name(call))->statement =
+        statement_of(SQL_POSTGRES, (const char *)call->arguments[2], SQL_UNMEASURED);
+}
+
+/* Outside a pipeline, nothing can be sent until all earlier results have been taken. */
+static void await_result(const struct hooked_call *call, struct statement statement, uint64_t since)
+{
+    uint64_t key = call->arguments[0];
+    uint64_t pipeline_status = call->binding->helpers[0];
+    struct handle *connection = handle_take(key);
+    if (connection->sent == connection->received || !pipeline_status ||
+        !((int (*)(uint64_t))pipeline_status)(key))
+        *connection = (struct handle){.key = key, .since = since};
+    handle_take(key_of_query(key, connection->sent++))->statement = statement;
+}
+
+void postgres_on_exec(struct hooked_call *call)
+{
+    struct span span;
+    if (!call_timed(call, &span))
+        return;
+    struct statement statement = statement_in(call);
+    statement_count(statement);
+    statement_add_time(statement, span.began, span.ended);
+    handle_forget(call->arguments[0]);
+}
+
+void postgres_on_send(struct hooked_call *call)
+{
+    struct span span;
+    if (!call_timed(call, &span) || !(int)call->result)
+        return;
+    struct statement statement = statement_in(call);
+    statement_count(statement);
+    await_result(call, statement, span.began);
+}
+
+void postgres_on_prepare(struct hooked_call *call)
+{
+    if (call_original(call) && call->result)
+        remember_name(call);
+}
+
+/* These have results too, but are no queries. */
+void postgres_on_send_other(struct hooked_call *call)
+{
+    if (!call_original(call) || !(int)call->result)
+        return;
+    if (call->binding->import == IMPORT_PQsendPrepare)
+        remember_name(call);
+    await_result(call, (struct statement){0}, trace_clock());
+}
+
+/* NULL ends a query's results. A client may not ask for that until its next query. */
+void postgres_on_result(struct hooked_call *call)
+{
+    struct span span;
+    uint64_t key = call->arguments[0];
+    struct handle *connection = call_timed(call, &span) ? handle_find(key) : NULL;
+    if (!connection || connection->sent == connection->received)
+        return;
+    const struct handle *query = handle_find(key_of_query(key, connection->received));
+    if (query)
+        statement_add_time(query->statement, call->result ? connection->since : span.began,
+                           span.ended);
+    connection->since = span.ended;
+    if (call->result)
+        return;
+    handle_forget(key_of_query(key, connection->received++));
+    if (connection->sent == connection->received)
+        handle_forget(key);
+}
+
+void postgres_on_finish(struct hooked_call *call)
+{
+    handle_forget(call->arguments[0]);
+}
