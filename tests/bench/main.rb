@@ -23,7 +23,7 @@ end
 module Bench
   BENCHMARKS = {
     'loop' => Loop, 'redmine' => RedmineCpu, 'stall' => Stall, 'memory' => Memory, 'scale' => Scale,
-    'saving' => Saving
+    'saving' => Saving, 'tracers' => Tracers
   }.freeze
 
   # Returns whether every measurement could be made.

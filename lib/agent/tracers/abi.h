@@ -149,7 +149,7 @@ struct trace_readings {
     uint32_t hooked; /* the tracers for which a slot was hooked at attach */
     uint32_t missed; /* and those for which one could not be */
     uint32_t resets;
-    bool gc_is_readable;
+    uint8_t gc_is_readable;
     struct gc_counts gc_before;
     struct gc_counts gc;
     uint64_t usage_before[USAGE_FIGURES];

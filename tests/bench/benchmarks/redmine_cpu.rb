@@ -21,8 +21,9 @@ module Bench
     PEER_PLAN = Plan.new(3, 10, 10)
     QUICK_PLAN = Plan.new(2, 10, 10)
 
-    def initialize(report, quick:)
+    def initialize(report, quick:, modes: MODES)
       @report = report
+      @modes = modes
       @quick = quick
       @random = Random.new(1)
     end
@@ -32,7 +33,7 @@ module Bench
       Server.open(count: 2) do |*servers|
         send_to_both(servers, 0...(@quick ? 30 : 200))
         # The peers come last, since they leave the heap larger.
-        profilers = [NO_PROFILER, *MODES.keys, *PEERS]
+        profilers = [NO_PROFILER, *@modes.keys, *@modes.values.filter_map(&:peer)]
         print_table(profilers.to_h { |profiler| [profiler, measure(profiler, servers)] })
       end
     end
@@ -116,7 +117,7 @@ module Bench
       [profiler.name, format('%.3fx', ratio.value), format('%.3f to %.3f', ratio.low, ratio.high),
        halves.size * plan_for(profiler).requests,
        halves.map(&:collections).transpose.map(&:sum).join('/'),
-       *(MODES.key?(profiler) ? memprof_cells(MODES[profiler], ratio, halves) : [])]
+       *(@modes.key?(profiler) ? memprof_cells(@modes[profiler], ratio, halves) : [])]
     end
 
     def round_ratio(halves)
@@ -128,7 +129,7 @@ module Bench
       goal = mode.redmine_goal
       [format('%.2f%%', 100 * halves.sum(&:keeper) / halves.sum(&:plain)),
        "#{limit}x #{@report.verdict(ratio.value <= limit)}#{doubt(ratio, limit)}",
-       "#{goal}x #{ratio.value <= goal ? 'met' : 'missed'}#{doubt(ratio, goal)}"]
+       goal && "#{goal}x #{ratio.value <= goal ? 'met' : 'missed'}#{doubt(ratio, goal)}"]
     end
 
     def doubt(ratio, bound)

@@ -6,13 +6,6 @@ class TracersTest < FaultTestCase
   include Commanded
   include Tracing
 
-  def evaluator(&block)
-    assert_unharmed(Tracing::SCRIPT, ruby: QUICK_RUBY) do |started|
-      @target = started
-      block.call
-    end
-  end
-
   def memalign_calls = traced('malloc').dig('memalign', 'calls')
 
   as_each_user(:hooks_keep_errno_arguments_and_results) do
@@ -26,29 +19,29 @@ class TracersTest < FaultTestCase
   end
 
   as_each_user(:detach_and_attach_while_threads_are_blocked_in_hooks) do
-    evaluator do
-      execute("require 'io/nonblock'")
-      code = code_of(target.pid)
-      trace('all')
-      execute(<<~RUBY)
-        pipes = Array.new(3) { IO.pipe.each { _1.nonblock = false } }
-        threads = pipes.map { |reader, _| Thread.new { reader.sysread(10) } }
-        Thread.pass until threads.all?(&:stop?)
-        finish = ->(index) { pipes[index][1].syswrite('done') && threads[index].value.tap { pipes[index].each(&:close) } }
-      RUBY
-      wait_until('they are in read') { Dir.glob("/proc/#{target.pid}/task/*/syscall").count { File.read(_1).match?(/\A(0|7|271) /) } >= 4 }
-      memprof!('detach', target.pid)
-      assert_code code, target.pid
-      assert_equal 'done', evaluate('finish[0]')
-      trace('all')
-      assert_equal 'done', evaluate('finish[1]')
-      execute('[]')
-      # The read that got "done" began in another recording, so only whole commands are counted.
-      assert_includes [0, 12].map { _1 + "#{"[]\nnil".dump}\n".size }, traced('fd')['read']['actual']
-      memprof!('detach', target.pid)
-      assert_equal 'done', evaluate('finish[2]')
-      execute('sleep 0.01 while Dir.children("/proc/self/task").size > 1')
+    start_evaluator("require 'io/nonblock'", ruby: QUICK_RUBY)
+    code = code_of(target.pid)
+    trace('all')
+    ends = evaluate(<<~RUBY)
+      pipes = Array.new(3) { IO.pipe.each { _1.nonblock = false } }
+      threads = pipes.map { |reader, _| Thread.new { reader.read(4) } }
+      finish = ->(index) { pipes[index][1].syswrite('done') && threads[index].value }
+      pipes.map { _1[0].fileno }
+    RUBY
+    wait_until('they are in read()') do
+      calls = Dir.glob("/proc/#{target.pid}/task/*/syscall").map { File.read(_1).split.first(2) }
+      ends.all? { calls.include?(['0', format('%#x', _1)]) }
     end
+    assert_keeps_state(target.pid) { memprof!('detach', target.pid) }
+    assert_code code, target.pid
+    assert_equal 'done', evaluate('finish[0]')
+    trace('all')
+    assert_equal 'done', evaluate('finish[1]')
+    # That read began in another recording, so only the command's can be in this one.
+    assert_includes [nil, "#{'finish[1]'.dump}\n".size], traced('fd').dig('read', 'actual')
+    memprof!('detach', target.pid)
+    assert_equal 'done', evaluate('finish[2]')
+    assert_predicate target.finish, :success?
   end
 
   as_each_user(:libraries_come_and_go_with_no_keeper) do
@@ -91,26 +84,26 @@ class TracersTest < FaultTestCase
   end
 
   as_each_user(:cycles_against_threads_that_keep_calling_hooks) do
-    evaluator do
-      code = code_of(target.pid)
-      execute(<<~RUBY)
-        busy = true
-        threads = Array.new(3) do
-          Thread.new { IO.pipe { |reader, writer| Thread.new { writer.write('x' * 2000) }.join && reader.read(2000) } while busy }
-        end
-      RUBY
-      %w[all malloc fd gc all].each do |list|
-        trace(list)
-        memprof!('reset', target.pid)
-        memprof!('detach', target.pid)
-      end
-      execute('busy = false; threads.each(&:join); sleep 0.01 while Dir.children("/proc/self/task").size > 1')
-      assert_code code, target.pid
+    start_evaluator(<<~RUBY, ruby: QUICK_RUBY)
+      busy = true
+      text = 'x' * 2000
+      echo = -> { IO.pipe { |reader, writer| Thread.new { writer.write(text) }.join && reader.read(2000) } }
+      threads = Array.new(3) { Thread.new { (echo.call == text or abort) while busy } }
+    RUBY
+    code = code_of(target.pid)
+    %w[all malloc fd gc all].each do |list|
+      trace(list)
+      memprof!('reset', target.pid)
+      memprof!('detach', target.pid)
     end
+    execute('busy = false; threads.each(&:join)')
+    assert_code code, target.pid
+    assert_predicate target.finish, :success?
   end
 
   as_each_user(:memprof_is_killed_among_the_slots, [TestUser::PRESENT]) do
-    evaluator do
+    assert_unharmed(Tracing::SCRIPT, ruby: QUICK_RUBY) do |started|
+      @target = started
       code = code_of(target.pid)
       (10..).step(EVERY_STEP ? 1 : 17) do |step|
         finished = memprof('attach', target.pid, '--trace', 'all', fault: "kill-at-#{step}").status.success?

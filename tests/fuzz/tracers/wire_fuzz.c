@@ -1,0 +1,81 @@
+/*
+ * Plays a conversation to the agent's parsers. The bytes 1 and 2 start a write and a read, and 3 a
+ * new connection. Each table is a block of its own, so that ASan sees an index that strays.
+ */
+#include <string.h>
+
+#include "../support.h"
+#include "agent/tracers/conversations.h"
+#include "agent/tracers/gc.h"
+#include "agent/tracers/threads.h"
+
+enum {
+    WRITE = 1,
+    READ,
+    RECONNECT,
+};
+
+/* The rest of the agent, which needs a Ruby. */
+struct agent_control control;
+
+struct thread_state *thread_search(uint64_t owner)
+{
+    return thread_at(owner);
+}
+
+void trace_crowded(uint32_t tracers)
+{
+    trace_header()->crowded |= tracers;
+}
+
+uint64_t trace_clock(void)
+{
+    return UINT32_MAX;
+}
+
+void gc_charge_thread(void)
+{
+}
+
+static uint64_t block(GPtrArray *blocks, size_t size)
+{
+    void *memory = aligned_alloc(64, (size + 63) / 64 * 64);
+    g_ptr_array_add(blocks, memset(memory, 0, size));
+    return (uint64_t)memory;
+}
+
+static struct trace_array array(GPtrArray *blocks, size_t capacity, size_t item_size)
+{
+    return (struct trace_array){block(blocks, capacity * item_size), capacity};
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(free);
+    TRACING.on = TRACERS_OF_SOCKETS;
+    TRACES = (struct trace_geometry){.header = block(blocks, sizeof(struct trace_header)),
+                                     .scratch = block(blocks, sizeof(struct trace_scratch)),
+                                     .tallies = array(blocks, 64, sizeof(struct tally)),
+                                     .labels = array(blocks, 512, 1),
+                                     .buckets = array(blocks, 8, sizeof(uint32_t)),
+                                     .threads = array(blocks, 1, THREAD_STATE_SIZE),
+                                     .conversations = array(blocks, 2, CONVERSATION_SIZE)};
+    struct descriptor descriptor = {0};
+    for (size_t at = 0, end; at < size; at = end) {
+        for (end = at + 1; end < size && (!data[end] || data[end] > RECONNECT);)
+            end++;
+        if (data[at] == RECONNECT) {
+            conversation_end(&descriptor);
+            descriptor.protocol = PROTOCOL_UNKNOWN;
+        }
+        g_autofree char *bytes = g_memdup2(data + at + 1, end - at - 1);
+        struct transfer transfer = {.is_output = data[at] == WRITE,
+                                    .span = {at + 1, end},
+                                    .bytes = bytes,
+                                    .size = end - at - 1};
+        if (bytes)
+            conversation_follow(&descriptor, &transfer);
+    }
+    require(!trace_header()->crowded);
+    return 0;
+}
