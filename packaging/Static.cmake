@@ -4,3 +4,6 @@ target_link_libraries(memprof-static PRIVATE commands)
 target_link_options(memprof-static PRIVATE -static-pie -s LINKER:--wrap=dlopen)
 set_target_properties(memprof-static PROPERTIES LINKS_STATICALLY ON POSITION_INDEPENDENT_CODE ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(ELF_VERSION VERSION_EQUAL 0.192)
+  target_sources(memprof-static PRIVATE static_libelf.c)
+endif()
