@@ -26,6 +26,9 @@ extern const uint8_t arch_trap_instruction;
 /* Whether the stop found the thread blocked in a system call. */
 bool registers_is_waiting(const struct registers *registers);
 uint64_t registers_trap_address(const struct registers *registers);
+/* At the entry to a function: its first or second argument, and a return from it. */
+uint64_t registers_argument(const struct registers *registers, bool second);
+void registers_return(struct registers *registers, uint64_t word_at_sp);
 /* At the entry to a system call. */
 struct remote_call registers_pending_call(const struct registers *registers);
 void registers_load_call(struct registers *registers, const struct remote_call *call);

@@ -28,6 +28,19 @@ uint64_t registers_trap_address(const struct registers *registers)
     return registers_pc(registers) - sizeof(arch_trap_instruction);
 }
 
+uint64_t registers_argument(const struct registers *registers, bool second)
+{
+    return second ? registers_named(registers).rsi : registers_named(registers).rdi;
+}
+
+void registers_return(struct registers *registers, uint64_t word_at_sp)
+{
+    struct user_regs_struct named = registers_named(registers);
+    named.rip = word_at_sp;
+    named.rsp += sizeof(word_at_sp);
+    store(registers, named);
+}
+
 struct remote_call registers_pending_call(const struct registers *registers)
 {
     struct user_regs_struct at = registers_named(registers);

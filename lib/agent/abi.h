@@ -165,12 +165,11 @@ struct agent_session {
     char ruby_version[20];
 };
 
-/* Ruby 1.8's latest object, which had no class yet when it was seen, and so is in no row. */
+/* Ruby 1.8's latest object, which had no class yet when it was seen. */
 struct agent_newborn {
     uint64_t object; /* or 0 */
-    uint32_t site;
+    uint32_t row;    /* of its site and T18_BEING_MADE, in which it is not counted */
     uint32_t stack;
-    uint32_t epoch;
 };
 
 /* The start of the shared part. The target can write to all of it, so the host trusts none. */

@@ -37,5 +37,20 @@ int ruby18_line(void);
 const char *ruby18_module_name(VALUE module);
 /* The frame that has only the current file and line. 0 if there is no room. */
 uint32_t ruby18_site(void);
-/* The node of the stack that `caller` would give. */
+
+struct ruby18_position {
+    const char *file;
+    int line;
+};
+
+/* Goes through the frames that `caller` would give. */
+struct ruby18_cursor {
+    struct ruby18_position position;
+    uint64_t vm_frame; /* 0 after the last */
+};
+
+struct ruby18_cursor ruby18_innermost(void);
+/* Moves on to the caller. 0 if there is no room. */
+uint32_t ruby18_take_frame(struct ruby18_cursor *cursor);
+/* The node of them all. */
 uint32_t ruby18_stack(void);

@@ -19,6 +19,7 @@ enum ruby18_type {
     T18_FILE = 0x0e,
     T18_DATA = 0x22,
     T18_MATCH = 0x23,
+    T18_BEING_MADE = 0x39, /* memprof's own */
     T18_DEFERRED = 0x3a, /* dead, and waiting for its finalizer */
     T18_VARMAP = 0x3d,
     T18_SCOPE = 0x3e,
@@ -41,7 +42,12 @@ struct ruby18_slot {
             uint64_t length;
             uint64_t elements;
             uint64_t capacity; /* or the object that they are shared with */
-        } sequence;
+        } sequence; /* a String or a Struct */
+        struct {
+            uint64_t length;
+            uint64_t capacity;
+            uint64_t elements;
+        } array;
         struct {
             uint64_t mark;
             uint64_t free;

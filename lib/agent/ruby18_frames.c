@@ -9,24 +9,19 @@
 /* Keeps a frame's key apart from a row's, and from that of a site. */
 #define KEY_OF_FRAME (1ULL << 47)
 
-struct position {
-    const char *file;
-    int line;
-};
-
-static struct position position_of(VALUE node)
+static struct ruby18_position position_of(VALUE node)
 {
-    return (struct position){(const char *)slot_at(node)->klass,
+    return (struct ruby18_position){(const char *)slot_at(node)->klass,
                              ruby18_node_line(slot_at(node)->flags, user_shift())};
 }
 
 /* There is no node while a file is parsed. */
-static struct position current_position(void)
+static struct ruby18_position current_position(void)
 {
     VALUE node = word_at(RUBY18.current_node);
     if (node)
         return position_of(node);
-    return (struct position){(const char *)word_at(RUBY18.source_file),
+    return (struct ruby18_position){(const char *)word_at(RUBY18.source_file),
                              *(const int *)RUBY18.source_line};
 }
 
@@ -111,7 +106,7 @@ static bool describe_method(uint64_t id, VALUE owner, struct agent_frame *frame)
 }
 
 /* With `vm_frame` 0 it is a site, which names no method. */
-static uint32_t find_frame(struct position position, uint64_t vm_frame)
+static uint32_t find_frame(struct ruby18_position position, uint64_t vm_frame)
 {
     /* Lines are folded in above every address, and above every ID. */
     uint64_t line = (uint32_t)position.line;
@@ -162,28 +157,39 @@ static uint64_t frame_as_called(uint64_t vm_frame)
     return !is_running(caller) && is_running(replaced) ? replaced : vm_frame;
 }
 
+static struct ruby18_cursor cursor_at(struct ruby18_position position, uint64_t vm_frame)
+{
+    return (struct ruby18_cursor){position, position.file && is_running(vm_frame) ? vm_frame : 0};
+}
+
+struct ruby18_cursor ruby18_innermost(void)
+{
+    uint64_t vm_frame = word_at(RUBY18.current_frame);
+    if (word_at(vm_frame + RUBY18.frame_method) == ID18_ALLOCATOR)
+        vm_frame = word_at(vm_frame + RUBY18.frame_caller);
+    return cursor_at(current_position(), vm_frame);
+}
+
+uint32_t ruby18_take_frame(struct ruby18_cursor *cursor)
+{
+    uint32_t index = find_frame(cursor->position, cursor->vm_frame);
+    uint64_t called = frame_as_called(cursor->vm_frame);
+    VALUE node = word_at(called + RUBY18.frame_node);
+    *cursor = cursor_at(node ? position_of(node) : (struct ruby18_position){0},
+                        word_at(called + RUBY18.frame_caller));
+    return index;
+}
+
 uint32_t ruby18_stack(void)
 {
     uint32_t *frames = lane_memory(0)->previous.nodes;
     uint32_t depth = 0;
-    struct position position = current_position();
-    uint64_t vm_frame = word_at(RUBY18.current_frame);
-    if (word_at(vm_frame + RUBY18.frame_method) == ID18_ALLOCATOR)
-        vm_frame = word_at(vm_frame + RUBY18.frame_caller);
-    while (position.file && is_running(vm_frame) && depth < STACK_MAX_FRAMES) {
-        uint32_t frame = find_frame(position, vm_frame);
-        if (!frame)
-            return STACK_LOST;
-        frames[depth++] = frame;
-        vm_frame = frame_as_called(vm_frame);
-        VALUE node = word_at(vm_frame + RUBY18.frame_node);
-        position = node ? position_of(node) : (struct position){0};
-        vm_frame = word_at(vm_frame + RUBY18.frame_caller);
-    }
-
-    uint32_t node = depth == STACK_MAX_FRAMES && position.file ? truncation_node() : 0;
+    struct ruby18_cursor cursor = ruby18_innermost();
+    while (cursor.vm_frame && depth < STACK_MAX_FRAMES)
+        frames[depth++] = ruby18_take_frame(&cursor);
+    uint32_t node = cursor.vm_frame ? truncation_node() : 0;
     while (depth-- > 0) {
-        node = intern_node(node, frames[depth]);
+        node = frames[depth] ? intern_node(node, frames[depth]) : 0;
         if (!node)
             return STACK_LOST;
     }

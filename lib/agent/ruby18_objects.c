@@ -29,21 +29,21 @@ static uint32_t find_row(uint32_t site, VALUE subject)
     return index;
 }
 
-static void count_dropped(VALUE object)
+static VALUE count_dropped(VALUE object)
 {
     shared()->totals.dropped++;
-    shadow_set(object, SHADOW_DROPPED | shared()->window.epoch);
+    return shadow_set(object, SHADOW_DROPPED | shared()->window.epoch);
 }
 
 static void count_newborn(void)
 {
     struct agent_newborn newborn = shared()->newborn;
     ATOMIC_STORE(shared()->newborn.object, 0);
-    if (!newborn.object || newborn.epoch != shared()->window.epoch)
+    if (!newborn.object || row_at(newborn.row)->epoch != shared()->window.epoch)
         return;
     const struct ruby18_slot *slot = slot_at(newborn.object);
     uint32_t plain =
-        find_row(newborn.site, ruby18_has_class(slot) ? slot->klass : ruby18_type(slot));
+        find_row(row_at(newborn.row)->site, ruby18_has_class(slot) ? slot->klass : ruby18_type(slot));
     if (!plain) {
         count_dropped(newborn.object);
         return;
@@ -64,19 +64,17 @@ VALUE ruby18_allocated(VALUE object)
         scratch()->only_thread = arch_thread_pointer();
         tracers_tick(false);
     }
-    shadow_set(object, 0);
     if (!due.sample && control.sample > 1)
-        return object;
+        return shadow_set(object, 0);
 
     struct agent_newborn *newborn = &shared()->newborn;
-    newborn->epoch = shared()->window.epoch;
-    newborn->site = ruby18_site();
+    uint32_t site = ruby18_site();
+    newborn->row = site ? find_row(site, T18_BEING_MADE) : 0;
     newborn->stack = due.sample && control.stacks ? ruby18_stack() : 0;
-    if (newborn->site)
-        ATOMIC_STORE(newborn->object, object);
-    else
-        count_dropped(object);
-    return object;
+    if (!newborn->row)
+        return count_dropped(object);
+    ATOMIC_STORE(newborn->object, object);
+    return shadow_set(object, newborn->row);
 }
 
 void agent_recycling(VALUE object)

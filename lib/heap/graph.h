@@ -31,6 +31,8 @@ enum heap_type {
     HEAP_NODE = 0x1b,
     HEAP_ICLASS = 0x1c,
     HEAP_ROOT = 0x20,
+    HEAP_SCOPE = 0x21, /* these two hold the local variables of Ruby 1.8 */
+    HEAP_VARMAP = 0x22,
     HEAP_TYPE_COUNT = 0x40,
 };
 

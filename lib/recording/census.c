@@ -5,53 +5,25 @@
 #include "base/clock.h"
 #include "inject/geometry.h"
 #include "process/memory.h"
+#include "recording/shadow_reader.h"
 #include "ruby/heap_pages.h"
 #include "ruby/ruby18_reader.h"
 
-#define DIRECTORY_BLOCK 512
 #define PATIENCE SECONDS(60)
 #define ATTEMPTS 12
 #define MOST_FAILURES 3
 
 struct walk {
     const struct process *process;
-    const struct ruby18_description *ruby18;
+    const struct area *area;
     struct heap_layout layout;
     struct agent_geometry geometry;
     struct census *census;
     uint8_t moved_destination;
     uint64_t moves_pending; /* objects that have moved without the shadow following yet */
-    uint32_t block_number;  /* plus one */
-    uint64_t block[DIRECTORY_BLOCK];
-    uint32_t chunk[SHADOW_CHUNK_ENTRIES];
+    struct shadow_reader *shadow;
+    struct shadow_reader *destinations; /* of moves, which lie elsewhere */
 };
-
-static uint64_t directory_entry(struct walk *walk, uint32_t index)
-{
-    uint32_t number = index / DIRECTORY_BLOCK;
-    if (walk->block_number != number + 1) {
-        walk->block_number = number + 1;
-        if (!process_peek(walk->process, walk->geometry.directory + number * sizeof(walk->block),
-                          walk->block, sizeof(walk->block)))
-            memset(walk->block, 0, sizeof(walk->block));
-    }
-    return walk->block[index % DIRECTORY_BLOCK];
-}
-
-/* The address of the granule's chunk, or 0. */
-static uint64_t find_chunk(struct walk *walk, uint64_t granule)
-{
-    for (uint32_t attempt = 0; attempt < SHADOW_PROBES; attempt++) {
-        uint64_t entry =
-            directory_entry(walk, shadow_probe(granule, attempt, walk->geometry.directory_mask));
-        uint64_t chunk = entry & ((1U << SHADOW_CHUNK_BITS) - 1);
-        if (!entry)
-            break;
-        if (entry >> SHADOW_CHUNK_BITS == granule)
-            return walk->geometry.chunks + chunk * sizeof(walk->chunk);
-    }
-    return 0;
-}
 
 static void add_to_row(struct census *census, uint32_t row, int32_t change)
 {
@@ -66,12 +38,7 @@ static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t ro
 {
     uint64_t destination;
     memcpy(&destination, slot + walk->moved_destination, sizeof(destination));
-    uint64_t chunk = find_chunk(walk, destination >> SHADOW_GRANULE_BITS);
-    uint32_t stale = 0;
-    if (chunk &&
-        !process_peek(walk->process, chunk + shadow_index_in_chunk(destination) * sizeof(stale),
-                      &stale, sizeof(stale)))
-        return;
+    uint32_t stale = shadow_reader_entry(walk->destinations, destination);
     add_to_row(walk->census, row, 1);
     add_to_row(walk->census, stale, -1);
     walk->moves_pending += stale != row;
@@ -81,20 +48,12 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
 {
     struct walk *walk = context;
     const struct heap_page *page = &copy->slots;
-    uint64_t granule = UINT64_MAX;
-    bool has_chunk = false;
     for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
         const uint8_t *bytes = &copy->bytes[slot - page->start];
         bool moved = !copy->is_1_8 && (*bytes & T_MASK) == T_MOVED;
         if (!heap_slot_is_live(copy, bytes) && !moved)
             continue;
-        if (granule != slot >> SHADOW_GRANULE_BITS) {
-            granule = slot >> SHADOW_GRANULE_BITS;
-            uint64_t chunk = find_chunk(walk, granule);
-            has_chunk =
-                chunk && process_peek(walk->process, chunk, walk->chunk, sizeof(walk->chunk));
-        }
-        uint32_t row = has_chunk ? walk->chunk[shadow_index_in_chunk(slot)] : 0;
+        uint32_t row = shadow_reader_entry(walk->shadow, slot);
         if (moved) {
             correct_for_move(walk, bytes, row);
         } else {
@@ -111,17 +70,16 @@ static uint32_t move_sequence(const struct walk *walk)
     return process_peek(walk->process, address, &sequence, sizeof(sequence)) ? sequence : 0;
 }
 
-/* Whether the name is still that of the newborn is for the reader of the tables to tell. */
-static void name_newborn(const struct walk *walk, struct census *census)
+void census_name_newborn(struct census *census, const struct process *process, const struct area *area)
 {
-    uint64_t shared = walk->geometry.shared;
+    uint64_t shared = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry.shared;
     census->newborn_number =
-        process_word(walk->process, shared + offsetof(struct agent_shared, lanes[0].seen));
+        process_word(process, shared + offsetof(struct agent_shared, lanes[0].seen));
     VALUE object =
-        process_word(walk->process, shared + offsetof(struct agent_shared, newborn.object));
+        process_word(process, shared + offsetof(struct agent_shared, newborn.object));
     if (!object)
         return;
-    SCOPED(ruby18_reader) reader = ruby18_reader_create(walk->process, walk->ruby18);
+    SCOPED(ruby18_reader) reader = ruby18_reader_create(process, &area->control.config.vm.ruby18);
     census->newborn_class = ruby18_class_label(reader, object);
 }
 
@@ -133,11 +91,14 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     census->row_capacity = walk->geometry.tables[TABLE_ROWS].capacity;
     census->retained = g_new0(uint32_t, census->row_capacity);
     walk->census = census;
-    walk->block_number = 0;
+    SCOPED(shadow_reader) shadow = shadow_reader_create(walk->process, walk->area);
+    SCOPED(shadow_reader) destinations = shadow_reader_create(walk->process, walk->area);
+    walk->shadow = shadow;
+    walk->destinations = destinations;
     walk->moves_pending = 0;
     if (!heap_pages_visit(walk->process, &walk->layout, count_slots, walk))
         return NULL;
-    name_newborn(walk, census);
+    census_name_newborn(census, walk->process, walk->area);
     return g_steal_pointer(&census);
 }
 
@@ -145,7 +106,7 @@ struct census *census_take(const struct process *process, const struct area *are
 {
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->process = process;
-    walk->ruby18 = &area->control.config.vm.ruby18;
+    walk->area = area;
     walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
     walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
     if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
@@ -185,13 +146,10 @@ uint32_t census_row_of(const struct process *process, const struct area *area, u
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->process = process;
     walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
-    uint64_t chunk = find_chunk(walk, slot >> SHADOW_GRANULE_BITS);
-    uint32_t row;
+    SCOPED(shadow_reader) shadow = shadow_reader_create(process, area);
+    uint32_t row = shadow_reader_entry(shadow, slot);
     /* In the middle of a compaction, it may be the entry of whatever died there. */
-    bool found =
-        chunk && move_sequence(walk) % 2 == 0 &&
-        process_peek(process, chunk + shadow_index_in_chunk(slot) * sizeof(row), &row, sizeof(row));
-    return found && !(row & SHADOW_DROPPED) ? row : 0;
+    return move_sequence(walk) % 2 == 0 && !(row & SHADOW_DROPPED) ? row : 0;
 }
 
 void census_destroy(struct census *census)

@@ -112,22 +112,14 @@ static uint64_t bytes_in_row(const struct census *census, uint32_t row)
 }
 
 /* The agent has yet to see this object's class. A census has, if none was made since. */
-static bool add_newborn(const struct agent_shared *header, const struct census *census,
-                        struct table_names *names)
+static struct profile_row newborn_row(const struct agent_shared *header, const struct census *census,
+                                      struct agent_row counted, struct table_names *names)
 {
-    const struct agent_newborn *newborn = &header->newborn;
-    if (!newborn->object || newborn->epoch != header->window.epoch)
-        return false;
-    struct profile_row row =
-        table_names_row(names, &(struct agent_row){.site = newborn->site, .stack = newborn->stack});
-    bool is_named =
-        census && census->newborn_class && census->newborn_number == header->lanes[0].seen;
-    row.class_name =
-        process_profile_intern(names->profile, is_named ? census->newborn_class : "(being made)");
-    row.allocated = 1;
-    row.retained = is_named;
-    g_array_append_val(names->profile->rows, row);
-    return true;
+    counted.stack = header->newborn.stack;
+    struct profile_row row = table_names_row(names, &counted);
+    if (census && census->newborn_class && census->newborn_number == header->lanes[0].seen)
+        row.class_name = process_profile_intern(names->profile, census->newborn_class);
+    return row;
 }
 
 static struct error *convert_rows(const struct copy *copy, const struct census *census,
@@ -137,10 +129,13 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
     const struct agent_row *rows = (const struct agent_row *)copy->tables[TABLE_ROWS].records;
     *recorded = profile->dropped;
     for (uint32_t i = 1; i < copy->tables[TABLE_ROWS].units; i++) {
-        uint64_t allocated = rows[i].allocated + (i == copy->header.lanes[0].uncounted_row);
+        bool has_newborn = copy->header.newborn.object && i == copy->header.newborn.row;
+        uint64_t allocated =
+            rows[i].allocated + (i == copy->header.lanes[0].uncounted_row) + has_newborn;
         if (rows[i].epoch != copy->header.window.epoch || !allocated)
             continue;
-        struct profile_row row = table_names_row(names, &rows[i]);
+        struct profile_row row = has_newborn ? newborn_row(&copy->header, census, rows[i], names)
+                                             : table_names_row(names, &rows[i]);
         row.allocated = allocated;
         row.retained = MIN(retained_in_row(copy, census, i), row.allocated);
         row.retained_bytes = bytes_in_row(census, i);
@@ -148,7 +143,6 @@ static struct error *convert_rows(const struct copy *copy, const struct census *
             return tables_damaged_error();
         g_array_append_val(profile->rows, row);
     }
-    *recorded += add_newborn(&copy->header, census, names);
     native_convert_tallies(&copy->native, &copy->header.window, names);
     if (names->damaged)
         return tables_damaged_error();

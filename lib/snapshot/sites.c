@@ -39,5 +39,6 @@ struct census *census_from_rows(const struct heap *heap, const struct live *live
         census->retained[row]++;
         census->bytes[row] += object->bytes;
     }
+    census_name_newborn(census, live->process, &live->area);
     return census;
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "inject/plan.h"
 #include "ruby/versions.h"
+#include "snapshot/ruby18/walk.h"
 #include "snapshot/sites.h"
 #include "snapshot/walk.h"
 
@@ -70,7 +71,7 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
 
     struct walk_request walk = {plan->vm, &plan->findings.description,
                                 snapshot->sites_lost ? NULL : job->live, job->options};
-    TRY(walk_copy(copy, &point, &walk, snapshot));
+    TRY((walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot));
     return snapshot->unwalked && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
 }
 
@@ -115,7 +116,8 @@ static struct error *take_with_rows(struct process *process, const struct live *
     TRY(plan_create(process, &plan));
     ruby_vm_find_debug_file(plan->vm);
     TRY(ruby_describe(plan->vm, &plan->findings));
-    TRY(walk_check_supported(plan->vm));
+    if (!plan->findings.description.is_1_8)
+        TRY(walk_check_supported(plan->vm));
 
     SCOPED(snapshot) snapshot = g_new0(struct snapshot, 1);
     g_strlcpy(snapshot->ruby_version, plan->vm->version, sizeof(snapshot->ruby_version));

@@ -9,6 +9,7 @@
 #include "agent/layout_check.h"
 #include "agent/names.h"
 #include "agent/native/c_frames.h"
+#include "agent/ruby18.h"
 #include "agent/stacks.h"
 #include "agent/tables.h"
 
@@ -32,6 +33,7 @@ struct mixing {
     uint32_t lane; /* LANE_SHARED if this thread may not use the Ractor's */
     uint64_t ruby_frame;
     uint64_t ruby_end;
+    struct ruby18_cursor ruby18;
 };
 
 /* A thread that Ruby has taken out of here with longjmp() finds its own again. */
@@ -77,6 +79,13 @@ static void add_ruby_frame(struct mixing *mixing)
     if (frame != FRAME_HIDDEN)
         add_frame(mixing, frame);
     mixing->ruby_frame += VM.layout.frame_size;
+}
+
+/* Ruby 1.8 keeps each of its frames inside a C frame, but for the first, which is static. */
+static void add_ruby18_frames_below(struct mixing *mixing, uint64_t stack_address)
+{
+    while (mixing->ruby18.vm_frame && mixing->ruby18.vm_frame < stack_address && !mixing->is_cut)
+        add_frame(mixing, ruby18_take_frame(&mixing->ruby18));
 }
 
 /* Ruby also marks the frame of an extension's Init function, but runs no code in it. */
@@ -150,6 +159,8 @@ static NOINLINE bool add_c_frames(struct mixing *mixing)
         if (linked_range_has(control.native.vm_loop, frame.address))
             add_run_of_ruby_frames(mixing);
         bool in_interpreter = frame.address >= VM.image_start && frame.address < VM.image_end;
+        if (in_interpreter)
+            add_ruby18_frames_below(mixing, walk.next.sp);
         add_frame(mixing, frame.index | (in_interpreter ? IN_INTERPRETER : 0));
         add_methods_up_to(mixing, frame.function);
         /* Without vm_exec(), the most that can be said is that Ruby called what is innermost. */
@@ -164,11 +175,16 @@ static NOINLINE bool add_c_frames(struct mixing *mixing)
 
 static void find_ruby_frames(struct mixing *mixing)
 {
+    if (VM.is_1_8) {
+        if (ruby18_runs_here() && !during_gc())
+            mixing->ruby18 = ruby18_innermost();
+        return;
+    }
     /* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
-    if (!VM.is_1_8 && !control.learned.checks_passed && control.learned.route == ROUTE_CHECKING &&
+    if (!control.learned.checks_passed && control.learned.route == ROUTE_CHECKING &&
         may_call_ruby())
         layout_check();
-    uint64_t context = VM.is_1_8 ? 0 : running_context();
+    uint64_t context = running_context();
     if (!context || !objects_are_still())
         return;
     mixing->ruby_frame = innermost_frame(context);
@@ -219,6 +235,7 @@ uint32_t mixed_stack_take(void)
         add_gap(&mixing);
     while (has_ruby_frame(&mixing))
         add_ruby_frame(&mixing);
+    add_ruby18_frames_below(&mixing, UINT64_MAX);
     if (mixing.lane != LANE_SHARED)
         lane_leave(mixing.lane);
     uint32_t stack = intern_stack(&mixing);

@@ -26,6 +26,16 @@ class Ruby18TracersTest < IntegrationTestCase
     assert_nil report(target.pid)['warnings']
   end
 
+  on_rubies 'native_stacks_have_ruby_frames', ALL do |ruby|
+    target = start_commanded(ruby)
+    memprof!('attach', target.pid, '--native')
+    perform target, *[:buffers] * 20
+    frames = report(target.pid, '--native')['native'].max_by { _1['allocated_bytes'] }['frames']
+    assert_equal ['String#*', 'Object#buffers', 'Integer#times'].map { [_1, line_of(SCRIPT, :buffers)] },
+                 frames.select { _1['file']&.end_with?('.rb') }.first(3).map { _1.values_at('method', 'line') }
+    assert_operator frames.index { _1['method'] == '<main>' }, :<, frames.index { _1['method'].include?('libc_start') } || 1000
+  end
+
   private
 
   def traced(target, tracer) = report(target.pid)['tracers'][tracer]
