@@ -18,6 +18,7 @@ GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
     if (ruby_find_vm_loop(vm, &loop))
         setup->vm_loop =
             (struct linked_range){vm->module->bias + loop.start, loop.end - loop.start};
+    setup->program_entry = process_auxv(vm->process, AT_ENTRY);
     if (!fault_is_set("no-find-object"))
         setup->find_object = imports_resolve(linker, "_dl_find_object");
 

@@ -10,6 +10,8 @@
 #define LONGEST_NAME 1024
 #define MOST_VARIABLES 4096
 #define MOST_ANCESTORS 1024
+#define VM_WORDS 128
+#define SHAPE_VARIABLE 1
 #define T_STRING 0x05
 #define STRING_ELSEWHERE (1U << 13)
 
@@ -85,7 +87,7 @@ static GArray *read_table(const struct ruby_vm *vm, uint64_t address)
     else if (version_traits(vm->series).has_open_tables)
         add_packed_variables(vm, table[6] + WORD, table[5], variables);
     else if (table[2] & 1)
-        add_packed_variables(vm, table[3], table[4], variables);
+        add_packed_variables(vm, table[3] + WORD, table[4], variables);
     else
         add_chained_variables(vm, table[3], table[1], variables);
     return variables;
@@ -135,8 +137,61 @@ static bool learn_route(const struct ruby_vm *vm, struct route *route)
     return false;
 }
 
+struct shape {
+    uint64_t edges;
+    uint64_t key;
+    uint32_t variables;
+    uint32_t capacity;
+    uint32_t type;
+    uint32_t parent;
+};
+
+static uint64_t find_shapes(const struct ruby_vm *vm)
+{
+    uint64_t state = word_at(vm, ruby_vm_variable(vm, "ruby_current_vm_ptr"));
+    for (uint64_t member = 0; member < VM_WORDS; member++) {
+        /* The VM has the list, and then the same address as that of the root. */
+        uint64_t list = word_at(vm, state + member * WORD);
+        struct shape root;
+        if (list == word_at(vm, state + (member + 1) * WORD) &&
+            process_peek(vm->process, list, &root, sizeof(root)) && root.parent == UINT32_MAX)
+            return list;
+    }
+    return 0;
+}
+
+/* With `*key` 0, finds the key of the first variable instead. Gives the index, or -1. */
+static int64_t index_by_shape(const struct ruby_vm *vm, uint64_t shapes, VALUE klass, uint64_t *key)
+{
+    struct shape shape = {.parent = (uint32_t)(word_at(vm, klass) >> 32)};
+    for (int depth = 0;
+         depth < MOST_VARIABLES && shape.parent != UINT32_MAX &&
+         process_peek(vm->process, shapes + shape.parent * sizeof(shape), &shape, sizeof(shape));
+         depth++) {
+        if ((uint8_t)shape.type == SHAPE_VARIABLE && (*key ? shape.key == *key : shape.variables == 1)) {
+            *key = shape.key;
+            return shape.variables - 1;
+        }
+    }
+    return -1;
+}
+
+/* In Ruby 3.2 the name is one of an array of variables, and the class's shape says which. */
+static char *name_by_shape(const struct ruby_vm *vm, VALUE klass, const struct route *route)
+{
+    uint64_t shapes = find_shapes(vm), key = 0;
+    VALUE known = word_at(vm, ruby_vm_variable(vm, KNOWN_CLASS));
+    if (!shapes || index_by_shape(vm, shapes, known, &key) < 0)
+        return NULL;
+    int64_t index = index_by_shape(vm, shapes, klass, &key);
+    uint64_t variables = word_at(vm, klass + route->member);
+    return index < 0 ? NULL : string_at(vm, word_at(vm, variables + (uint64_t)index * WORD));
+}
+
 static char *name_by_route(const struct ruby_vm *vm, VALUE klass, const struct route *route)
 {
+    if (route->loads && !route->key)
+        return name_by_shape(vm, klass, route);
     uint64_t end = follow(vm, klass, route);
     if (!route->key)
         return string_at(vm, end);

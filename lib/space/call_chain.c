@@ -1,5 +1,7 @@
 #include "space/call_chain.h"
 
+#include <elf.h>
+
 #include "agent/unwind/step.h"
 #include "inject/area.h"
 #include "process/hold.h"
@@ -198,7 +200,7 @@ struct error *call_chain_read(const struct address_space *space, pid_t thread,
 {
     g_autofree struct thread_copy *copy = g_new0(struct thread_copy, 1);
     copy->memory = (struct unwind_memory){read_stack, read_code, space->vm->module->header,
-                                          ruby_vm_end(space->vm)};
+                                          ruby_vm_end(space->vm), process_auxv(space->process, AT_ENTRY)};
     copy->space = space;
     copy->thread = thread;
     SCOPED(call_chain) chain = g_new0(struct call_chain, 1);

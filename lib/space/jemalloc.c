@@ -16,6 +16,7 @@
 #define ENTRY_EXTENT_MASK 0x0000ffffffffffc0ULL
 #define ENTRY_CLASS_SHIFT 48
 #define ENTRY_IS_SLAB 1U
+#define ENTRY_STATE 0x1cU /* 0 if it is active, and before 5.3 */
 #define CLASS_BITS 8
 #define FREE_COUNT_BITS 10
 #define ARENA_BITS 12
@@ -134,6 +135,11 @@ static const struct found_extent *found_at(const GArray *found, guint index)
     return &g_array_index(found, struct found_extent, index);
 }
 
+static bool is_active_slab(const struct found_extent *found)
+{
+    return (found->entry & (ENTRY_IS_SLAB | ENTRY_STATE)) == ENTRY_IS_SLAB;
+}
+
 /* The leaf has the size class of a slab too, so the right layout is the one that agrees. */
 static const struct bit_layout *choose_layout(const GArray *found)
 {
@@ -141,7 +147,7 @@ static const struct bit_layout *choose_layout(const GArray *found)
         uint64_t slabs = 0, agreeing = 0;
         for (guint at = 0; at < found->len; at++) {
             const struct found_extent *slab = found_at(found, at);
-            if (!(slab->entry & ENTRY_IS_SLAB))
+            if (!is_active_slab(slab))
                 continue;
             slabs++;
             agreeing += bit_field(slab->extent.bits, bit_layouts[i].class_shift, CLASS_BITS) ==
@@ -161,7 +167,7 @@ static unsigned choose_quantum(const GArray *found)
         for (guint at = 0; at < found->len; at++) {
             const struct found_extent *slab = found_at(found, at);
             uint64_t class = slab->entry >> ENTRY_CLASS_SHIFT;
-            if (!(slab->entry & ENTRY_IS_SLAB) || class >= SIZE_CLASSES)
+            if (!is_active_slab(slab) || class >= SIZE_CLASSES)
                 continue;
             slabs++;
             misfits += slab->extent.size % class_size(class, quantum) != 0;
@@ -204,7 +210,7 @@ static void add_extent(const struct malloc_search *search, const struct found_ex
     if (state != EXTENT_ACTIVE || class >= SIZE_CLASSES)
         return;
     uint64_t used = MIN(class_size(class, quantum), extent.size);
-    if (found->entry & ENTRY_IS_SLAB) {
+    if (is_active_slab(found)) {
         uint64_t unused = bit_field(extent.bits, layout->class_shift + CLASS_BITS, FREE_COUNT_BITS);
         used = extent.size - MIN(unused * used, extent.size);
     }

@@ -13,6 +13,7 @@
 struct native_setup {
     uint32_t interval; /* in bytes; 0 lets the agent choose */
     uint32_t unused;
+    uint64_t program_entry;
     uint64_t find_object;        /* _dl_find_object(), or 0 */
     struct linked_range vm_loop; /* vm_exec(), which is entered once for each run of Ruby frames */
     struct linked_range allocator; /* the module with malloc(), unless that is Ruby's own */

@@ -56,7 +56,7 @@ static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *
 
 void c_walk_begin(struct c_walk *walk, struct unwind_frame innermost)
 {
-    *walk = (struct c_walk){.memory = {read_stack, read_code, VM.image_start, VM.image_end},
+    *walk = (struct c_walk){.memory = {read_stack, read_code, VM.image_start, VM.image_end, control.native.program_entry},
                             .next = innermost,
                             .stack_start = innermost.sp,
                             .readable_page = innermost.sp / PAGE};

@@ -231,7 +231,9 @@ uint32_t mixed_stack_take(void)
         return STACK_LOST;
     struct mixing mixing = {.frames = workspace->frames, .lane = LANE_SHARED};
     find_ruby_frames(&mixing);
-    if (!add_c_frames(&mixing))
+    bool has_ruby_frames = has_ruby_frame(&mixing);
+    /* Beyond the outermost Ruby frame there is only the start of a thread or a Fiber to miss. */
+    if (!add_c_frames(&mixing) && (!has_ruby_frames || has_ruby_frame(&mixing)))
         add_gap(&mixing);
     while (has_ruby_frame(&mixing))
         add_ruby_frame(&mixing);

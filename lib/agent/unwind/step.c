@@ -3,6 +3,7 @@
 #include "unwind_arch.h"
 
 #define WORD sizeof(uint64_t)
+#define LONGEST_ENTRY_CODE 64
 #define LARGEST_JIT_FRAME 1024
 /* YJIT's entry pushes three registers, and a call may add all that it has to keep. */
 #define JIT_WORDS_SEARCHED 64
@@ -64,6 +65,9 @@ enum unwind_result unwind_stub(struct unwind_memory *memory, struct unwind_frame
 
 enum unwind_result unwind_by_frame_pointer(struct unwind_memory *memory, struct unwind_frame *frame)
 {
+    /* Older linkers give _start no table. */
+    if (frame->pc - memory->program_entry < LONGEST_ENTRY_CODE)
+        return UNWIND_OUTERMOST;
     uint64_t saved = frame->fp, outer, pc, before;
     if (!frame->fp_known || saved < frame->sp || !memory->read_stack(memory, saved, &outer) ||
         !memory->read_stack(memory, saved + WORD, &pc) ||

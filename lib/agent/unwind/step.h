@@ -22,6 +22,7 @@ struct unwind_memory {
     bool (*read_code)(struct unwind_memory *memory, uint64_t address, uint64_t *word);
     uint64_t interpreter_start;
     uint64_t interpreter_end;
+    uint64_t program_entry;
 };
 
 enum unwind_result {

@@ -41,6 +41,7 @@ def address_of(object)
 end
 
 $stdout.sync = true
+require ARGV.first if ARGV.first
 puts 'ready'
 while (line = $stdin.gets)
   puts eval(line, TOPLEVEL_BINDING).inspect

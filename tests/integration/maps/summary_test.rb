@@ -1,0 +1,143 @@
+require_relative '../support/native'
+require_relative '../support/on_request'
+require 'yaml'
+
+class MapsSummaryTest < IntegrationTestCase
+  include Native
+  include OnRequest
+
+  SIZES = %w[size_bytes rss_bytes pss_bytes private_bytes swap_bytes].freeze
+
+  def kinds(result, key = 'rss_bytes') = result['summary'].to_h { _1.values_at('kind', key) }
+
+  def kilobytes(target, file, *fields)
+    text = File.read("/proc/#{target.pid}/#{file}")
+    fields.sum { text[/^#{_1}:\s+(\d+)/, 1].to_i * 1024 }
+  end
+
+  on_rubies :it_adds_up_and_counts_the_heap, Rubies::EACH_BUILD do |ruby|
+    target = start_driver(ruby)
+    target.ask('$kept = Array.new(100_000) { |i| [i] }; GC.start; GC.disable')
+    live, available, pages = value(target, 'GC.stat.values_at(:heap_live_slots, :heap_available_slots, :heap_allocated_pages)')
+    await_idle(target)
+    result = maps(target, '--regions', '--protections')
+    assert_equal [kilobytes(target, 'status', 'VmSize'), kilobytes(target, 'smaps_rollup', 'Rss')],
+                 result['total'].values_at('size_bytes', 'rss_bytes')
+    %w[summary regions protections].product(SIZES) do |list, size|
+      assert_equal result['total'][size], result[list].sum { _1[size] }, "#{size} of #{list}"
+    end
+    result['regions'].each { assert_operator _1['rss_bytes'], :<=, _1['size_bytes'], _1 }
+
+    heap = result['ruby_heap']
+    assert_in_delta live, heap['live_slots'], 100
+    assert_in_epsilon available, heap['live_slots'] + heap['free_slots'], 0.02
+    assert_includes [16_384, 65_536], kinds(result, 'size_bytes')['ruby_heap'].fdiv(pages).round
+    assert_operator kinds(result)['ruby_heap'], :>=, heap['live_bytes']
+    unknown = result['regions'].select { _1['kind'] == 'other' && _1['name'] != 'transient heap' }
+    assert_operator unknown.sum { _1['rss_bytes'] }, :<, 512 * 1024
+    refute_includes result, 'warnings'
+  end
+
+  on_rubies :glibcs_figures_are_its_own, NEWEST do |ruby|
+    target = start_driver(ruby)
+    assert_empty maps(target)['findings']
+    target.ask('GC.disable; Leaky.leak(3, 40 * MEGABYTE); Leaky.fragment(100 * MEGABYTE)')
+    in_use, held = value(target, '[Leaky.malloc_in_use, Leaky.malloc_held]')
+    result = maps(target, '--arenas')
+    assert_equal ['glibc', false, true], result['malloc'].values_at('allocator', 'approximate', 'fragmented')
+    assert_in_delta in_use, result['malloc']['in_use_bytes'], 32_768
+    assert_in_delta held, result['malloc']['held_bytes'], 262_144
+    holed = result['arenas'].max_by { _1['rss_bytes'] }
+    assert_match(/\Aarena [1-9]/, holed['name'])
+    assert_in_epsilon 100 * MEGABYTE, holed['rss_bytes'], 0.02
+    assert_in_epsilon 100 * MEGABYTE / 16, holed['in_use_bytes'], 0.05
+    assert_operator result['arenas'].find { _1['name'] == 'large blocks' }['held_bytes'], :>=, 120 * MEGABYTE
+    assert_match(/^malloc fragmentation is the likely cause of 9\d\.\d MiB/, memprof!('maps', target.pid).out)
+  end
+
+  def test_jemallocs_figures_are_its_own
+    target = start_driver(env: { 'LD_PRELOAD' => JEMALLOC, 'MALLOC_CONF' => 'dirty_decay_ms:-1,tcache:false' })
+    target.ask('GC.disable; Leaky.leak(50_000, 300); Leaky.leak(3, 5 * MEGABYTE); Leaky.fragment(100 * MEGABYTE)')
+    in_use = value(target, 'Leaky.malloc_in_use')
+    result = maps(target, '--arenas')
+    assert_equal ['jemalloc', true], result['malloc'].values_at('allocator', 'fragmented')
+    assert_in_epsilon in_use, result['malloc']['in_use_bytes'], 0.005
+    assert_operator result['malloc']['held_bytes'], :>, in_use + (90 * MEGABYTE)
+    assert_operator result['arenas'].size, :>=, 2
+    assert_operator kinds(result)['other'], :<, 5 * MEGABYTE
+  end
+
+  def test_a_ruby_heap_with_few_survivors_is_called_fragmented
+    target = start_driver
+    target.ask('all = Array.new(600_000) { Object.new }; $kept = all.each_slice(100).map(&:first); all.clear; GC.start')
+    result = maps(target)
+    assert result['ruby_heap']['fragmented']
+    assert_match(/\ARuby heap fragmentation is the likely cause.*GC\.compact/, result['findings'].last)
+  end
+
+  on_rubies :stacks_files_jit_code_and_memprof, Rubies::OLDEST_AND_NEWEST do |ruby|
+    target = start_driver(ruby)
+    before = kinds(maps(target), 'size_bytes')
+    assert_equal 0, before['memprof']
+    target.ask('$threads = Array.new(3) { Thread.new { sleep } }; $fibers = Array.new(10) { Fiber.new { Fiber.yield } }' \
+               '.each(&:resume); Thread.pass until $threads.all?(&:stop?); 9.times { widget }')
+    memprof!('attach', target.pid, '--max-memory', '32M')
+    result = maps(target, '--regions')
+    after = kinds(result, 'size_bytes')
+    names = result['regions'].select { _1['kind'] == 'stack' }.map { _1['name'] }
+    assert_empty Dir.children("/proc/#{target.pid}/task").map { "thread #{_1}" } - names
+    assert_operator names.count('Fiber or spare stack'), :>=, 10
+    assert_equal 32 * MEGABYTE, after['memprof']
+    assert_equal ruby.yjit?, kinds(result)['jit'].positive?
+    assert_in_delta before['other'], after['other'], MEGABYTE
+  end
+
+  def test_modules
+    target = start_driver
+    result = YAML.safe_load(memprof!('maps', target.pid, '--format', 'yaml').out)
+    base = File.foreach("/proc/#{target.pid}/maps").find { _1.include?(extension) }.hex
+    id = `readelf -n #{extension}`[/Build ID: (\h+)/, 1]
+    assert_includes result['modules'], { 'path' => extension, 'base' => hex(base), 'build_id' => id, 'symbols' => 'dwarf' }
+    assert_equal 'dynsym', result['modules'].find { _1['path'].include?('libruby') }['symbols']
+    assert_equal %w[ruby_heap malloc image mapped_file stack jit memprof other], kinds(result).keys
+    text = memprof!('maps', target.pid, '--modules', '--regions', '--arenas', '--protections').out
+    [/^ *#{hex(base)} +dwarf +#{id} +#{extension}$/, /^ *#{hex(base)} +r--p .* image #{extension}$/, / arena 0$/,
+     / r-xp$/, /^Ruby heap +[\d,]+ live slots/].each { assert_match _1, text }
+  end
+
+  def test_it_neither_changes_nor_wakes_the_process
+    target = start_driver
+    switches = -> { File.read("/proc/#{target.pid}/status").scan(/ctxt_switches:\s+(\d+)/) }
+    assert_untouched(target) do
+      before = switches.call
+      maps(target, '--regions')
+      assert_equal before, switches.call
+    end
+  end
+
+  def test_a_busy_process
+    target = start_driver
+    target.tell('Thread.new { Leaky.trade_blocks(1 << 40) }; puts 1; loop { Array.new(50_000) { "x" * 100 } }')
+    target.read_line
+    3.times do
+      result = maps(target)
+      assert_equal result['total']['rss_bytes'], kinds(result).values.sum
+      assert_includes 1..result['malloc']['held_bytes'], result['malloc']['in_use_bytes']
+      assert_operator result['ruby_heap']['live_slots'], :>, 5000
+    end
+  end
+
+  on_rubies :another_malloc_is_said_to_be_unknown, Rubies::OTHER_BUILDS.select { _1.name == 'musl' } do |ruby|
+    result = maps(start_driver(ruby))
+    assert_nil result['malloc']
+    assert_match(/cannot read the malloc in .*musl/, result['warnings'].join)
+  end
+
+  def test_errors
+    target = start_driver
+    assert_fails 'is not an address', 'maps', target.pid, 'String', status: 2
+    assert_fails 'leave out the address', 'maps', target.pid, '0x1000', '--arenas', status: 2
+    assert_fails 'nothing is mapped at 0x10 ', 'maps', target.pid, '0x10'
+    assert_fails 'is not Ruby', 'maps', start(['sh', '-c', 'echo ready; read line']).pid
+  end
+end
