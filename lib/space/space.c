@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "arch_copy.h"
+#include "base/cursor.h"
 #include "inject/area.h"
 #include "process/memory.h"
 #include "ruby/versions.h"
@@ -22,8 +24,22 @@ static struct region_use named_use(enum region_kind kind, const char *name)
     return (struct region_use){kind, g_intern_string(name), 0};
 }
 
+/* A snapshot leaves a page of data and a page of code. */
+static void claim_launchers(const struct survey *survey)
+{
+    const struct address_space *space = survey->space;
+    for (guint i = 0; i < space->maps->len; i++) {
+        const struct mapping *mapping = &g_array_index(space->maps, struct mapping, i);
+        if (mapping->executable && !mapping->inode &&
+            process_word(space->process, mapping->start) == cursor_u64(&(struct cursor){launcher_code, sizeof(uint64_t), false}))
+            claims_add(survey->claims, mapping->start - PAGE_BYTES, mapping->start + PAGE_BYTES,
+                       named_use(KIND_MEMPROF, "snapshots"));
+    }
+}
+
 static void claim_own(const struct survey *survey)
 {
+    claim_launchers(survey);
     const GArray *areas = survey->space->areas;
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);

@@ -4,6 +4,7 @@
 #
 #   churn COUNT   objects that die at once
 #   retain COUNT  objects that stay alive
+#   malloc SIZE COUNT  Strings that each take a block of that size, and die at once
 #   collect       a full GC
 #   load|start|stop PEER
 
@@ -39,13 +40,18 @@ def retain(count)
   nanoseconds_each(count) { count.times { RETAINED << Object.new } }
 end
 
+def call_malloc(size, count)
+  nanoseconds_each(count) { count.times { ' ' * size } }
+end
+
 $stdout.sync = true
 puts 'ready'
 while (line = $stdin.gets)
-  verb, argument = line.split
+  verb, argument, count = line.split
   puts case verb
        when 'churn' then churn(Integer(argument))
        when 'retain' then retain(Integer(argument))
+       when 'malloc' then call_malloc(Integer(argument), Integer(count))
        when 'collect' then GC.start
        else Peers.command(verb, argument)
        end

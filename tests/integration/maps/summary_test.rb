@@ -92,6 +92,14 @@ class MapsSummaryTest < IntegrationTestCase
     assert_in_delta before['other'], after['other'], MEGABYTE
   end
 
+  def test_what_a_snapshot_leaves_is_memprofs
+    target = start_driver
+    memprof!('dump', target.pid, '-o', File.join(folder, 'heap.json'))
+    result = maps(target, '--regions')
+    assert_equal 8192, result['regions'].select { _1['name'] == 'snapshots' }.sum { _1['size_bytes'] }
+    assert_equal 0, kinds(result, 'size_bytes')['jit']
+  end
+
   def test_modules
     target = start_driver
     result = YAML.safe_load(memprof!('maps', target.pid, '--format', 'yaml').out)

@@ -81,7 +81,8 @@ module Native
       else
         # gdb prefers glibc's internal aliases.
         assert_match(/\A(__GI_)?_*(libc_)?#{Regexp.escape(ours['method'].sub(/\A_+(libc_)?/, ''))}/, theirs['name'])
-        assert_equal theirs['line'], ours['line'].to_i, ours
+        # Of a statement on two lines, gdb gives the first, and memprof that of the call.
+        assert_includes 0..1, ours['line'].to_i - theirs['line'], ours
       end
     end
   end
