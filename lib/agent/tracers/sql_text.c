@@ -16,6 +16,7 @@ struct scanner {
     bool is_cut;
     bool wants_space;
     bool after_in;        /* the last word was IN */
+    bool has_rows; /* VALUES has been seen */
     uint32_t list_start;  /* in the parenthesis after it, while that has only values; else 0 */
     uint32_t group_start; /* of the latest parenthesis */
     uint32_t sure_length; /* before a string that a server's setting could end elsewhere; or 0 */
@@ -208,13 +209,14 @@ static void scan_other(struct scanner *scanner)
         } while ((is_in_word(c) && is_in_word(ahead(scanner, 0))) ||
                  (c == '?' && is_digit(ahead(scanner, 0))));
     }
-    scanner->after_in =
-        scanner->at - start == 2 && to_lower(c) == 'i' && to_lower(scanner->sql[start + 1]) == 'n';
+    struct label word = {scanner->sql + start, (uint32_t)(scanner->at - start)};
+    scanner->after_in = label_is(word, "in");
+    scanner->has_rows |= label_is(word, "values");
     if (c != ',')
         scanner->list_start = c == '(' && was_after_in ? scanner->length : 0;
     if (c == '(' && !scanner->is_cut)
         scanner->group_start = scanner->length - 1;
-    if (c == ')' && !scanner->is_cut)
+    if (c == ')' && scanner->has_rows && !scanner->is_cut)
         drop_repeated_group(scanner);
 }
 

@@ -5,14 +5,6 @@
 
 #define LONGEST_CHAIN 256
 
-struct label label_of(const char *text)
-{
-    uint32_t length = 0;
-    while (length < LONGEST_LABEL && text[length])
-        length++;
-    return (struct label){text, length};
-}
-
 static bool is_same(const struct tally *tally, const struct tally *key, const char *label)
 {
     uint64_t start = tally->label;

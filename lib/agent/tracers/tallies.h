@@ -9,7 +9,13 @@ struct label {
 };
 
 /* Of at most LONGEST_LABEL bytes of a C string. */
-struct label label_of(const char *text);
+static inline struct label label_of(const char *text)
+{
+    uint32_t length = 0;
+    while (length < LONGEST_LABEL && text[length])
+        length++;
+    return (struct label){text, length};
+}
 
 /* Finds or adds it. If there is no room, gives the one that stands for the rest of that table. */
 uint32_t tally_at_line(enum tally_table table, struct label label, int32_t line);

@@ -3,20 +3,6 @@
 #define MOST_DIGITS 15
 #define LONGEST_WORD 32
 
-bool label_starts_with(struct label label, const char *prefix)
-{
-    for (uint32_t i = 0; prefix[i]; i++) {
-        if (i >= label.length || to_lower(label.bytes[i]) != prefix[i])
-            return false;
-    }
-    return true;
-}
-
-bool label_is(struct label label, const char *word)
-{
-    return label_starts_with(label, word) && label.length == label_of(word).length;
-}
-
 struct label label_take_word(struct label *rest)
 {
     while (rest->length && *rest->bytes == ' ')

@@ -34,8 +34,20 @@ static inline struct label label_from(struct label label, uint32_t offset)
 }
 
 /* Whatever the case of `label`. `prefix` is in lower case. */
-bool label_starts_with(struct label label, const char *prefix);
-bool label_is(struct label label, const char *word);
+static inline bool label_starts_with(struct label label, const char *prefix)
+{
+    for (uint32_t i = 0; prefix[i]; i++) {
+        if (i >= label.length || to_lower(label.bytes[i]) != prefix[i])
+            return false;
+    }
+    return true;
+}
+
+static inline bool label_is(struct label label, const char *word)
+{
+    return label_starts_with(label, word) && label.length == label_of(word).length;
+}
+
 /* Takes the next word, and the spaces before it, off the front. Empty at the end. */
 struct label label_take_word(struct label *rest);
 /* The number that it starts with, or -1. */

@@ -38,7 +38,7 @@ class TracersTest < FaultTestCase
     trace('all')
     assert_equal 'done', evaluate('finish[1]')
     # That read began in another recording, so only the command's can be in this one.
-    assert_includes [nil, "#{'finish[1]'.dump}\n".size], traced('fd').dig('read', 'actual')
+    assert_includes [0, "#{'finish[1]'.dump}\n".size], column(traced('fd')['files'], 'file', 'read_bytes')['(pipe)']
     memprof!('detach', target.pid)
     assert_equal 'done', evaluate('finish[2]')
     assert_predicate target.finish, :success?
