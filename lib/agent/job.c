@@ -2,6 +2,7 @@
 
 #include "agent/names.h"
 #include "agent/tables.h"
+#include "agent/tracers/tracer.h"
 #include "agent/vm_count.h"
 
 static void name_c_methods(void)
@@ -31,6 +32,8 @@ static void job_run(void *unused)
         vm_count_prepare();
     if (control.gate)
         name_c_methods();
+    if (control.gate)
+        modules_catch_up();
 }
 
 void job_request(void)

@@ -6,24 +6,21 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "inject/native_setup.h"
 #include "inject/placement.h"
 #include "inject/shared_memory.h"
 #include "inject/slack.h"
+#include "inject/tracer_setup.h"
 #include "process/memory.h"
 #include "process/seccomp.h"
 #include "process/signal_frames.h"
 
 struct work {
-    const GArray *native_modules; /* NULL without --native */
     struct plan *plan;
     struct installation *installation;
     GArray *placements;
     GArray *slacks;
     struct seccomp_check seccomp;
-    struct seccomp_check tracers_seccomp;
-    struct seccomp_check optional_seccomp;
-    struct import_plan imports;
+    struct tracer_setup *tracers;
     struct area area;
 };
 
@@ -129,33 +126,6 @@ static struct error *apply_patches(struct hold *hold, const struct hook_code *co
     return NULL;
 }
 
-static struct error *start_tracers(const struct hold *hold, struct work *work)
-{
-    struct installation *installation = work->installation;
-    uint64_t control = work->area.address + AREA_CONTROL;
-    TRY(import_hooks_apply(hold->process, work->area.address, &work->imports));
-    struct trace_readings *readings = &installation->readings;
-    readings->on |= installation->tracing.on & TRACER_PARTS;
-    readings->hooked = work->imports.hooked;
-    readings->missed = work->imports.missed;
-    uint64_t header = tables_plan(installation->max_memory, 0).geometry.traces.header;
-    if (!file_pwrite(installation->shared_fd, header, readings, sizeof(*readings)))
-        return error_from_errno("cannot write to the shared memory");
-
-    if (work->native_modules)
-        TRY(native_tables_start(installation->shared_fd, installation->max_memory, work->plan->vm,
-                                &installation->native, work->native_modules));
-    TRY(process_write(hold->process, control + offsetof(struct agent_control, native),
-                      &installation->native, sizeof(installation->native)));
-
-    /* Which fast path will do depends on the tracers. */
-    uint8_t fast = FAST_NONE;
-    TRY(process_write(hold->process, control + offsetof(struct agent_control, learned.fast), &fast,
-                      sizeof(fast)));
-    return process_write(hold->process, control + offsetof(struct agent_control, tracing),
-                         &installation->tracing, sizeof(installation->tracing));
-}
-
 static struct error *open_gate(const struct hold *hold, const struct work *work)
 {
     const struct installation *installation = work->installation;
@@ -179,16 +149,8 @@ static struct error *start_recording(struct hold *hold, struct work *work,
 {
     TRY(shared_memory_create(hold, &work->area, &work->installation->shared_fd));
     TRY(apply_patches(hold, code, &work->area));
-    TRY(start_tracers(hold, work));
+    TRY(tracer_setup_apply(work->tracers, hold, work->area.address));
     return open_gate(hold, work);
-}
-
-static struct error *check_all_threads(const struct hold *hold, const struct seccomp_check *check)
-{
-    for (guint i = 0; check->filtered && !check->tried_by_twin && i < hold->threads->len; i++)
-        TRY(seccomp_check_thread(check, hold->process,
-                                 g_array_index(hold->threads, struct held_thread, i).id));
-    return NULL;
 }
 
 static struct error *install_held(struct hold *hold, void *context)
@@ -196,9 +158,7 @@ static struct error *install_held(struct hold *hold, void *context)
     struct work *work = context;
     struct installation *installation = work->installation;
     TRY(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id));
-    TRY(check_all_threads(hold, &work->tracers_seccomp));
-    if (!succeeded(check_all_threads(hold, &work->optional_seccomp)))
-        installation->tracing.on &= ~(uint32_t)TRACER_GETRUSAGE;
+    TRY(tracer_setup_check(work->tracers, hold));
     TRY(remove_leftovers(hold, work));
     const struct placement *placement;
     TRY(placement_choose(hold, work->placements, &placement));
@@ -238,22 +198,11 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
 
     struct call_list all = {0};
     list_all_calls(plan, installation->max_memory, &all);
-    struct tracing *tracing = &installation->tracing;
-    struct call_list needed = {0};
-    struct call_list optional = {0};
-    calls_of_tracers(&needed, tracing->on & ~(uint32_t)TRACER_GETRUSAGE, plan->vm->module->header);
-    calls_of_tracers(&optional, tracing->on & TRACER_GETRUSAGE, 0);
     if (!installation->ignore_seccomp)
         TRY(seccomp_check_begin(plan->process, all.calls, all.count, &work->seccomp));
-    if (!installation->ignore_seccomp && needed.count)
-        TRY(seccomp_check_begin(plan->process, needed.calls, needed.count, &work->tracers_seccomp));
-    if (optional.count && !succeeded(seccomp_check_begin(plan->process, optional.calls,
-                                                         optional.count, &work->optional_seccomp)))
-        tracing->on &= ~(uint32_t)TRACER_GETRUSAGE;
-    g_autoptr(GArray) slots = work->imports.slots = import_hooks_plan(plan->vm, tracing);
-    g_autoptr(GArray) native_modules =
-        tracing->on & TRACER_NATIVE ? native_setup_plan(plan->vm, &installation->native) : NULL;
-    work->native_modules = native_modules;
+    SCOPED(tracer_setup) tracers = NULL;
+    TRY(tracer_setup_create(plan->vm, installation, &tracers));
+    work->tracers = tracers;
 
     /* The process can take the chosen address between the reading of its maps and the hold. */
     struct error *error = place_and_install(work);
@@ -263,6 +212,7 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
     }
     TRY(error);
     installation->area = work->area.address;
+    tracer_setup_catch_up(tracers);
     /* Only now is it known how long the hold took. This page was written before, so this works. */
     (void)!file_pwrite(installation->shared_fd, 0, &installation->session,
                        sizeof(installation->session));

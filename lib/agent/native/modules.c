@@ -52,7 +52,8 @@ bool native_module_check(uint32_t index, struct module_parts *parts)
     struct native_module *module = native_module_at(index);
     if (!is_logged_as_loaded(module))
         return false;
-    struct linker linker = {.peek = peek};
+    struct linker linker = {0};
+    linker.peek = peek;
     struct module_place place = {module->bias, module->headers, module->header_count};
     if (place.header_count && place.header_count <= NATIVE_MOST_HEADERS &&
         is_readable(place.headers, place.header_count * sizeof(Elf64_Phdr)) &&

@@ -54,6 +54,7 @@ struct tracing {
     uint32_t on;          /* enum tracer_bits */
     uint32_t context_tag; /* the offset of the context's innermost jump buffer, or 0 */
     struct gc_layout gc;
+    bool modules_changed; /* between the host's search for slots and its hold */
     uint64_t clock_gettime;
     uint64_t dl_iterate_phdr;
     uint64_t dladdr;

@@ -129,7 +129,10 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
         native_module_note(
             (struct module_place){loaded->bias, loaded->headers, loaded->header_count},
             loaded->path);
-    struct linker linker = {peek, each_module};
+    /* An initialiser could be compiled to data, which would need relocating. */
+    struct linker linker;
+    linker.peek = peek;
+    linker.each_module = each_module;
     struct linked_module module;
     if (linked_module_read(&linker, loaded->bias, loaded->headers, loaded->header_count, &module))
         imports_find(&linker, &module, TRACING.on & TRACERS_OF_ALL_MODULES, hook_slot, NULL);
@@ -137,9 +140,8 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
     return 0;
 }
 
-void modules_on_lookup(struct hooked_call *call)
+static void hook_new_modules(void)
 {
-    (void)call;
     for (int i = 0; i < ATTEMPTS && control.gate && TRACING.dl_iterate_phdr && TRACING.dladdr;
          i++) {
         struct pass pass = {0};
@@ -158,4 +160,16 @@ void modules_on_lookup(struct hooked_call *call)
             ATOMIC_STORE(trace_scratch()->hooking_modules, false);
         }
     }
+}
+
+void modules_on_lookup(struct hooked_call *call)
+{
+    (void)call;
+    hook_new_modules();
+}
+
+void modules_catch_up(void)
+{
+    if (__atomic_exchange_n(&TRACING.modules_changed, false, __ATOMIC_ACQ_REL))
+        hook_new_modules();
 }

@@ -1,6 +1,7 @@
 #include "agent/tracers/tracer.h"
 
 #include "agent/entries.h"
+#include "agent/job.h"
 
 _Static_assert(offsetof(struct agent_control, gate) == 0 && sizeof(struct binding) == 32 &&
                    BINDING_COUNT == 256 && offsetof(struct hooked_call, return_address) == 88,
@@ -51,6 +52,8 @@ void trace_crowded(uint32_t tracers)
 
 void tracers_tick(bool exiting)
 {
+    if (TRACING.modules_changed && !exiting)
+        job_request();
     if (tracing(TRACER_GC))
         gc_tick();
     if (tracing(TRACERS_OF_HEAP))

@@ -88,6 +88,9 @@ void trace_crowded(uint32_t tracers);
 
 /* Runs now and then while the application allocates, and once more as the VM exits. */
 void tracers_tick(bool exiting);
+/* For the postponed job, which may take the loader's lock. */
+void modules_catch_up(void);
+
 void gc_tick(void);
 void threads_tick(void);
 void resources_tick(bool exiting);

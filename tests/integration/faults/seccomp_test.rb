@@ -38,6 +38,20 @@ class SeccompTest < ConfinedTestCase
     end
   end
 
+  { 'readlink' => 'fd', 'getpeername' => 'redis', 'getsockname' => 'requests', 'clock_gettime' => 'sqlite' }.each do |call, tracer|
+    as_root("kill_on_#{call}_refuses_the_#{tracer}_tracer", because: READS_FILTERS) do
+      target = start_filtered("kill:#{call}")
+      assert_refused target, /does not allow #{call},/, '--trace', tracer
+    end
+  end
+
+  as_root(:the_resources_tracer_does_without_getrusage, because: READS_FILTERS) do
+    target = start_filtered('kill:getrusage')
+    assert_works(target)
+    assert_match(/might not allow getrusage/, report(target.pid)['tracers']['resources']['notes'].first)
+    assert_exits_well target
+  end
+
   as_root(:every_filter_of_several_counts, because: READS_FILTERS) do
     target = start_filtered(HARMLESS)
     ['kill:memfd_create', HARMLESS].each { add_filter(target, _1) }

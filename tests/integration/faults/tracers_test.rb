@@ -65,6 +65,18 @@ class TracersTest < FaultTestCase
     execute('allocate(10); handle.close')
   end
 
+  as_each_user(:a_library_that_is_loaded_during_the_attach_is_hooked, [TestUser::PRESENT]) do
+    start_evaluator(ruby: QUICK_RUBY)
+    attach = memprof_in_background('attach', target.pid, '--trace', 'malloc', fault: 'freeze-after-planning')
+    assert_predicate await(attach, Process::WUNTRACED), :stopped?
+    execute("require '#{extension('native_calls')}'")
+    Process.kill(:CONT, attach)
+    assert_predicate await(attach), :success?
+    execute('Object.new')
+    execute('allocate(7)')
+    assert_equal 7, memalign_calls
+  end
+
   as_each_user(:a_forked_child_counts_only_once_it_is_attached) do
     start_evaluator("require '#{extension('native_calls')}'", ruby: QUICK_RUBY)
     code = code_of(target.pid)

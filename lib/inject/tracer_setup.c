@@ -1,0 +1,109 @@
+#include "inject/tracer_setup.h"
+
+#include "base/fault.h"
+#include "base/file.h"
+#include "inject/native_setup.h"
+#include "process/memory.h"
+
+#define OPTIONAL_PARTS ((uint32_t)TRACER_GETRUSAGE)
+
+static struct error *begin_check(const struct ruby_vm *vm, uint32_t tracers,
+                                 struct agent_calls *calls)
+{
+    calls_of_tracers(&calls->list, tracers, vm->module->header);
+    if (!calls->list.count)
+        return NULL;
+    return seccomp_check_begin(vm->process, calls->list.calls, calls->list.count, &calls->check);
+}
+
+struct error *tracer_setup_create(const struct ruby_vm *vm, struct installation *installation,
+                                  struct tracer_setup **result)
+{
+    SCOPED(tracer_setup) setup = g_new0(struct tracer_setup, 1);
+    setup->vm = vm;
+    setup->installation = installation;
+    struct tracing *tracing = &installation->tracing;
+    if (!installation->ignore_seccomp)
+        TRY(begin_check(vm, tracing->on & ~OPTIONAL_PARTS, &setup->needed));
+    if (!succeeded(begin_check(vm, tracing->on & OPTIONAL_PARTS, &setup->optional)))
+        tracing->on &= ~OPTIONAL_PARTS;
+
+    setup->imports.slots = import_hooks_plan(vm, tracing);
+    if (tracing->on & TRACER_NATIVE)
+        setup->native_modules = native_setup_plan(vm, &installation->native);
+    if (fault_is_set("freeze-after-planning"))
+        raise(SIGSTOP);
+    *result = g_steal_pointer(&setup);
+    return NULL;
+}
+
+static struct error *check_threads(const struct hold *hold, const struct seccomp_check *check)
+{
+    for (guint i = 0; check->filtered && !check->tried_by_twin && i < hold->threads->len; i++)
+        TRY(seccomp_check_thread(check, hold->process,
+                                 g_array_index(hold->threads, struct held_thread, i).id));
+    return NULL;
+}
+
+struct error *tracer_setup_check(struct tracer_setup *setup, const struct hold *hold)
+{
+    if (!succeeded(check_threads(hold, &setup->optional.check)))
+        setup->installation->tracing.on &= ~OPTIONAL_PARTS;
+    return check_threads(hold, &setup->needed.check);
+}
+
+#define WRITE_CONTROL(process, area, member, value)                                                \
+    process_write(process, (area) + AREA_CONTROL + offsetof(struct agent_control, member),         \
+                  &(value), sizeof(value))
+
+struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *hold, uint64_t area)
+{
+    struct installation *installation = setup->installation;
+    TRY(import_hooks_apply(hold->process, area, &setup->imports));
+    struct trace_readings *readings = &installation->readings;
+    readings->on |= installation->tracing.on & TRACER_PARTS;
+    readings->hooked = setup->imports.hooked;
+    readings->missed = setup->imports.missed;
+    uint64_t header = tables_plan(installation->max_memory, 0).geometry.traces.header;
+    if (!file_pwrite(installation->shared_fd, header, readings, sizeof(*readings)))
+        return error_from_errno("cannot write to the shared memory");
+
+    if (setup->native_modules)
+        TRY(native_tables_start(installation->shared_fd, installation->max_memory, setup->vm,
+                                &installation->native, setup->native_modules));
+    TRY(WRITE_CONTROL(hold->process, area, native, installation->native));
+    /* Which fast path will do depends on the tracers. */
+    uint8_t fast = FAST_NONE;
+    TRY(WRITE_CONTROL(hold->process, area, learned.fast, fast));
+    return WRITE_CONTROL(hold->process, area, tracing, installation->tracing);
+}
+
+static bool modules_differ(const GArray *before, const GArray *after)
+{
+    bool differ = before->len != after->len;
+    for (guint i = 0; !differ && i < before->len; i++)
+        differ = g_array_index(before, struct module, i).inode !=
+                 g_array_index(after, struct module, i).inode;
+    return differ;
+}
+
+void tracer_setup_catch_up(const struct tracer_setup *setup)
+{
+    const struct process *process = setup->vm->process;
+    g_autoptr(GArray) maps = NULL;
+    g_autoptr(GArray) modules = NULL;
+    bool changed = setup->installation->tracing.on & TRACERS_OF_ALL_MODULES &&
+                   succeeded(maps_read(process, &maps)) &&
+                   succeeded(modules_list(process, maps, &modules)) &&
+                   modules_differ(setup->vm->modules, modules);
+    if (changed)
+        error_destroy(
+            WRITE_CONTROL(process, setup->installation->area, tracing.modules_changed, changed));
+}
+
+void tracer_setup_destroy(struct tracer_setup *setup)
+{
+    g_clear_pointer(&setup->imports.slots, g_array_unref);
+    g_clear_pointer(&setup->native_modules, g_array_unref);
+    g_free(setup);
+}

@@ -1,0 +1,35 @@
+/* The part of an installation that depends on which tracers are on. The steps are in their order.
+ */
+#pragma once
+
+#include "inject/calls.h"
+#include "inject/install.h"
+#include "process/seccomp.h"
+
+struct agent_calls {
+    struct call_list list;
+    struct seccomp_check check;
+};
+
+struct tracer_setup {
+    const struct ruby_vm *vm;          /* borrowed */
+    struct installation *installation; /* borrowed */
+    struct agent_calls needed;
+    struct agent_calls optional; /* where a filter might refuse them, the agent does without */
+    struct import_plan imports;
+    GArray *native_modules; /* NULL without --native */
+};
+
+/* Only reads. */
+MUST_CHECK struct error *tracer_setup_create(const struct ruby_vm *vm,
+                                             struct installation *installation,
+                                             struct tracer_setup **setup);
+/* Before anything changes: the agent makes its calls on every thread. */
+MUST_CHECK struct error *tracer_setup_check(struct tracer_setup *setup, const struct hold *hold);
+/* Just before the gate opens. */
+MUST_CHECK struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *hold,
+                                            uint64_t area);
+/* After the hold: has the agent hook whatever was loaded since the modules were listed. */
+void tracer_setup_catch_up(const struct tracer_setup *setup);
+void tracer_setup_destroy(struct tracer_setup *setup);
+DEFINE_SCOPED(tracer_setup)
