@@ -42,7 +42,7 @@ class ViewerTestCase < IntegrationTestCase
     loader = File.join(folder, "#{File.basename(path)}.js")
     File.write(loader, "speedscope.loadFileFromBase64(#{File.basename(path).to_json}, '#{[File.binread(path)].pack('m0')}')")
     visit("#{SPEEDSCOPE}/dist/release/index.html#localProfilePath=#{loader}&view=sandwich")
-    wait_until('speedscope shows its table') { browser.find_elements(xpath: '//th[contains(., "Total")]').first }.click
+    wait_until('speedscope shows its table') { browser.find_elements(xpath: '//th[contains(., "Total")]').find(&:displayed?) }.click
   end
 
   # The total of a function that is among the largest.
