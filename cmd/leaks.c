@@ -132,6 +132,8 @@ static struct error *find_leaks(struct invocation *invocation)
     say_warnings(warnings);
     if (view.format == FORMAT_TEXT)
         suggest_next(invocation, leaks);
+    else if (view.format == FORMAT_HTML && output.path)
+        say("Next: open %s in a browser.", output.path);
     return NULL;
 }
 

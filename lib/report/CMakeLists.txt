@@ -12,7 +12,8 @@ memprof_library(report
   text.c text_header.c text_names.c text_timeline.c timeline.c totals.c
   native_report.c structured_traces.c text_traces.c warnings.c
   diff/diff.c diff/structured.c diff/text.c diff/warnings.c
-  heap/leaks_report.c heap/leaks_structured.c heap/leaks_text.c heap/why_report.c
+  heap/leaks_html.c heap/leaks_report.c heap/leaks_structured.c heap/leaks_text.c
+  heap/why_report.c
   html/assets.S html/flame.c html/page.c html/report.c html/tables.c html/timeline.c
   html/tracers.c
   viewers/call_tree.c viewers/folded.c viewers/pprof.c viewers/pprof_stream.c viewers/speedscope.c

@@ -83,11 +83,14 @@ static void write_rows(const struct diff *diff, const GArray *changes, guint sho
     static const char *const without_bytes[] = {"ALLOCATED", "RETAINED", "BEFORE", "AFTER", NULL};
     static const char *const with_bytes[] = {"ALLOCATED", "RETAINED", "BYTES",
                                              "BEFORE",    "AFTER",    NULL};
+    static const char *const of_native[] = {
+        "ALLOCATED", "RETAINED", "BEFORE", "AFTER", "NATIVE STACK, INNERMOST FIRST", NULL};
     enum report_sort last = diff->bytes_known && !native ? SORT_BYTES : SORT_RETAINED;
     enum report_sort sort = diff->options.sort;
     SCOPED(grid)
-    grid = grid_create_for_groups(last == SORT_BYTES ? with_bytes : without_bytes,
-                                  native ? BY_STACK : diff->options.by);
+    grid = native ? grid_create_headed(of_native)
+                  : grid_create_for_groups(last == SORT_BYTES ? with_bytes : without_bytes,
+                                           diff->options.by);
     g_autofree const struct group **rows = g_new(const struct group *, shown);
     for (guint i = 0; i < shown; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);

@@ -1,10 +1,15 @@
 #include "report/heap/leaks_report.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "report/figures.h"
+#include "report/gem.h"
 
 struct error *leaks_write(const struct leaks_view *view, FILE *out)
 {
+    if (view->format == FORMAT_HTML)
+        return leaks_write_html(view, out);
     if (view->format != FORMAT_TEXT)
         return leaks_write_structured(view, out);
     leaks_write_text(view, out);
@@ -27,6 +32,14 @@ struct heap_totals leaks_rest(const struct leaks *leaks, guint first)
         rest.bytes += (uint64_t)MAX(leak->bytes, 0);
     }
     return rest;
+}
+
+char *leak_site_place(const struct leak_site *site)
+{
+    if (!site->file)
+        return g_strdup("(site not recorded)");
+    const char *path = path_shortened(site->file);
+    return site->line ? g_strdup_printf("%s:%" PRId32, path, site->line) : g_strdup(path);
 }
 
 char *leaks_sentence_of_source(const struct leaks *leaks)

@@ -45,7 +45,7 @@ void page_section_end(struct page *page);
 struct page_table {
     const char *title;
     const struct quantity *columns; /* ends with one that has no name */
-    int sort;                       /* the column that the rows come sorted by, largest first */
+    int sort;                       /* the column to sort by at first, or -1 for none */
     const char *grouping;           /* may be NULL, as may the note */
     const char *note;
 };

@@ -17,7 +17,7 @@ struct error *html_write(const struct report *report, FILE *out)
     page_end_facts(&page);
     if (report->totals.allocated == 0) {
         g_autofree char *why = g_strdup_printf("No objects to show: %s.", report_why_empty(report));
-        emit_string(page.data, "empty", why);
+        emit_string(page.data, "remark", why);
     }
     if (report->options.top)
         emit_uint(page.data, "rows", report->options.top);

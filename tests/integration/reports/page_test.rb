@@ -2,6 +2,7 @@ require_relative '../support/viewer_test_case'
 
 class PageTest < ViewerTestCase
   SAMPLE = File.join(ROOT, 'tests/samples/v1.memprof')
+  GROWING = 'heap/growing.rb'.freeze
   ROW_HEIGHT = 20
 
   def teardown
@@ -131,6 +132,30 @@ class PageTest < ViewerTestCase
     assert_includes find('body').text, 'No objects to show: the process has allocated no objects'
   end
 
+  def test_leaks
+    target = start_ruby(GROWING)
+    memprof!('attach', target.pid)
+    dumps = [[0, 'constant'], [3000, 'constant key']].map do |count, kinds|
+      assert_equal 'leaked', target.ask("leak #{count} #{kinds}")
+      File.join(folder, "#{count}.json").tap { memprof!('dump', target.pid, '-o', _1) }
+    end
+    growing = JSON.parse(memprof!('leaks', *dumps, '--format', 'json').out)['growing']
+    memprof!('leaks', *dumps, '--format', 'html', '-o', page = "#{folder}/leaks.html")
+    visit page
+    assert_equal 'Growing: 2 holders', find('h1').text
+    holders, details = rows('#growing').partition { _1.size > 1 }
+    assert_equal growing.map { [with_commas(_1['objects']), '3,000', _1['holder'], 'Array'] }.sort,
+                 holders.map { _1.values_at(1, 2, 4, 5) }.sort
+    assert_match(/^ +3,000  Item  \S*#{GROWING}:#{line_of(GROWING, :item)}$/, details.first.first)
+    browser.find_elements(css: '#growing tr.opens').last.click
+    assert_equal 4, rows('#growing').size
+    assert_includes rows('#sites').map { _1.values_at(1, 2, 4) }, ['3,000', 'Item', 'Shop::ORDERS']
+
+    memprof!('leaks', dumps.last, dumps.last, '--format', 'html', '-o', page)
+    visit page
+    assert_match(/\ASteady/, find('h1').text)
+  end
+
   # 4.5 is what WCAG asks of small text.
   def test_text_can_be_read_in_light_and_dark
     page = export(SAMPLE, 'html')
@@ -151,13 +176,6 @@ class PageTest < ViewerTestCase
   private
 
   def status = find('.status').text
-
-  def rows(within)
-    script(<<~JS, "#{within} tbody tr")
-      return [...document.querySelectorAll(arguments[0])].filter((row) => row.offsetParent)
-        .map((row) => [...row.cells].map((cell) => cell.textContent));
-    JS
-  end
 
   # `across` is a share of the flame graph's width.
   def point_at(across, depth)

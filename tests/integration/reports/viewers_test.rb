@@ -52,6 +52,37 @@ class ViewersTest < ViewerTestCase
     assert_totals_agree File.join(ROOT, 'tests/samples/v1.memprof')
   end
 
+  def test_totals_agree_in_bytes
+    target = start_two_callers
+    memprof!('attach', target.pid, '--stacks', 'all')
+    target.ask(1000)
+    bytes = report(target.pid, '--gc')['objects']['retained_bytes']
+    assert_operator bytes, :>=, 40_000
+    assert_equal bytes, pprof_top(export(target.pid, 'pprof', '--gc'), 'inuse_space').last
+    assert_equal bytes, flamegraph(export(target.pid, 'folded', '--sort', 'bytes'))['all']
+    open_in_speedscope export(target.pid, 'speedscope', '--gc')
+    assert_equal format('%.2f KB', bytes / 1024.0), speedscope_profiles['Retained bytes']
+    visit export(target.pid, 'html', '--sort', 'bytes')
+    assert_includes find('.status').text, format('all %.1f KiB retained bytes', bytes / 1024.0)
+  end
+
+  def test_totals_agree_for_native_memory
+    profile = record_two_callers('--native', count: 100_000)
+    totals = report(profile)['native_totals'].values_at('allocated_bytes', 'retained_bytes')
+    assert_operator totals.last, :>=, 800_000
+    gzipped = export(profile, 'pprof', '--native')
+    assert_equal totals, %w[alloc_space inuse_space].map { pprof_top(gzipped, _1).last }
+    assert_equal totals, %w[allocated retained].map { flamegraph(export(profile, 'folded', '--native', '--sort', _1))['all'] }
+    open_in_speedscope export(profile, 'speedscope')
+    assert_equal totals.map { format('%.2f MB', _1 / 1_048_576.0) },
+                 speedscope_profiles.values_at('Native allocated bytes', 'Native retained bytes')
+    visit export(profile, 'html')
+    press 'Native retained'
+    assert_includes find('.status').text, format('all ~%.1f MiB native retained', totals.last / 1_048_576.0)
+    find('#flame-graph input').send_keys('Factory#keep')
+    assert_match(/MiB .* in matching stacks/, find('output').text)
+  end
+
   def test_redmine
     profile = File.join(folder, 'redmine.memprof')
     with_redmine do |pid, port|

@@ -2,8 +2,9 @@ require 'selenium-webdriver'
 
 # One headless Chromium for all the tests of a program, since starting it takes longest.
 module Browser
-  QUIET = %w[--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-             --disable-component-update --disable-sync --disable-dev-shm-usage
+  # It reaches no host. speedscope needs WebGL, which SwiftShader provides without a GPU.
+  FLAGS = %w[--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+             --disable-component-update --disable-sync --disable-dev-shm-usage --enable-unsafe-swiftshader
              --no-proxy-server --host-resolver-rules=MAP\ *\ ~NOTFOUND --window-size=1400,1000].freeze
 
   def self.program(name)
@@ -15,7 +16,7 @@ module Browser
     @driver ||= begin
       # Chromium refuses to start its sandbox as root.
       options = Selenium::WebDriver::Chrome::Options.new(
-        binary: program('chromium'), args: [*QUIET, *('--no-sandbox' if Process.euid.zero?)],
+        binary: program('chromium'), args: [*FLAGS, *('--no-sandbox' if Process.euid.zero?)],
         logging_prefs: { browser: 'WARNING' }
       )
       service = Selenium::WebDriver::Service.chrome(path: program('chromedriver'))

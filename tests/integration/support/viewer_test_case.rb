@@ -47,12 +47,20 @@ class ViewerTestCase < IntegrationTestCase
 
   # The total of a function that is among the largest.
   def speedscope_total(name)
-    wait_until("speedscope shows #{name}") { cells('tbody tr:not([title])').find { _1.last == name } }
+    wait_until("speedscope shows #{name}") { cells('table > tr').find { _1.last == name } }
       .first[/[\d,]+/].delete(',').to_i
   end
 
   # {name => total}, from its menu of profiles.
-  def speedscope_profiles = cells('tbody tr[title]').to_h { _1.last(2) }
+  def speedscope_profiles = cells('tbody tr').to_h { _1.last(2) }
+
+  # The rows that can be seen in the tables of memprof's page.
+  def rows(within)
+    script(<<~JS, "#{within} tbody tr")
+      return [...document.querySelectorAll(arguments[0])].filter((row) => row.offsetParent)
+        .map((row) => [...row.cells].map((cell) => cell.textContent));
+    JS
+  end
 
   def cells(rows)
     script('return [...document.querySelectorAll(arguments[0])].map(row => [...row.cells].map(c => c.textContent))', rows)

@@ -10,7 +10,7 @@
  * @property {string} title
  * @property {Quantity[]} columns
  * @property {Cell[][]} rows A cell after the last column is text that the row opens to show.
- * @property {number} sort The column that the rows come sorted by.
+ * @property {number} sort The column to sort by at first, largest first, or -1.
  * @property {string} [grouping] As in --by, if a row can be found in the flame graph.
  * @property {string} [note]
  */
@@ -51,7 +51,7 @@
  * @property {string} title
  * @property {[string, string][]} facts
  * @property {string[]} warnings
- * @property {string} [empty] Why there is nothing to show.
+ * @property {string} [remark] Such as why there is nothing to show.
  * @property {number} [rows] How many rows of a table to show at first.
  * @property {FlameData} [flame]
  * @property {Timeline} [timeline]

@@ -9,7 +9,7 @@ function showPage(data) {
   document.body.append(element('header', {}, element('h1', {}, data.title), links),
                        element('dl', {class: 'facts'}, ...facts));
   for (const warning of data.warnings) document.body.append(element('p', {class: 'warning'}, warning));
-  if (data.empty) document.body.append(element('p', {}, data.empty));
+  if (data.remark) document.body.append(element('p', {}, data.remark));
 
   /** @param {string} title @param {HTMLElement[]} panels */
   const addSection = (title, panels) => {

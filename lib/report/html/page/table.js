@@ -36,15 +36,19 @@ class TableView {
     this.element = element('div', {},
       element('div', {class: 'scroller'}, element('table', {'aria-label': table.title}, head, this.body)),
       this.more, element('p', {class: 'note'}, notes.filter(Boolean).join(' ')));
-    this.render();
+    this.arrange();
   }
 
   /** @param {number} index */
   sortBy(index) {
     this.descending = index === this.sort ? !this.descending : this.table.columns[index].unit !== 'text';
     this.sort = index;
+    this.arrange();
+  }
+
+  arrange() {
     const sign = this.descending ? -1 : 1;
-    this.rows = [...this.table.rows].sort((a, b) => sign * compareCells(a[index], b[index]));
+    this.rows = [...this.table.rows].sort((a, b) => sign * compareCells(a[this.sort], b[this.sort]));
     this.render();
   }
 
