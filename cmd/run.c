@@ -4,6 +4,7 @@
 
 #include "attach_options.h"
 #include "base/file.h"
+#include "base/signals.h"
 #include "messages.h"
 #include "process/hold.h"
 #include "process/startup.h"
@@ -33,8 +34,7 @@ static void end_previous_recording(struct run *run)
     SCOPED(process_profile) saved = run->request.output ? record_saved_if_any(previous) : NULL;
     if (!saved)
         return;
-    g_free(previous->output);
-    previous->output = store_default_output(previous);
+    record_set_output(previous, NULL);
     if (succeeded(record_save_checkpoint(previous, saved)))
         error_destroy(store_save(previous));
 }
@@ -47,7 +47,7 @@ static struct error *record_if_ruby(struct run *run)
     process->stopped_by_caller = true;
     TRY(plan_create(process, &plan));
     end_previous_recording(run);
-    TRY(recording_attach(process, &run->request, &run->record));
+    TRY(recording_attach_planned(plan, &run->request, &run->record));
     run->request.options.deadline = run->record->options.deadline;
     return NULL;
 }
@@ -75,8 +75,10 @@ static void pass_on(struct run *run, const siginfo_t *info)
         startup_trace_again(&run->startup);
 }
 
-static int supervise(struct run *run, const sigset_t *all)
+static int supervise(struct run *run)
 {
+    sigset_t all;
+    sigfillset(&all);
     for (;;) {
         int status;
         siginfo_t info;
@@ -90,7 +92,7 @@ static int supervise(struct run *run, const sigset_t *all)
         case STARTUP_ENDED:
             return status;
         default:
-            if (sigwaitinfo(all, &info) > 0)
+            if (sigwaitinfo(&all, &info) > 0)
                 pass_on(run, &info);
         }
     }
@@ -130,10 +132,7 @@ static struct error *run_program(struct invocation *invocation)
     if (run.request.output)
         TRY(file_check_replaceable(run.request.output));
 
-    sigset_t all;
-    sigset_t inherited;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &inherited);
+    sigset_t inherited = signals_block_all();
     struct error *error = startup_begin(invocation->operands, &inherited, &run.startup);
     if (error) {
         if (error->errnum)
@@ -141,7 +140,7 @@ static struct error *run_program(struct invocation *invocation)
         return error;
     }
 
-    int status = supervise(&run, &all);
+    int status = supervise(&run);
     say_outcome(&run, invocation->operands[0]);
     if (run.record)
         record_destroy(run.record);

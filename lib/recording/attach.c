@@ -71,17 +71,18 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
     return error;
 }
 
+static bool competes_for_output(const struct record *other, const struct record *record)
+{
+    return g_str_equal(other->output, record->output) && record_keeper_exists(other) &&
+           record_target_exists(other) && other->pid != record->pid;
+}
+
 static struct error *check_output(const struct record *record)
 {
-    g_autoptr(GPtrArray) others = store_list();
-    for (guint i = 0; i < others->len; i++) {
-        const struct record *other = others->pdata[i];
-        if (g_str_equal(other->output, record->output) && record_keeper_exists(other) &&
-            record_target_exists(other) && other->pid != record->pid)
-            return error_create("the recording of process %d is being saved to %s; choose another "
-                                "file",
-                                other->pid, other->output);
-    }
+    SCOPED(record) other = store_find(competes_for_output, record);
+    if (other)
+        return error_create("the recording of process %d is being saved to %s; choose another file",
+                            other->pid, other->output);
     return file_check_replaceable(record->output);
 }
 
@@ -91,6 +92,14 @@ struct error *recording_attach(struct process *process, const struct attach_requ
     TRY(process_lock(process, LOCK_PATIENCE));
     SCOPED(plan) plan = NULL;
     TRY(plan_create(process, &plan));
+    return recording_attach_planned(plan, request, result);
+}
+
+struct error *recording_attach_planned(struct plan *plan, const struct attach_request *request,
+                                       struct record **result)
+{
+    struct process *process = plan->process;
+    TRY(process_lock(process, LOCK_PATIENCE));
     TRY(plan_check_obstacles(plan, request->options.max_memory));
     TRY(store_create_folder());
     uint64_t id = request->id ? request->id : store_new_id();
@@ -121,26 +130,21 @@ static void keep_failure(const struct process *child, const struct attach_reques
     error_destroy(store_save(record));
 }
 
-static bool has_record(const struct process *child, uint64_t master)
+static bool is_of_same_child(const struct record *record, const struct record *like)
 {
-    g_autoptr(GPtrArray) records = store_list();
-    for (guint i = 0; i < records->len; i++) {
-        const struct record *record = records->pdata[i];
-        if (record->master == master && record->pid == child->pid &&
-            record->started == child->started)
-            return true;
-    }
-    return false;
+    return record->master == like->master && record->pid == like->pid &&
+           record->started == like->started;
 }
 
 static void adopt(struct process *child, const struct record *parent, GHashTable *handled)
 {
     struct attach_request request = {.options = parent->options,
                                      .master = parent->master ? parent->master : parent->id};
+    struct record like = {.master = request.master, .pid = child->pid, .started = child->started};
+    SCOPED(record) earlier = store_find(is_of_same_child, &like);
     /* A vfork child is in its parent's memory, and about to exec. */
     SCOPED(live) live = NULL;
-    if (has_record(child, request.master) ||
-        (succeeded(live_find(child, &live)) && live && live->source.id == parent->id))
+    if (earlier || (succeeded(live_find(child, &live)) && live && live->source.id == parent->id))
         return;
 
     uint64_t recording_began = clock_since_boot() - (clock_unix() - parent->created_at);

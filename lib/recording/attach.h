@@ -19,6 +19,10 @@ struct attach_request {
 MUST_CHECK struct error *recording_attach(struct process *process,
                                           const struct attach_request *request,
                                           struct record **record);
+/* The same, after plan_create() on a process that no other memprof can have changed since. */
+MUST_CHECK struct error *recording_attach_planned(struct plan *plan,
+                                                  const struct attach_request *request,
+                                                  struct record **record);
 /*
  * Attaches to the forked children that have no recording yet. `process` must be locked. A failure
  * is kept in the child's record. `handled` is the caller's set of children to pass over next time.

@@ -72,18 +72,14 @@ static void detach_children(const struct record *master, struct detach_result *r
 }
 
 /* The state folder may be gone, or be another user's. */
-static struct record *record_for(const struct live *live, const char *output)
+static struct record *record_for(const struct live *live)
 {
     struct record *record = store_load_for(live->process, live->source.id);
-    if (record && output) {
-        g_free(record->output);
-        record->output = g_canonicalize_filename(output, NULL);
-    }
     if (record)
         return record;
     /* The id comes from the target, and must not make it replace another process's record. */
     SCOPED(record) taken = store_load(live->source.id);
-    record = record_create(live->process, taken ? store_new_id() : live->source.id, output);
+    record = record_create(live->process, taken ? store_new_id() : live->source.id, NULL);
     record->options.max_memory = live->source.max_memory;
     return record;
 }
@@ -122,20 +118,22 @@ static struct error *save(struct record *record, struct process_profile *ended,
 }
 
 /* A file that the user named is theirs to remove. */
-static void remove_stale_checkpoint(const struct record *former, const char *saved)
+static void remove_stale_checkpoint(const struct record *record, const char *former_output)
 {
-    g_autofree char *in_state_folder = store_default_output(former);
-    if (g_str_equal(former->output, in_state_folder) && !g_str_equal(former->output, saved))
-        unlink(former->output);
+    g_autofree char *in_state_folder = store_default_output(record);
+    if (g_str_equal(former_output, in_state_folder) && !g_str_equal(former_output, record->output))
+        unlink(former_output);
 }
 
 static struct error *end_recording(struct live *live, const struct detach_request *request,
                                    struct detach_result *result)
 {
     struct process *process = live->process;
-    SCOPED(record) former = record_for(live, NULL);
-    SCOPED(record) record = record_for(live, request->output);
-    SCOPED(process_profile) earlier = record_saved_if_any(former);
+    SCOPED(record) record = record_for(live);
+    SCOPED(process_profile) earlier = record_saved_if_any(record);
+    g_autofree char *former_output = g_strdup(record->output);
+    if (request->output)
+        record_set_output(record, request->output);
     SCOPED(process_profile) ended = NULL;
     live_stop_tracers(live);
     TRY(area_close_gate(process, live->area.address));
@@ -145,7 +143,7 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     /* The tables go only once the profile is safe. */
     SCOPED(error) unsaved = ended ? save(record, g_steal_pointer(&ended), result) : NULL;
     if (result->saved)
-        remove_stale_checkpoint(former, result->saved);
+        remove_stale_checkpoint(record, former_output);
     fault_step();
     struct removal removal = {.keep_recording = unsaved != NULL,
                               .ignore_seccomp =

@@ -201,8 +201,7 @@ struct error *record_save_final(struct record *record, struct process_profile *e
     if (!error || g_str_equal(fallback, record->output) ||
         !succeeded(profile_save(profile, fallback)))
         return g_steal_pointer(&error);
-    g_free(record->output);
-    record->output = g_steal_pointer(&fallback);
+    record_set_output(record, NULL);
     error_destroy(store_save(record));
     *diverted = g_steal_pointer(&error);
     return NULL;

@@ -76,8 +76,14 @@ struct record *record_create(const struct process *process, uint64_t id, const c
                               .pid = process->pid,
                               .started = process->started,
                               .options = {.sample = 1, .max_memory = LEAST_MAX_MEMORY}};
-    record->output = output ? g_canonicalize_filename(output, NULL) : store_default_output(record);
+    record_set_output(record, output);
     return record;
+}
+
+void record_set_output(struct record *record, const char *output)
+{
+    g_autofree char *former = record->output;
+    record->output = output ? g_canonicalize_filename(output, NULL) : store_default_output(record);
 }
 
 void record_destroy(struct record *record)
@@ -204,17 +210,26 @@ GPtrArray *store_list(void)
     return records;
 }
 
-struct record *store_latest(pid_t pid)
+struct record *store_find(record_test_fn *matches, const struct record *like)
 {
     g_autoptr(GPtrArray) records = store_list();
     for (guint i = records->len; i-- > 0;) {
-        const struct record *record = records->pdata[i];
-        /* A record with no keeper and no profile is all that an interrupted attach leaves. */
-        bool began = record->keeper || access(record->output, F_OK) == 0;
-        if (began && (pid ? record->pid == pid : !record->master))
+        if (matches(records->pdata[i], like))
             return g_ptr_array_steal_index(records, i);
     }
     return NULL;
+}
+
+static bool began_on_pid(const struct record *record, const struct record *like)
+{
+    /* A record with no keeper and no profile is all that an interrupted attach leaves. */
+    return (like->pid ? record->pid == like->pid : !record->master) &&
+           (record->keeper || access(record->output, F_OK) == 0);
+}
+
+struct record *store_latest(pid_t pid)
+{
+    return store_find(began_on_pid, &(struct record){.pid = pid});
 }
 
 GPtrArray *store_children(const struct record *master)

@@ -33,6 +33,7 @@ struct record {
 
 /* With `output` NULL, the profile goes in the state folder. */
 struct record *record_create(const struct process *process, uint64_t id, const char *output);
+void record_set_output(struct record *record, const char *output);
 void record_destroy(struct record *record);
 DEFINE_SCOPED(record)
 
@@ -48,6 +49,9 @@ struct record *store_load_for(const struct process *process, uint64_t id);
 uint64_t store_new_id(void);
 /* Gives struct record *, oldest first. */
 GPtrArray *store_list(void);
+typedef bool record_test_fn(const struct record *record, const struct record *like);
+/* The newest that matches, or NULL. */
+struct record *store_find(record_test_fn *matches, const struct record *like);
 /* The newest for that pid or, with 0, the newest that is not a child's. NULL if there is none. */
 struct record *store_latest(pid_t pid);
 GPtrArray *store_children(const struct record *master);
