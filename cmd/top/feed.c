@@ -48,12 +48,35 @@ static void warn_of_unrecorded_children(struct feed *feed)
                                         children->len, children->len == 1 ? "" : "ren"));
 }
 
+static void accept_reading(struct feed *feed, struct profile *profile, GPtrArray *notices)
+{
+    history_add(feed->history, profile, rss_of(profile));
+    g_ptr_array_unref(feed->warnings);
+    feed->warnings = report_warnings(profile);
+    g_ptr_array_extend_and_steal(feed->warnings, notices);
+    warn_of_unrecorded_children(feed);
+}
+
 /* Once this recording has ended, what is read for its pid may be another. */
 static bool is_its_end(const struct history *history, const struct profile *profile)
 {
     const struct process_profile *before = history->profile->processes->pdata[0];
     const struct process_profile *now = profile->processes->pdata[0];
-    return now->started_at == before->started_at && now->duration >= before->duration;
+    return now->state != STATE_ATTACHED && now->started_at == before->started_at;
+}
+
+static struct error *take_last_reading(struct feed *feed)
+{
+    pid_t pid = feed->borrowed->process->pid;
+    if (!feed->history->profile)
+        return error_create("the recording of process %d ended before it could be read", pid);
+    SCOPED(profile) profile = NULL;
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    if (!succeeded(recording_read(pid, NULL, &profile, notices)) ||
+        !is_its_end(feed->history, profile))
+        return error_create("they are from the last reading before the recording ended");
+    accept_reading(feed, g_steal_pointer(&profile), g_steal_pointer(&notices));
+    return NULL;
 }
 
 static struct error *take_reading(struct feed *feed)
@@ -62,20 +85,12 @@ static struct error *take_reading(struct feed *feed)
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     SCOPED(error) error = recording_read(feed->borrowed->process->pid, NULL, &profile, notices);
     feed->state = feed_current_state(feed);
-    bool ended = feed->state != FEED_LIVE;
-    if (ended && !feed->history->profile)
-        return error_create("the recording of process %d ended before it could be read",
-                            feed->borrowed->process->pid);
-    if (error || (ended && !is_its_end(feed->history, profile)))
-        return ended ? NULL : g_steal_pointer(&error);
-
-    uint64_t rss_bytes = rss_of(profile);
-    history_add(feed->history, g_steal_pointer(&profile), rss_bytes);
-    g_ptr_array_unref(feed->warnings);
-    feed->warnings = report_warnings(feed->history->profile);
-    g_ptr_array_extend_and_steal(feed->warnings, g_steal_pointer(&notices));
-    warn_of_unrecorded_children(feed);
-    return NULL;
+    /* It may have ended after that reading, and have allocated until then. */
+    if (feed->state != FEED_LIVE)
+        return take_last_reading(feed);
+    if (!error)
+        accept_reading(feed, g_steal_pointer(&profile), g_steal_pointer(&notices));
+    return g_steal_pointer(&error);
 }
 
 static struct error *read_and_plan(struct feed *feed)

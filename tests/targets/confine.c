@@ -15,6 +15,7 @@
 static char container_calls[] =
     "access arch_prctl brk capget capset chdir clock_getres clock_gettime clock_nanosleep clone "
     "close "
+    "epoll_create1 epoll_ctl epoll_wait "
     "close_range dup dup2 dup3 eventfd2 execve exit exit_group faccessat faccessat2 fchmod fcntl "
     "fdatasync flock fork fstat fstatfs fsync ftruncate futex getcwd getdents getdents64 getegid "
     "geteuid "
