@@ -10,7 +10,7 @@ add_library(agent_objects OBJECT
   native/sampling.c unwind/rule.c unwind/step.c
   tracers/conversations.c tracers/descriptors.c tracers/http.c tracers/io.c tracers/libmemcached.c
   tracers/memcache_binary.c tracers/memcache_text.c tracers/mysql.c tracers/postgres.c
-  tracers/redis.c tracers/requests.c tracers/sql.c tracers/sql_text.c tracers/sqlite.c tracers/text.c
+  tracers/redis.c tracers/requests.c tracers/sql.c tracers/sql_text.c tracers/sqlite.c tracers/stdio.c tracers/text.c
   ${PROJECT_SOURCE_DIR}/arch/x86_64/agent_imports.S)
 target_include_directories(agent_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/arch/x86_64)

@@ -20,7 +20,7 @@ enum ruby18_type {
     T18_DATA = 0x22,
     T18_MATCH = 0x23,
     T18_BEING_MADE = 0x39, /* memprof's own */
-    T18_DEFERRED = 0x3a, /* dead, and waiting for its finalizer */
+    T18_DEFERRED = 0x3a,   /* dead, and waiting for its finalizer */
     T18_VARMAP = 0x3d,
     T18_SCOPE = 0x3e,
     T18_NODE = 0x3f,
@@ -42,7 +42,7 @@ struct ruby18_slot {
             uint64_t length;
             uint64_t elements;
             uint64_t capacity; /* or the object that they are shared with */
-        } sequence; /* a String or a Struct */
+        } sequence;            /* a String or a Struct */
         struct {
             uint64_t length;
             uint64_t capacity;

@@ -12,7 +12,7 @@
 static struct ruby18_position position_of(VALUE node)
 {
     return (struct ruby18_position){(const char *)slot_at(node)->klass,
-                             ruby18_node_line(slot_at(node)->flags, user_shift())};
+                                    ruby18_node_line(slot_at(node)->flags, user_shift())};
 }
 
 /* There is no node while a file is parsed. */
@@ -22,7 +22,7 @@ static struct ruby18_position current_position(void)
     if (node)
         return position_of(node);
     return (struct ruby18_position){(const char *)word_at(RUBY18.source_file),
-                             *(const int *)RUBY18.source_line};
+                                    *(const int *)RUBY18.source_line};
 }
 
 const char *ruby18_file(void)

@@ -42,8 +42,8 @@ static void count_newborn(void)
     if (!newborn.object || row_at(newborn.row)->epoch != shared()->window.epoch)
         return;
     const struct ruby18_slot *slot = slot_at(newborn.object);
-    uint32_t plain =
-        find_row(row_at(newborn.row)->site, ruby18_has_class(slot) ? slot->klass : ruby18_type(slot));
+    uint32_t plain = find_row(row_at(newborn.row)->site,
+                              ruby18_has_class(slot) ? slot->klass : ruby18_type(slot));
     if (!plain) {
         count_dropped(newborn.object);
         return;

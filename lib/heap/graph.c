@@ -147,7 +147,8 @@ const char *heap_type_name(enum heap_type type)
         [HEAP_BIGNUM] = "BIGNUM", [HEAP_FILE] = "FILE",       [HEAP_DATA] = "DATA",
         [HEAP_MATCH] = "MATCH",   [HEAP_COMPLEX] = "COMPLEX", [HEAP_RATIONAL] = "RATIONAL",
         [HEAP_SYMBOL] = "SYMBOL", [HEAP_IMEMO] = "IMEMO",     [HEAP_NODE] = "NODE",
-        [HEAP_ICLASS] = "ICLASS", [HEAP_ROOT] = "ROOT", [HEAP_SCOPE] = "SCOPE", [HEAP_VARMAP] = "VARMAP"};
+        [HEAP_ICLASS] = "ICLASS", [HEAP_ROOT] = "ROOT",       [HEAP_SCOPE] = "SCOPE",
+        [HEAP_VARMAP] = "VARMAP"};
     return names[type];
 }
 

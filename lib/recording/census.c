@@ -70,13 +70,13 @@ static uint32_t move_sequence(const struct walk *walk)
     return process_peek(walk->process, address, &sequence, sizeof(sequence)) ? sequence : 0;
 }
 
-void census_name_newborn(struct census *census, const struct process *process, const struct area *area)
+void census_name_newborn(struct census *census, const struct process *process,
+                         const struct area *area)
 {
     uint64_t shared = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry.shared;
     census->newborn_number =
         process_word(process, shared + offsetof(struct agent_shared, lanes[0].seen));
-    VALUE object =
-        process_word(process, shared + offsetof(struct agent_shared, newborn.object));
+    VALUE object = process_word(process, shared + offsetof(struct agent_shared, newborn.object));
     if (!object)
         return;
     SCOPED(ruby18_reader) reader = ruby18_reader_create(process, &area->control.config.vm.ruby18);

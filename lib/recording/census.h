@@ -21,7 +21,8 @@ struct census {
 /* NULL if the heap cannot be read, or the agent has not found it yet. */
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch);
 /* Sets the last two members. Whether they still hold is for the reader of the tables to tell. */
-void census_name_newborn(struct census *census, const struct process *process, const struct area *area);
+void census_name_newborn(struct census *census, const struct process *process,
+                         const struct area *area);
 /* The row that the shadow has for one slot, or 0. */
 uint32_t census_row_of(const struct process *process, const struct area *area, uint64_t slot);
 void census_destroy(struct census *census);

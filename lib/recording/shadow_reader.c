@@ -34,7 +34,8 @@ static uint64_t directory_entry(struct shadow_reader *reader, uint32_t index)
     uint32_t number = index / DIRECTORY_BLOCK;
     if (reader->block_number != number + 1) {
         reader->block_number = number + 1;
-        if (!process_peek(reader->process, reader->geometry.directory + number * sizeof(reader->block),
+        if (!process_peek(reader->process,
+                          reader->geometry.directory + number * sizeof(reader->block),
                           reader->block, sizeof(reader->block)))
             memset(reader->block, 0, sizeof(reader->block));
     }
@@ -45,8 +46,8 @@ static uint64_t directory_entry(struct shadow_reader *reader, uint32_t index)
 static uint64_t find_chunk(struct shadow_reader *reader, uint64_t granule)
 {
     for (uint32_t attempt = 0; attempt < SHADOW_PROBES; attempt++) {
-        uint64_t entry =
-            directory_entry(reader, shadow_probe(granule, attempt, reader->geometry.directory_mask));
+        uint64_t entry = directory_entry(
+            reader, shadow_probe(granule, attempt, reader->geometry.directory_mask));
         uint64_t chunk = entry & ((1U << SHADOW_CHUNK_BITS) - 1);
         if (!entry)
             break;

@@ -112,8 +112,9 @@ static uint64_t bytes_in_row(const struct census *census, uint32_t row)
 }
 
 /* The agent has yet to see this object's class. A census has, if none was made since. */
-static struct profile_row newborn_row(const struct agent_shared *header, const struct census *census,
-                                      struct agent_row counted, struct table_names *names)
+static struct profile_row newborn_row(const struct agent_shared *header,
+                                      const struct census *census, struct agent_row counted,
+                                      struct table_names *names)
 {
     counted.stack = header->newborn.stack;
     struct profile_row row = table_names_row(names, &counted);

@@ -124,7 +124,8 @@ static const char *ruby18_kind_name(uint32_t kind)
         [T18_ARRAY] = "(hidden Array)",   [T18_HASH] = "(hidden Hash)",
         [T18_BIGNUM] = "(hidden Bignum)", [T18_DATA] = "(hidden Data)",
         [T18_ICLASS] = "(iclass)",        [T18_VARMAP] = "(varmap)",
-        [T18_SCOPE] = "(scope)",          [T18_NODE] = "(node)", [T18_BEING_MADE] = "(being made)"};
+        [T18_SCOPE] = "(scope)",          [T18_NODE] = "(node)",
+        [T18_BEING_MADE] = "(being made)"};
     return names[kind & T18_MASK] ? names[kind & T18_MASK] : "(unknown)";
 }
 

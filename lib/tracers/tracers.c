@@ -54,6 +54,8 @@ struct tracing tracers_start(const struct ruby_vm *vm, uint32_t tracers)
                               .gc = version_gc_layout(vm->series),
                               .has_gvl = ruby_vm_function(vm, "ruby_thread_has_gvl_p"),
                               .during_gc = ruby_vm_function(vm, "rb_during_gc")};
+    if (vm->series == SERIES_1_8 && tracers & TRACERS_OF_SOCKETS)
+        tracing.on |= TRACER_STDIO;
     FOR_EACH_TRACER(tracer, tracers)
     {
         if ((*tracer)->start)

@@ -72,6 +72,12 @@
     IMPORT(socketpair, TRACERS_OF_SOCKETS, descriptors_on_socketpair)                              \
     IMPORT(close, TRACERS_OF_SOCKETS, descriptors_on_close)                                        \
                                                                                                    \
+    IMPORT(getc, TRACER_STDIO, stdio_on_getc)                                                      \
+    IMPORT(_IO_getc, TRACER_STDIO, stdio_on_getc)                                                  \
+    IMPORT(fwrite, TRACER_STDIO, stdio_on_fwrite)                                                  \
+    IMPORT(fflush, TRACER_STDIO, stdio_on_fflush)                                                  \
+    IMPORT(fclose, TRACER_STDIO, stdio_on_fclose)                                                  \
+                                                                                                   \
     IMPORT(mysql_query, TRACER_MYSQL, mysql_on_query)                                              \
     IMPORT(mysql_real_query, TRACER_MYSQL, mysql_on_query)                                         \
     IMPORT(mysql_send_query, TRACER_MYSQL, mysql_on_send)                                          \

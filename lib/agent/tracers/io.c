@@ -1,5 +1,6 @@
 /* Times the calls that move bytes or wait, and shows the bytes on sockets to the other tracers. */
-#include "agent/tracers/conversations.h"
+#include "agent/tracers/io.h"
+
 #include "agent/tracers/requests.h"
 
 #define MOST_VECTORS 1024
@@ -67,6 +68,13 @@ static void moved(const struct hooked_call *call, struct transfer transfer,
         requests_let_go_of(transfer.fd);
     if (!(flags & OUT_OF_STREAM))
         follow(descriptor, transfer, vectors, count, size);
+}
+
+void io_count_unseen(struct transfer transfer, uint64_t requested)
+{
+    struct binding binding = {.import = transfer.is_output ? IMPORT_write : IMPORT_read};
+    moved(&(struct hooked_call){.binding = &binding, .result = transfer.size}, transfer,
+          &(struct vector){transfer.bytes, requested}, 1, 0);
 }
 
 static bool make_transfer(struct hooked_call *call, bool is_output, struct transfer *transfer)

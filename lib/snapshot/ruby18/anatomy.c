@@ -4,8 +4,16 @@
 #include "ruby/ruby18.h"
 
 const struct ruby18_anatomy ruby18_usual_anatomy = {
-    .block = {.size = 192, .body = 8, .self = 16, .frame = 24, .scope = 104, .cref = 120,
-              .locals = 144, .wrapper = 160, .object = 168, .previous = 184},
+    .block = {.size = 192,
+              .body = 8,
+              .self = 16,
+              .frame = 24,
+              .scope = 104,
+              .cref = 120,
+              .locals = 144,
+              .wrapper = 160,
+              .object = 168,
+              .previous = 184},
     .frame = {.method = 16, .node = 56},
     .method = {.size = 56, .receiver_class = 8, .receiver = 16, .id = 24, .body = 48}};
 
@@ -59,8 +67,11 @@ static struct error *find_exported(const struct ruby_vm *vm, struct ruby18_anato
 
     /* The kinds have the names that later Rubies give them. */
     static const char *const markers[RUBY18_ROOT_MARKERS][2] = {
-        {"vm", "rb_gc_mark_threads"}, {"vm", "rb_gc_mark_trap_list"}, {"parser", "rb_gc_mark_parser"},
-        {"end_proc", "rb_mark_end_proc"}, {"global_tbl", "rb_gc_mark_global_tbl"}};
+        {"vm", "rb_gc_mark_threads"},
+        {"vm", "rb_gc_mark_trap_list"},
+        {"parser", "rb_gc_mark_parser"},
+        {"end_proc", "rb_mark_end_proc"},
+        {"global_tbl", "rb_gc_mark_global_tbl"}};
     for (size_t i = 0; i < RUBY18_ROOT_MARKERS; i++) {
         anatomy->root_markers[i].kind = markers[i][0];
         anatomy->root_markers[i].function = ruby_vm_function(vm, markers[i][1]);

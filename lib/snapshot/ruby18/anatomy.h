@@ -26,7 +26,8 @@ struct ruby18_anatomy {
     } root_markers[RUBY18_ROOT_MARKERS];
     /* Sizes and offsets. */
     struct {
-        uint32_t size, parameters, body, self, frame, scope, cref, locals, wrapper, object, previous;
+        uint32_t size, parameters, body, self, frame, scope, cref, locals, wrapper, object,
+            previous;
     } block;
     struct {
         uint32_t method, node;
@@ -39,4 +40,5 @@ struct ruby18_anatomy {
 /* 1.8.7's offsets, and no addresses. */
 extern const struct ruby18_anatomy ruby18_usual_anatomy;
 
-MUST_CHECK struct error *ruby18_anatomy_find(const struct ruby_vm *vm, struct ruby18_anatomy *anatomy);
+MUST_CHECK struct error *ruby18_anatomy_find(const struct ruby_vm *vm,
+                                             struct ruby18_anatomy *anatomy);

@@ -1,4 +1,5 @@
-/* Wrapped C structs. Blocks and methods are read here; any other says what it holds by marking it. */
+/* Wrapped C structs. Blocks and methods are read here; any other says what it holds by marking it.
+ */
 #include "heap/labels.h"
 #include "process/memory.h"
 #include "snapshot/ruby18/reading.h"
@@ -36,15 +37,20 @@ static void set_place(struct reading *reading, const struct ruby18_slot *node,
     detail->line = ruby18_node_line(node->flags, reading->reader->user_shift);
 }
 
-static uint64_t describe_block(struct reading *reading, uint64_t block, bool is_binding, struct heap_detail *detail)
+static uint64_t describe_block(struct reading *reading, uint64_t block, bool is_binding,
+                               struct heap_detail *detail)
 {
     const struct ruby18_anatomy *anatomy = reading->anatomy;
     uint64_t frame = block + anatomy->block.frame;
-    const struct ruby18_slot *place = find_node(reading, member(reading, frame, anatomy->frame.node));
-    set_place(reading, place ? place : find_node(reading, member(reading, block, anatomy->block.body)),
+    const struct ruby18_slot *place =
+        find_node(reading, member(reading, frame, anatomy->frame.node));
+    set_place(reading,
+              place ? place : find_node(reading, member(reading, block, anatomy->block.body)),
               detail);
-    const char *method = ruby18_id_name(reading->reader, member(reading, frame, anatomy->frame.method));
-    g_autofree char *label = g_strconcat(is_binding ? "" : "block in ", method ? method : "<main>", NULL);
+    const char *method =
+        ruby18_id_name(reading->reader, member(reading, frame, anatomy->frame.method));
+    g_autofree char *label =
+        g_strconcat(is_binding ? "" : "block in ", method ? method : "<main>", NULL);
     detail->name = heap_intern(reading->heap, label);
 
     name_reference(reading, member(reading, block, anatomy->block.self), "", "self");
@@ -52,9 +58,15 @@ static uint64_t describe_block(struct reading *reading, uint64_t block, bool is_
     name_locals(reading, member(reading, block, anatomy->block.scope));
 
     /* It has copies of the blocks that were given to the methods around it. */
-    const uint32_t marked[] = {anatomy->block.frame + anatomy->frame.node, anatomy->block.scope,
-        anatomy->block.parameters, anatomy->block.body, anatomy->block.self, anatomy->block.locals,
-        anatomy->block.cref, anatomy->block.wrapper, anatomy->block.object};
+    const uint32_t marked[] = {anatomy->block.frame + anatomy->frame.node,
+                               anatomy->block.scope,
+                               anatomy->block.parameters,
+                               anatomy->block.body,
+                               anatomy->block.self,
+                               anatomy->block.locals,
+                               anatomy->block.cref,
+                               anatomy->block.wrapper,
+                               anatomy->block.object};
     uint64_t count = 0;
     for (; block && count < MOST_OUTER_BLOCKS && reading->budget; count++, reading->budget--) {
         for (size_t i = 0; i < G_N_ELEMENTS(marked); i++)
@@ -64,7 +76,8 @@ static uint64_t describe_block(struct reading *reading, uint64_t block, bool is_
     return count * anatomy->block.size;
 }
 
-static uint64_t describe_method(struct reading *reading, uint64_t method, struct heap_detail *detail)
+static uint64_t describe_method(struct reading *reading, uint64_t method,
+                                struct heap_detail *detail)
 {
     const struct ruby18_anatomy *anatomy = reading->anatomy;
     const char *name = ruby18_id_name(reading->reader, member(reading, method, anatomy->method.id));
@@ -99,7 +112,8 @@ static void name_thread_local(struct reading *reading, const struct ruby18_entry
 static bool is_kind_of(const struct reading *reading, const struct ruby18_slot *slot, VALUE wanted)
 {
     VALUE klass = slot->klass;
-    for (int depth = 0; klass != wanted && depth < MOST_ANCESTORS && (slot = find_slot(reading, klass)); depth++)
+    for (int depth = 0;
+         klass != wanted && depth < MOST_ANCESTORS && (slot = find_slot(reading, klass)); depth++)
         klass = slot->module.superclass;
     return klass == wanted;
 }

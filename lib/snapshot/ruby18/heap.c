@@ -5,7 +5,8 @@
 static void copy_slots(void *context, const struct heap_page_copy *page)
 {
     struct slot_run run = {page->slots.start, page->slots.slot_count,
-                           g_memdup2(page->bytes, page->end - page->start), g_new0(bool, page->slots.slot_count)};
+                           g_memdup2(page->bytes, page->end - page->start),
+                           g_new0(bool, page->slots.slot_count)};
     g_array_append_val(context, run);
 }
 
@@ -134,7 +135,8 @@ struct ruby18_heap ruby18_heap_read(const struct ruby18_heap_request *request)
         return result;
     g_array_sort(reading.runs, compare_runs);
     for (guint i = 0; i < reading.runs->len; i++)
-        result.slot_bytes += g_array_index(reading.runs, struct slot_run, i).count * sizeof(struct ruby18_slot);
+        result.slot_bytes +=
+            g_array_index(reading.runs, struct slot_run, i).count * sizeof(struct ruby18_slot);
 
     add_roots(&reading);
     for (guint i = 0; i < reading.reached->len && reading.budget; i++)

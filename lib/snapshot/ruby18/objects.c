@@ -18,12 +18,12 @@ enum {
 };
 
 static const uint8_t heap_types[T18_MASK + 1] = {
-    [T18_OBJECT] = HEAP_OBJECT, [T18_CLASS] = HEAP_CLASS, [T18_ICLASS] = HEAP_ICLASS,
-    [T18_MODULE] = HEAP_MODULE, [T18_FLOAT] = HEAP_FLOAT, [T18_STRING] = HEAP_STRING,
-    [T18_REGEXP] = HEAP_REGEXP, [T18_ARRAY] = HEAP_ARRAY, [T18_HASH] = HEAP_HASH,
+    [T18_OBJECT] = HEAP_OBJECT, [T18_CLASS] = HEAP_CLASS,   [T18_ICLASS] = HEAP_ICLASS,
+    [T18_MODULE] = HEAP_MODULE, [T18_FLOAT] = HEAP_FLOAT,   [T18_STRING] = HEAP_STRING,
+    [T18_REGEXP] = HEAP_REGEXP, [T18_ARRAY] = HEAP_ARRAY,   [T18_HASH] = HEAP_HASH,
     [T18_STRUCT] = HEAP_STRUCT, [T18_BIGNUM] = HEAP_BIGNUM, [T18_FILE] = HEAP_FILE,
-    [T18_DATA] = HEAP_DATA, [T18_MATCH] = HEAP_MATCH, [T18_VARMAP] = HEAP_VARMAP,
-    [T18_SCOPE] = HEAP_SCOPE, [T18_NODE] = HEAP_NODE};
+    [T18_DATA] = HEAP_DATA,     [T18_MATCH] = HEAP_MATCH,   [T18_VARMAP] = HEAP_VARMAP,
+    [T18_SCOPE] = HEAP_SCOPE,   [T18_NODE] = HEAP_NODE};
 
 static bool has_flag(const struct reading *reading, const struct ruby18_slot *slot, int flag)
 {
@@ -90,10 +90,12 @@ static uint64_t describe_module(struct reading *reading, VALUE address,
     return size;
 }
 
-static GBytes *read_string(const struct reading *reading, const struct ruby18_slot *string, uint64_t most)
+static GBytes *read_string(const struct reading *reading, const struct ruby18_slot *string,
+                           uint64_t most)
 {
     size_t length = MIN(string->sequence.length, most);
-    g_autofree char *bytes = length <= reading->request->memory_size ? g_try_malloc(length + 1) : NULL;
+    g_autofree char *bytes =
+        length <= reading->request->memory_size ? g_try_malloc(length + 1) : NULL;
     return bytes && process_peek(reading->process, string->sequence.elements, bytes, length)
                ? g_bytes_new_take(g_steal_pointer(&bytes), length)
                : NULL;
@@ -112,11 +114,13 @@ static char *label_of(struct reading *reading, VALUE key)
     }
     const struct ruby18_slot *string = find_typed(reading, key, T18_STRING);
     g_autoptr(GBytes) bytes = string ? read_string(reading, string, LONGEST_KEY) : NULL;
-    g_autofree char *text = bytes ? g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
+    g_autofree char *text =
+        bytes ? g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
     return text ? label_of_key(text, false, show_any) : NULL;
 }
 
-static uint64_t describe_hash(struct reading *reading, const struct ruby18_slot *slot, uint32_t *length)
+static uint64_t describe_hash(struct reading *reading, const struct ruby18_slot *slot,
+                              uint32_t *length)
 {
     uint64_t size = 0;
     g_autoptr(GArray) entries = read_table(reading, slot->words[0], &size);
@@ -127,7 +131,8 @@ static uint64_t describe_hash(struct reading *reading, const struct ruby18_slot 
         ++*length;
         refer(reading, entry->key);
         refer(reading, entry->value);
-        bool has_label = (reading->request->strings || entries->len <= LARGEST_HASH_OF_NAMES) && find_slot(reading, entry->value);
+        bool has_label = (reading->request->strings || entries->len <= LARGEST_HASH_OF_NAMES) &&
+                         find_slot(reading, entry->value);
         g_autofree char *label = has_label ? label_of(reading, entry->key) : NULL;
         name_reference(reading, entry->value, "", label);
     }
@@ -160,7 +165,8 @@ static uint64_t describe_struct(struct reading *reading, const struct ruby18_slo
     const GArray *members = members_of(reading, slot->klass);
     g_autoptr(GArray) values = read_words(reading, slot->sequence.elements, slot->sequence.length);
     for (guint i = 0; i < values->len; i++) {
-        uint64_t id = i < members->len ? g_array_index(members, uint64_t, i) >> RUBY18_SYMBOL_SHIFT : 0;
+        uint64_t id =
+            i < members->len ? g_array_index(members, uint64_t, i) >> RUBY18_SYMBOL_SHIFT : 0;
         const char *name = ruby18_id_name(reading->reader, id);
         refer(reading, g_array_index(values, uint64_t, i));
         name_reference(reading, g_array_index(values, uint64_t, i), ".", name);
@@ -198,7 +204,8 @@ static uint32_t descriptor_plus_one(const struct reading *reading, const struct 
 {
     uint64_t stream = process_word(reading->process, file->words[0]);
     bool is_glibc = (uint32_t)process_word(reading->process, stream) >> 16 == 0xfbad;
-    return is_glibc ? (uint32_t)process_word(reading->process, stream + GLIBC_FILE_DESCRIPTOR) + 1 : 0;
+    return is_glibc ? (uint32_t)process_word(reading->process, stream + GLIBC_FILE_DESCRIPTOR) + 1
+                    : 0;
 }
 
 /* Gives the bytes that the object has outside its slot. */
@@ -253,7 +260,8 @@ void add_object(struct reading *reading, VALUE address)
     enum heap_type type = heap_types[ruby18_type(slot)];
     if (!type || address > HEAP_MOST_ADDRESS)
         return;
-    struct heap_object blank = {.address = address & HEAP_MOST_ADDRESS, .type = type, .frozen = !!(slot->flags & FROZEN)};
+    struct heap_object blank = {
+        .address = address & HEAP_MOST_ADDRESS, .type = type, .frozen = !!(slot->flags & FROZEN)};
     bool has_class = ruby18_has_class(slot) || type == HEAP_ICLASS;
     has_class = has_class && reach(reading, slot->klass);
     uint32_t index = builder_add_object(reading->builder, &blank, has_class ? slot->klass : 0);
@@ -261,7 +269,8 @@ void add_object(struct reading *reading, VALUE address)
     struct heap_object *object = heap_at(reading->heap, index);
     struct heap_detail detail = {0};
     uint64_t size = describe(reading, slot, object, &detail);
-    add_variables(reading, (uint64_t)g_hash_table_lookup(reading->outside_ivars, (void *)address), &size);
+    add_variables(reading, (uint64_t)g_hash_table_lookup(reading->outside_ivars, (void *)address),
+                  &size);
     object->bytes = MIN(sizeof(*slot) + size, HEAP_MOST_BYTES) & HEAP_MOST_BYTES;
 
     bool has_superclass = type == HEAP_CLASS || type == HEAP_ICLASS || type == HEAP_MODULE;
@@ -269,7 +278,9 @@ void add_object(struct reading *reading, VALUE address)
         object->detail = heap_add_detail(reading->heap, &detail);
     if (has_superclass)
         builder_set_superclass(reading->builder, slot->module.superclass);
-    GBytes *contents = type == HEAP_STRING && reading->request->strings ? read_string(reading, slot, UINT32_MAX) : NULL;
+    GBytes *contents = type == HEAP_STRING && reading->request->strings
+                           ? read_string(reading, slot, UINT32_MAX)
+                           : NULL;
     if (contents)
         g_hash_table_insert(reading->heap->contents, GUINT_TO_POINTER(index), contents);
 }

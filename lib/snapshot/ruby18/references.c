@@ -95,12 +95,14 @@ uint64_t refer_to_marked(struct reading *reading, uint64_t function, uint64_t ar
         if (mark->kind == MARK_VALUE) {
             refer(reading, mark->first);
         } else if (mark->kind == MARK_FRAME) {
-            refer(reading, process_word(reading->process, mark->first + reading->anatomy->frame.node));
+            refer(reading,
+                  process_word(reading->process, mark->first + reading->anatomy->frame.node));
         } else if (mark->kind == MARK_RANGE && mark->first < mark->second) {
             refer_to_words(reading, mark->first, (mark->second - mark->first) / sizeof(VALUE));
             size += MIN(mark->second - mark->first, request->memory_size);
         }
-        g_autoptr(GArray) entries = read_table(reading, mark->kind == MARK_TABLE ? mark->first : 0, &size);
+        g_autoptr(GArray) entries =
+            read_table(reading, mark->kind == MARK_TABLE ? mark->first : 0, &size);
         for (guint k = 0; k < entries->len; k++) {
             const struct ruby18_entry *entry = &g_array_index(entries, struct ruby18_entry, k);
             refer(reading, entry->key);

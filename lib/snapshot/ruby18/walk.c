@@ -16,9 +16,10 @@
 static const struct {
     const char *name;
     int kind;
-} trapped[] = {{"rb_gc_mark", MARK_VALUE}, {"rb_gc_mark_maybe", MARK_VALUE},
+} trapped[] = {{"rb_gc_mark", MARK_VALUE},           {"rb_gc_mark_maybe", MARK_VALUE},
                {"rb_gc_mark_locations", MARK_RANGE}, {"rb_gc_mark_frame", MARK_FRAME},
-               {"rb_mark_tbl", MARK_TABLE}, {"rb_mark_hash", MARK_TABLE}, {"rb_mark_set", MARK_TABLE}};
+               {"rb_mark_tbl", MARK_TABLE},          {"rb_mark_hash", MARK_TABLE},
+               {"rb_mark_set", MARK_TABLE}};
 
 struct marking {
     struct copy *copy;
@@ -44,7 +45,8 @@ static bool take_mark(const struct marking *marking, struct registers *registers
     for (size_t i = 0; i < G_N_ELEMENTS(trapped); i++) {
         if (marking->traps[i] != registers_trap_address(registers))
             continue;
-        struct mark mark = {trapped[i].kind, registers_argument(registers, false), registers_argument(registers, true)};
+        struct mark mark = {trapped[i].kind, registers_argument(registers, false),
+                            registers_argument(registers, true)};
         g_array_append_val(marks, mark);
         registers_return(registers, process_word(marking->copy->process, registers_sp(registers)));
         return marks->len < MOST_MARKS;
@@ -67,7 +69,8 @@ static bool run_marker(void *context, uint64_t function, uint64_t argument, GArr
     return !marking->error && stop == COPY_RETURNED;
 }
 
-static struct error *set_rows(struct heap *heap, const struct process *copy, const struct live *live)
+static struct error *set_rows(struct heap *heap, const struct process *copy,
+                              const struct live *live)
 {
     struct agent_shared header;
     TRY(tables_read_header(&live->source, &header));
@@ -88,19 +91,21 @@ struct error *ruby18_walk_copy(struct copy *copy, const struct safe_point *point
     TRY(ruby18_anatomy_find(request->vm, &anatomy));
     struct marking marking = {.copy = copy, .start = &point->walking};
     TRY(set_traps(&marking, request->vm));
-    struct ruby18_heap read =
-        ruby18_heap_read(&(struct ruby18_heap_request){.anatomy = &anatomy,
-                                                       .process = copy->process,
-                                                       .memory_size = process_private_bytes(copy->process),
-                                                       .registers = &point->walking,
-                                                       .strings = request->options->strings,
-                                                       .run_marker = run_marker,
-                                                       .context = &marking});
+    struct ruby18_heap read = ruby18_heap_read(
+        &(struct ruby18_heap_request){.anatomy = &anatomy,
+                                      .process = copy->process,
+                                      .memory_size = process_private_bytes(copy->process),
+                                      .registers = &point->walking,
+                                      .strings = request->options->strings,
+                                      .run_marker = run_marker,
+                                      .context = &marking});
     snapshot->heap = read.heap;
     snapshot->heap_page_bytes = read.slot_bytes;
     snapshot->unwalked = read.unwalked;
     TRY(marking.error);
     if (!read.heap)
-        return error_of_kind(ERROR_AGAIN, "cannot take a snapshot of process %d: its heap makes no sense", copy->original->pid);
+        return error_of_kind(ERROR_AGAIN,
+                             "cannot take a snapshot of process %d: its heap makes no sense",
+                             copy->original->pid);
     return request->live ? set_rows(read.heap, copy->process, request->live) : NULL;
 }

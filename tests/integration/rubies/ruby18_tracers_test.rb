@@ -1,4 +1,5 @@
 require_relative '../support/ruby18'
+require_relative '../support/servers'
 
 class Ruby18TracersTest < IntegrationTestCase
   include Ruby18
@@ -24,6 +25,35 @@ class Ruby18TracersTest < IntegrationTestCase
     line = traced(target, 'malloc')['sites'].find { _1['line'] == line_of(SCRIPT, :buffers) }
     assert_includes 2_000_000..2_001_000, line['requested']
     assert_nil report(target.pid)['warnings']
+  end
+
+  on_rubies 'files_through_c_streams', ALL do |ruby|
+    path = File.join(File.realpath(folder), 'lines')
+    target = start_commanded(ruby, SCRIPT, path)
+    memprof!('attach', target.pid, '--trace', 'fd')
+    perform target, :files
+    files = traced(target, 'fd')['files'].to_h { [_1['file'], _1.values_at('read_bytes', 'written_bytes')] }
+    assert_equal [[10_000, 10_000], [0, 50_000]], files.values_at(path, "#{path}.2")
+  end
+
+  on_rubies 'redis', ALL do |ruby|
+    target = TCPSocket.open(Servers::HOST, Servers.redis) { start_commanded(ruby, 3 => _1) }
+    memprof!('attach', target.pid, '--trace', 'redis')
+    perform target, :redis
+    assert_equal [5, { 'notfound' => 5 }], traced(target, 'redis')['get'].values_at('calls', 'responses')
+  end
+
+  on_rubies 'requests', ALL do |ruby|
+    client, served = UNIXSocket.pair
+    target = start_commanded(ruby, 3 => served)
+    memprof!('attach', target.pid, '--trace', 'requests')
+    2.times do |id|
+      client.write("GET /widgets/#{id} HTTP/1.1\r\nHost: shop\r\n\r\n")
+      perform target, :answer
+    end
+    endpoint, = traced(target, 'requests')
+    assert_equal ['GET /widgets/:id', 2], endpoint.values_at('endpoint', 'calls')
+    assert_includes 2800..2850, endpoint['allocated'] # Each Widget's block has a varmap.
   end
 
   on_rubies 'native_stacks_have_ruby_frames', ALL do |ruby|

@@ -9,8 +9,8 @@ module Ruby18
     Rubies::Ruby.new("ruby18-#{index + 1}", [path], 108, true)
   end.freeze
 
-  def start_commanded(ruby, script = SCRIPT, *arguments)
-    start_ruby(script, *arguments, ruby: ruby, env: { 'RUBYOPT' => nil }, rlimit_stack: 64 << 20)
+  def start_commanded(ruby, script = SCRIPT, *arguments, **options)
+    start_ruby(script, *arguments, ruby: ruby, env: { 'RUBYOPT' => nil }, rlimit_stack: 64 << 20, **options)
   end
 
   def perform(target, *methods) = methods.each { assert_equal 'done', target.ask(_1) }

@@ -100,6 +100,30 @@ def buffers
   20.times { @kept = 'x' * 100_000 } # @buffers
 end
 
+def files
+  File.open(ARGV[0], 'w') { |file| 1000.times { file.write("nine more\n") } }
+  File.open(ARGV[0]) { |file| file.each_line {} }
+  File.open("#{ARGV[0]}.2", 'w') { |file| file.write('x' * 50_000) }
+end
+
+# miniruby has no sockets of its own, so these two use one that it inherited.
+def connection
+  @connection ||= IO.new(3, 'r+').tap { |socket| socket.sync = true }
+end
+
+def redis
+  5.times do
+    connection.write("*2\r\n$3\r\nGET\r\n$6\r\nabsent\r\n")
+    connection.gets
+  end
+end
+
+def answer
+  nil until connection.gets == "\r\n"
+  700.times { Widget.new }
+  connection.write("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+end
+
 def churn
   loop { values }
 end
