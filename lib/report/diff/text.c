@@ -3,6 +3,7 @@
 #include "report/traces_report.h"
 
 #define USUAL_NATIVE_ROWS 5
+#define USUAL_NATIVE_FRAMES 8
 
 /* How to write one kind of figure. */
 struct notation {
@@ -70,6 +71,15 @@ static void write_left_out(const struct terminal *terminal, guint all, guint sho
                       figure_count(all - shown).text, plural(all - shown), all);
 }
 
+static void write_start_of_stack(const void *groups, size_t row, bool is_last, FILE *out)
+{
+    if (row)
+        text_write_some_frames(((const struct group *const *)groups)[row - 1]->stack,
+                               USUAL_NATIVE_FRAMES, out);
+    if (row && !is_last)
+        fputc('\n', out);
+}
+
 /* Each row has its changes, and then the two figures of the measure that it is sorted by. */
 static void write_rows(const struct diff *diff, const GArray *changes, guint shown, FILE *out)
 {
@@ -102,7 +112,10 @@ static void write_rows(const struct diff *diff, const GArray *changes, guint sho
         rows[i] = &change->after;
         grid_add_group(grid, rows[i]);
     }
-    grid_write_groups(grid, rows, out);
+    if (native && diff->options.by != BY_STACK)
+        grid_write_with(grid, write_start_of_stack, rows, out);
+    else
+        grid_write_groups(grid, rows, out);
 }
 
 static void write_objects(const struct diff *diff, const struct terminal *terminal)
@@ -133,11 +146,13 @@ static void write_native(const struct diff *diff, const struct terminal *termina
         (guint)MIN(diff->options.top ? diff->options.top : USUAL_NATIVE_ROWS, changes->len);
     fputc('\n', terminal->out);
     terminal_line(terminal, NULL, STYLE_HEADING, "Native memory%s", shown ? "" : ": no change");
-    if (shown)
-        write_rows(diff, changes, shown, terminal->out);
-    if (shown < changes->len)
-        fputc('\n', terminal->out);
+    if (!shown)
+        return;
+    write_rows(diff, changes, shown, terminal->out);
+    fputc('\n', terminal->out);
     write_left_out(terminal, changes->len, shown);
+    terminal_line(terminal, NULL, STYLE_DIM, "~ marks an estimate from samples.%s",
+                  diff->options.by == BY_STACK ? "" : " --by stack shows the stacks whole.");
 }
 
 void diff_write_text(const struct diff *diff, FILE *out)

@@ -7,12 +7,20 @@
 #include "report/html/parts.h"
 #include "report/traces_report.h"
 
-/* "responses.not_found" becomes "Not found". */
+/* "responses.stored" becomes "Stored", and "peak_rss_bytes" "Peak RSS". */
 static char *heading_of(const char *name)
 {
+    static const char *const initials[] = {"RSS", "SQL"};
     const char *dot = strrchr(name, '.');
     char *heading = g_strdelimit(g_strdup(dot ? dot + 1 : name), "_", ' ');
+    if (g_str_has_suffix(heading, " bytes"))
+        *strrchr(heading, ' ') = '\0';
     heading[0] = g_ascii_toupper(heading[0]);
+    for (size_t i = 0; i < G_N_ELEMENTS(initials); i++) {
+        char *found = strcasestr(heading, initials[i]);
+        if (found)
+            memcpy(found, initials[i], strlen(initials[i]));
+    }
     return heading;
 }
 

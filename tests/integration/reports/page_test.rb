@@ -110,7 +110,7 @@ class PageTest < ViewerTestCase
     profile = record_two_callers('--trace', 'gc,malloc')
     tracers = report(profile)['tracers']
     visit export(profile, 'html')
-    assert_equal with_commas(tracers['gc']['calls']), rows('[aria-label="gc"]').first.first
+    assert_equal with_commas(tracers['gc']['calls']), texts('[aria-label="gc"] dd').first
     assert_equal with_commas(tracers['malloc']['malloc']['calls']),
                  rows('[aria-label="malloc"]').find { _1.last == 'malloc' }.first
   end

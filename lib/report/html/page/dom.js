@@ -39,6 +39,12 @@ function legendItem(variable, label) {
   return element('li', {}, swatch, label);
 }
 
+/** @param {[string, string][]} facts @returns {HTMLElement} */
+function factList(facts) {
+  return element('dl', {class: 'facts'}, ...facts.map(([name, text]) =>
+    element('div', {}, element('dt', {}, name), element('dd', {}, text))));
+}
+
 /** A row of buttons, of which one is pressed. */
 class Choice {
   /**

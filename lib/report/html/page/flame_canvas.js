@@ -166,15 +166,22 @@ class FlameCanvas {
   }
 }
 
+/** What says least in a label comes first. Each has a group for what to keep of it. */
+const DISPENSABLE = [
+  /()(?:\w+::)+|[^\s(]*\//g, // namespaces and folders
+  /^()(?:block|rescue|ensure).*? in /,
+  /^_\w+ \((.*)\)/, // the method that a template was compiled to
+  /^()[A-Z]\w*(?=[#.])/,
+];
+
 /**
- * Leaves out what says least: namespaces and folders, then "block in", then all but the own name.
  * @param {string} label
  * @param {number} room In letters.
  * @returns {string}
  */
 function fitLabel(label, room) {
-  for (const dispensable of [/(\w+::)+|[^\s(]*\//g, /^(block|rescue|ensure).*? in /, /^\w+(?=[#.])|^_.*? \(/]) {
-    if (label.length > room) label = label.slice(0, LONGEST_LABEL).replace(dispensable, '');
+  for (const dispensable of DISPENSABLE) {
+    if (label.length > room) label = label.slice(0, LONGEST_LABEL).replace(dispensable, '$1');
   }
   return label.length > room ? `${label.slice(0, room - 1)}\u2026` : label;
 }

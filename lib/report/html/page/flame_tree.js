@@ -4,6 +4,7 @@
 const KINDS = ['app', 'gem', 'stdlib', 'native', 'object', 'other'];
 const DETAIL = {yourCode: 0, methods: 1, lines: 2};
 const SAMPLE_SIZE = 6;
+const FEW_CHILDREN = 12;
 
 /**
  * @typedef {object} Frame
@@ -20,7 +21,8 @@ const SAMPLE_SIZE = 6;
  * @property {Frame} frame
  * @property {Box | null} parent
  * @property {Box[]} children Largest first.
- * @property {number} id
+ * @property {number} key What tells it from its siblings.
+ * @property {Map<number, Box> | null} childrenByKey Only once they are too many to search.
  * @property {number} depth
  * @property {number} total
  * @property {boolean} folds Whether it also stands for the library code that it called.
@@ -89,9 +91,7 @@ class FlameTree {
     this.detail = detail;
     /** @type {Box[]} */
     this.boxes = [];
-    /** @type {Map<number, Box>} */
-    this.byParentAndFrame = new Map();
-    this.root = this.addBox(null, {kind: 'other', label: 'all', file: '', place: '', gem: '', method: -1});
+    this.root = this.addBox(null, 0, {kind: 'other', label: 'all', file: '', place: '', gem: '', method: -1});
     /** @type {(Box | undefined)[]} */
     this.boxOfNode = new Array(stacks.count);
     this.boxOfNode[0] = this.root;
@@ -106,24 +106,27 @@ class FlameTree {
     }
     for (const box of [...this.boxes].reverse()) {
       if (box.parent) box.parent.total += box.total;
-      box.children.sort((a, b) => b.total - a.total);
+      if (box.children.length > 1) box.children.sort((a, b) => b.total - a.total);
     }
   }
 
-  /** @param {Box | null} parent @param {Frame} frame @returns {Box} */
-  addBox(parent, frame) {
+  /** @param {Box | null} parent @param {number} key @param {Frame} frame @returns {Box} */
+  addBox(parent, key, frame) {
     const depth = parent ? parent.depth + 1 : 0;
     /** @type {Box} */
-    const box = {frame, parent, children: [], id: this.boxes.length, depth, total: 0,
+    const box = {frame, parent, children: [], childrenByKey: null, key, depth, total: 0,
                  folds: false, onePlace: true, matches: false};
     this.boxes.push(box);
-    parent?.children.push(box);
+    if (parent && parent.children.push(box) > FEW_CHILDREN) {
+      parent.childrenByKey ??= new Map(parent.children.map((child) => [child.key, child]));
+      parent.childrenByKey.set(key, box);
+    }
     return box;
   }
 
   /** @param {Box} parent @param {number} index Of a frame. @returns {Box} */
   enter(parent, index) {
-    const {frames, data} = this.stacks;
+    const {frames} = this.stacks;
     const frame = frames[index];
     if (this.detail === DETAIL.yourCode && isLibrary(frame) && isLibrary(parent.frame)) {
       parent.folds = true;
@@ -131,10 +134,10 @@ class FlameTree {
     }
     const apart = this.detail === DETAIL.lines || frame.kind === 'object';
     // A C method has the kind of its caller's file, and one box can show only one kind.
-    const own = apart ? index : frames.length + 2 * frame.method + Number(isLibrary(frame));
-    const key = parent.id * (frames.length + 2 * data.names.length) + own;
-    let box = this.byParentAndFrame.get(key);
-    if (!box) this.byParentAndFrame.set(key, (box = this.addBox(parent, frame)));
+    const key = apart ? index : frames.length + 2 * frame.method + Number(isLibrary(frame));
+    const known = parent.childrenByKey ? parent.childrenByKey.get(key)
+                                       : parent.children.find((child) => child.key === key);
+    const box = known ?? this.addBox(parent, key, frame);
     box.onePlace &&= box.frame === frame;
     return box;
   }

@@ -3,11 +3,8 @@
 /** @param {PageData} data */
 function showPage(data) {
   const links = element('nav');
-  const facts = data.facts.map(([name, text]) =>
-    element('div', {}, element('dt', {}, name), element('dd', {}, text)));
   document.title = `${data.title} - memprof`;
-  document.body.append(element('header', {}, element('h1', {}, data.title), links),
-                       element('dl', {class: 'facts'}, ...facts));
+  document.body.append(element('header', {}, element('h1', {}, data.title), links), factList(data.facts));
   for (const warning of data.warnings) document.body.append(element('p', {class: 'warning'}, warning));
   if (data.remark) document.body.append(element('p', {}, data.remark));
 

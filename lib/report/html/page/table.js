@@ -109,13 +109,26 @@ function onActivate(line, action) {
   line.addEventListener('click', () => getSelection()?.toString() || action());
 }
 
+/**
+ * A single row of figures reads better as a list, which can wrap.
+ * @param {Table} table
+ * @returns {HTMLElement | undefined}
+ */
+function totalsList({title, columns, rows, note}) {
+  if (rows.length !== 1 || columns.some((column) => column.unit === 'text')) return undefined;
+  const list = factList(columns.map((column, index) => [column.name, formatValue(rows[0][index], column)]));
+  list.setAttribute('aria-label', title);
+  return element('div', {}, list, element('p', {class: 'note'}, note ?? ''));
+}
+
 /** @param {Section} section @param {number} limit @param {RowFinder} [find] @returns {HTMLElement[]} */
 function sectionPanels(section, limit, find) {
-  const views = section.tables.map((table) => new TableView(table, limit, find));
   if (section.tab === undefined) {
-    return views.map((view) => element('div', {class: 'panel'},
-      ...(view.table.title === section.title ? [] : [element('h3', {}, view.table.title)]), view.element));
+    return section.tables.map((table) => element('div', {class: 'panel'},
+      table.title === section.title ? '' : element('h3', {}, table.title),
+      totalsList(table) ?? new TableView(table, limit, find).element));
   }
+  const views = section.tables.map((table) => new TableView(table, limit, find));
   const showChosen = () => views.forEach((view, index) => { view.element.hidden = index !== tabs.index; });
   const tabs = new Choice('Group by', section.tables.map((table) => table.title), section.tab, showChosen);
   showChosen();
