@@ -80,6 +80,29 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
     return changes;
 }
 
+/* Such a collection is a work area, and its length at any one moment means nothing. */
+static bool has_turned_over(const struct changes *changes, uint32_t object, const bool *lasts)
+{
+    uint32_t count;
+    const uint32_t *references = heap_references(changes->heap, object, &count);
+    uint32_t gone = 0;
+    for (uint32_t i = 0; i < count; i++)
+        gone += !lasts[references[i]];
+    return heap_is_collection(heap_at(changes->heap, object)) && gone >= count / 3 + 1;
+}
+
+/* Keeps the part of a growth that was not undone by `since`. */
+static void keep_lasting_part(struct resized *change, struct resized since)
+{
+    if (change->length > 0 && since.length < 0) {
+        int64_t left = MAX(change->length + since.length, 0);
+        change->bytes = change->bytes / change->length * left;
+        change->length = left;
+    } else if (change->length <= 0 && change->bytes > 0 && since.bytes < 0) {
+        change->bytes = MAX(change->bytes + since.bytes, 0);
+    }
+}
+
 void changes_confirm(struct changes *changes, const struct heap *next, bool was_compacted)
 {
     const struct heap *heap = changes->heap;
@@ -89,24 +112,19 @@ void changes_confirm(struct changes *changes, const struct heap *next, bool was_
         successors[match->earlier[i]] = i;
 
     enum match_rule weakest = was_compacted ? MATCH_SITE : MATCH_ADDRESS;
+    g_autofree bool *lasts = g_new0(bool, heap_size(heap));
     for (uint32_t i = 1; i < heap->first_root; i++) {
-        if (changes->ages[i] == AGE_NEW &&
-            (!successors[i] || match->rules[successors[i]] > weakest))
+        lasts[i] = successors[i] && match->rules[successors[i]] <= weakest;
+        if (changes->ages[i] == AGE_NEW && !lasts[i])
             changes->ages[i] = AGE_PASSING;
     }
     for (guint i = 0; i < changes->resized->len; i++) {
         struct resized *change = &g_array_index(changes->resized, struct resized, i);
         uint32_t successor = successors[change->object];
-        struct resized since = {.length = -change->length, .bytes = -change->bytes};
-        if (successor)
-            since = difference(heap_at(heap, change->object), heap_at(next, successor));
-        if (change->length > 0 && since.length < 0) {
-            int64_t left = MAX(change->length + since.length, 0);
-            change->bytes = change->bytes / change->length * left;
-            change->length = left;
-        } else if (change->length <= 0 && change->bytes > 0 && since.bytes < 0) {
-            change->bytes = MAX(change->bytes + since.bytes, 0);
-        }
+        if (!successor || has_turned_over(changes, change->object, lasts))
+            *change = (struct resized){.object = change->object};
+        else
+            keep_lasting_part(change, difference(heap_at(heap, change->object), heap_at(next, successor)));
     }
 }
 

@@ -28,7 +28,7 @@ bool heap_is_stack(const struct heap *heap, uint32_t object)
 bool heap_is_hidden(const struct heap *heap, uint32_t object)
 {
     const struct heap_object *at = heap_at(heap, object);
-    return !at->class_object || at->type >= HEAP_IMEMO || inner_is(heap, object, "env") ||
+    return !at->class_object || at->type >= HEAP_IMEMO || inner_is(heap, object, "VM/env") ||
            inner_is(heap, object, "VM") || heap_detail(heap, object)->singleton;
 }
 

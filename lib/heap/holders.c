@@ -161,6 +161,8 @@ static void add_growth_in_place(struct search *search, const struct resized *cha
 {
     const struct heap *heap = search->heap;
     uint32_t object = change->object;
+    if (!change->length && !change->bytes)
+        return;
     bool is_internal = heap_at(heap, object)->type == HEAP_DATA &&
                        search->changes->routes->tiers[object] == TIER_INTERNAL;
     uint32_t visible = visible_self(search, object, &is_internal);

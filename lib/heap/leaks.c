@@ -1,10 +1,14 @@
 /* Adds up what each holder has gained, and judges it. */
 #include "heap/holders.h"
 
-/* A cache that warms up, or a buffer that doubles, stays below these. */
-#define SIGNIFICANT_ENTRIES 10
-#define SIGNIFICANT_OBJECTS 1000
-#define SIGNIFICANT_BYTES (64 << 10)
+/*
+ * Caches go on warming up for a long time, and a larger program has larger ones. So growth counts
+ * from a share of the heap, but within bounds: a small program has noise too, and a leak in a huge
+ * one is still a leak.
+ */
+#define SIGNIFICANT_BYTES(heap) CLAMP((heap).bytes / 400, 16U << 10, 256U << 10)
+#define SIGNIFICANT_OBJECTS(heap) CLAMP((heap).objects / 100, 100, 5000)
+#define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
 /* The VM's own caches and code come and go in larger amounts. */
 #define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
 #define MOST_SHARERS 5
@@ -187,14 +191,14 @@ static int compare_leaks(const void *left, const void *right)
     return strcmp(a->holder, b->holder);
 }
 
-static bool is_significant(const struct leak *leak)
+static bool is_significant(const struct leak *leak, struct heap_totals heap)
 {
-    int64_t bytes = leak->bytes + (int64_t)leak->shared_bytes;
+    uint64_t bytes = (uint64_t)MAX(leak->bytes + (int64_t)leak->shared_bytes, 0);
     if (leak->is_internal)
         return bytes >= SIGNIFICANT_INTERNAL_BYTES;
-    return bytes >= SIGNIFICANT_BYTES ||
-           leak->objects + leak->shared_objects >= SIGNIFICANT_OBJECTS ||
-           (leak->entries_added >= SIGNIFICANT_ENTRIES && !leak->is_string);
+    return bytes >= SIGNIFICANT_BYTES(heap) ||
+           leak->objects + leak->shared_objects >= SIGNIFICANT_OBJECTS(heap) ||
+           (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
 }
 
 static void judge(struct leaks *leaks)
@@ -202,7 +206,7 @@ static void judge(struct leaks *leaks)
     for (guint i = leaks->rows->len; i-- > 0;) {
         struct leak *leak = row_at(leaks, i);
         g_array_sort(leak->sites, compare_sites);
-        leak->significant = is_significant(leak);
+        leak->significant = is_significant(leak, leaks->before);
         leaks->significant += leak->significant;
         if (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0)
             g_array_remove_index_fast(leaks->rows, i);
@@ -214,7 +218,7 @@ struct leaks *changes_find_leaks(const struct changes *changes)
 {
     struct leaks *leaks = g_new0(struct leaks, 1);
     leaks->texts = g_string_chunk_new(4096);
-    leaks->rows = g_array_new(FALSE, FALSE, sizeof(struct leak));
+    leaks->rows = g_array_sized_new(FALSE, FALSE, sizeof(struct leak), 1);
     g_array_set_clear_func(leaks->rows, leak_clear);
     leaks->before = changes->before;
     leaks->after = routes_totals(changes->routes);
@@ -228,6 +232,7 @@ struct leaks *changes_find_leaks(const struct changes *changes)
     for (uint32_t i = 1; i < changes->heap->first_root; i++) {
         if (changes->ages[i] != AGE_OLD)
             count_object(&tally, i);
+        leaks->on_stacks += changes->ages[i] == AGE_NEW && !holders->first[i];
     }
     hand_out_sites(&tally);
     judge(leaks);

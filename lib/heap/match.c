@@ -143,9 +143,22 @@ static bool list_candidates(struct side *side, uint32_t holder, enum match_rule 
     return side->candidates->len > 0;
 }
 
+/* An Array that is shifted or copied hands its elements over to a hidden one. */
+static uint32_t keeper_of_elements(const struct heap *heap, uint32_t object)
+{
+    uint32_t count;
+    const uint32_t *references = heap_references(heap, object, &count);
+    bool is_shared = heap_at(heap, object)->type == HEAP_ARRAY && heap_at(heap, object)->shared;
+    return is_shared && count ? references[count - 1] : object;
+}
+
 static bool pair_by_key(struct matcher *matcher, uint32_t earlier, uint32_t later,
                         enum match_rule rule)
 {
+    if (heap_at(matcher->earlier.heap, earlier)->shared != heap_at(matcher->later.heap, later)->shared) {
+        earlier = keeper_of_elements(matcher->earlier.heap, earlier);
+        later = keeper_of_elements(matcher->later.heap, later);
+    }
     if (!list_candidates(&matcher->earlier, earlier, rule) ||
         !list_candidates(&matcher->later, later, rule))
         return false;

@@ -38,10 +38,12 @@ static void weigh_process(const struct job *job)
 {
     struct process *process = job->plan->process;
     g_autofree char *status = process_file(process->pid, "status");
+    uint64_t own = job->live ? live_bytes_in_use(job->live) : 0;
     uint64_t used = process_private_bytes(process);
+    uint64_t resident = status_number(status, "VmRSS") * 1024;
     job->snapshot->taken_since_boot = clock_since_boot();
-    job->snapshot->rss_bytes = status_number(status, "VmRSS") * 1024;
-    job->snapshot->private_bytes = used - MIN(used, job->live ? live_bytes_in_use(job->live) : 0);
+    job->snapshot->private_bytes = used - MIN(used, own);
+    job->snapshot->rss_bytes = resident - MIN(resident, own);
 }
 
 static struct error *try_once(struct job *job, bool choosy, bool last)
@@ -162,7 +164,7 @@ struct error *snapshot_count_reachable(struct live *live, const struct snapshot_
     g_clear_pointer(&live->census, census_destroy);
     live->census = census_from_rows(snapshot->heap, live, header.window.epoch);
     live->census->taken_since_boot = snapshot->taken_since_boot;
-    live->rss_bytes = snapshot->rss_bytes;
+    live->rss_bytes = snapshot->rss_bytes + live_bytes_in_use(live);
     return NULL;
 }
 

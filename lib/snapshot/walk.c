@@ -150,12 +150,14 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
 static struct error *run_phase(struct walk *walk, const struct registers *thread, uint32_t entry,
                                const char *doing, uint64_t *crashes)
 {
-    for (;; ++*crashes) {
+    for (int calls = 0;; calls++) {
         enum copy_stop stop;
         TRY(call_walker(walk, *thread, entry, doing, &stop));
         if (stop == COPY_RETURNED)
             return NULL;
-        if (*crashes == MOST_CRASHES || walk->records->heap->objects->len == 1)
+        /* Those before the first object are of globals that print a warning when they are read. */
+        *crashes += walk->status.done > 0;
+        if (calls == MOST_CRASHES || walk->records->heap->objects->len == 1)
             return failure(walk, stop == COPY_BLOCKED
                                      ? "some thread always holds a lock that the walk needs"
                                      : "the walk of its heap crashes");

@@ -5,6 +5,9 @@
 
 #define TICK MILLISECONDS(50)
 #define LONGEST_SETTLING SECONDS(2)
+#define MOST_CONFIRMATIONS 3
+/* With fewer new objects than this on the stacks, no request is taken to be running. */
+#define OBJECTS_OF_A_REQUEST 20
 #define LEAST_OUTSIDE_BYTES (8U << 20)
 
 struct watcher {
@@ -66,21 +69,38 @@ static void describe(struct leaks *leaks, const struct watcher *watcher,
     uint64_t inside = rise(leaks->before.bytes, leaks->after.bytes) +
                       rise(before->heap_page_bytes, after->heap_page_bytes);
     uint64_t outside = rise(inside, rise(before->private_bytes, after->private_bytes));
-    if (outside >= LEAST_OUTSIDE_BYTES && outside > inside)
+    /* Less is the usual swing of garbage that awaits a GC. */
+    if (outside >= MAX(LEAST_OUTSIDE_BYTES, before->private_bytes / 10) && outside > inside)
         leaks->outside_bytes = outside;
 }
 
-/*
- * A request in flight can hang its objects on old ones, such as a thread's locals or a connection's
- * query cache. They are gone a moment later, which a third snapshot shows.
- */
-static struct error *confirm(struct watcher *watcher, const struct snapshot *after,
-                             uint64_t settling, struct changes *changes)
+static struct error *confirm_once(struct watcher *watcher, const struct snapshot *after,
+                                  uint64_t settling, struct changes *changes)
 {
     clock_sleep(rise(clock_since_boot(), after->taken_since_boot + settling));
     SCOPED(snapshot) next = NULL;
     TRY(take(watcher, &next));
     changes_confirm(changes, next->heap, next->compactions != after->compactions);
+    return NULL;
+}
+
+/*
+ * A request in flight can hang its objects on old ones, such as a thread's locals or a connection's
+ * query cache. They are gone once it has ended, which a further snapshot shows.
+ */
+static struct error *confirm(struct watcher *watcher, const struct snapshot *after,
+                             uint64_t watched, struct changes *changes, struct leaks **leaks)
+{
+    uint64_t settling = MIN(LONGEST_SETTLING, watched / 8);
+    bool is_busy = watcher->active_at + settling > after->taken_since_boot;
+    for (int round = 0; round < MOST_CONFIRMATIONS && (*leaks)->significant; round++) {
+        if ((*leaks)->on_stacks < OBJECTS_OF_A_REQUEST && (round > 0 || !is_busy))
+            break;
+        TRY(confirm_once(watcher, after, settling, changes));
+        leaks_destroy(*leaks);
+        *leaks = changes_find_leaks(changes);
+        settling = 2 * (clock_since_boot() - after->taken_since_boot);
+    }
     return NULL;
 }
 
@@ -116,18 +136,13 @@ struct error *watch_for_leaks(struct process *process, const struct watch *watch
     SCOPED(changes) changes = changes_between(before->heap, after->heap);
     heap_destroy(g_steal_pointer(&before->heap));
     SCOPED(leaks) leaks = changes_find_leaks(changes);
-    uint64_t settling =
-        MIN(LONGEST_SETTLING, (after->taken_since_boot - before->taken_since_boot) / 8);
     note_activity(&watcher, live);
-    if (leaks->significant && watcher.active_at + settling > after->taken_since_boot) {
-        SCOPED(error) error = confirm(&watcher, after, settling, changes);
-        if (error)
-            g_ptr_array_add(warnings, g_strdup_printf("work in progress may show as growth, since "
-                                                      "a third snapshot failed: %s",
-                                                      error->message));
-        leaks_destroy(leaks);
-        leaks = changes_find_leaks(changes);
-    }
+    SCOPED(error)
+    error = confirm(&watcher, after, after->taken_since_boot - before->taken_since_boot, changes, &leaks);
+    if (error)
+        g_ptr_array_add(warnings, g_strdup_printf("work in progress may show as growth, since a "
+                                                  "further snapshot failed: %s",
+                                                  error->message));
     describe(leaks, &watcher, before, after);
     *result = g_steal_pointer(&leaks);
     return NULL;

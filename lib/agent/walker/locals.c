@@ -129,7 +129,7 @@ void send_locals(struct walker *walker, VALUE object)
                       (const VALUE *)word_of(object, 2) - values - 2);
     } else if (type_of(object) != T_DATA) {
         return;
-    } else if (traits->env_is_data && data_is(walker, object, "env")) {
+    } else if (traits->env_is_data && data_is(walker, object, "VM/env")) {
         const VALUE *env = (const VALUE *)data_of(object);
         send_captured(walker, env[3], &env[5], (const VALUE *)env[2] - &env[5] - 1);
     } else if (data_is(walker, object, "VM/thread") || data_is(walker, object, "thread")) {

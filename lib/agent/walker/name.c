@@ -93,8 +93,10 @@ static VALUE take_steps(struct walker *walker)
 void walker_name(struct walker *walker)
 {
     /* rb_protect() needs the right thread already. */
-    if (walker->name_step == STEP_STOP_GC)
+    if (walker->name_step == STEP_STOP_GC) {
+        walker->status.done = 0;
         take_first_step(walker, walker->name_step++);
+    }
     for (int raised = 1; raised;)
         RUBY(walker, protect, (VALUE)take_steps, walker, &raised);
 }

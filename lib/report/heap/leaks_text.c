@@ -36,9 +36,11 @@ static void write_growth(const struct leak *leak, const struct terminal *termina
                                : leak->entries_added == 1 ? "entry"
                                                           : "entries");
     if (leak->holders > 1)
-        g_string_append_printf(line, "; %s holders, such as", figure_count(leak->holders).text);
-    terminal_line(terminal, INDENT, STYLE_PLAIN, "%s%s %s 0x%" PRIx64, line->str,
-                  leak->holders > 1 ? "" : ";", class_name, leak->address);
+        g_string_append_printf(line, "; %s holders", figure_count(leak->holders).text);
+    if (leak->address)
+        g_string_append_printf(line, "%s %s 0x%" PRIx64, leak->holders > 1 ? ", such as" : ";",
+                               class_name, leak->address);
+    terminal_line(terminal, INDENT, STYLE_PLAIN, "%s", line->str);
     if (!leak->shared_objects)
         return;
     g_autofree char *other = text_for_terminal(leak->shared_with->pdata[0]);
@@ -82,9 +84,15 @@ static void write_footer(const struct leaks *leaks, guint shown, const struct te
                       "%s%s holder%s grew by %s in all; --all --top %u shows them.",
                       figure_count(left_out).text, shown ? " more" : "", plural(left_out),
                       figure_bytes(leaks_rest(leaks, shown).bytes).text, leaks->rows->len);
+    const struct leak *largest = &g_array_index(leaks->rows, struct leak, 0);
+    if (left_out && !shown && largest->bytes > 0) {
+        g_autofree char *holder = text_for_terminal(largest->holder);
+        terminal_line(terminal, NULL, STYLE_DIM, "The most, %s, went to %s.",
+                      figure_bytes((uint64_t)largest->bytes).text, holder);
+    }
     if (leaks->in_flight.objects)
         terminal_line(terminal, NULL, STYLE_DIM,
-                      "Work in progress held %s new object%s (%s), which are not counted.",
+                      "Work in progress held %s new object%s (%s); that is not counted.",
                       figure_count(leaks->in_flight.objects).text, plural(leaks->in_flight.objects),
                       figure_bytes(leaks->in_flight.bytes).text);
     if (outside)

@@ -151,6 +151,15 @@ def dump_all(path)
   'dumped'
 end
 
+def fill(count)
+  $filling = Array.new(Integer(count)) do |number|
+    [Item.new(number), { number => number * 1e300 }, number.to_s.to_sym, 2**70 + number, /x#{number}/, Shop::Tally.new,
+     -> { number }, Rational(1, number + 2), 'é' * 50, number.method(:succ), (1..number)]
+  end
+  $shared = [('z' * 1000).dup, $filling[1..-1], method(:fill), 'abc'.match(/b/), 'hunter2 "\n'.dup]
+  'filled'
+end
+
 def gc_count
   GC.count
 end
