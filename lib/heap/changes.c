@@ -39,6 +39,9 @@ static struct resized difference(const struct heap_object *then, const struct he
     struct resized change = {.bytes = (int64_t)now->bytes - (int64_t)then->bytes};
     if (heap_has_length(now))
         change.length = (int64_t)now->length - then->length;
+    /* A compaction may have given it a slot of another size. */
+    if (heap_has_length(now) && !change.length && now->address != then->address)
+        change.bytes = 0;
     /* Spare capacity hides growth for a while. What shares its contents has them elsewhere. */
     int64_t unit = now->type == HEAP_STRING  ? 1
                    : now->type == HEAP_ARRAY ? (int64_t)sizeof(uint64_t)
@@ -91,6 +94,17 @@ static bool has_turned_over(const struct changes *changes, uint32_t object, cons
     return heap_is_collection(heap_at(changes->heap, object)) && gone >= count / 3 + 1;
 }
 
+/* Those that seem to last are more likely new ones in the slots of the old. */
+static void pass_entries(struct changes *changes, uint32_t collection)
+{
+    uint32_t count;
+    const uint32_t *references = heap_references(changes->heap, collection, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (changes->ages[references[i]] == AGE_NEW)
+            changes->ages[references[i]] = AGE_PASSING;
+    }
+}
+
 /* Keeps the part of a growth that was not undone by `since`. */
 static void keep_lasting_part(struct resized *change, struct resized since)
 {
@@ -121,10 +135,14 @@ void changes_confirm(struct changes *changes, const struct heap *next, bool was_
     for (guint i = 0; i < changes->resized->len; i++) {
         struct resized *change = &g_array_index(changes->resized, struct resized, i);
         uint32_t successor = successors[change->object];
-        if (!successor || has_turned_over(changes, change->object, lasts))
+        bool turned_over = has_turned_over(changes, change->object, lasts);
+        if (turned_over)
+            pass_entries(changes, change->object);
+        if (!successor || turned_over)
             *change = (struct resized){.object = change->object};
         else
-            keep_lasting_part(change, difference(heap_at(heap, change->object), heap_at(next, successor)));
+            keep_lasting_part(change,
+                              difference(heap_at(heap, change->object), heap_at(next, successor)));
     }
 }
 

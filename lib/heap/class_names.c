@@ -1,8 +1,5 @@
 #include "heap/class_names.h"
 
-/* A dump could make a circle of superclasses. */
-#define MOST_ANCESTORS 1000
-
 static uint32_t intern_owned(struct heap *heap, char *text)
 {
     uint32_t index = heap_intern(heap, text);
@@ -13,9 +10,9 @@ static uint32_t intern_owned(struct heap *heap, char *text)
 static uint32_t name_of_instances(struct heap *heap, uint32_t class_object)
 {
     bool anonymous = false;
-    for (int i = 0; class_object && i < MOST_ANCESTORS; i++) {
+    for (int i = 0; class_object && i < HEAP_MOST_ANCESTORS; i++) {
         const struct heap_detail *detail = heap_detail(heap, class_object);
-        bool is_real = heap_at(heap, class_object)->type == HEAP_CLASS && !detail->singleton;
+        bool is_real = heap_is_real_class(heap, class_object);
         if (is_real && detail->name && !anonymous)
             return detail->name;
         if (is_real && detail->name)

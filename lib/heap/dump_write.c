@@ -144,6 +144,14 @@ static void put_value(struct writer *writer, uint32_t object)
     append_quoted(writer->line, bytes, size);
 }
 
+static uint32_t real_class(const struct heap *heap, uint32_t class_object)
+{
+    for (int i = 0;
+         i < HEAP_MOST_ANCESTORS && class_object && !heap_is_real_class(heap, class_object); i++)
+        class_object = heap_detail(heap, class_object)->superclass;
+    return class_object;
+}
+
 static void put_details(struct writer *writer, uint32_t index)
 {
     const struct heap *heap = writer->heap;
@@ -151,6 +159,7 @@ static void put_details(struct writer *writer, uint32_t index)
     const struct heap_detail *detail = heap_detail(heap, index);
     put_flag(writer, "frozen", object->frozen);
     put_flag(writer, "embedded", object->embedded);
+    put_flag(writer, "fstring", object->interned);
     put_flag(writer, "shared", object->shared);
     if (heap_has_length(object))
         put_number(writer,
@@ -168,6 +177,8 @@ static void put_details(struct writer *writer, uint32_t index)
              detail->inner);
     put_object(writer, "superclass", detail->superclass);
     put_text(writer, "name", detail->name);
+    if (detail->singleton)
+        put_text(writer, "real_class_name", heap_detail(heap, real_class(heap, index))->name);
     put_flag(writer, "singleton", detail->singleton);
     put_text(writer, "source_file", detail->file);
     if (detail->file)

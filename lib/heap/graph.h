@@ -41,6 +41,8 @@ enum heap_type {
 #define HEAP_MOST_SITES ((1U << 24) - 1)
 #define HEAP_MOST_ITEMS 0xfffffff0U
 #define HEAP_ENCODINGS 128
+/* A dump could make a circle of superclasses. */
+#define HEAP_MOST_ANCESTORS 1000
 
 struct heap_object {
     uint64_t address : 47;
@@ -49,6 +51,7 @@ struct heap_object {
     uint64_t frozen : 1;
     uint64_t embedded : 1;
     uint64_t shared : 1;
+    uint64_t interned : 1;
     uint64_t bytes : 40; /* as ObjectSpace.memsize_of gives it */
     uint64_t site : 24;
     uint32_t class_object; /* it is not among the references */
@@ -179,6 +182,11 @@ static inline const struct heap_detail *heap_detail(const struct heap *heap, uin
 {
     const struct heap_object *at = heap_at(heap, object);
     return &g_array_index(heap->details, struct heap_detail, heap_has_length(at) ? 0 : at->detail);
+}
+
+static inline bool heap_is_real_class(const struct heap *heap, uint32_t object)
+{
+    return heap_at(heap, object)->type == HEAP_CLASS && !heap_detail(heap, object)->singleton;
 }
 
 static inline const struct heap_site *heap_site(const struct heap *heap, uint32_t object)

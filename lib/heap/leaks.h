@@ -43,7 +43,7 @@ struct leaks {
     struct heap_totals before;
     struct heap_totals after;
     struct heap_totals in_flight; /* new, but held only by running code or gone a moment later */
-    uint64_t on_stacks; /* those of them that were not seen to go */
+    uint64_t on_stacks;           /* those of them that were not seen to go */
 
     /* From a live process only; `pid` is 0 otherwise. */
     int pid;

@@ -5,12 +5,13 @@
 #include "heap/address_index.h"
 #include "heap/edges.h"
 
-#define UNNAMED_BIT (1ULL << 63)
+#define MOST_CONTENTS_COMPARED 32
 
 struct side {
     const struct heap *heap;
     uint32_t *text_hashes; /* the two heaps number their texts differently */
     bool *paired;
+    uint32_t *named_by; /* the last holder that was seen to name each object */
     GArray *candidates;
 };
 
@@ -35,6 +36,7 @@ static void side_init(struct side *side, const struct heap *heap)
     for (guint i = 0; i < heap->texts->len; i++)
         side->text_hashes[i] = g_str_hash(heap_text(heap, i));
     side->paired = g_new0(bool, heap_size(heap));
+    side->named_by = g_new0(uint32_t, heap_size(heap));
     side->candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 }
 
@@ -42,6 +44,7 @@ static void side_deinit(struct side *side)
 {
     g_free(side->text_hashes);
     g_free(side->paired);
+    g_free(side->named_by);
     g_array_unref(side->candidates);
 }
 
@@ -102,6 +105,23 @@ static bool pair_in_place(struct matcher *matcher, uint32_t earlier, uint32_t la
     return has_more;
 }
 
+/* Bytes say less, since a compaction can move an object to a slot of another size. */
+static uint64_t length_key(const struct side *side, uint32_t object)
+{
+    const struct heap_object *at = heap_at(side->heap, object);
+    return heap_has_length(at) ? at->length : edges_of(side->heap, object).reference_count;
+}
+
+static uint64_t contents_key(const struct side *side, uint32_t object)
+{
+    uint32_t count;
+    const uint32_t *references = heap_references(side->heap, object, &count);
+    uint64_t key = 0;
+    for (uint32_t i = 0; i < MIN(count, MOST_CONTENTS_COMPARED); i++)
+        key += mix(kind_key(side, references[i]), length_key(side, references[i]));
+    return key;
+}
+
 static uint64_t candidate_key(const struct side *side, struct heap_name edge, enum match_rule rule)
 {
     const struct heap_object *object = heap_at(side->heap, edge.target);
@@ -110,12 +130,11 @@ static uint64_t candidate_key(const struct side *side, struct heap_name edge, en
         return mix(key, object->address);
     if (rule <= MATCH_SITE)
         key = mix(key, site_key(side, edge.target));
-    if (rule == MATCH_SHAPE)
-        key = mix(mix(mix(key, object->bytes), heap_has_length(object) ? object->length : 0),
-                  edges_of(side->heap, edge.target).count);
-    /* The named edges sort first, and so are paired before their unnamed doubles. */
-    return label_is_name(edge.label) ? mix(key, side->text_hashes[edge.label]) & ~UNNAMED_BIT
-                                     : mix(key, edge.label) | UNNAMED_BIT;
+    if (rule == MATCH_CONTENTS || rule == MATCH_SHAPE)
+        key = mix(key, length_key(side, edge.target));
+    if (rule == MATCH_CONTENTS)
+        key = mix(key, contents_key(side, edge.target));
+    return mix(key, label_is_name(edge.label) ? side->text_hashes[edge.label] : edge.label);
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -131,12 +150,15 @@ static bool list_candidates(struct side *side, uint32_t holder, enum match_rule 
 {
     struct edges edges = edges_of(side->heap, holder);
     /* What one stack holds says nothing of what it holds later. */
-    bool only_named = rule > MATCH_ADDRESS && heap_is_stack(side->heap, holder);
+    bool only_named =
+        rule == MATCH_NAME || (rule > MATCH_ADDRESS && heap_is_stack(side->heap, holder));
     g_array_set_size(side->candidates, 0);
     for (uint64_t i = 0; i < (only_named ? edges.name_count : edges.count); i++) {
         struct heap_name edge = edge_at(&edges, i);
-        if (side->paired[edge.target])
+        if (side->paired[edge.target] || (!edge.label && side->named_by[edge.target] == holder))
             continue;
+        if (label_is_name(edge.label))
+            side->named_by[edge.target] = holder;
         struct candidate candidate = {candidate_key(side, edge, rule), (uint32_t)i, edge.target};
         g_array_append_val(side->candidates, candidate);
     }
@@ -155,13 +177,14 @@ static uint32_t keeper_of_elements(const struct heap *heap, uint32_t object)
 static bool pair_by_key(struct matcher *matcher, uint32_t earlier, uint32_t later,
                         enum match_rule rule)
 {
-    if (heap_at(matcher->earlier.heap, earlier)->shared != heap_at(matcher->later.heap, later)->shared) {
+    if (heap_at(matcher->earlier.heap, earlier)->shared !=
+        heap_at(matcher->later.heap, later)->shared) {
         earlier = keeper_of_elements(matcher->earlier.heap, earlier);
         later = keeper_of_elements(matcher->later.heap, later);
     }
     if (!list_candidates(&matcher->earlier, earlier, rule) ||
         !list_candidates(&matcher->later, later, rule))
-        return false;
+        return rule == MATCH_NAME;
     GArray *thens = matcher->earlier.candidates;
     GArray *nows = matcher->later.candidates;
     g_array_sort(thens, compare_candidates);
@@ -219,7 +242,7 @@ static bool looks_the_same(const struct matcher *matcher, uint32_t earlier, uint
 }
 
 /* For objects that have gone to another holder. */
-static void pair_strays(struct matcher *matcher,
+static void pair_strays(struct matcher *matcher, enum match_rule rule,
                         bool (*is_same)(const struct matcher *, uint32_t, uint32_t))
 {
     const struct heap *heap = matcher->earlier.heap;
@@ -236,7 +259,7 @@ static void pair_strays(struct matcher *matcher,
             continue;
         uint32_t earlier = address_index_find(strays, heap_at(matcher->later.heap, later)->address);
         if (earlier && could_be_same(matcher, earlier, later) && is_same(matcher, earlier, later))
-            pair(matcher, earlier, later, MATCH_ADDRESS);
+            pair(matcher, earlier, later, rule);
     }
 }
 
@@ -255,9 +278,9 @@ struct match *match_heaps(const struct heap *earlier, const struct heap *later, 
 
     pair(&matcher, earlier->root, later->root, MATCH_IN_PLACE);
     spread(&matcher, MATCH_ADDRESS);
-    pair_strays(&matcher, holds_the_same);
+    pair_strays(&matcher, MATCH_ADDRESS, holds_the_same);
     spread(&matcher, MATCH_CLASS);
-    pair_strays(&matcher, looks_the_same);
+    pair_strays(&matcher, MATCH_CLASS, looks_the_same);
     spread(&matcher, MATCH_CLASS);
 
     for (int rule = 0; rule < MATCH_RULE_COUNT; rule++)

@@ -11,7 +11,9 @@
 enum match_rule {
     MATCH_IN_PLACE, /* the same address, at the same place in its holder */
     MATCH_ADDRESS,
-    MATCH_SHAPE, /* class, site, size and name */
+    MATCH_NAME,     /* the name by which it is held, class and site */
+    MATCH_CONTENTS, /* the next, and the same of all that it refers to */
+    MATCH_SHAPE,    /* name, class, site and length */
     MATCH_SITE,
     MATCH_CLASS,
     MATCH_RULE_COUNT,

@@ -21,7 +21,11 @@ static void reach(struct routes *routes, uint32_t object, struct route route, en
 
 static bool is_named_module(const struct heap *heap, uint32_t object)
 {
-    return heap_is_module(heap_at(heap, object)) && heap_detail(heap, object)->name;
+    if (!heap_is_module(heap_at(heap, object)))
+        return false;
+    /* Ruby makes up names such as #<Class:0x...> too. */
+    const char *name = heap_text(heap, heap_detail(heap, object)->name);
+    return *name && *name != '#';
 }
 
 /* A class that was unloaded still has its name, but no constant leads to it. */

@@ -34,6 +34,14 @@ static struct error *ended_error(const struct copy *copy)
         copy->original->pid);
 }
 
+struct error *copy_explain(const struct copy *copy, struct error *error)
+{
+    if (!error || error->kind != ERROR_GONE)
+        return error;
+    error_destroy(error);
+    return ended_error(copy);
+}
+
 static uint64_t cpu_used(const struct copy *copy)
 {
     clockid_t clock;
@@ -195,7 +203,7 @@ struct error *copy_create(struct process *original, const struct launch_request 
     sigaddset(&put_off, SIGTSTP);
     sigprocmask(SIG_BLOCK, &put_off, &copy->signals_before);
     TRY(launch_copy(original, request, &copy->launch, longest_pause));
-    TRY(seize(copy));
+    TRY(copy_explain(copy, seize(copy)));
     *result = g_steal_pointer(&copy);
     return NULL;
 }

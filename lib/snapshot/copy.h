@@ -36,6 +36,9 @@ MUST_CHECK struct error *copy_create(struct process *original, const struct laun
 void copy_destroy(struct copy *copy);
 DEFINE_SCOPED(copy)
 
+/* Takes an error, or NULL. One that says that the copy is gone becomes one that says why. */
+MUST_CHECK struct error *copy_explain(const struct copy *copy, struct error *error);
+
 /* Gives zeroed private memory, which counts only as it is touched. */
 MUST_CHECK struct error *copy_map(struct copy *copy, uint64_t size, int protection,
                                   uint64_t *address);

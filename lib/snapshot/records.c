@@ -65,8 +65,10 @@ static bool take_object(struct records *records, const struct record_object *rec
         object.embedded = embedding == (type == HEAP_ARRAY);
         object.shared = !object.embedded && record->flags & records->traits.shared_flag;
     }
-    if (type == HEAP_STRING)
+    if (type == HEAP_STRING) {
         object.encoding = record->flags >> ENCODING_SHIFT & ENCODING_MASK;
+        object.interned = (record->flags & FLAG_INTERNED) != 0;
+    }
     if (type == HEAP_DATA)
         object.detail = heap_inner_detail(heap, text_numbered(records, record->length));
     if (type == HEAP_IMEMO)

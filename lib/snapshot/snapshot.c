@@ -65,7 +65,7 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
     copy->has_read_barrier = version_traits(plan->vm->series).compacts_behind_barrier;
     struct safe_point point;
     job->safe_point.may_finish_gc = !choosy;
-    TRY(safe_point_reach(copy, &job->safe_point, &point));
+    TRY(copy_explain(copy, safe_point_reach(copy, &job->safe_point, &point)));
     /* In the copy no hook makes the sites follow the objects. */
     snapshot->sites_lost = job->live && copy->ended_compaction;
     if (snapshot->sites_lost && !last)
@@ -73,7 +73,8 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
 
     struct walk_request walk = {plan->vm, &plan->findings.description,
                                 snapshot->sites_lost ? NULL : job->live, job->options};
-    TRY((walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot));
+    error = (walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot);
+    TRY(copy_explain(copy, error));
     return snapshot->unwalked && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
 }
 
@@ -179,7 +180,7 @@ void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings)
 {
     if (snapshot->unwalked)
         g_ptr_array_add(warnings,
-                        g_strdup_printf("the size or the references of %" PRIu64 " objects could "
+                        g_strdup_printf("the size or the references of %" PRIu64 " of the objects could "
                                         "not be read, so what only they hold is missing",
                                         snapshot->unwalked));
     if (snapshot->sites_lost)
@@ -187,5 +188,5 @@ void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings)
                                            "no object has its allocation site"));
     if (snapshot->unnamed)
         g_ptr_array_add(
-            warnings, g_strdup_printf("%" PRIu64 " holders could not be named", snapshot->unnamed));
+            warnings, g_strdup_printf("some names are missing from %" PRIu64 " of the holders", snapshot->unnamed));
 }

@@ -19,7 +19,7 @@ struct snapshot {
     uint64_t pause;
     uint32_t sample; /* one new object in this many has a site; 0 if the process is not attached */
     uint64_t private_bytes; /* of the process, less memprof's own */
-    uint64_t rss_bytes; /* likewise */
+    uint64_t rss_bytes;     /* likewise */
     uint64_t heap_page_bytes;
     uint64_t compactions;
     bool sites_lost;   /* it was compacting at every try */

@@ -6,6 +6,7 @@
 #include "agent/abi.h"
 #include "agent/walker/blob.h"
 #include "base/clock.h"
+#include "base/fault.h"
 #include "heap/labels.h"
 #include "inject/geometry.h"
 #include "process/memory.h"
@@ -180,6 +181,8 @@ struct error *walk_copy(struct copy *copy, const struct safe_point *point,
     struct walker_entries entries;
     memcpy(&entries, walker_blob, sizeof(entries));
     TRY(run_phase(walk, &point->walking, entries.walk, "Walking the heap", &snapshot->unwalked));
+    if (fault_is_set("freeze-in-walk"))
+        (void)raise(SIGSTOP);
     if (!request->options->without_names)
         TRY(run_phase(walk, &point->main, entries.name, "Naming the holders", &snapshot->unnamed));
     snapshot->heap_page_bytes = walk->status.heap_pages * setup.traits.page_bytes;

@@ -4,6 +4,7 @@
 #include "heap/changes.h"
 
 #define TICK MILLISECONDS(50)
+#define SHORTEST_SETTLING MILLISECONDS(100)
 #define LONGEST_SETTLING SECONDS(2)
 #define MOST_CONFIRMATIONS 3
 /* With fewer new objects than this on the stacks, no request is taken to be running. */
@@ -84,6 +85,14 @@ static struct error *confirm_once(struct watcher *watcher, const struct snapshot
     return NULL;
 }
 
+static uint64_t significant_objects(const struct leaks *leaks)
+{
+    uint64_t objects = 0;
+    for (guint i = 0; i < leaks->significant; i++)
+        objects += g_array_index(leaks->rows, struct leak, i).objects;
+    return objects;
+}
+
 /*
  * A request in flight can hang its objects on old ones, such as a thread's locals or a connection's
  * query cache. They are gone once it has ended, which a further snapshot shows.
@@ -91,14 +100,16 @@ static struct error *confirm_once(struct watcher *watcher, const struct snapshot
 static struct error *confirm(struct watcher *watcher, const struct snapshot *after,
                              uint64_t watched, struct changes *changes, struct leaks **leaks)
 {
-    uint64_t settling = MIN(LONGEST_SETTLING, watched / 8);
-    bool is_busy = watcher->active_at + settling > after->taken_since_boot;
+    uint64_t settling = CLAMP(watched / 8, SHORTEST_SETTLING, LONGEST_SETTLING);
+    bool in_doubt = watcher->active_at + settling > after->taken_since_boot;
     for (int round = 0; round < MOST_CONFIRMATIONS && (*leaks)->significant; round++) {
-        if ((*leaks)->on_stacks < OBJECTS_OF_A_REQUEST && (round > 0 || !is_busy))
+        if (!in_doubt && (*leaks)->on_stacks < OBJECTS_OF_A_REQUEST)
             break;
+        uint64_t suspects = significant_objects(*leaks);
         TRY(confirm_once(watcher, after, settling, changes));
         leaks_destroy(*leaks);
         *leaks = changes_find_leaks(changes);
+        in_doubt = significant_objects(*leaks) < suspects - suspects / 20;
         settling = 2 * (clock_since_boot() - after->taken_since_boot);
     }
     return NULL;
@@ -138,7 +149,8 @@ struct error *watch_for_leaks(struct process *process, const struct watch *watch
     SCOPED(leaks) leaks = changes_find_leaks(changes);
     note_activity(&watcher, live);
     SCOPED(error)
-    error = confirm(&watcher, after, after->taken_since_boot - before->taken_since_boot, changes, &leaks);
+    error = confirm(&watcher, after, after->taken_since_boot - before->taken_since_boot, changes,
+                    &leaks);
     if (error)
         g_ptr_array_add(warnings, g_strdup_printf("work in progress may show as growth, since a "
                                                   "further snapshot failed: %s",

@@ -23,7 +23,7 @@ end
 module Bench
   BENCHMARKS = {
     'loop' => Loop, 'redmine' => RedmineCpu, 'stall' => Stall, 'memory' => Memory, 'scale' => Scale,
-    'saving' => Saving, 'tracers' => Tracers, 'native' => Native
+    'snapshot' => Snapshot, 'saving' => Saving, 'tracers' => Tracers, 'native' => Native
   }.freeze
 
   # Returns whether every measurement could be made.

@@ -16,17 +16,17 @@ struct walker_entries {
 /* Each is an exported function with "rb_" before its name. Those after the first five may be 0. */
 #define WALKER_FUNCTIONS(F)                                                                        \
     F(objspace_reachable_objects_from_root)                                                        \
-    F(objspace_reachable_objects_from) F(obj_memsize_of) F(during_gc) F(protect)                   \
-        F(objspace_garbage_object_p) F(objspace_markable_object_p) F(objspace_data_type_name)      \
-            F(hash_size) F(gc_disable_no_rest) F(gc_enable) F(gc_stat) F(hash_foreach)             \
-                F(hash_stlike_foreach) F(st_foreach) F(ivar_foreach) F(attr_get) F(mod_const_at)   \
-                    F(mod_name) F(class_real) F(class_get_superclass) F(f_global_variables)        \
-                        F(gv_get) F(struct_aref) F(ary_entry) F(intern) F(id2sym) F(id2str)        \
-                            F(sym2str) F(sym2id) F(string_value_ptr) F(enc_from_index)             \
-                                F(obj_is_proc) F(obj_is_method) F(proc_get_iseq) F(method_iseq)    \
-                                    F(iseq_path) F(iseq_label) F(iseq_first_lineno)                \
-                                        F(iseq_local_variables) F(thread_main)                     \
-                                            F(thread_local_aref) F(funcallv)
+    F(objspace_reachable_objects_from)                                                             \
+    F(obj_memsize_of) F(during_gc) F(protect) F(objspace_garbage_object_p)                         \
+        F(objspace_markable_object_p) F(objspace_data_type_name) F(hash_size)                      \
+            F(gc_disable_no_rest) F(gc_enable) F(gc_stat) F(hash_foreach) F(hash_stlike_foreach)   \
+                F(st_foreach) F(ivar_foreach) F(attr_get) F(mod_const_at) F(mod_name)              \
+                    F(class_real) F(class_get_superclass) F(f_global_variables) F(gv_get)          \
+                        F(struct_aref) F(ary_entry) F(intern) F(id2sym) F(id2str) F(sym2str)       \
+                            F(sym2id) F(string_value_ptr) F(enc_from_index) F(obj_is_proc)         \
+                                F(obj_is_method) F(proc_get_iseq) F(method_iseq) F(iseq_path)      \
+                                    F(iseq_label) F(iseq_first_lineno) F(iseq_local_variables)     \
+                                        F(thread_main) F(thread_local_aref) F(funcallv)
 #define WALKER_NEEDED_FUNCTIONS 5
 
 struct walker_api {
@@ -185,6 +185,7 @@ struct __attribute__((packed, aligned(4))) record_contents {
 enum {
     FLAG_FROZEN = 1 << 11,
     FLAG_EMBEDDING = 1 << 13, /* set in an Array that is embedded, and in a String that is not */
+    FLAG_INTERNED = 1 << 29,
     ENCODING_SHIFT = 22,
     ENCODING_MASK = 127,
 };

@@ -52,6 +52,14 @@ class SeccompTest < ConfinedTestCase
     assert_exits_well target
   end
 
+  %w[clone wait4 nanosleep kill].each do |call|
+    as_root("a_snapshot_without_#{call}_is_refused", because: READS_FILTERS) do
+      target = start_filtered("kill:#{call}")
+      assert_keeps_state(target.pid) { assert_match(/does not allow #{call},/, memprof('why', target.pid, 'Widget').err) }
+      assert_exits_well target
+    end
+  end
+
   as_root(:every_filter_of_several_counts, because: READS_FILTERS) do
     target = start_filtered(HARMLESS)
     ['kill:memfd_create', HARMLESS].each { add_filter(target, _1) }
@@ -146,7 +154,10 @@ class SeccompTest < ConfinedTestCase
 
   as_each_user(:an_ordinary_user_under_the_usual_filter, [TestUser::ALL.last]) do
     target = start([*under('container'), *ruby_command(SCRIPT)])
-    assert_keeps_state(target.pid) { assert_works(target, through: under('container')) }
+    assert_keeps_state(target.pid) do
+      assert_works(target, through: under('container'))
+      assert_match(/Widget: [1-9]\d+ live/, memprof!('why', target.pid, 'Widget', through: under('container')).out)
+    end
     assert_exits_well target
   end
 

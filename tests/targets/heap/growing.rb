@@ -119,13 +119,15 @@ end
 
 # Requests that follow each other for ever, and keep their objects in a local of their thread.
 def serve(count)
-  Thread.new do
+  $inbox << lambda do
     loop do
-      Thread.current[:request] << Array.new(Integer(count)) { |number| Passing.new(number) }
+      Integer(count).times { |number| Thread.current[:log] << Passing.new(number) }
+      $done << true if $done.num_waiting > 0
       Thread.pass
-      Thread.current[:request].clear if Thread.current[:request].size > 1
+      Thread.current[:log].clear
     end
-  end[:request] = []
+  end
+  $done.pop
   'serving'
 end
 
@@ -139,7 +141,7 @@ end
 
 def address_of(expression)
   require 'objspace'
-  ObjectSpace.dump(eval(expression))[/0x\h+/]
+  format('0x%x', ObjectSpace.dump(eval(expression))[/0x\h+/].hex)
 end
 
 def dump_all(path)
@@ -151,12 +153,12 @@ def dump_all(path)
   'dumped'
 end
 
-def fill(count)
+def fill(count) # @fill
   $filling = Array.new(Integer(count)) do |number|
     [Item.new(number), { number => number * 1e300 }, number.to_s.to_sym, 2**70 + number, /x#{number}/, Shop::Tally.new,
      -> { number }, Rational(1, number + 2), 'é' * 50, number.method(:succ), (1..number)]
   end
-  $shared = [('z' * 1000).dup, $filling[1..-1], method(:fill), 'abc'.match(/b/), 'hunter2 "\n'.dup]
+  $shared = [('z' * 1000).dup, $filling[1..-1], method(:fill), 'abc'.match(/b/), "hunter2 \"\n".dup]
   'filled'
 end
 

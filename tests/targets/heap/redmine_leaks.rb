@@ -1,0 +1,27 @@
+# Three quiet leaks, for `scripts/redmine start --require`.
+module Metrics
+  SLOW = {}
+
+  # Each entry keeps a whole request alive, though this line allocates none of it.
+  ActiveSupport::Notifications.subscribe('process_action.action_controller') do |*arguments|
+    payload = arguments.last
+    is_issue_page = payload.values_at(:controller, :action) == %w[IssuesController show]
+    SLOW.store(payload[:request].request_id, payload) if is_issue_page
+  end
+end
+
+class Auditing
+  def initialize(app)
+    @app = app
+    @audit = +''
+  end
+
+  def call(env)
+    path = env['PATH_INFO']
+    ActiveSupport::Notifications.subscribe('audit.metrics') { env } if path == '/search'
+    @audit << format('%-8192s', path)
+    @app.call(env)
+  end
+end
+
+RedmineInstance.middleware << Auditing
