@@ -41,7 +41,7 @@ class NativeStacksTest < IntegrationTestCase
     assert_frames_as_gdb expected, frames, result['modules']
   end
 
-  on_rubies :static_and_shared_builds_give_the_same_chain, STATIC + Rubies::OTHER_BUILDS.reject { _1.name == 'musl' } do |ruby|
+  on_rubies :static_and_shared_builds_give_the_same_chain, STATIC + Rubies::OTHER_BUILDS do |ruby|
     chains = [Rubies::DEBIAN, ruby].map do |build|
       target = start_sampled(build, loaded: false)
       target.ask('[1].each { $kept = "x" * (5 * MEGABYTE) }; 1')

@@ -12,6 +12,7 @@ class BuildsTest < IntegrationTestCase
 
   REFUSALS = { 'unexported' => 'has no symbols for it; link it with -rdynamic',
                'lto' => 'does not return it; link-time optimisation can do that' }.freeze
+  LEAKING = 'rubies/leaking.rb'.freeze
   REFUSED, COUNTED = Rubies::OTHER_BUILDS.partition { REFUSALS.key?(_1.name) }
 
   on_rubies 'a_mixed_workload', COUNTED do |ruby|
@@ -28,6 +29,24 @@ class BuildsTest < IntegrationTestCase
     assert_equal [300, 300, ['Class#new', 'block in <main>', 'Array#initialize', 'Class#new', '<main>']],
                  [*kept.values_at('allocated', 'retained'), kept['frames'].map { _1['method'] }]
     assert_nil report(profile)['warnings']
+  end
+
+  on_rubies 'tracers_native_stacks_and_snapshots', COUNTED do |ruby|
+    target = start_ruby(LEAKING, ruby: ruby)
+    memprof!('attach', target.pid, '--trace', 'all', '--native')
+    assert_equal 'done', target.ask
+    report = report(target.pid, '--gc')
+    assert_equal [500, 20_000], site(report, LEAKING, :leak, 'Leak').values_at('retained', 'retained_bytes')
+    assert_includes memprof!('why', target.pid, 'Leak').out, 'Registry::LEAKS[*]'
+
+    gc, fd, malloc = report['tracers'].values_at('gc', 'fd', 'malloc')
+    path = File.expand_path(LEAKING, TARGETS)
+    buffers = line_of(LEAKING, :buffers)
+    assert_operator gc['major'], :>=, 1
+    assert_equal File.size(path), fd['files'].find { _1['file'] == path }['read_bytes']
+    assert_in_delta 4_000_000, malloc['sites'].find { _1['line'] == buffers }['requested'], 2000
+    assert_equal ['String#*', buffers], report['native'].first['frames'].first.values_at('method', 'line')
+    assert_empty report['warnings'].to_a.grep_v(/has no build id/)
   end
 
   on_rubies 'a_refusal', REFUSED do |ruby|
