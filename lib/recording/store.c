@@ -82,8 +82,9 @@ struct record *record_create(const struct process *process, uint64_t id, const c
 
 void record_set_output(struct record *record, const char *output)
 {
-    g_autofree char *former = record->output;
+    char *former = record->output;
     record->output = output ? g_canonicalize_filename(output, NULL) : store_default_output(record);
+    g_free(former);
 }
 
 void record_destroy(struct record *record)
