@@ -5,6 +5,7 @@ class ReportTest < IntegrationTestCase
   include OnRequest
 
   SAMPLE = File.join(ROOT, 'tests/samples/v1.memprof')
+  FORMATS = %w[text yaml json stats html pprof speedscope folded].freeze
 
   def test_while_attached_after_detach_and_from_a_file
     target = start_recorded
@@ -73,15 +74,15 @@ class ReportTest < IntegrationTestCase
   end
 
   def test_a_full_disk
-    commands = [%w[--help], %w[list], %w[list --format json], *%w[text yaml json stats].map { ['report', SAMPLE, '--format', _1] }]
+    commands = [%w[--help], %w[list], %w[list --format json], ['diff', SAMPLE, SAMPLE], *FORMATS.map { ['report', SAMPLE, '--format', _1] }]
     commands.each do |command|
       assert_fails(/cannot write.*No space left/, *command, through: ['sh', '-c', 'exec "$@" >/dev/full', 'sh'])
     end
-    %w[text yaml json].each { assert_fails(/cannot write.*No space left/, 'report', SAMPLE, '--format', _1, '-o', '/dev/full') }
+    FORMATS.each { assert_fails(/cannot write.*No space left/, 'report', SAMPLE, '--format', _1, '-o', '/dev/full') }
   end
 
   def test_a_closed_pipe_ends_it_quietly
-    %w[text yaml json].product(%w[default ignore]).each do |format, handling|
+    FORMATS.product(%w[default ignore]).each do |format, handling|
       IO.pipe do |reader, writer|
         reader.close
         pid = spawn(sanitizer_options, 'env', "--#{handling}-signal=PIPE", MEMPROF, 'report', SAMPLE, '--format', format,
