@@ -1,6 +1,8 @@
 #include "ruby/class_names.h"
 
 #include "process/memory.h"
+#include "ruby/ruby18.h"
+#include "ruby/ruby18_reader.h"
 #include "ruby/versions.h"
 
 #define WORD sizeof(uint64_t)
@@ -36,11 +38,10 @@ static uint64_t word_at(const struct ruby_vm *vm, uint64_t address)
 static char *string_at(const struct ruby_vm *vm, VALUE string)
 {
     uint64_t slot[4];
-    bool is_1_8 = vm->series == SERIES_1_8;
     if (string % WORD || !process_peek(vm->process, string, slot, sizeof(slot)) ||
-        (is_1_8 ? (slot[0] & T18_MASK) != T18_STRING : (slot[0] & T_MASK) != T_STRING))
+        (slot[0] & T_MASK) != T_STRING)
         return NULL;
-    bool is_inside = !is_1_8 && !(slot[0] & STRING_ELSEWHERE);
+    bool is_inside = !(slot[0] & STRING_ELSEWHERE);
     char text[LONGEST_NAME + 1] = "";
     bool found;
     if (is_inside && !version_traits(vm->series).strings_have_length)
@@ -82,9 +83,7 @@ static GArray *read_table(const struct ruby_vm *vm, uint64_t address)
     uint64_t table[7];
     if (!process_peek(vm->process, address, table, sizeof(table)))
         return variables;
-    if (vm->series == SERIES_1_8)
-        add_chained_variables(vm, table[2], (uint32_t)table[1], variables);
-    else if (version_traits(vm->series).has_open_tables)
+    if (version_traits(vm->series).has_open_tables)
         add_packed_variables(vm, table[6] + WORD, table[5], variables);
     else if (table[2] & 1)
         add_packed_variables(vm, table[3] + WORD, table[4], variables);
@@ -168,7 +167,8 @@ static int64_t index_by_shape(const struct ruby_vm *vm, uint64_t shapes, VALUE k
          depth < MOST_VARIABLES && shape.parent != UINT32_MAX &&
          process_peek(vm->process, shapes + shape.parent * sizeof(shape), &shape, sizeof(shape));
          depth++) {
-        if ((uint8_t)shape.type == SHAPE_VARIABLE && (*key ? shape.key == *key : shape.variables == 1)) {
+        if ((uint8_t)shape.type == SHAPE_VARIABLE &&
+            (*key ? shape.key == *key : shape.variables == 1)) {
             *key = shape.key;
             return shape.variables - 1;
         }
@@ -224,22 +224,19 @@ static VALUE real_class(const struct ruby_vm *vm, VALUE klass)
 {
     VALUE float_class = word_at(vm, ruby_vm_variable(vm, "rb_cFloat"));
     VALUE numeric = word_at(vm, ruby_vm_variable(vm, "rb_cNumeric"));
-    bool is_1_8 = vm->series == SERIES_1_8;
-    uint64_t superclass = is_1_8 ? offsetof(struct ruby18_slot, module.superclass) : 2 * WORD;
+    uint64_t superclass = 2 * WORD;
     /* Modules can be included in Float, but seldom in the class of a class. */
     VALUE metaclass = word_at(vm, float_class + WORD);
-    for (uint64_t member = 2; !is_1_8 && member < CLASS_WORDS; member++) {
+    for (uint64_t member = 2; member < CLASS_WORDS; member++) {
         if (word_at(vm, metaclass + member * WORD) == word_at(vm, numeric + WORD)) {
             superclass = member * WORD;
             break;
         }
     }
-    uint64_t singleton = is_1_8 ? 1U << ruby18_user_shift(word_at(vm, metaclass))
-                                : version_traits(vm->series).singleton_flag;
+    uint64_t singleton = version_traits(vm->series).singleton_flag;
     for (int depth = 0; klass && depth < MOST_ANCESTORS; depth++) {
         uint64_t flags = word_at(vm, klass);
-        if ((is_1_8 ? (flags & T18_MASK) == T18_CLASS : (flags & T_MASK) == T_CLASS) &&
-            !(flags & singleton))
+        if ((flags & T_MASK) == T_CLASS && !(flags & singleton))
             return klass;
         klass = word_at(vm, klass + superclass);
     }
@@ -248,14 +245,18 @@ static VALUE real_class(const struct ruby_vm *vm, VALUE klass)
 
 char *ruby_class_name_of(const struct ruby_vm *vm, uint64_t object)
 {
-    struct ruby18_slot slot = {.flags = word_at(vm, object), .klass = word_at(vm, object + WORD)};
-    uint32_t type = slot.flags & T_MASK;
-    if (vm->series == SERIES_1_8 && !ruby18_has_class(&slot))
-        return NULL;
-    if (vm->series != SERIES_1_8 && (type >= T_IMEMO || !slot.klass))
+    if (vm->series == SERIES_1_8) {
+        struct ruby18_description variables = ruby18_variables(vm);
+        SCOPED(ruby18_reader) reader = ruby18_reader_create(vm->process, &variables);
+        return ruby18_class_label(reader, object);
+    }
+    uint64_t flags = word_at(vm, object);
+    VALUE own_class = word_at(vm, object + WORD);
+    uint32_t type = flags & T_MASK;
+    if (type >= T_IMEMO || !own_class)
         return version_kind_name(
-            vm->series, type == T_IMEMO ? slot.flags & version_traits(vm->series).kind_mask : type);
-    VALUE klass = real_class(vm, slot.klass);
+            vm->series, type == T_IMEMO ? flags & version_traits(vm->series).kind_mask : type);
+    VALUE klass = real_class(vm, own_class);
     struct route route;
     g_autofree char *name =
         klass && learn_route(vm, &route) ? name_by_route(vm, klass, &route) : NULL;
