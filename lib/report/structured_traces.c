@@ -23,9 +23,8 @@ const struct trace_row *trace_table_totals(const struct trace_table *table)
     return row && !*row->label && !*table->name ? row : NULL;
 }
 
-/* Nothing is requested of free(), and connect() moves no bytes at all. */
-static bool applies(const struct trace_table *table, const struct trace_row *row,
-                    const char *column)
+bool trace_column_applies(const struct trace_table *table, const struct trace_row *row,
+                          const char *column)
 {
     if (*table->name || trace_row_get(row, trace_table_find_column(table, "requested")))
         return true;
@@ -46,7 +45,7 @@ static void emit_figures(struct emitter *emitter, const struct trace_table *tabl
             has_responses = true;
         else if (column->unit == TRACE_NANOSECONDS)
             emit_decimal(emitter, time_key, (double)trace_row_get(row, i) / 1e6, 3);
-        else if (applies(table, row, column->name))
+        else if (trace_column_applies(table, row, column->name))
             emit_int(emitter, column->name, trace_row_get(row, i));
     }
     if (!has_responses)

@@ -25,7 +25,7 @@ static char *heading_of(const char *name)
 static struct figure figure_time(uint64_t nanoseconds)
 {
     struct figure figure = figure_duration(nanoseconds);
-    if (nanoseconds < SECONDS(10))
+    if (nanoseconds < SECONDS(1))
         g_snprintf(figure.text, sizeof(figure.text), "%.*f ms",
                    nanoseconds && nanoseconds < MILLISECONDS(1) ? 3 : 1, (double)nanoseconds / 1e6);
     return figure;
@@ -108,8 +108,11 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
         const struct trace_row *row = rows->pdata[r];
         for (guint c = 0; c < columns->len; c++) {
             int column = g_array_index(columns, int, c);
-            add_figure(grid, column_at(table, column)->unit, trace_row_get(row, column),
-                       with_signs);
+            if (trace_column_applies(table, row, column_at(table, column)->name))
+                add_figure(grid, column_at(table, column)->unit, trace_row_get(row, column),
+                           with_signs);
+            else
+                grid_add(grid, figure_unknown().text);
         }
         bool is_site = g_str_equal(table->name, "sites");
         grid_add_name(grid, STYLE_PLAIN, is_site ? path_shortened(row->label) : row->label);
@@ -132,11 +135,13 @@ static void write_notes(const struct trace_table *notes, const struct terminal *
 static void write_tracer(const struct traces *traces, const struct trace_table *main, size_t top,
                          bool with_signs, const struct terminal *terminal)
 {
+    const struct trace_table *statements = traces_find(traces, main->tracer, "statements");
+    bool is_idle = (statements ? statements : main)->rows->len == 0;
     g_autofree char *name = text_for_terminal(main->tracer);
     fputc('\n', terminal->out);
     terminal_line(terminal, NULL, STYLE_HEADING, "Tracer %s%s", name,
-                  main->rows->len ? "" : ": nothing was counted");
-    for (guint i = 0; i < traces->tables->len; i++) {
+                  is_idle ? ": nothing was counted" : "");
+    for (guint i = 0; !is_idle && i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
         if (!g_str_equal(table->tracer, main->tracer) || trace_table_is_remarks(table) ||
             !table->rows->len)

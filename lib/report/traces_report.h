@@ -11,6 +11,9 @@ void emit_traces(struct emitter *emitter, const struct traces *traces, size_t to
 
 /* What one row of the table is: "sql", "endpoint". NULL for a main table with a few fixed names. */
 const char *trace_table_subject(const struct trace_table *table);
+/* Nothing is requested of free(), and connect() moves no bytes at all. */
+bool trace_column_applies(const struct trace_table *table, const struct trace_row *row,
+                          const char *column);
 /* Its one row if that has no label, else NULL. */
 const struct trace_row *trace_table_totals(const struct trace_table *table);
 /* The heading of its labels, for people. */

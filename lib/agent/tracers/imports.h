@@ -103,6 +103,9 @@
     IMPORT(PQgetResult, TRACER_POSTGRES, postgres_on_result)                                       \
     IMPORT(PQfinish, TRACER_POSTGRES, postgres_on_finish)                                          \
                                                                                                    \
+    IMPORT(sqlite3_prepare, TRACER_SQLITE, sqlite_on_prepare)                                      \
+    IMPORT(sqlite3_prepare_v2, TRACER_SQLITE, sqlite_on_prepare)                                   \
+    IMPORT(sqlite3_prepare_v3, TRACER_SQLITE, sqlite_on_prepare)                                   \
     IMPORT(sqlite3_step, TRACER_SQLITE, sqlite_on_step)                                            \
     IMPORT(sqlite3_exec, TRACER_SQLITE, sqlite_on_exec)                                            \
                                                                                                    \

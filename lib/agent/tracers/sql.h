@@ -22,8 +22,13 @@ struct handle {
     uint64_t key;
     uint64_t since; /* from when it has been waiting for a result, or 0 */
     struct statement statement;
-    uint32_t sent; /* queries, on a connection that can have several under way */
-    uint32_t received;
+    union {
+        uint64_t preparation; /* time that its first query is yet to be charged */
+        struct {
+            uint32_t sent; /* queries, on a connection that can have several under way */
+            uint32_t received;
+        };
+    };
 };
 
 _Static_assert(sizeof(struct handle) == HANDLE_SIZE, "the host reserves this much");

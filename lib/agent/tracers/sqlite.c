@@ -3,7 +3,19 @@
 
 #define SQLITE_ROW 100
 
-/* A query is a run of steps, and its time is theirs. */
+/* The gem prepares a statement for each query, and that is often most of the work. */
+void sqlite_on_prepare(struct hooked_call *call)
+{
+    struct span span;
+    uint64_t result_at =
+        call->arguments[call->binding->import == IMPORT_sqlite3_prepare_v3 ? 4 : 3];
+    if (!call_timed(call, &span) || (int)call->result || !word_at(result_at))
+        return;
+    uint64_t key = word_at(result_at);
+    *handle_take(key) = (struct handle){.key = key, .preparation = span.ended - span.began};
+}
+
+/* A query is a run of steps. */
 void sqlite_on_step(struct hooked_call *call)
 {
     uint64_t key = call->arguments[0];
@@ -16,16 +28,15 @@ void sqlite_on_step(struct hooked_call *call)
     if (!call_timed(call, &span))
         return;
 
-    const struct handle *known = is_first ? NULL : handle_find(key);
-    struct statement statement =
-        known ? known->statement : statement_of(SQL_SQLITE, text_of(key), SQL_UNMEASURED);
+    struct handle *handle = handle_take(key);
+    if (is_first || !handle->statement.text)
+        handle->statement = statement_of(SQL_SQLITE, text_of(key), SQL_UNMEASURED);
     if (is_first)
-        statement_count(statement);
-    statement_add_time(statement, span.began, span.ended);
+        statement_count(handle->statement);
+    statement_add_time(handle->statement, span.began, span.ended + handle->preparation);
+    handle->preparation = 0;
     if ((int)call->result != SQLITE_ROW)
         handle_forget(key);
-    else if (!known)
-        handle_take(key)->statement = statement;
 }
 
 void sqlite_on_exec(struct hooked_call *call)

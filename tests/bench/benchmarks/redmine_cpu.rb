@@ -19,6 +19,8 @@ module Bench
 
     PLAN = Plan.new(12, 10, 30)
     PEER_PLAN = Plan.new(3, 10, 10)
+    # Another benchmark's own modes get no control and fewer rounds, to stay within two minutes.
+    SHORT_PLAN = Plan.new(6, 10, 30)
     QUICK_PLAN = Plan.new(2, 10, 10)
 
     def initialize(report, quick:, modes: MODES)
@@ -31,17 +33,26 @@ module Bench
     def run
       @report.heading('Redmine: server CPU')
       Server.open(count: 2) do |*servers|
-        send_to_both(servers, 0...(@quick ? 30 : 200))
+        send_to_both(servers, 0...(@quick ? 30 : warm_up))
         # The peers come last, since they leave the heap larger.
-        profilers = [NO_PROFILER, *@modes.keys, *@modes.values.filter_map(&:peer)]
+        profilers = [*(NO_PROFILER unless short?), *@modes.keys, *@modes.values.filter_map(&:peer)]
         print_table(profilers.to_h { |profiler| [profiler, measure(profiler, servers)] })
       end
     end
 
     private
 
+    def short?
+      !@modes.equal?(MODES)
+    end
+
+    def warm_up
+      short? ? 100 : 200
+    end
+
     def plan_for(profiler)
       return QUICK_PLAN if @quick
+      return SHORT_PLAN if short?
 
       profiler.is_a?(Peer) ? PEER_PLAN : PLAN
     end
@@ -102,7 +113,7 @@ module Bench
     end
 
     def print_table(results)
-      baseline = results.fetch(NO_PROFILER).flatten
+      baseline = results.values.first.flatten
       milliseconds = Statistics.mean(baseline.map(&:plain)) * 1000 / plan_for(NO_PROFILER).requests
       @report.text(format('A request takes %.1f ms of CPU with no profiler. ', milliseconds) +
                    "The keeper's CPU is outside the ratio, as a share of that.")

@@ -122,6 +122,13 @@ class DatabasesTest < IntegrationTestCase
     assert_five_sleeps('sqlite', 'SELECT nap(?)', "db.execute('SELECT nap(0.05)')")
   end
 
+  def test_sqlite_times_the_preparation_once
+    start_evaluator("#{sqlite}; db.encoding; db.authorizer = proc { sleep(0.05) && 0 }")
+    trace('sqlite')
+    took = timed("statement = db.prepare('SELECT 1'); 3.times { statement.execute.to_a }")
+    assert_time 50, took, assert_statements({ 'SELECT ?' => 3 }, 'sqlite')['time_ms']
+  end
+
   def test_a_client_that_is_loaded_after_attach_is_traced_from_its_first_query
     start_evaluator
     trace('mysql,postgres,sqlite')
