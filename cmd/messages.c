@@ -44,16 +44,6 @@ void print_fact(const char *lead, const char *format, ...)
     terminal_line(&terminal, lead, STYLE_PLAIN, "%s", line);
 }
 
-void print_line(FILE *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = escaped(format, arguments);
-    va_end(arguments);
-    progress_clear();
-    fprintf(out, "%s\n", line);
-}
-
 void say_warnings(const GPtrArray *sentences)
 {
     for (guint i = 0; i < sentences->len; i++)

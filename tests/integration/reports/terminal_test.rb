@@ -39,6 +39,17 @@ class TerminalTest < TerminalTestCase
     end
   end
 
+  def test_long_work_shows_progress_and_clears_it
+    held_back = ->(gate) { %(<(until [ -e #{gate} ] || [ ! -e pid ]; do sleep 0.02; done; cat "$1")) }
+    open_terminal('bash', '-c', %(exec "$0" merge #{held_back['first']} #{held_back['second']} -o sum), MEMPROF, SAMPLE)
+    wait_until('it waits for the first') { File.read("/proc/#{command_pid}/stat").include?('(memprof) S ') }
+    sleep 0.4 # Quicker work gets no progress line.
+    FileUtils.touch("#{folder}/first")
+    await_screen(/^Reading the profiles: 50%/)
+    FileUtils.touch("#{folder}/second")
+    refute_includes assert_ends('Saved 2 processes'), 'Reading'
+  end
+
   private
 
   # What it printed, with lines that the terminal had to break joined again.
