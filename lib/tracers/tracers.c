@@ -8,17 +8,24 @@ static const struct tracer *const all[] = {
     &postgres_tracer, &sqlite_tracer,    &memcache_tracer, &redis_tracer,  &requests_tracer,
 };
 
-#define FOR_EACH_TRACER(tracer, chosen)                                                            \
-    for (const struct tracer *const *tracer = all; tracer < all + G_N_ELEMENTS(all); tracer++)     \
-        if ((*(tracer))->bit & (chosen))
+/* The next of the chosen ones after `previous`, which is NULL at first. NULL after the last. */
+static const struct tracer *next(uint32_t chosen, const struct tracer *previous)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        if (!previous && all[i]->bit & chosen)
+            return all[i];
+        if (all[i] == previous)
+            previous = NULL;
+    }
+    return NULL;
+}
 
 static uint32_t named(const char *name)
 {
     uint32_t bits = 0;
-    FOR_EACH_TRACER(tracer, UINT32_MAX)
-    {
-        if (g_str_equal(name, (*tracer)->name) || g_str_equal(name, "all"))
-            bits |= (*tracer)->bit;
+    for (const struct tracer *tracer = NULL; (tracer = next(UINT32_MAX, tracer));) {
+        if (g_str_equal(name, tracer->name) || g_str_equal(name, "all"))
+            bits |= tracer->bit;
     }
     return bits;
 }
@@ -26,8 +33,8 @@ static uint32_t named(const char *name)
 static struct error *unknown(const char *name)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    FOR_EACH_TRACER(tracer, UINT32_MAX)
-    g_string_append_printf(names, "%s%s", names->len ? "," : "", (*tracer)->name);
+    for (const struct tracer *tracer = NULL; (tracer = next(UINT32_MAX, tracer));)
+        g_string_append_printf(names, "%s%s", names->len ? "," : "", tracer->name);
     return error_of_kind(ERROR_USAGE,
                          "there is no tracer '%s'; --trace takes all, none or some of %s", name,
                          names->str);
@@ -56,20 +63,18 @@ struct tracing tracers_start(const struct ruby_vm *vm, uint32_t tracers)
                               .during_gc = ruby_vm_function(vm, "rb_during_gc")};
     if (vm->series == SERIES_1_8 && tracers & TRACERS_OF_SOCKETS)
         tracing.on |= TRACER_STDIO;
-    FOR_EACH_TRACER(tracer, tracers)
-    {
-        if ((*tracer)->start)
-            (*tracer)->start(vm, &tracing);
+    for (const struct tracer *tracer = NULL; (tracer = next(tracers, tracer));) {
+        if (tracer->start)
+            tracer->start(vm, &tracing);
     }
     return tracing;
 }
 
 void tracers_stop(const struct traced *traced, struct trace_readings *readings)
 {
-    FOR_EACH_TRACER(tracer, readings->on)
-    {
-        if ((*tracer)->stop)
-            (*tracer)->stop(traced, readings);
+    for (const struct tracer *tracer = NULL; (tracer = next(readings->on, tracer));) {
+        if (tracer->stop)
+            tracer->stop(traced, readings);
     }
 }
 
@@ -77,10 +82,9 @@ void tracers_reset(const struct traced *traced, struct trace_readings *readings)
 {
     tracers_stop(traced, readings);
     readings->resets++;
-    FOR_EACH_TRACER(tracer, readings->on)
-    {
-        if ((*tracer)->reset)
-            (*tracer)->reset(readings);
+    for (const struct tracer *tracer = NULL; (tracer = next(readings->on, tracer));) {
+        if (tracer->reset)
+            tracer->reset(readings);
     }
 }
 
@@ -101,9 +105,8 @@ static void warn_about(const struct tracer *tracer, const struct trace_data *dat
 
 void tracers_dump(const struct trace_data *data, struct traces *traces)
 {
-    FOR_EACH_TRACER(tracer, data->header.outside.on)
-    {
-        (*tracer)->dump(*tracer, data, traces);
-        warn_about(*tracer, data, traces);
+    for (const struct tracer *tracer = NULL; (tracer = next(data->header.outside.on, tracer));) {
+        tracer->dump(tracer, data, traces);
+        warn_about(tracer, data, traces);
     }
 }

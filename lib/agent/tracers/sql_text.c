@@ -16,7 +16,7 @@ struct scanner {
     bool is_cut;
     bool wants_space;
     bool after_in;        /* the last word was IN */
-    bool has_rows; /* VALUES has been seen */
+    bool has_rows;        /* VALUES has been seen */
     uint32_t list_start;  /* in the parenthesis after it, while that has only values; else 0 */
     uint32_t group_start; /* of the latest parenthesis */
     uint32_t sure_length; /* before a string that a server's setting could end elsewhere; or 0 */

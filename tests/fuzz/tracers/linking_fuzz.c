@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                            {DT_JMPREL, {RELOCATION}},
                            {DT_PLTRELSZ, {sizeof(Elf64_Rela)}},
                            {DT_NULL, {0}}};
-    Elf64_Sym symbols[] = {{0}, {.st_name = 1, .st_info = STT_FUNC, .st_shndx = 1, .st_value = FUNCTION}};
+    Elf64_Sym symbols[] = {
+        {0}, {.st_name = 1, .st_info = STT_FUNC, .st_shndx = 1, .st_value = FUNCTION}};
     uint32_t gnu_hash[] = {1, 1, 0, 0, 1, 0x0d39ad3d};
     uint32_t sysv_hash[] = {1, 2, 1, 0, 0};
     Elf64_Rela relocation = {SLOT, ELF64_R_INFO(1, R_X86_64_JUMP_SLOT), 0};

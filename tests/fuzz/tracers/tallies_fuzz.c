@@ -19,21 +19,22 @@ static void write_reports(const struct traces *traces)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char labels[] = "-\00102001f907f000001memcached_get__read_chk";
-    struct tally tallies[] = {{.label = 1, .length = 17, .table = TALLIES_FILES, .counters = {2}},
-                              {.label = 18, .length = 13, .table = TALLIES_MEMCACHE, .counters = {1}},
-                              {.label = 31, .length = 10, .table = TALLIES_FD, .counters = {1, 9}}};
+    struct tally tallies[] = {
+        {.label = 1, .length = 17, .table = TALLIES_FILES, .counters = {2}},
+        {.label = 18, .length = 13, .table = TALLIES_MEMCACHE, .counters = {1}},
+        {.label = 31, .length = 10, .table = TALLIES_FD, .counters = {1, 9}}};
     struct tally baseline = {.counters = {1}};
-    struct trace_header header = {.outside = {.on = UINT32_MAX, .resets = 2, .gc_is_readable = true},
-                                  .tallies_used = G_N_ELEMENTS(tallies),
-                                  .labels_used = sizeof(labels)};
+    struct trace_header header = {
+        .outside = {.on = UINT32_MAX, .resets = 2, .gc_is_readable = true},
+        .tallies_used = G_N_ELEMENTS(tallies),
+        .labels_used = sizeof(labels)};
 
     struct tables_plan plan = tables_plan(LEAST_MAX_MEMORY, 0);
     const struct trace_geometry *geometry = &plan.geometry.traces;
     uint64_t first = TALLY_TABLE_COUNT * sizeof(struct tally);
-    struct part parts[] = {PART(geometry->header, header),
-                           PART(geometry->tallies.start + first, tallies),
-                           PART(geometry->baseline + first, baseline),
-                           PART(geometry->labels.start, labels)};
+    struct part parts[] = {
+        PART(geometry->header, header), PART(geometry->tallies.start + first, tallies),
+        PART(geometry->baseline + first, baseline), PART(geometry->labels.start, labels)};
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), plan.shared_size);
 

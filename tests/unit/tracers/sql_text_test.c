@@ -14,11 +14,13 @@ static const struct {
     const char *expected;
 } cases[] = {
     {SQL_SQLITE, "  SELECT\n\t1 ,2.5e-3, .5, 0xFF, x'ab'  ", "SELECT ? ,?, ?, ?, ?"},
-    {SQL_SQLITE, "SELECT t1.c2, \"a 1\", [b 'x'] FROM t1", "SELECT t1.c2, \"a 1\", [b 'x'] FROM t1"},
+    {SQL_SQLITE, "SELECT t1.c2, \"a 1\", [b 'x'] FROM t1",
+     "SELECT t1.c2, \"a 1\", [b 'x'] FROM t1"},
     {SQL_SQLITE, "a = -1 AND b - 1 < c-2", "a = ? AND b - ? < c-?"},
     {SQL_SQLITE, "a = 'it''s' AND b = 'c:\\' AND c = ?2 AND d = :d1",
      "a = ? AND b = ? AND c = ?2 AND d = :d1"},
-    {SQL_SQLITE, "a IN (1, 'b', ?) OR b in(2) OR c IN (1, d)", "a IN (?) OR b in(?) OR c IN (?, d)"},
+    {SQL_SQLITE, "a IN (1, 'b', ?) OR b in(2) OR c IN (1, d)",
+     "a IN (?) OR b in(?) OR c IN (?, d)"},
     {SQL_SQLITE, "a IN (SELECT 1, 2) OR min(1, 2)", "a IN (SELECT ?, ?) OR min(?, ?)"},
     {SQL_SQLITE, "VALUES (1, 'a'), (2, 'b'), (3, 'c')", "VALUES (?, ?)"},
     {SQL_SQLITE, "SELECT f(1), f(2), (3)", "SELECT f(?), f(?), (?)"},
@@ -26,7 +28,8 @@ static const struct {
     {SQL_SQLITE, "SELECT 'never closed", "SELECT ?"},
     {SQL_MYSQL, "SELECT `a'1`, \"b\", 'c\\'d', _binary'e' # f", "SELECT `a'1`, ?, ?, _binary?"},
     {SQL_MYSQL, "SELECT 1--2", "SELECT ?-?"},
-    {SQL_POSTGRES, "SELECT $1, $$a'b$$, $x$ $$ $x$, E'\\'', 'a'::text", "SELECT $1, ?, ?, ?, ?::text"},
+    {SQL_POSTGRES, "SELECT $1, $$a'b$$, $x$ $$ $x$, E'\\'', 'a'::text",
+     "SELECT $1, ?, ?, ?, ?::text"},
     {SQL_POSTGRES, "a IN ($1, $2) /* b /* c */ 'd' */ AND e ? 'f'", "a IN (?) AND e ? ?"},
     /* Under a setting that changes what a backslash means. */
     {SQL_MYSQL, "SELECT 'a\\', 'secret' FROM t", "SELECT ?..."},
