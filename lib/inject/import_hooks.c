@@ -107,7 +107,7 @@ struct error *import_hooks_apply(const struct process *process, uint64_t area,
     struct binding bindings[BINDING_COUNT];
     TRY(process_read(process, area + AREA_BINDINGS, bindings, sizeof(bindings)));
     const struct import_slot *slots = (const struct import_slot *)(void *)plan->slots->data;
-    g_autofree uint32_t *indexes = g_new(uint32_t, plan->slots->len);
+    g_autofree uint32_t *indexes = g_new0(uint32_t, plan->slots->len);
     for (guint i = 0; i < plan->slots->len; i++)
         indexes[i] =
             slots[i].binding.target ? bindings_intern(bindings, &slots[i].binding) : BINDING_COUNT;

@@ -166,17 +166,15 @@ static bool scan_value(struct scanner *scanner)
 {
     char c = ahead(scanner, 0);
     bool is_mysql = scanner->dialect == SQL_MYSQL;
+    bool is_parameter = c == '?' || (c == '$' && is_digit(ahead(scanner, 1)));
     if (c == '\'' || (c == '"' && is_mysql)) {
         scan_string(scanner, is_mysql);
     } else if (is_one_of(to_lower(c), "benx") && ahead(scanner, 1) == '\'') {
         scan_string(scanner, to_lower(take(scanner)) == 'e' || is_mysql);
-    } else if (at_number(scanner)) {
+    } else if (at_number(scanner) || (scanner->list_start && is_parameter)) {
         take(scanner);
         scan_number(scanner);
-    } else if (scanner->list_start && (c == '?' || (c == '$' && is_digit(ahead(scanner, 1))))) {
-        take(scanner);
-        scan_number(scanner);
-    } else if (c == '$' && scanner->dialect == SQL_POSTGRES && !is_digit(ahead(scanner, 1)) &&
+    } else if (c == '$' && scanner->dialect == SQL_POSTGRES && !is_parameter &&
                dollar_tag_length(scanner)) {
         scan_dollar_string(scanner, dollar_tag_length(scanner));
     } else {
