@@ -13,7 +13,7 @@
     "  --trace LIST        all, none, or some of gc, resources, fd, malloc, mysql, postgres,\n"    \
     "                      sqlite, memcache, redis and requests (default gc,resources)\n"          \
     "  --native            sample malloc and mmap, with stacks of C and Ruby frames\n"             \
-    "  --native-interval SIZE  with --native, one sample in this many bytes (default: 8K\n"        \
+    "  --native-interval SIZE  with --native, one sample in this many bytes (default: 16K\n"       \
     "                      at first, growing to 256K in a busy process)\n"                         \
     "  --duration T        detach after T: 30s, 5m, 1h\n"                                          \
     "  --children          also record forked children, present and future\n"                      \

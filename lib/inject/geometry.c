@@ -67,7 +67,8 @@ static void plan_private_native(uint64_t *next, uint64_t max_memory, struct nati
     native->tally_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
     native->block_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
     native->filter = take_array(next, max_memory, 8192, sizeof(uint16_t));
-    native->rules = take_array(next, max_memory, 65536, NATIVE_RULE_SIZE);
+    native->streams = take_array(next, max_memory, 32768, NATIVE_STREAM_SIZE);
+    native->rules = take_array(next, max_memory, 32768, NATIVE_RULE_SIZE);
     native->workspaces = take_array(next, max_memory, 1U << 20, NATIVE_WORKSPACE_SIZE);
 }
 

@@ -6,7 +6,7 @@
 
 /* Below this --max-memory, its tables are left out. */
 #define NATIVE_LEAST_MAX_MEMORY (16ULL << 20)
-#define NATIVE_FIRST_INTERVAL (8U << 10)
+#define NATIVE_FIRST_INTERVAL (16U << 10)
 #define NATIVE_LONGEST_INTERVAL (1U << 30)
 
 /* In the control page, for one recording. */
@@ -20,7 +20,7 @@ struct native_setup {
 };
 
 #define NATIVE_BUILD_ID_SIZE 32
-#define NATIVE_PATH_SIZE 416
+#define NATIVE_PATH_SIZE 408
 
 /* One load of a module. Times are nanoseconds after boot. */
 struct native_module {
@@ -31,6 +31,7 @@ struct native_module {
     uint64_t end;       /* written last */
     uint64_t loaded_at; /* 0 if before the recording */
     uint64_t unloaded_at;
+    uint64_t build_id_address;
     uint16_t header_count;
     uint8_t build_id_size;
     uint8_t unused[5];
@@ -88,9 +89,11 @@ struct native_geometry {
     struct trace_array tally_buckets;
     struct trace_array block_buckets;
     struct trace_array filter; /* how many blocks have each hash, as 16 bits */
+    struct trace_array streams;
     struct trace_array rules;
     struct trace_array workspaces;
 };
 
-#define NATIVE_RULE_SIZE 64
+#define NATIVE_STREAM_SIZE 16
+#define NATIVE_RULE_SIZE 32
 #define NATIVE_WORKSPACE_SIZE 8192

@@ -171,7 +171,7 @@ void native_on_mmap(struct hooked_call *call)
 {
     uint64_t size = whole_pages(call->arguments[1]);
     struct native_sample sample =
-        is_counted(call) ? native_sample(size) : (struct native_sample){0};
+        is_counted(call) ? native_sample(call, size) : (struct native_sample){0};
     if (!call_original(call) || has_failed(call))
         return;
     /* It may replace what was there. */

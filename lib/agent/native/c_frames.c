@@ -4,43 +4,50 @@
 #include "agent/tables.h"
 
 #define PAGE 4096U
+#define WORD sizeof(uint64_t)
 #define LARGEST_STACK (1ULL << 30)
 #define MOST_PASSED_OVER 256
-#define OWN_CODE UINT32_MAX
+#define OWN_CODE 0xffffU
 
 /* Placed by the linker script. */
 extern const uint8_t unwind_header[], unwind_end[];
 
-/* What is known about one return address. */
-struct known_place {
-    uint64_t pc;
-    uint32_t module; /* or OWN_CODE */
-    uint32_t frame;
-    struct unwind_rule rule;
+/*
+ * A return address whose frame is of the usual sort: the caller's stack pointer is a register plus
+ * a constant, and the return address lies just below it. Threads write these with no lock, so the
+ * key is mixed with the rest, and a torn one matches no address.
+ */
+struct usual_place {
+    uint64_t key;
+    uint64_t function;
+    uint64_t names; /* the frame << 32 | the module */
+    uint64_t steps; /* the constant << 32 | where the frame pointer is saved, or 0 | FROM_FP */
 };
 
-/* Threads write these with no lock, so a copy counts only if it adds up. */
-union cached_place {
-    struct {
-        struct known_place place;
-        uint64_t sum;
-    };
-    uint64_t words[NATIVE_RULE_SIZE / sizeof(uint64_t)];
-};
+#define FROM_FP 1U
 
-_Static_assert(sizeof(union cached_place) == NATIVE_RULE_SIZE &&
-                   offsetof(union cached_place, sum) == NATIVE_RULE_SIZE - sizeof(uint64_t),
-               "the host reserves this much, and the sum comes last");
+_Static_assert(sizeof(struct usual_place) == NATIVE_RULE_SIZE, "the host reserves this much");
 
 /* A page of this thread's own stack, once readable, stays so. */
+static ALWAYS_INLINE bool can_read_stack(struct c_walk *walk, uint64_t address)
+{
+    if (address % WORD)
+        return false;
+    if (LIKELY(address - walk->readable_start < walk->readable_size))
+        return true;
+    if (address - walk->stack_start > LARGEST_STACK || !is_readable(address, WORD))
+        return false;
+    uint64_t page = address / PAGE * PAGE;
+    if (page != walk->readable_start + walk->readable_size)
+        walk->readable_start = page;
+    walk->readable_size = page + PAGE - walk->readable_start;
+    return true;
+}
+
 static bool read_stack(struct unwind_memory *memory, uint64_t address, uint64_t *word)
 {
-    struct c_walk *walk = (struct c_walk *)memory;
-    if (address - walk->stack_start > LARGEST_STACK || address % sizeof(*word))
+    if (!can_read_stack((struct c_walk *)memory, address))
         return false;
-    if (address / PAGE != walk->readable_page && !is_readable(address, sizeof(*word)))
-        return false;
-    walk->readable_page = address / PAGE;
     *word = word_at(address);
     return true;
 }
@@ -48,105 +55,135 @@ static bool read_stack(struct unwind_memory *memory, uint64_t address, uint64_t 
 static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *word)
 {
     (void)memory;
-    if (!is_readable(address / 8 * 8, 2 * sizeof(*word)))
+    if (!is_readable(address / WORD * WORD, 2 * WORD))
         return false;
-    __builtin_memcpy(word, (const void *)address, sizeof(*word));
+    __builtin_memcpy(word, (const void *)address, WORD);
     return true;
 }
 
-void c_walk_begin(struct c_walk *walk, struct unwind_frame innermost)
+void c_walk_begin(struct c_walk *walk, const struct unwind_frame *innermost)
 {
-    *walk = (struct c_walk){.memory = {read_stack, read_code, VM.image_start, VM.image_end, control.native.program_entry},
-                            .next = innermost,
-                            .stack_start = innermost.sp,
-                            .readable_page = innermost.sp / PAGE};
+    walk->memory = (struct unwind_memory){read_stack, read_code, VM.image_start, VM.image_end,
+                                          control.native.program_entry};
+    walk->next = *innermost;
+    walk->result = UNWIND_STEPPED;
+    walk->stack_start = innermost->sp;
+    walk->readable_start = innermost->sp / PAGE * PAGE;
+    walk->readable_size = PAGE;
+    walk->checked_count = 0;
 }
 
-static bool is_still_loaded(struct c_walk *walk, uint32_t module)
+static ALWAYS_INLINE bool is_still_loaded(struct c_walk *walk, uint32_t module)
 {
-    for (uint32_t i = 0; i < MODULES_REMEMBERED; i++) {
+    for (uint32_t i = 0; i < walk->checked_count; i++) {
         if (walk->checked[i] == module)
             return true;
     }
-    struct module_parts parts;
-    if (module != OWN_CODE && !native_module_check(module, &parts))
+    if (module != OWN_CODE && !native_module_check(module))
         return false;
-    walk->checked[walk->checked_count++ % MODULES_REMEMBERED] = module;
+    walk->checked_count %= MODULES_REMEMBERED;
+    walk->checked[walk->checked_count++] = module;
     return true;
 }
 
-static uint64_t sum_of(const union cached_place *cached)
+static ALWAYS_INLINE volatile struct usual_place *cached_place(uint64_t address)
 {
-    uint64_t sum = 1;
-    for (size_t i = 0; i + 1 < sizeof(cached->words) / sizeof(uint64_t); i++)
-        sum += cached->words[i] * (0x9e3779b97f4a7c15U + i * 0x2545f4914f6cdd1eU);
-    return sum;
+    return (struct usual_place *)NATIVE.rules.start +
+           (hash_mix(address) & (NATIVE.rules.capacity - 1));
 }
 
-static uint64_t area_offset(uint64_t address)
+static ALWAYS_INLINE uint64_t key_of(uint64_t address, const struct usual_place *place)
 {
-    return address - (uint64_t)&control;
+    return address + place->function * 0x9e3779b97f4a7c15U + place->names * 0xbf58476d1ce4e5b9U +
+           place->steps * 0xff51afd7ed558ccdU;
 }
 
-/* False for code that is in no module. */
-static NOINLINE bool describe_place(uint64_t address, struct known_place *place)
+static void remember_if_usual(uint64_t address, const struct unwind_rule *rule, uint32_t module,
+                              uint32_t frame)
 {
-    struct module_parts parts;
-    if (area_offset(address) < AREA_SIZE) {
-        place->module = OWN_CODE;
-        parts.tables =
-            (struct unwind_tables){unwind_header, (uint64_t)unwind_header,
-                                   (uint64_t)(unwind_end - unwind_header), (uint64_t)unwind_header};
-    } else {
-        place->module = native_module_find(address, &parts);
-        if (!place->module)
-            return false;
-        uint64_t offset = address + 1 - native_module_at(place->module)->bias;
-        place->frame = intern_frame(&(struct agent_frame){
-            .flags = FRAME_NATIVE, .file = place->module, .line = (int32_t)offset});
+    bool from_fp = rule->sp.base == BASE_FRAME_POINTER;
+    bool saves_fp = rule->fp.base == BASE_CALLER_STACK && rule->fp.loaded && rule->fp.offset < 0 &&
+                    rule->fp.offset % (int32_t)WORD == 0;
+    if (rule->is_signal_frame || rule->sp.loaded || rule->sp.offset <= 0 ||
+        (!from_fp && rule->sp.base != BASE_STACK_POINTER) || rule->pc.base != BASE_CALLER_STACK ||
+        !rule->pc.loaded || rule->pc.offset != -(int32_t)WORD ||
+        (!saves_fp && rule->fp.base != BASE_UNCHANGED) || (!frame && module != OWN_CODE))
+        return;
+    struct usual_place place = {.function = rule->function,
+                                .names = (uint64_t)frame << 32 | module,
+                                .steps = (uint64_t)rule->sp.offset << 32 |
+                                         (saves_fp ? 0 - (uint32_t)rule->fp.offset : 0) | from_fp};
+    place.key = key_of(address, &place);
+    *cached_place(address) = place;
+}
+
+static ALWAYS_INLINE enum unwind_result step_as_usual(struct c_walk *walk, uint64_t steps)
+{
+    struct unwind_frame *frame = &walk->next;
+    uint64_t sp = (steps & FROM_FP ? frame->fp : frame->sp) + (steps >> 32);
+    uint32_t saved = (uint32_t)steps & ~FROM_FP;
+    if ((steps & FROM_FP && !frame->fp_known) || sp <= frame->sp ||
+        (saved && !can_read_stack(walk, sp - saved)) || !can_read_stack(walk, sp - WORD))
+        return UNWIND_LOST;
+    if (saved) {
+        frame->fp = word_at(sp - saved);
+        frame->fp_known = true;
     }
-    unwind_rule_find(&parts.tables, address, &place->rule);
-    return true;
+    frame->pc = word_at(sp - WORD);
+    frame->sp = sp;
+    frame->interrupted = false;
+    return frame->pc ? UNWIND_STEPPED : UNWIND_OUTERMOST;
 }
 
-static bool find_place(struct c_walk *walk, uint64_t address, union cached_place *copy)
+/* False for a frame that is passed over. */
+static NOINLINE bool step_slowly(struct c_walk *walk, uint64_t address, struct c_frame *frame)
 {
-    volatile uint64_t *cached =
-        ((union cached_place *)NATIVE.rules.start)[hash_mix(address) & (NATIVE.rules.capacity - 1)]
-            .words;
-    for (size_t i = 0; i < sizeof(copy->words) / sizeof(uint64_t); i++)
-        copy->words[i] = cached[i];
-    if (copy->place.pc == address && copy->sum == sum_of(copy) &&
-        is_still_loaded(walk, copy->place.module))
-        return true;
-
-    *copy = (union cached_place){.words = {address}};
-    if (!describe_place(address, &copy->place))
+    uint64_t area_offset = address - (uint64_t)&control;
+    if (area_offset < AREA_CODE) {
+        walk->result = unwind_stub(&walk->memory, &walk->next);
         return false;
-    copy->sum = sum_of(copy);
-    for (size_t i = 0; i < sizeof(copy->words) / sizeof(uint64_t); i++)
-        cached[i] = copy->words[i];
-    return true;
+    }
+    struct unwind_tables tables = {unwind_header, (uint64_t)unwind_header,
+                                   (uint64_t)(unwind_end - unwind_header), (uint64_t)unwind_header};
+    uint32_t module = area_offset < AREA_SIZE ? OWN_CODE : native_module_find(address, &tables);
+    if (!module) {
+        walk->result = unwind_jit_code(&walk->memory, &walk->next);
+        return false;
+    }
+
+    *frame = (struct c_frame){.address = address};
+    if (module != OWN_CODE) {
+        uint64_t offset = address + 1 - native_module_at(module)->bias;
+        frame->index = intern_frame(
+            &(struct agent_frame){.flags = FRAME_NATIVE, .file = module, .line = (int32_t)offset});
+    }
+    struct unwind_rule rule;
+    if (unwind_rule_find(&tables, address, &rule)) {
+        frame->function = rule.function;
+        remember_if_usual(address, &rule, module, frame->index);
+        walk->result = unwind_by_rule(&walk->memory, &rule, &walk->next);
+    } else {
+        walk->result = unwind_by_frame_pointer(&walk->memory, &walk->next);
+    }
+    return module != OWN_CODE;
 }
 
 bool c_walk_next(struct c_walk *walk, struct c_frame *frame)
 {
     for (int passed = 0; walk->result == UNWIND_STEPPED; passed++) {
         uint64_t address = unwind_frame_address(&walk->next);
-        union cached_place found;
+        const volatile struct usual_place *cached = cached_place(address);
+        struct usual_place place = {cached->key, cached->function, cached->names, cached->steps};
+        uint32_t module = (uint32_t)place.names;
         if (passed == MOST_PASSED_OVER) {
             walk->result = UNWIND_LOST;
-        } else if (area_offset(address) < AREA_CODE) {
-            walk->result = unwind_stub(&walk->memory, &walk->next);
-        } else if (!find_place(walk, address, &found)) {
-            walk->result = unwind_jit_code(&walk->memory, &walk->next);
-        } else {
-            const struct unwind_rule *rule = &found.place.rule;
-            walk->result = rule->function ? unwind_by_rule(&walk->memory, rule, &walk->next)
-                                          : unwind_by_frame_pointer(&walk->memory, &walk->next);
-            *frame = (struct c_frame){address, rule->function, found.place.frame};
-            if (found.place.module != OWN_CODE)
+        } else if (place.key == key_of(address, &place) && is_still_loaded(walk, module)) {
+            walk->result = step_as_usual(walk, place.steps);
+            *frame = (struct c_frame){address, place.function, (uint32_t)(place.names >> 32)};
+            if (module != OWN_CODE)
                 return true;
+        } else if (step_slowly(walk, address, frame)) {
+            return true;
         }
     }
     return false;

@@ -12,7 +12,8 @@ struct c_walk {
     struct unwind_frame next;
     enum unwind_result result;
     uint64_t stack_start;
-    uint64_t readable_page; /* of the stack; the highest that was tested */
+    uint64_t readable_start; /* of the pages of the stack that were tested last */
+    uint64_t readable_size;
     uint32_t checked[MODULES_REMEMBERED];
     uint32_t checked_count;
 };
@@ -24,6 +25,6 @@ struct c_frame {
 };
 
 /* `innermost` is a frame that lasts for the whole walk. */
-void c_walk_begin(struct c_walk *walk, struct unwind_frame innermost);
+void c_walk_begin(struct c_walk *walk, const struct unwind_frame *innermost);
 /* Passes over memprof's own frames and JIT code. After false, `result` says why it ended. */
 bool c_walk_next(struct c_walk *walk, struct c_frame *frame);

@@ -154,7 +154,7 @@ static NOINLINE bool add_c_frames(struct mixing *mixing)
     struct c_frame frame;
     struct unwind_frame here = {.fp_known = true, .interrupted = true};
     arch_current_frame(&here.pc, &here.sp, &here.fp);
-    c_walk_begin(&walk, here);
+    c_walk_begin(&walk, &here);
     while (!mixing->is_cut && c_walk_next(&walk, &frame)) {
         if (linked_range_has(control.native.vm_loop, frame.address))
             add_run_of_ruby_frames(mixing);

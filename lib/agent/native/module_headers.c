@@ -96,6 +96,7 @@ bool native_module_fill(const struct linker *linker, struct module_place place,
     module->header_count = (uint16_t)place.header_count;
     module->headers_hash = module_headers_hash(linker, place);
     module->build_id_size = (uint8_t)parts.build_id.size;
+    module->build_id_address = parts.build_id.start;
     module->start = parts.start;
     __atomic_store_n(&module->end, parts.end, __ATOMIC_RELEASE);
     return true;

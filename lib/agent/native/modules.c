@@ -20,8 +20,20 @@ struct found_object {
 static bool peek(const struct linker *linker, uint64_t address, void *buffer, size_t size)
 {
     (void)linker;
-    __builtin_memcpy(buffer, (const void *)address, size);
+    /* A copy of unknown size goes byte by byte. */
+    if (size == sizeof(Elf64_Phdr))
+        __builtin_memcpy(buffer, (const void *)address, sizeof(Elf64_Phdr));
+    else
+        __builtin_memcpy(buffer, (const void *)address, size);
     return true;
+}
+
+/* A constant with an address in it would need relocating. */
+static struct linker own_memory(void)
+{
+    struct linker linker = {0};
+    linker.peek = peek;
+    return linker;
 }
 
 static uint64_t time_since_boot(void)
@@ -46,21 +58,30 @@ static bool is_logged_as_loaded(const struct native_module *module)
     return ATOMIC_LOAD(module->end) && !module->unloaded_at;
 }
 
+static struct module_place place_of(const struct native_module *module)
+{
+    const volatile struct native_module *record = module;
+    return (struct module_place){record->bias, record->headers, record->header_count};
+}
+
 /* Another build can take the same addresses, and even have segments of the same sizes. */
-bool native_module_check(uint32_t index, struct module_parts *parts)
+static bool is_in_place(const struct native_module *module, struct module_place place)
+{
+    struct linker linker = own_memory();
+    uint64_t build_id = ATOMIC_LOAD(module->build_id_address);
+    return place.header_count && place.header_count <= NATIVE_MOST_HEADERS &&
+           is_readable(place.headers, place.header_count * sizeof(Elf64_Phdr)) &&
+           module_headers_hash(&linker, place) == module->headers_hash &&
+           (!build_id || bytes_equal((const char *)build_id, (const char *)module->build_id,
+                                     module->build_id_size));
+}
+
+bool native_module_check(uint32_t index)
 {
     struct native_module *module = native_module_at(index);
     if (!is_logged_as_loaded(module))
         return false;
-    struct linker linker = {0};
-    linker.peek = peek;
-    struct module_place place = {module->bias, module->headers, module->header_count};
-    if (place.header_count && place.header_count <= NATIVE_MOST_HEADERS &&
-        is_readable(place.headers, place.header_count * sizeof(Elf64_Phdr)) &&
-        module_headers_hash(&linker, place) == module->headers_hash &&
-        module_parts_read(&linker, place, parts) &&
-        bytes_equal((const char *)parts->build_id.start, (const char *)module->build_id,
-                    (uint32_t)parts->build_id.size))
+    if (is_in_place(module, place_of(module)))
         return true;
     module->unloaded_at = time_since_boot();
     return false;
@@ -68,9 +89,8 @@ bool native_module_check(uint32_t index, struct module_parts *parts)
 
 uint32_t native_module_note(struct module_place place, const char *path)
 {
-    struct module_parts parts;
     for (uint32_t index = modules_used(); index; index--) {
-        if (native_module_at(index)->bias == place.bias && native_module_check(index, &parts))
+        if (native_module_at(index)->bias == place.bias && native_module_check(index))
             return index;
     }
     /* The vDSO has no file, and calls nothing. */
@@ -86,7 +106,8 @@ uint32_t native_module_note(struct module_place place, const char *path)
     for (uint32_t at = 0; at < NATIVE_PATH_SIZE - 1 && path[at]; at++)
         module->path[at] = path[at];
     module->loaded_at = time_since_boot();
-    return native_module_fill(&(struct linker){.peek = peek}, place, module) ? index : 0;
+    struct linker linker = own_memory();
+    return native_module_fill(&linker, place, module) ? index : 0;
 }
 
 /* Code can run before any dlsym(): a constructor does. Unlike the other ways, this takes no lock.
@@ -108,24 +129,31 @@ static uint32_t ask_loader(uint64_t address)
         found.link->path);
 }
 
-uint32_t native_module_find(uint64_t address, struct module_parts *parts)
+uint32_t native_module_find(uint64_t address, struct unwind_tables *tables)
 {
-    for (uint32_t index = modules_used(); index; index--) {
-        const struct native_module *module = native_module_at(index);
-        if (address >= module->start && address < module->end && native_module_check(index, parts))
-            return index;
-    }
-    uint32_t index = ask_loader(address);
-    return index && native_module_check(index, parts) ? index : 0;
+    uint32_t index = modules_used();
+    while (index && !(address >= native_module_at(index)->start &&
+                      address < native_module_at(index)->end && native_module_check(index)))
+        index--;
+    if (!index)
+        index = ask_loader(address);
+    /* The record may turn to zeros, so the copy is what must be sound. */
+    struct module_place place = place_of(native_module_at(index));
+    struct linker linker = own_memory();
+    struct module_parts parts;
+    if (!index || !is_in_place(native_module_at(index), place) ||
+        !module_parts_read(&linker, place, &parts))
+        return 0;
+    *tables = parts.tables;
+    return index;
 }
 
 /* The loader unmaps nothing while this runs. */
 static int check_all(void *first, size_t size, void *unused)
 {
     (void)first, (void)size, (void)unused;
-    struct module_parts parts;
     for (uint32_t index = modules_used(); index; index--)
-        native_module_check(index, &parts);
+        native_module_check(index);
     return 1;
 }
 

@@ -10,9 +10,9 @@
 /* For a module that cannot be unloaded meanwhile. Gives its index, or 0 if there is no room. */
 uint32_t native_module_note(struct module_place place, const char *path);
 /* False, and it is logged as unloaded, unless that very module is still there. */
-bool native_module_check(uint32_t index, struct module_parts *parts);
+bool native_module_check(uint32_t index);
 /* The checked module of code that this thread is in, or 0. */
-uint32_t native_module_find(uint64_t address, struct module_parts *parts);
+uint32_t native_module_find(uint64_t address, struct unwind_tables *tables);
 
 static inline struct native_module *native_module_at(uint32_t index)
 {

@@ -25,19 +25,34 @@ struct native_sample {
     uint64_t weight; /* 0 if this is no sample */
 };
 
-struct native_sample native_sample_slowly(struct thread_state *thread, uint64_t size);
+/* The bytes that one thread gets from one call site in blocks of about one size. */
+struct byte_stream {
+    uint32_t until_point;
+    uint32_t interval; /* with which that was drawn */
+    uint32_t random;
+    uint32_t epoch;
+};
+
+_Static_assert(sizeof(struct byte_stream) == NATIVE_STREAM_SIZE, "the host reserves this much");
+
+struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uint64_t size);
 /* Takes the stack for a block that is already known to stand for `weight` bytes. */
 struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight);
 
 /* Before the call that allocates, while whatever it replaces is still whole. */
-static inline struct native_sample native_sample(uint64_t size)
+static ALWAYS_INLINE struct native_sample native_sample(const struct hooked_call *call,
+                                                        uint64_t size)
 {
     if (!tracing(TRACER_NATIVE))
         return (struct native_sample){0};
-    struct thread_state *thread = this_thread();
-    if (UNLIKELY(size >= thread->bytes_to_sample))
-        return native_sample_slowly(thread, size);
-    thread->bytes_to_sample -= (uint32_t)size;
+    uint64_t key = (arch_thread_pointer() ^ call->return_address << 6) + __builtin_clzll(size | 1);
+    /* Streams that share an entry are sampled as one. */
+    struct byte_stream *stream = (struct byte_stream *)NATIVE.streams.start +
+                                 (hash_mix(key) >> 8 & (NATIVE.streams.capacity - 1));
+    uint32_t until_point = __atomic_load_n(&stream->until_point, __ATOMIC_RELAXED);
+    if (UNLIKELY(size >= until_point || stream->epoch != shared()->window.epoch))
+        return native_sample_slowly(stream, size);
+    __atomic_store_n(&stream->until_point, until_point - (uint32_t)size, __ATOMIC_RELAXED);
     return (struct native_sample){0};
 }
 

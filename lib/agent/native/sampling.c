@@ -1,15 +1,17 @@
 /*
- * Points fall on the stream of a thread's allocated bytes, and each stands for the bytes since the
- * one before. The gaps are random, so that no period in the application lines up with them, but
- * within half of their mean, which makes estimates much steadier than independent samples would.
+ * Points fall on each stream of bytes, and each stands for the mean gap between two. The gaps are
+ * random, so that no period in the application lines up with them, but within a quarter of their
+ * mean. That, and a stream for each call site, make estimates much steadier than independent
+ * samples would: other allocations cannot take a leak's share of the points.
  */
 #include "agent/native/mixed_stack.h"
 #include "agent/native/native.h"
 #include "agent/tables.h"
 
 /* A quiet process is measured finely, and a busy one pays for that only briefly. */
-#define DOUBLINGS 5
-#define SAMPLES_A_DOUBLING 2048
+#define DOUBLINGS 4
+#define SAMPLES_A_DOUBLING 1024
+#define MOST_POINTS 64
 #define LONGEST_CHAIN 4096
 
 static uint32_t next_interval(void)
@@ -29,10 +31,12 @@ static uint32_t next_interval(void)
     return interval;
 }
 
-static uint32_t draw_below(struct thread_state *thread, uint32_t limit)
+/* From 1 to `most`. */
+static uint32_t draw(struct byte_stream *stream, uint32_t most)
 {
-    thread->random = thread->random * 1664525 + 1013904223;
-    return (uint32_t)((uint64_t)hash_mix(thread->random) * limit >> 32);
+    stream->random = stream->random * 1664525 + 1013904223;
+    uint64_t mixed = stream->random * 0x9e3779b97f4a7c15U;
+    return 1 + (uint32_t)((uint64_t)hash_mix(mixed ^ mixed >> 32) * most >> 32);
 }
 
 /* The last sixteenth is kept for the samples that have no stack, one tally for each reset. */
@@ -69,31 +73,46 @@ struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight)
     return (struct native_sample){tally ? tally : intern_tally(STACK_LOST), size, weight};
 }
 
-struct native_sample native_sample_slowly(struct thread_state *thread, uint64_t size)
+/* Gives what the point that has been reached stands for, and places the next. */
+static uint32_t pass_point(struct byte_stream *stream)
 {
-    if (!thread->sample_interval) {
-        thread->random = hash_mix(thread->owner ^ shared()->session.id);
-        thread->sample_interval = next_interval();
-        thread->bytes_to_sample = 1 + draw_below(thread, thread->sample_interval);
+    uint32_t before = stream->interval;
+    stream->interval = next_interval();
+    if (stream->interval == before) {
+        uint32_t spread = before / 4;
+        stream->until_point = before - spread - 1 + draw(stream, 2 * spread + 1);
+        return before;
     }
-    /* A block that would always hold a point needs no estimate. */
-    uint32_t interval = thread->sample_interval;
-    if (size >= interval + interval / 2) {
-        uint32_t wanted = next_interval();
-        thread->sample_interval = wanted;
-        if (wanted != interval)
-            thread->bytes_to_sample = 1 + draw_below(thread, wanted);
-        return native_sample_of_weight(size, size);
-    }
+    /* The stream starts afresh, so the half gap after this point is no longer its to stand for. */
+    stream->until_point = draw(stream, stream->interval);
+    return before / 2;
+}
 
-    uint64_t weight = 0, left = size;
-    for (int points = 0; left >= thread->bytes_to_sample && points < 128; points++) {
-        left -= thread->bytes_to_sample;
-        weight += thread->sample_interval;
-        interval = thread->sample_interval = next_interval();
-        thread->bytes_to_sample = 1 + interval / 2 + draw_below(thread, interval);
+struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uint64_t size)
+{
+    struct byte_stream stream = *shared_stream;
+    if (!stream.interval || stream.epoch != shared()->window.epoch) {
+        stream.epoch = shared()->window.epoch;
+        stream.random += hash_mix((uint64_t)shared_stream ^ shared()->session.id);
+        stream.interval = next_interval();
+        stream.until_point = draw(&stream, stream.interval);
     }
-    thread->bytes_to_sample -= (uint32_t)left;
+    uint64_t weight = 0, left = size;
+    /* A block that would always hold a point needs no estimate. */
+    if (size > stream.interval + stream.interval / 4) {
+        weight = size;
+        left = 0;
+        uint32_t interval = next_interval();
+        if (interval != stream.interval)
+            stream.until_point = draw(&stream, interval);
+        stream.interval = interval;
+    }
+    for (int points = 0; left >= stream.until_point && points < MOST_POINTS; points++) {
+        left -= stream.until_point;
+        weight += pass_point(&stream);
+    }
+    stream.until_point -= (uint32_t)left;
+    *shared_stream = stream;
     return weight ? native_sample_of_weight(size, weight) : (struct native_sample){0};
 }
 

@@ -83,7 +83,7 @@ static ALWAYS_INLINE void allocated(const struct hooked_call *call, uint64_t blo
 
 static void allocate(struct hooked_call *call, uint64_t size)
 {
-    struct native_sample sample = native_sample(size);
+    struct native_sample sample = native_sample(call, size);
     if (call_original(call))
         allocated(call, call->result, size, sample);
 }
@@ -101,7 +101,7 @@ void malloc_on_calloc(struct hooked_call *call)
 void malloc_on_realloc(struct hooked_call *call)
 {
     uint64_t size = call->arguments[1];
-    struct native_sample sample = native_sample(size);
+    struct native_sample sample = native_sample(call, size);
     struct native_sample old = block_take(call->arguments[0]);
     if (!call_original(call))
         return;
@@ -119,7 +119,7 @@ void malloc_on_memalign(struct hooked_call *call)
 
 void malloc_on_posix_memalign(struct hooked_call *call)
 {
-    struct native_sample sample = native_sample(call->arguments[2]);
+    struct native_sample sample = native_sample(call, call->arguments[2]);
     if (call_original(call))
         allocated(call, (int)call->result ? 0 : word_at(call->arguments[0]), call->arguments[2],
                   sample);

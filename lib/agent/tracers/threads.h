@@ -11,11 +11,6 @@ struct thread_state {
     uint64_t queries;
     uint32_t endpoint; /* the tally of the request that it last worked on, until it lets go */
     int32_t endpoint_fd;
-    /* For --native. */
-    uint32_t bytes_to_sample;
-    uint32_t sample_interval;
-    uint32_t random;
-
     bool in_libmemcached;
 };
 

@@ -17,13 +17,12 @@ class NativeBytesTest < IntegrationTestCase
     assert_equal 0, bytes_with(rows, 'churn_one')
   end
 
-  # A fixed interval puts 10% four standard deviations away.
   on_rubies :a_leak_in_an_extension_loaded_after_attach, WITH_EXTENSIONS do |ruby|
-    assert_finds_the_leak start_sampled(ruby, '--native-interval', '8K', loaded: false)
+    assert_finds_the_leak start_sampled(ruby, loaded: false)
   end
 
   def test_a_leak_under_jemalloc_whose_own_mappings_are_not_counted
-    target = start_sampled(Rubies::DEBIAN, '--native-interval', '8K', loaded: false, env: { 'LD_PRELOAD' => JEMALLOC })
+    target = start_sampled(Rubies::DEBIAN, loaded: false, env: { 'LD_PRELOAD' => JEMALLOC })
     assert_finds_the_leak target
     assert_empty native_rows(target.pid).flat_map { _1['frames'] }.select { _1['module']&.include?('jemalloc') }
   end
@@ -32,7 +31,7 @@ class NativeBytesTest < IntegrationTestCase
     target = start_sampled
     totals = -> { report(target.pid).fetch('native_totals') }
     target.ask('Leaky.leak(2000, 1000)')
-    assert_equal 8192, totals.call['interval_bytes']
+    assert_equal 16_384, totals.call['interval_bytes']
     assert_in_epsilon 2_000_000, bytes_with(native_rows(target.pid), 'leak_one'), 0.1
     target.ask('Leaky.churn(500_000, 3000)')
     assert_equal 262_144, totals.call['interval_bytes']
@@ -41,7 +40,7 @@ class NativeBytesTest < IntegrationTestCase
     memprof!('reset', target.pid)
     assert_empty native_rows(target.pid)
     target.ask('Leaky.leak(20_000, 1000)')
-    assert_operator totals.call['interval_bytes'], :<=, 16_384
+    assert_operator totals.call['interval_bytes'], :<=, 32_768
     assert_in_epsilon 20_000_000, bytes_with(native_rows(target.pid), 'leak_one'), 0.05
   end
 

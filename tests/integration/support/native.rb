@@ -81,8 +81,11 @@ module Native
       else
         # gdb prefers glibc's internal aliases.
         assert_match(/\A(__GI_)?_*(libc_)?#{Regexp.escape(ours['method'].sub(/\A_+(libc_)?/, ''))}/, theirs['name'])
-        # Of a statement on two lines, gdb gives the first, and memprof that of the call.
-        assert_includes 0..1, ours['line'].to_i - theirs['line'], ours
+        next if theirs['line'] == ours['line'].to_i
+
+        # gdb gives the last line that began a statement, and addr2line that of the call itself.
+        call = hex(theirs['pc'] - 1 - bases.fetch(File.basename(ours['module'])))
+        assert_includes `addr2line -i -e #{ours['module']} #{call}`.scan(/:(\d+)/).flatten, ours['line'].to_s, ours
       end
     end
   end
