@@ -10,4 +10,10 @@ foreach(test ${tests})
   add_test(NAME integration.${name} COMMAND /usr/bin/ruby ${CMAKE_CURRENT_SOURCE_DIR}/${test})
   set_tests_properties(integration.${name} PROPERTIES
     TIMEOUT 600 LABELS integration ENVIRONMENT MEMPROF=$<TARGET_FILE:memprof>)
+  # The longest start first, so that none runs alone at the end.
+  if(name MATCHES "^faults\\.(memprof_killed|unusual_vm)$")
+    set_tests_properties(integration.${name} PROPERTIES COST 100)
+  elseif(name MATCHES "^(counting|faults|heap|reports|retention)\\.")
+    set_tests_properties(integration.${name} PROPERTIES COST 30)
+  endif()
 endforeach()
