@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "inject/geometry.h"
+#include "profile/trace_remarks.h"
 
 #define LARGEST_BYTES (1ULL << 60)
 
@@ -83,6 +84,10 @@ void native_convert_tallies(const struct native_copy *copy, const struct agent_w
 {
     struct native_profile *native = &names->profile->native;
     native->interval = copy->header.interval;
+    if (copy->header.modules_lost)
+        traces_remark(names->profile->traces, "native", TRACE_WARNINGS,
+                      "there was no room to note every library that was loaded, so the frames of "
+                      "later ones are missing; attach again");
     struct native_tally lost = {.stack = STACK_LOST, .epoch = copy->header.lost_epoch};
     lost.allocated = lost.untracked = copy->header.bytes_lost;
     for (guint i = 0; i < copy->tallies->len && !names->damaged; i++) {

@@ -263,7 +263,7 @@ void glibc_read_mapped_blocks(const struct malloc_search *search)
     SCOPED(page_map) pages = page_map_open(search->process);
     for (guint i = 0; i < search->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(search->maps, struct mapping, i);
-        if (mapping->inode || !mapping->writable)
+        if (!mapping_is_searchable(mapping))
             continue;
         uint64_t limit = end_of_anonymous_run(search->maps, i);
         for (uint64_t at = mapping->start; at < mapping->end; at += PAGE_BYTES) {

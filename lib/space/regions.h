@@ -35,6 +35,12 @@ struct region {
     struct memory_sizes sizes;
 };
 
+/* Whether to look for something page by page in a mapping. A larger one is a mere reservation. */
+static inline bool mapping_is_searchable(const struct mapping *mapping)
+{
+    return !mapping->inode && mapping->writable && mapping->end - mapping->start <= 256ULL << 30;
+}
+
 /* What each range has been found to be. The first claim to an address stands. */
 struct claims;
 

@@ -31,7 +31,8 @@ static void claim_launchers(const struct survey *survey)
     for (guint i = 0; i < space->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(space->maps, struct mapping, i);
         if (mapping->executable && !mapping->inode &&
-            process_word(space->process, mapping->start) == cursor_u64(&(struct cursor){launcher_code, sizeof(uint64_t), false}))
+            process_word(space->process, mapping->start) ==
+                cursor_u64(&(struct cursor){launcher_code, sizeof(uint64_t), false}))
             claims_add(survey->claims, mapping->start - PAGE_BYTES, mapping->start + PAGE_BYTES,
                        named_use(KIND_MEMPROF, "snapshots"));
     }
@@ -151,7 +152,7 @@ static void claim_transient_heap(const struct survey *survey)
     for (guint i = 0; i < space->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(space->maps, struct mapping, i);
         for (uint64_t at = claims_next_free(survey->claims, mapping->start);
-             !mapping->inode && mapping->writable && at < mapping->end &&
+             mapping_is_searchable(mapping) && at < mapping->end &&
              mapping->end - at >= TRANSIENT_HEAP_SIZE;
              at = claims_next_free(survey->claims, at + PAGE_BYTES)) {
             if (page_map_state(pages, at) != PAGE_ABSENT && is_transient_heap(space->process, at)) {

@@ -146,7 +146,9 @@ static void resolve_module(struct resolver *resolver, uint32_t index, const GArr
         calls[i] = frame_at(process, g_array_index(frames, uint32_t, i)).address - 1;
     g_autoptr(GArray) places = source_places_create(calls, frames->len);
     struct source_files files = {own ? own->image : NULL, debug, &search};
-    SCOPED(error) error = source_lookup(&files, places);
+    SCOPED(error) error = own || debug ? source_lookup(&files, places) : NULL;
+    for (guint i = 0; !own && !debug && i < places->len; i++)
+        g_array_set_size(g_array_index(places, struct source_place, i).frames, 1);
     if (error)
         note(process, "%s: %s", path, error->message);
 

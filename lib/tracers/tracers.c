@@ -105,6 +105,8 @@ static void warn_about(const struct tracer *tracer, const struct trace_data *dat
 
 void tracers_dump(const struct trace_data *data, struct traces *traces)
 {
+    if (data->header.outside.on & TRACER_NATIVE)
+        warn_about(&(struct tracer){.name = "native", .bit = TRACER_NATIVE}, data, traces);
     for (const struct tracer *tracer = NULL; (tracer = next(data->header.outside.on, tracer));) {
         tracer->dump(tracer, data, traces);
         warn_about(tracer, data, traces);

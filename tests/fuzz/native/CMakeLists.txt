@@ -1,0 +1,5 @@
+memprof_fuzz_target(module_headers RUNS 50000 USES fuzz_support inject)
+memprof_fuzz_target(native_tables RUNS 3000 USES fuzz_support recording symbols)
+memprof_fuzz_target(source_reply RUNS 2000 USES fuzz_support debuginfo)
+target_link_options(source_reply_fuzz PRIVATE LINKER:--wrap=isolate_run)
+memprof_fuzz_target(unwind RUNS 100000 USES fuzz_support unwind)
