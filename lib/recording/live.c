@@ -121,8 +121,11 @@ struct error *live_profile(const struct live *live, const struct process_profile
         profile->agent_bytes = MAX(profile->agent_bytes, earlier->agent_bytes);
 
     timeline_inherit(profile, earlier);
-    /* A count made as the VM exits has no point, since the process is no longer there to weigh. */
-    if (live->census && profile->retained_known && profile->retained_at < profile->duration)
+    /*
+     * A count made as the VM exits has no point, since the process is no longer there to weigh. Nor
+     * has one that leaves out the garbage, which would look like memory being freed.
+     */
+    if (live->census && profile->retained_known && !profile->bytes_known && profile->retained_at < profile->duration)
         timeline_extend(profile, live->rss_bytes, live->census->live_objects);
     *result = g_steal_pointer(&profile);
     return NULL;

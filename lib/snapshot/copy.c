@@ -78,19 +78,18 @@ static struct error *await_stop(struct copy *copy, uint64_t cpu_limit, int *sign
     }
 }
 
-static struct error *resume(struct copy *copy, int request, int delivered, uint64_t cpu_limit,
-                            int *signal)
+static struct error *resume(struct copy *copy, int request, int *signal)
 {
-    if (ptrace(request, copy->launch.copy, NULL, (long)delivered) != 0)
+    if (ptrace(request, copy->launch.copy, NULL, NULL) != 0)
         return ended_error(copy);
-    return await_stop(copy, cpu_limit, signal);
+    return await_stop(copy, NO_LIMIT, signal);
 }
 
 /* Signals from outside, such as a terminal's, are dropped. */
 static struct error *resume_until(struct copy *copy, int request, int wanted)
 {
     for (int signal = 0; signal != wanted;) {
-        TRY(resume(copy, request, 0, NO_LIMIT, &signal));
+        TRY(resume(copy, request, &signal));
         if (signal == SIGSYS || signal == SIGSEGV)
             return error_create("the copy of process %d was not allowed a system call that a "
                                 "snapshot needs; see its seccomp filter",
@@ -178,7 +177,7 @@ static struct error *seize(struct copy *copy)
     }
     copy->seized = true;
     int signal;
-    TRY(resume(copy, PTRACE_INTERRUPT, 0, NO_LIMIT, &signal));
+    TRY(resume(copy, PTRACE_INTERRUPT, &signal));
     TRY(process_open(pid, &copy->process));
     /* It may have been stopped before it got that far by itself. */
     uint64_t result;
@@ -274,13 +273,26 @@ static enum copy_stop stop_for_fault(const struct copy *copy, const struct regis
                : COPY_TRAPPED;
 }
 
-struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t cpu_time,
-                       enum copy_stop *stop)
+static struct error *go_on(const struct copy *copy, int delivered)
+{
+    if (ptrace(PTRACE_SYSEMU, copy->launch.copy, NULL, (long)delivered) != 0)
+        return ended_error(copy);
+    return NULL;
+}
+
+struct error *copy_start(const struct copy *copy, const struct registers *registers)
+{
+    TRY(jump(copy, *registers, registers_pc(registers)));
+    return go_on(copy, 0);
+}
+
+struct error *copy_await(struct copy *copy, struct registers *registers, uint64_t cpu_time,
+                         enum copy_stop *stop)
 {
     uint64_t cpu_limit = cpu_used(copy) + cpu_time;
-    TRY(jump(copy, *registers, registers_pc(registers)));
-    for (int delivered = 0, signal = 0;;) {
-        TRY(resume(copy, PTRACE_SYSEMU, delivered, cpu_limit, &signal));
+    for (;;) {
+        int signal = 0;
+        TRY(await_stop(copy, cpu_limit, &signal));
         TRY(read_registers(copy, registers));
         siginfo_t info = {0};
         bool allowed = true;
@@ -288,15 +300,22 @@ struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t 
             TRY(serve_call(copy, registers, &allowed));
         else if (signal)
             ptrace(PTRACE_GETSIGINFO, copy->launch.copy, NULL, &info);
-        delivered = is_for_read_barrier(copy, &info) ? signal : 0;
-        if (!allowed)
-            *stop = COPY_BLOCKED;
-        else if (is_fault(&info) && !delivered)
-            *stop = stop_for_fault(copy, registers, signal);
-        else if (!delivered && cpu_used(copy) >= cpu_limit)
-            *stop = COPY_TIMED_OUT;
-        else
-            continue;
-        return NULL;
+        int delivered = is_for_read_barrier(copy, &info) ? signal : 0;
+        bool crashed = is_fault(&info) && !delivered;
+        if (!allowed || crashed || (!delivered && cpu_used(copy) >= cpu_limit)) {
+            *stop = !allowed  ? COPY_BLOCKED
+                    : crashed ? stop_for_fault(copy, registers, signal)
+                              : COPY_TIMED_OUT;
+            /* A call that was just served has changed them. */
+            return read_registers(copy, registers);
+        }
+        TRY(go_on(copy, delivered));
     }
+}
+
+struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t cpu_time,
+                       enum copy_stop *stop)
+{
+    TRY(copy_start(copy, registers));
+    return copy_await(copy, registers, cpu_time, stop);
 }

@@ -48,3 +48,7 @@ MUST_CHECK struct error *copy_enter(const struct copy *copy, struct registers *r
 /* Runs from `registers` for at most so much CPU time, and gives them back as they are then. */
 MUST_CHECK struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t cpu_time,
                                   enum copy_stop *stop);
+/* The same in two halves, for a caller that has work to do meanwhile. */
+MUST_CHECK struct error *copy_start(const struct copy *copy, const struct registers *registers);
+MUST_CHECK struct error *copy_await(struct copy *copy, struct registers *registers,
+                                    uint64_t cpu_time, enum copy_stop *stop);

@@ -26,7 +26,6 @@ struct census *census_from_rows(const struct heap *heap, const struct live *live
 {
     struct census *census = g_new0(struct census, 1);
     census->epoch = epoch;
-    census->live_objects = heap->first_root - 1;
     census->row_capacity =
         tables_plan(live->source.max_memory, 0).geometry.tables[TABLE_ROWS].capacity;
     census->retained = g_new0(uint32_t, census->row_capacity);

@@ -165,7 +165,6 @@ struct error *snapshot_count_reachable(struct live *live, const struct snapshot_
     g_clear_pointer(&live->census, census_destroy);
     live->census = census_from_rows(snapshot->heap, live, header.window.epoch);
     live->census->taken_since_boot = snapshot->taken_since_boot;
-    live->rss_bytes = snapshot->rss_bytes + live_bytes_in_use(live);
     return NULL;
 }
 

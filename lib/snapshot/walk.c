@@ -125,11 +125,9 @@ static struct error *empty_buffer(struct walk *walk)
     const struct process *process = walk->copy->process;
     uint64_t status = walk->walker + offsetof(struct walker, status);
     TRY(process_read(process, status, &walk->status, sizeof(walk->status)));
-    uint32_t used = MIN(walk->status.used, WALKER_BUFFER_WORDS);
+    walk->status.used = MIN(walk->status.used, WALKER_BUFFER_WORDS);
     TRY(process_read(process, walk->walker + offsetof(struct walker, buffer), walk->buffer,
-                     used * sizeof(uint32_t)));
-    if (walk->status.overflowed || !records_take(walk->records, walk->buffer, used))
-        return failure(walk, "its heap makes no sense");
+                     walk->status.used * sizeof(uint32_t)));
     uint32_t none = 0;
     return process_write(process, status + offsetof(struct walker_status, used), &none,
                          sizeof(none));
@@ -139,12 +137,19 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
                                  const char *doing, enum copy_stop *stop)
 {
     TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
-    do {
-        TRY(copy_run(walk->copy, &registers, STALL_TIME, stop));
+    TRY(copy_start(walk->copy, &registers));
+    for (bool goes_on = true; goes_on;) {
+        TRY(copy_await(walk->copy, &registers, STALL_TIME, stop));
         TRY(empty_buffer(walk));
+        /* The walker fills the next buffer while this one is taken in. */
+        goes_on = *stop == COPY_TRAPPED && registers_pc(&registers) - walk->code <= walker_blob_size;
+        if (goes_on)
+            TRY(copy_start(walk->copy, &registers));
+        if (walk->status.overflowed || !records_take(walk->records, walk->buffer, walk->status.used))
+            return failure(walk, "its heap makes no sense");
         if (walk->options->progress)
             walk->options->progress(doing, walk->status.done, 0);
-    } while (*stop == COPY_TRAPPED && registers_pc(&registers) - walk->code <= walker_blob_size);
+    }
     return *stop == COPY_TIMED_OUT ? failure(walk, "the walk of its heap does not end") : NULL;
 }
 

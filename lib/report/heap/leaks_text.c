@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/gem.h"
 #include "report/grid.h"
 #include "report/heap/leaks_report.h"
 
@@ -56,10 +55,7 @@ static void write_sites(const struct leak *leak, const struct terminal *terminal
     grid_align_left(grid, 2);
     for (guint i = 0; i < MIN(leak->sites->len, SITES_SHOWN); i++) {
         const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
-        const char *path = site->file ? path_shortened(site->file) : NULL;
-        g_autofree char *place = !path        ? g_strdup("(site not recorded)")
-                                 : site->line ? g_strdup_printf("%s:%" PRId32, path, site->line)
-                                              : g_strdup(path);
+        g_autofree char *place = leak_site_place(site);
         grid_add(grid, INDENT);
         grid_add(grid, figure_count(site->retained).text);
         grid_add_name(grid, STYLE_PLAIN, site->class_name);

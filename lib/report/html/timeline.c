@@ -91,9 +91,6 @@ static void emit_charts(struct page *page, const GArray *moments, const struct t
 void html_write_timeline(const struct report *report, struct page *page)
 {
     g_autoptr(GArray) moments = timeline_whole_moments(report->timeline, report->profile);
-    /* Only the last count of --gc leaves out garbage, which would look like memory being freed. */
-    if (report->totals.bytes_known && moments->len > 0)
-        g_array_set_size(moments, moments->len - 1);
     if (moments->len < 2)
         return;
     emit_map_begin(page->data, "timeline");

@@ -27,7 +27,7 @@ module Bench
     def run
       @report.heading('Large heaps')
       small, large = [@objects, @objects * GROWTH].map { |objects| measure(objects) }
-      @report.table(['Live objects', *[small, large].map { |result| with_commas(result.objects) },
+      @report.table(['Live objects', *[small, large].map { |result| @report.with_commas(result.objects) },
                      'Limit', 'Result'],
                     [allocation_row(small.added_ns, large.added_ns),
                      growth_row('Time of `report`', small, large, :report_seconds),
@@ -86,10 +86,6 @@ module Bench
         field == :report_seconds ? format('%.0f ms', value * 1000) : @report.mebibytes(value)
       end
       [name, *cells, "#{GROWTH}x", @report.verdict(values.last <= values.first * GROWTH)]
-    end
-
-    def with_commas(number)
-      number.to_s.gsub(/\B(?=(\d{3})+\z)/, ',')
     end
   end
 end

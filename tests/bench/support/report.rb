@@ -44,6 +44,10 @@ module Bench
       cost * 2 <= other ? format('1/%.0f', other / cost) : format('%.2fx', cost / other)
     end
 
+    def with_commas(number)
+      number.to_s.gsub(/\B(?=(\d{3})+\z)/, ',')
+    end
+
     def mebibytes(bytes)
       format('%.1f MiB', bytes / (1024.0**2))
     end

@@ -1,0 +1,2 @@
+memprof_unit_test(labels heap)
+memprof_unit_test(sandbox snapshot)
