@@ -6,7 +6,7 @@
 /* The launcher is a page of this data, and then a page that starts with `launcher_code`. */
 struct launcher_data {
     int64_t result; /* the helper thread writes the copy's pid or a negated errno */
-    uint64_t ticks; /* after which it kills the copy */
+    uint64_t ticks; /* it counts these down, and then kills the copy */
 };
 
 #define LAUNCHER_TICK_MS 2

@@ -33,7 +33,6 @@ launcher_code:
     syscall
     test %rax, %rax
     jz .Lcopy
-    mov DATA + 8(%rip), %r13
     mov %rax, DATA(%rip)
     js .Lexit
     mov %eax, %r12d
@@ -48,7 +47,7 @@ launcher_code:
     lea .Ltick(%rip), %rdi
     mov $__NR_nanosleep, %eax
     syscall
-    dec %r13
+    decq DATA + 8(%rip)
     jns .Lreap
     mov %r12d, %edi
     mov $SIGKILL, %esi

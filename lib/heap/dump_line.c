@@ -226,20 +226,21 @@ void line_parser_destroy(struct line_parser *parser)
     g_free(parser);
 }
 
-const char *line_parser_feed(struct line_parser *parser, const char *bytes, size_t size)
+static bool feed(struct line_parser *parser, const char *bytes, size_t size)
 {
-    if (yajl_parse(parser->json, (const unsigned char *)bytes, size) == yajl_status_ok)
-        return NULL;
-    return parser->problem ? parser->problem : "it is not valid JSON";
+    return yajl_parse(parser->json, (const unsigned char *)bytes, size) == yajl_status_ok;
 }
 
-const char *line_parser_end_line(struct line_parser *parser, const struct dump_line **line)
+const char *line_parse(struct line_parser *parser, const GString *text,
+                       const struct dump_line **line)
 {
-    /* This ends a number or a word that stands alone, and is refused inside a string. */
-    const char *problem = line_parser_feed(parser, "\n", 1);
-    if (parser->depth)
-        return "it is cut short";
-    *line = parser->objects_begun ? &parser->line : NULL;
     parser->objects_begun = 0;
-    return problem;
+    bool is_valid = feed(parser, text->str, text->len);
+    if (is_valid && parser->depth)
+        return "it is cut short";
+    /* This ends a number or a word that stands alone. */
+    if (!is_valid || !feed(parser, "\n", 1))
+        return parser->problem ? parser->problem : "it is not valid JSON";
+    *line = parser->objects_begun ? &parser->line : NULL;
+    return NULL;
 }

@@ -1,4 +1,4 @@
-/* Parses the lines of a dump as they stream by, and keeps the members that memprof knows. */
+/* Parses the lines of a dump, and keeps the members that memprof knows. */
 #pragma once
 
 #include "heap/graph.h"
@@ -56,7 +56,9 @@ struct line_parser *line_parser_create(struct heap *heap);
 void line_parser_destroy(struct line_parser *parser);
 DEFINE_SCOPED(line_parser)
 
-/* Both return what is wrong, or NULL. A line may come in any number of pieces. */
-const char *line_parser_feed(struct line_parser *parser, const char *bytes, size_t size);
-/* Gives NULL for a blank line. It is valid until the next is fed. */
-const char *line_parser_end_line(struct line_parser *parser, const struct dump_line **line);
+/*
+ * Returns what is wrong with the text, or NULL. Gives NULL for a blank line, and otherwise one that
+ * is valid until the next call.
+ */
+const char *line_parse(struct line_parser *parser, const GString *text,
+                       const struct dump_line **line);

@@ -18,6 +18,7 @@ struct reader {
     const struct dump_reading *reading;
     struct heap_builder *builder;
     struct line_parser *parser;
+    GString *line; /* so far */
     uint64_t line_number;
     GArray *other_lines; /* uint32_t: for each line with no object, how many came before it */
     GHashTable *sites;
@@ -144,10 +145,11 @@ static uint32_t type_named(const char *name)
     return 0;
 }
 
-static struct error *end_line(struct reader *reader)
+static struct error *take_line(struct reader *reader)
 {
     const struct dump_line *line = NULL;
-    const char *problem = line_parser_end_line(reader->parser, &line);
+    const char *problem = line_parse(reader->parser, reader->line, &line);
+    g_string_truncate(reader->line, 0);
     if (problem)
         return damaged(reader, problem);
     if (line && !line->strings[FIELD_TYPE]->len)
@@ -171,17 +173,15 @@ static struct error *end_line(struct reader *reader)
 
 static struct error *take_block(struct reader *reader, const char *at, const char *end)
 {
-    while (at < end) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        const char *problem =
-            line_parser_feed(reader->parser, at, (size_t)((newline ? newline : end) - at));
-        if (problem)
-            return damaged(reader, problem);
-        if (!newline)
-            break;
-        TRY(end_line(reader));
-        at = newline + 1;
+    for (const char *newline; (newline = memchr(at, '\n', (size_t)(end - at))); at = newline + 1) {
+        g_string_append_len(reader->line, at, newline - at);
+        TRY(take_line(reader));
     }
+    g_string_append_len(reader->line, at, end - at);
+    /* A file of another kind may have no end of line at all. */
+    const char *start = reader->line->str + strspn(reader->line->str, " \t\r");
+    if (start < reader->line->str + reader->line->len && *start != '{')
+        return damaged(reader, "it is not a JSON object");
     return NULL;
 }
 
@@ -199,7 +199,7 @@ static struct error *take_file(struct reader *reader, gzFile file, uint64_t size
     gzerror(file, &status);
     if (status == Z_ERRNO)
         return error_from_errno("cannot read %s", reader->path);
-    return status == Z_OK ? end_line(reader) : damaged(reader, "its gzip data is cut or corrupt");
+    return status == Z_OK ? take_line(reader) : damaged(reader, "its gzip data is cut or corrupt");
 }
 
 static struct error *read_lines(struct reader *reader)
@@ -270,10 +270,12 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
     SCOPED(line_parser) parser = line_parser_create(builder->heap);
     g_autoptr(GArray) other_lines = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) line = g_string_new(NULL);
     struct reader reader = {.path = path,
                             .reading = reading,
                             .builder = builder,
                             .parser = parser,
+                            .line = line,
                             .line_number = 1,
                             .other_lines = other_lines,
                             .sites = sites};

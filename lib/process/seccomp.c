@@ -27,13 +27,19 @@ static char *thread_status(const struct process *process, pid_t thread)
     return process_file(process->pid, name);
 }
 
-static struct error *unreadable(const struct process *process)
+static struct error *unreadable(const struct process *process, const struct seccomp_check *check)
 {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < check->count; i++) {
+        if (!g_ptr_array_find_with_equal_func(names, check->calls[i].name, g_str_equal, NULL))
+            g_ptr_array_add(names, (void *)check->calls[i].name);
+    }
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
     return error_create("process %d has a seccomp filter, which could kill it for a call that "
                         "memprof needs, and only root outside any container can read it. Run "
-                        "memprof so, or pass --ignore-seccomp if the filter allows mmap, mprotect, "
-                        "madvise and memfd_create",
-                        process->pid);
+                        "memprof so, or pass --ignore-seccomp if the filter allows %s",
+                        process->pid, list);
 }
 
 static bool can_read_filters(const char *own_status)
@@ -111,7 +117,7 @@ struct error *seccomp_check_begin(const struct process *process, const struct re
     check->tried_by_twin = check->filtered && all_like_ours && is_in_our_sandbox(process);
     /* Even a stop makes a thread run a call, restart_syscall, so it is not stopped in vain. */
     if (check->filtered && !check->tried_by_twin && !can_read_filters(own))
-        return unreadable(process);
+        return unreadable(process, check);
     for (size_t i = 0; check->tried_by_twin && i < count; i++) {
         if (!is_allowed_here(&calls[i]))
             return refusal(process, &calls[i]);
@@ -151,7 +157,7 @@ struct error *seccomp_check_thread(const struct seccomp_check *check, const stru
         if (length < 0 && errno == ENOENT && index > 0)
             return NULL;
         if (length < 0)
-            return unreadable(process);
+            return unreadable(process, check);
         TRY(check_filter(check, process, program, (size_t)length));
     }
 }

@@ -125,7 +125,8 @@ struct error *live_profile(const struct live *live, const struct process_profile
      * A count made as the VM exits has no point, since the process is no longer there to weigh. Nor
      * has one that leaves out the garbage, which would look like memory being freed.
      */
-    if (live->census && profile->retained_known && !profile->bytes_known && profile->retained_at < profile->duration)
+    if (live->census && profile->retained_known && !profile->bytes_known &&
+        profile->retained_at < profile->duration)
         timeline_extend(profile, live->rss_bytes, live->census->live_objects);
     *result = g_steal_pointer(&profile);
     return NULL;

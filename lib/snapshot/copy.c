@@ -1,7 +1,8 @@
 #include "snapshot/copy.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <linux/close_range.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -15,26 +16,32 @@
 #include "base/fault.h"
 #include "process/maps.h"
 #include "process/memory.h"
+#include "process/seccomp.h"
 #include "snapshot/sandbox.h"
 
 #define TICK MILLISECONDS(10)
-#define MEMORY_CHECK_INTERVAL MILLISECONDS(50)
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
 #define NO_LIMIT UINT64_MAX
 
-static struct error *ended_error(const struct copy *copy)
+static struct error *stop_guard(struct copy *copy)
 {
+    return copy->guard ? guard_stop(g_steal_pointer(&copy->guard)) : NULL;
+}
+
+static struct error *ended_error(struct copy *copy)
+{
+    TRY(stop_guard(copy));
     /* The copy is killed a moment before the original's memory goes. */
     clock_sleep(MILLISECONDS(50));
     if (!process_is_same_program(copy->original))
         return process_gone_error(copy->original);
     return error_create(
         "the copy of process %d was killed before the snapshot was done: by the "
-        "kernel for want of memory, or for taking too long. The process is unharmed",
+        "kernel for want of memory, or since memprof was stopped. The process is unharmed",
         copy->original->pid);
 }
 
-struct error *copy_explain(const struct copy *copy, struct error *error)
+struct error *copy_explain(struct copy *copy, struct error *error)
 {
     if (!error || error->kind != ERROR_GONE)
         return error;
@@ -58,10 +65,6 @@ static struct error *await_stop(struct copy *copy, uint64_t cpu_limit, int *sign
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     for (;;) {
-        if (clock_monotonic() - copy->memory_checked_at > MEMORY_CHECK_INTERVAL) {
-            TRY(spare_memory_watch(copy->original));
-            copy->memory_checked_at = clock_monotonic();
-        }
         int status;
         pid_t changed = waitpid(copy->launch.copy, &status, __WALL | WNOHANG);
         if (changed > 0 && WIFSTOPPED(status)) {
@@ -98,13 +101,13 @@ static struct error *resume_until(struct copy *copy, int request, int wanted)
     return NULL;
 }
 
-static struct error *jump(const struct copy *copy, struct registers registers, uint64_t address)
+static struct error *jump(struct copy *copy, struct registers registers, uint64_t address)
 {
     registers_enter_routine(&registers, address);
     return registers_set(copy->launch.copy, &registers) ? NULL : ended_error(copy);
 }
 
-static struct error *read_registers(const struct copy *copy, struct registers *registers)
+static struct error *read_registers(struct copy *copy, struct registers *registers)
 {
     return registers_get(copy->launch.copy, registers) ? NULL : ended_error(copy);
 }
@@ -119,6 +122,12 @@ static struct error *make_call(struct copy *copy, struct registers *registers,
     registers_load_call(registers, call);
     TRY(jump(copy, *registers, copy->launch.code + launcher_layout.system_call));
     TRY(resume_until(copy, PTRACE_SYSCALL, SYSTEM_CALL_STOP));
+    /* The code that makes it is the copy's to change. */
+    TRY(read_registers(copy, registers));
+    struct remote_call made = registers_pending_call(registers);
+    if (made.number != call->number ||
+        memcmp(made.arguments, call->arguments, sizeof(made.arguments)) != 0)
+        return error_create("process %d has overwritten memprof's code", copy->original->pid);
     TRY(resume_until(copy, PTRACE_SYSCALL, SYSTEM_CALL_STOP));
     return read_registers(copy, registers);
 }
@@ -161,31 +170,57 @@ static struct error *protect_shared_memory(struct copy *copy)
     return NULL;
 }
 
+/*
+ * While it shares the original's table of descriptors, an exec there loses its record locks, and an
+ * exit frees its ports late. Before Linux 5.9, or under a filter, that has to be borne.
+ */
+static void drop_descriptors(struct copy *copy)
+{
+    struct remote_call call = REMOTE_CALL(close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
+    struct seccomp_check check;
+    uint64_t result;
+    if (succeeded(seccomp_check_begin(copy->process, &call, 1, &check)) &&
+        succeeded(seccomp_check_thread(&check, copy->process, copy->launch.copy)))
+        error_destroy(own_call(copy, call, &result));
+}
+
 static struct error *seize(struct copy *copy)
 {
     pid_t pid = copy->launch.copy;
+    struct process_status status;
+    TRY(process_open(pid, &copy->process));
+    fault_step();
+    /* It ends by itself, so after a long delay its pid could be another's. */
+    if (!process_status(pid, &status) || status.parent != copy->original->pid || !status.is_copy)
+        return ended_error(copy);
     process_offer_to_oom_killer(pid);
     prlimit(pid, RLIMIT_CORE, &(struct rlimit){0}, NULL);
-    fault_step();
     if (ptrace(PTRACE_SEIZE, pid, NULL, (long)(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD)) != 0) {
-        SCOPED(error)
-        error = error_from_errno("cannot trace the copy of process %d; with Yama's ptrace_scope "
-                                 "above 0, run memprof as root",
-                                 copy->original->pid);
+        if (errno == ESRCH)
+            return ended_error(copy);
+        struct error *error = error_from_errno("cannot trace the copy of process %d; with Yama's "
+                                               "ptrace_scope above 0, run memprof as root",
+                                               copy->original->pid);
         kill(pid, SIGKILL);
-        return error->errnum == ESRCH ? ended_error(copy) : g_steal_pointer(&error);
+        return error;
     }
     copy->seized = true;
     int signal;
-    TRY(resume(copy, PTRACE_INTERRUPT, &signal));
-    TRY(process_open(pid, &copy->process));
+    return resume(copy, PTRACE_INTERRUPT, &signal);
+}
+
+static struct error *confine(struct copy *copy)
+{
+    TRY(seize(copy));
+    TRY(guard_start(copy->original, &copy->launch, &copy->guard));
     /* It may have been stopped before it got that far by itself. */
     uint64_t result;
     TRY(OWN_CALL(copy, &result, prctl, PR_SET_PDEATHSIG, SIGKILL));
     TRY(OWN_CALL(copy, &result, prctl, PR_SET_NAME, copy->launch.code));
+    drop_descriptors(copy);
     /* A fault while its signal is blocked would reset Ruby's handler. */
     uint64_t none = 0;
-    ptrace(PTRACE_SETSIGMASK, pid, sizeof(none), &none);
+    ptrace(PTRACE_SETSIGMASK, copy->launch.copy, sizeof(none), &none);
     return protect_shared_memory(copy);
 }
 
@@ -202,13 +237,14 @@ struct error *copy_create(struct process *original, const struct launch_request 
     sigaddset(&put_off, SIGTSTP);
     sigprocmask(SIG_BLOCK, &put_off, &copy->signals_before);
     TRY(launch_copy(original, request, &copy->launch, longest_pause));
-    TRY(copy_explain(copy, seize(copy)));
+    TRY(copy_explain(copy, confine(copy)));
     *result = g_steal_pointer(&copy);
     return NULL;
 }
 
 void copy_destroy(struct copy *copy)
 {
+    error_destroy(stop_guard(copy));
     if (copy->seized) {
         kill(copy->launch.copy, SIGKILL);
         int status;
@@ -273,14 +309,14 @@ static enum copy_stop stop_for_fault(const struct copy *copy, const struct regis
                : COPY_TRAPPED;
 }
 
-static struct error *go_on(const struct copy *copy, int delivered)
+static struct error *go_on(struct copy *copy, int delivered)
 {
     if (ptrace(PTRACE_SYSEMU, copy->launch.copy, NULL, (long)delivered) != 0)
         return ended_error(copy);
     return NULL;
 }
 
-struct error *copy_start(const struct copy *copy, const struct registers *registers)
+struct error *copy_start(struct copy *copy, const struct registers *registers)
 {
     TRY(jump(copy, *registers, registers_pc(registers)));
     return go_on(copy, 0);

@@ -1,12 +1,12 @@
 /*
- * A throwaway copy of a process, traced by the calling thread. It shares descriptors and shared
- * memory with the original, so it runs in a sandbox: the kernel makes none of its system calls
+ * A throwaway copy of a process, traced by the calling thread. It has the same shared memory as
+ * the original, so it runs in a sandbox: the kernel makes none of its system calls
  * unless they are found here to touch only its own memory, and shared mappings are read-only.
- * It dies with memprof, with the original, and at the end of its lifetime.
+ * It dies with memprof and with the original.
  */
 #pragma once
 
-#include "snapshot/launcher.h"
+#include "snapshot/guard.h"
 #include "snapshot/spare_memory.h"
 
 struct copy {
@@ -20,7 +20,7 @@ struct copy {
     GArray *shared;
     bool seized;
     sigset_t signals_before;
-    uint64_t memory_checked_at;
+    struct guard *guard;
 };
 
 enum copy_stop {
@@ -37,7 +37,7 @@ void copy_destroy(struct copy *copy);
 DEFINE_SCOPED(copy)
 
 /* Takes an error, or NULL. One that says that the copy is gone becomes one that says why. */
-MUST_CHECK struct error *copy_explain(const struct copy *copy, struct error *error);
+MUST_CHECK struct error *copy_explain(struct copy *copy, struct error *error);
 
 /* Gives zeroed private memory, which counts only as it is touched. */
 MUST_CHECK struct error *copy_map(struct copy *copy, uint64_t size, int protection,
@@ -49,6 +49,6 @@ MUST_CHECK struct error *copy_enter(const struct copy *copy, struct registers *r
 MUST_CHECK struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t cpu_time,
                                   enum copy_stop *stop);
 /* The same in two halves, for a caller that has work to do meanwhile. */
-MUST_CHECK struct error *copy_start(const struct copy *copy, const struct registers *registers);
+MUST_CHECK struct error *copy_start(struct copy *copy, const struct registers *registers);
 MUST_CHECK struct error *copy_await(struct copy *copy, struct registers *registers,
                                     uint64_t cpu_time, enum copy_stop *stop);

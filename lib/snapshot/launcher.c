@@ -10,6 +10,7 @@
 
 #include "arch_copy.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "inject/slack.h"
 #include "process/memory.h"
 #include "process/seccomp.h"
@@ -20,6 +21,7 @@
 #define ROUTINE_OFFSET (PAGE_BYTES - ROUTINE_MAX_SIZE)
 #define CLONE_PATIENCE SECONDS(10)
 #define EXIT_PATIENCE SECONDS(2)
+#define HELPER_TICKS (5000 / LAUNCHER_TICK_MS)
 #define POLL_INTERVAL 50000
 #define THREAD_FLAGS                                                                               \
     (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM)
@@ -127,7 +129,7 @@ static void save_threads(const struct hold *hold, GArray *threads)
 static struct error *start_helper(struct hold *hold, struct work *work)
 {
     uint64_t code = work->launch->code;
-    struct launcher_data data = {.ticks = work->request->lifetime / MILLISECONDS(LAUNCHER_TICK_MS)};
+    struct launcher_data data = {.ticks = HELPER_TICKS};
     TRY(process_write(hold->process, code - PAGE_BYTES, &data, sizeof(data)));
     struct remote_call calls[] = {all_calls[CALL_PROTECT], all_calls[CALL_START_HELPER]};
     calls[0].arguments[0] = code - PAGE_BYTES;
@@ -218,6 +220,13 @@ struct error *launch_copy(struct process *process, const struct launch_request *
     if (!launch->copy)
         return error_of_kind(ERROR_AGAIN, "the copy of process %d ended at once", process->pid);
     return NULL;
+}
+
+void launch_renew(const struct process *process, const struct launch *launch)
+{
+    uint64_t ticks = HELPER_TICKS;
+    uint64_t address = launch->code - PAGE_BYTES + offsetof(struct launcher_data, ticks);
+    (void)!file_pwrite(process->memory_fd, address, &ticks, sizeof(ticks));
 }
 
 void launch_finish(const struct process *process, struct launch *launch)

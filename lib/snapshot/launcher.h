@@ -14,7 +14,6 @@ struct thread_state {
 
 struct launch_request {
     const GArray *modules;
-    uint64_t lifetime;
     bool ignore_seccomp;
     uint64_t unsafe_start; /* no thread may be running code in this range */
     uint64_t unsafe_end;
@@ -30,5 +29,7 @@ struct launch {
 /* Locks the process meanwhile. Raises `*longest_pause` as hold_run() does. */
 MUST_CHECK struct error *launch_copy(struct process *process, const struct launch_request *request,
                                      struct launch *launch, uint64_t *longest_pause);
+/* The helper kills the copy unless this is called every few seconds. */
+void launch_renew(const struct process *process, const struct launch *launch);
 /* Call it once the copy is dead. Waits a moment for the helper to end. */
 void launch_finish(const struct process *process, struct launch *launch);

@@ -6,6 +6,10 @@
 #include "process/memory.h"
 #include "ruby/object_traits.h"
 #include "ruby/versions.h"
+#include "snapshot/spare_memory.h"
+
+/* Strings of C code, which are not in private memory. */
+#define CONTENTS_IN_FILES (16U << 20)
 
 struct records *records_create(const struct process *copy, int series, bool all_keys)
 {
@@ -15,6 +19,7 @@ struct records *records_create(const struct process *copy, int series, bool all_
     records->copy = copy;
     records->traits = object_traits(series);
     records->all_keys = all_keys;
+    records->contents_room = process_private_bytes(copy) + CONTENTS_IN_FILES;
     records->texts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
     for (uint32_t sort = 0; sort < G_N_ELEMENTS(records->imemo_details); sort++) {
         const char *name = version_imemo_name(series, sort);
@@ -130,8 +135,12 @@ static bool take_contents(struct records *records, const struct record_contents 
 {
     if (!is_sent(records, record->object))
         return false;
-    g_autofree void *bytes = record->size < UINT32_MAX ? g_try_malloc(record->size + 1) : NULL;
-    if (bytes && process_peek(records->copy, record->address, bytes, record->size))
+    /* As in Ruby's dumps, shared contents are given once, with the String that owns them. */
+    if (heap_at(records->heap, record->object)->shared || record->size >= records->contents_room)
+        return true;
+    records->contents_room -= record->size;
+    g_autofree void *bytes = g_malloc(record->size + 1);
+    if (process_peek(records->copy, record->address, bytes, record->size))
         g_hash_table_insert(records->heap->contents, GUINT_TO_POINTER(record->object),
                             g_bytes_new_take(g_steal_pointer(&bytes), record->size));
     return true;

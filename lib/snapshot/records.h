@@ -14,6 +14,7 @@ struct records {
     bool all_keys;
     GArray *texts; /* by the walker's number: the heap's */
     uint32_t owner;
+    uint64_t contents_room;
     uint32_t highest_target;
     uint32_t imemo_details[16];
 };

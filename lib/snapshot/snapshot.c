@@ -7,12 +7,13 @@
 #include "ruby/versions.h"
 #include "snapshot/ruby18/walk.h"
 #include "snapshot/sites.h"
+#include "snapshot/spare_memory.h"
 #include "snapshot/walk.h"
 
 #define ATTEMPTS 10
 /* Until then a GC that is under way means another try, and a flawed walk too. */
 #define CHOOSY_ATTEMPTS 3
-#define LIFETIME_PER_GIBIBYTE SECONDS(60)
+#define ANALYSIS_BYTES_PER_OBJECT 48
 
 struct job {
     struct plan *plan;
@@ -24,11 +25,9 @@ struct job {
 
 static struct launch_request launch_request_for(const struct job *job)
 {
-    uint64_t gibibytes = process_private_bytes(job->plan->process) >> 30;
     uint64_t area = job->live ? job->live->area.address : 0;
     /* A copy's control page is wiped, so a thread could not go on inside the agent. */
     return (struct launch_request){.modules = job->plan->vm->modules,
-                                   .lifetime = (gibibytes + 2) * LIFETIME_PER_GIBIBYTE,
                                    .ignore_seccomp = job->options->ignore_seccomp,
                                    .unsafe_start = area + AREA_CODE,
                                    .unsafe_end = area ? area + AREA_SIZE : 0};
@@ -73,7 +72,8 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
 
     struct walk_request walk = {plan->vm, &plan->findings.description,
                                 snapshot->sites_lost ? NULL : job->live, job->options};
-    error = (walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot);
+    error =
+        (walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot);
     TRY(copy_explain(copy, error));
     return snapshot->unwalked && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
 }
@@ -128,6 +128,7 @@ static struct error *take_with_rows(struct process *process, const struct live *
     g_autoptr(GArray) allocators = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     TRY(find_stops(&job, allocators));
     TRY(try_until_taken(&job));
+    TRY(spare_memory_check_own(ANALYSIS_BYTES_PER_OBJECT * (uint64_t)heap_size(snapshot->heap)));
     /* Once the gate closes, slots are reused without the shadow being told. */
     if (live && live_state(live) != LIVE_RECORDING)
         return error_of_kind(ERROR_AGAIN, "the recording of process %d ended during the snapshot",
@@ -178,14 +179,15 @@ void snapshot_destroy(struct snapshot *snapshot)
 void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings)
 {
     if (snapshot->unwalked)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("the size or the references of %" PRIu64 " of the objects could "
-                                        "not be read, so what only they hold is missing",
-                                        snapshot->unwalked));
+        g_ptr_array_add(warnings, g_strdup_printf("the size or the references of %" PRIu64
+                                                  " of the objects could "
+                                                  "not be read, so what only they hold is missing",
+                                                  snapshot->unwalked));
     if (snapshot->sites_lost)
         g_ptr_array_add(warnings, g_strdup("the process was compacting its heap at every try, so "
                                            "no object has its allocation site"));
     if (snapshot->unnamed)
-        g_ptr_array_add(
-            warnings, g_strdup_printf("some names are missing from %" PRIu64 " of the holders", snapshot->unnamed));
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("some names are missing from %" PRIu64 " of the holders",
+                                        snapshot->unnamed));
 }

@@ -9,5 +9,7 @@ uint64_t process_private_bytes(const struct process *process);
 MUST_CHECK struct error *spare_memory_check(const struct process *process);
 /* Fails once the room has all but run out. */
 MUST_CHECK struct error *spare_memory_watch(const struct process *process);
+/* Fails unless memprof itself can take so much more. */
+MUST_CHECK struct error *spare_memory_check_own(uint64_t bytes);
 /* Should memory run out, the kernel kills this process first. */
 void process_offer_to_oom_killer(pid_t pid);

@@ -142,10 +142,12 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
         TRY(copy_await(walk->copy, &registers, STALL_TIME, stop));
         TRY(empty_buffer(walk));
         /* The walker fills the next buffer while this one is taken in. */
-        goes_on = *stop == COPY_TRAPPED && registers_pc(&registers) - walk->code <= walker_blob_size;
+        goes_on =
+            *stop == COPY_TRAPPED && registers_pc(&registers) - walk->code <= walker_blob_size;
         if (goes_on)
             TRY(copy_start(walk->copy, &registers));
-        if (walk->status.overflowed || !records_take(walk->records, walk->buffer, walk->status.used))
+        if (walk->status.overflowed ||
+            !records_take(walk->records, walk->buffer, walk->status.used))
             return failure(walk, "its heap makes no sense");
         if (walk->options->progress)
             walk->options->progress(doing, walk->status.done, 0);

@@ -11,7 +11,8 @@ static void ask_why(const struct heap *heap, uint32_t object)
     SCOPED(retainers) of_class = NULL;
     if (succeeded(retainers_of_address(heap, heap_at(heap, object)->address, &of_address)))
         require(of_address->retained.objects >= 1);
-    if (succeeded(retainers_of_class(heap, heap_text(heap, heap_class_name(heap, object)), &of_class)))
+    if (succeeded(
+            retainers_of_class(heap, heap_text(heap, heap_class_name(heap, object)), &of_class)))
         require(of_class->retained.objects >= of_class->own.objects);
 }
 

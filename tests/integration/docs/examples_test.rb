@@ -10,7 +10,7 @@ class ExamplesTest < TerminalTestCase
   FIGURE = /(?<!rb:)(?<!rb:\d)\d(?:[\d,.]*\d)?(?: (?:ms|s|B|[KMG]iB)\b)?/
   ANY_FIGURE = '(?:under )?\d[\d,.]*(?: (?:ms|s|B|[KMG]iB))?'.freeze
 
-  %w[README.md docs/getting-started.md docs/top.md].each do |page|
+  %w[README.md docs/getting-started.md docs/finding-a-leak.md docs/top.md].each do |page|
     define_method("test_#{page}") do
       steps = steps_of(page)
       refute_empty steps.select { |_, shown| shown.any? }

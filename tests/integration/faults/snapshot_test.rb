@@ -78,6 +78,23 @@ class SnapshotTest < ConfinedTestCase
     end
   end
 
+  def test_the_copy_of_a_frozen_memprof_is_killed
+    target = start_ruby(BUSY, ruby: QUICK_RUBY)
+    _, copy = freeze_walk(target)
+    wait_until('the copy has died') { gone?(copy) }
+    assert_equal UNDISTURBED, target.ask
+  end
+
+  def test_an_exec_in_the_walk_keeps_its_record_lock
+    target = start_ruby(BUSY, ruby: QUICK_RUBY)
+    assert_equal 'locked', target.ask('lock')
+    _, copy = freeze_walk(target)
+    assert_empty Dir.children("/proc/#{copy}/fd")
+    assert_equal 'replaced', target.ask('exec')
+    wait_until('the copy has died') { gone?(copy) }
+    assert_match(/POSIX +ADVISORY +WRITE +#{target.pid} /, File.read('/proc/locks'))
+  end
+
   { target: /has exited/, copy: /was killed before the snapshot was done/ }.each do |victim, message|
     as_each_user("the_#{victim}_dies_in_the_walk") do
       target = start_ruby(BUSY, ruby: QUICK_RUBY)

@@ -61,6 +61,13 @@ def after_a_thread_has_ended
   sleep
 end
 
+def lock
+  set_lock = 6
+  write_lock = [1].pack('sx30')
+  ($locked = File.open('lock', 'w')).close_on_exec = false
+  $locked.fcntl(set_lock, write_lock) && 'locked'
+end
+
 $stdout.sync = true
 Thread.abort_on_exception = true
 $children_seen = 0
@@ -74,5 +81,9 @@ end
 started.pop
 ARGV.each { |load| Thread.new { started.push(true) && send(load) } && started.pop }
 puts 'ready'
-puts "#{$children_seen} #{Process.waitall} #{KEPT.count { |kept| kept.instance_of?(Marker) }}" while $stdin.gets
+while (line = $stdin.gets)
+  exec('/bin/sh', '-c', 'echo replaced; read line', close_others: false) if line == "exec\n"
+  intact = KEPT.count { |kept| kept.instance_of?(Marker) }
+  puts line == "lock\n" ? lock : "#{$children_seen} #{Process.waitall} #{intact}"
+end
 exit!(0)

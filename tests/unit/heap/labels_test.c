@@ -1,9 +1,15 @@
 #include "heap/labels.h"
 #include "unit.h"
 
-static const char *const names[] = {"audit.metrics", "sql.active_record", "HTTP_USER_AGENT",
-                                    "Content-Type",  "ActiveRecord::Base", "__recursive_key__",
-                                    "empty?",        "sha1",               "@memo",
+static const char *const names[] = {"audit.metrics",
+                                    "sql.active_record",
+                                    "HTTP_USER_AGENT",
+                                    "Content-Type",
+                                    "ActiveRecord::Base",
+                                    "__recursive_key__",
+                                    "empty?",
+                                    "sha1",
+                                    "@memo",
                                     "IssuesController"};
 
 static const char *const data[] = {"",
