@@ -14,7 +14,7 @@
     "                      sqlite, memcache, redis and requests (default gc,resources)\n"          \
     "  --native            sample malloc and mmap, with stacks of C and Ruby frames\n"             \
     "  --native-interval SIZE  with --native, one sample in this many bytes (default: 16K\n"       \
-    "                      at first, growing to 256K in a busy process)\n"                         \
+    "                      at first, growing to 512K in a busy process)\n"                         \
     "  --duration T        detach after T: 30s, 5m, 1h\n"                                          \
     "  --children          also record forked children, present and future\n"                      \
     "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"               \

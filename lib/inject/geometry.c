@@ -61,7 +61,7 @@ static void plan_shared_native(uint64_t *next, uint64_t max_memory, struct nativ
 
 static void plan_private_native(uint64_t *next, uint64_t max_memory, struct native_geometry *native)
 {
-    /* Each stands for up to 256 KiB that is held, so these grow with the limit. */
+    /* Each stands for up to 512 KiB that is held, so these grow with the limit. */
     native->blocks.capacity = mask_within(max_memory / 2048) + 1ULL;
     native->blocks.start = take(next, native->blocks.capacity * sizeof(struct native_block));
     native->tally_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));

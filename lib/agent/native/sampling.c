@@ -9,7 +9,7 @@
 #include "agent/tables.h"
 
 /* A quiet process is measured finely, and a busy one pays for that only briefly. */
-#define DOUBLINGS 4
+#define DOUBLINGS 5
 #define SAMPLES_A_DOUBLING 1024
 #define MOST_POINTS 64
 #define LONGEST_CHAIN 4096

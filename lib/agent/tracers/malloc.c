@@ -81,10 +81,20 @@ static ALWAYS_INLINE void allocated(const struct hooked_call *call, uint64_t blo
         count_new_block(call, block, size);
 }
 
-static void allocate(struct hooked_call *call, uint64_t size)
+/* call_original(), for a function with no more than three arguments. It saves a few nanoseconds. */
+static ALWAYS_INLINE bool call_allocator(struct hooked_call *call)
+{
+    uint64_t recording = control.recording_id;
+    call->result = ((uint64_t(*)(uint64_t, uint64_t, uint64_t))call->binding->target)(
+        call->arguments[0], call->arguments[1], call->arguments[2]);
+    call->made = true;
+    return control.gate && control.recording_id == recording;
+}
+
+static ALWAYS_INLINE void allocate(struct hooked_call *call, uint64_t size)
 {
     struct native_sample sample = native_sample(call, size);
-    if (call_original(call))
+    if (call_allocator(call))
         allocated(call, call->result, size, sample);
 }
 
@@ -103,7 +113,7 @@ void malloc_on_realloc(struct hooked_call *call)
     uint64_t size = call->arguments[1];
     struct native_sample sample = native_sample(call, size);
     struct native_sample old = block_take(call->arguments[0]);
-    if (!call_original(call))
+    if (!call_allocator(call))
         return;
     if (!call->result && size)
         block_keep(call->arguments[0], old);
@@ -120,7 +130,7 @@ void malloc_on_memalign(struct hooked_call *call)
 void malloc_on_posix_memalign(struct hooked_call *call)
 {
     struct native_sample sample = native_sample(call, call->arguments[2]);
-    if (call_original(call))
+    if (call_allocator(call))
         allocated(call, (int)call->result ? 0 : word_at(call->arguments[0]), call->arguments[2],
                   sample);
 }

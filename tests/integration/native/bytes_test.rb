@@ -34,7 +34,7 @@ class NativeBytesTest < IntegrationTestCase
     assert_equal 16_384, totals.call['interval_bytes']
     assert_in_epsilon 2_000_000, bytes_with(native_rows(target.pid), 'leak_one'), 0.1
     target.ask('Leaky.churn(500_000, 3000)')
-    assert_equal 262_144, totals.call['interval_bytes']
+    assert_equal 524_288, totals.call['interval_bytes']
     assert_in_epsilon 1_502_000_000, totals.call['allocated_bytes'], 0.03
 
     memprof!('reset', target.pid)
