@@ -199,8 +199,9 @@ struct error *call_chain_read(const struct address_space *space, pid_t thread,
                               struct call_chain **result)
 {
     g_autofree struct thread_copy *copy = g_new0(struct thread_copy, 1);
-    copy->memory = (struct unwind_memory){read_stack, read_code, space->vm->module->header,
-                                          ruby_vm_end(space->vm), process_auxv(space->process, AT_ENTRY)};
+    copy->memory =
+        (struct unwind_memory){read_stack, read_code, space->vm->module->header,
+                               ruby_vm_end(space->vm), process_auxv(space->process, AT_ENTRY)};
     copy->space = space;
     copy->thread = thread;
     SCOPED(call_chain) chain = g_new0(struct call_chain, 1);

@@ -6,7 +6,8 @@
 /* Neighbours have neighbouring entries, since every malloc() and free() waits for one. */
 static inline uint16_t *block_filter(uint64_t key)
 {
-    return (uint16_t *)NATIVE.filter.start + (((key >> 4) + (key >> 19) * 40503) & (NATIVE.filter.capacity - 1));
+    return (uint16_t *)NATIVE.filter.start +
+           (((key >> 4) + (key >> 19) * 40503) & (NATIVE.filter.capacity - 1));
 }
 
 struct native_sample block_take_slowly(uint64_t address);
