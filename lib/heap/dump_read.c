@@ -159,8 +159,10 @@ static struct error *take_line(struct reader *reader)
         return error_create("%s has more objects and references than memprof can hold: over two "
                             "billion",
                             reader->path);
-    /* Others, such as SHAPE, ZOMBIE and NONE, are not objects. */
     uint32_t type = line ? type_named(line->strings[FIELD_TYPE]->str) : 0;
+    static const char *const not_objects[] = {"SHAPE", "NONE", "ZOMBIE", "MOVED", "UNDEF", NULL};
+    if (line && !type && !g_strv_contains(not_objects, line->strings[FIELD_TYPE]->str))
+        return damaged(reader, "its type is none of Ruby's");
     if (type == HEAP_ROOT)
         TRY(take_root(reader, line));
     if (type && type != HEAP_ROOT)

@@ -103,13 +103,13 @@ static struct error *install(struct walk *walk, struct walker_setup *setup)
     uint64_t granules = sizeof(struct walker);
     uint64_t objects = granules + (setup->granule_mask + 1ULL) * sizeof(struct walker_granule);
     uint64_t chunks = objects + setup->object_capacity * sizeof(VALUE);
-    uint64_t size = chunks + setup->chunk_capacity * sizeof(uint32_t[WALKER_CHUNK_ENTRIES]);
+    uint64_t size = chunks + setup->chunk_capacity * WALKER_CHUNK_BYTES;
 
     TRY(copy_map(walk->copy, size, PROT_READ | PROT_WRITE, &walk->walker));
     TRY(copy_map(walk->copy, walker_blob_size, PROT_READ | PROT_EXEC, &walk->code));
     setup->granules = (void *)(walk->walker + granules);
     setup->objects = (void *)(walk->walker + objects);
-    setup->chunks = (void *)(walk->walker + chunks);
+    setup->chunks = walk->walker + chunks;
     TRY(process_write(walk->copy->process, walk->code, walker_blob, walker_blob_size));
     return process_write(walk->copy->process, walk->walker, setup, sizeof(*setup));
 }

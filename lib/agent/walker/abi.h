@@ -14,19 +14,18 @@ struct walker_entries {
 };
 
 /* Each is an exported function with "rb_" before its name. Those after the first five may be 0. */
-#define WALKER_FUNCTIONS(F)                                                                        \
-    F(objspace_reachable_objects_from_root)                                                        \
-    F(objspace_reachable_objects_from)                                                             \
-    F(obj_memsize_of) F(during_gc) F(protect) F(objspace_garbage_object_p)                         \
-        F(objspace_markable_object_p) F(objspace_data_type_name) F(hash_size)                      \
-            F(gc_disable_no_rest) F(gc_enable) F(gc_stat) F(hash_foreach) F(hash_stlike_foreach)   \
-                F(st_foreach) F(ivar_foreach) F(attr_get) F(mod_const_at) F(mod_name)              \
-                    F(class_real) F(class_get_superclass) F(f_global_variables) F(gv_get)          \
-                        F(struct_aref) F(ary_entry) F(intern) F(id2sym) F(id2str) F(sym2str)       \
-                            F(sym2id) F(string_value_ptr) F(enc_from_index) F(obj_is_proc)         \
-                                F(obj_is_method) F(proc_get_iseq) F(method_iseq) F(iseq_path)      \
-                                    F(iseq_label) F(iseq_first_lineno) F(iseq_local_variables)     \
-                                        F(thread_main) F(thread_local_aref) F(funcallv)
+/* clang-format off */
+#define WALKER_FUNCTIONS(F) \
+    F(objspace_reachable_objects_from_root) F(objspace_reachable_objects_from) F(obj_memsize_of) \
+    F(during_gc) F(protect) F(objspace_garbage_object_p) F(objspace_markable_object_p) \
+    F(objspace_data_type_name) F(hash_size) F(gc_disable_no_rest) F(gc_enable) F(gc_stat) \
+    F(hash_foreach) F(hash_stlike_foreach) F(st_foreach) F(ivar_foreach) F(attr_get) \
+    F(mod_const_at) F(mod_name) F(class_real) F(class_get_superclass) F(f_global_variables) \
+    F(gv_get) F(struct_aref) F(ary_entry) F(intern) F(id2sym) F(id2str) F(sym2str) F(sym2id) \
+    F(string_value_ptr) F(enc_from_index) F(obj_is_proc) F(obj_is_method) F(proc_get_iseq) \
+    F(method_iseq) F(iseq_path) F(iseq_label) F(iseq_first_lineno) F(iseq_local_variables) \
+    F(thread_main) F(thread_local_aref) F(funcallv)
+/* clang-format on */
 #define WALKER_NEEDED_FUNCTIONS 5
 
 struct walker_api {
@@ -55,6 +54,7 @@ struct object_traits {
 #define WALKER_GRANULE_BITS 14
 #define WALKER_SLOT_BITS 5 /* no two objects are closer */
 #define WALKER_CHUNK_ENTRIES (1U << (WALKER_GRANULE_BITS - WALKER_SLOT_BITS))
+#define WALKER_CHUNK_BYTES (WALKER_CHUNK_ENTRIES * sizeof(uint32_t))
 #define WALKER_LONGEST_TEXT 4096
 
 struct walker_granule {
@@ -86,7 +86,7 @@ struct walker_setup {
     uint32_t object_capacity;
     struct walker_granule *granules;
     uint32_t granule_mask;
-    uint32_t *chunks;
+    uint64_t chunks;
     uint32_t chunk_capacity;
 };
 

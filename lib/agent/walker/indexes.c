@@ -51,10 +51,10 @@ uint32_t index_visit(struct walker *walker, VALUE object)
         walker->status.overflowed = true;
         return 0;
     }
-    if (!granule->indexes)
-        *granule = (struct walker_granule){object >> WALKER_GRANULE_BITS,
-                                           setup->chunks + (uint64_t)walker->chunks_used++ *
-                                                               WALKER_CHUNK_ENTRIES};
+    if (!granule->indexes) {
+        granule->granule = object >> WALKER_GRANULE_BITS;
+        granule->indexes = (uint32_t *)(setup->chunks + walker->chunks_used++ * WALKER_CHUNK_BYTES);
+    }
     setup->objects[++walker->status.found] = object;
     return granule->indexes[slot_of(object)] = walker->status.found;
 }

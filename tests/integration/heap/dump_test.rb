@@ -77,6 +77,7 @@ class DumpTest < IntegrationTestCase
       [*lines[0, 99], "[1]\n", *lines[99..]] => 'line 100: it is not a JSON object',
       [*lines[0, 99], lines[99].sub('0x', 'zz'), *lines[100..]] => 'line 100: an address is not',
       [*lines[0, 99], lines[99].sub(/"memsize":/, '\0-'), *lines[100..]] => 'line 100: a number is out of range',
+      [*lines[0, 99], lines[99].sub('"type":"', '\0x'), *lines[100..]] => "line 100: its type is none of Ruby's",
       [*lines[0, 99], lines[98], *lines[100..]] => 'line 100: an earlier line has an object at the same address',
       [*lines[0..-2], lines[-1][0, 30]] => "line #{last}: it is cut short",
       lines[0..-2] => "line #{last}: it ends with another number of objects",

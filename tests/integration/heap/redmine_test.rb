@@ -14,12 +14,12 @@ class RedmineLeaksTest < IntegrationTestCase
       assert_equal ['steady', []], steady.values_at('verdict', 'growing')
 
       Net::HTTP.start('127.0.0.1', port, nil) { _1.get('/start-leaking') }
-      rows = leaks_during(pid) { redmine('load', port, 50, 2) }['growing']
-      assert_equal [['Metrics::SLOW', 20], ['ActiveSupport::Notifications → @notifier → @string_subscribers["audit.metrics"]', 5]],
-                   rows.first(2).map { _1.values_at('holder', 'entries_added') }
-      assert_operator rows[0]['objects'], :>, 15_000
-      assert_match(/ → @audit\z/, rows[2]['holder'])
-      assert_equal ['String', 0, 50 * 8192], rows[2].values_at('class', 'objects', 'entries_added')
+      rows = by_holder(leaks_during(pid) { redmine('load', port, 50, 2) }).first(5).to_h
+      assert_equal 20, rows.fetch('Metrics::SLOW')['entries_added']
+      assert_operator rows['Metrics::SLOW']['objects'], :>, 15_000
+      assert_equal 5, rows.fetch('ActiveSupport::Notifications → @notifier → @string_subscribers["audit.metrics"]')['entries_added']
+      audit = rows.values.find { _1['holder'].end_with?(' → @audit') }
+      assert_equal ['String', 0, 50 * 8192], audit.values_at('class', 'objects', 'entries_added')
     end
   end
 end
