@@ -6,7 +6,7 @@ class TopTestCase < TerminalTestCase
   Row = Struct.new(:rate, :allocated, :growth, :retained, :names)
   FIGURE = /~?[-+]?[\d,.]*/
 
-  def start_shown = start_ruby(SCRIPT, env: { 'RUBYOPT' => '--disable-gems' })
+  def start_shown(**options) = start_ruby(SCRIPT, env: { 'RUBYOPT' => '--disable-gems' }, **options)
 
   # Returns once it shows the process.
   def open_top(pid, *options, through: [], **terminal)

@@ -2,8 +2,8 @@ require_relative '../support/top_test_case'
 
 # What `top` shows, and what its keys do.
 class TopViewTest < TopTestCase
-  def test_counts_are_exact
-    target = start_shown
+  on_rubies 'counts_are_exact', Rubies::OLDEST_AND_NEWEST.select { _1.series >= 301 } do |ruby|
+    target = start_shown(ruby: ruby)
     assert_includes open_top(target.pid), 'has allocated no objects'
     order target, 'often 3000', 'keep 1200', 'gc 1'
     await_screen(/^ +0 +3,000 +\S+ +[0-2]  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
