@@ -79,7 +79,7 @@ static void add_listed_choices(const char *text, GStrvBuilder *choices)
         return;
     g_auto(GStrv) items = g_regex_split_simple("[,;]? (?:or|and) |[,;] ", plain, 0, 0);
     for (char **item = items; *item; item++) {
-        g_auto(GStrv) word = captures("^([a-z0-9]+)(?::|\\.|$)", *item);
+        g_auto(GStrv) word = captures("^(?:some of )?([a-z0-9]+)(?::|\\.|$)", *item);
         if (word)
             g_strv_builder_add(choices, word[1]);
     }

@@ -56,6 +56,7 @@ class ManualTest < TerminalTestCase
     { 'rep' => 'report', 'help det' => 'help detach', 'attach 1 --sam' => 'attach 1 --sample',
       'report --format spe' => 'report --format speedscope', 'report --by=ge' => 'report --by=gem',
       'top 1 --sort gro' => 'top 1 --sort growth', 'attach 1 --stacks of' => 'attach 1 --stacks off',
+      'attach 1 --trace fd,g' => 'attach 1 --trace fd,gc',
       'report yest' => 'report yesterday.memprof', 'detach 1 -o yest' => 'detach 1 -o yesterday.memprof',
       'run --sample 9 -- dpkg-spl' => 'run --sample 9 -- dpkg-split' }.each { assert_completes(*_1) }
 
