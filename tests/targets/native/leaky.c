@@ -112,7 +112,7 @@ static void leak_on_signal(int signal)
 
 static VALUE in_handler(VALUE self)
 {
-    signal(SIGURG, leak_on_signal);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = leak_on_signal}, NULL);
     raise(SIGURG);
     return self;
 }
@@ -316,7 +316,8 @@ static VALUE results(VALUE self)
     digits = digits * 10 + (munmap((void *)1, too_much) == -1 && errno == EINVAL);
     digits = digits * 10 + (munmap((void *)too_much, 4096) == -1 && errno == EINVAL);
     char *from = map(1 << 20, PROT_READ), *to = map(1 << 20, PROT_NONE);
-    digits = digits * 10 + (mremap(from, 1 << 20, 1 << 20, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
+    digits =
+        digits * 10 + (mremap(from, 1 << 20, 1 << 20, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
     digits = digits * 10 + (munmap(to, 1 << 20) == 0);
     return INTEGER(digits);
 }

@@ -41,7 +41,7 @@ START_TEST(smaps_gives_each_size_and_a_later_line_replaces_what_it_overlaps)
     ck_assert_str_eq(mapping->path, "/a b");
     ck_assert_str_eq(mapping->protection, "r--s");
     struct memory_sizes expected = {0x8000, 20 << 10, 14 << 10, 12 << 10, 4 << 10};
-    ck_assert_mem_eq(&mapping->sizes, &expected, sizeof(expected));
+    ck_assert_int_eq(memcmp(&mapping->sizes, &expected, sizeof(expected)), 0);
 }
 END_TEST
 
@@ -68,7 +68,7 @@ START_TEST(each_part_of_a_mapping_gets_its_own_resident_pages)
         ck_assert_int_eq(region->use.kind, i == 1 ? KIND_RUBY_HEAP : KIND_OTHER);
         uint64_t bytes = resident[i] * PAGE;
         struct memory_sizes expected = {10 * PAGE, bytes, bytes, bytes, 0};
-        ck_assert_mem_eq(&region->sizes, &expected, sizeof(expected));
+        ck_assert_int_eq(memcmp(&region->sizes, &expected, sizeof(expected)), 0);
     }
 }
 END_TEST
