@@ -69,8 +69,8 @@ struct native_header {
     uint32_t modules_used;
     uint32_t tallies_used;
     uint32_t blocks_used;
-    uint32_t samples_epoch;
-    uint32_t samples;     /* in that epoch, until the interval has stopped growing */
+    uint32_t frames_epoch;
+    uint32_t frames;      /* walked in that epoch, until the interval has stopped growing */
     uint32_t interval;    /* the latest; 0 without --native */
     uint64_t interpreter; /* an address in it */
     uint32_t lost_epoch;

@@ -224,7 +224,7 @@ static uint32_t intern_stack(struct mixing *mixing)
     return node ? node : STACK_EMPTY;
 }
 
-uint32_t mixed_stack_take(void)
+uint32_t mixed_stack_take(uint32_t *frame_count)
 {
     struct workspace *workspace = claim_workspace();
     if (!workspace)
@@ -240,6 +240,7 @@ uint32_t mixed_stack_take(void)
     add_ruby18_frames_below(&mixing, UINT64_MAX);
     if (mixing.lane != LANE_SHARED)
         lane_leave(mixing.lane);
+    *frame_count = mixing.count;
     uint32_t stack = intern_stack(&mixing);
     ATOMIC_STORE(workspace->owner, 0);
     return stack;

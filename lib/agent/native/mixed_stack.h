@@ -3,4 +3,4 @@
 #include "agent/agent.h"
 
 /* This thread's C and Ruby frames in call order: the innermost node, STACK_LOST or STACK_EMPTY. */
-uint32_t mixed_stack_take(void);
+uint32_t mixed_stack_take(uint32_t *frame_count);

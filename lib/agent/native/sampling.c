@@ -10,7 +10,8 @@
 
 /* A quiet process is measured finely, and a busy one pays for that only briefly. */
 #define DOUBLINGS 5
-#define SAMPLES_A_DOUBLING 1024
+#define FRAMES_A_DOUBLING 40000
+#define FRAMES_A_SAMPLE 10 /* what one costs besides its frames */
 #define MOST_POINTS 64
 #define LONGEST_CHAIN 4096
 
@@ -19,13 +20,11 @@ static uint32_t next_interval(void)
     struct native_header *header = native_header();
     if (control.native.interval)
         return control.native.interval;
-    if (header->samples_epoch != shared()->window.epoch) {
-        header->samples_epoch = shared()->window.epoch;
-        header->samples = 0;
+    if (header->frames_epoch != shared()->window.epoch) {
+        header->frames_epoch = shared()->window.epoch;
+        header->frames = 0;
     }
-    uint32_t doublings = header->samples / SAMPLES_A_DOUBLING;
-    if (doublings < DOUBLINGS)
-        header->samples++;
+    uint32_t doublings = header->frames / FRAMES_A_DOUBLING;
     uint32_t interval = NATIVE_FIRST_INTERVAL << (doublings < DOUBLINGS ? doublings : DOUBLINGS);
     header->interval = interval;
     return interval;
@@ -69,7 +68,10 @@ static uint32_t intern_tally(uint32_t stack)
 
 struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight)
 {
-    uint32_t tally = intern_tally(mixed_stack_take());
+    uint32_t frames = 0;
+    uint32_t tally = intern_tally(mixed_stack_take(&frames));
+    if (native_header()->frames < DOUBLINGS * FRAMES_A_DOUBLING)
+        native_header()->frames += frames + FRAMES_A_SAMPLE;
     return (struct native_sample){tally ? tally : intern_tally(STACK_LOST), size, weight};
 }
 
