@@ -173,6 +173,21 @@ static NOINLINE bool add_c_frames(struct mixing *mixing)
     return walk.result != UNWIND_LOST;
 }
 
+/* A thread that is starting or ending has no frames yet, which would look like wrong offsets. */
+static COLD bool is_inside_vm_loop(void)
+{
+    struct c_walk walk;
+    struct c_frame frame;
+    struct unwind_frame here = {.fp_known = true, .interrupted = true};
+    arch_current_frame(&here.pc, &here.sp, &here.fp);
+    c_walk_begin(&walk, &here);
+    for (int depth = 0; depth < MOST_FRAMES && c_walk_next(&walk, &frame); depth++) {
+        if (linked_range_has(control.native.vm_loop, frame.address))
+            return true;
+    }
+    return false;
+}
+
 static void find_ruby_frames(struct mixing *mixing)
 {
     if (VM.is_1_8) {
@@ -182,7 +197,7 @@ static void find_ruby_frames(struct mixing *mixing)
     }
     /* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
     if (!control.learned.checks_passed && control.learned.route == ROUTE_CHECKING &&
-        may_call_ruby())
+        is_inside_vm_loop() && may_call_ruby())
         layout_check();
     uint64_t context = running_context();
     if (!context || !objects_are_still())

@@ -51,6 +51,18 @@ class NativeStacksTest < IntegrationTestCase
     assert_equal(*chains)
   end
 
+  def test_a_loop_that_allocates_no_objects_has_its_ruby_frames
+    target = start_driver
+    target.ask('def tick = Leaky.leak_then_wait(MEGABYTE); 1')
+    assert_equal 'waiting', target.ask('tick while true')
+    assert_equal 'waiting', target.ask
+    memprof!('attach', target.pid, '--native')
+    2.times { assert_equal 'waiting', target.ask }
+    assert_equal 0, report(target.pid)['objects']['allocated']
+    assert_equal %w[leak_and_wait leak_then_wait Leaky.leak_then_wait Object#tick],
+                 methods_of(native_rows(target.pid).first).first(4)
+  end
+
   def test_a_thread_that_ruby_does_not_know
     target = start_sampled
     target.ask('Leaky.in_thread(MEGABYTE)')
