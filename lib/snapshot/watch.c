@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "heap/changes.h"
+#include "process/tree.h"
 
 #define TICK MILLISECONDS(50)
 #define SHORTEST_SETTLING MILLISECONDS(100)
@@ -127,6 +128,17 @@ static void add_warnings(const struct snapshot *after, GPtrArray *warnings)
                                            "have no sites"));
 }
 
+/* A server's master does no work, so it is steady however much its workers leak. */
+static void mention_workers(const struct process *process, GPtrArray *warnings)
+{
+    g_autoptr(GArray) workers = process_forked_children(process);
+    if (workers->len)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("this is about process %d alone, not the children that it "
+                                        "has forked; for one of those, run `memprof leaks %d`",
+                                        process->pid, g_array_index(workers, pid_t, 0)));
+}
+
 struct error *watch_for_leaks(struct process *process, const struct watch *watch,
                               struct leaks **result, GPtrArray *warnings)
 {
@@ -143,6 +155,7 @@ struct error *watch_for_leaks(struct process *process, const struct watch *watch
         heap_at(after->heap, i)->site = 0;
     after->sites_lost |= before->sites_lost;
     add_warnings(after, warnings);
+    mention_workers(process, warnings);
 
     SCOPED(changes) changes = changes_between(before->heap, after->heap);
     heap_destroy(g_steal_pointer(&before->heap));

@@ -97,6 +97,12 @@ class LeaksTest < IntegrationTestCase
     assert_equal ['attached', 500], [profile['process']['state'], site(profile, SCRIPT, :item, 'Item')['allocated']]
   end
 
+  def test_a_master_points_to_its_workers
+    target = start_growing
+    worker = target.ask('start_worker')
+    assert_includes memprof!('leaks', target.pid, '--duration', '0.1').err, "run `memprof leaks #{worker}`"
+  end
+
   def test_keys_that_look_like_data_need_asking_for
     target = start_growing
     hidden = watch(target.pid) { target.ask('leak 200 secret_key') }

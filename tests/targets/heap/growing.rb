@@ -162,6 +162,10 @@ def fill(count) # @fill
   'filled'
 end
 
+def start_worker
+  fork { sleep }
+end
+
 def gc_count
   GC.count
 end
