@@ -75,7 +75,8 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
     error =
         (walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot);
     TRY(copy_explain(copy, error));
-    return snapshot->unwalked && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
+    bool is_flawed = snapshot->unwalked || snapshot->unnamed;
+    return is_flawed && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
 }
 
 static struct error *try_until_taken(struct job *job)
