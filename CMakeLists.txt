@@ -13,6 +13,7 @@ option(MEMPROF_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Freestanding.cmake)
 
 add_subdirectory(lib/base)
 add_subdirectory(lib/agent)
