@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/scope.h"
+#include "process/status.h"
 
 struct process {
     pid_t pid;
@@ -33,25 +34,3 @@ uint64_t process_auxv(const struct process *process, uint64_t type);
 /* Serialises the memprof processes that work on one target. Destroying the handle unlocks too. */
 MUST_CHECK struct error *process_lock(struct process *process, uint64_t patience);
 void process_unlock(struct process *process);
-
-/* What /proc says about any process, without permission to trace it. */
-
-struct process_status {
-    pid_t parent;
-    uint64_t started;
-    char state;   /* as ps shows it */
-    bool is_copy; /* it has no exit signal, as a snapshot's copy of a process has none */
-};
-
-/* False if there is no such process, or only its zombie. */
-bool process_status(pid_t pid, struct process_status *status);
-bool process_exists(pid_t pid, uint64_t started);
-/* A file of /proc/PID, or NULL. The caller frees it. */
-char *process_file(pid_t pid, const char *name);
-/* The text after "NAME:" in a status file, or "" if there is no such line. */
-const char *status_field(const char *status, const char *name);
-uint64_t status_number(const char *status, const char *name);
-/* The name that ps shows. The caller frees it. */
-char *process_command(pid_t pid);
-/* The process that a thread belongs to, or the same number if there is no such thread. */
-pid_t process_of_thread(pid_t thread);
