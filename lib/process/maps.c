@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/file.h"
-
 #define LOWEST_MAPPABLE 0x100000U
 
 static void mapping_clear(void *mapping)
@@ -68,11 +66,7 @@ GArray *maps_parse(const char *text)
 struct error *maps_read(const struct process *process, GArray **maps)
 {
     g_autofree char *text = NULL;
-    SCOPED(error) error = file_read(process->proc_fd, "maps", &text, NULL);
-    if (!process_is_same_program(process))
-        return process_gone_error(process);
-    if (error)
-        return error_wrap(g_steal_pointer(&error), "process %d", process->pid);
+    TRY(process_read_own_file(process, "maps", &text));
     *maps = maps_parse(text);
     return NULL;
 }

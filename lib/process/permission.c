@@ -69,11 +69,6 @@ static bool all_ids_are(const char *ids, uint64_t id)
     return true;
 }
 
-static uint64_t capabilities(const char *status, const char *set)
-{
-    return g_ascii_strtoull(status_field(status, set), NULL, 16);
-}
-
 struct error *permission_error(pid_t pid, bool tracing)
 {
     g_autofree char *own = process_file(getpid(), "status");
@@ -93,11 +88,12 @@ struct error *permission_error(pid_t pid, bool tracing)
         .own_uid = geteuid(),
         .target_uid = (uid_t)status_number(target, "Uid"),
         .same_owner = all_ids_are(status_field(target, "Uid"), geteuid()),
-        .has_capability = capabilities(own, "CapEff") >> CAP_SYS_PTRACE & 1,
-        .target_is_privileged = capabilities(target, "CapPrm") & ~capabilities(own, "CapEff") ||
-                                !all_ids_are(status_field(target, "Gid"), getegid()) ||
-                                foreign_files,
-        .files_are_closed = foreign_files && !(capabilities(own, "CapEff") >> CAP_DAC_OVERRIDE & 1),
+        .has_capability = status_capabilities(own, "CapEff") >> CAP_SYS_PTRACE & 1,
+        .target_is_privileged =
+            status_capabilities(target, "CapPrm") & ~status_capabilities(own, "CapEff") ||
+            !all_ids_are(status_field(target, "Gid"), getegid()) || foreign_files,
+        .files_are_closed =
+            foreign_files && !(status_capabilities(own, "CapEff") >> CAP_DAC_OVERRIDE & 1),
         .under_seccomp = status_number(own, "Seccomp") != 0,
         .yama_scope = yama ? (int)g_ascii_strtoll(yama, NULL, 10) : 0,
     };

@@ -109,6 +109,18 @@ bool process_is_same_program(const struct process *process)
            file_pread(process->memory_fd, process_auxv(process, AT_PHDR), &byte, sizeof(byte));
 }
 
+struct error *process_read_own_file(const struct process *process, const char *name, char **text)
+{
+    g_autofree char *contents = NULL;
+    SCOPED(error) error = file_read(process->proc_fd, name, &contents, NULL);
+    if (!process_is_same_program(process))
+        return process_gone_error(process);
+    if (error)
+        return error_wrap(g_steal_pointer(&error), "process %d", process->pid);
+    *text = g_steal_pointer(&contents);
+    return NULL;
+}
+
 struct error *process_lock(struct process *process, uint64_t patience)
 {
     /* Only those who may trace it can open this file, and it needs no state folder in common. */

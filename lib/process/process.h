@@ -28,6 +28,9 @@ DEFINE_SCOPED(process)
 
 MUST_CHECK struct error *process_gone_error(const struct process *process);
 bool process_is_same_program(const struct process *process);
+/* A file of its /proc folder. Unlike process_file(), it is never that of a later program. */
+MUST_CHECK struct error *process_read_own_file(const struct process *process, const char *name,
+                                               char **text);
 /* A value from the auxiliary vector, or 0. */
 uint64_t process_auxv(const struct process *process, uint64_t type);
 

@@ -44,8 +44,7 @@ static struct error *unreadable(const struct process *process, const struct secc
 
 static bool can_read_filters(const char *own_status)
 {
-    uint64_t capabilities = g_ascii_strtoull(status_field(own_status, "CapEff"), NULL, 16);
-    return capabilities >> CAP_SYS_ADMIN & 1 &&
+    return status_capabilities(own_status, "CapEff") >> CAP_SYS_ADMIN & 1 &&
            status_number(own_status, "Seccomp") == SECCOMP_MODE_DISABLED;
 }
 

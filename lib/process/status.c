@@ -26,6 +26,31 @@ uint64_t status_number(const char *status, const char *name)
     return g_ascii_strtoull(status_field(status, name), NULL, 10);
 }
 
+uint64_t status_capabilities(const char *status, const char *set)
+{
+    return g_ascii_strtoull(status_field(status, set), NULL, 16);
+}
+
+uint64_t process_resident_bytes(pid_t pid)
+{
+    g_autofree char *status = process_file(pid, "status");
+    return status_number(status, "VmRSS") * 1024;
+}
+
+char **process_arguments(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *line = NULL;
+    size_t size;
+    if (!succeeded(file_read(AT_FDCWD, path, &line, &size)))
+        return NULL;
+    GPtrArray *words = g_ptr_array_new();
+    for (const char *word = line; word < line + size; word += strlen(word) + 1)
+        g_ptr_array_add(words, g_strdup(word));
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}
+
 char *process_command(pid_t pid)
 {
     char *name = process_file(pid, "comm");
@@ -39,6 +64,14 @@ pid_t process_of_thread(pid_t thread)
     return pid ? pid : thread;
 }
 
+char **process_stat_fields(pid_t pid)
+{
+    g_autofree char *stat = process_file(pid, "stat");
+    /* The name can hold anything, parentheses too. */
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    return g_strsplit(name_end && name_end[1] == ' ' ? name_end + 2 : "", " ", -1);
+}
+
 bool process_status(pid_t pid, struct process_status *status)
 {
     enum {
@@ -47,12 +80,7 @@ bool process_status(pid_t pid, struct process_status *status)
         START_TIME = 19,
         EXIT_SIGNAL = 35
     };
-    g_autofree char *stat = process_file(pid, "stat");
-    /* The name before it can hold anything, parentheses too. */
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    if (!name_end || name_end[1] != ' ')
-        return false;
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", EXIT_SIGNAL + 2);
+    g_auto(GStrv) fields = process_stat_fields(pid);
     if (g_strv_length(fields) <= START_TIME)
         return false;
     status->is_copy = g_strv_length(fields) > EXIT_SIGNAL && g_str_equal(fields[EXIT_SIGNAL], "0");

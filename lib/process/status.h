@@ -20,6 +20,13 @@ char *process_file(pid_t pid, const char *name);
 /* The text after "NAME:" in a status file, or "" if there is no such line. */
 const char *status_field(const char *status, const char *name);
 uint64_t status_number(const char *status, const char *name);
+/* The bits of a set such as "CapEff". */
+uint64_t status_capabilities(const char *status, const char *set);
+/* The fields of its stat file from the state on; none if it cannot be read. For g_strfreev(). */
+char **process_stat_fields(pid_t pid);
+uint64_t process_resident_bytes(pid_t pid);
+/* Its command line, or NULL. For g_strfreev(). */
+char **process_arguments(pid_t pid);
 /* The name that ps shows. The caller frees it. */
 char *process_command(pid_t pid);
 /* The process that a thread belongs to, or the same number if there is no such thread. */

@@ -76,11 +76,7 @@ GArray *usage_parse(const char *smaps)
 struct error *usage_read(const struct process *process, GArray **usage)
 {
     g_autofree char *text = NULL;
-    SCOPED(error) error = file_read(process->proc_fd, "smaps", &text, NULL);
-    if (!process_is_same_program(process))
-        return process_gone_error(process);
-    if (error)
-        return error_wrap(g_steal_pointer(&error), "process %d", process->pid);
+    TRY(process_read_own_file(process, "smaps", &text));
     *usage = usage_parse(text);
     return NULL;
 }

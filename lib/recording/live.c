@@ -60,7 +60,7 @@ void live_count_retained(struct live *live)
     if (read_control(live, &live->area.control) != LIVE_RECORDING ||
         !succeeded(tables_read_header(&live->source, &header)))
         return;
-    g_autofree char *status = process_file(live->process->pid, "status");
+    uint64_t rss_bytes = process_resident_bytes(live->process->pid);
     SCOPED(census) census = census_take(live->process, &live->area, header.window.epoch);
     /* Once the gate closes, slots are reused without the shadow being told. */
     if (!census || live_state(live) != LIVE_RECORDING)
@@ -68,7 +68,7 @@ void live_count_retained(struct live *live)
     if (live->census)
         census_destroy(live->census);
     live->census = g_steal_pointer(&census);
-    live->rss_bytes = status_number(status, "VmRSS") * 1024;
+    live->rss_bytes = rss_bytes;
 }
 
 static struct traced traced_of(const struct live *live)

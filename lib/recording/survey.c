@@ -15,16 +15,8 @@ static void ruby_process_clear(void *process)
 /* A server's title says more than the name of its interpreter. */
 static char *command_line(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
-    char *line = NULL;
-    gsize size = 0;
-    if (!g_file_get_contents(path, &line, &size, NULL))
-        return process_command(pid);
-    for (gsize i = 0; i < size; i++) {
-        if (!line[i])
-            line[i] = ' ';
-    }
-    return g_strchomp(line);
+    g_auto(GStrv) arguments = process_arguments(pid);
+    return arguments ? g_strchomp(g_strjoinv(" ", arguments)) : process_command(pid);
 }
 
 /* Without the right to trace a process, only its name can be seen. */
@@ -55,10 +47,9 @@ GArray *survey_processes(unsigned *denied)
         *denied += error && error->kind == ERROR_FAILED;
         if (error || !succeeded(plan_create(process, &plan)))
             continue;
-        g_autofree char *status = process_file(pid, "status");
         struct ruby_process entry = {.pid = pid,
                                      .command = command_line(pid),
-                                     .rss_bytes = status_number(status, "VmRSS") * 1024,
+                                     .rss_bytes = process_resident_bytes(pid),
                                      .attached = areas_recording(plan->areas) != NULL};
         g_strlcpy(entry.version, plan->vm->version, sizeof(entry.version));
         g_array_append_val(found, entry);

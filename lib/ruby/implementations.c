@@ -22,15 +22,11 @@ bool is_native_truffleruby(const GArray *modules)
 
 static const char *named_in_arguments(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
-    g_autofree char *line = NULL;
-    gsize size = 0;
-    if (!g_file_get_contents(path, &line, &size, NULL))
-        return NULL;
-    for (const char *word = line; word < line + size; word += strlen(word) + 1) {
-        if (strstr(word, "org.truffleruby."))
+    g_auto(GStrv) arguments = process_arguments(pid);
+    for (char **word = arguments; word && *word; word++) {
+        if (strstr(*word, "org.truffleruby."))
             return "TruffleRuby";
-        if (strstr(word, "org.jruby.") || g_str_has_prefix(word, "-Djruby."))
+        if (strstr(*word, "org.jruby.") || g_str_has_prefix(*word, "-Djruby."))
             return "JRuby";
     }
     return NULL;

@@ -36,10 +36,9 @@ static struct launch_request launch_request_for(const struct job *job)
 static void weigh_process(const struct job *job)
 {
     struct process *process = job->plan->process;
-    g_autofree char *status = process_file(process->pid, "status");
     uint64_t own = job->live ? live_bytes_in_use(job->live) : 0;
     uint64_t used = process_private_bytes(process);
-    uint64_t resident = status_number(status, "VmRSS") * 1024;
+    uint64_t resident = process_resident_bytes(process->pid);
     job->snapshot->taken_since_boot = clock_since_boot();
     job->snapshot->private_bytes = used - MIN(used, own);
     job->snapshot->rss_bytes = resident - MIN(resident, own);

@@ -36,9 +36,7 @@ static void read_stat(pid_t pid, uint64_t *usage)
         USER_TICKS = 11,
         SYSTEM_TICKS = 12
     };
-    g_autofree char *stat = process_file(pid, "stat");
-    const char *command_end = stat ? g_strrstr(stat, ") ") : NULL;
-    g_auto(GStrv) fields = g_strsplit(command_end ? command_end + 2 : "", " ", -1);
+    g_auto(GStrv) fields = process_stat_fields(pid);
     if (g_strv_length(fields) <= SYSTEM_TICKS)
         return;
     uint64_t tick = SECONDS(1) / (uint64_t)sysconf(_SC_CLK_TCK);

@@ -41,6 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     process_status(process->pid, &status);
     process_auxv(process, AT_PHDR);
     g_free(process_command(process->pid));
+    g_strfreev(process_arguments(process->pid));
     g_array_unref(process_forked_children(process));
     error_destroy(permission_error(process->pid, true));
     error_destroy(headroom_check(process, 64 << 20));
