@@ -1,7 +1,6 @@
 #include "process/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "arch.h"
@@ -56,21 +55,4 @@ bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_
         }
     }
     return true;
-}
-
-uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size)
-{
-    const uint64_t present_or_swapped = 3ULL << 62;
-    SCOPED_FD pagemap = openat(process->proc_fd, "pagemap", O_RDONLY | O_CLOEXEC);
-    uint64_t bytes = 0;
-    uint64_t entries[4096];
-    uint64_t end = (address + size) / PAGE_BYTES;
-    for (uint64_t page = address / PAGE_BYTES; page < end; page += G_N_ELEMENTS(entries)) {
-        size_t count = MIN(G_N_ELEMENTS(entries), end - page);
-        if (!file_pread(pagemap, page * sizeof(*entries), entries, count * sizeof(*entries)))
-            break;
-        for (size_t i = 0; i < count; i++)
-            bytes += entries[i] & present_or_swapped ? PAGE_BYTES : 0;
-    }
-    return bytes;
 }

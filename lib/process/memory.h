@@ -14,5 +14,3 @@ MUST_CHECK bool process_peek(const struct process *process, uint64_t address, vo
 uint64_t process_word(const struct process *process, uint64_t address);
 /* An elf_read_memory_fn that gives the memory as it would be without memprof's patches. */
 bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size);
-/* How much of a range is in memory or in swap. */
-uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size);

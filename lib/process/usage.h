@@ -1,4 +1,4 @@
-/* What each mapping of a process costs, from /proc/PID/smaps and /proc/PID/pagemap. */
+/* What each mapping of a process costs, from /proc/PID/smaps. */
 #pragma once
 
 #include "process/maps.h"
@@ -25,20 +25,3 @@ struct mapping_usage {
 /* Both give struct mapping_usage in ascending order. */
 MUST_CHECK struct error *usage_read(const struct process *process, GArray **usage);
 GArray *usage_parse(const char *smaps);
-
-/* Tells which pages are in memory without touching them, as reading them would. */
-struct page_map;
-
-enum page_state {
-    PAGE_ABSENT,
-    PAGE_PRIVATE,
-    PAGE_SHARED,
-    PAGE_SWAPPED,
-    PAGE_STATES,
-};
-
-struct page_map *page_map_open(const struct process *process);
-void page_map_destroy(struct page_map *map);
-DEFINE_SCOPED(page_map)
-/* Quickest for addresses that ascend. */
-enum page_state page_map_state(struct page_map *map, uint64_t address);

@@ -2,6 +2,7 @@
 
 #include "inject/geometry.h"
 #include "process/memory.h"
+#include "process/page_map.h"
 #include "recording/timeline.h"
 #include "recording/trace_tables.h"
 

@@ -1,6 +1,7 @@
 /* Counts as mallinfo2() does, so what a thread's cache holds is in use. */
 #include "arch.h"
 #include "process/memory.h"
+#include "process/page_map.h"
 #include "space/malloc_usage.h"
 
 #define WORD sizeof(uint64_t)

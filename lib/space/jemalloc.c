@@ -5,6 +5,7 @@
  */
 #include "arch.h"
 #include "process/memory.h"
+#include "process/page_map.h"
 #include "space/malloc_usage.h"
 
 #define WORD sizeof(uint64_t)

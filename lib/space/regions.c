@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch.h"
+#include "process/page_map.h"
 
 struct claims {
     GTree *by_end; /* struct region, with no sizes */

@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "inject/area.h"
 #include "process/memory.h"
+#include "process/page_map.h"
 #include "ruby/versions.h"
 #include "space/stacks.h"
 

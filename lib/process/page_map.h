@@ -1,0 +1,23 @@
+/* Tells which pages are in memory without touching them, as reading them would. */
+#pragma once
+
+#include "process/process.h"
+
+struct page_map;
+
+enum page_state {
+    PAGE_ABSENT,
+    PAGE_PRIVATE,
+    PAGE_SHARED,
+    PAGE_SWAPPED,
+    PAGE_STATES,
+};
+
+struct page_map *page_map_open(const struct process *process);
+void page_map_destroy(struct page_map *map);
+DEFINE_SCOPED(page_map)
+/* Quickest for addresses that ascend. */
+enum page_state page_map_state(struct page_map *map, uint64_t address);
+
+/* How much of a range is in memory or in swap; 0 if there is no way to tell. */
+uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size);
