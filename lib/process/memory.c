@@ -56,3 +56,21 @@ bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_
     }
     return true;
 }
+
+bool process_follow_path(const struct process *process, const struct pointer_path *path,
+                         uint64_t *base)
+{
+    *base = 0;
+    if (path->kind != PATH_ABSOLUTE || path->loads > PATH_MAX_LOADS)
+        return false;
+    uint64_t address = path->root;
+    for (uint32_t load = 0; load < path->loads; load++) {
+        if (!process_peek(process, address + (uint64_t)path->offsets[load], &address,
+                          sizeof(address)))
+            return false;
+        if (!address)
+            break;
+    }
+    *base = address;
+    return true;
+}

@@ -1,6 +1,7 @@
 /* A process's memory. Neither reading nor writing stops it, and both ignore page protection. */
 #pragma once
 
+#include "agent/vm_abi.h"
 #include "process/process.h"
 
 MUST_CHECK struct error *process_read(const struct process *process, uint64_t address, void *buffer,
@@ -14,3 +15,9 @@ MUST_CHECK bool process_peek(const struct process *process, uint64_t address, vo
 uint64_t process_word(const struct process *process, uint64_t address);
 /* An elf_read_memory_fn that gives the memory as it would be without memprof's patches. */
 bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size);
+/*
+ * Gives where a path leads before its last offset is added, or 0 if a pointer on the way is null.
+ * False, and 0, if it is not absolute or cannot be read.
+ */
+bool process_follow_path(const struct process *process, const struct pointer_path *path,
+                         uint64_t *base);

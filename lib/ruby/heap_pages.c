@@ -194,10 +194,8 @@ static uint64_t find_object_space(const struct ruby_vm *vm)
 {
     struct loaded_code code = ruby_vm_code(vm);
     struct pointer_path path = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
-    uint64_t address = path.kind == PATH_ABSOLUTE ? path.root : 0;
-    for (uint32_t load = 0; address && load < path.loads; load++)
-        address = process_word(vm->process, address + path.offsets[load]);
-    return address;
+    uint64_t address;
+    return process_follow_path(vm->process, &path, &address) ? address : 0;
 }
 
 bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout)

@@ -57,28 +57,20 @@ static struct walker_api find_api(const struct ruby_vm *vm)
     return api;
 }
 
-/* Where a path leads before its last offset is added, or 0. */
-static uint64_t path_base(const struct process *process, const struct pointer_path *path)
-{
-    uint64_t address = path->kind == PATH_ABSOLUTE ? path->root : 0;
-    for (uint32_t i = 0; address && i < path->loads; i++)
-        address = process_word(process, address + (uint64_t)path->offsets[i]);
-    return address;
-}
-
 static struct walker_setup describe(const struct copy *copy, const struct walk_request *request)
 {
     const struct vm_description *vm = request->description;
     const struct snapshot_options *options = request->options;
-    struct walker_setup setup = {
-        .api = find_api(request->vm),
-        .traits = object_traits(request->vm->series),
-        .object_space = vm->gc_count.loads ? path_base(copy->process, &vm->gc_count) : 0,
-        .largest_named_hash = options->strings ? UINT32_MAX : LARGEST_HASH_OF_NAMES,
-        .wants_details = options->details,
-        .wants_contents = options->strings};
-    uint64_t context = vm->has_ractors ? 0 : path_base(copy->process, &vm->context);
-    if (context)
+    struct walker_setup setup = {.api = find_api(request->vm),
+                                 .traits = object_traits(request->vm->series),
+                                 .largest_named_hash =
+                                     options->strings ? UINT32_MAX : LARGEST_HASH_OF_NAMES,
+                                 .wants_details = options->details,
+                                 .wants_contents = options->strings};
+    if (vm->gc_count.loads)
+        process_follow_path(copy->process, &vm->gc_count, &setup.object_space);
+    uint64_t context;
+    if (!vm->has_ractors && process_follow_path(copy->process, &vm->context, &context) && context)
         setup.context_variable = context + (uint64_t)vm->context.offsets[vm->context.loads];
     const struct live *live = request->live;
     struct agent_shared header;

@@ -21,16 +21,12 @@ static bool read_counts(const struct traced *traced, struct gc_counts *counts)
 {
     const struct pointer_path *path = traced->gc_count;
     const struct gc_layout *layout = &traced->tracing->gc;
-    if (path->kind != PATH_ABSOLUTE || path->loads > PATH_MAX_LOADS || !layout->minor)
+    uint64_t base;
+    if (!layout->minor || !process_follow_path(traced->process, path, &base))
         return false;
-    uint64_t base = path->root;
-    for (uint32_t load = 0; load < path->loads; load++) {
-        if (!peek_word(traced, base + (uint64_t)path->offsets[load], &base))
-            return false;
-        /* The VM has yet to boot. */
-        if (!base)
-            return true;
-    }
+    /* The VM has yet to boot. */
+    if (!base && path->loads)
+        return true;
     base += (uint64_t)path->offsets[path->loads];
 
     uint64_t runs;
