@@ -208,6 +208,17 @@ static inline uint32_t shadow_index_in_chunk(uint64_t address)
     return (uint32_t)(address & ((1U << SHADOW_GRANULE_BITS) - 1)) / SHADOW_SLOT_SIZE;
 }
 
+static inline uint64_t shadow_chunk_of(uint64_t directory_entry)
+{
+    return directory_entry & ((1U << SHADOW_CHUNK_BITS) - 1);
+}
+
+/* An object that was dropped before a reset has no row to disown it by. */
+static inline bool shadow_entry_is_stale(uint32_t entry, uint32_t epoch)
+{
+    return entry & SHADOW_DROPPED && entry != (SHADOW_DROPPED | epoch);
+}
+
 /* Neighbours start side by side, so a heap touches few pages of the directory. */
 static inline uint32_t shadow_probe(uint64_t granule, uint32_t attempt, uint32_t mask)
 {

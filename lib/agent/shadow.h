@@ -5,7 +5,7 @@
 
 static inline uint32_t *shadow_in_chunk(uint64_t directory_entry, VALUE object)
 {
-    uint64_t chunk = directory_entry & ((1U << SHADOW_CHUNK_BITS) - 1);
+    uint64_t chunk = shadow_chunk_of(directory_entry);
     return (uint32_t *)GEOMETRY.chunks + chunk * SHADOW_CHUNK_ENTRIES +
            shadow_index_in_chunk(object);
 }

@@ -48,7 +48,7 @@ static uint64_t find_chunk(struct shadow_reader *reader, uint64_t granule)
     for (uint32_t attempt = 0; attempt < SHADOW_PROBES; attempt++) {
         uint64_t entry = directory_entry(
             reader, shadow_probe(granule, attempt, reader->geometry.directory_mask));
-        uint64_t chunk = entry & ((1U << SHADOW_CHUNK_BITS) - 1);
+        uint64_t chunk = shadow_chunk_of(entry);
         if (!entry)
             break;
         if (entry >> SHADOW_CHUNK_BITS == granule)

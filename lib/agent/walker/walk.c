@@ -11,14 +11,13 @@ static uint32_t recorded_row(const struct walker_setup *setup, VALUE object)
     uint64_t granule = object >> SHADOW_GRANULE_BITS;
     for (uint32_t attempt = 0; directory && attempt < SHADOW_PROBES; attempt++) {
         uint64_t entry = directory[shadow_probe(granule, attempt, setup->shadow_mask)];
-        uint64_t chunk = entry & ((1U << SHADOW_CHUNK_BITS) - 1);
+        uint64_t chunk = shadow_chunk_of(entry);
         if (!entry)
             break;
         if (entry >> SHADOW_CHUNK_BITS != granule)
             continue;
         uint32_t row = chunks[chunk * SHADOW_CHUNK_ENTRIES + shadow_index_in_chunk(object)];
-        /* An object that was dropped before a reset has no row to disown it by. */
-        return row & SHADOW_DROPPED && row != (SHADOW_DROPPED | setup->epoch) ? 0 : row;
+        return shadow_entry_is_stale(row, setup->epoch) ? 0 : row;
     }
     return 0;
 }

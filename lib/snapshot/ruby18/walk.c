@@ -77,8 +77,7 @@ static struct error *set_rows(struct heap *heap, const struct process *copy,
     SCOPED(shadow_reader) shadow = shadow_reader_create(copy, &live->area);
     for (uint32_t i = 1; i < heap->first_root; i++) {
         uint32_t row = shadow_reader_entry(shadow, heap_at(heap, i)->address);
-        /* An object that was dropped before a reset has no row to disown it by. */
-        if (!(row & SHADOW_DROPPED) || row == (SHADOW_DROPPED | header.window.epoch))
+        if (!shadow_entry_is_stale(row, header.window.epoch))
             heap_at(heap, i)->site = MIN(row, ROW_DROPPED) & HEAP_MOST_SITES;
     }
     return NULL;
