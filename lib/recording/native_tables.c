@@ -1,7 +1,5 @@
 #include "recording/native_tables.h"
 
-#include "base/file.h"
-#include "inject/geometry.h"
 #include "profile/trace_remarks.h"
 
 #define LARGEST_BYTES (1ULL << 60)
@@ -15,33 +13,29 @@ void native_copy_clear(struct native_copy *copy)
 static struct error *copy_array(const struct table_source *source, struct native_copy *copy,
                                 const uint32_t *used, struct trace_array array, GArray *records)
 {
-    uint64_t header = tables_plan(source->max_memory, source->offset).geometry.native.header;
+    uint64_t header = tables_geometry(source).native.header;
     if (!array.capacity)
         return NULL;
-    if (!file_pread(source->fd, header, &copy->header, sizeof(copy->header)))
-        return tables_unreadable_error();
+    TRY(tables_read(source, header, &copy->header, sizeof(copy->header)));
     if (*used >= array.capacity)
         return tables_damaged_error();
     g_array_set_size(records, copy->header.interval ? *used + 1 : 0);
     size_t size = (size_t)records->len * g_array_get_element_size(records);
-    return file_pread(source->fd, array.start, records->data, size) ? NULL
-                                                                    : tables_unreadable_error();
+    return tables_read(source, array.start, records->data, size);
 }
 
 struct error *native_copy_tallies(const struct table_source *source, struct native_copy *copy)
 {
     copy->tallies = g_array_new(FALSE, FALSE, sizeof(struct native_tally));
     return copy_array(source, copy, &copy->header.tallies_used,
-                      tables_plan(source->max_memory, source->offset).geometry.native.tallies,
-                      copy->tallies);
+                      tables_geometry(source).native.tallies, copy->tallies);
 }
 
 struct error *native_copy_modules(const struct table_source *source, struct native_copy *copy)
 {
     copy->modules = g_array_new(FALSE, FALSE, sizeof(struct native_module));
     return copy_array(source, copy, &copy->header.modules_used,
-                      tables_plan(source->max_memory, source->offset).geometry.native.modules,
-                      copy->modules);
+                      tables_geometry(source).native.modules, copy->modules);
 }
 
 static uint32_t intern_build_id(const struct native_module *module, struct process_profile *profile)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recording/table_names.h"
-#include "recording/tables.h"
+#include "recording/table_source.h"
 
 struct native_copy {
     struct native_header header;

@@ -1,6 +1,5 @@
 #include "recording/origins.h"
 
-#include "inject/geometry.h"
 #include "process/memory.h"
 
 struct error *origin_of_object(const struct live *live, uint64_t slot,
@@ -13,8 +12,7 @@ struct error *origin_of_object(const struct live *live, uint64_t slot,
 struct error *origin_of_block(const struct live *live, uint64_t address, uint64_t *block,
                               uint64_t *size, struct process_profile **origin)
 {
-    struct native_geometry geometry =
-        tables_plan(live->source.max_memory, live->source.offset).geometry.native;
+    struct native_geometry geometry = tables_geometry(&live->source).native;
     struct native_header header = {0};
     if (geometry.blocks.capacity)
         TRY(process_read(live->process, geometry.header, &header, sizeof(header)));

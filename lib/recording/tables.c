@@ -1,8 +1,6 @@
 #include "recording/tables.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "inject/geometry.h"
 #include "recording/native_tables.h"
 #include "recording/table_names.h"
 
@@ -21,41 +19,10 @@ static void copy_clear(struct copy *copy)
     native_copy_clear(&copy->native);
 }
 
-struct error *tables_damaged_error(void)
-{
-    return error_create("the process has overwritten memprof's tables, so their counts cannot be "
-                        "trusted; `memprof detach` keeps the last checkpoint");
-}
-
-struct error *tables_unreadable_error(void)
-{
-    return error_of_kind(ERROR_GONE, "the recording ended while it was being read");
-}
-
-struct error *tables_read_header(const struct table_source *source, struct agent_shared *header)
-{
-    if (!file_pread(source->fd, source->offset, header, sizeof(*header)))
-        return tables_unreadable_error();
-    const struct agent_session *session = &header->session;
-    if (session->id != source->id || session->sample == 0 ||
-        session->layout_source > LAYOUT_PROBED ||
-        header->window.started_since_boot > clock_since_boot())
-        return tables_damaged_error();
-    return NULL;
-}
-
-uint64_t tables_seen(const struct agent_shared *header)
-{
-    uint64_t seen = 0;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        seen += header->lanes[lane].seen;
-    return seen;
-}
-
 /* Rows come first and text last, so whatever a record refers to is in the copy. */
 static struct error *copy_tables(const struct table_source *source, struct copy *copy)
 {
-    struct agent_geometry geometry = tables_plan(source->max_memory, source->offset).geometry;
+    struct agent_geometry geometry = tables_geometry(source);
     TRY(tables_read_header(source, &copy->header));
     uint32_t epoch = copy->header.window.epoch;
     TRY(native_copy_tallies(source, &copy->native));
@@ -67,8 +34,7 @@ static struct error *copy_tables(const struct table_source *source, struct copy 
         table->units = copy->header.used[id] + 1;
         size_t size = (size_t)table->units * table_unit_size(id);
         table->records = g_malloc(size);
-        if (!file_pread(source->fd, geometry.tables[id].records, table->records, size))
-            return tables_unreadable_error();
+        TRY(tables_read(source, geometry.tables[id].records, table->records, size));
         TRY(tables_read_header(source, &copy->header));
     }
     TRY(native_copy_modules(source, &copy->native));

@@ -3,21 +3,8 @@
 
 #include "profile/profile.h"
 #include "recording/census.h"
+#include "recording/table_source.h"
 
-/* The shared part of the tables: the keeper's memfd, or the same bytes in the target's memory. */
-struct table_source {
-    int fd;
-    uint64_t offset;
-    uint64_t max_memory;
-    uint64_t id;
-};
-
-MUST_CHECK struct error *tables_damaged_error(void);
-MUST_CHECK struct error *tables_unreadable_error(void);
-
-MUST_CHECK struct error *tables_read_header(const struct table_source *source,
-                                            struct agent_shared *header);
-uint64_t tables_seen(const struct agent_shared *header);
 /* Fills in all but the process's identity and state, and the timeline. `census` may be NULL. */
 MUST_CHECK struct error *tables_to_profile(const struct table_source *source,
                                            const struct census *census,

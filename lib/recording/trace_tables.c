@@ -1,18 +1,6 @@
 #include "recording/trace_tables.h"
 
 #include "base/file.h"
-#include "inject/geometry.h"
-
-static struct trace_geometry geometry_of(const struct table_source *source)
-{
-    return tables_plan(source->max_memory, source->offset).geometry.traces;
-}
-
-static struct error *read_part(const struct table_source *source, uint64_t at, void *buffer,
-                               size_t size)
-{
-    return file_pread(source->fd, at, buffer, size) ? NULL : tables_unreadable_error();
-}
 
 static struct error *write_part(const struct table_source *source, uint64_t at, const void *buffer,
                                 size_t size)
@@ -24,8 +12,8 @@ static struct error *write_part(const struct table_source *source, uint64_t at, 
 
 static struct error *read_header(const struct table_source *source, struct trace_header *header)
 {
-    struct trace_geometry geometry = geometry_of(source);
-    TRY(read_part(source, geometry.header, header, sizeof(*header)));
+    struct trace_geometry geometry = tables_geometry(source).traces;
+    TRY(tables_read(source, geometry.header, header, sizeof(*header)));
     if ((uint64_t)header->tallies_used + TALLY_TABLE_COUNT > geometry.tallies.capacity ||
         header->labels_used >= geometry.labels.capacity)
         return tables_damaged_error();
@@ -37,7 +25,7 @@ static struct error *read_tallies(const struct table_source *source, uint64_t at
 {
     bool in_use = header->outside.on & TRACERS_OF_ALL_MODULES;
     g_array_set_size(tallies, in_use ? TALLY_TABLE_COUNT + header->tallies_used : 0);
-    return read_part(source, at, tallies->data, tallies->len * sizeof(struct tally));
+    return tables_read(source, at, tallies->data, tallies->len * sizeof(struct tally));
 }
 
 static GArray *tallies_create(void)
@@ -67,7 +55,7 @@ static struct error *settle_tallies(const GArray *baseline, struct trace_data *d
 struct error *trace_tables_dump(const struct table_source *source, const struct traced *traced,
                                 struct traces *traces)
 {
-    struct trace_geometry geometry = geometry_of(source);
+    struct trace_geometry geometry = tables_geometry(source).traces;
     g_autoptr(GArray) tallies = tallies_create();
     g_autoptr(GArray) baseline = tallies_create();
     struct trace_data data = {.tallies = tallies};
@@ -82,7 +70,7 @@ struct error *trace_tables_dump(const struct table_source *source, const struct 
     TRY(read_header(source, &data.header));
     g_autofree char *labels = data.labels = g_malloc0(data.header.labels_used + 1ULL);
     if (data.header.labels_used)
-        TRY(read_part(source, geometry.labels.start, labels, data.header.labels_used + 1ULL));
+        TRY(tables_read(source, geometry.labels.start, labels, data.header.labels_used + 1ULL));
     if (data.header.outside.resets != resets)
         return error_of_kind(ERROR_AGAIN, "the recording was reset while it was being read");
     TRY(settle_tallies(baseline, &data));
@@ -97,12 +85,13 @@ struct error *trace_tables_stop(const struct table_source *source, const struct 
     struct trace_header header;
     TRY(read_header(source, &header));
     tracers_stop(traced, &header.outside);
-    return write_part(source, geometry_of(source).header, &header.outside, sizeof(header.outside));
+    return write_part(source, tables_geometry(source).traces.header, &header.outside,
+                      sizeof(header.outside));
 }
 
 struct error *trace_tables_reset(const struct table_source *source, const struct traced *traced)
 {
-    struct trace_geometry geometry = geometry_of(source);
+    struct trace_geometry geometry = tables_geometry(source).traces;
     struct trace_header header;
     g_autoptr(GArray) tallies = tallies_create();
     TRY(read_header(source, &header));

@@ -1,7 +1,7 @@
 /* The tracers' part of the shared tables. Like the rest, it is copied and never trusted. */
 #pragma once
 
-#include "recording/tables.h"
+#include "recording/table_source.h"
 #include "tracers/tracers.h"
 
 /* With `traced`, which may be NULL, the figures that are read from outside are as of now. */

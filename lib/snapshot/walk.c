@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "heap/labels.h"
-#include "inject/geometry.h"
 #include "process/memory.h"
 #include "ruby/object_traits.h"
 #include "snapshot/records.h"
@@ -75,8 +74,7 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
     const struct live *live = request->live;
     struct agent_shared header;
     if (live && succeeded(tables_read_header(&live->source, &header))) {
-        struct agent_geometry geometry =
-            tables_plan(live->source.max_memory, live->source.offset).geometry;
+        struct agent_geometry geometry = tables_geometry(&live->source);
         setup.shadow_directory = geometry.directory;
         setup.shadow_chunks = geometry.chunks;
         setup.shadow_mask = geometry.directory_mask;
