@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/blob.h"
+#include "inject/geometry.h"
 #include "process/memory.h"
 
 #define MOST_AREAS 256
@@ -25,6 +26,11 @@ uint64_t area_checksum(const struct area *area)
 {
     uint64_t hash = hash_bytes(1, &area->ledger, offsetof(struct ledger, checksum));
     return hash_bytes(hash, area->patches, area->ledger.patch_count * sizeof(struct patch));
+}
+
+struct agent_geometry area_geometry(const struct area *area)
+{
+    return tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
 }
 
 struct error *area_damage_error(const struct process *process)

@@ -45,6 +45,8 @@ static inline bool patch_is_got_slot(const struct patch *patch)
 }
 
 uint64_t area_checksum(const struct area *area);
+/* The addresses of its tables. The ledger's `max_memory` must be within the limits. */
+struct agent_geometry area_geometry(const struct area *area);
 MUST_CHECK struct error *area_damage_error(const struct process *process);
 
 /* Gives struct area, and sets the process's `patches` from them. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "inject/geometry.h"
 #include "process/memory.h"
 #include "recording/shadow_reader.h"
 #include "ruby/heap_pages.h"
@@ -17,7 +16,6 @@ struct walk {
     const struct process *process;
     const struct area *area;
     struct heap_layout layout;
-    struct agent_geometry geometry;
     struct census *census;
     uint8_t moved_destination;
     uint64_t moves_pending; /* objects that have moved without the shadow following yet */
@@ -63,17 +61,17 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
     }
 }
 
-static uint32_t move_sequence(const struct walk *walk)
+static uint32_t move_sequence(const struct process *process, const struct area *area)
 {
     uint32_t sequence = 0;
-    uint64_t address = walk->geometry.shared + offsetof(struct agent_shared, move_sequence);
-    return process_peek(walk->process, address, &sequence, sizeof(sequence)) ? sequence : 0;
+    uint64_t address = area_geometry(area).shared + offsetof(struct agent_shared, move_sequence);
+    return process_peek(process, address, &sequence, sizeof(sequence)) ? sequence : 0;
 }
 
 void census_name_newborn(struct census *census, const struct process *process,
                          const struct area *area)
 {
-    uint64_t shared = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry.shared;
+    uint64_t shared = area_geometry(area).shared;
     census->newborn_number =
         process_word(process, shared + offsetof(struct agent_shared, lanes[0].seen));
     VALUE object = process_word(process, shared + offsetof(struct agent_shared, newborn.object));
@@ -88,7 +86,7 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     SCOPED(census) census = g_new0(struct census, 1);
     census->epoch = epoch;
     census->taken_since_boot = clock_since_boot();
-    census->row_capacity = walk->geometry.tables[TABLE_ROWS].capacity;
+    census->row_capacity = area_geometry(walk->area).tables[TABLE_ROWS].capacity;
     census->retained = g_new0(uint32_t, census->row_capacity);
     walk->census = census;
     SCOPED(shadow_reader) shadow = shadow_reader_create(walk->process, walk->area);
@@ -107,7 +105,6 @@ struct census *census_take(const struct process *process, const struct area *are
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->process = process;
     walk->area = area;
-    walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
     walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
     if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
         return NULL;
@@ -118,10 +115,10 @@ struct census *census_take(const struct process *process, const struct area *are
     uint32_t earlier_sequence = 0;
     int failures = 0;
     for (int attempt = 0; attempt < ATTEMPTS && failures < MOST_FAILURES; attempt++) {
-        uint32_t sequence = move_sequence(walk);
+        uint32_t sequence = move_sequence(process, area);
         SCOPED(census) census = count_once(walk, epoch);
         failures += !census;
-        if (census && sequence == move_sequence(walk)) {
+        if (census && sequence == move_sequence(process, area)) {
             if (sequence % 2 == 0 && !walk->moves_pending)
                 return g_steal_pointer(&census);
             /* A process can go idle in the middle of a compaction. Then two counts agree. */
@@ -143,13 +140,10 @@ struct census *census_take(const struct process *process, const struct area *are
 
 uint32_t census_row_of(const struct process *process, const struct area *area, uint64_t slot)
 {
-    g_autofree struct walk *walk = g_new0(struct walk, 1);
-    walk->process = process;
-    walk->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
     SCOPED(shadow_reader) shadow = shadow_reader_create(process, area);
     uint32_t row = shadow_reader_entry(shadow, slot);
     /* In the middle of a compaction, it may be the entry of whatever died there. */
-    return move_sequence(walk) % 2 == 0 && !(row & SHADOW_DROPPED) ? row : 0;
+    return move_sequence(process, area) % 2 == 0 && !(row & SHADOW_DROPPED) ? row : 0;
 }
 
 void census_destroy(struct census *census)

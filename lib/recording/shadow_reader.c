@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "inject/geometry.h"
 #include "process/memory.h"
 
 #define DIRECTORY_BLOCK 512
@@ -20,7 +19,7 @@ struct shadow_reader *shadow_reader_create(const struct process *process, const 
 {
     struct shadow_reader *reader = g_new0(struct shadow_reader, 1);
     reader->process = process;
-    reader->geometry = tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
+    reader->geometry = area_geometry(area);
     return reader;
 }
 
