@@ -7,7 +7,6 @@
 #include "process/memory.h"
 
 #define MOST_PAGES_KEPT 8192
-#define MOST_PROGRAM_HEADERS 256
 
 static const uint8_t *page_at(const struct remote_linker *remote, uint64_t address)
 {

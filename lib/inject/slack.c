@@ -9,7 +9,6 @@
 #include "process/signal_frames.h"
 
 #define SLACKS_WANTED 4
-#define MOST_PROGRAM_HEADERS 256
 
 static const char marker[8] = "memprof";
 

@@ -14,7 +14,6 @@
 #include "process/memory.h"
 
 #define MOST_MODULES 4096
-#define MOST_PROGRAM_HEADERS 256
 #define MOST_DYNAMIC_ENTRIES 1024
 #define DELETED_SUFFIX " (deleted)"
 
@@ -184,4 +183,10 @@ struct error *module_open_image(struct process *process, const struct module *mo
         fd >= 0 ? elf_image_open(fd, image)
                 : elf_image_from_memory(process_read_unpatched, process, module->header, image);
     return error_wrap(error, "%s", module->path);
+}
+
+struct debug_search process_debug_search(struct process *process, const char *module_path)
+{
+    return (struct debug_search){
+        .open_in_target = process_open_path, .context = process, .module_path = module_path};
 }

@@ -1,8 +1,10 @@
 /* The program and libraries that a process has loaded, and their files as it sees them. */
 #pragma once
 
-#include "debuginfo/elf_image.h"
+#include "debuginfo/debug_file.h"
 #include "process/maps.h"
+
+#define MOST_PROGRAM_HEADERS 256
 
 struct module {
     char *path;
@@ -27,3 +29,5 @@ MUST_CHECK struct error *module_open_image(struct process *process, const struct
 
 /* Opens a regular file under the root of the process in `context`, which no link leads out of. */
 int process_open_path(void *context, const char *path);
+/* A search for a module's debug file that starts under the root of the process. */
+struct debug_search process_debug_search(struct process *process, const char *module_path);

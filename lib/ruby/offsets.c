@@ -12,9 +12,8 @@ bool offsets_from_dwarf(const struct ruby_vm *vm, const struct wanted_offset *wa
         queries[i] =
             (struct layout_query){.structure = wanted[i].structure, .member = wanted[i].member};
 
-    struct debug_search search = {.open_in_target = process_open_path,
-                                  .context = vm->process,
-                                  .module_path = vm->debug ? vm->debug->path : vm->module->path};
+    struct debug_search search =
+        process_debug_search(vm->process, vm->debug ? vm->debug->path : vm->module->path);
     SCOPED(error)
     error =
         dwarf_layout_query(vm->debug ? vm->debug->image : vm->image, &search, queries, count, 0);

@@ -124,9 +124,7 @@ struct loaded_code ruby_vm_code(const struct ruby_vm *vm)
 
 void ruby_vm_find_debug_file(struct ruby_vm *vm)
 {
-    struct debug_search search = {.open_in_target = process_open_path,
-                                  .context = vm->process,
-                                  .module_path = vm->module->path};
+    struct debug_search search = process_debug_search(vm->process, vm->module->path);
     if (!vm->debug)
         vm->debug = debug_file_find(vm->image, &search);
 }

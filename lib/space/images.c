@@ -84,18 +84,15 @@ static struct source_files files_of(struct loaded_image *image, const struct deb
 
 const char *image_symbols_kind(struct process *process, struct loaded_image *image)
 {
-    struct debug_search search = {.open_in_target = process_open_path,
-                                  .context = process,
-                                  .module_path = image->path,
-                                  .offline = true};
+    struct debug_search search = process_debug_search(process, image->path);
+    search.offline = true;
     struct source_files files = files_of(image, &search);
     return source_files_kind(&files);
 }
 
 struct error *image_lookup(struct process *process, struct loaded_image *image, GArray *places)
 {
-    struct debug_search search = {
-        .open_in_target = process_open_path, .context = process, .module_path = image->path};
+    struct debug_search search = process_debug_search(process, image->path);
     struct source_files files = files_of(image, &search);
     return error_wrap(source_lookup(&files, places), "%s", image->path);
 }
