@@ -6,7 +6,8 @@
 
 #define READ_ATTEMPTS 5
 
-struct error *record_load_saved(const struct record *record, struct process_profile **saved)
+/* The record's own process in its file, as last saved. */
+static struct error *record_load_saved(const struct record *record, struct process_profile **saved)
 {
     SCOPED(profile) profile = NULL;
     TRY(profile_load(record->output, &profile));

@@ -19,10 +19,7 @@ struct counter {
 MUST_CHECK struct error *recording_read(pid_t pid, const struct counter *counter,
                                         struct profile **profile, GPtrArray *notices);
 
-/* The record's own process in its file, as last saved. */
-MUST_CHECK struct error *record_load_saved(const struct record *record,
-                                           struct process_profile **saved);
-/* The same, or NULL. `record` may be NULL. */
+/* The record's own process in its file, as last saved, or NULL. `record` may be NULL. */
 struct process_profile *record_saved_if_any(const struct record *record);
 /*
  * Saves a recording that has ended, which it takes, with those of its children. If the record's

@@ -32,5 +32,8 @@ struct hook_target {
 
 /* Gives struct hook_target. No allocation passes through more than one. */
 MUST_CHECK struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **targets);
-/* Whether every object comes from a literal call to rb_newobj(). */
+/*
+ * Whether this is a VM of no known version whose every object comes from a call to rb_newobj(), as
+ * in tests/targets/newobj. Ruby 1.8 is known by its version, and is hooked otherwise.
+ */
 bool ruby_allocates_through_newobj(const struct ruby_vm *vm);

@@ -20,7 +20,8 @@ static void add_variables_used(const struct ruby_vm *vm, const GArray *operands,
     }
 }
 
-GArray *ruby18_variables_used(const struct ruby_vm *vm, const char *user)
+/* Each struct code_reference that a function makes to .bss, with the address in the process. */
+static GArray *ruby18_variables_used(const struct ruby_vm *vm, const char *user)
 {
     GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct code_reference));
     g_autoptr(GArray) operands = code_list_operands(vm->image, ruby_vm_symbol(vm, user));

@@ -10,8 +10,6 @@ MUST_CHECK struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_fin
 uint64_t ruby18_collector(const struct ruby_vm *vm);
 /* Only the addresses of variables. */
 struct ruby18_description ruby18_variables(const struct ruby_vm *vm);
-/* Each struct code_reference that a function makes to .bss, with the address in the process. */
-GArray *ruby18_variables_used(const struct ruby_vm *vm, const char *user);
 /* The address in the process, or 0. Without its symbol, it is the last of that size in `user`. */
 uint64_t ruby18_static_variable(const struct ruby_vm *vm, const char *name, uint8_t size,
                                 const char *user);

@@ -24,6 +24,15 @@ struct st_entry {
     uint64_t next;
 };
 
+/* All zeros unless `object` is the address of a slot. */
+static struct ruby18_slot ruby18_read_slot(const struct ruby18_reader *reader, VALUE object)
+{
+    struct ruby18_slot slot;
+    bool read = object && object % sizeof(slot) == 0 &&
+                process_peek(reader->process, object, &slot, sizeof(slot));
+    return read ? slot : (struct ruby18_slot){0};
+}
+
 struct ruby18_reader *ruby18_reader_create(const struct process *process,
                                            const struct ruby18_description *variables)
 {
@@ -41,14 +50,6 @@ void ruby18_reader_destroy(struct ruby18_reader *reader)
 {
     g_hash_table_unref(reader->names);
     g_free(reader);
-}
-
-struct ruby18_slot ruby18_read_slot(const struct ruby18_reader *reader, VALUE object)
-{
-    struct ruby18_slot slot;
-    bool read = object && object % sizeof(slot) == 0 &&
-                process_peek(reader->process, object, &slot, sizeof(slot));
-    return read ? slot : (struct ruby18_slot){0};
 }
 
 static bool read_table_header(const struct ruby18_reader *reader, uint64_t address,

@@ -21,8 +21,6 @@ struct ruby18_entry {
     uint64_t value;
 };
 
-/* All zeros unless `object` is the address of a slot. */
-struct ruby18_slot ruby18_read_slot(const struct ruby18_reader *reader, VALUE object);
 /* The struct ruby18_entry of an st_table, which may be 0. Adds its bytes to `size`, unless NULL. */
 GArray *ruby18_read_table(const struct ruby18_reader *reader, uint64_t address, uint64_t *size);
 /* A C string, cut if it is very long, or NULL. The caller frees it. */
