@@ -13,6 +13,8 @@ static struct error *parse_options(const struct invocation *invocation,
     TRY(option_choice(invocation, "format", format_names, &format));
     *options = (struct report_options){.format = format};
     TRY(report_options_parse(invocation, options));
+    if (format == FORMAT_TEXT && option_text(invocation, "gc") && !option_text(invocation, "sort"))
+        options->sort = SORT_BYTES;
     TRY(report_options_check(options));
     return output_check(invocation, options->format);
 }

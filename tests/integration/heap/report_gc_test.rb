@@ -18,6 +18,7 @@ class ReportGcTest < IntegrationTestCase
     assert_equal collections, target.ask('gc_count')
     by_bytes = report(target.pid, '--sort', 'bytes')['sites'].map { _1['retained_bytes'] }
     assert_equal by_bytes.sort.reverse, by_bytes
+    assert_match(/^ALLOCATED .*\n +2,100 +600 /, memprof!('report', target.pid, '--gc').out)
   end
 
   def test_it_needs_a_live_recording
