@@ -13,7 +13,7 @@ class ListInspectTest < IntegrationTestCase
     exited.finish
     wait_until('only the live recording has a keeper') { keepers.size == 1 }
 
-    list = JSON.parse(memprof!('list', '--format', 'json').out)
+    list = json('list')
     processes = list['processes'].to_h { [_1['pid'], _1.values_at('ruby', 'attached')] }
     assert_equal [[RUBY_VERSION, false], [RUBY_VERSION, true], [RUBY_VERSION, false], nil, nil],
                  processes.values_at(*[idle, live, detached, exited, other].map(&:pid))
@@ -32,7 +32,7 @@ class ListInspectTest < IntegrationTestCase
   on_rubies 'inspect_changes_nothing', Rubies::EACH_BUILD do |ruby|
     target = start_idle(ruby: ruby)
     assert_untouched(target) do
-      found = JSON.parse(memprof!('inspect', target.pid, '--format', 'json').out)
+      found = json('inspect', target.pid)
       assert_equal ruby.series, found['process']['ruby'].split('.').then { _1[0].to_i * 100 + _1[1].to_i }
       assert_equal [true, nil, false], [*found.values_at('attachable', 'obstacle'), found['process']['attached']]
       assert_includes 2..13, found['hooks'].count { _1['purpose'] == 'allocation' }
@@ -42,7 +42,7 @@ class ListInspectTest < IntegrationTestCase
 
   def test_inspect_in_each_format
     pid = start_idle.pid
-    found = JSON.parse(memprof!('inspect', pid, '--format', 'json').out)
+    found = json('inspect', pid)
     assert_equal found, YAML.safe_load(memprof!('inspect', pid, '--format', 'yaml').out)
     assert_equal ['shared', 'dynsym', 'builtin', false], found['vm'].values_at('linking', 'symbols', 'layout', 'dwarf')
     assert_includes Open3.capture2('readelf', '--notes', found['vm']['module']).first, found['vm']['build_id']
@@ -51,7 +51,7 @@ class ListInspectTest < IntegrationTestCase
     assert_match(/^Attach +would work/, text)
 
     memprof!('attach', pid)
-    attached = JSON.parse(memprof!('inspect', pid, '--format', 'json').out)
+    attached = json('inspect', pid)
     assert_equal [found['hooks'], false, true], [*attached.values_at('hooks', 'attachable'), attached['process']['attached']]
     assert_includes attached['obstacle'], 'already attached'
   end

@@ -28,7 +28,7 @@ class PermissionTest < IntegrationTestCase
     message = "another tracer, strace (pid #{tracer.pid})"
     assert_untouched(Struct.new(:pid).new(pid)) do
       assert_fails message, 'attach', pid
-      assert_includes JSON.parse(memprof!('inspect', pid, '--format', 'json').out)['obstacle'], message
+      assert_includes json('inspect', pid)['obstacle'], message
     end
     assert_equal 'alive', tracer.ask
     assert_fails 'there is no recording yet', 'report'

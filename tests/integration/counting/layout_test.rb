@@ -40,6 +40,6 @@ class LayoutTest < IntegrationTestCase
 
   def inspect_vm(ruby, **options)
     target = start_ruby('counting/mixed.rb', ruby: ruby)
-    JSON.parse(memprof!('inspect', target.pid, '--format', 'json', **options).out)['vm']
+    json('inspect', target.pid, **options)['vm']
   end
 end

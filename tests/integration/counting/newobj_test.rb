@@ -46,7 +46,7 @@ class NewobjTest < IntegrationTestCase
 
   def check(target, linking:, call_sites:, got_slots:)
     pid = target.pid
-    found = JSON.parse(memprof!('inspect', pid, '--format', 'json').out)
+    found = json('inspect', pid)
     assert_equal [linking, true], [found['vm']['linking'], found['attachable']]
     assert_equal [['rb_newobj', 'call_sites', call_sites, got_slots]],
                  found['hooks'].map { _1.values_at('function', 'kind', 'call_sites', 'got_slots') }

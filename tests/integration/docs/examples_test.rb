@@ -16,7 +16,7 @@ class ExamplesTest < TerminalTestCase
       refute_empty steps.select { |_, shown| shown.any? }
       @pid = start([*Rubies::DEBIAN.command, 'leaky.rb'], chdir: TARGETS, ready: false).tap(&:read_line).pid.to_s
       steps.each { |command, shown| follow(command, shown.map { pattern_of(_1) }) }
-      assert_equal false, JSON.parse(memprof!('inspect', @pid, '--format', 'json').out)['process']['attached']
+      assert_equal false, json('inspect', @pid)['process']['attached']
     end
   end
 

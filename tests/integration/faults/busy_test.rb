@@ -1,16 +1,17 @@
 require_relative '../support/fault_test_case'
 require_relative '../support/commanded'
+require_relative '../support/redmine'
 
 # Many attach and detach cycles against a target under stress. scripts/soak runs the long form.
 class BusyTest < FaultTestCase
   include Commanded
+  include Redmine
 
   STORMY = 'stormy.rb'.freeze
   CYCLES = Integer(ENV.fetch('MEMPROF_SOAK_CYCLES', 8))
   REDMINE_CYCLES = Integer(ENV.fetch('MEMPROF_SOAK_REDMINE_CYCLES', 3))
   CHOSEN_RUBY = ENV['MEMPROF_SOAK_RUBY']&.then { Rubies::Ruby.new('chosen', [_1]) }
   TABLES_AT_LEAST = 200 << 20
-  REDMINE = File.join(ROOT, 'scripts/redmine')
 
   # Ruby's own mappings come and go with its heap and threads, so this takes only the kinds that
   # memprof makes: code, a page that fork wipes, shared memory, and tables larger than any of Ruby's.
@@ -67,12 +68,6 @@ class BusyTest < FaultTestCase
     assert_empty target.output.read
   end
 
-  def redmine(*arguments)
-    output, status = Open3.capture2e(REDMINE, *arguments.map(&:to_s))
-    assert_predicate status, :success?, output
-    output
-  end
-
   # `load` fails unless every request was answered with 200.
   def under_load(port)
     finished = false
@@ -84,16 +79,13 @@ class BusyTest < FaultTestCase
   end
 
   as_each_user 'redmine_loses_no_request', [TestUser::PRESENT] do
-    skip 'set MEMPROF_REDMINE=1 to test against Redmine' unless ENV['MEMPROF_REDMINE'] == '1'
-    port = Integer(redmine('free-port'))
-    pid = Integer(redmine('start', port).lines.last)
-    redmine('load', port, 10) # It loads its last libraries.
-    under_load(port) do
-      cycle_and_compare(pid, REDMINE_CYCLES) do
-        wait_until('a request is recorded') { report(pid, '--top', 1).dig('objects', 'allocated') > 10_000 }
+    with_redmine do |pid, port|
+      redmine('load', port, 10) # It loads its last libraries.
+      under_load(port) do
+        cycle_and_compare(pid, REDMINE_CYCLES) do
+          wait_until('a request is recorded') { report(pid, '--top', 1).dig('objects', 'allocated') > 10_000 }
+        end
       end
     end
-  ensure
-    redmine('stop', port) if port
   end
 end

@@ -13,7 +13,7 @@ class SnapshotTest < ConfinedTestCase
                   in_ractors: 300 }.freeze
 
   def markers(pid, **options)
-    JSON.parse(memprof!('why', pid, 'Marker', '--format', 'json', **options).out).values_at('objects', 'warnings')
+    json('why', pid, 'Marker', **options).values_at('objects', 'warnings')
   end
 
   def copies_of(pid) = ProcessState.of(pid)&.fetch(:children)

@@ -98,7 +98,7 @@ class DumpTest < IntegrationTestCase
       File.binwrite("#{folder}/variant", variant)
       assert_equal expected, json('why', "#{folder}/variant", 'Item')
     end
-    assert_equal expected, JSON.parse(memprof!('why', '/dev/stdin', 'Item', '--format', 'json', stdin_data: text).out)
+    assert_equal expected, json('why', '/dev/stdin', 'Item', stdin_data: text)
     assert_match(/would overwrite the dump/, memprof('why', path, 'Item', '-o', path).err)
     assert_equal text, File.read(path)
   end

@@ -42,7 +42,7 @@ class ContainersTest < TerminalTestCase
 
   def test_from_the_host
     target = start_container(*usual_filter)
-    assert_includes JSON.parse(memprof!('list', '--format', 'json').out)['processes'].map { _1['pid'] }, @pid
+    assert_includes json('list')['processes'].map { _1['pid'] }, @pid
     assert_records target, @pid
   end
 

@@ -6,7 +6,7 @@ class DiffMergeTest < IntegrationTestCase
   include OnRequest
   include TwoCallers
 
-  def diff(*arguments) = JSON.parse(memprof!('diff', *arguments, '--format', 'json').out)
+  def diff(*arguments) = json('diff', *arguments)
 
   def widget_row(document) = site(document, TWO_CALLERS, :make, 'Widget')
 
@@ -87,7 +87,7 @@ class DiffMergeTest < IntegrationTestCase
     good = File.join(ROOT, 'tests/samples/v1.memprof')
     %w[text yaml json html speedscope].each { assert_fails 'it is a report', 'diff', export(good, _1), good }
     assert_fails "pprof's format", 'merge', export(good, 'pprof'), '-o', "#{folder}/sum"
-    assert_empty JSON.parse(memprof!('diff', '-', good, '--format', 'json', stdin_data: File.binread(good), binmode: true).out)['sites']
+    assert_empty json('diff', '-', good, stdin_data: File.binread(good), binmode: true)['sites']
   end
 
   def test_wrong_usage

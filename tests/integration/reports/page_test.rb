@@ -139,7 +139,7 @@ class PageTest < ViewerTestCase
       assert_equal 'leaked', target.ask("leak #{count} #{kinds}")
       File.join(folder, "#{count}.json").tap { memprof!('dump', target.pid, '-o', _1) }
     end
-    growing = JSON.parse(memprof!('leaks', *dumps, '--format', 'json').out)['growing']
+    growing = json('leaks', *dumps)['growing']
     memprof!('leaks', *dumps, '--format', 'html', '-o', page = "#{folder}/leaks.html")
     visit page
     assert_equal 'Growing: 2 holders', find('h1').text

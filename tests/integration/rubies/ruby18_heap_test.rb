@@ -13,7 +13,7 @@ class Ruby18HeapTest < IntegrationTestCase
       await_idle target
       objects = dump(target)
       # The collector's own result, but for the line of input and what stale words on the stack kept.
-      assert_includes 0..20, data('maps', target.pid)['ruby_heap']['live_slots'] - objects.size
+      assert_includes 0..20, json('maps', target.pid)['ruby_heap']['live_slots'] - objects.size
 
       described = objects.map { _1.values_at('struct', 'name', 'source_file', 'source_line') }
       assert_includes described, ['proc', 'block in closure', PATH, line_of(HOLDERS, :block)]
@@ -52,7 +52,7 @@ class Ruby18HeapTest < IntegrationTestCase
     refute_includes report['sites'].map { _1['class'] }, '(being made)'
 
     memprof!('dump', target.pid, '-o', dump_path)
-    growing = data('leaks', before, dump_path)['growing'].first
+    growing = json('leaks', before, dump_path)['growing'].first
     assert_equal ['Registry::LEAKS', 500, 500], growing.values_at('holder', 'entries_added', 'objects')
     assert_equal [PATH, line_of(HOLDERS, :leak), 'Leak', 500], growing['sites'].first.values_at('file', 'line', 'class', 'retained')
   end
@@ -68,7 +68,7 @@ class Ruby18HeapTest < IntegrationTestCase
   on_rubies 'maps', ALL do |ruby|
     target = start_commanded(stripped(ruby))
     perform target, :keep
-    found = data('maps', target.pid)
+    found = json('maps', target.pid)
     assert_operator found['summary'].find { _1['kind'] == 'ruby_heap' }['rss_bytes'], :>, 60_000 * 40
     assert_includes 60_000..70_000, found['ruby_heap']['live_slots']
     assert_equal found['total']['rss_bytes'], found['summary'].sum { _1['rss_bytes'] }
@@ -80,8 +80,6 @@ class Ruby18HeapTest < IntegrationTestCase
   private
 
   def dump_path = File.join(folder, 'heap.json')
-
-  def data(*arguments) = JSON.parse(memprof!(*arguments, '--format', 'json').out)
 
   def dump(target, *options)
     refute_includes memprof!('dump', target.pid, '-o', dump_path, *options).err, 'warning'

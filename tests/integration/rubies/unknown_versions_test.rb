@@ -12,7 +12,7 @@ class UnknownVersionsTest < IntegrationTestCase
   on_rubies 'without_the_table', FROM_2_5 do |ruby|
     target = start_measured('rubies/everything.rb', ruby: ruby)
     layout = ruby.bare ? 'dwarf' : 'api'
-    assert_equal layout, JSON.parse(memprof!('inspect', target.pid, '--format', 'json', env: NO_TABLE).out)['vm']['layout']
+    assert_equal layout, json('inspect', target.pid, env: NO_TABLE)['vm']['layout']
 
     # The offsets that the first recording found must still be there for the second.
     memprof!('attach', target.pid, env: NO_TABLE)

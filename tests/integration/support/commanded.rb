@@ -54,7 +54,7 @@ module Commanded
   # Starts memprof and gives its pid. It ends with the test.
   def memprof_in_background(*arguments, fault: nil, **redirections)
     command = [*user.tracer_prefix, user.reach(IntegrationTestCase::MEMPROF), *arguments.map(&:to_s)]
-    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, 'MEMPROF_FAULT' => fault, **sanitizer_options }
+    env = { **memprof_env, 'MEMPROF_FAULT' => fault }
     options = { out: File::NULL, err: File::NULL, chdir: folder, pgroup: true, **redirections }
     Process.spawn(env, *command, **options).tap { (@in_background ||= []) << _1 }
   end

@@ -77,8 +77,6 @@ class FaultTestCase < IntegrationTestCase
     result
   end
 
-  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-
   # Makes a Target remember what was said.
   module Conversation
     def conversation = @conversation ||= []

@@ -8,9 +8,8 @@ module HeapTarget
 
   # Runs `leaks` on a process, yields while it waits, and ends the wait as Ctrl-C does.
   def watch(pid, *options)
-    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, **sanitizer_options }
     command = [IntegrationTestCase::MEMPROF, 'leaks', pid, '--duration', '1h', *options].map(&:to_s)
-    Open3.popen3(env, *command) do |_, out, err, waiter|
+    Open3.popen3(memprof_env, *command) do |_, out, err, waiter|
       Timeout.timeout(3 * Target::PATIENCE) do
         assert_match(/\AWatching process #{pid} /, err.gets)
         yield
@@ -27,8 +26,6 @@ module HeapTarget
     assert_predicate result.status, :success?, result.err
     JSON.parse(result.out)
   end
-
-  def json(*arguments) = JSON.parse(memprof!(*arguments, '--format', 'json').out)
 
   def by_holder(leaks) = leaks['growing'].to_h { [_1['holder'], _1] }
 

@@ -56,10 +56,13 @@ class IntegrationTestCase < Minitest::Test
 
   # `through` is a command to run it under, and `program` a copy of it.
   def memprof(*arguments, env: {}, through: [], program: MEMPROF, **options)
-    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, **sanitizer_options, **env }
+    env = { **memprof_env, **env }
     deadline = ['timeout', '--signal=KILL', '--foreground', Target::PATIENCE.to_s]
     Result.new(*Open3.capture3(env, *deadline, *through, program, *arguments.map(&:to_s), **options))
   end
+
+  # For every memprof that a test starts, however it does.
+  def memprof_env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => nil, **sanitizer_options }
 
   # A keeper has no standard error, so reports go to files, which fail the test when it ends.
   def sanitizer_options
@@ -72,7 +75,9 @@ class IntegrationTestCase < Minitest::Test
     result
   end
 
-  def report(*arguments, **options) = JSON.parse(memprof!('report', *arguments, '--format', 'json', **options).out)
+  def json(*arguments, **options) = JSON.parse(memprof!(*arguments, '--format', 'json', **options).out)
+
+  def report(*arguments, **options) = json('report', *arguments, **options)
 
   # The number of the line in a target that ends with the comment "# @mark".
   def line_of(script, mark)
@@ -86,15 +91,19 @@ class IntegrationTestCase < Minitest::Test
     report['sites'].find { _1.values_at('file', 'line', 'class') == key }
   end
 
+  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
   # For a state that announces itself in no other way.
   def wait_until(what)
-    deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + Target::PATIENCE
+    deadline = now + Target::PATIENCE
     until (value = yield)
-      flunk "timed out waiting until #{what}" if Process.clock_gettime(Process::CLOCK_MONOTONIC) > deadline
+      flunk "timed out waiting until #{what}" if now > deadline
       sleep 0.005
     end
     value
   end
+
+  def await_idle(target) = wait_until('the target is idle') { File.read("/proc/#{target.pid}/stat").match?(/\) S /) }
 
   # The pids of the keepers that this test's commands started.
   def keepers

@@ -9,7 +9,7 @@ module Launching
   # Gives memprof's own process, and the program's pid.
   def launch(*options, command: PROGRAM)
     run = start([IntegrationTestCase::MEMPROF, 'run', *options, '--', *command],
-                env: { 'MEMPROF_HOME' => state_folder, **sanitizer_options }, err: File.join(folder, 'messages'))
+                env: memprof_env, err: File.join(folder, 'messages'))
     [run, run.ask('pid').to_i]
   end
 

@@ -50,13 +50,9 @@ module Native
     File.readlines(File.join(IntegrationTestCase::TARGETS, source)).index { _1.include?("/* @#{mark} */") } + 1
   end
 
-  def maps(target, *arguments) = JSON.parse(memprof!('maps', target.pid, *arguments, '--format', 'json').out)
+  def maps(target, *arguments) = json('maps', target.pid, *arguments)
 
   def hex(address) = format('0x%x', address)
-
-  def await_idle(target)
-    wait_until('the target is idle') { File.read("/proc/#{target.pid}/stat").match?(/\) S /) }
-  end
 
   # gdb's frames, now or, with a block to get it there, when the target next asks malloc for `size`.
   def gdb_frames(target, size = nil)

@@ -4,7 +4,7 @@ require_relative 'integration_test_case'
 module Redmine
   def redmine(*arguments)
     out, err, status = Open3.capture3(File.join(IntegrationTestCase::ROOT, 'scripts/redmine'), *arguments.map(&:to_s))
-    assert_predicate status, :success?, err
+    assert_predicate status, :success?, out + err
     out
   end
 

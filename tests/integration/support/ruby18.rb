@@ -15,8 +15,6 @@ module Ruby18
 
   def perform(target, *methods) = methods.each { assert_equal 'done', target.ask(_1) }
 
-  def await_idle(target) = wait_until('the target is idle') { File.read("/proc/#{target.pid}/stat").match?(/\) S /) }
-
   def enterprise?(ruby) = Open3.capture2(*ruby.command, '-v').first.include?('Enterprise')
 
   def stripped(ruby)

@@ -16,8 +16,7 @@ class TerminalTestCase < IntegrationTestCase
   def open_terminal(*command, env: {}, columns: 100, lines: 24)
     @tmux = start([*tmux_command, '-f', File::NULL, '-D'], ready: false, env: { 'LANG' => 'C.UTF-8', 'LC_ALL' => nil })
     wait_until('tmux listens') { system(*tmux_command, '-N', 'set-option', '-g', 'status', 'off', err: File::NULL) }
-    env = { 'MEMPROF_HOME' => state_folder, 'DEBUGINFOD_URLS' => '', 'LANG' => 'C.UTF-8', 'NO_COLOR' => '',
-            **sanitizer_options, **env }
+    env = { **memprof_env, 'LANG' => 'C.UTF-8', 'NO_COLOR' => '', **env }
     tmux('new-session', '-d', '-c', folder, '-x', columns, '-y', lines,
          'sh', '-c', WRAPPER, '-', 'env', *env.map { _1.join('=') }, *command)
   end

@@ -27,7 +27,7 @@ class TopTestCase < TerminalTestCase
 
   def row(screen, start) = rows(screen).find { _1.names.start_with?(start) }
 
-  def attached?(pid) = JSON.parse(memprof!('inspect', pid, '--format', 'json').out)['process']['attached']
+  def attached?(pid) = json('inspect', pid)['process']['attached']
 
   def state_files = Dir.glob("#{state_folder}/*")
 end

@@ -11,8 +11,8 @@ class ChildrenTest < IntegrationTestCase
   def start_puma(*through)
     # By default Puma looks for dead workers every five seconds.
     File.write(config = File.join(folder, 'puma.rb'), "worker_check_interval 1\n")
-    env = { 'MEMPROF_HOME' => state_folder, **sanitizer_options }
-    @puma = start([*through, *PUMA, '--config', config], ready: false, chdir: folder, env:, err: %i[child out])
+    @puma = start([*through, *PUMA, '--config', config], ready: false, chdir: folder, env: memprof_env,
+                                                         err: %i[child out])
     @master, @port = await_log(/\[(\d+)\] \* Listening on http:.*:(\d+)/).map(&:to_i)
     booted_workers(2)
   end
