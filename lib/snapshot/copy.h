@@ -1,8 +1,7 @@
 /*
  * A throwaway copy of a process, traced by the calling thread. It has the same shared memory as
- * the original, so it runs in a sandbox: the kernel makes none of its system calls
- * unless they are found here to touch only its own memory, and shared mappings are read-only.
- * It dies with memprof and with the original.
+ * the original, so those mappings are made read-only, and its code runs only in a sandbox: see
+ * copy_run.h. It dies with memprof and with the original.
  */
 #pragma once
 
@@ -23,14 +22,6 @@ struct copy {
     struct guard *guard;
 };
 
-enum copy_stop {
-    COPY_TRAPPED,
-    COPY_RETURNED, /* from the function of copy_enter() */
-    COPY_BLOCKED,  /* it came to a system call that is not allowed */
-    COPY_CRASHED,
-    COPY_TIMED_OUT,
-};
-
 MUST_CHECK struct error *copy_create(struct process *original, const struct launch_request *request,
                                      struct copy **copy, uint64_t *longest_pause);
 void copy_destroy(struct copy *copy);
@@ -42,13 +33,3 @@ MUST_CHECK struct error *copy_explain(struct copy *copy, struct error *error);
 /* Gives zeroed private memory, which counts only as it is touched. */
 MUST_CHECK struct error *copy_map(struct copy *copy, uint64_t size, int protection,
                                   uint64_t *address);
-/* Makes a thread's registers call a function on its stack. */
-MUST_CHECK struct error *copy_enter(const struct copy *copy, struct registers *registers,
-                                    uint64_t function, uint64_t argument);
-/* Runs from `registers` for at most so much CPU time, and gives them back as they are then. */
-MUST_CHECK struct error *copy_run(struct copy *copy, struct registers *registers, uint64_t cpu_time,
-                                  enum copy_stop *stop);
-/* The same in two halves, for a caller that has work to do meanwhile. */
-MUST_CHECK struct error *copy_start(struct copy *copy, const struct registers *registers);
-MUST_CHECK struct error *copy_await(struct copy *copy, struct registers *registers,
-                                    uint64_t cpu_time, enum copy_stop *stop);

@@ -3,6 +3,7 @@
 #include "arch_copy.h"
 #include "base/clock.h"
 #include "process/memory.h"
+#include "snapshot/copy_run.h"
 
 /* A thread that computes for longer than this is taken not to be changing the heap. */
 #define RUN_TIME MILLISECONDS(50)

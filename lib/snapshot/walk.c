@@ -10,6 +10,7 @@
 #include "heap/labels.h"
 #include "process/memory.h"
 #include "ruby/object_traits.h"
+#include "snapshot/copy_run.h"
 #include "snapshot/records.h"
 
 #define SMALLEST_OBJECT 40

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "process/memory.h"
 #include "recording/shadow_reader.h"
+#include "snapshot/copy_run.h"
 #include "snapshot/records.h"
 #include "snapshot/ruby18/heap.h"
 
