@@ -1,7 +1,7 @@
 /* The options that `attach` and `run` share. */
 #pragma once
 
-#include "command.h"
+#include "options.h"
 #include "recording/attach.h"
 
 #define DEFAULT_MAX_MEMORY (256ULL << 20)
@@ -18,8 +18,7 @@
     "  --duration T        detach after T: 30s, 5m, 1h\n"                                          \
     "  --children          also record forked children, present and future\n"                      \
     "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"               \
-    "  -o, --output FILE   where to save the profile (default: in the state folder)\n"             \
-    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n"
+    "  -o, --output FILE   save the profile here, not in the state folder\n" IGNORE_SECCOMP_HELP
 
 extern const struct option attach_options[];
 

@@ -83,15 +83,13 @@ const struct command dump_command = {
     .summary = "write the heap as ObjectSpace.dump_all does",
     .usage = "PID -o FILE [OPTIONS]",
     .help =
-        "Writes every object that a full GC would keep, one JSON object a line, from a "
-        "short-lived\n"
-        "copy of the process. The process need not be attached; if it is, the objects allocated\n"
-        "since have their file and line. Only you can read the file.\n"
+        "Writes every object that a full GC would keep, one JSON object a line, from a\n"
+        "short-lived copy of the process. The process need not be attached; if it is, the\n"
+        "objects allocated since have their file and line. Only you can read the file.\n"
         "\n"
-        "  -o, --output FILE   where to write it; - is the standard output\n"
         "  --new               only the objects allocated while attached\n"
-        "  --strings           include the contents of strings and symbols, and every hash "
-        "key\n" IGNORE_SECCOMP_HELP,
+        "  --strings           include the contents of strings and symbols, and every hash key\n"
+        "  -o, --output FILE   where to write it; - is the standard output\n" IGNORE_SECCOMP_HELP,
     .options = (const struct option[]){{"output", required_argument, NULL, 'o'},
                                        {"new", no_argument, NULL, 0},
                                        {"strings", no_argument, NULL, 0},

@@ -4,9 +4,6 @@
 #include "command.h"
 #include "snapshot/snapshot.h"
 
-#define IGNORE_SECCOMP_HELP                                                                        \
-    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n"
-
 /* Reads --strings and --ignore-seccomp. */
 struct snapshot_options snapshot_options_of(const struct invocation *invocation);
 /* `operand` is a pid. Adds sentences (char *) to `warnings`, as the next does. */

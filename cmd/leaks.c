@@ -88,11 +88,9 @@ static struct error *parse_view(const struct invocation *invocation, struct leak
     static const enum report_format formats[] = {FORMAT_TEXT, FORMAT_YAML, FORMAT_JSON,
                                                  FORMAT_HTML};
     int format = 0;
-    uint64_t top = 0;
     TRY(option_choice(invocation, "format", names, &format));
-    TRY(option_count(invocation, "top", G_MAXINT32, &top));
-    *view = (struct leaks_view){
-        .format = formats[format], .top = top, .all = option_text(invocation, "all")};
+    *view = (struct leaks_view){.format = formats[format], .all = option_text(invocation, "all")};
+    TRY(option_top(invocation, &view->top));
     TRY(check_output_is_no_operand(invocation));
     return output_check(invocation, view->format);
 }

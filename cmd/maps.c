@@ -3,18 +3,6 @@
 #include "options.h"
 #include "report/structured_parts.h"
 
-static struct error *parse_address(const char *text, uint64_t *address)
-{
-    bool has_prefix = g_ascii_strncasecmp(text, "0x", 2) == 0;
-    guint64 value;
-    if (!g_ascii_string_to_unsigned(text + (has_prefix ? 2 : 0), 16, 0, G_MAXUINT64, &value, NULL))
-        return error_of_kind(
-            ERROR_USAGE, "\"%s\" is not an address; write it in hexadecimal, as in 0x7f3a5c001000",
-            text);
-    *address = value;
-    return NULL;
-}
-
 /* Fiddle and FFI give addresses in decimal. No mapping lies at both readings of one number. */
 static uint64_t choose_reading(const struct address_space *space, const char *text, uint64_t as_hex)
 {
@@ -72,8 +60,10 @@ static struct error *maps(struct invocation *invocation)
     if (address_text && (view.protections || view.arenas || view.regions || view.modules))
         return error_of_kind(ERROR_USAGE, "--protections, --arenas, --regions and --modules are "
                                           "about the whole process; leave out the address");
-    if (address_text)
-        TRY(parse_address(address_text, &address));
+    if (address_text && !parse_hex(address_text, &address))
+        return error_of_kind(
+            ERROR_USAGE, "'%s' is not an address; write it in hexadecimal, as in 0x7f3a5c001000",
+            address_text);
 
     SCOPED(process) process = NULL;
     SCOPED(address_space) space = NULL;

@@ -117,6 +117,14 @@ struct error *option_count(const struct invocation *invocation, const char *name
     return bad_value(name, value, wanted);
 }
 
+struct error *option_top(const struct invocation *invocation, size_t *rows)
+{
+    uint64_t count = *rows;
+    TRY(option_count(invocation, "top", G_MAXINT32, &count));
+    *rows = count;
+    return NULL;
+}
+
 struct unit {
     const char *suffix;
     uint64_t factor;
@@ -185,6 +193,17 @@ struct error *option_data_format(const struct invocation *invocation, enum repor
 bool is_number(const char *text)
 {
     return *text && text[strspn(text, "0123456789")] == '\0';
+}
+
+bool has_hex_prefix(const char *text)
+{
+    return g_ascii_strncasecmp(text, "0x", 2) == 0;
+}
+
+bool parse_hex(const char *text, uint64_t *number)
+{
+    const char *digits = text + (has_hex_prefix(text) ? 2 : 0);
+    return g_ascii_string_to_unsigned(digits, 16, 0, UINT64_MAX, number, NULL);
 }
 
 struct error *parse_pid(const char *text, pid_t *pid)

@@ -13,16 +13,14 @@ struct error *report_options_parse(const struct invocation *invocation,
         [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", [SORT_BYTES] = "bytes", NULL};
     int by = BY_SITE;
     int sort = SORT_ALLOCATED;
-    uint64_t top = 0;
     TRY(option_choice(invocation, "by", grouping_names, &by));
     TRY(option_choice(invocation, "sort", orders, &sort));
-    TRY(option_count(invocation, "top", G_MAXINT32, &top));
+    TRY(option_top(invocation, &options->top));
     options->by = by;
     options->native = option_text(invocation, "native") != NULL;
     options->sort_given = option_text(invocation, "sort") != NULL;
     /* There all that is counted is bytes. */
     options->sort = options->native && sort == SORT_BYTES ? SORT_RETAINED : sort;
-    options->top = top;
     return NULL;
 }
 

@@ -140,8 +140,7 @@ const struct command top_command = {
         "  --stacks N|all|off  take the full stack of one allocation in N (default 256)\n"
         "  --children          also record forked children, and add them all up\n"
         "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"
-        "  -o, --output FILE   save the profile here on quitting (default: keep nothing)\n"
-        "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n",
+        "  -o, --output FILE   save the profile here (default: not saved)\n" IGNORE_SECCOMP_HELP,
     .options = top_options,
     .least_operands = 1,
     .most_operands = 1,

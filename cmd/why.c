@@ -6,16 +6,14 @@
 #include "output.h"
 #include "report/heap/why_report.h"
 
-static struct error *parse_address(const char *subject, uint64_t *address)
+/* Leaves `address` alone for a class. */
+static struct error *parse_subject(const char *subject, uint64_t *address)
 {
-    guint64 value = 0;
-    if (g_ascii_isdigit(subject[0]) &&
-        (g_ascii_strncasecmp(subject, "0x", 2) != 0 ||
-         !g_ascii_string_to_unsigned(subject + 2, 16, 1, UINT64_MAX, &value, NULL)))
-        return error_of_kind(
-            ERROR_USAGE, "'%s' is neither a class nor an address such as 0x7f3a5c001230", subject);
-    *address = value;
-    return NULL;
+    if (!g_ascii_isdigit(subject[0]) ||
+        (has_hex_prefix(subject) && parse_hex(subject, address) && *address))
+        return NULL;
+    return error_of_kind(ERROR_USAGE,
+                         "'%s' is neither a class nor an address such as 0x7f3a5c001230", subject);
 }
 
 static struct error *load_heap(const struct invocation *invocation, struct heap **heap,
@@ -44,12 +42,10 @@ static void suggest_next(const struct invocation *invocation, const struct retai
 static struct error *why(struct invocation *invocation)
 {
     struct report_options options = {0};
-    uint64_t top = 0;
     uint64_t address = 0;
     TRY(option_data_format(invocation, &options.format));
-    TRY(option_count(invocation, "top", G_MAXINT32, &top));
-    options.top = top;
-    TRY(parse_address(invocation->operands[1], &address));
+    TRY(option_top(invocation, &options.top));
+    TRY(parse_subject(invocation->operands[1], &address));
     TRY(check_output_is_no_operand(invocation));
     TRY(output_check(invocation, options.format));
 
