@@ -5,8 +5,9 @@
 #include "messages.h"
 #include "options.h"
 #include "process/permission.h"
-#include "report/emitter.h"
+#include "report/figures.h"
 #include "report/grid.h"
+#include "report/structured_parts.h"
 
 struct inspection {
     const struct plan *plan;
@@ -125,10 +126,9 @@ static void print_text(const struct inspection *inspection)
 
 static void emit_hook(struct emitter *emitter, const struct ruby_vm *vm, const struct hook *hook)
 {
-    g_autofree char *address = g_strdup_printf("0x%" PRIx64, hook_address(vm, hook));
     emit_row_begin(emitter, NULL);
     emit_string(emitter, "function", hook_name(vm, hook));
-    emit_string(emitter, "address", address);
+    emit_string(emitter, "address", figure_address(hook_address(vm, hook)).text);
     emit_string(emitter, "purpose", hook_purpose(hook));
     emit_string(emitter, "kind", hook_kind(hook));
     emit_uint(emitter, "call_sites", hook->call_sites->len);
@@ -160,7 +160,7 @@ static struct error *emit_document(const struct inspection *inspection, enum rep
     const struct plan *plan = inspection->plan;
     struct emitter *emitter = emitter_create(format, stdout);
     emit_map_begin(emitter, NULL);
-    emit_int(emitter, "memprof", 1);
+    emit_preamble(emitter, false, NULL);
     emit_row_begin(emitter, "process");
     emit_int(emitter, "pid", plan->process->pid);
     emit_string(emitter, "command", inspection->command);

@@ -1,9 +1,9 @@
 #include "messages.h"
 #include "options.h"
 #include "recording/survey.h"
-#include "report/emitter.h"
 #include "report/figures.h"
 #include "report/grid.h"
+#include "report/structured_parts.h"
 
 #define LONGEST_COMMAND 100
 
@@ -113,7 +113,7 @@ static struct error *emit_lists(enum report_format format, const GArray *process
 {
     struct emitter *emitter = emitter_create(format, stdout);
     emit_map_begin(emitter, NULL);
-    emit_int(emitter, "memprof", 1);
+    emit_preamble(emitter, false, NULL);
     emit_list_begin(emitter, "processes");
     for (guint i = 0; i < processes->len; i++)
         emit_process(emitter, &g_array_index(processes, struct ruby_process, i));

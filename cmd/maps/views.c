@@ -1,7 +1,5 @@
 #include "maps/views.h"
 
-#include <inttypes.h>
-
 static int compare_resident(const void *left, const void *right)
 {
     const struct protection_total *a = left, *b = right;
@@ -69,13 +67,6 @@ const char *kind_title(enum region_kind kind)
         [KIND_MAPPED_FILE] = "mapped files", [KIND_STACK] = "stacks",  [KIND_JIT] = "JIT code",
         [KIND_MEMPROF] = "memprof",          [KIND_OTHER] = "other"};
     return titles[kind];
-}
-
-struct figure figure_address(uint64_t address)
-{
-    struct figure figure;
-    g_snprintf(figure.text, sizeof(figure.text), "0x%" PRIx64, address);
-    return figure;
 }
 
 const struct process_profile *origin_process(const struct address_facts *facts)

@@ -31,7 +31,6 @@ GArray *totals_by_protection(const struct address_space *space);
 /* Sentences (char *) on fragmentation, if there is enough of it to matter. */
 GPtrArray *space_findings(const struct address_space *space);
 const char *kind_title(enum region_kind kind);
-struct figure figure_address(uint64_t address);
 /* The only process of the facts' `origin`, or NULL. */
 const struct process_profile *origin_process(const struct address_facts *facts);
 /* The stack of the object or the block, or 0. */

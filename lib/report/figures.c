@@ -88,6 +88,11 @@ struct figure figure_date(uint64_t unix_nanoseconds)
     return figure;
 }
 
+struct figure figure_address(uint64_t address)
+{
+    return figure_printf("0x%" PRIx64, address);
+}
+
 struct figure figure_signed(int64_t change, struct figure size, bool estimated)
 {
     const char *sign = change > 0 ? "+" : change < 0 ? "-" : "";

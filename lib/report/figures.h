@@ -16,6 +16,7 @@ struct figure figure_size(uint64_t bytes, bool estimated);     /* ~1.5 MiB */
 struct figure figure_duration(uint64_t nanoseconds);           /* 40 ms, 61.2 s, 2h 05m */
 struct figure figure_share(uint64_t part, uint64_t whole);     /* 12.5% */
 struct figure figure_date(uint64_t unix_nanoseconds);          /* 2026-01-31T09:30:00Z */
+struct figure figure_address(uint64_t address);                /* 0x7f3a5c001230 */
 /* Puts the sign of `change` before the figure of its size: +1,234, ~-1.5 MiB, 0. */
 struct figure figure_signed(int64_t change, struct figure size, bool estimated);
 

@@ -1,8 +1,7 @@
 #include "report/native_report.h"
 
-#include <inttypes.h>
-
 #include "report/counts.h"
+#include "report/figures.h"
 #include "report/samples.h"
 #include "report/structured_parts.h"
 #include "report/text_parts.h"
@@ -121,12 +120,11 @@ void text_write_native(const struct report *report, FILE *out)
 static void emit_module(struct emitter *emitter, const struct process_profile *process,
                         const struct profile_module *module, bool with_pid)
 {
-    g_autofree char *base = g_strdup_printf("0x%" PRIx64, module->start);
     emit_row_begin(emitter, NULL);
     if (with_pid)
         emit_int(emitter, "pid", process->pid);
     emit_string(emitter, "path", process_profile_name(process, module->path));
-    emit_string(emitter, "base", base);
+    emit_string(emitter, "base", figure_address(module->start).text);
     emit_string(emitter, "build_id",
                 module->build_id ? process_profile_name(process, module->build_id) : NULL);
     emit_decimal(emitter, "loaded_at", (double)module->loaded_at / 1e9, 6);

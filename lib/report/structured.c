@@ -106,7 +106,7 @@ void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *war
     emit_uint(emitter, "memprof", SCHEMA_VERSION);
     if (estimated)
         emit_bool(emitter, "estimated", true);
-    if (warnings->len == 0)
+    if (!warnings || warnings->len == 0)
         return;
     emit_list_begin(emitter, "warnings");
     for (guint i = 0; i < warnings->len; i++)

@@ -4,7 +4,7 @@
 #include "report/emitter.h"
 #include "report/formats.h"
 
-/* The keys `memprof`, `estimated` and `warnings`, which are sentences (char *). */
+/* The keys `memprof`, `estimated` and `warnings`, which are sentences (char *) or NULL. */
 void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *warnings);
 /* `process`, `recording`, `objects` and `processes`. */
 void emit_summary(struct emitter *emitter, const struct profile *profile);

@@ -1,15 +1,14 @@
 /* What the YAML and JSON of `leaks` and `why` share. */
 #pragma once
 
-#include <inttypes.h>
-
 #include "heap/leaks.h"
+#include "report/figures.h"
 #include "report/structured_parts.h"
 
 static inline void emit_address(struct emitter *emitter, const char *key, uint64_t address)
 {
-    g_autofree char *text = address ? g_strdup_printf("0x%" PRIx64, address) : NULL;
-    emit_string(emitter, key, text);
+    struct figure figure = figure_address(address);
+    emit_string(emitter, key, address ? figure.text : NULL);
 }
 
 static inline void emit_totals(struct emitter *emitter, const char *key, struct heap_totals totals)

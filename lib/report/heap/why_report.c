@@ -1,5 +1,7 @@
 #include "report/heap/why_report.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/grid.h"
@@ -39,11 +41,11 @@ static void write_text(const struct retainers *retainers, guint shown, FILE *out
     SCOPED(grid) grid = grid_create_headed(retainers->address ? of_object : of_class);
     for (guint i = 0; i < shown; i++) {
         const struct retainer *row = &g_array_index(retainers->paths, struct retainer, i);
-        g_autofree char *address = g_strdup_printf("0x%" PRIx64, row->address);
+        struct figure address = figure_address(row->address);
         grid_add(grid, figure_count(row->count).text);
         if (!retainers->address)
             grid_add(grid, figure_bytes(row->retained.bytes).text);
-        grid_add_styled(grid, STYLE_DIM, row->address ? address : "a root");
+        grid_add_styled(grid, STYLE_DIM, row->address ? address.text : "a root");
         grid_add_name(grid, STYLE_NAME, row->path);
     }
     fputc('\n', out);
