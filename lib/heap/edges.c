@@ -12,11 +12,6 @@ bool heap_is_thread(const struct heap *heap, uint32_t object)
     return inner_is(heap, object, "VM/thread") || inner_is(heap, object, "thread");
 }
 
-bool heap_is_block(const struct heap *heap, uint32_t object)
-{
-    return inner_is(heap, object, "proc");
-}
-
 bool heap_is_stack(const struct heap *heap, uint32_t object)
 {
     if (heap_at(heap, object)->type == HEAP_ROOT)

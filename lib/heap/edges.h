@@ -39,7 +39,6 @@ static inline bool label_is_name(uint32_t label)
 }
 
 bool heap_is_thread(const struct heap *heap, uint32_t object);
-bool heap_is_block(const struct heap *heap, uint32_t object);
 /* Its references that have no name are mostly the words on a stack. */
 bool heap_is_stack(const struct heap *heap, uint32_t object);
 /* Ruby code never sees it, so it stands for whatever holds it. */
