@@ -32,14 +32,20 @@ static struct error *emit_document(struct address_space *space, struct space_vie
     return emitter_finish(emitter);
 }
 
+/* Objects keep their contents in malloc and the transient heap, so those may be theirs. */
+static bool is_mostly_foreign(const struct address_space *space)
+{
+    return space->by_kind[KIND_OTHER].resident - space->transient_heap >
+           MAX(space->by_kind[KIND_RUBY_HEAP].resident, space->by_kind[KIND_MALLOC].resident);
+}
+
 static void suggest_next(const struct address_space *space, const struct address_facts *facts)
 {
     pid_t pid = space->process->pid;
-    uint64_t outside = space->by_kind[KIND_MALLOC].resident + space->by_kind[KIND_OTHER].resident;
     if (facts && facts->slot_is_live)
         say("Next: `memprof why %d %s` says what keeps it alive.", pid,
             figure_address(facts->slot).text);
-    else if (!facts && outside > space->by_kind[KIND_RUBY_HEAP].resident)
+    else if (!facts && is_mostly_foreign(space))
         say("Next: `memprof attach %d --native` finds who calls malloc and mmap.", pid);
     else if (!facts)
         say("Next: `memprof leaks %d` says which objects grow, and who holds them.", pid);

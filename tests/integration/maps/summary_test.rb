@@ -15,6 +15,14 @@ class MapsSummaryTest < IntegrationTestCase
     fields.sum { text[/^#{_1}:\s+(\d+)/, 1].to_i * 1024 }
   end
 
+  def test_it_suggests_native_only_for_memory_that_objects_cannot_explain
+    target = start_driver
+    target.ask('$kept = Array.new(2000) { "x" * 10_000 }; nil')
+    assert_includes memprof!('maps', target.pid).err, "Next: `memprof leaks #{target.pid}`"
+    target.ask('Warning[:experimental] = false; $buffer = IO::Buffer.new(64 << 20, IO::Buffer::MAPPED).clear(1); nil')
+    assert_includes memprof!('maps', target.pid).err, "Next: `memprof attach #{target.pid} --native`"
+  end
+
   on_rubies :it_adds_up_and_counts_the_heap, Rubies::EACH_BUILD do |ruby|
     target = start_driver(ruby)
     target.ask('$kept = Array.new(100_000) { |i| [i] }; GC.start; GC.disable')
