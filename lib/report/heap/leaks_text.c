@@ -77,7 +77,7 @@ static void write_footer(const struct leaks *leaks, guint shown, const struct te
         fputc('\n', terminal->out);
     if (left_out)
         terminal_line(terminal, NULL, STYLE_DIM,
-                      "%s%s holder%s grew by %s in all; --all --top %u shows them.",
+                      "%s%s holder%s grew by %s in all; see --all --top %u.",
                       figure_count(left_out).text, shown ? " more" : "", plural(left_out),
                       figure_bytes(leaks_rest(leaks, shown).bytes).text, leaks->rows->len);
     const struct leak *largest = &g_array_index(leaks->rows, struct leak, 0);
