@@ -1,7 +1,5 @@
 #include "snapshot/records.h"
 
-#include <string.h>
-
 #include "heap/labels.h"
 #include "process/memory.h"
 #include "ruby/object_traits.h"
