@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #include "base/scope.h"
 #include "messages.h"
@@ -119,6 +120,8 @@ static void do_nothing(int signal)
 int main(int argc, char **argv)
 {
     occupy_standard_descriptors();
+    /* Whatever the file is called: one memprof knows another that is tracing by this name. */
+    prctl(PR_SET_NAME, "memprof");
     /* Handled rather than ignored, so that a program that `run` starts does not inherit it. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
 

@@ -7,8 +7,8 @@ module Launching
   def saved = File.join(folder, 'saved.memprof')
 
   # Gives memprof's own process, and the program's pid.
-  def launch(*options, command: PROGRAM)
-    run = start([IntegrationTestCase::MEMPROF, 'run', *options, '--', *command],
+  def launch(*options, command: PROGRAM, program: IntegrationTestCase::MEMPROF)
+    run = start([program, 'run', *options, '--', *command],
                 env: memprof_env, err: File.join(folder, 'messages'))
     [run, run.ask('pid').to_i]
   end

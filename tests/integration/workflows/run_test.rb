@@ -82,6 +82,13 @@ class RunTest < IntegrationTestCase
     assert_includes File.read(File.join(folder, 'messages')), "saved in #{saved}"
   end
 
+  def test_detach_from_a_run_by_a_renamed_program
+    File.symlink(File.expand_path(MEMPROF), program = File.join(folder, 'profiler'))
+    _, pid = launch(program:)
+    memprof!('detach', pid)
+    assert_match(/^TracerPid:\s+0$/, File.read("/proc/#{pid}/status"))
+  end
+
   def test_duration_with_run
     run, pid = launch('--duration', '1', '-o', saved)
     assert_ends_by_itself run, pid
