@@ -3,6 +3,7 @@
 #include "options.h"
 #include "process/tree.h"
 #include "recording/attach_when_ready.h"
+#include "recording/children.h"
 #include "recording/keeper_control.h"
 #include "report/figures.h"
 

@@ -23,9 +23,3 @@ MUST_CHECK struct error *recording_attach(struct process *process,
 MUST_CHECK struct error *recording_attach_planned(struct plan *plan,
                                                   const struct attach_request *request,
                                                   struct record **record);
-/*
- * Attaches to the forked children that have no recording yet. `process` must be locked. A failure
- * is kept in the child's record. `handled` is the caller's set of children to pass over next time.
- */
-void recording_adopt_children(const struct process *process, const struct record *record,
-                              GHashTable *handled);

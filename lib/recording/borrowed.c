@@ -9,6 +9,7 @@
 
 #include "base/signals.h"
 #include "recording/attach_when_ready.h"
+#include "recording/children.h"
 #include "recording/detach.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "recording/attach.h"
+#include "recording/children.h"
 #include "recording/detach.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
