@@ -3,7 +3,6 @@
  * small functions that read them. This follows such a function's straight path, keeping each
  * register as a chain of loads. Whatever it does not understand makes a register unknown.
  */
-#include <string.h>
 
 #include "decoder.h"
 

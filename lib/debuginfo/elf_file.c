@@ -1,7 +1,6 @@
 #include "debuginfo/elf_file.h"
 
 #include <gelf.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"

@@ -1,8 +1,5 @@
 #include "inject/placement.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "agent/blob.h"
 #include "inject/slack.h"
 #include "process/memory.h"

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "process/memory.h"
-
 struct sharing {
     const struct hold *hold;
     uint64_t size;

@@ -1,6 +1,5 @@
 #include "process/headroom.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/resource.h>

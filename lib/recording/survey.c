@@ -1,7 +1,5 @@
 #include "recording/survey.h"
 
-#include <string.h>
-
 #include "inject/plan.h"
 #include "process/tree.h"
 #include "recording/live.h"

@@ -1,6 +1,5 @@
 #include "space/stacks.h"
 
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "arch.h"
