@@ -3,4 +3,4 @@ memprof_library(inject
   import_hooks.c remote_linker.c tracer_setup.c
   ../agent/tracers/imports.c ../agent/tracers/linking.c
   native_setup.c ../agent/native/module_headers.c
-  USES agent_blob arch process ruby)
+  USES agent_blob arch base process ruby)

@@ -3,4 +3,4 @@ memprof_library(recording
   table_names.c table_source.c tables.c timeline.c trace_tables.c
   attach_when_ready.c borrowed.c children.c
   native_tables.c origins.c shadow_reader.c
-  USES inject process profile ruby tracers)
+  USES base inject process profile ruby tracers)

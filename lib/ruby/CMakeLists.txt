@@ -2,4 +2,4 @@ memprof_library(ruby
   allocators.c class_names.c description.c vm_loop.c
   heap_pages.c implementations.c object_traits.c offsets.c versions.c vm.c vm_search.c
   ruby18.c ruby18_reader.c
-  USES arch debuginfo process profile)
+  USES arch base debuginfo process profile)
