@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "base/scope.h"
 #include "process/status.h"
 
@@ -33,6 +34,9 @@ MUST_CHECK struct error *process_read_own_file(const struct process *process, co
                                                char **text);
 /* A value from the auxiliary vector, or 0. */
 uint64_t process_auxv(const struct process *process, uint64_t type);
+
+/* The usual wait for another memprof to finish. */
+#define LOCK_PATIENCE SECONDS(20)
 
 /* Serialises the memprof processes that work on one target. Destroying the handle unlocks too. */
 MUST_CHECK struct error *process_lock(struct process *process, uint64_t patience);

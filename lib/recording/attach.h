@@ -4,8 +4,6 @@
 #include "inject/plan.h"
 #include "recording/store.h"
 
-#define LOCK_PATIENCE SECONDS(20)
-
 struct attach_request {
     struct recording_options options;
     uint64_t duration;  /* unless 0, it sets the deadline once recording has begun */

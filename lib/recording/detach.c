@@ -1,11 +1,9 @@
 #include "recording/detach.h"
 
-#include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/signals.h"
 #include "inject/uninstall.h"
-#include "recording/attach.h"
 #include "recording/live.h"
 #include "recording/reading.h"
 

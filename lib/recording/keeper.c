@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "recording/attach.h"
 #include "recording/children.h"
 #include "recording/detach.h"
 #include "recording/keeper_control.h"

@@ -1,9 +1,7 @@
 #include "recording/reset.h"
 
-#include "base/clock.h"
 #include "inject/install.h"
 #include "process/memory.h"
-#include "recording/attach.h"
 #include "recording/live.h"
 #include "recording/reading.h"
 

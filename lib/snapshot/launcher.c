@@ -16,7 +16,6 @@
 #include "process/seccomp.h"
 #include "process/signal_frames.h"
 #include "process/tree.h"
-#include "recording/attach.h"
 
 #define ROUTINE_OFFSET (PAGE_BYTES - ROUTINE_MAX_SIZE)
 #define CLONE_PATIENCE SECONDS(10)
