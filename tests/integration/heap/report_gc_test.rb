@@ -18,7 +18,12 @@ class ReportGcTest < IntegrationTestCase
     assert_equal collections, target.ask('gc_count')
     by_bytes = report(target.pid, '--sort', 'bytes')['sites'].map { _1['retained_bytes'] }
     assert_equal by_bytes.sort.reverse, by_bytes
-    assert_match(/^ALLOCATED .*\n +2,100 +600 /, memprof!('report', target.pid, '--gc').out)
+    usual, sorted, by_count = [[], %w[--sort bytes], %w[--sort allocated]].map do |options|
+      memprof!('report', target.pid, '--gc', *options).out[/^ALLOCATED .*?\n\n/m]
+    end
+    assert_match(/^ +2,100 +600 /, usual)
+    assert_equal sorted, usual
+    refute_equal by_count, usual
   end
 
   def test_it_needs_a_live_recording
