@@ -87,11 +87,12 @@ class MapsSummaryTest < IntegrationTestCase
     target = start_driver(ruby)
     before = kinds(maps(target), 'size_bytes')
     assert_equal 0, before['memprof']
-    target.ask('$threads = Array.new(3) { Thread.new { sleep } }; $fibers = Array.new(10) { Fiber.new { Fiber.yield } }' \
+    target.ask('$threads = Array.new(3) { sleeping_thread }; $fibers = Array.new(10) { Fiber.new { Fiber.yield } }' \
                '.each(&:resume); Thread.pass until $threads.all?(&:stop?); 9.times { widget }')
     memprof!('attach', target.pid, '--max-memory', '32M')
     result = maps(target, '--regions')
     after = kinds(result, 'size_bytes')
+    assert_equal 'true', target.ask('$threads.all?(&:alive?)')
     names = result['regions'].select { _1['kind'] == 'stack' }.map { _1['name'] }
     assert_empty Dir.children("/proc/#{target.pid}/task").map { "thread #{_1}" } - names
     assert_operator names.count('Fiber or spare stack'), :>=, 10

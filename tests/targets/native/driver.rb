@@ -33,6 +33,11 @@ def widget
   Widget.new # @widget
 end
 
+# In Ruby 2.3 a thread dies at once if its block is in one of the evaluated lines.
+def sleeping_thread
+  Thread.new { sleep }
+end
+
 def address_of(object)
   return object.object_id * 2 if RUBY_VERSION < '2.7'
 
