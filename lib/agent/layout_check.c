@@ -70,14 +70,22 @@ static bool method_entry_is_sound(VALUE entry)
                               layout->definition_id);
 }
 
-static bool frame_is_sound(uint64_t frame)
+/* It is on the VM's stack until a block captures it, and then followed by the object that has it.
+ */
+static bool env_is_sound(uint64_t context, uint64_t env)
+{
+    /* The flags are tagged as an Integer, and so was the pointer that stood there before them. */
+    if (!is_readable(env - 2 * sizeof(VALUE), 4 * sizeof(VALUE)) || !(word_at(env) & 1))
+        return false;
+    if (env >= word_at(context + VM.layout.context_stack) && env < frames_end(context))
+        return true;
+    return is_readable_kind(word_at(env + sizeof(VALUE)), VM.has_env_flags ? KIND_ENV : T_DATA);
+}
+
+static bool frame_is_sound(uint64_t context, uint64_t frame)
 {
     const struct vm_layout *layout = &VM.layout;
-    if (!is_readable(frame, layout->frame_size) ||
-        !is_readable(frame_env(frame) - 2 * sizeof(VALUE), 3 * sizeof(VALUE)))
-        return false;
-    /* The flags are tagged as an Integer, and so was the pointer that stood there before them. */
-    if (!(word_at(frame_env(frame)) & 1))
+    if (!is_readable(frame, layout->frame_size) || !env_is_sound(context, frame_env(frame)))
         return false;
     VALUE self = word_at(frame + layout->frame_self);
     if (is_heap_object(self) && !is_readable(self, 2 * sizeof(VALUE)))
@@ -120,7 +128,7 @@ static enum verdict compare_with_api(void)
     for (uint64_t frame = innermost_frame(context);
          frame < frames_end(context) && (!nearest || checked < FRAMES_CHECKED);
          frame += VM.layout.frame_size, checked++) {
-        if (!frame_is_sound(frame))
+        if (!frame_is_sound(context, frame))
             return MISMATCH;
         if (!nearest && is_ruby_frame(frame))
             nearest = frame;

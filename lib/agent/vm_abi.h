@@ -26,6 +26,7 @@ enum ruby_type {
 
 enum {
     KIND_MASK = 0xf << IMEMO_SHIFT | T_MASK,
+    KIND_ENV = IMEMO_KIND(0),
     KIND_SVAR = IMEMO_KIND(2),
     KIND_METHOD_ENTRY = IMEMO_KIND(6),
     KIND_ISEQ = IMEMO_KIND(7),

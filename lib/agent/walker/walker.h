@@ -18,7 +18,6 @@ enum {
     T_FILE = 0x0b,
     T_SYMBOL = 0x14,
     T_NODE = 0x1b,
-    KIND_ENV = IMEMO_KIND(0),
     KEEP_ITERATING = 0,
 };
 
