@@ -124,7 +124,7 @@ void space_write_text(struct address_space *space, struct space_view view, FILE 
     struct terminal terminal = terminal_of(out);
     g_autofree char *command = process_command(space->process->pid);
     g_autofree char *shown = text_for_terminal(command);
-    terminal_line(&terminal, "Process    ", STYLE_PLAIN, "%d (%s), Ruby %s, with %s resident",
+    terminal_line(&terminal, "Process    ", STYLE_PLAIN, "%d %s (Ruby %s), with %s resident",
                   space->process->pid, shown, space->vm->version,
                   figure_bytes(space->total.resident).text);
     fputc('\n', out);

@@ -85,8 +85,8 @@ struct error *report_check(const struct profile *profile, const struct report_op
                             "--sort allocated");
     if (options->sort == SORT_BYTES && !totals.bytes_known)
         return error_create("this recording has no sizes to sort by, since those are measured in "
-                            "the running process; use --sort retained, or report on a process "
-                            "that is still attached");
+                            "the running process; use --sort retained, or `memprof report --gc` "
+                            "on a process that is still attached");
     return NULL;
 }
 

@@ -47,7 +47,7 @@ char *leaks_sentence_of_source(const struct leaks *leaks)
     if (!leaks->pid)
         return g_strdup("two heap dumps");
     g_autofree char *command = text_for_terminal(leaks->command);
-    return g_strdup_printf("%d (%s), Ruby %s, watched for %s, paused for at most %s", leaks->pid,
+    return g_strdup_printf("%d %s (Ruby %s), watched for %s, paused for at most %s", leaks->pid,
                            command, leaks->ruby_version, figure_duration(leaks->duration).text,
                            figure_duration(leaks->pause).text);
 }

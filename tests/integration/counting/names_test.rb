@@ -9,14 +9,14 @@ class NamesTest < IntegrationTestCase
 
   on_rubies('reused_addresses') { |ruby| check_reuse(ruby: ruby) }
   on_rubies 'reused_addresses_through_the_api', Rubies::OLDEST_AND_NEWEST do |ruby|
-    check_reuse(ruby: ruby, env: WITHOUT_LAYOUT)
+    check_reuse(ruby: ruby, env: WITHOUT_LAYOUT, api_only: true)
   end
 
   on_rubies('gc_compact', COMPACTING) { |ruby| check_compaction('compact', ruby: ruby) }
   on_rubies('verify_compaction_references', COMPACTING) { |ruby| check_compaction('verify', ruby: ruby) }
   on_rubies('auto_compact', COMPACTING.select { _1.series >= 300 }) { |ruby| check_compaction('auto', ruby: ruby) }
   on_rubies 'compaction_through_the_api', COMPACTING & Rubies::OLDEST_AND_NEWEST do |ruby|
-    check_compaction('verify', ruby: ruby, env: WITHOUT_LAYOUT)
+    check_compaction('verify', ruby: ruby, env: WITHOUT_LAYOUT, api_only: true)
   end
 
   on_rubies 'anonymous_singleton_and_late_named_classes', Rubies::EACH_BUILD do |ruby|
