@@ -25,7 +25,8 @@ class MapsSummaryTest < IntegrationTestCase
 
   on_rubies :it_adds_up_and_counts_the_heap, Rubies::EACH_BUILD do |ruby|
     target = start_driver(ruby)
-    target.ask('$kept = Array.new(100_000) { |i| [i] }; GC.start; GC.disable')
+    # The holes leave room for what answering allocates, which could otherwise add a page after GC.stat.
+    target.ask('$kept = Array.new(105_000) { |i| [i] }; $kept.reject! { |one| one[0] % 21 == 0 }; GC.start; GC.disable')
     live, available, pages = value(target, 'GC.stat.values_at(:heap_live_slots, :heap_available_slots, :heap_allocated_pages)')
     await_idle(target)
     result = maps(target, '--regions', '--protections')
