@@ -21,7 +21,7 @@ class SnapshotTest < ConfinedTestCase
   LOADS_SINCE.each do |load, series|
     (EVERY_STEP ? Rubies::ALL : Rubies::OLDEST_AND_NEWEST).select { _1.series >= series }.each do |ruby|
       define_method("test_#{load}_on_#{ruby.name}") do
-        target = start_ruby(BUSY, load, ruby:)
+        target = start_ruby(BUSY, load, ruby:, env: { 'RUBYOPT' => '--disable-gems' })
         SNAPSHOTS.times do |number|
           memprof!('attach', target.pid) if number == SNAPSHOTS / 2
           count, warnings = markers(target.pid)

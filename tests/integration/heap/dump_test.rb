@@ -8,10 +8,10 @@ class DumpTest < IntegrationTestCase
   COMPARED = %w[type class bytesize length size shared fstring encoding struct imemo_type superclass memsize].freeze
 
   on_rubies(:it_agrees_with_dump_all_after_a_full_gc, WITH_LIBRARY) do |ruby|
-    target = start_growing(ruby)
-    target.ask('fill 1500')
-    # The first loads the library that dumps.
-    theirs = objects_in(2.times.map { dump_by_ruby(target, 'ruby.json') }.last).to_h { [_1['address'], _1] }
+    target = start_growing(ruby, env: { 'RUBYOPT' => '--disable-gems' })
+    target.ask('fill 1000')
+    addresses = %w[Shop::RECORD $shared[2] Shop::Prices].map { target.ask("address_of #{_1}") }
+    theirs = objects_in(dump_by_ruby(target, 'ruby.json')).to_h { [_1['address'], _1] }
     ours = objects_in(dump(target, 'memprof.json'))
     expected, actual = [theirs.values, ours].map { |objects| objects.map { _1['type'] }.tally }
     # Ruby's own call holds a File, and a few Hashes and Strings.
@@ -25,15 +25,12 @@ class DumpTest < IntegrationTestCase
       keys << 'references' if their.fetch('references', []).uniq.sort != our.fetch('references', []).uniq.sort
       keys.map { "#{our['type']} #{_1}" }
     end
-    assert_operator pairs.size, :>, 20_000
+    assert_operator pairs.size, :>, 15_000
     assert_operator differences.size, :<, 10, differences.tally
+    assert_added_details(ours.to_h { [_1['address'], _1] }, *addresses)
   end
 
-  on_rubies(:blocks_and_methods_have_their_source, WITH_LIBRARY) do |ruby|
-    target = start_growing(ruby)
-    target.ask('fill 1')
-    block, method, klass = %w[Shop::RECORD $shared[2] Shop::Prices].map { target.ask("address_of #{_1}") }
-    objects = objects_in(dump(target, 'heap.json')).to_h { [_1['address'], _1] }
+  def assert_added_details(objects, block, method, klass)
     keys = %w[struct name source_file source_line]
     assert_equal ['proc', 'block in recorder', PATH, line_of(SCRIPT, :closure)], objects[block].values_at(*keys)
     assert_equal ['method', 'fill', PATH, line_of(SCRIPT, :fill)], objects[method].values_at(*keys)

@@ -4,7 +4,7 @@ module HeapTarget
   PATH = File.join(IntegrationTestCase::TARGETS, SCRIPT).freeze
   WITH_LIBRARY = Rubies::EACH_BUILD.reject(&:bare).freeze
 
-  def start_growing(ruby = Rubies::DEBIAN) = start_ruby(SCRIPT, ruby:)
+  def start_growing(ruby = Rubies::DEBIAN, **options) = start_ruby(SCRIPT, ruby:, **options)
 
   # Runs `leaks` on a process, yields while it waits, and ends the wait as Ctrl-C does.
   def watch(pid, *options)
