@@ -9,7 +9,7 @@ class DumpTest < IntegrationTestCase
 
   on_rubies(:it_agrees_with_dump_all_after_a_full_gc, WITH_LIBRARY) do |ruby|
     target = start_growing(ruby, env: { 'RUBYOPT' => '--disable-gems' })
-    target.ask('fill 1000')
+    target.ask('fill 2000')
     addresses = %w[Shop::RECORD $shared[2] Shop::Prices].map { target.ask("address_of #{_1}") }
     theirs = objects_in(dump_by_ruby(target, 'ruby.json')).to_h { [_1['address'], _1] }
     ours = objects_in(dump(target, 'memprof.json'))
