@@ -1,17 +1,20 @@
 # Each *_test.rb is a minitest program that drives the built memprof against real Rubies.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.rb)
-# The sanitizers cannot be linked statically, and such a build is not one to package.
+set(environment MEMPROF=$<TARGET_FILE:memprof>)
 if(MEMPROF_SANITIZE)
+  # The sanitizers cannot be linked statically, and such a build is not one to package.
   list(FILTER tests EXCLUDE REGEX ^packaging/)
+  # A memprof that is killed reports nothing, and the ordinary build is killed at every step.
+  list(APPEND environment MEMPROF_STEP_STRIDE=5)
 endif()
 foreach(test ${tests})
   string(REGEX REPLACE "_test\\.rb$" "" name ${test})
   string(REPLACE "/" "." name ${name})
   add_test(NAME integration.${name} COMMAND /usr/bin/ruby ${CMAKE_CURRENT_SOURCE_DIR}/${test})
   set_tests_properties(integration.${name} PROPERTIES
-    TIMEOUT 600 LABELS integration ENVIRONMENT MEMPROF=$<TARGET_FILE:memprof>)
+    TIMEOUT 600 LABELS integration ENVIRONMENT "${environment}")
   # The longest start first, so that none runs alone at the end.
-  if(name MATCHES "^faults\\.(memprof_killed|unusual_vm)$")
+  if(name MATCHES "^faults\\.(memprof_killed|snapshot|unusual_vm)$")
     set_tests_properties(integration.${name} PROPERTIES COST 100)
   elseif(name MATCHES "^(counting|faults|heap|reports|retention)\\.")
     set_tests_properties(integration.${name} PROPERTIES COST 30)

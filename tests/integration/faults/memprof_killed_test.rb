@@ -13,7 +13,7 @@ class MemprofKilledTest < FaultTestCase
     return 1.step if EVERY_STEP
 
     shares = TestUser::ALL.product(LOADS)
-    (shares.index([user, load]) + 1).step(by: shares.size)
+    (shares.index([user, load]) + 1).step(by: shares.size * STRIDE)
   end
 
   # Yields steps until the block says that memprof got through alive.

@@ -41,7 +41,7 @@ class SnapshotTest < ConfinedTestCase
   end
 
   as_each_user(:memprof_killed_at_each_step) do
-    steps = EVERY_STEP ? 1.step : (1 + TestUser::ALL.index(user)).step(by: 2)
+    steps = EVERY_STEP ? 1.step : (1 + TestUser::ALL.index(user)).step(by: TestUser::ALL.size * STRIDE)
     last = steps.find do |step|
       result = nil
       assert_unharmed(BUSY, ruby: QUICK_RUBY) do |target|

@@ -11,6 +11,9 @@ module Commanded
   # scripts/soak sets this, for the long form of the tests.
   EVERY_STEP = ENV.key?('MEMPROF_EVERY_STEP')
 
+  # The sanitized build sets this, and is killed at only one step in so many.
+  STRIDE = Integer(ENV.fetch('MEMPROF_STEP_STRIDE', 1))
+
   def sampled_steps = EVERY_STEP ? 1.step : (1 + 3 * TestUser::ALL.index(user)).step(by: 7)
 
   def start_commanded(*arguments, **options) = start_ruby(SCRIPT, *arguments, ruby: QUICK_RUBY, **options)
