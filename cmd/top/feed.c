@@ -16,10 +16,8 @@ static uint64_t rss_of(const struct profile *profile)
     uint64_t bytes = 0;
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process_profile *process = profile->processes->pdata[i];
-        if (process->state != STATE_ATTACHED)
-            continue;
-        g_autofree char *status = process_file(process->pid, "status");
-        bytes += status_number(status, "VmRSS") * 1024;
+        if (process->state == STATE_ATTACHED)
+            bytes += process_resident_bytes(process->pid);
     }
     return bytes;
 }

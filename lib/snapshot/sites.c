@@ -1,7 +1,5 @@
 #include "snapshot/sites.h"
 
-#include "inject/geometry.h"
-
 struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32_t *sample)
 {
     SCOPED(process_profile) rows = NULL;
@@ -26,8 +24,7 @@ struct census *census_from_rows(const struct heap *heap, const struct live *live
 {
     struct census *census = g_new0(struct census, 1);
     census->epoch = epoch;
-    census->row_capacity =
-        tables_plan(live->source.max_memory, 0).geometry.tables[TABLE_ROWS].capacity;
+    census->row_capacity = tables_geometry(&live->source).tables[TABLE_ROWS].capacity;
     census->retained = g_new0(uint32_t, census->row_capacity);
     census->bytes = g_new0(uint64_t, census->row_capacity);
     for (uint32_t i = 1; i < heap->first_root; i++) {
