@@ -153,7 +153,10 @@ struct error *watch_for_leaks(struct process *process, const struct watch *watch
     /* With no sites before, every object that has one would seem new. */
     for (uint32_t i = 1; before->sites_lost && i < after->heap->first_root; i++)
         heap_at(after->heap, i)->site = 0;
+    /* What the first snapshot lacks misleads as much: it would seem new. */
     after->sites_lost |= before->sites_lost;
+    after->unwalked = MAX(after->unwalked, before->unwalked);
+    after->unnamed = MAX(after->unnamed, before->unnamed);
     add_warnings(after, warnings);
     mention_workers(process, warnings);
 
