@@ -9,7 +9,8 @@
 
 char *process_file(pid_t pid, const char *name)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    g_autofree char *path = pid == PID_SELF ? g_strconcat("/proc/self/", name, NULL)
+                                            : g_strdup_printf("/proc/%d/%s", pid, name);
     char *contents = NULL;
     return succeeded(file_read(AT_FDCWD, path, &contents, NULL)) ? contents : NULL;
 }

@@ -15,6 +15,8 @@ struct process_status {
 /* False if there is no such process, or only its zombie. */
 bool process_status(pid_t pid, struct process_status *status);
 bool process_exists(pid_t pid, uint64_t started);
+/* For process_file(). /proc may be that of another pid namespace, where getpid() means nothing. */
+#define PID_SELF ((pid_t)INT32_MIN)
 /* A file of /proc/PID, or NULL. The caller frees it. */
 char *process_file(pid_t pid, const char *name);
 /* The text after "NAME:" in a status file, or "" if there is no such line. */

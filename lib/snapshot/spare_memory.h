@@ -1,7 +1,7 @@
-/* How much more memory a process could use, on its machine and in its control groups. */
+/* Whether a process has the room for a snapshot. */
 #pragma once
 
-#include "process/process.h"
+#include "process/room.h"
 
 /* What a copy shares with it at first: its anonymous memory, in RAM or swapped. */
 uint64_t process_private_bytes(const struct process *process);
@@ -11,5 +11,3 @@ MUST_CHECK struct error *spare_memory_check(const struct process *process);
 MUST_CHECK struct error *spare_memory_watch(const struct process *process);
 /* Fails unless memprof itself can take so much more. */
 MUST_CHECK struct error *spare_memory_check_own(uint64_t bytes);
-/* Should memory run out, the kernel kills this process first. */
-void process_offer_to_oom_killer(pid_t pid);

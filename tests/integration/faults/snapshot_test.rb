@@ -1,8 +1,10 @@
 require_relative '../support/confined_test_case'
+require_relative '../support/cgroup'
 require_relative '../support/commanded'
 
 # A snapshot clones the target, and runs its code in the copy. The target must see none of that.
 class SnapshotTest < ConfinedTestCase
+  include Cgroup::Testing
   include Commanded
 
   BUSY = 'heap/busy.rb'.freeze
@@ -139,17 +141,37 @@ class SnapshotTest < ConfinedTestCase
     await_stopped(target.pid)
   end
 
-  # The kernel's figures cannot be lowered without harm to the machine, so memprof is shown others.
-  { machine: ['printf "MemTotal: 9 kB\nMemAvailable: 20000 kB\n" >meminfo && mount --bind meminfo /proc/meminfo',
-              /19 MiB is free on the machine/],
-    control_group: ['mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory && ' \
-                    'echo 104857600 | tee memory.max >memory/memory.limit_in_bytes && ' \
-                    'echo 94371840 | tee memory.current >memory/memory.usage_in_bytes',
-                    /10 MiB is free under its control group's limit/] }.each do |where, (setting, message)|
-    as_root("too_little_memory_in_the_#{where}", because: 'it mounts files') do
-      through = ['unshare', '--mount', 'sh', '-c', "#{setting} && exec \"$@\"", 'sh']
-      assert_snapshot_refused start_ruby(BUSY, ruby: QUICK_RUBY), message, through:
-    end
+  # The machine's memory cannot be used up without harm to all else on it, so memprof is shown other figures.
+  as_root(:too_little_memory_on_the_machine, because: 'it mounts a file') do
+    setting = 'printf "MemTotal: 90000 kB\nMemAvailable: 20000 kB\n" >meminfo && mount --bind meminfo /proc/meminfo'
+    through = ['unshare', '--mount', 'sh', '-c', "#{setting} && exec \"$@\"", 'sh']
+    assert_snapshot_refused start_ruby(BUSY, ruby: QUICK_RUBY), /19 MiB is free on the machine/, through:
+  end
+
+  TOO_LITTLE = /too little memory for a snapshot.* (19|2[01]) MiB is free under its control group's limit/
+
+  as_each_user(:too_little_memory_in_the_control_group) do
+    group = cgroup
+    target = start_ruby(BUSY, ruby: QUICK_RUBY, through: group.prefix)
+    group.leave(20 * Cgroup::MIB)
+    assert_snapshot_refused target, TOO_LITTLE
+  end
+
+  def test_too_little_memory_in_a_parent_group
+    parent = cgroup
+    target = start_ruby(BUSY, ruby: QUICK_RUBY, through: cgroup(parent:).prefix)
+    parent.leave(20 * Cgroup::MIB)
+    assert_snapshot_refused target, TOO_LITTLE
+  end
+
+  def test_too_little_memory_in_a_parent_that_a_container_cannot_see
+    parent = cgroup
+    group = cgroup(parent:)
+    skip 'cgroup v2 tells a container nothing of its parents' if group.v2?
+    target = start_ruby(BUSY, ruby: QUICK_RUBY, through: group.prefix)
+    parent.leave(20 * Cgroup::MIB)
+    setting = "mkdir group && mount --bind #{group.folders['memory']} group && umount -l /sys/fs/cgroup"
+    assert_snapshot_refused target, TOO_LITTLE, through: ['unshare', '--mount', 'sh', '-c', "#{setting} && exec \"$@\"", 'sh']
   end
 
   as_each_user(:pid_1_of_a_namespace_sees_no_child) do

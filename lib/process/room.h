@@ -1,0 +1,36 @@
+/*
+ * How much more memory, and how many more tasks, a process could have: on its machine, in its
+ * control groups and their parents, and under RLIMIT_NPROC.
+ */
+#pragma once
+
+#include "process/process.h"
+
+#define MEBIBYTES(n) ((uint64_t)(n) << 20)
+
+struct room {
+    uint64_t bytes;     /* free under the tightest limit, with clean cached files counted as free */
+    uint64_t limit;     /* that limit */
+    const char *where;  /* follows "N MiB is free", as in "on the machine" */
+    bool dies_as_group; /* memory.oom.group: one OOM kill ends every process in the group */
+    uint64_t tasks;     /* more threads or processes; UINT64_MAX with no limit */
+    const char *task_limit; /* the setting that bounds `tasks`, as in "`ulimit -u`" */
+};
+
+/* A NULL process is memprof itself. */
+struct room process_room(const struct process *process);
+
+/*
+ * The same for polling. It keeps the files open and does not need the process afterwards. A reading
+ * allocates nothing and sees changed limits, but counts tasks for RLIMIT_NPROC as at the start.
+ */
+struct room_meter;
+struct room_meter *room_meter_create(const struct process *process);
+struct room room_meter_read(const struct room_meter *meter);
+void room_meter_destroy(struct room_meter *meter);
+DEFINE_SCOPED(room_meter)
+
+/* Whether the kernel refuses to promise more memory than it has (vm.overcommit_memory is 2). */
+bool overcommit_is_strict(void);
+/* Should memory run out, the kernel kills this process first. Its children inherit that. */
+void process_offer_to_oom_killer(pid_t pid);
