@@ -26,7 +26,7 @@ static bool read_record(struct cursor *in, size_t size, const struct record_form
     struct cursor fields = cursor_over(bytes, size);
     for (size_t i = 0; i < format->field_count; i++)
         field_set(&format->fields[i], record, cursor_uint(&fields, format->fields[i].size));
-    return !fields.overrun;
+    return size >= record_format_min_size(format);
 }
 
 /* Fills `records` from index `first` on, and lengthens it if need be. */
@@ -35,7 +35,7 @@ static bool read_table_at(struct cursor *in, const struct record_format *format,
 {
     uint32_t count = cursor_u32(in);
     uint32_t size = cursor_u32(in);
-    if (in->overrun || size < record_format_size(format) || (uint64_t)count * size > in->left)
+    if (in->overrun || size < record_format_min_size(format) || (uint64_t)count * size > in->left)
         return false;
 
     g_array_set_size(records, MAX(records->len, first + count));

@@ -16,7 +16,7 @@
     }
 #define RECORD_FORMAT(fields)                                                                      \
     {                                                                                              \
-        fields, G_N_ELEMENTS(fields)                                                               \
+        fields, G_N_ELEMENTS(fields), 0                                                            \
     }
 
 /* The order and widths below are the file format. */
@@ -41,7 +41,15 @@ static const struct field process_fields[] = {
     FIELD(process_profile, incomplete),
     FIELD(process_profile, vm_checked),
     FIELD(process_profile, retained_known),
+    /* The rest are optional. */
+    FIELD(process_profile, missed_children),
+    FIELD(process_profile, table_limit),
+    FIELD(process_profile, identity),
+    FIELD(process_profile, unchecked_reason),
+    FIELD(process_profile, limited_by_room),
+    FIELD(process_profile, is_child),
 };
+#define REQUIRED_PROCESS_FIELDS 19
 
 static const struct field frame_fields[] = {
     FIELD(profile_frame, method),
@@ -100,19 +108,31 @@ const struct record_format native_format = RECORD_FORMAT(native_fields);
 const struct record_format module_format = RECORD_FORMAT(module_fields);
 const struct record_format native_row_format = RECORD_FORMAT(native_row_fields);
 const struct record_format c_frame_format = RECORD_FORMAT(c_frame_fields);
-const struct record_format process_format = RECORD_FORMAT(process_fields);
+const struct record_format process_format = {process_fields, G_N_ELEMENTS(process_fields),
+                                             G_N_ELEMENTS(process_fields) -
+                                                 REQUIRED_PROCESS_FIELDS};
 const struct record_format frame_format = RECORD_FORMAT(frame_fields);
 const struct record_format node_format = RECORD_FORMAT(node_fields);
 const struct record_format row_format = RECORD_FORMAT(row_fields);
 const struct record_format point_format = RECORD_FORMAT(point_fields);
 const struct record_format point_site_format = RECORD_FORMAT(point_site_fields);
 
-size_t record_format_size(const struct record_format *format)
+static size_t size_of_fields(const struct field *fields, size_t count)
 {
     size_t size = 0;
-    for (size_t i = 0; i < format->field_count; i++)
-        size += format->fields[i].size;
+    for (size_t i = 0; i < count; i++)
+        size += fields[i].size;
     return size;
+}
+
+size_t record_format_size(const struct record_format *format)
+{
+    return size_of_fields(format->fields, format->field_count);
+}
+
+size_t record_format_min_size(const struct record_format *format)
+{
+    return size_of_fields(format->fields, format->field_count - format->optional_count);
 }
 
 _Static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "a field is the first bytes of a uint64_t");

@@ -38,6 +38,7 @@ struct field {
 struct record_format {
     const struct field *fields;
     size_t field_count;
+    size_t optional_count; /* of the last fields, which older files lack */
 };
 
 extern const struct record_format process_format, frame_format, node_format, row_format,
@@ -46,6 +47,8 @@ extern const struct record_format native_format, module_format, native_row_forma
 
 /* The bytes that the fields take in a file. */
 size_t record_format_size(const struct record_format *format);
+/* The same without the optional fields. */
+size_t record_format_min_size(const struct record_format *format);
 uint64_t field_get(const struct field *field, const void *record);
 void field_set(const struct field *field, void *record, uint64_t value);
 

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#define MISSING_COMMAND "(not recorded)"
+
 /* A target chooses its own names, and could make them all collide under g_str_hash(). */
 static guint name_hash(const void *name)
 {
@@ -61,6 +63,22 @@ void process_profile_destroy(struct process_profile *process)
     g_array_unref(process->native.rows);
     g_ptr_array_unref(process->native.notes);
     g_free(process);
+}
+
+struct process_profile *process_profile_create_missing(void)
+{
+    struct process_profile *process = process_profile_create();
+    process->command = g_strdup(MISSING_COMMAND);
+    process->state = STATE_DETACHED;
+    process->retained_known = true;
+    return process;
+}
+
+/* A real process could take that name, but would have a Ruby version. */
+bool process_profile_is_missing(const struct process_profile *process)
+{
+    return g_strcmp0(process->command, MISSING_COMMAND) == 0 &&
+           (!process->ruby_version || !*process->ruby_version);
 }
 
 uint32_t process_profile_intern(struct process_profile *process, const char *name)

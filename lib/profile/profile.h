@@ -36,6 +36,15 @@ enum layout_source {
     LAYOUT_PROBED, /* found in the live process and proved by the API, so also shown as "api" */
 };
 
+/* Why the counts were not compared with the VM's own. A newer writer may know more reasons. */
+enum unchecked_reason {
+    UNCHECKED_UNKNOWN,
+    UNCHECKED_TOO_EARLY,   /* the agent had made no comparison yet */
+    UNCHECKED_RACTORS,     /* several ran, and the VM's count then loses updates */
+    UNCHECKED_NO_COUNT,    /* this Ruby has no count, or no function that reads it */
+    UNCHECKED_IMPLAUSIBLE, /* the VM's count went backwards, or leapt */
+};
+
 struct profile_frame {
     uint32_t method; /* "Cache#store" */
     uint32_t file;
@@ -82,6 +91,9 @@ struct process_profile {
     char *command;
     char *ruby_version;
     enum recording_state state;
+    uint64_t identity; /* tells the process from all others with its pid, on any host; or 0 */
+    bool is_child;     /* --children recorded it */
+    uint64_t missed_children; /* its forked children that ended before they could be recorded */
 
     uint64_t started_at; /* since the Unix epoch */
     uint64_t duration;
@@ -95,15 +107,19 @@ struct process_profile {
 
     uint64_t seen; /* every allocation that passed a hook, sampled or not */
     bool vm_checked;
-    uint64_t vm_allocated; /* the VM's own count, to compare with `seen` */
+    uint64_t vm_allocated;                  /* the VM's own count, to compare with `seen` */
+    enum unchecked_reason unchecked_reason; /* unless `vm_checked` */
 
-    uint64_t dropped; /* recorded objects that are in no row, since the tables were full */
+    uint64_t table_limit; /* the bytes at which the tables stop growing; 0 if not known */
+    bool limited_by_room; /* the room under a memory limit set that, and not --max-memory */
+    uint64_t dropped;     /* recorded objects that are in no row, since the tables were full */
     uint64_t dropped_retained;
     uint64_t untracked; /* recorded objects whose survival could not be followed */
     bool retained_known;
     uint64_t retained_at; /* since the recording started */
     bool bytes_known;     /* retained objects are those that a full GC would keep, and have sizes */
     uint64_t dropped_retained_bytes;
+    bool left_out_of_gc; /* --gc measured others of its cluster, but not this one; not saved */
 
     GPtrArray *names; /* char *: any bytes but NUL */
     GArray *frames;   /* struct profile_frame */
@@ -125,6 +141,10 @@ struct profile {
 struct process_profile *process_profile_create(void);
 void process_profile_destroy(struct process_profile *process);
 DEFINE_SCOPED(process_profile)
+
+/* Stands for a child that could not be attached, or whose profile cannot be read. */
+struct process_profile *process_profile_create_missing(void);
+bool process_profile_is_missing(const struct process_profile *process);
 
 uint32_t process_profile_intern(struct process_profile *process, const char *name);
 /* Always takes the next index, even if the name is there already. */

@@ -115,15 +115,13 @@ static struct error *read_record(const struct record *record, const struct count
 static struct process_profile *unrecorded_child(const struct record *child,
                                                 const struct process_profile *master)
 {
-    struct process_profile *profile = process_profile_create();
+    struct process_profile *profile = process_profile_create_missing();
     uint64_t end = master->started_at + master->duration;
     profile->pid = child->pid;
-    profile->command = g_strdup("(not recorded)");
-    profile->state = STATE_DETACHED;
+    profile->is_child = true;
     profile->started_at = child->created_at;
     profile->sample = master->sample;
     profile->stacks = master->stacks;
-    profile->retained_known = true;
     profile->unobserved = end > child->created_at ? end - child->created_at : 0;
     return profile;
 }

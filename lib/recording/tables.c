@@ -129,11 +129,13 @@ static struct error *compare_totals(const struct agent_shared *header, uint64_t 
     profile->seen = profile->sample == 1 ? recorded : seen;
     profile->vm_checked =
         header->totals.vm_checks != header->window.before.vm_checks && !header->parallel;
+    profile->unchecked_reason = header->parallel ? UNCHECKED_RACTORS : UNCHECKED_TOO_EARLY;
     if (profile->vm_checked) {
         uint64_t surplus =
             (uint64_t)header->totals.vm_surplus - (uint64_t)header->window.before.vm_surplus;
         profile->vm_allocated = profile->seen + surplus;
         profile->vm_checked = profile->vm_allocated <= LARGEST_COUNT;
+        profile->unchecked_reason = profile->vm_checked ? UNCHECKED_UNKNOWN : UNCHECKED_IMPLAUSIBLE;
     }
     return NULL;
 }

@@ -41,6 +41,11 @@ struct figure figure_unknown(void)
     return (struct figure){"-"};
 }
 
+struct figure figure_children(uint64_t count)
+{
+    return figure_printf("%s child%s", figure_count(count).text, count == 1 ? "" : "ren");
+}
+
 struct figure figure_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

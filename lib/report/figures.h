@@ -11,6 +11,7 @@ struct figure {
 struct figure figure_count(uint64_t count);                    /* 1,234 */
 struct figure figure_estimate(uint64_t count, bool estimated); /* ~1,234 */
 struct figure figure_unknown(void);                            /* - */
+struct figure figure_children(uint64_t count);                 /* 1 child, 2 children */
 struct figure figure_bytes(uint64_t bytes);                    /* 1.5 MiB */
 struct figure figure_size(uint64_t bytes, bool estimated);     /* ~1.5 MiB */
 struct figure figure_duration(uint64_t nanoseconds);           /* 40 ms, 61.2 s, 2h 05m */

@@ -1,5 +1,7 @@
 /* A sum over processes is too low in whatever only some of them recorded. */
+#include "report/figures.h"
 #include "report/report.h"
+#include "report/totals.h"
 
 /* One that never ran had nothing to count, whatever its options were. */
 static GPtrArray *active_processes(const struct profile *profile)
@@ -31,9 +33,49 @@ static void check_all_have(GPtrArray *sentences, const GPtrArray *processes, con
                                     what ? what : "--native", count, processes->len));
 }
 
+static void check_children(GPtrArray *sentences, const struct profile *profile)
+{
+    struct totals totals = totals_of_profile(profile);
+    if (totals.missed_children)
+        g_ptr_array_add(sentences,
+                        g_strdup_printf("memprof missed %s that ended too soon or could not be "
+                                        "recorded, so the counts are too low",
+                                        figure_children(totals.missed_children).text));
+    if (totals.unobserved_children)
+        g_ptr_array_add(sentences,
+                        g_strdup_printf("%s ran unobserved until memprof attached, so the counts "
+                                        "leave out what was allocated before then",
+                                        figure_children(totals.unobserved_children).text));
+}
+
+static void check_all_were_measured(GPtrArray *sentences, const struct profile *profile)
+{
+    guint ended = 0, others = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        ended += process->left_out_of_gc && process->state == STATE_EXITED;
+        others += process->left_out_of_gc && process->state != STATE_EXITED;
+    }
+    if (!ended && !others)
+        return;
+    guint all = profile_recorded_count(profile);
+    guint measured = all - ended - others;
+    GString *sentence = g_string_new(NULL);
+    g_string_printf(sentence,
+                    "retained objects and bytes are those of %u living process%s of the %u",
+                    measured, measured == 1 ? "" : "es", all);
+    if (ended)
+        g_string_append_printf(sentence, "; %u %s exited", ended, ended == 1 ? "has" : "have");
+    if (others)
+        g_string_append_printf(sentence, "; %u could not be measured", others);
+    g_ptr_array_add(sentences, g_string_free(sentence, FALSE));
+}
+
 GPtrArray *profile_mismatches(const struct profile *profile)
 {
     GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+    check_children(sentences, profile);
+    check_all_were_measured(sentences, profile);
     g_autoptr(GPtrArray) processes = active_processes(profile);
     if (processes->len < 2)
         return sentences;

@@ -57,7 +57,7 @@ MUST_CHECK struct error *report_write(const struct profile *profile,
                                       const struct report_options *options, FILE *out);
 /* Sentences (char *) on whatever makes this profile's figures less than they seem. */
 GPtrArray *report_warnings(const struct profile *profile);
-/* Those of them that come of adding up processes that were recorded in different ways. */
+/* Those of them that come of adding up processes that were recorded unalike, or not at all. */
 GPtrArray *profile_mismatches(const struct profile *profile);
 /* What the reader must know and this format has no way to say, or NULL. The caller frees it. */
 char *report_caveat(const struct profile *profile, const struct report_options *options);

@@ -53,6 +53,10 @@ static void emit_recording(struct emitter *emitter, const struct process_profile
     if (first->unobserved > 0)
         emit_milliseconds(emitter, "unobserved_ms", first->unobserved);
     emit_uint(emitter, "dropped", totals->dropped);
+    if (totals->missed_children)
+        emit_uint(emitter, "missed_children", totals->missed_children);
+    if (totals->unobserved_children)
+        emit_uint(emitter, "unobserved_children", totals->unobserved_children);
     emit_map_end(emitter);
 }
 

@@ -31,20 +31,35 @@ char *sentence_of_recording(const struct profile *profile)
     return g_string_free(line, FALSE);
 }
 
+static void append_check(GString *line, const struct totals *totals)
+{
+    bool is_whole = !totals->missed_children && !totals->unobserved_children;
+    if (!totals->vm_checked)
+        g_string_append(line, ", not checked against Ruby's own count");
+    else if (totals->counted != totals->vm_allocated)
+        g_string_append_printf(line, ", but Ruby counted %s",
+                               figure_count(totals->vm_allocated).text);
+    else if (totals->vm_differs)
+        g_string_append(line, ", but Ruby counted otherwise in some processes");
+    else if (totals->estimate_is_off)
+        g_string_append(line, ", which is too far from that estimate");
+    else if (is_whole)
+        g_string_append(line, ", the same as Ruby's own count");
+}
+
 char *sentence_of_allocated(const struct totals *totals)
 {
     GString *line = g_string_new(NULL);
     g_string_printf(line, "%s object%s", figure_estimate(totals->allocated, totals->sampled).text,
                     plural(totals->allocated));
-    if (totals->seen != totals->allocated && (totals->sampled || totals->vm_checked))
+    if (totals->sampled && (totals->seen || totals->allocated))
         g_string_append_printf(line, "; memprof saw %s", figure_count(totals->seen).text);
-    if (!totals->vm_checked)
-        g_string_append(line, ", not checked against Ruby's own count");
-    else if (totals->seen == totals->vm_allocated)
-        g_string_append(line, ", the same as Ruby's own count");
-    else
-        g_string_append_printf(line, ", but Ruby counted %s",
-                               figure_count(totals->vm_allocated).text);
+    append_check(line, totals);
+    if (totals->missed_children)
+        g_string_append_printf(line, "; %s missed", figure_children(totals->missed_children).text);
+    if (totals->unobserved_children)
+        g_string_append_printf(line, "; %s ran unobserved at first",
+                               figure_children(totals->unobserved_children).text);
     return g_string_free(line, FALSE);
 }
 

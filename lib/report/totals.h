@@ -10,12 +10,17 @@ struct totals {
     uint64_t dropped;
     uint64_t untracked;
     uint64_t seen;
+    uint64_t counted; /* what is compared with Ruby's count: `allocated`, or if sampled `seen` */
     uint64_t vm_allocated;
+    uint64_t missed_children;     /* that are in no figure */
+    uint64_t unobserved_children; /* that ran for a time before they were recorded */
     uint64_t agent_bytes;
     uint64_t pause;
     uint64_t retained_at;
     bool sampled;
     bool stacks_sampled;
+    bool vm_differs;      /* in some process, even if the sums happen to agree */
+    bool estimate_is_off; /* some process has far more or fewer samples than its `seen` is due */
     /* Each of these holds for some process, and for every one that allocated anything. */
     bool vm_checked;
     bool retained_known;
@@ -25,5 +30,9 @@ struct totals {
 
 struct totals totals_of_process(const struct process_profile *process);
 struct totals totals_of_profile(const struct profile *profile);
+/* Its retained objects are unknown, but that is no reason to withhold those of its cluster. */
+bool is_left_out_of_retained(const struct process_profile *process);
+/* Leaves out the children that were not recorded. */
+guint profile_recorded_count(const struct profile *profile);
 /* One allocation in this many was recorded, or had its stack taken. 0 if the processes differ. */
 uint32_t profile_interval(const struct profile *profile, bool of_stacks);

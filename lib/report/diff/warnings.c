@@ -57,8 +57,8 @@ static void warn_about_amount_of_work(GPtrArray *warnings, const struct diff *di
                     "the recordings lasted %s and %s, and the counts are not scaled; they compare "
                     "fairly only if both covered the same work",
                     figure_duration(before).text, figure_duration(after).text);
-    guint count_before = diff->before.profile->processes->len;
-    guint count_after = diff->after.profile->processes->len;
+    guint count_before = profile_recorded_count(diff->before.profile);
+    guint count_after = profile_recorded_count(diff->after.profile);
     if (count_before != count_after)
         add_warning(warnings, "the profiles add up %u and %u processes", count_before, count_after);
 }

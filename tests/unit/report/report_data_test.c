@@ -28,7 +28,8 @@ START_TEST(processes_are_added_up)
     ((struct process_profile *)profile->processes->pdata[0])->unobserved = 1500000;
     assert_member(profile, USUAL, "recording",
                   "{started_at:'2026-01-31T09:30:00Z',seconds:61.2,sample:1,stacks:256,"
-                  "layout:'dwarf',agent_bytes:6291456,pause_ms:2.5,unobserved_ms:1.5,dropped:50}");
+                  "layout:'dwarf',agent_bytes:6291456,pause_ms:2.5,unobserved_ms:1.5,dropped:50,"
+                  "unobserved_children:1}");
     assert_member(profile, USUAL, "objects",
                   "{allocated:126050,vm_allocated:126100,retained:356,retained_at:61.1}");
     assert_member(profile, USUAL, "processes",
@@ -171,9 +172,11 @@ START_TEST(unknown_counts_are_null_unless_the_process_was_idle)
     assert_member(profile, USUAL, "objects",
                   "{allocated:6,vm_allocated:null,retained:null,retained_at:null}");
     assert_member(profile, BY(BY_CLASS), "classes", "[{class:'A',allocated:6,retained:null}]");
-    assert_member(
-        profile, USUAL, "warnings",
-        "['pid 1: retained objects could not be counted, so only allocations are shown']");
+    assert_member(profile, USUAL, "warnings",
+                  "['pid 1: the counts were not checked against Ruby's own count, because it could "
+                  "not be read; "
+                  "the profile does not say why',"
+                  "'pid 1: retained objects could not be counted, so only allocations are shown']");
 }
 
 START_TEST(timelines_add_up_by_wall_clock_until_a_process_ends)
@@ -223,13 +226,18 @@ START_TEST(warnings_say_what_is_missing)
                   "is its last checkpoint, from 35.0 s after the start',"
                   "'pid 4250: memprof missed 50 of the 6,100 allocations that Ruby counted (0.8%), "
                   "so the counts are too low',"
-                  "'pid 4250: memprof's tables filled up, leaving 50 objects (0.8%) unattributed; "
+                  "'pid 4250: memprof's tables were full, leaving 50 objects (0.8%) unattributed; "
                   "the totals still count every one; raise --max-memory to see all sites',"
-                  "'pid 4250: memprof had no room to follow 7 objects, so the retained counts are "
-                  "a lower bound; raise --max-memory']");
+                  "'pid 4250: memprof's tables were full, with no room to follow 7 objects, so the "
+                  "retained counts are "
+                  "a lower bound; raise --max-memory',"
+                  "'1 child ran unobserved until memprof attached, so the counts leave out what "
+                  "was allocated before then']");
 
     SCOPED(profile) profile = profile_create();
-    add_process(profile, 1, "ruby")->seen = 1;
+    struct process_profile *process = add_process(profile, 1, "ruby");
+    add_row(process, "a.rb", 1, "A", 0, 1, 0);
+    process->vm_allocated = 0;
     assert_member(profile, USUAL, "warnings",
                   "['memprof saw 1 more allocation than the 0 that Ruby counted, so the counts may "
                   "be too high']");
@@ -245,7 +253,8 @@ START_TEST(lost_stacks_are_said_and_blamed_on_nothing)
                   "[{file:'a.rb',line:1,class:'A',allocated:3,retained:0},"
                   "{file:'(unattributed)',line:0,class:'A',allocated:1,retained:0}]");
     assert_member(profile, USUAL, "warnings",
-                  "['memprof had no room for 25.0% of the stacks, which --by stack and --by app "
+                  "['memprof's tables were full, with no room for 25.0% of the stacks, which --by "
+                  "stack and --by app "
                   "show as unattributed; raise --max-memory, or take fewer with --stacks']");
 }
 

@@ -67,22 +67,23 @@ START_TEST(estimates_and_unknown_counts_are_marked)
 START_TEST(processes_and_stacks_are_listed)
 {
     SCOPED(profile) profile = sample_profile();
-    assert_shows(profile, (struct report_options){.by = BY_STACK, .sort = SORT_RETAINED},
-                 "Allocated  126,050 objects, but Ruby counted 126,100\n"
-                 "Retained   at least 356 objects, not yet freed at 61.1 s\n"
-                 "\n"
-                 "ALLOCATED  RETAINED   PID     STATE  RECORDED  UNOBSERVED  COMMAND\n"
-                 "  120,000       310  4242  detached    61.2 s           -  puma\n"
-                 "    6,050        46  4250    exited    35.0 s       12 ms  puma: worker \\xFF\n"
-                 "\n"
-                 "ALLOCATED  RETAINED  CLASS AND STACK, INNERMOST FIRST\n"
-                 "  ~89,600      ~512  String\n"
-                 "    Cache#store  /app/cache.rb:12\n"
-                 "    <main>       /app/server.rb:3\n"
-                 "\n"
-                 "   ~1,024      ~256  Hash\n"
-                 "    Set#add      ruby/3.4.0/set.rb:511\n"
-                 "    (truncated)\n");
+    assert_shows(
+        profile, (struct report_options){.by = BY_STACK, .sort = SORT_RETAINED},
+        "Allocated  126,050 objects, but Ruby counted 126,100; 1 child ran unobserved at first\n"
+        "Retained   at least 356 objects, not yet freed at 61.1 s\n"
+        "\n"
+        "ALLOCATED  RETAINED   PID     STATE  RECORDED  UNOBSERVED  COMMAND\n"
+        "  120,000       310  4242  detached    61.2 s           -  puma\n"
+        "    6,050        46  4250    exited    35.0 s       12 ms  puma: worker \\xFF\n"
+        "\n"
+        "ALLOCATED  RETAINED  CLASS AND STACK, INNERMOST FIRST\n"
+        "  ~89,600      ~512  String\n"
+        "    Cache#store  /app/cache.rb:12\n"
+        "    <main>       /app/server.rb:3\n"
+        "\n"
+        "   ~1,024      ~256  Hash\n"
+        "    Set#add      ruby/3.4.0/set.rb:511\n"
+        "    (truncated)\n");
 }
 
 START_TEST(empty_report_says_why)
