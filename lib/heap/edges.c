@@ -20,6 +20,14 @@ bool heap_is_stack(const struct heap *heap, uint32_t object)
            inner_is(heap, object, "continuation");
 }
 
+bool heap_is_program_root(const struct heap *heap, uint32_t object)
+{
+    static const char *const kinds[] = {"finalizers", ROOT_INFERRED_FINALIZERS, "end_proc",
+                                        "global_list", NULL};
+    return heap_at(heap, object)->type == HEAP_ROOT &&
+           g_strv_contains(kinds, heap_text(heap, heap_detail(heap, object)->name));
+}
+
 bool heap_is_hidden(const struct heap *heap, uint32_t object)
 {
     const struct heap_object *at = heap_at(heap, object);

@@ -4,6 +4,8 @@
 #include "heap/graph.h"
 
 #define LABEL_CLASS UINT32_MAX
+/* The kind of root of what looks like finalizers, in a dump that lists none. */
+#define ROOT_INFERRED_FINALIZERS "inferred finalizers"
 
 /* The named ones come first. Most of those appear again among the references, with label 0. */
 struct edges {
@@ -41,6 +43,8 @@ static inline bool label_is_name(uint32_t label)
 bool heap_is_thread(const struct heap *heap, uint32_t object);
 /* Its references that have no name are mostly the words on a stack. */
 bool heap_is_stack(const struct heap *heap, uint32_t object);
+/* A kind of root that the program fills, not the VM: finalizers, at_exit, rb_global_variable(). */
+bool heap_is_program_root(const struct heap *heap, uint32_t object);
 /* Ruby code never sees it, so it stands for whatever holds it. */
 bool heap_is_hidden(const struct heap *heap, uint32_t object);
 /* Code, caches and the like: hidden, and not merely where a visible object keeps its values. */

@@ -32,7 +32,7 @@ static uint32_t visible_self(const struct search *search, uint32_t object, bool 
         *is_internal |= heap_is_vm_internal(heap, object);
         object = parent;
     }
-    *is_internal = true;
+    *is_internal |= !heap_is_program_root(heap, object);
     return object;
 }
 
@@ -92,7 +92,8 @@ struct old_object {
 static bool is_internal_edge(const struct search *search, const struct old_object *old,
                              struct heap_name edge)
 {
-    if (label_is_name(edge.label) || heap_is_thread(search->heap, edge.target))
+    if (label_is_name(edge.label) || heap_is_thread(search->heap, edge.target) ||
+        heap_is_program_root(search->heap, old->index))
         return false;
     return old->is_internal || edge_tier(search->heap, old->index, edge) == TIER_INTERNAL;
 }

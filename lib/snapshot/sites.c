@@ -1,6 +1,7 @@
 #include "snapshot/sites.h"
 
-struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32_t *sample)
+struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32_t *sample,
+                              uint64_t *unattributed)
 {
     SCOPED(process_profile) rows = NULL;
     TRY(tables_name_rows(&live->source, &rows));
@@ -15,6 +16,7 @@ struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32
             const char *file = row->file ? process_profile_name(rows, row->file) : NO_RUBY_FRAME;
             sites[index] = heap_add_site(heap, file, row->line);
         }
+        *unattributed += index >= rows->rows->len;
         object->site = (index < rows->rows->len ? sites[index] : dropped) & HEAP_MOST_SITES;
     }
     return NULL;

@@ -49,7 +49,7 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
     struct snapshot *snapshot = job->snapshot;
     const struct plan *plan = job->plan;
     g_clear_pointer(&snapshot->heap, heap_destroy);
-    snapshot->unwalked = snapshot->unnamed = 0;
+    snapshot->unwalked = snapshot->unnamed = snapshot->missed = 0;
     TRY(spare_memory_check(plan->process));
     weigh_process(job);
 
@@ -147,7 +147,7 @@ struct error *snapshot_take(struct process *process, const struct snapshot_optio
     SCOPED(snapshot) snapshot = NULL;
     TRY(take_with_rows(process, live, options, &snapshot));
     if (live)
-        TRY(sites_from_rows(snapshot->heap, live, &snapshot->sample));
+        TRY(sites_from_rows(snapshot->heap, live, &snapshot->sample, &snapshot->unattributed));
     *result = g_steal_pointer(&snapshot);
     return NULL;
 }
@@ -183,6 +183,21 @@ void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings)
                                                   " of the objects could "
                                                   "not be read, so what only they hold is missing",
                                                   snapshot->unwalked));
+    if (snapshot->missed)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "a full GC would keep at least %" PRIu64
+                " more objects than the snapshot reached, so the figures are too low and may hide "
+                "a leak; Ruby or a C extension holds them in a way that only the GC sees",
+                snapshot->missed));
+    if (snapshot->unattributed)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf("the recording's tables were full, so the site of %" PRIu64
+                            " of the objects is " UNATTRIBUTED
+                            "; a new recording with a larger --max-memory has room for more sites",
+                            snapshot->unattributed));
     if (snapshot->sites_lost)
         g_ptr_array_add(warnings, g_strdup("the process was compacting its heap at every try, so "
                                            "no object has its allocation site"));

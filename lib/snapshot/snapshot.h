@@ -22,9 +22,11 @@ struct snapshot {
     uint64_t rss_bytes;     /* likewise */
     uint64_t heap_page_bytes;
     uint64_t compactions;
-    bool sites_lost;   /* it was compacting at every try */
-    uint64_t unwalked; /* objects whose size or references could not be had */
-    uint64_t unnamed;  /* objects that may lack some names */
+    bool sites_lost;       /* it was compacting at every try */
+    uint64_t unwalked;     /* objects whose size or references could not be had */
+    uint64_t unnamed;      /* objects that may lack some names */
+    uint64_t missed;       /* objects that a full GC would keep, and that the walk did not reach */
+    uint64_t unattributed; /* objects that have no site since the recording's tables were full */
 };
 
 /* The process must not be locked. */

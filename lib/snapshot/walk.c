@@ -9,6 +9,7 @@
 #include "base/fault.h"
 #include "heap/labels.h"
 #include "process/memory.h"
+#include "ruby/finalizers.h"
 #include "ruby/object_traits.h"
 #include "snapshot/copy_run.h"
 #include "snapshot/records.h"
@@ -18,6 +19,7 @@
 /* Without sending a buffer. One object can have millions of references, but those are sent too. */
 #define STALL_TIME SECONDS(30)
 #define MOST_CRASHES 1000
+#define CLEARED_STACK_BYTES (16U << 10)
 
 struct walk {
     struct copy *copy;
@@ -69,6 +71,8 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
                                  .wants_contents = options->strings};
     if (vm->gc_count.loads)
         process_follow_path(copy->process, &vm->gc_count, &setup.object_space);
+    setup.finalizer_table =
+        finalizers_find_unlisted(copy->process, request->vm->series, setup.object_space);
     uint64_t context;
     if (!vm->has_ractors && process_follow_path(copy->process, &vm->context, &context) && context)
         setup.context_variable = context + (uint64_t)vm->context.offsets[vm->context.loads];
@@ -163,6 +167,30 @@ static struct error *run_phase(struct walk *walk, const struct registers *thread
     }
 }
 
+/* The GC scans its own frames too, where stale words would keep what the walk rightly left out. */
+static void clear_unused_stack(const struct copy *copy, uint64_t sp)
+{
+    static const uint8_t zeros[1024];
+    for (uint64_t depth = sizeof(zeros); depth <= CLEARED_STACK_BYTES; depth += sizeof(zeros)) {
+        if (!succeeded(process_write(copy->process, sp - depth, zeros, sizeof(zeros))))
+            return;
+    }
+}
+
+/* Gives how many objects the walk missed, or 0 if they are few or the GC cannot run in the copy. */
+static struct error *count_missed(struct walk *walk, struct registers registers, uint32_t entry,
+                                  uint64_t *missed)
+{
+    uint64_t reached = walk->status.found;
+    enum copy_stop stop;
+    TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
+    clear_unused_stack(walk->copy, registers_sp(&registers));
+    TRY(copy_run(walk->copy, &registers, STALL_TIME, &stop));
+    TRY(empty_buffer(walk));
+    *missed = walk_falls_short(reached, walk->status.kept) ? walk->status.kept - reached : 0;
+    return NULL;
+}
+
 struct error *walk_copy(struct copy *copy, const struct safe_point *point,
                         const struct walk_request *request, struct snapshot *snapshot)
 {
@@ -185,6 +213,8 @@ struct error *walk_copy(struct copy *copy, const struct safe_point *point,
         TRY(run_phase(walk, &point->main, entries.name, "Naming the holders", &snapshot->unnamed));
     snapshot->heap_page_bytes = walk->status.heap_pages * setup.traits.page_bytes;
     snapshot->compactions = walk->status.compactions;
+    /* The heap has been read, and is worth having even if the copy ends during the check. */
+    error_destroy(count_missed(walk, point->walking, entries.check, &snapshot->missed));
     snapshot->heap = records_finish(records);
     return snapshot->heap ? NULL : failure(walk, "its heap makes no sense");
 }

@@ -1,3 +1,3 @@
 memprof_blob(walker SOURCES
-  details.c indexes.c locals.c members.c name.c objects.c stream.c walk.c ../builtins.c
+  check.c details.c indexes.c locals.c members.c name.c objects.c stream.c walk.c ../builtins.c
   PARTS WALKER_BLOB=.text)

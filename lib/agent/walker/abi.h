@@ -9,8 +9,9 @@
 
 /* The code starts with these offsets. Each function takes the struct walker. */
 struct walker_entries {
-    uint32_t walk; /* sends roots, objects and references; allocates nothing */
-    uint32_t name; /* sends names and details; runs on the main thread */
+    uint32_t walk;  /* sends roots, objects and references; allocates nothing */
+    uint32_t name;  /* sends names and details; runs on the main thread */
+    uint32_t check; /* may run a GC, so it comes last; runs on the same thread as `walk` */
 };
 
 /* Each is an exported function with "rb_" before its name. Those after the first five may be 0. */
@@ -24,7 +25,7 @@ struct walker_entries {
     F(gv_get) F(struct_aref) F(ary_entry) F(intern) F(id2sym) F(id2str) F(sym2str) F(sym2id) \
     F(string_value_ptr) F(enc_from_index) F(obj_is_proc) F(obj_is_method) F(proc_get_iseq) \
     F(method_iseq) F(iseq_path) F(iseq_label) F(iseq_first_lineno) F(iseq_local_variables) \
-    F(thread_main) F(thread_local_aref) F(funcallv)
+    F(thread_main) F(thread_local_aref) F(funcallv) F(gc) F(add_event_hook)
 /* clang-format on */
 #define WALKER_NEEDED_FUNCTIONS 5
 
@@ -73,6 +74,7 @@ struct walker_setup {
     struct object_traits traits;
     uint64_t context_variable; /* where Ruby before 3.0 keeps the running thread, or 0 */
     uint64_t object_space;
+    uint64_t finalizer_table;  /* 0 unless Ruby leaves it out of the roots that it lists */
     uint64_t shadow_directory; /* 0 if the process is not attached */
     uint64_t shadow_chunks;
     uint32_t shadow_mask;
@@ -97,7 +99,14 @@ struct walker_status {
     bool overflowed;
     uint64_t heap_pages;
     uint64_t compactions;
+    uint64_t kept; /* objects that the check's GC marked, or 0 if it ran none */
 };
+
+/* The two counts differ a little anyway, by what stacks and the VM's caches happen to hold. */
+static inline bool walk_falls_short(uint64_t reached, uint64_t kept)
+{
+    return kept > reached + 200 + reached / 500;
+}
 
 struct walker {
     struct walker_setup setup;
@@ -111,6 +120,10 @@ struct walker {
     uint32_t owner;
     uint32_t owner_sent;
     uint32_t local_table_offset;
+    VALUE walking_context;
+    uint64_t allocated_before_naming; /* 0 if there was no naming */
+    uint64_t allocated_by_naming;
+    bool gc_started;
     VALUE current_class;
     VALUE globals;
     VALUE struct_class;

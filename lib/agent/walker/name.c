@@ -13,7 +13,7 @@ enum step {
 };
 
 /* rb_gc_disable() would first finish a GC that is under way, so find its bit by clearing that. */
-static void stop_gc(const struct walker *walker)
+void stop_gc(const struct walker *walker)
 {
     if (walker->setup.api.gc_disable_no_rest) {
         RUBY_0(walker, gc_disable_no_rest);
@@ -29,11 +29,6 @@ static void stop_gc(const struct walker *walker)
         if (cleared)
             return;
     }
-}
-
-static uint64_t gc_stat(const struct walker *walker, const char *key)
-{
-    return RUBY(walker, gc_stat, RUBY(walker, id2sym, RUBY(walker, intern, (VALUE)key)));
 }
 
 static void send_global(struct walker *walker, uint64_t number)
@@ -61,6 +56,7 @@ static void take_first_step(struct walker *walker, uint64_t step)
         stop_gc(walker);
     } else if (step == STEP_COUNT_PAGES) {
         walker->status.heap_pages = gc_stat(walker, "heap_allocated_pages");
+        walker->allocated_before_naming = gc_stat(walker, "total_allocated_objects");
     } else if (step == STEP_COUNT_COMPACTIONS) {
         if (walker->setup.traits.has_compaction_count)
             walker->status.compactions = gc_stat(walker, "compact_count");

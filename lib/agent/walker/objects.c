@@ -43,6 +43,11 @@ bool data_is(const struct walker *walker, VALUE object, const char *struct_name)
     return false;
 }
 
+uint64_t gc_stat(const struct walker *walker, const char *key)
+{
+    return RUBY(walker, gc_stat, RUBY(walker, id2sym, RUBY(walker, intern, (VALUE)key)));
+}
+
 /* Before 3.0 the running thread is a global, which still names whichever thread ran last. */
 void become_main_thread(const struct walker *walker)
 {

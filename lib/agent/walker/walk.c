@@ -29,6 +29,25 @@ static void found_root(const char *kind, VALUE object, struct walker *walker)
         send_pair(walker, RECORD_ROOT, text_of_c_string(walker, kind), index);
 }
 
+static int found_finalizers(VALUE object, VALUE finalizers, struct walker *walker)
+{
+    (void)object;
+    found_root("finalizers", finalizers, walker);
+    return KEEP_ITERATING;
+}
+
+static void send_roots(struct walker *walker)
+{
+    const struct walker_setup *setup = &walker->setup;
+    if (setup->on_main_thread)
+        become_main_thread(walker);
+    if (setup->context_variable)
+        walker->walking_context = word_of(setup->context_variable, 0);
+    RUBY(walker, objspace_reachable_objects_from_root, (VALUE)found_root, walker);
+    if (setup->finalizer_table)
+        RUBY(walker, st_foreach, setup->finalizer_table, found_finalizers, walker);
+}
+
 static void found_reference(VALUE object, struct walker *walker)
 {
     uint32_t index = object == walker->current_class ? 0 : index_visit(walker, object);
@@ -70,9 +89,7 @@ void walker_walk(struct walker *walker)
 {
     if (!walker->walk_step) {
         walker->walk_step = 2;
-        if (walker->setup.on_main_thread)
-            become_main_thread(walker);
-        RUBY(walker, objspace_reachable_objects_from_root, (VALUE)found_root, walker);
+        send_roots(walker);
     }
     /* Two steps an object. Each is counted before it is taken, so that a crash skips it. */
     while (walker->walk_step / 2 <= walker->status.found) {

@@ -57,7 +57,12 @@ static inline VALUE data_of(VALUE object)
 uint64_t length_of(const struct walker *walker, VALUE object);
 const char *bytes_of(const struct walker *walker, VALUE string);
 bool data_is(const struct walker *walker, VALUE object, const char *struct_name);
+/* Only the first call allocates. */
+uint64_t gc_stat(const struct walker *walker, const char *key);
 void become_main_thread(const struct walker *walker);
+
+/* name.c */
+void stop_gc(const struct walker *walker);
 
 /* indexes.c: both give 0 for what is not an object of the snapshot. */
 uint32_t index_visit(struct walker *walker, VALUE object);
@@ -83,3 +88,4 @@ void send_locals(struct walker *walker, VALUE object);
 
 void walker_walk(struct walker *walker);
 void walker_name(struct walker *walker);
+void walker_check(struct walker *walker);

@@ -7,6 +7,7 @@ SECTIONS
     .text : {
         LONG(ABSOLUTE(walker_walk))
         LONG(ABSOLUTE(walker_name))
+        LONG(ABSOLUTE(walker_check))
         *(.text .text.*)
         *(.rodata .rodata.*)
     } :code
