@@ -1,6 +1,7 @@
 #include "heap_options.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "heap/dump.h"
 #include "options.h"
@@ -29,7 +30,7 @@ struct error *snapshot_of_operand(const char *operand, const struct snapshot_opt
 struct error *heap_of_dump(const struct invocation *invocation, const char *path,
                            struct heap **heap, GPtrArray *warnings)
 {
-    if (profile_is_at(path))
+    if (!g_str_equal(path, "-") && profile_is_at(path))
         return error_create("%s is a profile, which `memprof report` reads; `memprof dump PID -o "
                             "FILE` makes a heap dump",
                             path);
@@ -47,8 +48,9 @@ struct error *check_output_is_no_operand(const struct invocation *invocation)
         return NULL;
     for (char **operand = invocation->operands; *operand; operand++) {
         struct stat input;
-        if (stat(*operand, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+        int failed =
+            g_str_equal(*operand, "-") ? fstat(STDIN_FILENO, &input) : stat(*operand, &input);
+        if (!failed && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
             return error_create("the report would overwrite the dump %s; choose another file",
                                 path);
     }

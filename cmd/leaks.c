@@ -66,6 +66,8 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
 {
     if (option_text(invocation, "duration") || option_text(invocation, "max-memory"))
         return error_of_kind(ERROR_USAGE, "--duration and --max-memory go with a process id");
+    if (g_str_equal(invocation->operands[0], "-") && g_str_equal(invocation->operands[1], "-"))
+        return error_of_kind(ERROR_USAGE, "only one of the dumps can be the standard input");
     SCOPED(heap) before = NULL;
     SCOPED(heap) after = NULL;
     TRY(heap_of_dump(invocation, invocation->operands[0], &before, warnings));
@@ -75,6 +77,15 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
                             "heap differently; make both in the same way");
     SCOPED(changes) changes = changes_between(before, after);
     *leaks = changes_find_leaks(changes);
+    const struct heap_totals *unrooted = &(*leaks)->unrooted;
+    if ((*leaks)->unrooted_class)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "the verdict leaves out the objects that no root reaches, and the later dump has "
+                "%s more instance%s of %s (%s) among them. " UNROOTED_EXPLANATION,
+                figure_count(unrooted->objects).text, plural(unrooted->objects),
+                (*leaks)->unrooted_class, figure_bytes(unrooted->bytes).text));
     if (changes->seem_unrelated)
         g_ptr_array_add(warnings,
                         g_strdup("the dumps seem to be of different processes, so objects "
@@ -143,7 +154,7 @@ const struct command leaks_command = {
         "Takes a snapshot of the heap, waits, takes another, and names the constants, variables\n"
         "and keys that hold what has grown. It attaches if need be, and leaves the process as it\n"
         "found it. Ctrl-C ends the wait early. It also compares two heap dumps, from\n"
-        "`memprof dump` or ObjectSpace.dump_all.\n"
+        "`memprof dump` or ObjectSpace.dump_all; - is the standard input.\n"
         "\n"
         "  --duration T        how long to wait: 30s, 5m, 1h (default 60s)\n"
         "  --format F          text (default), yaml, json or html\n"

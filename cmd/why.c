@@ -1,9 +1,11 @@
 #include <inttypes.h>
 
+#include "heap/unrooted.h"
 #include "heap_options.h"
 #include "messages.h"
 #include "options.h"
 #include "output.h"
+#include "report/figures.h"
 #include "report/heap/why_report.h"
 
 /* Leaves `address` alone for a class. */
@@ -53,8 +55,19 @@ static struct error *why(struct invocation *invocation)
     SCOPED(retainers) retainers = NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     TRY(load_heap(invocation, &heap, warnings));
-    TRY(address ? retainers_of_address(heap, address, &retainers)
-                : retainers_of_class(heap, invocation->operands[1], &retainers));
+    struct error *error = address ? retainers_of_address(heap, address, &retainers)
+                                  : retainers_of_class(heap, invocation->operands[1], &retainers);
+    if (error) {
+        /* The subject may be in the part that a cut dump or an incomplete snapshot lacks. */
+        say_warnings(warnings);
+        return error;
+    }
+    if (retainers->unrooted.objects)
+        g_ptr_array_add(warnings, g_strdup_printf("no root reaches %s more instance%s (%s), which "
+                                                  "the figures leave out. " UNROOTED_EXPLANATION,
+                                                  figure_count(retainers->unrooted.objects).text,
+                                                  plural(retainers->unrooted.objects),
+                                                  figure_bytes(retainers->unrooted.bytes).text));
     struct output output;
     TRY(output_open(invocation, options.format, &output));
     TRY(output_close(&output, why_write(retainers, &options, warnings, output.file)));
@@ -70,7 +83,8 @@ const struct command why_command = {
     .usage = "PID|DUMP ADDRESS|CLASS [OPTIONS]",
     .help = "Shows the shortest named paths from a GC root to the object at an address, or to the\n"
             "instances of a class, and how much would be freed with them. The process need not be\n"
-            "attached. A dump can be from `memprof dump` or ObjectSpace.dump_all.\n"
+            "attached. A dump can be from `memprof dump` or ObjectSpace.dump_all, and - is the\n"
+            "standard input.\n"
             "\n"
             "  --format F          text (default), yaml or json\n"
             "  --top N             show N paths (default: 20 as text, otherwise all)\n"

@@ -72,10 +72,31 @@ void builder_add_root(struct heap_builder *builder, uint32_t kind, uint64_t addr
     add_link(builder->roots, address, 0, kind);
 }
 
+/*
+ * Even a whole dump of Ruby 2 lacks two things: the object that it was written to, which is on the
+ * stack, and the Strings in which it cached some modules' names as it wrote.
+ */
+static uint64_t count_dangling_roots(const struct heap_builder *builder,
+                                     const struct address_index *index, uint64_t *output)
+{
+    uint64_t dangling = 0;
+    for (guint i = 0; i < builder->roots->len; i++) {
+        const struct link *root = &g_array_index(builder->roots, struct link, i);
+        if (address_index_find(index, root->address))
+            continue;
+        if (!*output && g_str_equal(heap_text(builder->heap, root->text), "machine_context"))
+            *output = root->address;
+        dangling += root->address != *output;
+    }
+    return dangling;
+}
+
 static uint64_t resolve_references(const struct heap_builder *builder,
                                    const struct address_index *index)
 {
     struct heap *heap = builder->heap;
+    uint64_t output = 0;
+    uint64_t dangling = count_dangling_roots(builder, index, &output);
     for (uint32_t i = 1; i < heap->objects->len; i++) {
         struct heap_object *object = heap_at(heap, i);
         uint32_t first = object->first_reference;
@@ -84,14 +105,19 @@ static uint64_t resolve_references(const struct heap_builder *builder,
         object->first_reference = heap->references->len;
         object->class_object =
             address_index_find(index, g_array_index(builder->classes, uint64_t, i));
+        bool may_lack_name = output && heap_is_module(object);
         for (uint32_t r = first; r < end; r++) {
-            uint32_t target =
-                address_index_find(index, g_array_index(builder->references, uint64_t, r));
+            uint64_t address = g_array_index(builder->references, uint64_t, r);
+            uint32_t target = address_index_find(index, address);
             if (target)
                 heap_add_references(heap, &target, 1);
+            else if (may_lack_name)
+                may_lack_name = false;
+            else
+                dangling += address != output;
         }
     }
-    return builder->references->len - heap->references->len;
+    return dangling;
 }
 
 static void apply_name(struct heap *heap, const struct link *link, uint32_t target)

@@ -33,7 +33,7 @@ void builder_add_root(struct heap_builder *builder, uint32_t kind, uint64_t addr
 
 struct build_faults {
     uint32_t repeated; /* the first object that has an earlier one's address, or 0 */
-    uint64_t dangling; /* references that were left out */
+    uint64_t dangling; /* references that were left out, but for those that any dump has */
 };
 
 /* Resolves the addresses and hands over the heap, which is not sealed yet. */

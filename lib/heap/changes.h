@@ -3,6 +3,7 @@
 
 #include "heap/leaks.h"
 #include "heap/routes.h"
+#include "heap/unrooted.h"
 
 enum object_age {
     AGE_OLD,
@@ -23,6 +24,7 @@ struct changes {
     uint8_t *ages;
     GArray *resized;
     struct heap_totals before;
+    struct unrooted_growth unrooted;
     bool seem_unrelated; /* next to no object is at the same address in both */
 };
 

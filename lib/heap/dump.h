@@ -23,6 +23,6 @@ struct dump_reading {
     GPtrArray *warnings;        /* gets sentences (char *) */
 };
 
-/* The file may be gzipped. */
+/* The file may be compressed, and "-" is the standard input. One that is cut gives a warning. */
 MUST_CHECK struct error *dump_read(const char *path, const struct dump_reading *reading,
                                    struct heap **heap);

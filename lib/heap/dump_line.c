@@ -5,6 +5,9 @@
 
 /* A longer value is no key's name, and a longer name is nothing that Ruby wrote. */
 #define LONGEST_STRING 4096
+#define MAX_NUMBER ((1ULL << 48) - 1)
+
+const char line_is_cut[] = "it is cut short";
 
 struct line_parser {
     yajl_handle json;
@@ -102,8 +105,8 @@ static int on_number(void *context, const char *digits, size_t length)
     for (size_t i = negative; i < length; i++) {
         value = value * 10 + (uint64_t)(digits[i] - '0');
         /* Ruby writes a negative line as a huge one. */
-        if (!g_ascii_isdigit(digits[i]) || (!is_line && value > HEAP_MOST_BYTES))
-            return fail(parser, "a number is out of range");
+        if (!g_ascii_isdigit(digits[i]) || (!is_line && value > MAX_NUMBER))
+            return fail(parser, "a number is out of range, or is not an integer");
     }
     parser->line.numbers[parser->field] =
         is_line ? (int32_t)(uint32_t)(negative ? -value : value) : (int64_t)value;
@@ -174,7 +177,7 @@ static int on_map(void *context)
 {
     struct line_parser *parser = context;
     if (parser->depth == 0 && parser->objects_begun++)
-        return fail(parser, "it has more than one JSON object");
+        return fail(parser, "it has more than one JSON object, with no line feed between");
     if (parser->depth == 0)
         clear_line(&parser->line);
     else if ((parser->depth != 1 || parser->field != FIELD_NAMES) && !pass_over(parser))
@@ -198,17 +201,24 @@ static int on_end(void *context)
     return true;
 }
 
-struct line_parser *line_parser_create(struct heap *heap)
+static void start_json(struct line_parser *parser)
 {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,
                                              on_number, on_string,  on_map, on_key,
                                              on_end,    on_list,    on_end};
-    struct line_parser *parser = g_new0(struct line_parser, 1);
-    parser->heap = heap;
+    parser->depth = 0;
+    parser->problem = NULL;
     parser->json = yajl_alloc(&callbacks, NULL, parser);
     yajl_config(parser->json, yajl_allow_multiple_values, 1);
     /* Ruby writes names and paths in whatever encoding they have. */
     yajl_config(parser->json, yajl_dont_validate_strings, 1);
+}
+
+struct line_parser *line_parser_create(struct heap *heap)
+{
+    struct line_parser *parser = g_new0(struct line_parser, 1);
+    parser->heap = heap;
+    start_json(parser);
     for (int i = 0; i < FIELD_STRING_COUNT; i++)
         parser->line.strings[i] = g_string_new(NULL);
     parser->line.references = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -236,11 +246,29 @@ const char *line_parse(struct line_parser *parser, const GString *text,
 {
     parser->objects_begun = 0;
     bool is_valid = feed(parser, text->str, text->len);
-    if (is_valid && parser->depth)
-        return "it is cut short";
-    /* This ends a number or a word that stands alone. */
-    if (!is_valid || !feed(parser, "\n", 1))
-        return parser->problem ? parser->problem : "it is not valid JSON";
-    *line = parser->objects_begun ? &parser->line : NULL;
-    return NULL;
+    bool is_cut = is_valid && parser->depth;
+    /* The line feed ends a number or a word that stands alone. */
+    if (is_valid && !is_cut && feed(parser, "\n", 1)) {
+        *line = parser->objects_begun ? &parser->line : NULL;
+        return NULL;
+    }
+    const char *problem = parser->problem ? parser->problem : "it is not valid JSON";
+    yajl_free(parser->json);
+    start_json(parser);
+    return is_cut ? line_is_cut : problem;
+}
+
+void dump_append_quoted(GString *out, const char *text, size_t length)
+{
+    g_string_append_c(out, '"');
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (byte == '"' || byte == '\\')
+            g_string_append_c(out, '\\');
+        if (byte < ' ' || byte == 0x7f)
+            g_string_append_printf(out, "\\u%04x", byte);
+        else
+            g_string_append_c(out, (char)byte);
+    }
+    g_string_append_c(out, '"');
 }

@@ -56,9 +56,15 @@ struct line_parser *line_parser_create(struct heap *heap);
 void line_parser_destroy(struct line_parser *parser);
 DEFINE_SCOPED(line_parser)
 
+/* The problem of a line that is valid as far as it goes. */
+extern const char line_is_cut[];
+
 /*
  * Returns what is wrong with the text, or NULL. Gives NULL for a blank line, and otherwise one that
  * is valid until the next call.
  */
 const char *line_parse(struct line_parser *parser, const GString *text,
                        const struct dump_line **line);
+
+/* Appends the text as a JSON string. */
+void dump_append_quoted(GString *out, const char *text, size_t length);

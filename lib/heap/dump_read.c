@@ -1,16 +1,16 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <zlib.h>
 
 #include "heap/builder.h"
 #include "heap/dump.h"
+#include "heap/dump_input.h"
 #include "heap/dump_line.h"
+#include "heap/dump_repair.h"
 #include "heap/labels.h"
+#include "heap/unrooted.h"
 
 #define BLOCK_SIZE (1U << 18)
+#define MAX_LINES_JOINED 16
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
@@ -20,12 +20,18 @@ struct reader {
     struct line_parser *parser;
     GString *line; /* so far */
     uint64_t line_number;
+    /* Lines that were not valid, but may yet prove to be the start of one that is. */
+    GString *held;
+    uint32_t lines_held;
+    const char *problem; /* of the first of them */
+    bool is_cut;
     GArray *other_lines; /* uint32_t: for each line with no object, how many came before it */
     GHashTable *sites;
     int64_t version; /* 0 in Ruby's own dumps */
     uint64_t promised;
     uint64_t edges;
     bool has_roots;
+    bool lists_finalizers;
 };
 
 static struct error *damaged_at(const struct reader *reader, uint64_t line, const char *problem)
@@ -93,12 +99,15 @@ static struct error *take_object(struct reader *reader, const struct dump_line *
 {
     const int64_t *numbers = line->numbers;
     struct heap_builder *builder = reader->builder;
-    if (numbers[FIELD_ADDRESS] <= 0 || (uint64_t)numbers[FIELD_ADDRESS] > HEAP_MOST_ADDRESS)
+    if (!numbers[FIELD_ADDRESS])
         return damaged(reader, "the object has no address");
+    if ((uint64_t)numbers[FIELD_ADDRESS] > HEAP_MOST_ADDRESS)
+        return damaged(reader, "the object's address has more than 48 bits");
     struct heap_object object = {.address = (uint64_t)numbers[FIELD_ADDRESS] & HEAP_MOST_ADDRESS,
                                  .type = type % HEAP_TYPE_COUNT,
                                  .shared = numbers[FIELD_SHARED] != 0,
-                                 .bytes = (uint64_t)numbers[FIELD_MEMSIZE] & HEAP_MOST_BYTES,
+                                 .bytes = MIN((uint64_t)numbers[FIELD_MEMSIZE], HEAP_MOST_BYTES) &
+                                          HEAP_MOST_BYTES,
                                  .site = site_of(reader, line) & HEAP_MOST_SITES};
     if (heap_has_length(&object))
         object.length = (uint32_t)MIN(numbers[FIELD_LENGTH], UINT32_MAX);
@@ -132,6 +141,9 @@ static struct error *take_root(struct reader *reader, const struct dump_line *li
     uint32_t kind = text_of(reader, line, FIELD_ROOT);
     add_edges(reader, line, kind ? kind : heap_intern(reader->builder->heap, "unknown"));
     reader->has_roots = true;
+    /* Ruby 3.4 stopped listing both. Before it, the first is absent if there is no finalizer. */
+    reader->lists_finalizers |= g_str_equal(line->strings[FIELD_ROOT]->str, "finalizers") ||
+                                g_str_equal(line->strings[FIELD_ROOT]->str, "global_list");
     return NULL;
 }
 
@@ -145,13 +157,9 @@ static uint32_t type_named(const char *name)
     return 0;
 }
 
-static struct error *take_line(struct reader *reader)
+/* `line` is NULL for a blank one. */
+static struct error *take_line(struct reader *reader, const struct dump_line *line)
 {
-    const struct dump_line *line = NULL;
-    const char *problem = line_parse(reader->parser, reader->line, &line);
-    g_string_truncate(reader->line, 0);
-    if (problem)
-        return damaged(reader, problem);
     if (line && !line->strings[FIELD_TYPE]->len)
         return damaged(reader, "the object has no type");
     reader->edges += line ? 1 + line->references->len + line->names->len : 0;
@@ -173,56 +181,87 @@ static struct error *take_line(struct reader *reader)
     return NULL;
 }
 
+static const char *parse_or_repair(const struct reader *reader, const GString *text,
+                                   const struct dump_line **line)
+{
+    const char *problem = line_parse(reader->parser, text, line);
+    g_autoptr(GString) escaped = problem && !reader->version ? dump_line_escaped(text) : NULL;
+    const char *remaining = escaped ? line_parse(reader->parser, escaped, line) : problem;
+    return !remaining || remaining == line_is_cut ? remaining : problem;
+}
+
+/* Ruby does not escape a line feed in a path either, so one object can take several lines. */
+static struct error *take_text(struct reader *reader)
+{
+    GString *text = reader->line;
+    if (reader->problem) {
+        if (reader->lines_held == MAX_LINES_JOINED || g_str_has_prefix(text->str, "{\""))
+            return damaged(reader, reader->problem);
+        text = g_string_append_len(g_string_append_c(reader->held, '\n'), text->str,
+                                   (gssize)text->len);
+    }
+    const struct dump_line *line = NULL;
+    const char *problem = parse_or_repair(reader, text, &line);
+    if (problem && !reader->problem) {
+        g_string_append_len(g_string_truncate(reader->held, 0), text->str, (gssize)text->len);
+        reader->problem = problem;
+    }
+    g_string_truncate(reader->line, 0);
+    if (problem) {
+        reader->lines_held++;
+        return NULL;
+    }
+    TRY(take_line(reader, line));
+    for (reader->problem = NULL; reader->lines_held; reader->lines_held--)
+        TRY(take_line(reader, NULL));
+    return NULL;
+}
+
 static struct error *take_block(struct reader *reader, const char *at, const char *end)
 {
     for (const char *newline; (newline = memchr(at, '\n', (size_t)(end - at))); at = newline + 1) {
         g_string_append_len(reader->line, at, newline - at);
-        TRY(take_line(reader));
+        TRY(take_text(reader));
     }
     g_string_append_len(reader->line, at, end - at);
     /* A file of another kind may have no end of line at all. */
     const char *start = reader->line->str + strspn(reader->line->str, " \t\r");
-    if (start < reader->line->str + reader->line->len && *start != '{')
-        return damaged(reader, "it is not a JSON object");
+    bool may_go_on = reader->problem && reader->line->len < BLOCK_SIZE;
+    if (start < reader->line->str + reader->line->len && *start != '{' && !may_go_on)
+        return damaged(reader, reader->problem ? reader->problem : "it is not a JSON object");
     return NULL;
 }
 
-static struct error *take_file(struct reader *reader, gzFile file, uint64_t size)
+static struct error *take_end(struct reader *reader)
+{
+    if (reader->line->len)
+        TRY(take_text(reader));
+    if (reader->problem && (reader->problem != line_is_cut || reader->line_number == 1))
+        return damaged(reader, reader->problem);
+    reader->is_cut |= reader->problem != NULL;
+    return NULL;
+}
+
+static struct error *read_lines(struct reader *reader, struct dump_input *input)
 {
     g_autofree char *block = g_malloc(BLOCK_SIZE);
-    int length;
-    for (bool first = true; (length = gzread(file, block, BLOCK_SIZE)) > 0; first = false) {
+    size_t length = BLOCK_SIZE;
+    for (bool first = true; length == BLOCK_SIZE; first = false) {
+        TRY(dump_input_read(input, block, BLOCK_SIZE, &length));
         int skipped = first && length >= 3 && memcmp(block, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
         TRY(take_block(reader, block + skipped, block + length));
         if (reader->reading->progress)
-            reader->reading->progress("Reading the dump", (uint64_t)gzoffset(file), size);
+            reader->reading->progress("Reading the dump", input->consumed, input->size);
     }
-    int status;
-    gzerror(file, &status);
-    if (status == Z_ERRNO)
-        return error_from_errno("cannot read %s", reader->path);
-    return status == Z_OK ? take_line(reader) : damaged(reader, "its gzip data is cut or corrupt");
-}
-
-static struct error *read_lines(struct reader *reader)
-{
-    SCOPED_FD fd = open(reader->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    struct stat status;
-    gzFile file = fd < 0 || fstat(fd, &status) != 0 ? NULL : gzdopen(fd, "r");
-    if (!file)
-        return error_from_errno("cannot open %s", reader->path);
-    fd_steal(&fd);
-    struct error *error = take_file(reader, file, (uint64_t)status.st_size);
-    gzclose(file);
-    return error;
+    reader->is_cut = input->is_cut;
+    return take_end(reader);
 }
 
 /* Ruby lists a hash's keys and values by turns, but leaves out those that are not on the heap. */
 static void name_keys(struct heap *heap, uint32_t hash, bool all_keys)
 {
     const struct heap_object *object = heap_at(heap, hash);
-    uint32_t end =
-        hash + 1 < heap->objects->len ? object[1].first_reference : heap->references->len;
+    uint32_t end = object->first_reference + heap_count_references_so_far(heap, hash);
     if (end - object->first_reference != 2ULL * object->length ||
         (object->length > LARGEST_HASH_OF_NAMES && !all_keys))
         return;
@@ -247,9 +286,12 @@ static struct error *check_whole(const struct reader *reader, const struct heap 
         line += g_array_index(reader->other_lines, uint32_t, i) <= faults->repeated;
     if (faults->repeated)
         return damaged_at(reader, line, "an earlier line has an object at the same address");
-    if (reader->version && objects != reader->promised)
+    if (reader->version && objects > reader->promised)
         return damaged_at(reader, reader->line_number - 1,
-                          "it ends with another number of objects than its first line gives");
+                          "it ends with more objects than its first line gives");
+    if (!objects && (reader->is_cut || reader->promised))
+        return error_create("%s is cut short before its first object; make or copy it again",
+                            reader->path);
     if (!objects)
         return error_create("%s has no objects; a heap dump comes from `memprof dump` or "
                             "ObjectSpace.dump_all",
@@ -258,12 +300,26 @@ static struct error *check_whole(const struct reader *reader, const struct heap 
         return error_create("%s has no roots, so it cannot say who holds what; make a whole dump, "
                             "without --new or since:",
                             reader->path);
-    if (faults->dangling > heap->references->len / 100)
-        g_ptr_array_add(reader->reading->warnings,
-                        g_strdup_printf("%" PRIu64 " references in %s lead to no object, so it "
-                                        "is probably cut short, and the figures too low",
-                                        faults->dangling, reader->path));
     return NULL;
+}
+
+/*
+ * Ruby's dumps have no mark at their end. But the roots come first, so if a cut has lost any live
+ * object, some reference before the cut leads nowhere.
+ */
+static char *describe_cut(const struct reader *reader, uint64_t objects, uint64_t dangling)
+{
+    if (objects < reader->promised)
+        return g_strdup_printf("%s is cut short: it has %" PRIu64 " of its %" PRIu64 " objects",
+                               reader->path, objects, reader->promised);
+    if (reader->is_cut)
+        return g_strdup_printf("%s is cut short after line %" PRIu64, reader->path,
+                               reader->line_number - 1);
+    if (!dangling)
+        return NULL;
+    return g_strdup_printf("%s is cut short, or other threads ran while it was written: %" PRIu64
+                           " of its references lead to no object",
+                           reader->path, dangling);
 }
 
 struct error *dump_read(const char *path, const struct dump_reading *reading, struct heap **result)
@@ -273,18 +329,31 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
     g_autoptr(GArray) other_lines = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) line = g_string_new(NULL);
-    struct reader reader = {.path = path,
+    g_autoptr(GString) held = g_string_new(NULL);
+    SCOPED(dump_input) input = NULL;
+    TRY(dump_input_open(path, &input));
+    struct reader reader = {.path = input->name,
                             .reading = reading,
                             .builder = builder,
                             .parser = parser,
                             .line = line,
                             .line_number = 1,
+                            .held = held,
                             .other_lines = other_lines,
                             .sites = sites};
-    TRY(read_lines(&reader));
+    TRY(read_lines(&reader, input));
     struct build_faults faults;
     SCOPED(heap) heap = builder_finish(builder, &faults);
     TRY(check_whole(&reader, heap, &faults));
+    g_autofree char *cut = describe_cut(&reader, heap->objects->len - 1, faults.dangling);
+    if (cut)
+        g_ptr_array_add(
+            reading->warnings,
+            g_strdup_printf(
+                "%s. What it lacks is left out of its figures, and seems new beside a later dump",
+                cut));
+    if (!reader.version && !reader.lists_finalizers)
+        unrooted_infer_finalizers(heap);
     for (uint32_t i = 1; !reader.version && i < heap->objects->len; i++) {
         if (heap_at(heap, i)->type == HEAP_HASH && i > heap->last_named)
             name_keys(heap, i, reading->all_keys);

@@ -3,9 +3,15 @@
 
 #include "base/text.h"
 #include "heap/dump.h"
+#include "heap/dump_line.h"
 
 #define FLUSH_SIZE (1U << 16)
 #define PROGRESS_INTERVAL 65536
+
+enum {
+    GENERATION_OLDER = 1,
+    GENERATION_RECORDED = 2,
+};
 
 struct writer {
     const struct heap *heap;
@@ -35,27 +41,12 @@ static void put_address(struct writer *writer, uint32_t object)
     g_string_append_c(writer->line, '"');
 }
 
-static void append_quoted(GString *out, const char *utf8, size_t length)
-{
-    g_string_append_c(out, '"');
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)utf8[i];
-        if (byte == '"' || byte == '\\')
-            g_string_append_c(out, '\\');
-        if (byte < ' ' || byte == 0x7f)
-            g_string_append_printf(out, "\\u%04x", byte);
-        else
-            g_string_append_c(out, (char)byte);
-    }
-    g_string_append_c(out, '"');
-}
-
 static void put_quoted(struct writer *writer, uint32_t text)
 {
     if (!writer->quoted[text]) {
         g_autofree char *utf8 = text_to_utf8(heap_text(writer->heap, text));
         GString *quoted = g_string_new(NULL);
-        append_quoted(quoted, utf8, strlen(utf8));
+        dump_append_quoted(quoted, utf8, strlen(utf8));
         writer->quoted[text] = g_string_free(quoted, FALSE);
     }
     g_string_append(writer->line, writer->quoted[text]);
@@ -141,7 +132,7 @@ static void put_value(struct writer *writer, uint32_t object)
     if (!contents || (size && !g_utf8_validate_len(bytes, size, NULL)))
         return;
     put_key(writer, "value");
-    append_quoted(writer->line, bytes, size);
+    dump_append_quoted(writer->line, bytes, size);
 }
 
 static uint32_t real_class(const struct heap *heap, uint32_t class_object)
@@ -205,8 +196,11 @@ static void write_object(struct writer *writer, uint32_t index)
     put_text(writer, "file", heap_site(heap, index)->file);
     if (heap_site(heap, index)->file)
         put_number(writer, "line", heap_site(heap, index)->line);
+    /* heapy adds up the sizes of only those objects that have a generation above 0. */
+    put_number(writer, "generation", object->site ? GENERATION_RECORDED : GENERATION_OLDER);
     put_number(writer, "memsize", (int64_t)object->bytes);
-    PUT(writer, "}\n");
+    /* sheap reads a size only if a comma follows it, as one does in Ruby's dumps. */
+    PUT(writer, ", \"flags\":{}}\n");
 }
 
 static void write_roots(struct writer *writer)

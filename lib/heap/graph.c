@@ -114,6 +114,13 @@ void heap_add_root(struct heap *heap, uint32_t kind, uint32_t target)
     g_array_append_val(heap->roots, root);
 }
 
+uint32_t heap_count_references_so_far(const struct heap *heap, uint32_t object)
+{
+    const struct heap_object *at = heap_at(heap, object);
+    return (object + 1 < heap->objects->len ? at[1].first_reference : heap->references->len) -
+           at->first_reference;
+}
+
 static uint32_t add_root_node(struct heap *heap, uint32_t kind)
 {
     uint32_t detail = heap_add_detail(heap, &(struct heap_detail){.name = kind});

@@ -36,8 +36,8 @@ enum heap_type {
     HEAP_TYPE_COUNT = 0x40,
 };
 
-#define HEAP_MOST_ADDRESS ((1ULL << 47) - 1)
-#define HEAP_MOST_BYTES ((1ULL << 40) - 1)
+#define HEAP_MOST_ADDRESS ((1ULL << 48) - 1) /* arm64 has one bit more than x86-64 */
+#define HEAP_MOST_BYTES ((1ULL << 39) - 1)
 #define HEAP_MOST_SITES ((1U << 24) - 1)
 #define HEAP_MOST_ITEMS 0xfffffff0U
 #define HEAP_ENCODINGS 128
@@ -45,14 +45,14 @@ enum heap_type {
 #define HEAP_MOST_ANCESTORS 1000
 
 struct heap_object {
-    uint64_t address : 47;
+    uint64_t address : 48;
     uint64_t type : 6;
     uint64_t encoding : 7; /* of a String */
     uint64_t frozen : 1;
     uint64_t embedded : 1;
     uint64_t shared : 1;
     uint64_t interned : 1;
-    uint64_t bytes : 40; /* as ObjectSpace.memsize_of gives it */
+    uint64_t bytes : 39; /* as ObjectSpace.memsize_of gives it */
     uint64_t site : 24;
     uint32_t class_object; /* it is not among the references */
     uint32_t first_reference;
@@ -127,6 +127,8 @@ void heap_add_references(struct heap *heap, const uint32_t *targets, uint32_t co
 /* Owners come in ascending order, but for 0, which owns the global variables. */
 void heap_add_name(struct heap *heap, uint32_t owner, struct heap_name name);
 void heap_add_root(struct heap *heap, uint32_t kind, uint32_t target);
+/* What heap_references() counts, but before the heap is sealed. */
+uint32_t heap_count_references_so_far(const struct heap *heap, uint32_t object);
 void heap_seal(struct heap *heap);
 
 /* Reading. */

@@ -236,6 +236,11 @@ struct leaks *changes_find_leaks(const struct changes *changes)
     }
     hand_out_sites(&tally);
     judge(leaks);
+    leaks->unrooted = changes->unrooted.gained;
+    struct leak unrooted = {.objects = leaks->unrooted.objects,
+                            .bytes = (int64_t)leaks->unrooted.bytes};
+    if (is_significant(&unrooted, leaks->before))
+        leaks->unrooted_class = keep_text(&tally, changes->unrooted.class_name);
     return leaks;
 }
 

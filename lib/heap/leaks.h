@@ -45,6 +45,10 @@ struct leaks {
     struct heap_totals in_flight; /* new, but held only by running code or gone a moment later */
     uint64_t on_stacks;           /* those of them that were not seen to go */
 
+    /* From dumps only: the class whose instances that no root reaches grew much, or NULL. */
+    const char *unrooted_class;
+    struct heap_totals unrooted;
+
     /* From a live process only; `pid` is 0 otherwise. */
     int pid;
     const char *command;

@@ -120,7 +120,12 @@ struct error *retainers_of_address(const struct heap *heap, uint64_t address,
     while (subject < heap->first_root && heap_at(heap, subject)->address != address)
         subject++;
     SCOPED_INQUIRY inquiry = inquiry_begin(heap);
-    if (subject == heap->first_root || !inquiry.routes->tiers[subject])
+    if (subject < heap->first_root && !inquiry.routes->tiers[subject])
+        return error_create("the object at 0x%" PRIx64
+                            " is in the dump, but no root reaches it: it is garbage, or is held in "
+                            "a way that the dump does not show",
+                            address);
+    if (subject == heap->first_root)
         return error_create("nothing keeps an object at 0x%" PRIx64 " alive: it is garbage, was "
                             "moved by a compaction, or was never there. Try the name of its class",
                             address);
@@ -191,8 +196,11 @@ struct error *retainers_of_class(const struct heap *heap, const char *name,
                             name);
     SCOPED_INQUIRY inquiry = inquiry_begin(heap);
     inquiry.result->class_name = keep_text(&inquiry, text);
-    for (uint32_t i = 1; i < heap->first_root; i++)
+    for (uint32_t i = 1; i < heap->first_root; i++) {
         inquiry.subjects[i] = heap_class_name(heap, i) == text;
+        if (inquiry.subjects[i] && !inquiry.routes->tiers[i])
+            add_totals(&inquiry.result->unrooted, (struct heap_totals){1, heap_at(heap, i)->bytes});
+    }
     inquiry.around = routes_create(heap, inquiry.subjects);
 
     SCOPED(paths) paths = paths_create(inquiry.routes);

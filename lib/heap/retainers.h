@@ -19,6 +19,7 @@ struct retainers {
     int32_t line;
     struct heap_totals own;
     struct heap_totals retained; /* they, and all that only they keep alive */
+    struct heap_totals unrooted; /* further instances, in a dump, that no root reaches */
     GArray *paths;               /* struct retainer: the shortest first, or the heaviest */
     GStringChunk *texts;
 };

@@ -76,8 +76,10 @@ class DumpTest < IntegrationTestCase
       [*lines[0, 99], lines[99].sub(/"memsize":/, '\0-'), *lines[100..]] => 'line 100: a number is out of range',
       [*lines[0, 99], lines[99].sub('"type":"', '\0x'), *lines[100..]] => "line 100: its type is none of Ruby's",
       [*lines[0, 99], lines[98], *lines[100..]] => 'line 100: an earlier line has an object at the same address',
-      [*lines[0..-2], lines[-1][0, 30]] => "line #{last}: it is cut short",
-      lines[0..-2] => "line #{last}: it ends with another number of objects",
+      [*lines, lines[-1].sub(/0x\h+/, '0x8')] => "line #{last + 1}: it ends with more objects",
+      [*lines[0, 99], lines[99].sub(/0x\h+/, '0x1000000000000'), *lines[100..]] => "line 100: the object's address has more than 48 bits",
+      [*lines, 'garbage'] => "line #{last + 1}: it is not a JSON object",
+      lines[0, 2] => 'cut short before its first object',
       [lines[0].sub('"memprof":1', '"memprof":2'), *lines[1..]] => 'newer memprof',
       [] => 'has no objects' }.each do |damaged, message|
       File.write("#{folder}/damaged.json", damaged.join)
@@ -98,6 +100,17 @@ class DumpTest < IntegrationTestCase
     assert_equal expected, json('why', '/dev/stdin', 'Item', stdin_data: text)
     assert_match(/would overwrite the dump/, memprof('why', path, 'Item', '-o', path).err)
     assert_equal text, File.read(path)
+  end
+
+  # sheap takes a size with this pattern, and heapy adds up only those of a generation above 0.
+  def test_other_tools_can_read_the_sizes
+    target = start_growing
+    memprof!('attach', target.pid)
+    target.ask('leak 70 constant')
+    path = dump(target, 'heap.json')
+    objects = objects_in(path)
+    assert_equal objects.map { _1['memsize'] }, File.foreach(path).filter_map { _1[/"memsize":(\d+),/, 1]&.to_i }
+    assert_equal({ 1 => [false], 2 => [true] }, objects.group_by { _1['generation'] }.transform_values { |group| group.map { _1.key?('file') }.uniq })
   end
 
   def test_the_sample_of_version_1_opens
