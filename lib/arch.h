@@ -62,7 +62,17 @@ struct remote_call {
  */
 GBytes *routine_assemble(const struct remote_call *calls, size_t count, size_t approved,
                          const struct registers *resume, uint64_t blocked);
+/* The offset in that code of the instruction after the system call for `calls[index]`. */
+size_t routine_call_end(const struct remote_call *calls, size_t index);
 void registers_enter_routine(struct registers *registers, uint64_t address);
+/*
+ * For a thread in a system call stop: whether it is entering just this call, with these arguments
+ * and by this architecture's numbering.
+ */
+bool thread_is_entering_call(pid_t thread, const struct registers *registers,
+                             const struct remote_call *call);
+/* At the exit from a system call: whether the kernel will make the thread enter it again. */
+bool registers_call_will_restart(const struct registers *registers);
 
 /* Reading code. Addresses are the image's own. */
 

@@ -7,6 +7,8 @@
 
 #define WORD(name) (offsetof(struct user_regs_struct, name) / sizeof(uint64_t))
 
+#define USER_CODE_SEGMENT 0x33 /* __USER_CS: 64-bit code */
+
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
 #endif
@@ -60,6 +62,30 @@ void registers_enter_routine(struct registers *registers, uint64_t address)
     registers->words[WORD(orig_rax)] = (uint64_t)-1;
 }
 
+bool thread_is_entering_call(pid_t thread, const struct registers *registers,
+                             const struct remote_call *call)
+{
+    struct user_regs_struct at = registers_named(registers);
+    const uint64_t arguments[] = {at.rdi, at.rsi, at.rdx, at.r10, at.r8, at.r9};
+    if (at.cs != USER_CODE_SEGMENT || at.orig_rax != (uint64_t)call->number ||
+        memcmp(arguments, call->arguments, sizeof(arguments)) != 0)
+        return false;
+    /*
+     * `int 0x80` makes an i386 call with the same registers. Linux before 5.3 cannot tell us so,
+     * and answers EIO. An exec that is made that way still ends the hold.
+     */
+    struct __ptrace_syscall_info info;
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof(info), &info) < 0)
+        return errno == EIO;
+    return info.op == PTRACE_SYSCALL_INFO_ENTRY && info.arch == arch_audit_id;
+}
+
+bool registers_call_will_restart(const struct registers *registers)
+{
+    int64_t result = registers_call_result(registers);
+    return result == RESTART_SYS || result == RESTART_NO_INTERRUPT || result == RESTART_NO_HANDLER;
+}
+
 static bool waits_without_timeout(const struct user_regs_struct *named)
 {
     switch (named->orig_rax) {
@@ -100,7 +126,6 @@ void signal_frames_find(const uint64_t *stack, size_t words, GArray *frames)
         BLOCKED = 37
     };
     enum {
-        USER_CODE_SEGMENT = 0x33,
         KNOWN_FLAGS = 0xff
     };
 

@@ -39,7 +39,8 @@ static void emit_far_jump(GByteArray *code, uint64_t destination)
     emit_value(code, destination, sizeof(destination));
 }
 
-static void emit_call(GByteArray *code, const struct remote_call *call, bool left_out)
+/* Returns the offset at which the system call instruction ends. */
+static size_t emit_call(GByteArray *code, const struct remote_call *call, bool left_out)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(argument_registers); i++) {
         if (call->kept_result_in >> i & 1)
@@ -48,6 +49,7 @@ static void emit_call(GByteArray *code, const struct remote_call *call, bool lef
             emit_load(code, argument_registers[i], call->arguments[i]);
     }
     emit_system_call(code, call->number);
+    size_t end = code->len;
     if (left_out)
         memset(code->data + code->len - SYSCALL_SIZE, OPCODE_NOP, SYSCALL_SIZE);
     if (call->keeps_result)
@@ -57,6 +59,15 @@ static void emit_call(GByteArray *code, const struct remote_call *call, bool lef
         EMIT(code, 0xe3, 2, 0xeb, FAR_JUMP_SIZE); /* jrcxz to the far jump; else jmp over it */
         emit_far_jump(code, call->child_starts_at);
     }
+    return end;
+}
+
+size_t routine_call_end(const struct remote_call *calls, size_t index)
+{
+    g_autoptr(GByteArray) code = g_byte_array_new();
+    for (size_t i = 0; i < index; i++)
+        emit_call(code, &calls[i], false);
+    return emit_call(code, &calls[index], false);
 }
 
 /* Does what the kernel would have done on the way back from the interrupted call. */
@@ -65,10 +76,9 @@ static struct user_regs_struct with_restart(const struct registers *registers)
     struct user_regs_struct named = registers_named(registers);
     if (!registers_in_system_call(registers))
         return named;
-    int64_t result = registers_call_result(registers);
-    if (result == RESTART_SYS || result == RESTART_NO_INTERRUPT || result == RESTART_NO_HANDLER)
+    if (registers_call_will_restart(registers))
         named.rax = named.orig_rax;
-    else if (result == RESTART_BLOCK)
+    else if (registers_call_result(registers) == RESTART_BLOCK)
         named.rax = SYS_restart_syscall;
     else
         return named;

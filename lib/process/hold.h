@@ -1,6 +1,7 @@
 /*
  * Stops every thread of a process for a moment. Should memprof die at any point, the kernel lets
- * them go on as if nothing had happened.
+ * them go on as if nothing had happened. A hold never extends to a program that the process starts
+ * with exec, which may be set-user-ID: it fails with ERROR_GONE instead.
  */
 #pragma once
 
@@ -53,6 +54,7 @@ enum thread_stop {
     STOP_INTERRUPT, /* the only one in which all registers can be changed */
     STOP_SYSTEM_CALL,
     STOP_SIGNAL,
+    STOP_EXEC, /* it is another program now, and must be left alone */
     STOP_EXITED,
 };
 

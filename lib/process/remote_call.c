@@ -51,13 +51,14 @@ static struct error *set_blocked(const struct hold *hold, pid_t thread, uint64_t
 
 static struct error *lost_thread(const struct hold *hold, enum thread_stop stop)
 {
-    if (stop == STOP_EXITED)
+    if (stop == STOP_EXITED || stop == STOP_EXEC)
         return process_gone_error(hold->process);
     return error_create("process %d took too long over a system call; it carries on by itself",
                         hold->process->pid);
 }
 
-static struct error *run_to_system_call_stop(const struct hold *hold, pid_t thread)
+static struct error *run_to_system_call_stop(const struct hold *hold, pid_t thread,
+                                             struct registers *registers)
 {
     /* SIGSTOP cannot be blocked. Passed on, it takes effect when the thread is let go. */
     for (int signal = 0;;) {
@@ -65,8 +66,8 @@ static struct error *run_to_system_call_stop(const struct hold *hold, pid_t thre
         ptrace(PTRACE_SYSCALL, thread, NULL, (long)signal);
         enum thread_stop stop = hold_wait(hold, thread, &signal);
         if (stop == STOP_SYSTEM_CALL)
-            return NULL;
-        if (stop == STOP_EXITED || stop == STOP_NOT_YET)
+            return registers_get(thread, registers) ? NULL : process_gone_error(hold->process);
+        if (stop == STOP_EXITED || stop == STOP_EXEC || stop == STOP_NOT_YET)
             return lost_thread(hold, stop);
         if (stop == STOP_SIGNAL && signal != SIGSTOP)
             return error_create("process %d got signal %d during a system call of memprof's",
@@ -74,18 +75,52 @@ static struct error *run_to_system_call_stop(const struct hold *hold, pid_t thre
     }
 }
 
+static struct error *strayed_error(const struct hold *hold, const struct remote_call *call)
+{
+    return error_create("process %d did not make the %s call that memprof asked for; something "
+                        "has overwritten memprof's code in it",
+                        hold->process->pid, call->name);
+}
+
+/* Follows the thread into and out of one call, whose instruction must end at `end`. */
+static struct error *make_call(const struct hold *hold, pid_t thread,
+                               const struct remote_call *call, uint64_t end, int64_t *result)
+{
+    struct registers registers;
+    /* A SIGSTOP or the cgroup freezer can interrupt a call, which the kernel then repeats. */
+    do {
+        TRY(run_to_system_call_stop(hold, thread, &registers));
+        if (registers_pc(&registers) != end || !thread_is_entering_call(thread, &registers, call))
+            return strayed_error(hold, call);
+        TRY(run_to_system_call_stop(hold, thread, &registers));
+        if (registers_pc(&registers) != end)
+            return strayed_error(hold, call);
+    } while (registers_call_will_restart(&registers) && clock_monotonic() < hold->deadline);
+    *result = registers_call_result(&registers);
+    return registers_call_will_restart(&registers) ? lost_thread(hold, STOP_NOT_YET) : NULL;
+}
+
+static struct remote_call with_kept_result(struct remote_call call, int64_t kept)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(call.arguments); i++) {
+        if (call.kept_result_in >> i & 1)
+            call.arguments[i] = (uint64_t)kept;
+    }
+    return call;
+}
+
 static struct error *make_calls(const struct hold *hold, const struct routine *routine,
                                 uint64_t address, pid_t thread, struct error **first_failure)
 {
+    int64_t kept = 0;
     for (size_t i = 0; i < routine->count; i++) {
         if (routine->calls[i].needs_host)
             TRY(write_routine(hold, routine, address, i + 1));
-        TRY(run_to_system_call_stop(hold, thread));
-        TRY(run_to_system_call_stop(hold, thread));
-        struct registers registers;
-        if (!registers_get(thread, &registers))
-            return process_gone_error(hold->process);
-        int64_t result = registers_call_result(&registers);
+        struct remote_call call = with_kept_result(routine->calls[i], kept);
+        int64_t result = 0;
+        TRY(make_call(hold, thread, &call, address + routine_call_end(routine->calls, i), &result));
+        if (call.keeps_result)
+            kept = result;
         if (routine->on_result)
             routine->on_result(routine->context, i, result);
         if (result < 0 && result >= -LARGEST_ERRNO && !routine->calls[i].may_fail &&

@@ -1,6 +1,7 @@
 /*
  * Makes a held thread run system calls. They run as one routine that ends by restoring the thread,
- * so if memprof dies part way, the rest still runs and nothing leaks.
+ * so if memprof dies part way, the rest still runs and nothing leaks. The target can rewrite that
+ * code, so each stop is checked, and a thread that strays is let go with nothing written to it.
  */
 #pragma once
 

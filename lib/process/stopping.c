@@ -1,5 +1,6 @@
 #include "process/stopping.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <setjmp.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/fault.h"
+#include "process/memory.h"
 #include "process/permission.h"
 #include "process/tree.h"
 
@@ -23,6 +25,8 @@ static enum thread_stop poll_thread(pid_t thread, int *signal)
     *signal = 0;
     if (info.si_status >> 8 == PTRACE_EVENT_STOP)
         return STOP_INTERRUPT;
+    if (info.si_status >> 8 == PTRACE_EVENT_EXEC)
+        return STOP_EXEC;
     if (info.si_status == (SIGTRAP | 0x80))
         return STOP_SYSTEM_CALL;
     *signal = info.si_status;
@@ -62,7 +66,28 @@ struct error *hold_set_registers(const struct hold *hold, const struct held_thre
                                  const struct registers *registers)
 {
     fault_step();
-    return registers_set(thread->id, registers) ? NULL : process_gone_error(hold->process);
+    /*
+     * A thread that execs takes over the main thread's id. Should that happen after this check,
+     * the kernel refuses the write, because poll_thread() never consumes the exec event.
+     */
+    int signal;
+    if (poll_thread(thread->id, &signal) == STOP_EXEC || !registers_set(thread->id, registers))
+        return process_gone_error(hold->process);
+    return NULL;
+}
+
+/*
+ * Catches an exec from before the thread was seized. A process can keep its old memory alive and
+ * arrange for an equal auxiliary vector, but it cannot choose the new program's AT_RANDOM bytes.
+ */
+static bool runs_opened_program(const struct hold *hold, pid_t thread)
+{
+    uint64_t address = process_auxv(hold->process, AT_RANDOM);
+    long opened;
+    if (!process_peek(hold->process, address, &opened, sizeof(opened)))
+        return false;
+    errno = 0;
+    return ptrace(PTRACE_PEEKDATA, thread, address, NULL) == opened && !errno;
 }
 
 static sigjmp_buf seize_escape;
@@ -83,7 +108,8 @@ static int seize(pid_t thread)
         return ETIMEDOUT;
     }
     seizing = true;
-    long result = ptrace(PTRACE_SEIZE, thread, NULL, (long)PTRACE_O_TRACESYSGOOD);
+    long result =
+        ptrace(PTRACE_SEIZE, thread, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC));
     seizing = false;
     return result == 0 ? 0 : errno;
 }
@@ -143,6 +169,9 @@ static struct error *seize_new_threads(struct hold *hold, const GArray *ids, boo
         if (!refusal && process_has_thread(hold->process->proc_fd, thread.id))
             g_array_append_val(hold->threads, thread);
     }
+    /* A program that began before the seize is not even to be interrupted. */
+    if (*listed_new && !process_is_same_program(hold->process))
+        return process_gone_error(hold->process);
     return NULL;
 }
 
@@ -155,9 +184,13 @@ static struct error *await_stop(struct hold *hold, struct held_thread *thread)
         stop = hold_interrupt(hold, thread->id, signal);
     if (stop == STOP_NOT_YET)
         return cannot_stop(hold, thread->id);
+    if (stop == STOP_EXEC)
+        return process_gone_error(hold->process);
     thread->stopped =
         stop == STOP_INTERRUPT && registers_get(thread->id, &thread->registers) &&
         ptrace(PTRACE_GETSIGMASK, thread->id, sizeof(thread->blocked), &thread->blocked) == 0;
+    if (thread->stopped && !runs_opened_program(hold, thread->id))
+        return process_gone_error(hold->process);
     if (thread->stopped && registers_resume_endless_wait(&thread->registers))
         return hold_set_registers(hold, thread, &thread->registers);
     return NULL;
