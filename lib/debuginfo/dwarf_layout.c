@@ -40,12 +40,15 @@ static void answer_in_child(void *context, void *result)
 
 static struct error *answer_isolated(struct request *request)
 {
+    const int files[] = {request->fd, request->companion_fd};
     struct isolated_job job = {
         .run = answer_in_child,
         .context = request,
         .result_size = sizeof(struct reply) + request->count * sizeof(struct answer),
         .time_limit = TIME_LIMIT,
         .memory_limit = MEMORY_LIMIT,
+        .files = files,
+        .file_count = G_N_ELEMENTS(files),
     };
     g_autofree struct reply *reply = g_malloc0(job.result_size);
     SCOPED(error) failure = isolate_run(&job, reply);

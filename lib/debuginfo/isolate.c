@@ -9,10 +9,15 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
+#include "debuginfo/confine.h"
+
+#define EXIT_NOT_CONFINED 125
+#define KILL_DELAY SECONDS(1) /* so that the parent sees a timeout, and not a crash */
 
 enum outcome {
     ANSWERED,
@@ -37,16 +42,6 @@ static uint64_t address_space_in_use(void)
     return strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
 }
 
-/* Libraries print on their way down, and the user is to see only our error. */
-static void silence_output(int result_fd)
-{
-    int null_fd = open("/dev/null", O_WRONLY);
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fd != result_fd && dup2(null_fd, fd) < 0)
-            close(fd);
-    }
-}
-
 static bool send_result(int fd, const char *result, size_t size)
 {
     for (size_t sent = 0; sent < size;) {
@@ -59,18 +54,31 @@ static bool send_result(int fd, const char *result, size_t size)
     return true;
 }
 
+/* A parent without CAP_KILL cannot signal a child that has become another user. */
+static bool schedule_own_death(uint64_t delay)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    struct itimerspec when = {
+        .it_value = {(time_t)(delay / SECONDS(1)), (long)(delay % SECONDS(1))}};
+    timer_t timer;
+    return timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
+           timer_settime(timer, 0, &when, NULL) == 0;
+}
+
 static _Noreturn void run_child(const struct isolated_job *job, pid_t parent, int result_fd,
                                 void *result)
 {
-    /* Only the parent enforces the time limit, so the child must not outlive it. */
+    if (ISOLATE_LIMITS_MEMORY)
+        lower_limit(RLIMIT_AS, address_space_in_use() + job->memory_limit);
+    confine_descriptors(job->files, job->file_count, result_fd);
+    if (!confine_privileges())
+        _exit(EXIT_NOT_CONFINED);
+    /* Only now, since a change of user clears this setting. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
-    /* A crash is expected here, and is not to leave a core file or a crash report. */
-    prctl(PR_SET_DUMPABLE, 0);
-    if (ISOLATE_LIMITS_MEMORY)
-        lower_limit(RLIMIT_AS, address_space_in_use() + job->memory_limit);
-    silence_output(result_fd);
+    if (!schedule_own_death(job->time_limit + KILL_DELAY) || !confine_system_calls(result_fd))
+        _exit(EXIT_NOT_CONFINED);
 
     job->run(job->context, result);
     _exit(send_result(result_fd, result, job->result_size) ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -118,5 +126,8 @@ struct error *isolate_run(const struct isolated_job *job, void *result)
         return error_create("took too long");
     if (outcome == DIED && WIFSIGNALED(status))
         return error_create("crashed (%s)", strsignal(WTERMSIG(status)));
+    if (outcome == DIED && WEXITSTATUS(status) == EXIT_NOT_CONFINED)
+        return error_create("could not be sandboxed; allow memprof the seccomp, prctl, capset and "
+                            "timer_create system calls");
     return outcome == DIED ? error_create("crashed") : NULL;
 }

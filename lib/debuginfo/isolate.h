@@ -1,4 +1,7 @@
-/* Runs code that may crash, loop or eat memory on bad input in a child process. */
+/*
+ * Runs code that bad input may crash, hang or take over in a child process. The child can compute,
+ * allocate and read the files that it is given, and nothing else: see confine.h.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -22,6 +25,8 @@ struct isolated_job {
     size_t result_size;
     uint64_t time_limit;
     uint64_t memory_limit; /* bytes of address space beyond what the caller has */
+    const int *files;      /* the descriptors that stay open; a -1 among them is ignored */
+    size_t file_count;
 };
 
 /*

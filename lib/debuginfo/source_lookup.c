@@ -259,11 +259,14 @@ static void forget_frames(GArray *places, guint blank_frames)
 
 static struct error *answer_isolated(struct request *request)
 {
+    const int files[] = {request->dwarf_fd, request->companion_fd};
     struct isolated_job job = {.run = answer_in_child,
                                .context = request,
                                .result_size = REPLY_BYTES(request->places->len),
                                .time_limit = TIME_LIMIT,
-                               .memory_limit = MEMORY_LIMIT};
+                               .memory_limit = MEMORY_LIMIT,
+                               .files = files,
+                               .file_count = G_N_ELEMENTS(files)};
     g_autofree uint8_t *reply = g_malloc0(job.result_size);
     forget_frames(request->places, 0);
     SCOPED(error) failure = isolate_run(&job, reply);
