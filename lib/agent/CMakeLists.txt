@@ -7,7 +7,7 @@ memprof_blob(agent SOURCES
   native/blocks.c native/c_frames.c native/mixed_stack.c native/module_headers.c native/modules.c
   native/sampling.c unwind/rule.c unwind/step.c
   tracers/conversations.c tracers/descriptors.c tracers/http.c tracers/io.c tracers/libmemcached.c
-  tracers/memcache_binary.c tracers/memcache_text.c tracers/mysql.c tracers/postgres.c
+  tracers/memcache_binary.c tracers/memcache_text.c tracers/mysql.c tracers/path_text.c tracers/postgres.c
   tracers/redis.c tracers/requests.c tracers/sql.c tracers/sql_text.c tracers/sqlite.c tracers/stdio.c tracers/text.c
   ${PROJECT_SOURCE_DIR}/arch/x86_64/agent_imports.S
   LINK_OPTIONS -Wl,--eh-frame-hdr

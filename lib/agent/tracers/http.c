@@ -1,11 +1,10 @@
 /* Finds where each HTTP/1 request starts and ends, and which endpoint it is for. */
 #include "agent/tracers/conversations.h"
+#include "agent/tracers/path_text.h"
 #include "agent/tracers/requests.h"
 
 #define LONGEST_METHOD 12
 #define LONGEST_ENDPOINT 200
-#define SHORTEST_TOKEN 16
-#define DIGITS_IN_TOKEN 3
 #define LINE_END_SIZE 2
 
 enum {
@@ -25,20 +24,6 @@ bool http_recognise(struct label bytes)
     return at > 0 && at <= LONGEST_METHOD &&
            (!rest.length ||
             (rest.bytes[0] == ' ' && (rest.length == 1 || is_one_of(rest.bytes[1], "/*h"))));
-}
-
-/* A number, a number with a title after it, a UUID, a digest or a token. */
-static bool is_id(struct label stem)
-{
-    uint32_t digits = 0;
-    uint32_t leading = 0;
-    for (uint32_t i = 0; i < stem.length; i++) {
-        digits += is_digit(stem.bytes[i]);
-        leading += digits == i + 1;
-    }
-    if (leading && (leading == stem.length || stem.bytes[leading] == '-'))
-        return true;
-    return stem.length >= SHORTEST_TOKEN && digits >= DIGITS_IN_TOKEN;
 }
 
 static struct label take_until(struct label *rest, const char *ends)
@@ -61,7 +46,7 @@ static void put(struct endpoint *endpoint, struct label part)
         endpoint->bytes[endpoint->length++] = part.bytes[i];
 }
 
-static uint32_t tally_of_endpoint(struct label method, struct label target)
+static uint32_t tally_of_endpoint(struct label method, struct label target, bool is_cut)
 {
     struct endpoint endpoint;
     endpoint.length = 0;
@@ -74,12 +59,9 @@ static uint32_t tally_of_endpoint(struct label method, struct label target)
         path = label_from(path, LABEL("//").length);
         take_until(&path, "/");
     }
-    while (path.length) {
-        struct label stem = take_until(&path, "/.");
-        put(&endpoint, is_id(stem) ? LABEL(":id") : stem);
-        put(&endpoint, (struct label){path.bytes, path.length > 0});
-        path = label_from(path, 1);
-    }
+    endpoint.length +=
+        path_normalise(path, is_cut && !target.length, endpoint.bytes + endpoint.length,
+                       LONGEST_ENDPOINT - endpoint.length);
     return tally_named(TALLIES_ENDPOINTS, (struct label){endpoint.bytes, endpoint.length});
 }
 
@@ -91,7 +73,7 @@ static bool on_request_line(const struct turn *turn)
     bool was_cut = turn->line.length >= LINE_SIZE - 1;
     if (!http_recognise(turn->line) || !(was_cut || label_starts_with(rest, " http/1.")))
         return false;
-    uint32_t tally = tally_of_endpoint(method, target);
+    uint32_t tally = tally_of_endpoint(method, target, was_cut && !rest.length);
     conversation_await(turn, (struct awaited){.tally = tally});
     requests_on_request(tally, turn->transfer->fd);
     turn->stream->state = IN_HEADERS;

@@ -4,7 +4,7 @@ memprof_library(agent_parsers
   ${agent}/tables.c ${agent}/tracers/conversations.c ${agent}/tracers/http.c
   ${agent}/tracers/memcache_binary.c ${agent}/tracers/memcache_text.c ${agent}/tracers/redis.c
   ${agent}/tracers/requests.c ${agent}/tracers/sql_text.c ${agent}/tracers/tallies.c
-  ${agent}/tracers/text.c)
+  ${agent}/tracers/path_text.c ${agent}/tracers/text.c)
 target_include_directories(agent_parsers PUBLIC ${PROJECT_SOURCE_DIR}/arch/x86_64)
 target_compile_options(agent_parsers PRIVATE -fno-strict-aliasing)
 

@@ -91,6 +91,19 @@ class RequestsTest < IntegrationTestCase
     assert_equal paths.values.map { "GET #{_1}" }.sort, endpoints.keys.sort
   end
 
+  def test_tokens_are_not_kept_however_they_arrive
+    start_puma(1)
+    trace('requests')
+    random = Random.new(1)
+    base58 = [*'1'..'9', *'A'..'Z', *'a'..'z'] - %w[I O l]
+    tokens = Array.new(100) { Array.new(24) { base58.sample(random: random) }.join }
+    tokens.each { exchange("GET /reset/#{_1}.json HTTP/1.0\r\n\r\n") }
+    tokens.first(23).each.with_index(1) { |token, at| exchange("GET /split/#{token[...at]}", "#{token[at..]} HTTP/1.0\r\n\r\n") }
+    # The tracer keeps 400 bytes of a line, which end three characters into the token.
+    exchange("GET /#{'1' * 391}/#{tokens.first} HTTP/1.0\r\n\r\n")
+    assert_equal({ 'GET /reset/:id.json' => 100, 'GET /split/:id' => 23, 'GET /:id/:id' => 1 }, each_of(endpoints, 'calls'))
+  end
+
   def test_time_and_gc_time
     start_puma(2)
     trace('requests,gc')
