@@ -262,14 +262,16 @@ void glibc_read_mapped_blocks(const struct malloc_search *search)
     struct malloc_arena blocks = {.name = g_intern_static_string("large blocks")};
     struct region_use use = {KIND_MALLOC, blocks.name, search->usage->arenas->len + 1};
     SCOPED(page_map) pages = page_map_open(search->process);
+    uint64_t limit = 0;
     for (guint i = 0; i < search->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(search->maps, struct mapping, i);
         if (!mapping_is_searchable(mapping))
             continue;
-        uint64_t limit = end_of_anonymous_run(search->maps, i);
+        /* Once for each run, which can have thousands of mappings. */
+        if (mapping->end > limit)
+            limit = end_of_anonymous_run(search->maps, i);
         for (uint64_t at = mapping->start; at < mapping->end; at += PAGE_BYTES) {
-            if (page_map_state(pages, at) == PAGE_ABSENT ||
-                claims_next_free(search->claims, at) != at)
+            if (page_map_state(pages, at) == PAGE_ABSENT || claims_include(search->claims, at))
                 continue;
             uint64_t size = mapped_block_at(search->process, at, limit);
             blocks.held += size - claim(search, at, at + size, use);

@@ -56,11 +56,16 @@ void claims_add(struct claims *claims, uint64_t start, uint64_t end, struct regi
     }
 }
 
-uint64_t claims_next_free(const struct claims *claims, uint64_t start)
+bool claims_include(const struct claims *claims, uint64_t address)
 {
-    for (uint64_t until = UINT64_MAX; first_piece(claims, start, &until); until = UINT64_MAX)
+    return first_piece(claims, address, &(uint64_t){UINT64_MAX}) != NULL;
+}
+
+uint64_t claims_next_free(const struct claims *claims, uint64_t start, uint64_t end)
+{
+    for (uint64_t until = end; start < end && first_piece(claims, start, &until); until = end)
         start = until;
-    return start;
+    return MIN(start, end);
 }
 
 uint64_t claims_bytes_of(const struct claims *claims, uint64_t start, uint64_t end,

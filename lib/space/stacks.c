@@ -87,7 +87,7 @@ void stacks_claim_spare(const GArray *maps, struct claims *claims)
         const struct mapping *stack = &g_array_index(maps, struct mapping, i);
         uint64_t size = stack->end - stack->start;
         if (!is_guard_of(stack - 1, stack) || size < SMALLEST_STACK ||
-            claims_next_free(claims, stack[-1].start) != stack[-1].start)
+            claims_include(claims, stack[-1].start))
             continue;
         /* Those of a pool are of one size, and the kernel may have merged the last with more. */
         bool is_followed =

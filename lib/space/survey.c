@@ -109,7 +109,7 @@ static void claim_jit_code(const struct survey *survey)
     uint64_t reserved_until = 0;
     for (guint i = 0; i < maps->len; i++) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
-        bool is_free = claims_next_free(survey->claims, mapping->start) == mapping->start;
+        bool is_free = !claims_include(survey->claims, mapping->start);
         bool is_reserve = mapping->start == reserved_until && !mapping->inode &&
                           !mapping->readable && mapping->end - mapping->start > (1U << 20);
         if (!is_free ||
@@ -150,10 +150,11 @@ static void claim_transient_heap(const struct survey *survey)
     SCOPED(page_map) pages = page_map_open(space->process);
     for (guint i = 0; i < space->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(space->maps, struct mapping, i);
-        for (uint64_t at = claims_next_free(survey->claims, mapping->start);
-             mapping_is_searchable(mapping) && at < mapping->end &&
+        if (!mapping_is_searchable(mapping))
+            continue;
+        for (uint64_t at = claims_next_free(survey->claims, mapping->start, mapping->end);
              mapping->end - at >= TRANSIENT_HEAP_SIZE;
-             at = claims_next_free(survey->claims, at + PAGE_BYTES)) {
+             at = claims_next_free(survey->claims, at + PAGE_BYTES, mapping->end)) {
             if (page_map_state(pages, at) != PAGE_ABSENT && is_transient_heap(space->process, at)) {
                 claims_add(survey->claims, at, at + TRANSIENT_HEAP_SIZE,
                            named_use(KIND_OTHER, TRANSIENT_HEAP));

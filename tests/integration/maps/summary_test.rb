@@ -23,6 +23,14 @@ class MapsSummaryTest < IntegrationTestCase
     assert_includes memprof!('maps', target.pid).err, "Next: `memprof attach #{target.pid} --native`"
   end
 
+  # It needs about a second. A step that is quadratic in the Fibers needs a minute.
+  def test_many_fibers_take_linear_time
+    target = start_driver
+    target.ask('$fibers = Array.new(16_000) { Fiber.new { Fiber.yield }.tap(&:resume) }; nil')
+    result = json('maps', target.pid, '--regions', through: %w[timeout 20])
+    assert_operator result['regions'].count { _1['kind'] == 'stack' }, :>=, 16_000
+  end
+
   on_rubies :it_adds_up_and_counts_the_heap, Rubies::EACH_BUILD do |ruby|
     target = start_driver(ruby)
     # The holes leave room for what answering allocates, which could otherwise add a page after GC.stat.

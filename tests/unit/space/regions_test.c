@@ -24,8 +24,11 @@ START_TEST(the_first_claim_stands)
     claims_add(claims, 70, 60, (struct region_use){.kind = KIND_MALLOC});
     ck_assert_uint_eq(claims_bytes_of(claims, 0, 100, KIND_RUBY_HEAP), 10);
     ck_assert_uint_eq(claims_bytes_of(claims, 15, 100, KIND_MALLOC), 25);
-    ck_assert_uint_eq(claims_next_free(claims, 9), 9);
-    ck_assert_uint_eq(claims_next_free(claims, 10), 50);
+    ck_assert_uint_eq(claims_next_free(claims, 9, 100), 9);
+    ck_assert_uint_eq(claims_next_free(claims, 10, 100), 50);
+    ck_assert_uint_eq(claims_next_free(claims, 10, 25), 25);
+    ck_assert(!claims_include(claims, 9) && claims_include(claims, 10));
+    ck_assert(claims_include(claims, 49) && !claims_include(claims, 50));
 }
 END_TEST
 
