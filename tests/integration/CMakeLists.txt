@@ -12,7 +12,7 @@ foreach(test ${tests})
   string(REPLACE "/" "." name ${name})
   add_test(NAME integration.${name} COMMAND /usr/bin/ruby ${CMAKE_CURRENT_SOURCE_DIR}/${test})
   set_tests_properties(integration.${name} PROPERTIES
-    TIMEOUT 600 LABELS integration ENVIRONMENT "${environment}")
+    TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS integration ENVIRONMENT "${environment}")
   # The longest start first, so that none runs alone at the end.
   if(name MATCHES "^faults\\.(memprof_killed|snapshot|unusual_vm)$")
     set_tests_properties(integration.${name} PROPERTIES COST 100)

@@ -1,15 +1,16 @@
 require 'digest'
 require 'fileutils'
 require 'json'
-require 'minitest/autorun'
 require 'open3'
 require 'timeout'
 require 'tmpdir'
 require_relative 'rubies'
+require_relative 'skips'
 require_relative 'target'
 
 # A fresh machine has no locale, and what the tests read is UTF-8 all the same.
 Encoding.default_external = Encoding::UTF_8
+ARGV.push('--name', "/_on_#{Rubies::NEWEST_NAME}/") if ENV['MEMPROF_NEWEST_ONLY']
 
 # Gives each test a folder and a state folder of its own, and ends what it started.
 class IntegrationTestCase < Minitest::Test
@@ -21,6 +22,7 @@ class IntegrationTestCase < Minitest::Test
 
   # Defines the test once for each Ruby, which the block receives.
   def self.on_rubies(name, rubies = Rubies::ALL, &body)
+    define_method("test_#{name}") { skip Skips::NO_RUBY } if rubies.empty?
     rubies.each { |ruby| define_method("test_#{name}_on_#{ruby.name}") { instance_exec(ruby, &body) } }
   end
 

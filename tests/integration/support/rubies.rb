@@ -7,6 +7,7 @@ module Rubies
 
   DEBIAN = Ruby.new('debian', ['/usr/bin/ruby'], RUBY_VERSION.split('.').then { _1[0].to_i * 100 + _1[1].to_i })
   CONDA = %w[2.3 2.5 2.6 2.7 3.1 3.2 3.3 3.4 4.0].freeze
+  NEWEST_NAME = "conda-#{CONDA.last}".freeze
   WITH_YJIT = %w[3.1 3.3 3.4 4.0].freeze
 
   def self.installed(name)
