@@ -100,7 +100,8 @@ class RootsTest < IntegrationTestCase
   def test_leaks_warns_when_the_tables_were_full
     target = start_holding
     leaks = leaks_during(target.pid, '--max-memory', '8M') do
-      target.ask('60_000.times { |line| kept(eval("Holder.new", nil, "view.erb", line + 1)) }')
+      # The names of these files alone take more than that.
+      target.ask('40_000.times { |number| kept(eval("Holder.new", nil, number.to_s.ljust(250, "x"))) }')
     end
     assert_includes leaks['growing'][0]['sites'].map { _1['file'] }, '(unattributed)'
     assert_match(/tables were full.*--max-memory/, leaks['warnings'].join)
