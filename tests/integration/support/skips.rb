@@ -11,6 +11,7 @@ module Skips
   ALLOWED = [
     Allowed.new(%r{\Arubies/ruby18_(counting|heap|tracers)_test\.rb }, !ENV['MEMPROF_RUBY18'],
                 'neither Debian nor conda-forge has Ruby 1.8.7'),
+    Allowed.new(/ BuildsTest#test_a_refusal: /, true, 'only scripts/test-builds compiles the Rubies that are refused'),
     Allowed.new(/: (#{NO_RUBY}|set MEMPROF_REDMINE=1 .*|scripts\/test --matrix installs .*)\z/, !ENV['MEMPROF_RUBIES'],
                 'CI runs it with --matrix')
   ].freeze
