@@ -1,6 +1,5 @@
 #include "output.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "messages.h"
@@ -46,11 +45,8 @@ struct error *output_open(const struct invocation *invocation, enum report_forma
         enlarge_buffer(stdout);
         return NULL;
     }
-    SCOPED_FD fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0600);
-    output->file = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!output->file)
-        return error_from_errno("cannot write %s", output->path);
-    fd_steal(&fd);
+    TRY(draft_create(output->path, DRAFT_OUTPUT, &output->draft));
+    output->file = draft_stream(output->draft);
     enlarge_buffer(output->file);
     return NULL;
 }
@@ -60,10 +56,8 @@ struct error *output_close(struct output *output, struct error *error)
     progress_clear();
     if (!output->path)
         return error ? error : flush_output();
-    bool written = !ferror(output->file);
-    if ((fclose(output->file) != 0 || !written) && !error)
-        return error_from_errno("cannot write %s", output->path);
-    return error;
+    SCOPED(draft) draft = g_steal_pointer(&output->draft);
+    return error ? error : draft_commit(draft);
 }
 
 bool output_is_file(const struct output *output)

@@ -3,19 +3,21 @@
 
 #include <stdio.h>
 
+#include "base/draft.h"
 #include "command.h"
 #include "report/report.h"
 
 struct output {
     FILE *file;
     const char *path; /* NULL for the standard output */
+    struct draft *draft;
 };
 
 /* Refuses to overwrite a saved profile, or to fill a terminal with a format that is not to be read.
  */
 MUST_CHECK struct error *output_check(const struct invocation *invocation,
                                       enum report_format format);
-/* Checks the same, and empties the file. Call it only once there is something to write. */
+/* Checks the same. An earlier file stands until output_close() succeeds. */
 MUST_CHECK struct error *output_open(const struct invocation *invocation, enum report_format format,
                                      struct output *output);
 /* Takes the writer's error, if any, and returns that or a failure to write. */

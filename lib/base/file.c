@@ -2,11 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
-#include "base/scope.h"
+#include "base/draft.h"
+
+/* The timer that watches memprof's memory cannot interrupt a system call that fills pages. */
+#define MAX_TRANSFER ((size_t)1 << 20)
 
 struct error *file_read_up_to(int fd, uint64_t wanted, GString *contents)
 {
@@ -45,8 +49,9 @@ static bool transfer(int fd, uint64_t offset, char *into, const char *from, size
 {
     for (size_t done = 0; done < size;) {
         off_t position = (off_t)(offset + done);
-        ssize_t length = into ? pread(fd, into + done, size - done, position)
-                              : pwrite(fd, from + done, size - done, position);
+        size_t part = MIN(size - done, MAX_TRANSFER);
+        ssize_t length =
+            into ? pread(fd, into + done, part, position) : pwrite(fd, from + done, part, position);
         if (length == 0)
             errno = ESRCH;
         if (length > 0)
@@ -67,42 +72,30 @@ bool file_pwrite(int fd, uint64_t offset, const void *buffer, size_t size)
     return transfer(fd, offset, NULL, buffer, size);
 }
 
-static struct error *create_beside(const char *path, char **temporary, int *fd)
+uint64_t file_bytes_in_memory(int fd)
 {
-    /* A rename would put a plain file in place of /dev/null or of a link. */
+    struct statfs filesystem;
     struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return error_create("cannot write %s: it exists and is not a regular file", path);
-    *temporary = g_strdup_printf("%s.tmp-XXXXXX", path);
-    *fd = mkostemp(*temporary, O_CLOEXEC);
-    return *fd < 0 ? error_from_errno("cannot write %s", path) : NULL;
+    bool is_memory = fd >= 0 && fstatfs(fd, &filesystem) == 0 &&
+                     (filesystem.f_type == TMPFS_MAGIC || filesystem.f_type == RAMFS_MAGIC);
+    return is_memory && fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
 struct error *file_replace_with(const char *path, void (*write)(FILE *out, void *context),
                                 void *context)
 {
-    g_autofree char *temporary = NULL;
-    SCOPED_FD fd = -1;
-    TRY(create_beside(path, &temporary, &fd));
-    FILE *out = fdopen(fd, "w");
-    if (out)
-        write(out, context);
-    struct error *error = NULL;
-    if (!out || fflush(out) != 0 || ferror(out) || fdatasync(fd) != 0 ||
-        rename(temporary, path) != 0) {
-        error = error_from_errno("cannot write %s", path);
-        unlink(temporary);
-    }
-    if (out) {
-        fd_steal(&fd);
-        (void)fclose(out);
-    }
-    return error;
+    SCOPED(draft) draft = NULL;
+    TRY(draft_create(path, DRAFT_PRIVATE, &draft));
+    write(draft_stream(draft), context);
+    return draft_commit(draft);
 }
 
 static void write_bytes(FILE *out, void *bytes)
 {
-    (void)!fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), out);
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    for (size_t done = 0; done < size && !ferror(out); done += MAX_TRANSFER)
+        (void)!fwrite(data + done, 1, MIN(size - done, MAX_TRANSFER), out);
 }
 
 struct error *file_replace(const char *path, const void *data, size_t size)
@@ -113,9 +106,6 @@ struct error *file_replace(const char *path, const void *data, size_t size)
 
 struct error *file_check_replaceable(const char *path)
 {
-    g_autofree char *temporary = NULL;
-    SCOPED_FD fd = -1;
-    TRY(create_beside(path, &temporary, &fd));
-    unlink(temporary);
-    return NULL;
+    SCOPED(draft) draft = NULL;
+    return draft_create(path, DRAFT_PRIVATE, &draft);
 }

@@ -17,6 +17,9 @@ MUST_CHECK struct error *file_read(int dir_fd, const char *path, char **data, si
 MUST_CHECK bool file_pread(int fd, uint64_t offset, void *buffer, size_t size);
 MUST_CHECK bool file_pwrite(int fd, uint64_t offset, const void *buffer, size_t size);
 
+/* The size of a file on tmpfs, whose pages are memory that cannot be dropped; 0 for any other. */
+uint64_t file_bytes_in_memory(int fd);
+
 /* Replaces `path` atomically with a file of mode 0600. On failure the old file stands. */
 MUST_CHECK struct error *file_replace(const char *path, const void *data, size_t size);
 /* The same, with what `write` puts in the stream. */
