@@ -1,9 +1,17 @@
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 
 #include "command.h"
+#include "process/room_watch.h"
 #include "recording/keeper.h"
 #include "recording/keeper_control.h"
+
+/* The recording goes on in the target, and `report` says that the keeper is gone. */
+static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)
+{
+    _exit(EXIT_FAILURE);
+}
 
 static struct error *keep(struct invocation *invocation)
 {
@@ -12,6 +20,7 @@ static struct error *keep(struct invocation *invocation)
     fcntl(KEEPER_SHARED_FD, F_SETFD, FD_CLOEXEC);
     closefrom(KEEPER_SHARED_FD + 1);
     prctl(PR_SET_NAME, "memprof-keeper");
+    TRY(room_watch_start(WATCH_WHILE_WORKING, give_up));
 
     /* It must not keep a filesystem busy, so it leaves the folder that a relative path is from. */
     g_autofree char *folder = store_folder();

@@ -7,6 +7,7 @@
 #include "base/scope.h"
 #include "messages.h"
 #include "options.h"
+#include "own_room.h"
 
 static void print_overview(FILE *out)
 {
@@ -46,6 +47,12 @@ static void say_error(const struct error *error)
         say("memprof: %s", error->message);
 }
 
+static struct error *run_within_room(const struct command *command, struct invocation *invocation)
+{
+    TRY(own_room_enter(command));
+    return command->run(invocation);
+}
+
 static int run(const struct command *command, int count, char **arguments)
 {
     /*
@@ -60,7 +67,7 @@ static int run(const struct command *command, int count, char **arguments)
     if (!error && option_text(&invocation, "help"))
         print_help(command);
     else if (!error)
-        error = command->run(&invocation);
+        error = run_within_room(command, &invocation);
     g_hash_table_unref(invocation.options);
     if (!error)
         return invocation.exit_status;

@@ -1,15 +1,19 @@
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "attach_options.h"
 #include "base/file.h"
-#include "base/signals.h"
 #include "messages.h"
 #include "process/hold.h"
+#include "process/room_watch.h"
 #include "process/startup.h"
 #include "recording/keeper_control.h"
 #include "recording/reading.h"
+
+/* What finding the allocators takes. DWARF is read by a child, which has its own bound. */
+#define ANALYSIS_BYTES MEBIBYTES(8)
 
 enum {
     EXIT_CANNOT_RUN = 126,
@@ -39,6 +43,19 @@ static void end_previous_recording(struct run *run)
         error_destroy(store_save(previous));
 }
 
+/*
+ * `run` cannot give up as other commands do, nor offer itself to the OOM killer: whoever started it
+ * would take that for the end of the program. So it looks before it starts on the analysis.
+ */
+static struct error *check_room(void)
+{
+    struct room room = process_room(NULL);
+    if (room.bytes < ANALYSIS_BYTES + room_reserve(&room))
+        return error_create("only %" PRIu64 " MiB of memory is free %s; raise the limit",
+                            room.bytes >> 20, room.where);
+    return room_check_tasks(NULL, 1, SPARE_TASKS, "a recording");
+}
+
 static struct error *record_if_ruby(struct run *run)
 {
     SCOPED(process) process = NULL;
@@ -47,6 +64,7 @@ static struct error *record_if_ruby(struct run *run)
     process->stopped_by_caller = true;
     TRY(plan_create(process, &plan));
     end_previous_recording(run);
+    TRY(check_room());
     TRY(recording_attach_planned(plan, &run->request, &run->record));
     run->request.options.deadline = run->record->options.deadline;
     return NULL;
@@ -132,7 +150,11 @@ static struct error *run_program(struct invocation *invocation)
     if (run.request.output)
         TRY(file_check_replaceable(run.request.output));
 
-    sigset_t inherited = signals_block_all();
+    /* Every signal is the program's, even the one that other commands keep for their timer. */
+    sigset_t all;
+    sigset_t inherited;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &inherited);
     struct error *error = startup_begin(invocation->operands, &inherited, &run.startup);
     if (error) {
         if (error->errnum)
@@ -140,6 +162,8 @@ static struct error *run_program(struct invocation *invocation)
         return error;
     }
 
+    /* Only now, so that the program inherits no limit and no OOM score. */
+    room_bound_children();
     int status = supervise(&run);
     say_outcome(&run, invocation->operands[0]);
     if (run.record)

@@ -1,7 +1,10 @@
+#include <termios.h>
+
 #include "attach_options.h"
 #include "base/clock.h"
 #include "messages.h"
 #include "options.h"
+#include "own_room.h"
 #include "top/draw.h"
 #include "top/screen.h"
 
@@ -57,6 +60,17 @@ static struct error *refuse_recording_options(const struct invocation *invocatio
     return NULL;
 }
 
+static struct termios terminal_before;
+
+/* In a signal handler, where curses cannot be called. */
+static void restore_terminal(void)
+{
+    /* Plain text, the usual keypad, a visible cursor, and the main screen. */
+    static const char reset[] = "\033[m\033[?1l\033>\033[?25h\033[?1049l";
+    (void)!write(STDOUT_FILENO, reset, sizeof(reset) - 1);
+    tcsetattr(STDIN_FILENO, TCSANOW, &terminal_before);
+}
+
 static void watch(struct feed *feed, struct view *view)
 {
     for (;;) {
@@ -110,9 +124,12 @@ static struct error *top(struct invocation *invocation)
     SCOPED(feed) feed = NULL;
     TRY(feed_create(borrowed, settings.interval, &feed));
     SCOPED(view) view = view_create(feed, settings.by, settings.order);
+    tcgetattr(STDIN_FILENO, &terminal_before);
     TRY(screen_open());
+    own_room_on_give_up(restore_terminal);
     watch(feed, view);
     screen_close();
+    own_room_on_give_up(NULL);
 
     /* Detaching comes first, since printing can block. */
     enum feed_state state = feed_current_state(feed);

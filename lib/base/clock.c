@@ -1,5 +1,6 @@
 #include "base/clock.h"
 
+#include <errno.h>
 #include <time.h>
 
 static uint64_t clock_read(clockid_t clock)
@@ -31,6 +32,8 @@ uint64_t clock_cpu_used(void)
 
 void clock_sleep(uint64_t duration)
 {
-    struct timespec length = {(time_t)(duration / SECONDS(1)), (long)(duration % SECONDS(1))};
-    nanosleep(&length, NULL);
+    uint64_t end = clock_monotonic() + duration;
+    struct timespec until = {(time_t)(end / SECONDS(1)), (long)(end % SECONDS(1))};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+        continue;
 }

@@ -10,4 +10,5 @@ uint64_t clock_monotonic(void);
 uint64_t clock_unix(void);
 uint64_t clock_since_boot(void);
 uint64_t clock_cpu_used(void);
+/* A signal does not cut it short. */
 void clock_sleep(uint64_t duration);

@@ -1,6 +1,7 @@
 #include "process/room.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/capability.h>
 #include <string.h>
 
@@ -259,6 +260,24 @@ struct room process_room(const struct process *process)
     return room_meter_read(meter);
 }
 
+uint64_t room_reserve(const struct room *room)
+{
+    return CLAMP(room->limit / 32, MEBIBYTES(8), MEBIBYTES(64));
+}
+
+struct error *room_check_tasks(const struct process *process, unsigned needed, unsigned spare,
+                               const char *purpose)
+{
+    struct room room = process_room(process);
+    if (room.tasks >= (uint64_t)needed + spare)
+        return NULL;
+    g_autofree char *whose =
+        process ? g_strdup_printf("process %d", process->pid) : g_strdup("memprof");
+    return error_create("too few tasks for %s: %s can start %" PRIu64 " more under %s, and "
+                        "memprof needs %u and leaves %u for the application. Raise that limit",
+                        purpose, whose, room.tasks, room.task_limit, needed, spare);
+}
+
 bool overcommit_is_strict(void)
 {
     SCOPED_FD fd = open("/proc/sys/vm/overcommit_memory", O_RDONLY | O_CLOEXEC);
@@ -267,7 +286,7 @@ bool overcommit_is_strict(void)
 
 void process_offer_to_oom_killer(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/oom_score_adj", pid);
+    g_autofree char *path = process_path(pid, "oom_score_adj");
     SCOPED_FD fd = open(path, O_WRONLY | O_CLOEXEC);
     (void)!write(fd, "1000", 4);
 }

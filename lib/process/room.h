@@ -20,9 +20,19 @@ struct room {
 /* A NULL process is memprof itself. */
 struct room process_room(const struct process *process);
 
+/* What memprof leaves free for the target to grow into while memprof gives up. */
+uint64_t room_reserve(const struct room *room);
+
+/* The tasks that memprof leaves for the target's own threads and children. */
+#define SPARE_TASKS 4
+/* Fails unless `needed` more tasks would leave `spare`. `purpose` is such as "a snapshot". */
+MUST_CHECK struct error *room_check_tasks(const struct process *process, unsigned needed,
+                                          unsigned spare, const char *purpose);
+
 /*
- * The same for polling. It keeps the files open and does not need the process afterwards. A reading
- * allocates nothing and sees changed limits, but counts tasks for RLIMIT_NPROC as at the start.
+ * process_room() for polling. It keeps the files open and does not need the process afterwards. A
+ * reading allocates nothing and sees changed limits, but counts tasks for RLIMIT_NPROC as at the
+ * start.
  */
 struct room_meter;
 struct room_meter *room_meter_create(const struct process *process);
@@ -32,5 +42,5 @@ DEFINE_SCOPED(room_meter)
 
 /* Whether the kernel refuses to promise more memory than it has (vm.overcommit_memory is 2). */
 bool overcommit_is_strict(void);
-/* Should memory run out, the kernel kills this process first. Its children inherit that. */
+/* Should memory run out, the kernel kills this process first. Takes PID_SELF too. */
 void process_offer_to_oom_killer(pid_t pid);

@@ -7,10 +7,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+char *process_path(pid_t pid, const char *name)
+{
+    return pid == PID_SELF ? g_strconcat("/proc/self/", name, NULL)
+                           : g_strdup_printf("/proc/%d/%s", pid, name);
+}
+
 char *process_file(pid_t pid, const char *name)
 {
-    g_autofree char *path = pid == PID_SELF ? g_strconcat("/proc/self/", name, NULL)
-                                            : g_strdup_printf("/proc/%d/%s", pid, name);
+    g_autofree char *path = process_path(pid, name);
     char *contents = NULL;
     return succeeded(file_read(AT_FDCWD, path, &contents, NULL)) ? contents : NULL;
 }

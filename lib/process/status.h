@@ -15,9 +15,10 @@ struct process_status {
 /* False if there is no such process, or only its zombie. */
 bool process_status(pid_t pid, struct process_status *status);
 bool process_exists(pid_t pid, uint64_t started);
-/* For process_file(). /proc may be that of another pid namespace, where getpid() means nothing. */
+/* memprof itself. /proc may be that of another pid namespace, where getpid() means nothing. */
 #define PID_SELF ((pid_t)INT32_MIN)
-/* A file of /proc/PID, or NULL. The caller frees it. */
+/* The path of a file of /proc/PID, and its contents or NULL. The caller frees them. */
+char *process_path(pid_t pid, const char *name);
 char *process_file(pid_t pid, const char *name);
 /* The text after "NAME:" in a status file, or "" if there is no such line. */
 const char *status_field(const char *status, const char *name);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/signals.h"
+#include "process/room_watch.h"
 #include "recording/attach_when_ready.h"
 #include "recording/children.h"
 #include "recording/detach.h"
@@ -84,6 +85,12 @@ static bool keep_only_descriptor(int fd)
            dup2(nothing, STDERR_FILENO) >= 0;
 }
 
+/* What is left of the recording is then for `memprof detach` to end. */
+static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)
+{
+    _exit(EXIT_FAILURE);
+}
+
 /* A byte says that the command has begun to dispose of the recording, and the end that it died. */
 static void watch(struct borrowed *borrowed, int fd)
 {
@@ -94,6 +101,7 @@ static void watch(struct borrowed *borrowed, int fd)
     bool dispose = false;
     for (char byte; read(WATCHDOG_FD, &byte, 1) > 0;)
         dispose = true;
+    error_destroy(room_watch_start(WATCH_ALWAYS, give_up));
     error_destroy(end_recording(borrowed, dispose || is_disposable(borrowed), NULL));
 }
 

@@ -25,7 +25,8 @@ struct error *copy_ended_error(struct copy *copy)
         return process_gone_error(copy->original);
     return error_create(
         "the copy of process %d was killed before the snapshot was done: by the "
-        "kernel for want of memory, or since memprof was stopped. The process is unharmed",
+        "kernel for want of memory, or since memprof was stopped or starved of CPU for longer "
+        "than the free memory allows. The process is unharmed; try again",
         copy->original->pid);
 }
 

@@ -9,7 +9,8 @@
 #include "snapshot/spare_memory.h"
 
 #define NAP MILLISECONDS(2)
-#define NAPS_BETWEEN_LOOKS 10
+#define MAX_LOOK_INTERVAL MILLISECONDS(20)
+#define LOOKS_PER_LEASE 16
 #define LIFETIME_PER_GIBIBYTE SECONDS(60)
 
 struct guard {
@@ -23,21 +24,25 @@ struct guard {
 static void *keep_guard(void *argument)
 {
     struct guard *guard = argument;
-    uint64_t gibibytes = process_private_bytes(guard->original) >> 30;
-    uint64_t deadline = clock_monotonic() + (gibibytes + 2) * LIFETIME_PER_GIBIBYTE;
-    for (int naps = 1; !guard->is_over && !guard->error; naps++) {
-        clock_sleep(NAP);
-        if (naps % NAPS_BETWEEN_LOOKS)
+    pid_t pid = guard->original->pid;
+    uint64_t private_bytes = guard->launch->private_bytes;
+    uint64_t deadline = clock_monotonic() + ((private_bytes >> 30) + 2) * LIFETIME_PER_GIBIBYTE;
+    for (uint64_t next_look = 0; !guard->is_over && !guard->error; clock_sleep(NAP)) {
+        uint64_t now = clock_monotonic();
+        if (now < next_look)
             continue;
-        launch_renew(guard->original, guard->launch);
-        guard->error = clock_monotonic() < deadline
-                           ? spare_memory_watch(guard->original)
+        struct room room = room_meter_read(guard->launch->meter);
+        uint64_t lease = spare_memory_lease(&room, private_bytes);
+        next_look = now + MIN(lease / LOOKS_PER_LEASE, MAX_LOOK_INTERVAL);
+        launch_renew(guard->original, guard->launch, lease);
+        guard->error = now < deadline
+                           ? spare_memory_watch(pid, &room, private_bytes)
                            : error_create("gave up the snapshot of process %d, which was taking "
                                           "minutes; try again when the machine is less busy",
-                                          guard->original->pid);
+                                          pid);
+        if (guard->error)
+            kill(guard->launch->copy, SIGKILL);
     }
-    if (guard->error)
-        kill(guard->launch->copy, SIGKILL);
     return NULL;
 }
 

@@ -1,7 +1,7 @@
 /*
  * A thread that looks after a copy, whatever the rest of memprof is doing. It kills the copy if
  * memory runs short or its time is up. It also keeps telling the helper thread to wait, so that
- * the helper kills the copy if memprof is frozen.
+ * the helper kills the copy if memprof is frozen: the sooner, the less room there is.
  */
 #pragma once
 

@@ -16,11 +16,14 @@
 #include "process/seccomp.h"
 #include "process/signal_frames.h"
 #include "process/tree.h"
+#include "snapshot/spare_memory.h"
 
 #define ROUTINE_OFFSET (PAGE_BYTES - ROUTINE_MAX_SIZE)
 #define CLONE_PATIENCE SECONDS(10)
 #define EXIT_PATIENCE SECONDS(2)
-#define HELPER_TICKS (5000 / LAUNCHER_TICK_MS)
+#define TICK MILLISECONDS(LAUNCHER_TICK_MS)
+/* Time to release the threads, find the copy and seize it, before the guard renews the lease. */
+#define MIN_FIRST_LEASE MILLISECONDS(40)
 #define POLL_INTERVAL 50000
 #define THREAD_FLAGS                                                                               \
     (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM)
@@ -51,6 +54,7 @@ struct work {
     struct launch *launch;
     GArray *slacks;
     struct seccomp_check seccomp;
+    uint64_t first_lease;
     int64_t result;
 };
 
@@ -128,7 +132,7 @@ static void save_threads(const struct hold *hold, GArray *threads)
 static struct error *start_helper(struct hold *hold, struct work *work)
 {
     uint64_t code = work->launch->code;
-    struct launcher_data data = {.ticks = HELPER_TICKS};
+    struct launcher_data data = {.ticks = work->first_lease / TICK};
     TRY(process_write(hold->process, code - PAGE_BYTES, &data, sizeof(data)));
     struct remote_call calls[] = {all_calls[CALL_PROTECT], all_calls[CALL_START_HELPER]};
     calls[0].arguments[0] = code - PAGE_BYTES;
@@ -212,6 +216,10 @@ struct error *launch_copy(struct process *process, const struct launch_request *
     g_autoptr(GArray) slacks = slacks_find(process, request->modules);
     struct work work = {.request = request, .launch = launch, .slacks = slacks};
     TRY(process_lock(process, LOCK_PATIENCE));
+    launch->meter = room_meter_create(process);
+    launch->private_bytes = process_private_bytes(process);
+    struct room room = room_meter_read(launch->meter);
+    work.first_lease = MAX(spare_memory_lease(&room, launch->private_bytes), MIN_FIRST_LEASE);
     struct error *error = launch_locked(process, &work, longest_pause);
     process_unlock(process);
     TRY(error);
@@ -221,9 +229,9 @@ struct error *launch_copy(struct process *process, const struct launch_request *
     return NULL;
 }
 
-void launch_renew(const struct process *process, const struct launch *launch)
+void launch_renew(const struct process *process, const struct launch *launch, uint64_t lease)
 {
-    uint64_t ticks = HELPER_TICKS;
+    uint64_t ticks = lease / TICK;
     uint64_t address = launch->code - PAGE_BYTES + offsetof(struct launcher_data, ticks);
     (void)!file_pwrite(process->memory_fd, address, &ticks, sizeof(ticks));
 }
@@ -235,4 +243,5 @@ void launch_finish(const struct process *process, struct launch *launch)
            clock_monotonic() < deadline)
         clock_sleep(MILLISECONDS(1));
     g_clear_pointer(&launch->threads, g_array_unref);
+    g_clear_pointer(&launch->meter, room_meter_destroy);
 }

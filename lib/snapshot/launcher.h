@@ -5,6 +5,7 @@
 #pragma once
 
 #include "process/hold.h"
+#include "process/room.h"
 
 struct thread_state {
     pid_t id;
@@ -22,14 +23,16 @@ struct launch_request {
 struct launch {
     pid_t copy; /* it has one thread, and exits in a few seconds unless it is seized */
     pid_t helper;
-    uint64_t code;   /* the address of launcher_code */
-    GArray *threads; /* struct thread_state, as they were when it was made */
+    uint64_t code;            /* the address of launcher_code */
+    GArray *threads;          /* struct thread_state, as they were when it was made */
+    struct room_meter *meter; /* of the process */
+    uint64_t private_bytes;   /* what the copy shares with it at first */
 };
 
 /* Locks the process meanwhile. Raises `*longest_pause` as hold_run() does. */
 MUST_CHECK struct error *launch_copy(struct process *process, const struct launch_request *request,
                                      struct launch *launch, uint64_t *longest_pause);
-/* The helper kills the copy unless this is called every few seconds. */
-void launch_renew(const struct process *process, const struct launch *launch);
+/* The helper kills the copy unless this is called again within `lease`. */
+void launch_renew(const struct process *process, const struct launch *launch, uint64_t lease);
 /* Call it once the copy is dead. Waits a moment for the helper to end. */
 void launch_finish(const struct process *process, struct launch *launch);

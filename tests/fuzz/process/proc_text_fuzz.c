@@ -6,6 +6,7 @@
 #include "../support.h"
 #include "process/headroom.h"
 #include "process/permission.h"
+#include "process/room.h"
 #include "process/seccomp.h"
 #include "process/tree.h"
 
@@ -45,6 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_array_unref(process_forked_children(process));
     error_destroy(permission_error(process->pid, true));
     error_destroy(headroom_check(process, 64 << 20));
+    process_room(process);
     error_destroy(seccomp_check_begin(process, NULL, 0, &check));
     return 0;
 }

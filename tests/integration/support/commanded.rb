@@ -55,8 +55,8 @@ module Commanded
   end
 
   # Starts memprof and gives its pid. It ends with the test.
-  def memprof_in_background(*arguments, fault: nil, **redirections)
-    command = [*user.tracer_prefix, user.reach(IntegrationTestCase::MEMPROF), *arguments.map(&:to_s)]
+  def memprof_in_background(*arguments, fault: nil, through: [], **redirections)
+    command = [*through, *user.tracer_prefix, user.reach(IntegrationTestCase::MEMPROF), *arguments.map(&:to_s)]
     env = { **memprof_env, 'MEMPROF_FAULT' => fault }
     options = { out: File::NULL, err: File::NULL, chdir: folder, pgroup: true, **redirections }
     Process.spawn(env, *command, **options).tap { (@in_background ||= []) << _1 }
