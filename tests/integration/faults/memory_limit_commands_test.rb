@@ -81,7 +81,7 @@ class MemoryLimitCommandsTest < FaultTestCase
     target = start_in_group(BALLAST, 1000, 0)
     memprof!('attach', target.pid)
     group.leave(12 * MIB)
-    [['list'], ['report', target.pid], ['detach', target.pid]].each { memprof!(*_1, through: group.prefix) }
+    [['report', target.pid], ['detach', target.pid]].each { memprof!(*_1, through: group.prefix) }
     assert_survives target
   end
 

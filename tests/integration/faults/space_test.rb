@@ -39,7 +39,7 @@ class SpaceTest < ConfinedTestCase
       memprof!('detach', target.pid)
       assert_totals_exact(report(target.pid), 5)
       text = memprof!('report', target.pid)
-      assert_match(/tables filled up.*--max-memory/m, text.out + text.err)
+      assert_match(/tables were full.*--max-memory/m, text.out + text.err)
     end
   end
 
