@@ -3,6 +3,7 @@
 #include "options.h"
 #include "process/modules.h"
 #include "profile/profile_file.h"
+#include "recording/identity.h"
 #include "recording/reading.h"
 #include "symbols/resolve.h"
 
@@ -44,7 +45,7 @@ void profile_name_c_frames(struct profile *profile, bool interpreter_frames)
         /* A container's files are best reached through it. Build ids prove them the right ones. */
         SCOPED(process) process = NULL;
         if (recorded->native.rows->len && recorded->state != STATE_EXITED)
-            error_destroy(process_open(recorded->pid, &process));
+            process = identity_open(recorded);
         profile_resolve(recorded,
                         &(struct resolve_options){interpreter_frames,
                                                   process ? process_open_path : NULL, process});

@@ -20,14 +20,15 @@ static struct error *check_frames(const struct process_profile *process)
 
 static struct error *check_nodes(const struct process_profile *process)
 {
-    g_autofree uint32_t *depths = g_new0(uint32_t, process->nodes->len);
+    _Static_assert(PROFILE_MAX_STACK_DEPTH < UINT16_MAX, "a depth has 16 bits");
+    g_autofree uint16_t *depths = g_new0(uint16_t, process->nodes->len);
     for (guint i = 1; i < process->nodes->len; i++) {
         const struct profile_node *node = &g_array_index(process->nodes, struct profile_node, i);
         if (node->frame >= process->frames->len)
             return error_create("stack node %u refers to a missing frame", i);
         if (node->parent >= i)
             return error_create("stack node %u does not come after its caller", i);
-        depths[i] = depths[node->parent] + 1;
+        depths[i] = (uint16_t)(depths[node->parent] + 1);
         if (depths[i] > PROFILE_MAX_STACK_DEPTH)
             return error_create("a stack is more than %d frames deep", PROFILE_MAX_STACK_DEPTH);
     }
@@ -92,4 +93,54 @@ struct error *process_profile_check(const struct process_profile *process)
     TRY(check_rows(process));
     TRY(check_native(process));
     return check_timeline(process);
+}
+
+/*
+ * A sum of tables has a cell for every row of one and column of another, which grows with the
+ * square of a file's size. Real processes have much the same columns, and stay far below this.
+ */
+#define MAX_SPARE_CELLS (1U << 20)
+#define MAX_CELLS_FOR_EACH_SAVED 8
+
+/* Adds the table's columns to `shapes`, and no rows. */
+static struct error *add_shape(struct traces *shapes, const struct trace_table *table)
+{
+    struct trace_table *shape = traces_table(shapes, table->tracer, table->name);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
+        trace_table_column(shape, column->name, column->unit, column->is_maximum);
+    }
+    if (shapes->tables->len > MAX_TRACE_TABLES || shape->columns->len > MAX_TRACE_COLUMNS)
+        return error_create("its processes have more tracer tables or columns than memprof makes");
+    return NULL;
+}
+
+static struct error *check_traces(const struct profile *profile)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        g_ptr_array_extend(tables, process->traces->tables, NULL, NULL);
+    }
+    SCOPED(traces) shapes = traces_create();
+    for (guint i = 0; i < tables->len; i++)
+        TRY(add_shape(shapes, tables->pdata[i]));
+
+    uint64_t saved = 0, summed = 0;
+    for (guint i = 0; i < tables->len; i++) {
+        const struct trace_table *table = tables->pdata[i];
+        uint64_t rows = table->rows->len;
+        saved += rows * (table->columns->len + 1);
+        summed += rows * traces_find(shapes, table->tracer, table->name)->columns->len;
+    }
+    if (summed > MAX_SPARE_CELLS + saved * MAX_CELLS_FOR_EACH_SAVED)
+        return error_create("its processes' tracer tables are too unlike to be added up");
+    return NULL;
+}
+
+struct error *profile_check(const struct profile *profile)
+{
+    for (guint i = 0; i < profile->processes->len; i++)
+        TRY(process_profile_check(profile->processes->pdata[i]));
+    return check_traces(profile);
 }

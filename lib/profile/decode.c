@@ -7,34 +7,74 @@
 
 #include "base/cursor.h"
 #include "profile/format.h"
-#include "profile/profile_file.h"
 
-static char *read_string(struct cursor *in)
+/* A cursor over the next `left` bytes of a file, so that the file is never in memory as a whole. */
+struct input {
+    FILE *file;
+    uint64_t left;
+    bool overrun;
+};
+
+static bool input_take(struct input *in, uint64_t size)
 {
-    uint32_t size = cursor_u32(in);
-    const char *bytes = (const char *)cursor_take(in, size);
-    return bytes && !memchr(bytes, '\0', size) ? g_strndup(bytes, size) : NULL;
+    in->overrun |= size > in->left;
+    in->left -= in->overrun ? 0 : size;
+    return !in->overrun;
+}
+
+static bool input_read(struct input *in, void *buffer, size_t size)
+{
+    in->overrun = !input_take(in, size) || fread_unlocked(buffer, 1, size, in->file) != size;
+    return !in->overrun;
+}
+
+static bool input_skip(struct input *in, uint64_t size)
+{
+    in->overrun = !input_take(in, size) || (size && fseeko(in->file, (off_t)size, SEEK_CUR) != 0);
+    return !in->overrun;
+}
+
+static uint64_t input_uint(struct input *in, size_t size)
+{
+    uint64_t value = 0;
+    return input_read(in, &value, size) ? GUINT64_FROM_LE(value) : 0;
+}
+
+static uint32_t input_u32(struct input *in)
+{
+    return (uint32_t)input_uint(in, 4);
+}
+
+static char *read_string(struct input *in)
+{
+    uint32_t size = input_u32(in);
+    if (in->overrun || size > in->left)
+        return NULL;
+    g_autofree char *string = g_malloc(size + 1ULL);
+    string[size] = '\0';
+    return input_read(in, string, size) && strlen(string) == size ? g_steal_pointer(&string) : NULL;
 }
 
 /* A record longer than its known fields comes from a newer writer. */
-static bool read_record(struct cursor *in, size_t size, const struct record_format *format,
+static bool read_record(struct input *in, size_t size, const struct record_format *format,
                         void *record)
 {
-    const uint8_t *bytes = cursor_take(in, size);
-    if (!bytes)
+    uint8_t bytes[MAX_RECORD_SIZE];
+    size_t known = MIN(size, sizeof(bytes));
+    if (!input_read(in, bytes, known) || !input_skip(in, size - known))
         return false;
-    struct cursor fields = cursor_over(bytes, size);
+    struct cursor fields = cursor_over(bytes, known);
     for (size_t i = 0; i < format->field_count; i++)
         field_set(&format->fields[i], record, cursor_uint(&fields, format->fields[i].size));
-    return size >= record_format_min_size(format);
+    return !fields.overrun || size >= record_format_min_size(format);
 }
 
 /* Fills `records` from index `first` on, and lengthens it if need be. */
-static bool read_table_at(struct cursor *in, const struct record_format *format, GArray *records,
+static bool read_table_at(struct input *in, const struct record_format *format, GArray *records,
                           guint first)
 {
-    uint32_t count = cursor_u32(in);
-    uint32_t size = cursor_u32(in);
+    uint32_t count = input_u32(in);
+    uint32_t size = input_u32(in);
     if (in->overrun || size < record_format_min_size(format) || (uint64_t)count * size > in->left)
         return false;
 
@@ -46,14 +86,14 @@ static bool read_table_at(struct cursor *in, const struct record_format *format,
     return true;
 }
 
-static bool read_table(struct cursor *in, const struct record_format *format, GArray *records)
+static bool read_table(struct input *in, const struct record_format *format, GArray *records)
 {
     return read_table_at(in, format, records, records->len);
 }
 
-static bool read_summary(struct cursor *in, struct process_profile *process)
+static bool read_summary(struct input *in, struct process_profile *process)
 {
-    uint32_t size = cursor_u32(in);
+    uint32_t size = input_u32(in);
     if (!read_record(in, size, &process_format, process))
         return false;
     process->command = read_string(in);
@@ -61,9 +101,9 @@ static bool read_summary(struct cursor *in, struct process_profile *process)
     return process->command && process->ruby_version;
 }
 
-static bool read_names(struct cursor *in, struct process_profile *process)
+static bool read_names(struct input *in, struct process_profile *process)
 {
-    for (uint32_t left = cursor_u32(in); left > 0; left--) {
+    for (uint32_t left = input_u32(in); left > 0; left--) {
         g_autofree char *name = read_string(in);
         if (!name)
             return false;
@@ -72,22 +112,22 @@ static bool read_names(struct cursor *in, struct process_profile *process)
     return !in->overrun;
 }
 
-static bool read_frames(struct cursor *in, struct process_profile *process)
+static bool read_frames(struct input *in, struct process_profile *process)
 {
     return read_table_at(in, &frame_format, process->frames, 1);
 }
 
-static bool read_nodes(struct cursor *in, struct process_profile *process)
+static bool read_nodes(struct input *in, struct process_profile *process)
 {
     return read_table(in, &node_format, process->nodes);
 }
 
-static bool read_rows(struct cursor *in, struct process_profile *process)
+static bool read_rows(struct input *in, struct process_profile *process)
 {
     return read_table(in, &row_format, process->rows);
 }
 
-static bool read_timeline(struct cursor *in, struct process_profile *process)
+static bool read_timeline(struct input *in, struct process_profile *process)
 {
     if (!read_table(in, &point_format, process->timeline))
         return false;
@@ -100,21 +140,15 @@ static bool read_timeline(struct cursor *in, struct process_profile *process)
     return true;
 }
 
-/* Both are searched by name, one by one. */
-enum {
-    MAX_TRACE_TABLES = 1024,
-    MAX_TRACE_COLUMNS = 1024
-};
-
-static bool read_trace_columns(struct cursor *in, struct trace_table *table)
+static bool read_trace_columns(struct input *in, struct trace_table *table)
 {
-    uint32_t count = cursor_u32(in);
+    uint32_t count = input_u32(in);
     if (count > MAX_TRACE_COLUMNS || table->columns->len)
         return false;
     for (int i = 0; i < (int)count; i++) {
         g_autofree char *name = read_string(in);
-        uint64_t unit = cursor_uint(in, 1);
-        bool is_maximum = cursor_uint(in, 1);
+        uint64_t unit = input_uint(in, 1);
+        bool is_maximum = input_uint(in, 1);
         if (!name || unit > TRACE_NANOSECONDS ||
             trace_table_column(table, name, (enum trace_unit)unit, is_maximum) != i)
             return false;
@@ -122,22 +156,22 @@ static bool read_trace_columns(struct cursor *in, struct trace_table *table)
     return !in->overrun;
 }
 
-static bool read_trace_rows(struct cursor *in, struct trace_table *table)
+static bool read_trace_rows(struct input *in, struct trace_table *table)
 {
-    for (uint32_t left = cursor_u32(in); left > 0; left--) {
+    for (uint32_t left = input_u32(in); left > 0; left--) {
         g_autofree char *label = read_string(in);
-        if (!label)
+        if (!label || table->columns->len * sizeof(int64_t) > in->left)
             return false;
         struct trace_row *row = trace_table_row(table, label);
         for (int column = 0; column < (int)table->columns->len; column++)
-            trace_row_set(row, column, (int64_t)cursor_u64(in));
+            trace_row_set(row, column, (int64_t)input_uint(in, 8));
     }
     return !in->overrun;
 }
 
-static bool read_traces(struct cursor *in, struct process_profile *process)
+static bool read_traces(struct input *in, struct process_profile *process)
 {
-    uint32_t count = cursor_u32(in);
+    uint32_t count = input_u32(in);
     if (count > MAX_TRACE_TABLES)
         return false;
     for (uint32_t i = 0; i < count; i++) {
@@ -152,9 +186,9 @@ static bool read_traces(struct cursor *in, struct process_profile *process)
     return !in->overrun;
 }
 
-static bool read_native(struct cursor *in, struct process_profile *process)
+static bool read_native(struct input *in, struct process_profile *process)
 {
-    uint32_t size = cursor_u32(in);
+    uint32_t size = input_u32(in);
     return read_record(in, size, &native_format, &process->native) && process->native.interval &&
            read_table(in, &module_format, process->native.modules) &&
            read_table(in, &native_row_format, process->native.rows) &&
@@ -163,11 +197,13 @@ static bool read_native(struct cursor *in, struct process_profile *process)
 
 static const struct section_reader {
     const char *tag;
-    bool (*read)(struct cursor *in, struct process_profile *process);
+    bool (*read)(struct input *in, struct process_profile *process);
+    bool in_outline;
 } section_readers[] = {
-    {TAG_PROCESS, read_summary}, {TAG_NAMES, read_names},   {TAG_FRAMES, read_frames},
-    {TAG_NODES, read_nodes},     {TAG_ROWS, read_rows},     {TAG_TIMELINE, read_timeline},
-    {TAG_TRACES, read_traces},   {TAG_NATIVE, read_native},
+    {TAG_PROCESS, read_summary, true}, {TAG_NAMES, read_names, true},
+    {TAG_FRAMES, read_frames, false},  {TAG_NODES, read_nodes, false},
+    {TAG_ROWS, read_rows, false},      {TAG_TIMELINE, read_timeline, true},
+    {TAG_TRACES, read_traces, false},  {TAG_NATIVE, read_native, false},
 };
 
 static const struct section_reader *find_reader(const uint8_t *tag)
@@ -179,21 +215,25 @@ static const struct section_reader *find_reader(const uint8_t *tag)
     return NULL;
 }
 
-static struct error *read_sections(struct cursor *in, struct profile *profile)
+static struct error *read_sections(struct input *in, enum profile_part part,
+                                   struct profile *profile)
 {
     struct process_profile *process = NULL;
     unsigned sections_read = 0;
-    while (in->left > 0) {
-        const uint8_t *tag = cursor_take(in, TAG_SIZE);
-        uint64_t size = cursor_u64(in);
-        struct cursor section = cursor_over(cursor_take(in, size), size);
-        if (in->overrun)
+    for (struct input section = {.file = in->file}; in->left > 0;) {
+        uint8_t tag[TAG_SIZE];
+        if (!input_skip(&section, section.left) || !input_read(in, tag, TAG_SIZE))
+            return error_create("a section runs past the end");
+        section.left = input_uint(in, 8);
+        if (!input_take(in, section.left))
             return error_create("a section runs past the end");
 
         const struct section_reader *reader = find_reader(tag);
-        if (!reader)
+        if (!reader || (part == PROFILE_OUTLINE && !reader->in_outline))
             continue;
         if (reader->read == read_summary) {
+            if (process && part != PROFILE_WHOLE)
+                break;
             process = process_profile_create();
             g_ptr_array_add(profile->processes, process);
             sections_read = 0;
@@ -208,17 +248,53 @@ static struct error *read_sections(struct cursor *in, struct profile *profile)
     return process ? NULL : error_create("it holds no process");
 }
 
-static struct error *read_body(const uint8_t *data, size_t size, struct profile *profile)
+static bool checksum_matches(FILE *file, uint64_t size)
 {
-    size_t checked_size = size - CHECKSUM_SIZE;
-    struct cursor checksum = cursor_over(data + checked_size, CHECKSUM_SIZE);
-    if (cursor_u32(&checksum) != format_checksum(data, checked_size))
-        return error_create("its checksum does not match");
+    struct input in = {file, size, fseeko(file, 0, SEEK_SET) != 0};
+    uint32_t checksum = 0;
+    while (in.left > CHECKSUM_SIZE) {
+        char block[65536];
+        size_t length = MIN(sizeof(block), in.left - CHECKSUM_SIZE);
+        if (!input_read(&in, block, length))
+            return false;
+        checksum = format_checksum(checksum, block, length);
+    }
+    return input_u32(&in) == checksum && !in.overrun;
+}
 
-    struct cursor sections = cursor_over(data + HEADER_SIZE, checked_size - HEADER_SIZE);
-    TRY(read_sections(&sections, profile));
-    for (guint i = 0; i < profile->processes->len; i++)
-        TRY(process_profile_check(profile->processes->pdata[i]));
+static struct error *read_body(FILE *file, uint64_t size, enum profile_part part,
+                               struct profile *profile)
+{
+    if (!checksum_matches(file, size))
+        return error_create("its checksum does not match");
+    struct input sections = {file, size - HEADER_SIZE - CHECKSUM_SIZE,
+                             fseeko(file, HEADER_SIZE, SEEK_SET) != 0};
+    TRY(read_sections(&sections, part, profile));
+    return profile_check(profile);
+}
+
+struct error *format_read(FILE *file, uint64_t size, enum profile_part part,
+                          struct profile **profile)
+{
+    char header[HEADER_SIZE];
+    uint64_t file_size;
+    if (fseeko(file, 0, SEEK_SET) != 0)
+        return error_from_errno("read failed");
+    TRY(format_read_header(header, fread(header, 1, sizeof(header), file), &file_size));
+    if (size < file_size)
+        return error_create("the profile is truncated, with %" PRIu64 " of its %" PRIu64 " bytes; "
+                            "copy it again, or record again",
+                            size, file_size);
+    if (size > file_size)
+        return format_damaged(error_create("there is more data after its end"));
+
+    SCOPED(profile) decoded = profile_create();
+    SCOPED(error) cause = read_body(file, size, part, decoded);
+    if (ferror(file))
+        return error_from_errno("read failed");
+    if (cause)
+        return format_damaged(g_steal_pointer(&cause));
+    *profile = g_steal_pointer(&decoded);
     return NULL;
 }
 
@@ -226,17 +302,10 @@ struct error *profile_decode(const void *data, size_t size, struct profile **pro
 {
     uint64_t file_size;
     TRY(format_read_header(data, size, &file_size));
-    if (size < file_size)
-        return error_create("the profile is truncated, with %zu of its %" PRIu64 " bytes; copy it "
-                            "again, or record again",
-                            size, file_size);
-    if (size > file_size)
-        return format_damaged(error_create("there is more data after its end"));
-
-    SCOPED(profile) decoded = profile_create();
-    struct error *cause = read_body(data, size, decoded);
-    if (cause)
-        return format_damaged(cause);
-    *profile = g_steal_pointer(&decoded);
-    return NULL;
+    FILE *memory = fmemopen((void *)data, size, "r");
+    if (!memory)
+        return error_from_errno("read failed");
+    struct error *error = format_read(memory, size, PROFILE_WHOLE, profile);
+    (void)fclose(memory);
+    return error;
 }

@@ -151,9 +151,9 @@ void field_set(const struct field *field, void *record, uint64_t value)
     memcpy((char *)record + field->offset, &value, field->size);
 }
 
-uint32_t format_checksum(const void *data, size_t size)
+uint32_t format_checksum(uint32_t checksum, const void *data, size_t size)
 {
-    return (uint32_t)crc32_z(0, data, size);
+    return (uint32_t)crc32_z(checksum, data, size);
 }
 
 struct error *format_damaged(struct error *cause)

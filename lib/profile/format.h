@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include <stdio.h>
+
+#include "profile/profile_file.h"
 
 #define FORMAT_MAGIC "\x89MEMPROF"
 #define FORMAT_VERSION 1
@@ -14,6 +16,7 @@ enum {
     HEADER_SIZE = MAGIC_SIZE + 4 + 8, /* magic, version, size of the file */
     CHECKSUM_SIZE = 4,
     TAG_SIZE = 4,
+    MAX_RECORD_SIZE = 256, /* of the fields that this version knows */
 };
 
 /* Far above any real profile. It ends the reading of a pipe that never does. */
@@ -52,9 +55,18 @@ size_t record_format_min_size(const struct record_format *format);
 uint64_t field_get(const struct field *field, const void *record);
 void field_set(const struct field *field, void *record, uint64_t value);
 
-uint32_t format_checksum(const void *data, size_t size);
+/* Continues a checksum, which starts as 0. */
+uint32_t format_checksum(uint32_t checksum, const void *data, size_t size);
 
 /* Checks the header at the start of `data`, and gives the size that the whole file should have. */
 MUST_CHECK struct error *format_read_header(const void *data, size_t size, uint64_t *file_size);
 /* Words the error for a file that is a profile but makes no sense. Consumes `cause`. */
 MUST_CHECK struct error *format_damaged(struct error *cause);
+
+/* The size of the file that format_write() writes. */
+uint64_t format_size(const struct profile *profile);
+/* The caller checks `file` for errors. */
+void format_write(const struct profile *profile, FILE *file);
+/* Reads a seekable file of `size` bytes from its start. */
+MUST_CHECK struct error *format_read(FILE *file, uint64_t size, enum profile_part part,
+                                     struct profile **profile);

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+/* A name that does not fit wastes the rest of a block, and each process takes at least one. */
+#define NAME_STORAGE_BLOCK 8192
 #define MISSING_COMMAND "(not recorded)"
 
 /* A target chooses its own names, and could make them all collide under g_str_hash(). */
@@ -27,8 +29,8 @@ struct process_profile *process_profile_create(void)
 {
     struct process_profile *process = g_new0(struct process_profile, 1);
     process->sample = 1;
-    process->names = g_ptr_array_new_with_free_func(g_free);
-    process->name_indexes = g_hash_table_new(name_hash, g_str_equal);
+    process->names = g_ptr_array_new();
+    process->name_storage = g_string_chunk_new(NAME_STORAGE_BLOCK);
     process->frames = g_array_new(FALSE, TRUE, sizeof(struct profile_frame));
     process->nodes = g_array_new(FALSE, TRUE, sizeof(struct profile_node));
     process->rows = g_array_new(FALSE, TRUE, sizeof(struct profile_row));
@@ -39,7 +41,7 @@ struct process_profile *process_profile_create(void)
     process->native.rows = g_array_new(FALSE, TRUE, sizeof(struct native_row));
     process->native.notes = g_ptr_array_new_with_free_func(g_free);
 
-    process_profile_append_name(process, "");
+    g_ptr_array_add(process->names, (char *)"");
     g_array_set_size(process->frames, 1);
     g_array_set_size(process->nodes, 1);
     g_array_set_size(process->native.modules, 1);
@@ -52,7 +54,8 @@ void process_profile_destroy(struct process_profile *process)
         return;
     g_free(process->command);
     g_free(process->ruby_version);
-    g_hash_table_unref(process->name_indexes);
+    process_profile_drop_name_index(process);
+    g_string_chunk_free(process->name_storage);
     g_ptr_array_unref(process->names);
     g_array_unref(process->frames);
     g_array_unref(process->nodes);
@@ -81,8 +84,20 @@ bool process_profile_is_missing(const struct process_profile *process)
            (!process->ruby_version || !*process->ruby_version);
 }
 
+static void index_name(struct process_profile *process, uint32_t index)
+{
+    char *name = process->names->pdata[index];
+    if (!g_hash_table_contains(process->name_indexes, name))
+        g_hash_table_insert(process->name_indexes, name, GUINT_TO_POINTER(index));
+}
+
 uint32_t process_profile_intern(struct process_profile *process, const char *name)
 {
+    if (!process->name_indexes) {
+        process->name_indexes = g_hash_table_new(name_hash, g_str_equal);
+        for (guint i = 0; i < process->names->len; i++)
+            index_name(process, i);
+    }
     void *index;
     if (g_hash_table_lookup_extended(process->name_indexes, name, NULL, &index))
         return GPOINTER_TO_UINT(index);
@@ -92,19 +107,21 @@ uint32_t process_profile_intern(struct process_profile *process, const char *nam
 uint32_t process_profile_append_name(struct process_profile *process, const char *name)
 {
     uint32_t index = process->names->len;
-    char *copy = g_strdup(name);
-    g_ptr_array_add(process->names, copy);
-    if (!g_hash_table_contains(process->name_indexes, copy))
-        g_hash_table_insert(process->name_indexes, copy, GUINT_TO_POINTER(index));
+    g_ptr_array_add(process->names, g_string_chunk_insert(process->name_storage, name));
+    if (process->name_indexes)
+        index_name(process, index);
     return index;
+}
+
+void process_profile_drop_name_index(struct process_profile *process)
+{
+    g_clear_pointer(&process->name_indexes, g_hash_table_unref);
 }
 
 void process_profile_rename(struct process_profile *process, uint32_t index, const char *name)
 {
-    char **stored = (char **)&process->names->pdata[index];
-    g_hash_table_remove(process->name_indexes, *stored);
-    g_free(*stored);
-    *stored = g_strdup(name);
+    process_profile_drop_name_index(process);
+    process->names->pdata[index] = g_string_chunk_insert(process->name_storage, name);
 }
 
 const char *process_profile_name(const struct process_profile *process, uint32_t index)

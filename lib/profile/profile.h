@@ -130,7 +130,8 @@ struct process_profile {
     struct traces *traces; /* never NULL; it has no table if no tracer was on */
     struct native_profile native;
 
-    GHashTable *name_indexes; /* private to process_profile_intern() */
+    GStringChunk *name_storage; /* private */
+    GHashTable *name_indexes;   /* private to process_profile_intern(), which builds it */
 };
 
 struct profile {
@@ -149,11 +150,16 @@ bool process_profile_is_missing(const struct process_profile *process);
 uint32_t process_profile_intern(struct process_profile *process, const char *name);
 /* Always takes the next index, even if the name is there already. */
 uint32_t process_profile_append_name(struct process_profile *process, const char *name);
+/* Frees what only process_profile_intern() needs, until that is called again. */
+void process_profile_drop_name_index(struct process_profile *process);
 void process_profile_rename(struct process_profile *process, uint32_t index, const char *name);
 const char *process_profile_name(const struct process_profile *process, uint32_t index);
 
 /* Checks what reports rely on: every index, the order and depth of nodes, the timeline's order. */
 MUST_CHECK struct error *process_profile_check(const struct process_profile *process);
+
+/* The same for each process, and that their tracers' tables can be added up in bounded memory. */
+MUST_CHECK struct error *profile_check(const struct profile *profile);
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);

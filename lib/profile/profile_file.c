@@ -9,19 +9,18 @@
 #include "profile/format.h"
 #include "profile/mistaken.h"
 
+static void write_profile(FILE *out, void *profile)
+{
+    format_write(profile, out);
+}
+
 struct error *profile_save(const struct profile *profile, const char *path)
 {
     /* A file that cannot be read back must not replace one that can. */
-    for (guint i = 0; i < profile->processes->len; i++)
-        TRY(error_wrap(process_profile_check(profile->processes->pdata[i]), "cannot save %s",
-                       path));
-
-    g_autoptr(GBytes) bytes = profile_encode(profile);
-    size_t size;
-    const void *data = g_bytes_get_data(bytes, &size);
-    if (size > FORMAT_MAX_FILE_SIZE)
+    TRY(error_wrap(profile_check(profile), "cannot save %s", path));
+    if (format_size(profile) > FORMAT_MAX_FILE_SIZE)
         return error_create("cannot save %s: the profile would be larger than 4 GiB", path);
-    return file_replace(path, data, size);
+    return file_replace_with(path, write_profile, (void *)profile);
 }
 
 /* As after `docker exec -t ... cat`. The checksum shows whether the result is the original. */
@@ -35,18 +34,37 @@ static bool load_with_line_feeds_restored(int fd, off_t size, GString *contents,
            succeeded(profile_decode(contents->str, contents->len, profile));
 }
 
-static struct error *read_and_decode(int fd, GString *contents, struct profile **profile)
+/* Leaves the descriptor's position as it was. */
+static struct error *read_in_place(int fd, uint64_t size, enum profile_part part,
+                                   struct profile **profile)
+{
+    off_t position = lseek(fd, 0, SEEK_CUR);
+    SCOPED_FD copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *file = copy < 0 ? NULL : fdopen(copy, "r");
+    if (!file)
+        return error_from_errno("read failed");
+    fd_steal(&copy);
+    struct error *error = format_read(file, size, part, profile);
+    (void)fclose(file);
+    lseek(fd, position, SEEK_SET);
+    return error;
+}
+
+static struct error *read_and_decode(int fd, const struct stat *status, enum profile_part part,
+                                     GString *contents, struct profile **profile)
 {
     uint64_t file_size;
     TRY(file_read_up_to(fd, TELLING_SIZE, contents));
     TRY(profile_mistaken_for(contents));
     TRY(format_read_header(contents->str, contents->len, &file_size));
+    if (S_ISREG(status->st_mode))
+        return read_in_place(fd, (uint64_t)status->st_size, part, profile);
     /* One byte more shows whether the file goes on after its end. */
     TRY(file_read_up_to(fd, file_size + 1, contents));
     return profile_decode(contents->str, contents->len, profile);
 }
 
-static struct error *load_from(int fd, struct profile **profile)
+static struct error *load_from(int fd, enum profile_part part, struct profile **profile)
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || fcntl(fd, F_SETFL, 0) != 0)
@@ -58,7 +76,7 @@ static struct error *load_from(int fd, struct profile **profile)
                             "profiles");
 
     g_autoptr(GString) contents = g_string_new(NULL);
-    SCOPED(error) error = read_and_decode(fd, contents, profile);
+    SCOPED(error) error = read_and_decode(fd, &status, part, contents, profile);
     if (error && load_with_line_feeds_restored(fd, status.st_size, contents, profile))
         return NULL;
     return g_steal_pointer(&error);
@@ -66,11 +84,16 @@ static struct error *load_from(int fd, struct profile **profile)
 
 struct error *profile_load(const char *path, struct profile **profile)
 {
+    return profile_load_part(path, PROFILE_WHOLE, profile);
+}
+
+struct error *profile_load_part(const char *path, enum profile_part part, struct profile **profile)
+{
     /* Without O_NONBLOCK, opening a named pipe that has no writer would wait for ever. */
     SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
         return error_from_errno("cannot open %s", path);
-    return error_wrap(load_from(fd, profile), "%s", path);
+    return error_wrap(load_from(fd, part, profile), "%s", path);
 }
 
 bool profile_is_at(const char *path)

@@ -13,6 +13,12 @@
 /* The label of the row that stands for all those that had no room. */
 #define TRACE_OTHER "(other)"
 
+/* In a whole profile. Both are searched by name, one by one. */
+enum {
+    MAX_TRACE_TABLES = 1024,
+    MAX_TRACE_COLUMNS = 1024
+};
+
 enum trace_unit {
     TRACE_COUNT,
     TRACE_BYTES,

@@ -82,19 +82,21 @@ static struct record *record_for(const struct live *live)
     return record;
 }
 
-static struct error *read_last_counts(const struct live *live, struct process_profile **earlier,
+static struct error *read_last_counts(const struct live *live, const struct record *record,
                                       struct process_profile **ended, struct detach_result *result)
 {
+    SCOPED(process_profile) earlier = record_saved_outline(record);
     /* An earlier detach, or the keeper after it, got this far and had a better count to go by. */
-    if (*earlier && (*earlier)->state != STATE_ATTACHED) {
-        *ended = g_steal_pointer(earlier);
-        return NULL;
+    if (earlier && earlier->state != STATE_ATTACHED) {
+        *ended = record_saved_if_any(record);
+        if (*ended)
+            return NULL;
     }
-    SCOPED(error) error = live_profile(live, *earlier, ended);
+    SCOPED(error) error = recording_profile(live, earlier, ended);
     if (!error || error->kind == ERROR_GONE)
         return g_steal_pointer(&error);
     notice(result, "%s", error->message);
-    *ended = g_steal_pointer(earlier);
+    *ended = record_saved_if_any(record);
     if (*ended) {
         (*ended)->state = STATE_DETACHED;
         (*ended)->incomplete = true;
@@ -128,14 +130,13 @@ static struct error *end_recording(struct live *live, const struct detach_reques
 {
     struct process *process = live->process;
     SCOPED(record) record = record_for(live);
-    SCOPED(process_profile) earlier = record_saved_if_any(record);
-    g_autofree char *former_output = g_strdup(record->output);
-    if (request->output)
-        record_set_output(record, request->output);
     SCOPED(process_profile) ended = NULL;
     live_stop_tracers(live);
     TRY(area_close_gate(process, live->area.address));
-    TRY(read_last_counts(live, &earlier, &ended, result));
+    TRY(read_last_counts(live, record, &ended, result));
+    g_autofree char *former_output = g_strdup(record->output);
+    if (request->output)
+        record_set_output(record, request->output);
 
     detach_children(record, result);
     /* The tables go only once the profile is safe. */

@@ -10,6 +10,7 @@
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
+#include "recording/timeline.h"
 
 #define LOOK_INTERVAL MILLISECONDS(100)
 #define LOOK_INTERVAL_WITH_CHILDREN MILLISECONDS(40)
@@ -25,7 +26,7 @@
 struct keeper {
     struct record *record;
     struct live *live;
-    struct process_profile *latest;
+    struct process_profile *latest; /* only its outline */
     GHashTable *children_handled;
     uint64_t next_checkpoint;
     uint64_t quit_at; /* 0 unless it was told to */
@@ -71,19 +72,19 @@ static void checkpoint(struct keeper *keeper)
         return;
     live_stop_tracers(keeper->live);
     struct process_profile *profile = NULL;
-    if (succeeded(live_profile(keeper->live, keeper->latest, &profile))) {
-        if (keeper->latest)
-            process_profile_destroy(keeper->latest);
-        keeper->latest = profile;
+    if (succeeded(recording_profile(keeper->live, keeper->latest, &profile))) {
+        process_profile_destroy(keeper->latest);
+        keeper->latest = timeline_outline(profile);
         /* If the disk is full, the last checkpoint stands, and so does all that is in memory. */
         if (profile->state == STATE_ATTACHED)
             error_destroy(record_save_checkpoint(keeper->record, profile));
     }
     process_unlock(keeper->live->process);
+    uint64_t age = profile ? profile->duration : UINT64_MAX;
     /* It may share the target's memory limit, and has no use for its copies until next time. */
+    process_profile_destroy(profile);
     malloc_trim(0);
 
-    uint64_t age = profile ? profile->duration : UINT64_MAX;
     uint64_t interval = CLAMP(age / 4, SHORTEST_CHECKPOINT_INTERVAL, USUAL_CHECKPOINT_INTERVAL);
     keeper->next_checkpoint =
         clock_monotonic() + MAX(interval, (clock_cpu_used() - cpu_before) * CHECKPOINT_DUTY);
@@ -128,7 +129,7 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     /* A detach may have chosen another output. */
     SCOPED(record) record = store_load(keeper->record->id);
     struct record *current = record ? record : keeper->record;
-    SCOPED(process_profile) saved = record_saved_if_any(current);
+    SCOPED(process_profile) saved = record_saved_outline(current);
     const struct process_profile *earlier = keeper->latest ? keeper->latest : saved;
     /* A later recording of the same process may have taken the file over. */
     SCOPED(record) newest = store_latest(current->pid);
@@ -137,7 +138,7 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
         return NULL;
 
     struct process_profile *ended;
-    TRY(live_profile(keeper->live, earlier, &ended));
+    TRY(recording_profile(keeper->live, earlier, &ended));
     ended->pid = current->pid;
     /* However long saving takes, the recording ended at the first try. */
     ended->duration = *duration = MIN(*duration, ended->duration);
@@ -193,7 +194,7 @@ struct error *keeper_run(uint64_t id, int shared_fd)
 
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
     struct keeper keeper = {.record = record, .live = live, .children_handled = handled};
-    keeper.latest = record_saved_if_any(record);
+    keeper.latest = record_saved_outline(record);
     watch(&keeper);
     struct error *error = live_state(live) == LIVE_RECORDING ? NULL : finish(&keeper);
     if (keeper.latest)

@@ -1,4 +1,4 @@
-/* The part of the tables that --native fills. Like the rest, it is copied and never trusted. */
+/* The part of the tables that --native fills. It is copied, and like the rest never trusted. */
 #pragma once
 
 #include "recording/table_names.h"

@@ -1,16 +1,29 @@
 #include "recording/reading.h"
 
+#include <malloc.h>
+
 #include "profile/profile_file.h"
+#include "recording/identity.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
+#include "recording/timeline.h"
 
 #define READ_ATTEMPTS 5
+#define MMAP_THRESHOLD (256 << 10)
+
+/* Left to itself, malloc comes to keep large arrays in its heap, where old copies stay resident. */
+static void map_large_arrays(void)
+{
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
+}
 
 /* The record's own process in its file, as last saved. */
-static struct error *record_load_saved(const struct record *record, struct process_profile **saved)
+static struct error *record_load_saved(const struct record *record, enum profile_part part,
+                                       struct process_profile **saved)
 {
+    map_large_arrays();
     SCOPED(profile) profile = NULL;
-    TRY(profile_load(record->output, &profile));
+    TRY(profile_load_part(record->output, part, &profile));
     const struct process_profile *first = profile->processes->pdata[0];
     if (first->pid != record->pid)
         return error_create("the profile of process %d in %s has been replaced by another",
@@ -23,8 +36,55 @@ struct process_profile *record_saved_if_any(const struct record *record)
 {
     struct process_profile *saved = NULL;
     if (record)
-        error_destroy(record_load_saved(record, &saved));
+        error_destroy(record_load_saved(record, PROFILE_FIRST_PROCESS, &saved));
     return saved;
+}
+
+struct process_profile *record_saved_outline(const struct record *record)
+{
+    SCOPED(process_profile) saved = NULL;
+    if (record)
+        error_destroy(record_load_saved(record, PROFILE_OUTLINE, &saved));
+    return saved ? timeline_outline(saved) : NULL;
+}
+
+struct error *recording_profile(const struct live *live, const struct process_profile *earlier,
+                                struct process_profile **result)
+{
+    map_large_arrays();
+    TRY(live_profile(live, earlier, result));
+    struct process_profile *profile = *result;
+    process_profile_drop_name_index(profile);
+    if (!live->process)
+        return NULL;
+    profile->identity = identity_of(live->process->pid, live->process->started);
+    const struct vm_api *api = &live->area.control.config.vm.api;
+    if (profile->unchecked_reason == UNCHECKED_TOO_EARLY && live->area.address && !api->gc_stat &&
+        !api->os_allocated_objects)
+        profile->unchecked_reason = UNCHECKED_NO_COUNT;
+    return NULL;
+}
+
+static void identify(struct process_profile *profile, const struct record *record)
+{
+    profile->is_child = record->master != 0;
+    if (record->this_boot)
+        profile->identity = identity_of(record->pid, record->started);
+}
+
+static struct error *count_and_read(struct live *live, const struct process_profile *earlier,
+                                    const struct counter *counter, struct process_profile **profile,
+                                    GPtrArray *notices)
+{
+    for (int attempt = 1;; attempt++) {
+        if (counter)
+            TRY(counter->count(live, counter->context, notices));
+        else
+            live_count_retained(live);
+        SCOPED(error) error = recording_profile(live, earlier, profile);
+        if (!error || error->kind != ERROR_AGAIN || attempt == READ_ATTEMPTS)
+            return g_steal_pointer(&error);
+    }
 }
 
 /* Leaves `*profile` NULL if the recording ended meanwhile. */
@@ -32,35 +92,29 @@ static struct error *read_live(struct live *live, const struct record *record,
                                const struct counter *counter, struct process_profile **profile,
                                GPtrArray *notices)
 {
-    SCOPED(process_profile) earlier = record_saved_if_any(record);
-    for (int attempt = 1;; attempt++) {
-        if (counter)
-            TRY(counter->count(live, counter->context, notices));
-        else
-            live_count_retained(live);
-        SCOPED(process_profile) read = NULL;
-        SCOPED(error) error = live_profile(live, earlier, &read);
-        if (live_state(live) != LIVE_RECORDING)
-            return NULL;
-        if (error && error->kind == ERROR_AGAIN && attempt < READ_ATTEMPTS)
-            continue;
-        *profile = g_steal_pointer(&read);
-        return g_steal_pointer(&error);
-    }
+    SCOPED(process_profile) earlier = record_saved_outline(record);
+    SCOPED(process_profile) read = NULL;
+    SCOPED(error) error = count_and_read(live, earlier, counter, &read, notices);
+    if (live_state(live) != LIVE_RECORDING)
+        return NULL;
+    *profile = g_steal_pointer(&read);
+    return g_steal_pointer(&error);
+}
+
+static bool is_saved_to_its_end(const struct record *record)
+{
+    SCOPED(process_profile) saved = record_saved_outline(record);
+    return saved && saved->state != STATE_ATTACHED;
 }
 
 static struct error *read_ended(const struct record *record, bool target_lives,
                                 struct process_profile **profile)
 {
-    SCOPED(process_profile) saved = record_saved_if_any(record);
-    if (saved && saved->state != STATE_ATTACHED) {
-        *profile = g_steal_pointer(&saved);
-        return NULL;
-    }
-    keeper_await_end(record);
+    if (!is_saved_to_its_end(record))
+        keeper_await_end(record);
     /* It may have had to save somewhere else. */
     SCOPED(record) latest = store_load(record->id);
-    TRY(record_load_saved(latest ? latest : record, profile));
+    TRY(record_load_saved(latest ? latest : record, PROFILE_FIRST_PROCESS, profile));
     if ((*profile)->state == STATE_ATTACHED) {
         (*profile)->state = target_lives ? STATE_DETACHED : STATE_EXITED;
         (*profile)->incomplete = true;
@@ -77,12 +131,6 @@ static bool runs_recorded_program(struct process *process)
            succeeded(areas_find(process, maps, &areas)) && areas->len > 0;
 }
 
-static bool is_saved_to_its_end(const struct record *record)
-{
-    SCOPED(process_profile) saved = record_saved_if_any(record);
-    return saved && saved->state != STATE_ATTACHED;
-}
-
 static struct error *read_record(const struct record *record, const struct counter *counter,
                                  struct process_profile **profile, GPtrArray *notices)
 {
@@ -92,7 +140,8 @@ static struct error *read_record(const struct record *record, const struct count
         SCOPED(error) error = process_open(record->pid, &process);
         if (!error)
             error = live_find(process, &live);
-        if (error && error->kind == ERROR_FAILED && !is_saved_to_its_end(record))
+        if (error && error->kind == ERROR_FAILED && record_target_exists(record) &&
+            !is_saved_to_its_end(record))
             return error_wrap(g_steal_pointer(&error),
                               "only the last checkpoint can be read, with `memprof report %s`",
                               record->output);
@@ -100,9 +149,11 @@ static struct error *read_record(const struct record *record, const struct count
     *profile = NULL;
     if (live && live->source.id == record->id)
         TRY(read_live(live, record, counter, profile, notices));
-    if (!*profile)
-        return read_ended(record, runs_recorded_program(process), profile);
-    if (notices && !record_keeper_exists(record))
+    bool is_live = *profile != NULL;
+    if (!is_live)
+        TRY(read_ended(record, runs_recorded_program(process), profile));
+    identify(*profile, record);
+    if (is_live && notices && !record_keeper_exists(record))
         g_ptr_array_add(
             notices, g_strdup_printf("the keeper of process %d is gone, so nothing is saved until "
                                      "`memprof detach %d`, and --duration and --children have "
@@ -126,6 +177,37 @@ static struct process_profile *unrecorded_child(const struct record *child,
     return profile;
 }
 
+/* A child that is dying, or that `counter` fails on, still has its allocations to give. */
+static struct error *read_child(const struct record *child, const struct counter *counter,
+                                struct process_profile **profile, GPtrArray *notices)
+{
+    if (child->failure)
+        return error_create("%s", child->failure);
+    SCOPED(error) error = read_record(child, counter, profile, notices);
+    if (!error)
+        return NULL;
+    TRY(read_record(child, NULL, profile, notices));
+    if (counter && notices && (*profile)->state == STATE_ATTACHED)
+        g_ptr_array_add(notices, g_strdup_printf("child %d could not be measured: %s", child->pid,
+                                                 error->message));
+    return NULL;
+}
+
+/* Counts that include garbage, or that are of a process that is gone, must not add to a GC's. */
+static void leave_out_unmeasured(const struct profile *profile)
+{
+    bool any_measured = false;
+    for (guint i = 0; i < profile->processes->len; i++)
+        any_measured |= ((const struct process_profile *)profile->processes->pdata[i])->bytes_known;
+    for (guint i = 0; any_measured && i < profile->processes->len; i++) {
+        struct process_profile *process = profile->processes->pdata[i];
+        if (process->bytes_known || process_profile_is_missing(process))
+            continue;
+        process->left_out_of_gc = true;
+        process->retained_known = false;
+    }
+}
+
 static struct profile *with_children(const struct record *record, struct process_profile *own,
                                      const struct counter *counter, GPtrArray *notices)
 {
@@ -135,14 +217,13 @@ static struct profile *with_children(const struct record *record, struct process
     for (guint i = 0; i < children->len; i++) {
         const struct record *child = children->pdata[i];
         struct process_profile *read = NULL;
-        SCOPED(error)
-        error = child->failure ? error_create("%s", child->failure)
-                               : read_record(child, counter, &read, notices);
+        SCOPED(error) error = read_child(child, counter, &read, notices);
         if (error && notices)
             g_ptr_array_add(notices, g_strdup_printf("child %d is missing from these figures: %s",
                                                      child->pid, error->message));
         g_ptr_array_add(profile->processes, read ? read : unrecorded_child(child, own));
     }
+    leave_out_unmeasured(profile);
     return profile;
 }
 
@@ -194,6 +275,7 @@ struct error *recording_read(pid_t pid, const struct counter *counter, struct pr
 struct error *record_save_final(struct record *record, struct process_profile *ended,
                                 struct error **diverted)
 {
+    identify(ended, record);
     SCOPED(profile) profile = with_children(record, ended, NULL, NULL);
     SCOPED(error) error = profile_save(profile, record->output);
     g_autofree char *fallback = store_default_output(record);
@@ -208,6 +290,7 @@ struct error *record_save_final(struct record *record, struct process_profile *e
 
 struct error *record_save_checkpoint(const struct record *record, struct process_profile *process)
 {
+    identify(process, record);
     SCOPED(profile) profile = profile_create();
     g_ptr_array_add(profile->processes, process);
     struct error *error = profile_save(profile, record->output);

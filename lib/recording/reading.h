@@ -21,6 +21,12 @@ MUST_CHECK struct error *recording_read(pid_t pid, const struct counter *counter
 
 /* The record's own process in its file, as last saved, or NULL. `record` may be NULL. */
 struct process_profile *record_saved_if_any(const struct record *record);
+/* The same as timeline_outline() of that, in far less time and memory. */
+struct process_profile *record_saved_outline(const struct record *record);
+/* Like live_profile(), for a profile that will be saved or shown. It takes the least memory. */
+MUST_CHECK struct error *recording_profile(const struct live *live,
+                                           const struct process_profile *earlier,
+                                           struct process_profile **profile);
 /*
  * Saves a recording that has ended, which it takes, with those of its children. If the record's
  * output cannot be written, it becomes a file in the state folder, and `*diverted` says why.

@@ -1,4 +1,4 @@
-/* Turns the agent's shared tables into a profile. It works on a copy, and trusts nothing in it. */
+/* Turns the agent's shared tables into a profile. It trusts nothing in them. */
 #pragma once
 
 #include "profile/profile.h"
@@ -15,3 +15,7 @@ MUST_CHECK struct error *tables_to_origin(const struct table_source *source, uin
 /* Gives a row for each of the table's, at the same index and with only its file and line. */
 MUST_CHECK struct error *tables_name_rows(const struct table_source *source,
                                           struct process_profile **profile);
+/* About the most memory that a checkpoint or a report by site takes to read these tables. */
+uint64_t tables_memory_to_read(const struct agent_shared *header);
+/* About the most that their checkpoint's file takes, which on a tmpfs is memory too. */
+uint64_t tables_file_size(const struct agent_shared *header);

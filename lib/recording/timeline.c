@@ -25,44 +25,66 @@ void timeline_inherit(struct process_profile *profile, const struct process_prof
     }
 }
 
+struct process_profile *timeline_outline(const struct process_profile *profile)
+{
+    struct process_profile *outline = process_profile_create();
+    outline->pid = profile->pid;
+    outline->command = g_strdup(profile->command);
+    outline->state = profile->state;
+    outline->started_at = profile->started_at;
+    outline->agent_bytes = profile->agent_bytes;
+    outline->pause = profile->pause;
+    outline->missed_children = profile->missed_children;
+    outline->table_limit = profile->table_limit;
+    outline->limited_by_room = profile->limited_by_room;
+    timeline_inherit(outline, profile);
+    return outline;
+}
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int by_site(const void *left, const void *right)
+static int by_site(const void *left, const void *right, void *rows)
 {
-    const struct timeline_site *a = left;
-    const struct timeline_site *b = right;
+    const struct profile_row *a = (const struct profile_row *)rows + *(const uint32_t *)left;
+    const struct profile_row *b = (const struct profile_row *)rows + *(const uint32_t *)right;
     if (a->file != b->file)
         return COMPARE(a->file, b->file);
     return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->class_name, b->class_name);
 }
 
-static int by_retained(const void *left, const void *right)
+static void keep_if_large(GArray *largest, struct timeline_site site)
 {
-    return COMPARE(((const struct timeline_site *)right)->retained,
-                   ((const struct timeline_site *)left)->retained);
+    guint place = largest->len;
+    while (place > 0 &&
+           g_array_index(largest, struct timeline_site, place - 1).retained < site.retained)
+        place--;
+    if (place == SITES_A_POINT)
+        return;
+    g_array_insert_val(largest, place, site);
+    g_array_set_size(largest, MIN(largest->len, SITES_A_POINT));
 }
 
+/* It sorts the rows' indexes, which take a sixth of the memory that their sites would. */
 static GArray *largest_sites(const struct process_profile *profile)
 {
-    GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct timeline_site));
-    for (guint i = 0; i < profile->rows->len; i++) {
-        const struct profile_row *row = &g_array_index(profile->rows, struct profile_row, i);
-        struct timeline_site site = {row->file, row->line, row->class_name, row->retained};
-        if (site.retained)
-            g_array_append_val(sites, site);
+    struct profile_row *rows = (void *)profile->rows->data;
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t i = 0; i < profile->rows->len; i++) {
+        if (rows[i].retained)
+            g_array_append_val(order, i);
     }
-    g_array_sort(sites, by_site);
-    guint merged = 0;
-    for (guint i = 0; i < sites->len; i++) {
-        struct timeline_site *all = &g_array_index(sites, struct timeline_site, 0);
-        if (merged && by_site(&all[merged - 1], &all[i]) == 0)
-            all[merged - 1].retained += all[i].retained;
-        else
-            all[merged++] = all[i];
+    g_array_sort_with_data(order, by_site, rows);
+
+    const uint32_t *indexes = (const void *)order->data;
+    GArray *largest = g_array_new(FALSE, FALSE, sizeof(struct timeline_site));
+    for (guint first = 0, end = 0; first < order->len; first = end) {
+        const struct profile_row *row = &rows[indexes[first]];
+        struct timeline_site site = {row->file, row->line, row->class_name, 0};
+        for (; end < order->len && by_site(&indexes[first], &indexes[end], rows) == 0; end++)
+            site.retained += rows[indexes[end]].retained;
+        keep_if_large(largest, site);
     }
-    g_array_set_size(sites, merged);
-    g_array_sort(sites, by_retained);
-    return g_array_set_size(sites, MIN(merged, SITES_A_POINT));
+    return largest;
 }
 
 static uint64_t time_of(const GArray *timeline, guint index)

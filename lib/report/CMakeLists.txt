@@ -8,7 +8,7 @@ add_custom_command(OUTPUT pprof.pb-c.c pprof.pb-c.h
 
 memprof_library(report
   catalog.c emitter.c emitter_json.c emitter_yaml.c figures.c gem.c grid.c grouping.c
-  launcher.c mismatches.c report.c samples.c stats.c structured.c terminal.c
+  launcher.c mismatches.c ranking.c report.c samples.c stats.c structured.c terminal.c
   text.c text_header.c text_names.c text_timeline.c timeline.c totals.c
   native_report.c structured_traces.c text_traces.c warnings.c
   diff/diff.c diff/structured.c diff/text.c diff/warnings.c

@@ -8,6 +8,9 @@
 #include "report/gem.h"
 #include "report/launcher.h"
 
+/* Of each part of a name that is made for every frame. Longer ones could multiply a file's size. */
+#define MAX_LABEL_PART 255
+
 /* What one process's indexes stand for, filled in when first asked. */
 struct translation {
     const struct name **names;
@@ -68,11 +71,24 @@ static int bytes_compare(const void *a, const void *b, G_GNUC_UNUSED void *unuse
     return strcmp(a, b);
 }
 
-static void name_destroy(void *value)
+void name_init(struct name *name, const char *bytes)
 {
-    struct name *name = value;
+    *name = (struct name){.bytes = g_strdup(bytes)};
+    g_autofree char *shown = text_for_terminal(bytes);
+    name->shown = g_str_equal(shown, bytes) ? name->bytes : g_steal_pointer(&shown);
+    name->shortened = strchr(bytes, '/') ? path_shortened(name->shown) : name->shown;
+}
+
+void name_clear(struct name *name)
+{
+    if (name->shown != name->bytes)
+        g_free(name->shown);
     g_free(name->bytes);
-    g_free(name->shown);
+}
+
+static void name_destroy(void *name)
+{
+    name_clear(name);
     g_free(name);
 }
 
@@ -118,10 +134,8 @@ const struct name *catalog_intern(struct catalog *catalog, const char *bytes)
 {
     struct name *name = g_tree_lookup(catalog->names, bytes);
     if (!name) {
-        name = g_new0(struct name, 1);
-        name->bytes = g_strdup(bytes);
-        name->shown = text_for_terminal(bytes);
-        name->shortened = strchr(bytes, '/') ? path_shortened(name->shown) : name->shown;
+        name = g_new(struct name, 1);
+        name_init(name, bytes);
         name->id = (guint)g_tree_nnodes(catalog->names) + 1;
         g_tree_insert(catalog->names, name->bytes, name);
     }
@@ -165,7 +179,8 @@ static void describe_c_frame(struct catalog *catalog, guint process,
     frame->line = saved->line;
     if (!saved->method) {
         g_autofree char *module = g_path_get_basename(frame->module->bytes);
-        g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, module, saved->address);
+        g_autofree char *name =
+            g_strdup_printf("%.*s+0x%" PRIx64, MAX_LABEL_PART, module, saved->address);
         frame->method = catalog_intern(catalog, name);
     }
 }
@@ -200,13 +215,22 @@ static const struct frame *translate_frame(struct catalog *catalog, guint proces
     return intern_frame(catalog, &frame);
 }
 
+/* Whose app frame a stack has: 0 its innermost frame, 1 its caller's, 2 that one's caller's. */
+static int app_frame_distance(const struct frame *frame, const struct frame *caller)
+{
+    bool launched = caller && launcher_hands_over(caller, frame);
+    /* A C method has its caller's place, so `load` itself is in the launcher. */
+    if (frame->in_app && !(launched && frame->file == caller->file))
+        return 0;
+    return launched ? 2 : 1;
+}
+
 static const struct frame *find_app_frame(const struct frame *frame, const struct stack *caller)
 {
-    bool launched = caller && launcher_hands_over(caller->frame, frame);
-    /* A C method has its caller's place, so `load` itself is in the launcher. */
-    if (frame->in_app && !(launched && frame->file == caller->frame->file))
+    int distance = app_frame_distance(frame, caller ? caller->frame : NULL);
+    if (distance == 0)
         return frame;
-    if (launched)
+    if (caller && distance == 2)
         caller = caller->caller;
     return caller ? caller->app_frame : NULL;
 }
@@ -233,14 +257,36 @@ static const struct stack *intern_stack(struct catalog *catalog, struct stack **
     return (*spare)++;
 }
 
-static void translate_stacks(struct catalog *catalog, guint process)
+static const struct frame **translate_frames(struct catalog *catalog, guint process)
 {
     const struct process_profile *source = catalog->profile->processes->pdata[process];
-    g_autofree const struct frame **frames = g_new(const struct frame *, source->frames->len);
+    const struct frame **frames = g_new(const struct frame *, source->frames->len);
     for (guint i = 0; i < source->frames->len; i++)
         frames[i] = translate_frame(catalog, process,
                                     &g_array_index(source->frames, struct profile_frame, i));
+    return frames;
+}
 
+uint32_t *catalog_app_frames(struct catalog *catalog, guint process)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    const struct profile_node *nodes = (const void *)source->nodes->data;
+    g_autofree const struct frame **frames = translate_frames(catalog, process);
+    uint32_t *app_frames = g_new0(uint32_t, source->nodes->len);
+    for (guint i = 1; i < source->nodes->len; i++) {
+        uint32_t parent = nodes[i].parent;
+        int distance =
+            app_frame_distance(frames[nodes[i].frame], parent ? frames[nodes[parent].frame] : NULL);
+        app_frames[i] =
+            distance ? app_frames[distance == 1 ? parent : nodes[parent].parent] : nodes[i].frame;
+    }
+    return app_frames;
+}
+
+static void translate_stacks(struct catalog *catalog, guint process)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    g_autofree const struct frame **frames = translate_frames(catalog, process);
     struct translation *translation = &catalog->translations[process];
     translation->stacks = g_new0(const struct stack *, source->nodes->len);
     struct stack *spare = reserve_stacks(catalog, source->nodes->len);
@@ -271,8 +317,9 @@ const struct name *catalog_label(struct catalog *catalog, const struct frame *fr
     if (!frame->label) {
         const char *method = frame->method->bytes;
         const char *path = path_shortened(frame->file->bytes);
-        bool says_enough =
-            frame->module || strpbrk(method, "#.") || !*path || g_str_equal(path, NO_RUBY_FRAME);
+        path += strlen(path) - MIN(strlen(path), MAX_LABEL_PART);
+        bool says_enough = frame->module || strlen(method) > MAX_LABEL_PART ||
+                           strpbrk(method, "#.") || !*path || g_str_equal(path, NO_RUBY_FRAME);
         g_autofree char *longer = says_enough ? NULL : g_strdup_printf("%s (%s)", method, path);
         ((struct frame *)frame)->label = longer ? catalog_intern(catalog, longer) : frame->method;
     }

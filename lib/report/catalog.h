@@ -15,6 +15,10 @@ struct name {
     guint id;
 };
 
+/* For a name outside any catalog. */
+void name_init(struct name *name, const char *bytes);
+void name_clear(struct name *name);
+
 struct frame {
     const struct name *method;
     const struct name *file;
@@ -49,6 +53,8 @@ const struct name *catalog_file(struct catalog *catalog, guint process, uint32_t
 const struct name *catalog_gem(struct catalog *catalog, const struct name *file);
 /* Node 0 gives NULL. */
 const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32_t node);
+/* By node, the process's own frame that is its stack's `app_frame`, or 0. The caller frees it. */
+uint32_t *catalog_app_frames(struct catalog *catalog, guint process);
 /* A stack of one frame with no place, whose method says why there are no others. */
 const struct stack *catalog_stand_in(struct catalog *catalog, const char *method);
 /* The method, and its file too if the name says little alone, as "<top (required)>" does. */

@@ -1,7 +1,7 @@
 /* What report.c works out once, and the function that writes it in each format. */
 #pragma once
 
-#include "report/grouping.h"
+#include "report/ranking.h"
 #include "report/timeline.h"
 #include "report/totals.h"
 
@@ -11,16 +11,11 @@ struct report {
     struct catalog *catalog;
     struct report_options options;
     struct totals totals;
-    GArray *groups;        /* struct group, sorted */
-    guint shown;           /* how many of them to write */
-    bool groups_estimated; /* true whenever totals.sampled is */
-    GArray *timeline;      /* struct moment */
+    struct ranking *groups; /* NULL in a format that has its own way to group */
+    guint shown;            /* how many of them to write */
+    bool groups_estimated;  /* true whenever totals.sampled is */
+    GArray *timeline;       /* struct moment */
 };
-
-static inline const struct group *report_group(const struct report *report, guint index)
-{
-    return &g_array_index(report->groups, struct group, index);
-}
 
 static inline void report_progress(const struct report *report, uint64_t done, uint64_t total)
 {

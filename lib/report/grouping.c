@@ -2,8 +2,6 @@
 
 #include "report/counts.h"
 
-#define NO_APP_FRAME "(no app frame)"
-
 bool grouping_needs_stacks(enum report_grouping by)
 {
     return by == BY_APP || by == BY_STACK;
@@ -142,15 +140,21 @@ static struct group group_of_dropped(struct catalog *catalog, enum report_groupi
     };
 }
 
-static void append(GArray *groups, struct group group, const struct process_profile *process,
-                   const struct profile_row *counts, uint32_t weight)
+struct profile_row row_of_dropped(const struct process_profile *process)
 {
-    count_add(&group.allocated, counts->allocated, weight);
-    if (process->retained_known)
-        count_add(&group.retained, counts->retained, weight);
-    if (process->retained_known && process->bytes_known)
-        count_add(&group.retained_bytes, counts->retained_bytes, weight);
-    g_array_append_val(groups, group);
+    return (struct profile_row){.allocated = process->dropped,
+                                .retained = process->dropped_retained,
+                                .retained_bytes = process->dropped_retained_bytes};
+}
+
+static void append(GArray *groups, struct group names, const struct process_profile *process,
+                   const struct profile_row *row, uint32_t weight)
+{
+    struct group counts = group_counts_of_row(process, *row, weight);
+    names.allocated = counts.allocated;
+    names.retained = counts.retained;
+    names.retained_bytes = counts.retained_bytes;
+    g_array_append_val(groups, names);
 }
 
 GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
@@ -167,9 +171,7 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
                 continue;
             append(groups, group_of_any_row(profile, catalog, i, row, by), process, row, weight);
         }
-        struct profile_row dropped = {.allocated = process->dropped,
-                                      .retained = process->dropped_retained,
-                                      .retained_bytes = process->dropped_retained_bytes};
+        struct profile_row dropped = row_of_dropped(process);
         if (!stacks_only)
             append(groups, group_of_dropped(catalog, by), process, &dropped, weight);
     }

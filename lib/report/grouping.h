@@ -2,7 +2,10 @@
 #pragma once
 
 #include "report/catalog.h"
+#include "report/counts.h"
 #include "report/report.h"
+
+#define NO_APP_FRAME "(no app frame)"
 
 /* What the grouping does not tell apart is NULL or 0. */
 struct group {
@@ -18,6 +21,22 @@ struct group {
 bool grouping_needs_stacks(enum report_grouping by);
 /* Its stack was due, but there was no room for it. */
 bool row_lost_its_stack(const struct process_profile *process, const struct profile_row *row);
+
+/* A row with only the counts of the objects that had no room for one. */
+struct profile_row row_of_dropped(const struct process_profile *process);
+
+/* A group with no names. A count that the process does not know is 0. */
+static inline struct group group_counts_of_row(const struct process_profile *process,
+                                               struct profile_row row, uint32_t weight)
+{
+    struct group group = {0};
+    count_add(&group.allocated, row.allocated, weight);
+    if (process->retained_known)
+        count_add(&group.retained, row.retained, weight);
+    if (process->retained_known && process->bytes_known)
+        count_add(&group.retained_bytes, row.retained_bytes, weight);
+    return group;
+}
 
 /* Returns struct group, each once, in no useful order. */
 GArray *groups_collect(const struct profile *profile, struct catalog *catalog,

@@ -62,9 +62,7 @@ struct error *report_check(const struct profile *profile, const struct report_op
     TRY(report_options_check(options));
     if (profile->processes->len == 0)
         return error_create("the profile holds no process");
-    for (guint i = 0; i < profile->processes->len; i++)
-        TRY(error_wrap(process_profile_check(profile->processes->pdata[i]),
-                       "the profile is damaged"));
+    TRY(error_wrap(profile_check(profile), "the profile is damaged"));
 
     if (options->native && !profile_has_native(profile))
         return error_create("this recording has no native stacks; record again with `memprof "
@@ -133,17 +131,19 @@ struct error *report_write(const struct profile *profile, const struct report_op
         .catalog = catalog,
         .options = *options,
         .totals = totals_of_profile(profile),
-        .groups = groups_collect(profile, catalog, options->by),
         .timeline = timeline_collect(profile, catalog),
     };
-    groups_sort(report.groups, options->format == FORMAT_STATS ? SORT_RETAINED : options->sort);
-    report.shown = rows_to_show(options, report.groups->len);
+    if (!options->native && options->format != FORMAT_HTML && !is_for_a_viewer(options->format)) {
+        enum report_sort sort = options->format == FORMAT_STATS ? SORT_RETAINED : options->sort;
+        report.groups = ranking_create(profile, catalog, options->by, sort);
+        report.shown = rows_to_show(options, ranking_size(report.groups));
+    }
     report.groups_estimated = report.totals.sampled ||
                               (grouping_needs_stacks(options->by) && report.totals.stacks_sampled);
 
     struct error *error = write_format(&report, out);
     g_array_unref(report.timeline);
-    g_array_unref(report.groups);
+    g_clear_pointer(&report.groups, ranking_destroy);
     catalog_destroy(catalog);
     return error;
 }

@@ -34,22 +34,13 @@ static uint64_t share_out(struct group *rows, guint count, enum report_sort meas
     return whole - given;
 }
 
-static struct group counts_of_row(const struct process_profile *process,
-                                  const struct profile_row *row)
-{
-    bool has_bytes = process->retained_known && process->bytes_known;
-    return (struct group){.allocated = row->allocated,
-                          .retained = process->retained_known ? row->retained : 0,
-                          .retained_bytes = has_bytes ? row->retained_bytes : 0};
-}
-
 static GArray *rows_by_site(const struct process_profile *process, guint index,
                             struct catalog *catalog)
 {
     GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct group), process->rows->len);
     for (guint i = 0; i < process->rows->len; i++) {
         const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
-        struct group group = counts_of_row(process, row);
+        struct group group = group_counts_of_row(process, *row, 1);
         group.place = catalog_file(catalog, index, row->file);
         group.line = row->line;
         group.class_name = catalog_name(catalog, index, row->class_name);
@@ -82,10 +73,7 @@ static void add_process(GArray *samples, const struct process_profile *process, 
         add_site(samples, &rows[first], end - first, process->sample, no_stack);
     }
 
-    struct group dropped = counts_of_row(
-        process, &(struct profile_row){.allocated = process->dropped,
-                                       .retained = process->dropped_retained,
-                                       .retained_bytes = process->dropped_retained_bytes});
+    struct group dropped = group_counts_of_row(process, row_of_dropped(process), 1);
     dropped.place = dropped.class_name = catalog_intern(catalog, UNATTRIBUTED);
     add_site(samples, &dropped, 1, process->sample, NULL);
 }

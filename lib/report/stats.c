@@ -5,9 +5,9 @@
 void stats_write(const struct report *report, FILE *out)
 {
     for (guint i = 0; i < report->shown && !ferror(out); i++) {
-        const struct group *site = report_group(report, i);
-        if (site->retained > 0)
-            fprintf(out, "%" PRIu64 " %s:%" PRId32 ":%s\n", site->retained, site->place->shown,
-                    site->line, site->class_name->shown);
+        struct group site = ranking_group(report->groups, i);
+        if (site.retained > 0)
+            fprintf(out, "%" PRIu64 " %s:%" PRId32 ":%s\n", site.retained, site.place->shown,
+                    site.line, site.class_name->shown);
     }
 }

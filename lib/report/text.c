@@ -17,17 +17,19 @@ static struct figure retained_of(const struct report *report, const struct group
 static void write_left_out(const struct report *report, const struct terminal *terminal)
 {
     struct group rest = {0};
-    for (guint i = report->shown; i < report->groups->len; i++) {
-        rest.allocated = count_sum(rest.allocated, report_group(report, i)->allocated);
-        rest.retained = count_sum(rest.retained, report_group(report, i)->retained);
+    guint all = ranking_size(report->groups);
+    for (guint i = report->shown; i < all; i++) {
+        struct group counts = ranking_counts(report->groups, i);
+        rest.allocated = count_sum(rest.allocated, counts.allocated);
+        rest.retained = count_sum(rest.retained, counts.retained);
     }
-    guint count = report->groups->len - report->shown;
+    guint count = all - report->shown;
     g_autofree char *retained =
         g_strdup_printf(" and %s retained", retained_of(report, &rest).text);
     terminal_line(terminal, NULL, STYLE_DIM,
                   "%s more row%s left out, with %s allocated%s; --top %u shows all.",
                   figure_count(count).text, plural(count), allocated_of(report, &rest).text,
-                  report->totals.retained_known ? retained : "", report->groups->len);
+                  report->totals.retained_known ? retained : "", all);
 }
 
 static void write_estimate_note(const struct report *report, const struct terminal *terminal)
@@ -49,8 +51,11 @@ static void write_groups(const struct report *report, const struct terminal *ter
     const char *const headings[] = {"ALLOCATED", "RETAINED", with_bytes ? "BYTES" : NULL, NULL};
     SCOPED(grid) grid = grid_create_for_groups(headings, report->options.by);
     g_autofree const struct group **rows = g_new(const struct group *, report->shown);
+    g_autofree struct group *groups = g_new(struct group, report->shown);
     for (guint i = 0; i < report->shown; i++) {
-        const struct group *group = rows[i] = report_group(report, i);
+        /* The grid copies its names, and only its stack is looked at later. */
+        groups[i] = ranking_group(report->groups, i);
+        const struct group *group = rows[i] = &groups[i];
         grid_add(grid, allocated_of(report, group).text);
         grid_add(grid, retained_of(report, group).text);
         if (with_bytes)
@@ -59,7 +64,7 @@ static void write_groups(const struct report *report, const struct terminal *ter
     }
     grid_write_groups_of(report, grid, rows, terminal->out);
 
-    bool left_out = report->shown < report->groups->len;
+    bool left_out = report->shown < ranking_size(report->groups);
     if (left_out || report->groups_estimated)
         fputc('\n', terminal->out);
     if (left_out)
@@ -96,7 +101,7 @@ void text_write(const struct report *report, FILE *out)
         return;
     }
     fputc('\n', out);
-    if (report->groups->len > 0)
+    if (ranking_size(report->groups) > 0)
         write_groups(report, &terminal);
     else
         terminal_line(&terminal, NULL, STYLE_PLAIN, "Nothing to show: %s.",

@@ -52,13 +52,15 @@ static void emit_grouping(const struct report *report, struct page *page, const 
         names[i] = (struct quantity){.name = tab->headings[i]};
 
     int sort = MIN((int)report->options.sort, (int)(names - columns) - 1);
-    g_autoptr(GArray) groups = groups_collect(report->profile, report->catalog, tab->by);
-    groups_sort(groups, (enum report_sort)sort);
+    SCOPED(ranking)
+    groups = ranking_create(report->profile, report->catalog, tab->by, (enum report_sort)sort);
     const char *note = estimated ? "~ marks an estimate, scaled up from samples." : NULL;
     page_table_begin(
         page, &(struct page_table){tab->title, columns, sort, grouping_names[tab->by], note});
-    for (guint i = 0; i < groups->len; i++)
-        emit_group(page, totals, &g_array_index(groups, struct group, i));
+    for (guint i = 0; i < ranking_size(groups); i++) {
+        struct group group = ranking_group(groups, i);
+        emit_group(page, totals, &group);
+    }
     page_table_end(page);
 }
 

@@ -14,7 +14,7 @@ static void seal(uint8_t *file, uint64_t size)
     if (size < HEADER_SIZE + CHECKSUM_SIZE)
         return;
     memcpy(file + HEADER_SIZE - sizeof(size), &size, sizeof(size));
-    uint32_t checksum = format_checksum(file, size - CHECKSUM_SIZE);
+    uint32_t checksum = format_checksum(0, file, size - CHECKSUM_SIZE);
     memcpy(file + size - CHECKSUM_SIZE, &checksum, CHECKSUM_SIZE);
 }
 
@@ -78,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!succeeded(profile_decode(file, size, &profile)))
         return 0;
 
-    uint32_t choice = format_checksum(data, size);
+    uint32_t choice = format_checksum(0, data, size);
     write_every_format(profile, choice);
     save_and_reload(profile);
     /* One process is reported by other code than several. */

@@ -74,8 +74,47 @@ START_TEST(remarks_survive_the_file_and_a_sum)
     ck_assert_str_eq(((const struct trace_row *)rows->pdata[0])->label, "it was quiet");
 }
 
+static void add_wide_process(struct profile *profile, const char *prefix, int columns, int rows)
+{
+    struct trace_table *table = traces_table(add_process(profile, 1, "ruby")->traces, "fd", "");
+    for (int i = 0; i < columns; i++) {
+        g_autofree char *name = g_strdup_printf("%s%d", prefix, i);
+        trace_table_column(table, name, TRACE_COUNT, false);
+    }
+    for (int i = 0; i < rows; i++) {
+        g_autofree char *label = g_strdup_printf("%s%d", prefix, i);
+        trace_table_row(table, label);
+    }
+}
+
+static struct error *decode_again(const struct profile *profile)
+{
+    g_autoptr(GBytes) bytes = profile_encode(profile);
+    SCOPED(profile) loaded = NULL;
+    return profile_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &loaded);
+}
+
+START_TEST(a_sum_cannot_outgrow_its_file)
+{
+    SCOPED(profile) alike = profile_create();
+    for (int i = 0; i < 10; i++)
+        add_wide_process(alike, "a", 40, 3000);
+    ASSERT_OK(decode_again(alike));
+
+    SCOPED(profile) wide = profile_create();
+    add_wide_process(wide, "a", 1000, 1);
+    add_wide_process(wide, "b", 1000, 1);
+    ASSERT_FAILS(decode_again(wide), "more tracer tables or columns");
+
+    SCOPED(profile) crossed = profile_create();
+    add_wide_process(crossed, "a", 1000, 1);
+    add_wide_process(crossed, "b", 1, 5000);
+    ASSERT_FAILS(decode_again(crossed), "too unlike");
+}
+
 Suite *test_suite(void)
 {
+    tcase_add_test(tests, a_sum_cannot_outgrow_its_file);
     Suite *suite = suite_create("traces");
     TCase *tests = tcase_create("traces");
     tcase_add_test(tests, sums_match_rows_and_columns_by_name);

@@ -144,6 +144,19 @@ START_TEST(an_empty_file_comes_with_a_reason)
     assert_caveat(profile, (struct report_options){.format = FORMAT_STATS}, "has been freed");
 }
 
+/* Each pair of a method and a file has a label, so long names would multiply a file's size. */
+START_TEST(a_label_does_not_grow_with_its_path)
+{
+    SCOPED(profile) profile = profile_create();
+    struct process_profile *process = add_process(profile, 1, "ruby");
+    g_autofree char *path = g_strnfill(100000, 'p');
+    add_row(process, "a.rb", 1, "A", add_call(process, 0, "work", path, 1), 1, 0);
+    g_autofree char *text =
+        report_as_string(profile, (struct report_options){.format = FORMAT_FOLDED});
+    ck_assert_ptr_nonnull(strstr(text, "work (ppp"));
+    ck_assert_uint_lt(strlen(text), 1000);
+}
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("folded");
@@ -156,6 +169,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_deepest_stack_is_written_whole);
     tcase_add_loop_test(tests, any_shares_add_up_to_the_totals, 0, 7);
     tcase_add_test(tests, an_empty_file_comes_with_a_reason);
+    tcase_add_test(tests, a_label_does_not_grow_with_its_path);
     Suite *suite = suite_create("folded");
     suite_add_tcase(suite, tests);
     return suite;
