@@ -114,13 +114,13 @@ START_TEST(a_sum_cannot_outgrow_its_file)
 
 Suite *test_suite(void)
 {
-    tcase_add_test(tests, a_sum_cannot_outgrow_its_file);
     Suite *suite = suite_create("traces");
     TCase *tests = tcase_create("traces");
     tcase_add_test(tests, sums_match_rows_and_columns_by_name);
     tcase_add_test(tests, differences_are_signed_and_sorted_by_magnitude);
     tcase_add_test(tests, tables_survive_the_file);
     tcase_add_test(tests, remarks_survive_the_file_and_a_sum);
+    tcase_add_test(tests, a_sum_cannot_outgrow_its_file);
     suite_add_tcase(suite, tests);
     return suite;
 }
