@@ -6,7 +6,9 @@ static struct error *reset(struct invocation *invocation)
 {
     pid_t pid;
     TRY(parse_pid(invocation->operands[0], &pid));
-    TRY(recording_reset(pid));
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    TRY(recording_reset(pid, notices));
+    say_warnings(notices);
     say("The recording of process %d starts again from zero.", pid);
     say("Next: `memprof report %d`.", pid);
     return NULL;
@@ -17,7 +19,8 @@ const struct command reset_command = {
     .summary = "zero a live recording",
     .usage = "PID",
     .help = "Zeroes the recording, and those of its children: use it once the application has\n"
-            "warmed up. Objects from before no longer count as retained. It stops no thread.\n",
+            "warmed up. Objects from before no longer count as retained. If memprof's\n"
+            "tables have grown, it stops the process for a moment to free them.\n",
     .least_operands = 1,
     .most_operands = 1,
     .run = reset,

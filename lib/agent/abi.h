@@ -18,9 +18,6 @@
 #include "agent/tracers/abi.h"
 #include "agent/vm_abi.h"
 
-/* Raised whenever the host could misread the control page or the tables of an older agent. */
-#define AGENT_ABI_VERSION 2
-
 enum {
     AREA_CONTROL = 0,
     AREA_LEDGER = 0x1000,
@@ -165,6 +162,15 @@ struct agent_session {
     char ruby_version[20];
 };
 
+/* The bytes that all growing tables share. Each has the address space to take them all. */
+struct agent_budget {
+    uint64_t limit;      /* the host lowers it from `full_limit` while memory is short */
+    uint64_t full_limit; /* what --max-memory leaves */
+    uint64_t fixed;      /* the rest of --max-memory: the area, caches and hash buckets */
+    uint64_t used;
+    uint64_t refused_at; /* `limit` plus one when a table last could not grow, or 0 */
+};
+
 /* Ruby 1.8's latest object, which had no class yet when it was seen. */
 struct agent_newborn {
     uint64_t object; /* or 0 */
@@ -177,6 +183,7 @@ struct agent_shared {
     struct agent_session session;
     struct agent_window window;
     struct agent_totals totals;
+    struct agent_budget budget;
     uint32_t used[TABLE_COUNT];
     uint32_t chunks_used;
     uint32_t lanes_used;
@@ -270,7 +277,7 @@ enum fast_path {
     FAST_USUAL_LAYOUT,
 };
 
-/* What the agent has found out about this process. It outlasts a recording. */
+/* What the agent has found out about this process. Only its successes outlast a recording. */
 struct agent_learned {
     uint8_t route;
     uint8_t fast; /* enum fast_path */
@@ -294,6 +301,7 @@ struct agent_control {
     uint8_t gate; /* zero: hooks pass through */
     uint32_t sample;
     uint32_t stacks;
+    uint32_t wipes;        /* how often a reset has emptied the tables */
     uint64_t recording_id; /* zero once the tables are released */
     struct agent_learned learned;
     struct agent_config config;

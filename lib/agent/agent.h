@@ -75,6 +75,15 @@ static inline struct agent_scratch *scratch(void)
     return (struct agent_scratch *)GEOMETRY.scratch;
 }
 
+/*
+ * A reset empties the tables while no thread is in the agent's code, but one can be in a function
+ * that the agent called. Indexes from before such a call are stale if `control.wipes` has changed.
+ */
+static inline bool tables_were_emptied(uint32_t wipes_before)
+{
+    return ATOMIC_LOAD(control.wipes) != wipes_before;
+}
+
 static inline uint64_t word_at(uint64_t address)
 {
     return *(const uint64_t *)address;

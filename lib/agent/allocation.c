@@ -83,7 +83,7 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
 
     uint32_t generation = cache_generation();
     uint32_t row = cacheable ? cache_find(lane, key, generation) : 0;
-    if (row != ROW_DROPPED && row & ROW_ANONYMOUS && class_is_named(subject))
+    if (row == ROW_DROPPED ? budget_was_raised() : row & ROW_ANONYMOUS && class_is_named(subject))
         row = 0;
     if (!row) {
         row = describe_row(lane, context, frame, subject);
@@ -152,6 +152,7 @@ static NOINLINE VALUE record(VALUE object)
     VALUE disguised = toggle_disguise(object);
 
     uint64_t context = readable_context();
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t lane = enter_lane(subject, context);
     if (is_birth)
         cache_note_birth(lane, toggle_disguise(disguised));
@@ -162,7 +163,8 @@ static NOINLINE VALUE record(VALUE object)
         uint32_t row = find_row(lane, context, subject, &due.check);
         if (row && due.sample && control.stacks)
             row = with_stack(row, lane, context, subject);
-        shadow = count(lane, row);
+        if (!tables_were_emptied(wipes))
+            shadow = count(lane, row);
     }
     lane_leave(lane);
 
@@ -197,14 +199,18 @@ static ALWAYS_INLINE void count_late(uint32_t row)
     uint32_t earlier = shared()->lanes[0].uncounted_row;
     shared()->lanes[0].uncounted_row = row;
     __builtin_prefetch(&row_at(row)->allocated);
-    row_at(earlier)->allocated++;
+    if (LIKELY(earlier < GEOMETRY.tables[TABLE_ROWS].capacity))
+        row_at(earlier)->allocated++;
 }
 
 static NOINLINE VALUE record_stack(VALUE object, uint64_t context, uint32_t plain_row)
 {
     VALUE subject = subject_of(object);
     VALUE disguised = toggle_disguise(object);
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t row = with_stack(plain_row, 0, context, subject);
+    if (UNLIKELY(tables_were_emptied(wipes)))
+        return toggle_disguise(disguised);
     count_late(row);
     return shadow_set(toggle_disguise(disguised), row);
 }

@@ -12,7 +12,8 @@ uint32_t *shadow_search(VALUE object, bool create)
         uint64_t entry = ATOMIC_LOAD(*place);
         if (!entry) {
             if (create && !chunk)
-                chunk = take_units(&shared()->chunks_used, 1, GEOMETRY.chunk_capacity);
+                chunk = take_budgeted(&shared()->chunks_used, 1, GEOMETRY.chunk_capacity,
+                                      sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), PRIORITY_EXACT);
             if (!chunk)
                 return NULL;
             uint64_t fresh = granule << SHADOW_CHUNK_BITS | chunk;

@@ -23,6 +23,23 @@ uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity)
     return before + 1;
 }
 
+uint32_t take_budgeted(uint32_t *used, uint32_t count, uint32_t capacity, uint32_t unit_size,
+                       enum priority priority)
+{
+    struct agent_budget *budget = &shared()->budget;
+    uint64_t limit = ATOMIC_LOAD(budget->limit);
+    uint64_t bytes = (uint64_t)count * unit_size;
+    uint32_t eighths = priority == PRIORITY_STACK ? 7 : 8;
+    uint32_t first = ATOMIC_LOAD(budget->used) + bytes <= limit / 8 * eighths
+                         ? take_units(used, count, capacity / 8 * eighths)
+                         : 0;
+    if (first)
+        ATOMIC_ADD(budget->used, bytes);
+    else
+        budget->refused_at = limit + 1;
+    return first;
+}
+
 static ALWAYS_INLINE uint32_t *record_at(enum table_id id, uint32_t index)
 {
     return (uint32_t *)(GEOMETRY.tables[id].records + (uint64_t)index * table_unit_size(id));
@@ -36,10 +53,11 @@ static ALWAYS_INLINE bool has_key(enum table_id id, uint32_t index, struct key k
 }
 
 /* Adds a record that no bucket leads to. */
-static ALWAYS_INLINE uint32_t append(enum table_id id, uint32_t units, uint32_t capacity,
+static ALWAYS_INLINE uint32_t append(enum table_id id, uint32_t units, enum priority priority,
                                      struct key key)
 {
-    uint32_t index = take_units(&shared()->used[id], units, capacity);
+    uint32_t index = take_budgeted(&shared()->used[id], units, GEOMETRY.tables[id].capacity,
+                                   table_unit_size(id), priority);
     if (!index)
         return 0;
     char *stored = (char *)(record_at(id, index) + 1);
@@ -49,7 +67,7 @@ static ALWAYS_INLINE uint32_t append(enum table_id id, uint32_t units, uint32_t 
     return index;
 }
 
-static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t units, uint32_t capacity,
+static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t units, enum priority priority,
                                      struct key key)
 {
     const struct table_geometry *table = &GEOMETRY.tables[id];
@@ -64,7 +82,7 @@ static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t units, uint32_t 
         index = *record_at(id, index);
     }
 
-    index = append(id, units, capacity, key);
+    index = append(id, units, priority, key);
     if (!index)
         return 0;
     do {
@@ -86,36 +104,35 @@ uint32_t intern_text(const char *text)
     while (length < TEXT_MAX_LENGTH && text[length])
         length++;
     uint32_t units = (sizeof(struct agent_text) + length + TEXT_UNIT - 1) / TEXT_UNIT;
-    return intern(TABLE_TEXT, units, GEOMETRY.tables[TABLE_TEXT].capacity,
+    return intern(TABLE_TEXT, units, PRIORITY_EXACT,
                   (struct key){&length, sizeof(length), text, length});
 }
 
 uint32_t intern_frame(const struct agent_frame *frame)
 {
-    /* Stacks leave a quarter of this table and of the rows to exact sites. */
-    uint32_t capacity = GEOMETRY.tables[TABLE_FRAMES].capacity;
-    if (frame->label || frame->flags)
-        capacity -= capacity / 4;
-    return intern(TABLE_FRAMES, 1, capacity, KEY_UP_TO(frame, method_name));
+    enum priority priority = frame->label || frame->flags ? PRIORITY_STACK : PRIORITY_EXACT;
+    return intern(TABLE_FRAMES, 1, priority, KEY_UP_TO(frame, method_name));
 }
 
 /* Most nodes are an only child, made right after their parent. Those need no bucket. */
 uint32_t intern_node(uint32_t parent, uint32_t frame)
 {
-    uint32_t capacity = GEOMETRY.tables[TABLE_NODES].capacity;
+    /* A thread that was naming a frame while a reset emptied the tables has a stale parent. */
+    uint32_t used = ATOMIC_LOAD(shared()->used[TABLE_NODES]);
+    if (parent > used)
+        return 0;
     struct agent_node node = {.parent = parent, .frame = frame};
     struct key key = KEY_UP_TO(&node, first_row);
     if (has_key(TABLE_NODES, parent + 1, key))
         return parent + 1;
-    if (parent == ATOMIC_LOAD(shared()->used[TABLE_NODES]))
-        return append(TABLE_NODES, 1, capacity, key);
-    return intern(TABLE_NODES, 1, capacity, key);
+    if (parent == used)
+        return append(TABLE_NODES, 1, PRIORITY_STACK, key);
+    return intern(TABLE_NODES, 1, PRIORITY_STACK, key);
 }
 
 uint32_t intern_row(const struct agent_row *row)
 {
-    return intern(TABLE_ROWS, 1, GEOMETRY.tables[TABLE_ROWS].capacity,
-                  KEY_UP_TO(row, retained_at_exit));
+    return intern(TABLE_ROWS, 1, PRIORITY_EXACT, KEY_UP_TO(row, retained_at_exit));
 }
 
 uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
@@ -125,13 +142,11 @@ uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
     if (stack >= STACK_EMPTY)
         return intern_row(&row);
 
-    uint32_t capacity = GEOMETRY.tables[TABLE_ROWS].capacity;
-    capacity -= capacity / 4;
     struct key key = KEY_UP_TO(&row, retained_at_exit);
     /* Most stacks have one row, which their node leads to, so that it needs no bucket. */
     if (node_at(stack)->first_row)
-        return intern(TABLE_ROWS, 1, capacity, key);
-    uint32_t index = append(TABLE_ROWS, 1, capacity, key);
+        return intern(TABLE_ROWS, 1, PRIORITY_STACK, key);
+    uint32_t index = append(TABLE_ROWS, 1, PRIORITY_STACK, key);
     if (index) {
         row_at(index)->without_stack = plain_row;
         ATOMIC_STORE(node_at(stack)->first_row, index);

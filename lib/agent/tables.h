@@ -47,3 +47,19 @@ static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32
 
 /* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
 uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);
+
+/* Stacks stop growing first, so that exact sites and the shadow still find room. */
+enum priority {
+    PRIORITY_EXACT,
+    PRIORITY_STACK,
+};
+
+/* The same as take_units(), and charges them to the budget. */
+uint32_t take_budgeted(uint32_t *used, uint32_t count, uint32_t capacity, uint32_t unit_size,
+                       enum priority priority);
+
+/* Whether the host has raised the limit since a table last could not grow. */
+static inline bool budget_was_raised(void)
+{
+    return shared()->budget.limit >= shared()->budget.refused_at + TEXT_MAX_LENGTH;
+}

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "agent/blob.h"
+#include "base/fault.h"
 #include "inject/geometry.h"
+#include "layout_hash.h"
 #include "process/memory.h"
 
 #define MOST_AREAS 256
@@ -20,6 +22,11 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
     return hash;
+}
+
+uint32_t layout_hash(void)
+{
+    return LAYOUT_HASH ^ fault_is_set("other-layout");
 }
 
 uint64_t area_checksum(const struct area *area)

@@ -17,7 +17,7 @@
 struct ledger {
     char magic[8];
     uint32_t version;
-    uint32_t agent_version;
+    uint32_t layout; /* layout_hash() of the memprof that made it; 1 or 2 from the first ones */
     uint64_t fingerprint; /* of the code and the configuration; 0 until they are written */
     uint64_t max_memory;
     uint64_t tables;
@@ -44,6 +44,8 @@ static inline bool patch_is_got_slot(const struct patch *patch)
     return patch->size == sizeof(uint64_t);
 }
 
+/* Differs between any two builds that lay out the control page or the tables differently. */
+uint32_t layout_hash(void);
 uint64_t area_checksum(const struct area *area);
 /* The addresses of its tables. The ledger's `max_memory` must be within the limits. */
 struct agent_geometry area_geometry(const struct area *area);

@@ -61,6 +61,13 @@ void calls_share_tables(struct call_list *list, uint64_t area, const struct tabl
     ADD(list, madvise, tables, plan->size, MADV_NOHUGEPAGE)->may_fail = true;
 }
 
+void calls_wipe_tables(struct call_list *list, const struct table_group *group)
+{
+    ADD(list, madvise, group->private.start, group->private.end - group->private.start,
+        MADV_DONTNEED);
+    ADD(list, madvise, group->shared.start, group->shared.end - group->shared.start, MADV_REMOVE);
+}
+
 void calls_always_needed(struct call_list *list)
 {
     ADD(list, rt_sigprocmask, SIG_SETMASK, 0, 0, sizeof(uint64_t));
@@ -74,8 +81,10 @@ void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhe
         ADD(list, mprotect, somewhere, PAGE_BYTES, PROT_READ);
     }
     /* Most machines answer it without the kernel. */
-    if (tracers & (TRACERS_OF_SOCKETS | TRACERS_OF_SQL))
+    if (tracers & (TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACER_GC_CALLS))
         ADD(list, clock_gettime, CLOCK_MONOTONIC);
+    if (tracers & TRACER_NATIVE)
+        ADD(list, clock_gettime, CLOCK_BOOTTIME);
     if (tracers & TRACERS_OF_SOCKETS) {
         ADD(list, getpeername, NO_FILE);
         ADD(list, getsockname, NO_FILE);

@@ -22,6 +22,7 @@ void calls_map_area(struct call_list *list, uint64_t area);
 void calls_prepare_area(struct call_list *list, uint64_t area, uint64_t tables_size);
 void calls_share_tables(struct call_list *list, uint64_t area, const struct tables_plan *plan);
 void calls_release_tables(struct call_list *list, uint64_t tables, uint64_t size);
+void calls_wipe_tables(struct call_list *list, const struct table_group *group);
 /* What a routine that is left alone and the agent's probe need. */
 void calls_always_needed(struct call_list *list);
 /* What the agent itself calls for these tracers, on any thread. */

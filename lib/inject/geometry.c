@@ -2,8 +2,8 @@
 
 #include "arch.h"
 
-/* It bounds what a target that scribbles on it can make memprof read. */
-#define LARGEST_SHARED (512ULL << 20)
+/* Indexes have 30 bits. */
+#define MAX_TABLE_SIZE (4ULL << 30)
 #define CHUNK_SIZE (SHADOW_CHUNK_ENTRIES * sizeof(uint32_t))
 
 static uint64_t whole_pages(uint64_t size)
@@ -34,7 +34,6 @@ static struct trace_array take_array(uint64_t *next, uint64_t max_memory, uint64
 
 static void plan_shared_traces(uint64_t *next, uint64_t max_memory, struct trace_geometry *traces)
 {
-    traces->header = take(next, sizeof(struct trace_header));
     traces->tallies = take_array(next, max_memory, 4096, sizeof(struct tally));
     traces->baseline = take(next, traces->tallies.capacity * sizeof(struct tally));
     traces->labels = take_array(next, max_memory, 64, 1);
@@ -51,14 +50,6 @@ static void plan_private_traces(uint64_t *next, uint64_t max_memory, struct trac
     traces->sites = take_array(next, max_memory, 16384, sizeof(uint64_t));
 }
 
-static void plan_shared_native(uint64_t *next, uint64_t max_memory, struct native_geometry *native)
-{
-    native->header = take(next, sizeof(struct native_header));
-    native->modules =
-        take_array(next, MAX(max_memory, 64U << 20), 131072, sizeof(struct native_module));
-    native->tallies = take_array(next, max_memory, 2048, sizeof(struct native_tally));
-}
-
 static void plan_private_native(uint64_t *next, uint64_t max_memory, struct native_geometry *native)
 {
     /* Each stands for up to 512 KiB that is held, so these grow with the limit. */
@@ -72,48 +63,108 @@ static void plan_private_native(uint64_t *next, uint64_t max_memory, struct nati
     native->workspaces = take_array(next, max_memory, 1U << 20, NATIVE_WORKSPACE_SIZE);
 }
 
-struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
+static void plan_headers(uint64_t *next, uint64_t max_memory, struct agent_geometry *geometry)
 {
-    static const unsigned percent_of_shared[TABLE_COUNT] = {
-        [TABLE_ROWS] = 45, [TABLE_NODES] = 30, [TABLE_FRAMES] = 15, [TABLE_TEXT] = 10};
-    static const unsigned units_a_bucket[TABLE_COUNT] = {
-        [TABLE_ROWS] = 8, [TABLE_NODES] = 8, [TABLE_FRAMES] = 4, [TABLE_TEXT] = 32};
+    geometry->shared = take(next, sizeof(struct agent_shared));
+    geometry->traces.header = take(next, sizeof(struct trace_header));
+    if (max_memory < NATIVE_LEAST_MAX_MEMORY)
+        return;
+    geometry->native.header = take(next, sizeof(struct native_header));
+    geometry->native.modules =
+        take_array(next, MAX(max_memory, 64U << 20), 131072, sizeof(struct native_module));
+}
 
-    struct tables_plan plan = {.size = whole_pages(max_memory) - AREA_SIZE};
-    struct agent_geometry *geometry = &plan.geometry;
-    uint64_t next = base;
-    geometry->shared = take(&next, sizeof(struct agent_shared));
+/* The size of a table with FIXED_SHARES, for which its hash buckets are always made. */
+static uint64_t usual_size(uint64_t max_memory, enum table_id id)
+{
+    static const unsigned percent[TABLE_COUNT] = {
+        [TABLE_ROWS] = 45, [TABLE_NODES] = 30, [TABLE_FRAMES] = 15, [TABLE_TEXT] = 10};
+    return whole_pages(max_memory / 4 / 100 * percent[id]);
+}
+
+static void plan_shared_objects(uint64_t *next, uint64_t max_memory,
+                                struct agent_geometry *geometry)
+{
     for (int id = 0; id < TABLE_COUNT; id++) {
-        uint64_t size =
-            whole_pages(MIN(max_memory / 4, LARGEST_SHARED) / 100 * percent_of_shared[id]);
-        geometry->tables[id].records = take(&next, size);
+        uint64_t size = max_memory & FIXED_SHARES ? usual_size(max_memory, id)
+                                                  : whole_pages(MIN(max_memory, MAX_TABLE_SIZE));
+        geometry->tables[id].records = take(next, size);
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
-    plan_shared_traces(&next, max_memory, &geometry->traces);
     if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
-        plan_shared_native(&next, max_memory, &geometry->native);
-    plan.shared_size = next - base;
-    if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
-        plan_private_native(&next, max_memory, &geometry->native);
-    plan_private_traces(&next, max_memory, &geometry->traces);
+        geometry->native.tallies = take_array(next, max_memory, 2048, sizeof(struct native_tally));
+}
 
+static void plan_caches(uint64_t *next, uint64_t max_memory, struct agent_geometry *geometry)
+{
+    static const unsigned units_a_bucket[TABLE_COUNT] = {
+        [TABLE_ROWS] = 8, [TABLE_NODES] = 8, [TABLE_FRAMES] = 4, [TABLE_TEXT] = 32};
+    geometry->scratch = take(next, AGENT_SCRATCH_SIZE);
     for (int id = 0; id < TABLE_COUNT; id++) {
         struct table_geometry *table = &geometry->tables[id];
-        table->bucket_mask = mask_within(table->capacity / units_a_bucket[id]);
-        table->buckets = take(&next, (table->bucket_mask + 1ULL) * sizeof(uint32_t));
+        table->bucket_mask =
+            mask_within(usual_size(max_memory, id) / table_unit_size(id) / units_a_bucket[id]);
+        table->buckets = take(next, (table->bucket_mask + 1ULL) * sizeof(uint32_t));
     }
-    geometry->scratch = take(&next, AGENT_SCRATCH_SIZE);
     geometry->cache_mask = mask_within(MIN(max_memory / 16 / CACHE_ENTRY_SIZE, 1U << 15));
-    geometry->cache = take(&next, (geometry->cache_mask + 1ULL) * CACHE_ENTRY_SIZE);
+    geometry->cache = take(next, (geometry->cache_mask + 1ULL) * CACHE_ENTRY_SIZE);
     geometry->watched_mask = geometry->cache_mask * 2 + 1;
-    geometry->watched = take(&next, (geometry->watched_mask + 1ULL) * sizeof(uint64_t));
+    geometry->watched = take(next, (geometry->watched_mask + 1ULL) * sizeof(uint64_t));
     geometry->lane_capacity = (uint32_t)MIN(max_memory / 16 / LANE_MEMORY_SIZE, LANE_SHARED);
-    geometry->lane_memory = take(&next, (uint64_t)geometry->lane_capacity * LANE_MEMORY_SIZE);
+    geometry->lane_memory = take(next, (uint64_t)geometry->lane_capacity * LANE_MEMORY_SIZE);
+}
 
-    uint64_t end = base + plan.size;
-    geometry->directory_mask = mask_within((end - next) / CHUNK_SIZE * 4);
-    geometry->directory = take(&next, (geometry->directory_mask + 1ULL) * sizeof(uint64_t));
-    geometry->chunks = next;
-    geometry->chunk_capacity = (uint32_t)((end - next) / CHUNK_SIZE);
+static void plan_shadow(uint64_t *next, uint64_t size, struct agent_geometry *geometry)
+{
+    uint64_t end = *next + size;
+    geometry->directory_mask = mask_within(size / CHUNK_SIZE * 4);
+    geometry->directory = take(next, (geometry->directory_mask + 1ULL) * sizeof(uint64_t));
+    geometry->chunk_capacity = (uint32_t)((end - *next) / CHUNK_SIZE);
+    geometry->chunks = take(next, end - *next);
+}
+
+bool max_memory_is_valid(uint64_t max_memory)
+{
+    return max_memory >= LEAST_MAX_MEMORY && max_memory <= (GREATEST_MAX_MEMORY | FIXED_SHARES);
+}
+
+struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
+{
+    struct tables_plan plan = {0};
+    struct agent_geometry *geometry = &plan.geometry;
+    uint64_t next = base;
+    plan_headers(&next, max_memory, geometry);
+    plan.objects.shared.start = next;
+    plan_shared_objects(&next, max_memory, geometry);
+    plan.objects.shared.end = plan.traces.shared.start = next;
+    plan_shared_traces(&next, max_memory, &geometry->traces);
+    plan.traces.shared.end = plan.traces.private.start = next;
+    plan.shared_size = next - base;
+
+    plan_private_traces(&next, max_memory, &geometry->traces);
+    plan.traces.private.end = plan.objects.private.start = next;
+    if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
+        plan_private_native(&next, max_memory, &geometry->native);
+    plan_caches(&next, max_memory, geometry);
+    uint64_t taken = max_memory & FIXED_SHARES ? next - base : 0;
+    plan_shadow(&next, whole_pages(max_memory) - AREA_SIZE - taken, geometry);
+    plan.objects.private.end = next;
+    plan.size = next - base;
     return plan;
+}
+
+struct agent_budget tables_budget(uint64_t max_memory, uint32_t tracers)
+{
+    struct tables_plan plan = tables_plan(max_memory, 0);
+    const struct agent_geometry *geometry = &plan.geometry;
+    /* The last page of each growing table is partly unused. */
+    uint64_t fixed = AREA_SIZE + plan.objects.shared.start + geometry->chunks - geometry->scratch +
+                     TRACE_SCRATCH_SIZE + (TABLE_COUNT + 1ULL) * PAGE_BYTES;
+    if (tracers & TRACERS_OF_ALL_MODULES)
+        fixed += plan.traces.private.end - plan.traces.shared.start;
+    if (tracers & TRACER_NATIVE)
+        fixed += geometry->scratch - plan.objects.private.start +
+                 geometry->native.tallies.capacity * sizeof(struct native_tally);
+    uint64_t limit = whole_pages(max_memory) - fixed;
+    return (struct agent_budget){.limit = limit, .full_limit = limit, .fixed = fixed};
 }

@@ -32,7 +32,7 @@ GArray *import_hooks_find(struct process *process, const GArray *modules, const 
     for (guint a = 0; a < areas->len; a++) {
         const struct area *area = &g_array_index(areas, struct area, a);
         struct binding bindings[BINDING_COUNT];
-        if (area->ledger.agent_version < FIRST_VERSION_WITH_BINDINGS ||
+        if (area->ledger.layout < FIRST_VERSION_WITH_BINDINGS ||
             !process_peek(process, area->address + AREA_BINDINGS, bindings, sizeof(bindings)) ||
             !bindings[0].target)
             continue;

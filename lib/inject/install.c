@@ -5,12 +5,15 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/fault.h"
 #include "base/file.h"
+#include "inject/budget.h"
 #include "inject/placement.h"
 #include "inject/shared_memory.h"
 #include "inject/slack.h"
 #include "inject/tracer_setup.h"
 #include "process/memory.h"
+#include "process/room.h"
 #include "process/seccomp.h"
 #include "process/signal_frames.h"
 
@@ -21,6 +24,7 @@ struct work {
     GArray *slacks;
     struct seccomp_check seccomp;
     struct tracer_setup *tracers;
+    struct agent_budget budget;
     struct area area;
 };
 
@@ -29,6 +33,11 @@ struct agent_window window_starting_now(uint32_t epoch)
     return (struct agent_window){.started_at = clock_unix(),
                                  .started_since_boot = clock_since_boot(),
                                  .epoch = epoch & EPOCH_MASK};
+}
+
+uint32_t random_epoch(void)
+{
+    return g_random_int() / 4 + 1;
 }
 
 /* The real addresses are not known yet; a filter has no use for them. */
@@ -132,8 +141,11 @@ static struct error *open_gate(const struct hold *hold, const struct work *work)
     const struct agent_session *session = &installation->session;
     /* A fresh epoch disowns whatever a thread that was held inside a hook still has to count. */
     struct agent_shared shared = {.session = *session,
-                                  .window = window_starting_now(g_random_int() / 4 + 1)};
-    if (!file_pwrite(installation->shared_fd, 0, &shared, offsetof(struct agent_shared, totals)))
+                                  .window = window_starting_now(random_epoch()),
+                                  .budget = work->budget};
+    if (fault_is_set("fail-before-gate"))
+        return error_create("a fault was forced");
+    if (!file_pwrite(installation->shared_fd, 0, &shared, offsetof(struct agent_shared, used)))
         return error_from_errno("cannot write to the shared memory");
 
     struct agent_control control = {.gate = true,
@@ -153,6 +165,18 @@ static struct error *start_recording(struct hold *hold, struct work *work,
     return open_gate(hold, work);
 }
 
+static void undo_start(struct hold *hold, struct work *work)
+{
+    g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(struct area));
+    g_array_append_val(areas, work->area);
+    g_autoptr(GArray) import_hooks =
+        import_hooks_find(hold->process, work->plan->vm->modules, areas);
+    fd_close(&work->installation->shared_fd);
+    error_destroy(import_hooks_restore(hold->process, import_hooks));
+    error_destroy(area_restore_patches(hold->process, &work->area));
+    error_destroy(shared_memory_release(hold, &work->area));
+}
+
 static struct error *install_held(struct hold *hold, void *context)
 {
     struct work *work = context;
@@ -167,11 +191,8 @@ static struct error *install_held(struct hold *hold, void *context)
                           &work->area));
 
     struct error *error = start_recording(hold, work, placement->code);
-    if (error) {
-        fd_close(&installation->shared_fd);
-        error_destroy(area_restore_patches(hold->process, &work->area));
-        error_destroy(shared_memory_release(hold, &work->area));
-    }
+    if (error)
+        undo_start(hold, work);
     return error;
 }
 
@@ -195,6 +216,8 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
     work->plan = plan;
     work->installation = installation;
     work->slacks = slacks;
+    work->budget = tables_budget(installation->max_memory, installation->tracing.on);
+    work->budget.limit = budget_limit_within(&work->budget, 0, process_room(plan->process).bytes);
 
     struct call_list all = {0};
     list_all_calls(plan, installation->max_memory, &all);

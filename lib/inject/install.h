@@ -23,5 +23,7 @@ MUST_CHECK struct error *inject_install(struct plan *plan, struct installation *
 /* What a seccomp filter is known to refuse, without stopping the process. */
 MUST_CHECK struct error *inject_check_seccomp(const struct plan *plan, uint64_t max_memory,
                                               bool *undecided);
+/* For empty tables. Epochs that follow each other would repeat an earlier cache generation. */
+uint32_t random_epoch(void);
 /* A window that starts now. */
 struct agent_window window_starting_now(uint32_t epoch);

@@ -21,6 +21,8 @@ static uint64_t fingerprint(const struct plan *plan, const struct hook_code *cod
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     struct tables_plan tables = tables_plan(max_memory, 0);
+    uint32_t layout = layout_hash();
+    g_checksum_update(sum, (const guchar *)&layout, sizeof(layout));
     g_checksum_update(sum, agent_blob, (gssize)agent_blob_size);
     g_checksum_update(sum, code->stubs->data, code->stubs->len);
     g_checksum_update(sum, (const guchar *)&tables, sizeof(tables));
@@ -39,7 +41,7 @@ static struct error *add_placement(const struct plan *plan, uint64_t max_memory,
     TRY(hook_code_build(plan->vm, plan->hooks, address, &placement.code));
     placement.fingerprint = fingerprint(plan, placement.code, max_memory);
     bool is_blank = area && !area->ledger.fingerprint && area->ledger.max_memory == max_memory &&
-                    area->ledger.agent_version == AGENT_ABI_VERSION;
+                    area->ledger.layout == layout_hash();
     if (!area || is_blank || area->ledger.fingerprint == placement.fingerprint)
         g_array_append_val(placements, placement);
     else
@@ -141,6 +143,22 @@ static struct error *fill_area(struct hold *hold, const struct placement *placem
     return area_write_ledger(hold->process, area);
 }
 
+/* What the agent gave up on in one recording may work in the next. */
+static struct error *forget_failures(const struct process *process, struct area *area)
+{
+    struct agent_learned *learned = &area->control.learned;
+    if (learned->route != ROUTE_API && !learned->heap_attempts)
+        return NULL;
+    learned->heap_attempts = 0;
+    if (learned->route == ROUTE_API) {
+        learned->route = ROUTE_CHECKING;
+        learned->checks_passed = 0;
+    }
+    return process_write(process,
+                         area->address + AREA_CONTROL + offsetof(struct agent_control, learned),
+                         learned, sizeof(*learned));
+}
+
 struct error *placement_prepare(struct hold *hold, const struct plan *plan,
                                 const struct placement *placement, const GArray *slacks,
                                 uint64_t max_memory, struct area *area)
@@ -151,13 +169,14 @@ struct error *placement_prepare(struct hold *hold, const struct plan *plan,
         *area = (struct area){.address = placement->address,
                               .ledger = {.magic = LEDGER_MAGIC,
                                          .version = LEDGER_VERSION,
-                                         .agent_version = AGENT_ABI_VERSION,
+                                         .layout = layout_hash(),
                                          .max_memory = max_memory,
                                          .tables_size = tables_plan(max_memory, 0).size}};
         TRY(map_area(hold, slacks, area));
     }
     if (!area->ledger.fingerprint)
         TRY(fill_area(hold, placement, area));
+    TRY(forget_failures(hold->process, area));
 
     /* The agent may have completed the layout. Otherwise these are the same bytes, or wiped. */
     if (area->control.learned.route != ROUTE_CHECKING)

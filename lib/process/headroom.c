@@ -4,6 +4,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "process/room.h"
+
+/* For the keeper, and for the tables' first pages. */
+#define MIN_ROOM MEBIBYTES(12)
 #define MEBIBYTE (1U << 20)
 #define SHARED_HEADER_ROOM 8192
 
@@ -54,10 +58,38 @@ static struct error *check_own_file_size(uint64_t bytes)
                         "with the process; raise it with `ulimit -f`, or lower --max-memory");
 }
 
+static struct error *check_room(const struct process *process)
+{
+    struct room room = process_room(process);
+    if (room.bytes >= MIN_ROOM)
+        return NULL;
+    return error_create("only %" PRIu64 " MiB is free for process %d %s, and a recording needs "
+                        "%" PRIu64 " MiB; raise the limit. `memprof maps %d` needs no recording",
+                        room.bytes / MEBIBYTE, process->pid, room.where, MIN_ROOM / MEBIBYTE,
+                        process->pid);
+}
+
+static bool locks_its_memory(const char *status)
+{
+    return status_number(status, "VmLck") > status_number(status, "VmRSS") / 2;
+}
+
+bool headroom_reserving_is_free(const struct process *process)
+{
+    g_autofree char *limits = process_file(process->pid, "limits");
+    g_autofree char *status = process_file(process->pid, "status");
+    struct rlimit own;
+    return soft_limit(limits, "Max address space") == UINT64_MAX &&
+           soft_limit(limits, "Max data size") == UINT64_MAX && !locks_its_memory(status) &&
+           !overcommit_is_strict() && getrlimit(RLIMIT_FSIZE, &own) == 0 &&
+           own.rlim_cur == RLIM_INFINITY;
+}
+
 struct error *headroom_check(const struct process *process, uint64_t bytes)
 {
     g_autofree char *limits = process_file(process->pid, "limits");
     g_autofree char *status = process_file(process->pid, "status");
+    TRY(check_room(process));
     if (bytes)
         TRY(check_own_file_size(bytes));
     TRY(check_descriptors(process, soft_limit(limits, "Max open files")));
@@ -65,8 +97,7 @@ struct error *headroom_check(const struct process *process, uint64_t bytes)
                      status_number(status, "VmSize") * 1024, bytes));
     TRY(check_memory(process, "data size", soft_limit(limits, "Max data size"),
                      status_number(status, "VmData") * 1024, bytes));
-    if (bytes > 32 * MEBIBYTE &&
-        status_number(status, "VmLck") > status_number(status, "VmRSS") / 2)
+    if (bytes / MEBIBYTE > 32 && locks_its_memory(status))
         return error_create("process %d locks its memory, so it would pay at once for all that "
                             "memprof reserves; use --max-memory 32M or less",
                             process->pid);

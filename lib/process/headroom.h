@@ -2,5 +2,7 @@
 
 #include "process/process.h"
 
-/* Fails unless the process can spare a descriptor for a moment and reserve `bytes` more. */
+/* Whether address space that is reserved in the process, and never touched, costs it nothing. */
+bool headroom_reserving_is_free(const struct process *process);
+/* Fails unless the process can spare a descriptor and a little memory, and reserve `bytes` more. */
 MUST_CHECK struct error *headroom_check(const struct process *process, uint64_t bytes);

@@ -4,8 +4,10 @@
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/signals.h"
+#include "inject/geometry.h"
 #include "inject/install.h"
 #include "inject/uninstall.h"
+#include "process/headroom.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
@@ -44,7 +46,7 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
                     .sample = options->sample,
                     .stacks = options->stacks,
                     .layout_source = plan->findings.source},
-        .max_memory = options->max_memory,
+        .max_memory = record->options.max_memory,
         .ignore_seccomp = options->ignore_seccomp,
         .tracing = tracers_start(plan->vm, options->tracers),
         .native.interval = options->native_interval,
@@ -99,11 +101,15 @@ struct error *recording_attach_planned(struct plan *plan, const struct attach_re
 {
     struct process *process = plan->process;
     TRY(process_lock(process, LOCK_PATIENCE));
-    TRY(plan_check_obstacles(plan, request->options.max_memory));
+    uint64_t max_memory = request->options.max_memory & ~(uint64_t)FIXED_SHARES;
+    if (!headroom_reserving_is_free(process))
+        max_memory |= FIXED_SHARES;
+    TRY(plan_check_obstacles(plan, max_memory));
     TRY(store_create_folder());
     uint64_t id = request->id ? request->id : store_new_id();
     SCOPED(record) record = record_create(process, id, request->output);
     record->options = request->options;
+    record->options.max_memory = max_memory;
     record->master = request->master;
     TRY(check_output(record));
     TRY(plan_complete(plan));

@@ -17,17 +17,33 @@ struct walk {
     const struct area *area;
     struct heap_layout layout;
     struct census *census;
+    uint32_t max_rows;
     uint8_t moved_destination;
     uint64_t moves_pending; /* objects that have moved without the shadow following yet */
     struct shadow_reader *shadow;
     struct shadow_reader *destinations; /* of moves, which lie elsewhere */
 };
 
-static void add_to_row(struct census *census, uint32_t row, int32_t change)
+/* The agent adds rows during the count. */
+static bool make_room_for_row(struct walk *walk, uint32_t row)
 {
+    struct census *census = walk->census;
+    if (row >= walk->max_rows)
+        return false;
+    uint32_t capacity = row + row / 8 + 1;
+    census->retained = g_renew(uint32_t, census->retained, capacity);
+    memset(census->retained + census->row_capacity, 0,
+           (capacity - census->row_capacity) * sizeof(*census->retained));
+    census->row_capacity = capacity;
+    return true;
+}
+
+static void add_to_row(struct walk *walk, uint32_t row, int32_t change)
+{
+    struct census *census = walk->census;
     if (row == (SHADOW_DROPPED | census->epoch))
         census->retained[0] += (uint32_t)change;
-    else if (row && row < census->row_capacity)
+    else if (row && (row < census->row_capacity || make_room_for_row(walk, row)))
         census->retained[row] += (uint32_t)change;
 }
 
@@ -37,8 +53,8 @@ static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t ro
     uint64_t destination;
     memcpy(&destination, slot + walk->moved_destination, sizeof(destination));
     uint32_t stale = shadow_reader_entry(walk->destinations, destination);
-    add_to_row(walk->census, row, 1);
-    add_to_row(walk->census, stale, -1);
+    add_to_row(walk, row, 1);
+    add_to_row(walk, stale, -1);
     walk->moves_pending += stale != row;
 }
 
@@ -56,7 +72,7 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
             correct_for_move(walk, bytes, row);
         } else {
             walk->census->live_objects++;
-            add_to_row(walk->census, row, 1);
+            add_to_row(walk, row, 1);
         }
     }
 }
@@ -86,7 +102,7 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     SCOPED(census) census = g_new0(struct census, 1);
     census->epoch = epoch;
     census->taken_since_boot = clock_since_boot();
-    census->row_capacity = area_geometry(walk->area).tables[TABLE_ROWS].capacity;
+    census->row_capacity = 1;
     census->retained = g_new0(uint32_t, census->row_capacity);
     walk->census = census;
     SCOPED(shadow_reader) shadow = shadow_reader_create(walk->process, walk->area);
@@ -105,6 +121,7 @@ struct census *census_take(const struct process *process, const struct area *are
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->process = process;
     walk->area = area;
+    walk->max_rows = area_geometry(area).tables[TABLE_ROWS].capacity;
     walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
     if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
         return NULL;
@@ -123,6 +140,7 @@ struct census *census_take(const struct process *process, const struct area *are
                 return g_steal_pointer(&census);
             /* A process can go idle in the middle of a compaction. Then two counts agree. */
             if (earlier && earlier_sequence == sequence && earlier_moves == walk->moves_pending &&
+                earlier->row_capacity == census->row_capacity &&
                 memcmp(earlier->retained, census->retained,
                        census->row_capacity * sizeof(*census->retained)) == 0)
                 return g_steal_pointer(&census);

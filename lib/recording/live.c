@@ -1,5 +1,7 @@
 #include "recording/live.h"
 
+#include "base/file.h"
+#include "inject/budget.h"
 #include "inject/geometry.h"
 #include "process/memory.h"
 #include "process/page_map.h"
@@ -19,8 +21,7 @@ struct error *live_find(struct process *process, struct live **result)
     if (area->damaged)
         return area_damage_error(process);
     const struct ledger *ledger = &area->ledger;
-    if (ledger->agent_version != AGENT_ABI_VERSION || ledger->max_memory < LEAST_MAX_MEMORY ||
-        ledger->max_memory > GREATEST_MAX_MEMORY)
+    if (ledger->layout != layout_hash() || !max_memory_is_valid(ledger->max_memory))
         return error_create("process %d was attached by another version of memprof; read its "
                             "recording with that one, or end it with `memprof detach %d`",
                             process->pid, process->pid);
@@ -91,6 +92,49 @@ struct error *live_reset_tracers(const struct live *live)
     return trace_tables_reset(&live->source, &traced);
 }
 
+void live_fit_tables(const struct live *live, uint64_t room)
+{
+    struct agent_shared header;
+    if (!succeeded(tables_read_header(&live->source, &header)))
+        return;
+    uint64_t limit = budget_limit_within(&header.budget, tables_shared_bytes(&header), room);
+    if (limit != header.budget.limit)
+        (void)!file_pwrite(live->source.fd,
+                           live->source.offset + offsetof(struct agent_shared, budget.limit),
+                           &limit, sizeof(limit));
+}
+
+static void describe_limit(const struct agent_budget *budget, struct process_profile *profile)
+{
+    uint64_t limit = budget->refused_at ? budget->refused_at - 1 : budget->limit;
+    profile->limited_by_room = limit < budget->full_limit;
+    /* Little of the fixed part is ever touched, so it would overstate a small limit. */
+    profile->table_limit =
+        MIN(profile->limited_by_room ? MAX(limit, budget->used) : limit + budget->fixed,
+            GREATEST_MAX_MEMORY);
+}
+
+/* A reset that empties the tables during the reading makes them look damaged. */
+static struct error *read_tables(const struct live *live, struct process_profile **result)
+{
+    struct agent_shared before, after;
+    TRY(tables_read_header(&live->source, &before));
+    SCOPED(process_profile) profile = NULL;
+    SCOPED(error) error = tables_to_profile(&live->source, live->census, &profile);
+    struct traced traced = traced_of(live);
+    if (!error)
+        error = trace_tables_dump(
+            &live->source, live_state(live) == LIVE_RECORDING ? &traced : NULL, profile->traces);
+    TRY(tables_read_header(&live->source, &after));
+    if (after.window.epoch != before.window.epoch)
+        return error_of_kind(ERROR_AGAIN, "the recording was reset while it was being read");
+    if (error)
+        return g_steal_pointer(&error);
+    describe_limit(&after.budget, profile);
+    *result = g_steal_pointer(&profile);
+    return NULL;
+}
+
 uint64_t live_bytes_in_use(const struct live *live)
 {
     return AREA_SIZE + process_bytes_in_use(live->process, live->area.ledger.tables,
@@ -104,10 +148,7 @@ struct error *live_profile(const struct live *live, const struct process_profile
                                                   [LIVE_CLOSED] = STATE_DETACHED,
                                                   [LIVE_GONE] = STATE_EXITED};
     SCOPED(process_profile) profile = NULL;
-    TRY(tables_to_profile(&live->source, live->census, &profile));
-    struct traced traced = traced_of(live);
-    TRY(trace_tables_dump(&live->source, live_state(live) == LIVE_RECORDING ? &traced : NULL,
-                          profile->traces));
+    TRY(read_tables(live, &profile));
     enum live_state state = live_state(live);
     profile->state = states[state];
     if (state != LIVE_GONE) {

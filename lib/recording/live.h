@@ -28,6 +28,8 @@ void live_count_retained(struct live *live);
 /* Keeps what the tracers read from outside, in case this is the end. The caller has the lock. */
 void live_stop_tracers(const struct live *live);
 MUST_CHECK struct error *live_reset_tracers(const struct live *live);
+/* Lets the tables grow only as far as `room` free bytes allow. */
+void live_fit_tables(const struct live *live, uint64_t room);
 /* What memprof has added to the process. */
 uint64_t live_bytes_in_use(const struct live *live);
 /* `earlier`, which may be NULL, gives the timeline so far. */

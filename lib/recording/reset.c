@@ -1,12 +1,18 @@
 #include "recording/reset.h"
 
 #include "inject/install.h"
+#include "inject/wipe.h"
 #include "process/memory.h"
 #include "recording/live.h"
 #include "recording/reading.h"
 
-static struct error *start_new_window(const struct live *live)
+/* Freeing stops the process for a moment, which less than this share of --max-memory is not worth.
+ */
+#define WORTH_FREEING 256
+
+static struct error *start_new_window(void *context)
 {
+    const struct live *live = context;
     struct agent_shared header;
     TRY(tables_read_header(&live->source, &header));
     /* The agent's caches are tied to the epoch, so this one write also sends it to new rows. */
@@ -15,12 +21,41 @@ static struct error *start_new_window(const struct live *live)
     window.before = header.totals;
     header.window = window;
     header.session.unobserved = 0;
-    return process_write(live->process, live->area.ledger.tables, &header,
-                         offsetof(struct agent_shared, totals));
+    TRY(process_write(live->process, live->area.ledger.tables, &header,
+                      offsetof(struct agent_shared, totals)));
+    return live_reset_tracers(live);
+}
+
+static struct error *forget(struct live *live, bool ignore_seccomp, GPtrArray *notices)
+{
+    const struct table_source *source = &live->source;
+    struct agent_shared header;
+    struct trace_header traces;
+    TRY(tables_read_header(source, &header));
+    TRY(tables_read(source, tables_geometry(source).traces.header, &traces, sizeof(traces)));
+    uint64_t worth = source->max_memory / WORTH_FREEING;
+    /* The tracers' tables also say which statements are prepared, so they stay while small. */
+    struct wipe wipe = {.traces_too =
+                            traces.crowded ||
+                            traces.tallies_used * sizeof(struct tally) + traces.labels_used > worth,
+                        .ignore_seccomp = ignore_seccomp,
+                        .begin = start_new_window,
+                        .context = live};
+    if (!wipe.traces_too && !header.budget.refused_at && header.budget.used <= worth)
+        return start_new_window(live);
+
+    SCOPED(error) error = inject_wipe(live->process, &live->area, &wipe);
+    if (!error || error->kind == ERROR_GONE)
+        return g_steal_pointer(&error);
+    g_ptr_array_add(notices, g_strdup_printf("the old counts of process %d still take up room in "
+                                             "memprof's tables, which a detach frees, because %s",
+                                             live->process->pid, error->message));
+    return start_new_window(live);
 }
 
 /* With `only_id`, any other recording counts as none. */
-static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **record)
+static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **record,
+                               GPtrArray *notices)
 {
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
@@ -31,21 +66,20 @@ static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **reco
         return error_of_kind(ERROR_GONE,
                              "process %d is not attached; start recording with `memprof attach %d`",
                              pid, pid);
-    TRY(start_new_window(live));
-    TRY(live_reset_tracers(live));
+    *record = store_load_for(process, live->source.id);
+    TRY(forget(live, *record && (*record)->options.ignore_seccomp, notices));
 
     /* Should everything die now, the last checkpoint must not bring the old counts back. */
-    *record = store_load_for(process, live->source.id);
     SCOPED(process_profile) fresh = NULL;
     if (*record && succeeded(live_profile(live, NULL, &fresh)))
         error_destroy(record_save_checkpoint(*record, fresh));
     return NULL;
 }
 
-struct error *recording_reset(pid_t pid)
+struct error *recording_reset(pid_t pid, GPtrArray *notices)
 {
     SCOPED(record) record = NULL;
-    TRY(reset_one(pid, 0, &record));
+    TRY(reset_one(pid, 0, &record, notices));
     if (!record)
         return NULL;
     g_autoptr(GPtrArray) children = store_children(record);
@@ -55,7 +89,7 @@ struct error *recording_reset(pid_t pid)
         if (lives && child->failure)
             continue;
         SCOPED(record) own = NULL;
-        SCOPED(error) error = lives ? reset_one(child->pid, child->id, &own) : NULL;
+        SCOPED(error) error = lives ? reset_one(child->pid, child->id, &own, notices) : NULL;
         if (error && error->kind != ERROR_GONE)
             return error_wrap(g_steal_pointer(&error), "cannot reset child %d", child->pid);
         /* What a child did before it ended is no part of the new window. */

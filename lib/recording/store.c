@@ -172,8 +172,7 @@ struct record *store_load(uint64_t id)
     g_autofree char *recorded_boot = get_bytes(file, "boot");
     record->this_boot = g_strcmp0(boot, recorded_boot) == 0;
     bool sound = record->id == id && record->pid > 0 && record->output &&
-                 record->options.max_memory >= LEAST_MAX_MEMORY &&
-                 record->options.max_memory <= GREATEST_MAX_MEMORY;
+                 max_memory_is_valid(record->options.max_memory);
     return sound ? g_steal_pointer(&record) : NULL;
 }
 

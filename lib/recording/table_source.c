@@ -29,9 +29,18 @@ struct error *tables_read_header(const struct table_source *source, struct agent
     const struct agent_session *session = &header->session;
     if (session->id != source->id || session->sample == 0 ||
         session->layout_source > LAYOUT_PROBED ||
-        header->window.started_since_boot > clock_since_boot())
+        header->window.started_since_boot > clock_since_boot() ||
+        tables_shared_bytes(header) > source->max_memory)
         return tables_damaged_error();
     return NULL;
+}
+
+uint64_t tables_shared_bytes(const struct agent_shared *header)
+{
+    uint64_t bytes = 0;
+    for (int id = 0; id < TABLE_COUNT; id++)
+        bytes += (uint64_t)header->used[id] * table_unit_size(id);
+    return bytes;
 }
 
 uint64_t tables_seen(const struct agent_shared *header)

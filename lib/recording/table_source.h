@@ -19,4 +19,6 @@ MUST_CHECK struct error *tables_read(const struct table_source *source, uint64_t
 
 MUST_CHECK struct error *tables_read_header(const struct table_source *source,
                                             struct agent_shared *header);
+/* Of the rows, stacks and names that are in use. */
+uint64_t tables_shared_bytes(const struct agent_shared *header);
 uint64_t tables_seen(const struct agent_shared *header);

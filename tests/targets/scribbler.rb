@@ -3,6 +3,8 @@
 #   work                  makes 5,000 Widgets at 50 sites
 #   REGION HOW            REGION is shared, control, private or ledger. HOW is "all", "id=N" for
 #                         the control page's recording id, or a seed for a few words that are in use.
+#   wild                  makes Widgets at one site, and meanwhile sets each 32-bit word at the start
+#                         of the shared memory to a wild index in turn, and then back
 #
 # The agent follows pointers in all but the shared memory, so after scribbling on another region
 # this allocates nothing more: it waits for the end of its input.
@@ -28,7 +30,23 @@ def region(name)
   ledger = ledger[0].begin
   shared = mappings.find { |_, line| line.include?('memfd:memprof') }[0]
   { 'shared' => shared, 'control' => (ledger - PAGE)...ledger, 'ledger' => ledger...(ledger + PAGE),
-    'private' => shared.end...(shared.begin + (1 << 20) - AREA_SIZE) }.fetch(name)
+    'private' => shared.end...(shared.end + (1 << 20) - AREA_SIZE) }.fetch(name)
+end
+
+# Nothing else is changed, and no new site comes in between, so the agent stays on its fast path.
+def scribble_wild_indexes
+  start = region('shared').begin
+  wild = [0x7fff_0000].pack('L')
+  saved = +''
+  0.step(508, 4) do |offset|
+    MEMORY.pread(4, start + offset, saved)
+    200.times do |round|
+      MEMORY.pwrite(wild, start + offset) if round == 150
+      Widget.new
+    end
+    MEMORY.pwrite(saved, start + offset)
+  end
+  'done'
 end
 
 def wrong_value(word, random)
@@ -60,6 +78,7 @@ $stdout.sync = true
 while (line = $stdin.gets)
   name, how = line.split
   next puts(work) if name == 'work'
+  next puts(scribble_wild_indexes) if name == 'wild'
 
   apply(scribbles(region(name), how), DONE, name == 'shared' ? 0 : 1)
 end

@@ -53,6 +53,16 @@ class HostileInputTest < ConfinedTestCase
     end
   end
 
+  { 'default' => [], 'stacks' => %w[--stacks all], 'tracers' => %w[--native --trace all] }.each do |name, options|
+    as_each_user("wild_indexes_in_the_shared_header_with_#{name}", [TestUser::PRESENT]) do
+      target = start_ruby('scribbler.rb')
+      memprof!('attach', target.pid, *options)
+      assert_equal 'done', target.ask('wild')
+      assert_recording_ends(target)
+      assert_exits_well target
+    end
+  end
+
   as_each_user(:a_damaged_ledger_is_named_and_the_counts_are_saved) do
     target = start_scribbler
     target.ask('ledger all')

@@ -38,6 +38,10 @@ class SeccompTest < ConfinedTestCase
     end
   end
 
+  as_root(:kill_on_clock_gettime_refuses_native, because: READS_FILTERS) do
+    assert_refused start_filtered('kill:clock_gettime'), /does not allow clock_gettime,/, '--native'
+  end
+
   { 'readlink' => 'fd', 'getpeername' => 'redis', 'getsockname' => 'requests', 'clock_gettime' => 'sqlite' }.each do |call, tracer|
     as_root("kill_on_#{call}_refuses_the_#{tracer}_tracer", because: READS_FILTERS) do
       target = start_filtered("kill:#{call}")

@@ -1,0 +1,16 @@
+#include "inject/budget.h"
+
+#include "process/room.h"
+
+/* For the process itself, and for the caches and buckets that are yet to be touched. */
+#define RESERVE MEBIBYTES(8)
+/* The keeper and a report can read at the same time, and each needs 1.5 times the tables. */
+#define READER_COPIES 3
+
+uint64_t budget_limit_within(const struct agent_budget *budget, uint64_t shared_bytes,
+                             uint64_t room)
+{
+    uint64_t needed = RESERVE + READER_COPIES * shared_bytes;
+    uint64_t growth = (room - MIN(room, needed)) / (1 + READER_COPIES);
+    return MIN(budget->full_limit, MIN(budget->used, budget->full_limit) + growth);
+}
