@@ -8,6 +8,9 @@
 #include "base/cursor.h"
 #include "profile/format.h"
 
+/* Above any name that the agent records. A report copies a name for each row and frame it shows. */
+#define MAX_NAME_LENGTH 16384
+
 /* A cursor over the next `left` bytes of a file, so that the file is never in memory as a whole. */
 struct input {
     FILE *file;
@@ -105,7 +108,7 @@ static bool read_names(struct input *in, struct process_profile *process)
 {
     for (uint32_t left = input_u32(in); left > 0; left--) {
         g_autofree char *name = read_string(in);
-        if (!name)
+        if (!name || strlen(name) > MAX_NAME_LENGTH)
             return false;
         process_profile_append_name(process, name);
     }

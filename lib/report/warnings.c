@@ -136,13 +136,15 @@ static void warn_about_tracers(struct warner *warner, const GPtrArray *tables)
     }
 }
 
-static void warn_about_native(struct warner *warner, const struct native_profile *native)
+static void warn_about_native(struct warner *warner, const struct process_profile *process)
 {
+    const struct native_profile *native = &process->native;
     if (native->untracked_bytes)
         add_warning(warner,
                     "memprof had no room to follow %s from malloc and mmap, so the bytes still "
-                    "held are a lower bound; raise --max-memory or --native-interval",
-                    figure_size(native->untracked_bytes, true).text);
+                    "held are a lower bound; raise %s or --native-interval",
+                    figure_size(native->untracked_bytes, true).text,
+                    process->limited_by_room ? "the process's memory limit" : "--max-memory");
     for (guint i = 0; i < native->notes->len; i++)
         add_warning(warner, "%s", (const char *)native->notes->pdata[i]);
 }
@@ -162,7 +164,7 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
     warn_about_counts(warner, process, &totals);
     warn_about_lost_objects(warner, process, &totals);
     warn_about_lost_stacks(warner, process);
-    warn_about_native(warner, &process->native);
+    warn_about_native(warner, process);
     warn_about_tracers(warner, process->traces->tables);
     if (!totals.retained_known && totals.allocated > 0 && !process->left_out_of_gc)
         add_warning(warner, "retained objects could not be counted, so only allocations are shown");

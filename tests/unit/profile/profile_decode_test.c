@@ -178,6 +178,17 @@ START_TEST(stack_depth_is_bounded)
     ASSERT_FAILS(encode_and_decode(profile), "more than 16384 frames deep");
 }
 
+START_TEST(name_length_is_bounded)
+{
+    SCOPED(profile) profile = profile_create();
+    struct process_profile *process = add_process(profile, 1, "ruby");
+    g_autofree char *name = g_strnfill(16385, 'a');
+    process_profile_intern(process, name + 1);
+    ASSERT_OK(encode_and_decode(profile));
+    process_profile_intern(process, name);
+    ASSERT_FAILS(encode_and_decode(profile), "NAME is malformed");
+}
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("decoding");
@@ -190,6 +201,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, indexes_must_be_in_range);
     tcase_add_test(tests, values_must_make_sense);
     tcase_add_test(tests, stack_depth_is_bounded);
+    tcase_add_test(tests, name_length_is_bounded);
     Suite *suite = suite_create("profile decoding");
     suite_add_tcase(suite, tests);
     return suite;
