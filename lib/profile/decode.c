@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/cursor.h"
 #include "profile/format.h"
 
 /* Above any name that the agent records. A report copies a name for each row and frame it shows. */
@@ -58,18 +57,27 @@ static char *read_string(struct input *in)
     return input_read(in, string, size) && strlen(string) == size ? g_steal_pointer(&string) : NULL;
 }
 
+static void set_fields(const uint8_t *bytes, size_t size, const struct record_format *format,
+                       void *record)
+{
+    for (size_t i = 0; i < format->field_count && format->fields[i].size <= size; i++) {
+        field_load(&format->fields[i], record, bytes);
+        bytes += format->fields[i].size;
+        size -= format->fields[i].size;
+    }
+}
+
 /* A record longer than its known fields comes from a newer writer. */
 static bool read_record(struct input *in, size_t size, const struct record_format *format,
                         void *record)
 {
     uint8_t bytes[MAX_RECORD_SIZE];
     size_t known = MIN(size, sizeof(bytes));
-    if (!input_read(in, bytes, known) || !input_skip(in, size - known))
+    if (size < record_format_min_size(format) || !input_read(in, bytes, known) ||
+        !input_skip(in, size - known))
         return false;
-    struct cursor fields = cursor_over(bytes, known);
-    for (size_t i = 0; i < format->field_count; i++)
-        field_set(&format->fields[i], record, cursor_uint(&fields, format->fields[i].size));
-    return !fields.overrun || size >= record_format_min_size(format);
+    set_fields(bytes, known, format, record);
+    return true;
 }
 
 /* Fills `records` from index `first` on, and lengthens it if need be. */
@@ -82,9 +90,19 @@ static bool read_table_at(struct input *in, const struct record_format *format, 
         return false;
 
     g_array_set_size(records, MAX(records->len, first + count));
-    for (size_t i = first; i < first + count; i++) {
-        if (!read_record(in, size, format, records->data + i * g_array_get_element_size(records)))
+    size_t stride = g_array_get_element_size(records);
+    char *record = records->data + first * stride;
+    uint8_t block[16384];
+    for (; count > 0 && size > sizeof(block); count--, record += stride) {
+        if (!read_record(in, size, format, record))
             return false;
+    }
+    while (count > 0) {
+        size_t in_block = MIN(count, sizeof(block) / size);
+        if (!input_read(in, block, in_block * size))
+            return false;
+        for (size_t i = 0; i < in_block; i++, count--, record += stride)
+            set_fields(block + i * size, size, format, record);
     }
     return true;
 }

@@ -144,11 +144,16 @@ uint64_t field_get(const struct field *field, const void *record)
     return value;
 }
 
-void field_set(const struct field *field, void *record, uint64_t value)
+void field_load(const struct field *field, void *record, const uint8_t *bytes)
 {
-    if (field->is_flag)
-        value = value != 0;
-    memcpy((char *)record + field->offset, &value, field->size);
+    char *member = (char *)record + field->offset;
+    /* A copy of a constant size is one instruction. */
+    if (field->size == sizeof(uint32_t))
+        memcpy(member, bytes, sizeof(uint32_t));
+    else if (field->is_flag)
+        *(bool *)member = *bytes != 0;
+    else
+        memcpy(member, bytes, field->size);
 }
 
 uint32_t format_checksum(uint32_t checksum, const void *data, size_t size)

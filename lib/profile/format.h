@@ -53,7 +53,8 @@ size_t record_format_size(const struct record_format *format);
 /* The same without the optional fields. */
 size_t record_format_min_size(const struct record_format *format);
 uint64_t field_get(const struct field *field, const void *record);
-void field_set(const struct field *field, void *record, uint64_t value);
+/* From its bytes in a file. */
+void field_load(const struct field *field, void *record, const uint8_t *bytes);
 
 /* Continues a checksum, which starts as 0. */
 uint32_t format_checksum(uint32_t checksum, const void *data, size_t size);

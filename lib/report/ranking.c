@@ -43,7 +43,9 @@ struct ranking {
     uint32_t *ranks;  /* by name, in the order of `texts`; the same for the same text */
     GArray *entries;  /* uint32_t */
     GArray *sums;     /* struct sum */
-    struct name place, class_name;
+    /* The place and the class of the group that was last asked for. */
+    struct name whole_names[2];
+    struct name raw_names[2];
 };
 
 struct key {
@@ -52,7 +54,7 @@ struct key {
     uint32_t class_name;
 };
 
-static const struct span *span_of(const struct ranking *ranking, uint32_t row)
+static inline const struct span *span_of(const struct ranking *ranking, uint32_t row)
 {
     guint low = 0;
     for (guint high = ranking->span_count; high - low > 1;) {
@@ -90,7 +92,7 @@ static bool has_lines(const struct ranking *ranking)
     return ranking->by == BY_SITE || ranking->by == BY_APP;
 }
 
-static struct key key_of(const struct ranking *ranking, uint32_t number)
+static inline struct key key_of(const struct ranking *ranking, uint32_t number)
 {
     const struct span *span = span_of(ranking, number);
     const struct profile_row *row = row_in(span, number);
@@ -116,7 +118,7 @@ static int compare_keys(const void *left, const void *right, void *context)
     return order;
 }
 
-static struct sum sum_of(const struct ranking *ranking, uint32_t entry)
+static inline struct sum sum_of(const struct ranking *ranking, uint32_t entry)
 {
     if (entry & ENTRY_SUM)
         return g_array_index(ranking->sums, struct sum, entry & ~ENTRY_SUM);
@@ -251,8 +253,8 @@ void ranking_destroy(struct ranking *ranking)
     g_clear_pointer(&ranking->entries, g_array_unref);
     g_clear_pointer(&ranking->sums, g_array_unref);
     g_clear_pointer(&ranking->texts, g_ptr_array_unref);
-    name_clear(&ranking->place);
-    name_clear(&ranking->class_name);
+    name_clear(&ranking->whole_names[0]);
+    name_clear(&ranking->whole_names[1]);
     for (guint i = 0; i < ranking->span_count; i++)
         g_free(ranking->spans[i].app_frames);
     g_free(ranking->spans);
@@ -288,17 +290,34 @@ static const struct name *reuse_name(struct name *name, const char *bytes)
     return name;
 }
 
-struct group ranking_group(struct ranking *ranking, guint index)
+static const struct name *borrow_name(struct name *name, const char *bytes)
+{
+    name->bytes = (char *)bytes;
+    return name;
+}
+
+static struct group named_group(const struct ranking *ranking, guint index, struct name names[2],
+                                const struct name *(*name_as)(struct name *, const char *))
 {
     struct group group = ranking_counts(ranking, index);
     if (ranking->groups)
         return group;
     struct key key = key_of(ranking, sum_at(ranking, index).row);
     if (ranking->by != BY_CLASS)
-        group.place = reuse_name(&ranking->place, ranking->texts->pdata[key.place]);
+        group.place = name_as(&names[0], ranking->texts->pdata[key.place]);
     if (has_lines(ranking))
         group.line = key.line;
     if (has_lines(ranking) || ranking->by == BY_CLASS)
-        group.class_name = reuse_name(&ranking->class_name, ranking->texts->pdata[key.class_name]);
+        group.class_name = name_as(&names[1], ranking->texts->pdata[key.class_name]);
     return group;
+}
+
+struct group ranking_group(struct ranking *ranking, guint index)
+{
+    return named_group(ranking, index, ranking->whole_names, reuse_name);
+}
+
+struct group ranking_raw_group(struct ranking *ranking, guint index)
+{
+    return named_group(ranking, index, ranking->raw_names, borrow_name);
 }

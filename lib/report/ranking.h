@@ -19,3 +19,5 @@ guint ranking_size(const struct ranking *ranking);
 struct group ranking_counts(const struct ranking *ranking, guint index);
 /* Its names may not be the catalog's: they have no id, and last until the next call. */
 struct group ranking_group(struct ranking *ranking, guint index);
+/* The same, but quicker: its names are sure to have only their `bytes`. */
+struct group ranking_raw_group(struct ranking *ranking, guint index);

@@ -220,7 +220,7 @@ struct error *structured_write(const struct report *report, FILE *out)
     }
     emit_list_begin(emitter, grouping_list_key(report->options.by));
     for (guint i = 0; i < report->shown && !ferror(out); i++) {
-        struct group group = ranking_group(report->groups, i);
+        struct group group = ranking_raw_group(report->groups, i);
         emit_group(emitter, report, &group);
         report_progress(report, i, report->shown);
     }
