@@ -8,6 +8,7 @@
 #include "report/figures.h"
 #include "report/grid.h"
 #include "report/structured_parts.h"
+#include "ruby/versions.h"
 
 struct inspection {
     const struct plan *plan;
@@ -113,6 +114,9 @@ static void print_text(const struct inspection *inspection)
                                             : "none for the VM");
     if (plan->hooks)
         print_fact("Layout      ", "%s", layout_source_name(plan->findings.source));
+    for (size_t i = 0; i < plan->findings.missing_count; i++)
+        print_fact("Missing     ", "%s, so %s", plan->findings.missing[i].name,
+                   plan->findings.missing[i].effect);
     print_fact("Hooks       ", "%u", hook_count(plan));
     print_hooks(plan);
     if (inspection->obstacle)
@@ -152,6 +156,15 @@ static void emit_vm(struct emitter *emitter, const struct plan *plan)
     emit_bool(emitter, "dwarf", plan->findings.has_dwarf);
     emit_string(emitter, "dwarf_problem", plan->findings.dwarf_problem);
     emit_string(emitter, "layout", plan->hooks ? layout_source_name(plan->findings.source) : NULL);
+    emit_bool(emitter, "tested", version_is_tested(vm->series));
+    emit_list_begin(emitter, "missing_functions");
+    for (size_t i = 0; i < plan->findings.missing_count; i++) {
+        emit_row_begin(emitter, NULL);
+        emit_string(emitter, "function", plan->findings.missing[i].name);
+        emit_string(emitter, "effect", plan->findings.missing[i].effect);
+        emit_map_end(emitter);
+    }
+    emit_list_end(emitter);
     emit_map_end(emitter);
 }
 
@@ -221,7 +234,7 @@ const struct command inspect_command = {
         "Shows the process's Ruby, how it is linked, the debug data found, the places that would\n"
         "be hooked, and whether attach would work. It neither stops nor changes the process.\n"
         "\n"
-        "  --format F          text (default), yaml or json\n",
+        "  --format F          text (default), yaml or json\n" UNTESTED_RUBY_HELP,
     .options = (const struct option[]){{"format", required_argument, NULL, 0}, {0}},
     .least_operands = 1,
     .most_operands = 1,

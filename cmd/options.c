@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "messages.h"
+#include "recording/keeper_control.h"
+#include "ruby/untested.h"
 
-#define MOST_OPTIONS 16
+#define MOST_OPTIONS 24
 #define FIRST_LONG_ONLY 256
 
 /* Says why getopt_long() has just refused `word`. */
@@ -35,7 +38,8 @@ static struct error *parse_options(const struct command *command, int count, cha
 {
     struct option table[MOST_OPTIONS + 1] = {{"help", no_argument, NULL, 'h'}};
     g_autoptr(GString) letters = g_string_new(command->most_operands < 0 ? "+:h" : ":h");
-    for (int i = 0; command->options && command->options[i].name; i++) {
+    int i = 0;
+    for (; command->options && command->options[i].name; i++) {
         struct option *option = &table[i + 1];
         *option = command->options[i];
         if (option->val)
@@ -43,6 +47,8 @@ static struct error *parse_options(const struct command *command, int count, cha
         else
             option->val = FIRST_LONG_ONLY + i;
     }
+    if (strstr(command->help, UNTESTED_RUBY_HELP))
+        table[i + 1] = (struct option){"untested-ruby", no_argument, NULL, FIRST_LONG_ONLY + i};
 
     for (int found; (found = getopt_long(count, arguments, letters->str, table, NULL)) != -1;) {
         if (found == ':')
@@ -66,11 +72,21 @@ static const char *what_it_needs(const struct command *command)
     return command->most_operands < 0 ? "a command to run" : "a process id";
 }
 
+static void say_warning(const char *sentence)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new();
+    g_ptr_array_add(sentences, (char *)sentence);
+    say_warnings(sentences);
+}
+
 struct error *invocation_parse(const struct command *command, int count, char **arguments,
                                struct invocation *invocation)
 {
     *invocation = (struct invocation){.options = g_hash_table_new(g_str_hash, g_str_equal)};
     TRY(parse_options(command, count, arguments, invocation->options));
+    /* A keeper attaches only to forks of a process whose Ruby was accepted. */
+    if (option_text(invocation, "untested-ruby") || g_str_equal(command->name, KEEPER_COMMAND))
+        ruby_allow_untested(say_warning);
     invocation->operands = arguments + optind;
     invocation->operand_count = count - optind;
     if (option_text(invocation, "help"))

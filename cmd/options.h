@@ -6,8 +6,12 @@
 #include "command.h"
 #include "report/report.h"
 
+/* A command takes this option if its help has this line. */
+#define UNTESTED_RUBY_HELP                                                                         \
+    "  --untested-ruby     go ahead on a Ruby newer than any that memprof was tested on\n"
 #define IGNORE_SECCOMP_HELP                                                                        \
-    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be checked\n"
+    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be "              \
+    "checked\n" UNTESTED_RUBY_HELP
 
 /* `arguments` starts with the command's name. The caller frees `options`, also on failure. */
 MUST_CHECK struct error *invocation_parse(const struct command *command, int count,

@@ -41,11 +41,7 @@ int frame_line(uint64_t frame, bool at_pc)
 
 VALUE frame_method_entry(uint64_t frame)
 {
-    uint64_t env = frame_env(frame);
-    while (env && !(word_at(env) & ENV_FLAG_LOCAL))
-        env = env_outer_slot(env) & ~(uint64_t)3;
-
-    VALUE found = env ? env_method_slot(env) : 0;
+    VALUE found = frame_method_slot(frame);
     if (is_heap_object(found) && object_kind(found) == KIND_SVAR)
         found = word_at(found + sizeof(VALUE));
     return is_heap_object(found) && object_kind(found) == KIND_METHOD_ENTRY ? found : 0;

@@ -5,6 +5,9 @@
 
 #define ENV_FLAG_LOCAL 0x02
 #define ENV_FLAG_C_FRAME 0x80
+/* The frame is the last that its call of vm_exec() runs. Ruby 2.3 has the flag in the frame. */
+#define ENV_FLAG_FINISH 0x20
+#define FRAME_FLAG_FINISH 0x200
 
 /* The offsets of every Ruby since 3.1. The hot paths are compiled once more with them as constants.
  */
@@ -70,6 +73,15 @@ static inline VALUE env_method_slot(uint64_t env)
 static inline uint64_t env_outer_slot(uint64_t env)
 {
     return word_at(env - (VM.has_env_flags ? sizeof(VALUE) : 0));
+}
+
+/* That slot of the method whose text contains this frame's code. It reads no object. */
+static inline VALUE frame_method_slot(uint64_t frame)
+{
+    uint64_t env = frame_env(frame);
+    while (env && !(word_at(env) & ENV_FLAG_LOCAL))
+        env = env_outer_slot(env) & ~(uint64_t)3;
+    return env ? env_method_slot(env) : 0;
 }
 
 static inline bool is_ruby_frame(uint64_t frame)

@@ -9,7 +9,7 @@
 #include "agent/ruby18.h"
 #include "agent/shadow.h"
 #include "agent/tables.h"
-#include "agent/tracers/tracer.h"
+#include "agent/tracers/gvl.h"
 
 static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
 {
@@ -65,10 +65,13 @@ void agent_signal_action(int signal, uint64_t action, uint64_t old_action)
     };
     if (!control.gate || signal != SIGNAL_BUS)
         return;
-    if (is_static_variable(old_action))
+    if (is_static_variable(old_action)) {
+        gvl_note_compaction(true);
         shared()->move_sequence |= 1;
-    else if (is_static_variable(action) && !old_action)
+    } else if (is_static_variable(action) && !old_action) {
+        gvl_note_compaction(false);
         follow_moves();
+    }
 }
 
 /* Ruby 2.7 locks nothing, and first asks where an object went once all have moved. */

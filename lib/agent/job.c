@@ -28,16 +28,36 @@ static void name_c_methods(void)
 static void job_run(void *unused)
 {
     (void)unused;
-    if (control.gate)
+    if (control.gate && VM.api.gc_stat)
         vm_count_prepare();
-    if (control.gate)
+    if (control.gate && VM.api.id2str)
         name_c_methods();
     if (control.gate)
         modules_catch_up();
 }
 
+/*
+ * The old function adds a job to its queue before it writes the job, so another Ractor that is
+ * running its own could call what the slot held before. One request at a time leaves only ours.
+ */
+static void register_one(void)
+{
+    bool idle = false;
+    if (!ATOMIC_SWAP_IF(trace_scratch()->is_requesting_job, &idle, true))
+        return;
+    RUBY(int, postponed_job_register_one, unsigned, void (*)(void *), void *)(0, job_run, NULL);
+    ATOMIC_STORE(trace_scratch()->is_requesting_job, false);
+}
+
 void job_request(void)
 {
-    if (VM.api.postponed_job_register_one)
-        RUBY(int, postponed_job_register_one, unsigned, void (*)(void *), void *)(0, job_run, NULL);
+    if (VM.api.postponed_job_trigger) {
+        /* Ruby gives the same handle for the same function. */
+        unsigned handle = RUBY(unsigned, postponed_job_preregister, unsigned, void (*)(void *),
+                               void *)(0, job_run, NULL);
+        if (handle != UINT32_MAX)
+            RUBY(void, postponed_job_trigger, unsigned)(handle);
+    } else if (VM.api.postponed_job_register_one) {
+        register_one();
+    }
 }

@@ -3,4 +3,5 @@
 
 #include "agent/agent.h"
 
+/* The caller must hold the GVL. */
 void job_request(void);

@@ -58,6 +58,14 @@ static bool context_is_sound(uint64_t context)
            (end - frame) % layout->frame_size == 0;
 }
 
+uint64_t layout_sound_context(void)
+{
+    if (!VM.has_layout || !ATOMIC_LOAD(VM.layout.frame_size) || !locate_context())
+        return 0;
+    uint64_t context = current_context();
+    return context_is_sound(context) ? context : 0;
+}
+
 static bool method_entry_is_sound(VALUE entry)
 {
     const struct vm_layout *layout = &VM.layout;

@@ -12,6 +12,15 @@
 #include "agent/tracers/tracer.h"
 #include "agent/vm_count.h"
 
+_Static_assert(sizeof(struct agent_scratch) + sizeof(struct agent_newborn) <= AGENT_SCRATCH_SIZE,
+               "the host reserves too little");
+
+/* The one in shared memory is a copy for the host. The agent follows only this one. */
+static struct agent_newborn *own_newborn(void)
+{
+    return (struct agent_newborn *)(scratch() + 1);
+}
+
 static uint32_t find_row(uint32_t site, VALUE subject)
 {
     struct cache_key key = {.position = site, .subject = subject};
@@ -37,7 +46,8 @@ static VALUE count_dropped(VALUE object)
 
 static void count_newborn(void)
 {
-    struct agent_newborn newborn = shared()->newborn;
+    struct agent_newborn newborn = *own_newborn();
+    own_newborn()->object = 0;
     ATOMIC_STORE(shared()->newborn.object, 0);
     if (!newborn.object || row_at(newborn.row)->epoch != shared()->window.epoch)
         return;
@@ -67,19 +77,22 @@ VALUE ruby18_allocated(VALUE object)
     if (!due.sample && control.sample > 1)
         return shadow_set(object, 0);
 
-    struct agent_newborn *newborn = &shared()->newborn;
+    struct agent_newborn *newborn = own_newborn();
     uint32_t site = ruby18_site();
     newborn->row = site ? find_row(site, T18_BEING_MADE) : 0;
     newborn->stack = due.sample && control.stacks ? ruby18_stack() : 0;
     if (!newborn->row)
         return count_dropped(object);
-    ATOMIC_STORE(newborn->object, object);
+    newborn->object = object;
+    shared()->newborn.row = newborn->row;
+    shared()->newborn.stack = newborn->stack;
+    ATOMIC_STORE(shared()->newborn.object, object);
     return shadow_set(object, newborn->row);
 }
 
 void agent_recycling(VALUE object)
 {
-    if (control.gate && object == shared()->newborn.object)
+    if (control.gate && object == own_newborn()->object)
         count_newborn();
 }
 

@@ -51,8 +51,10 @@ struct vm_api {
     uint64_t profile_frame_path;
     uint64_t profile_frame_label;
     uint64_t profile_frame_first_lineno;
-    uint64_t postponed_job_register_one;
-    uint64_t gc_stat; /* allocates when first called */
+    uint64_t postponed_job_preregister; /* from 3.3 on, with the next */
+    uint64_t postponed_job_trigger;
+    uint64_t postponed_job_register_one; /* before that */
+    uint64_t gc_stat;                    /* allocates when first called */
     /* These may allocate or wait for other Ractors. */
     uint64_t protect;
     uint64_t intern;

@@ -18,6 +18,7 @@ GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
     if (ruby_find_vm_loop(vm, &loop))
         setup->vm_loop =
             (struct linked_range){vm->module->bias + loop.start, loop.end - loop.start};
+    setup->secret = (uint64_t)g_random_int() << 32 | g_random_int();
     setup->program_entry = process_auxv(vm->process, AT_ENTRY);
     if (!fault_is_set("no-find-object"))
         setup->find_object = imports_resolve(linker, "_dl_find_object");
@@ -28,12 +29,12 @@ GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         struct native_module record = {0};
         Elf64_Ehdr header;
-        if (!linker->peek(linker, module->header, &header, sizeof(header)) ||
-            !native_module_fill(linker,
-                                (struct module_place){module->bias, module->header + header.e_phoff,
-                                                      header.e_phnum},
-                                &record))
+        if (!linker->peek(linker, module->header, &header, sizeof(header)))
             continue;
+        struct module_place place = {module->bias, module->header + header.e_phoff, header.e_phnum};
+        if (!native_module_fill(linker, place, &record))
+            continue;
+        record.key = native_module_key_of(linker, place, setup->secret);
         g_strlcpy(record.path, module->path, sizeof(record.path));
         g_array_append_val(modules, record);
         struct linked_range range = {record.start, record.end - record.start};

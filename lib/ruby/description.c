@@ -8,6 +8,7 @@
 #include "ruby/allocators.h"
 #include "ruby/offsets.h"
 #include "ruby/ruby18.h"
+#include "ruby/untested.h"
 #include "ruby/versions.h"
 
 static bool query_dwarf(const struct ruby_vm *vm, struct version_traits traits,
@@ -59,8 +60,9 @@ static void choose_layout(const struct ruby_vm *vm, struct version_traits traits
         findings->source = LAYOUT_PROBED;
     }
 
-    const struct vm_api *api = &description->api;
-    if (description->context.kind == PATH_UNKNOWN || !api->iseq_line_no || !api->profile_frames)
+    /* In Ruby 4.1, ZJIT leaves a frame's pc and code unwritten, long after any check has passed. */
+    if (description->context.kind == PATH_UNKNOWN || !description->api.iseq_line_no ||
+        !version_is_tested(vm->series))
         findings->source = LAYOUT_API;
     description->has_layout = findings->source != LAYOUT_API;
 
@@ -81,7 +83,8 @@ struct wanted_function {
 static const char *find_all(const struct ruby_vm *vm, const struct wanted_function *group)
 {
     for (const struct wanted_function *function = group; function->name; function++) {
-        if (!ruby_vm_function(vm, function->name))
+        g_autofree char *fault = g_strconcat("no-", function->name, NULL);
+        if (!ruby_vm_function(vm, function->name) || fault_is_set(fault))
             return function->name;
     }
     for (const struct wanted_function *function = group; function->name; function++)
@@ -95,9 +98,41 @@ static const char *find_all(const struct ruby_vm *vm, const struct wanted_functi
         "rb_" #name, &api->name                                                                    \
     }
 
-static struct error *find_api(const struct ruby_vm *vm, struct version_traits traits,
-                              struct vm_api *api)
+static void note_missing(struct vm_findings *findings, const char *name, const char *effect)
 {
+    if (name && findings->missing_count < G_N_ELEMENTS(findings->missing))
+        findings->missing[findings->missing_count++] = (struct missing_function){name, effect};
+}
+
+/* Each group has only what one feature needs, so that a missing function costs no other. */
+static void find_optional_api(const struct ruby_vm *vm, struct version_traits traits,
+                              struct vm_findings *findings)
+{
+    struct vm_api *api = &findings->description.api;
+    note_missing(findings,
+                 FIND_ALL(vm, API(iseq_line_no), API(profile_frame_path), API(profile_frame_label),
+                          API(profile_frame_first_lineno)),
+                 "frames are read through Ruby's API, which is slower and names no classes");
+    note_missing(
+        findings,
+        FIND_ALL(vm, API(profile_frames), API(profile_frame_path), API(profile_frame_label)),
+        "there are no stacks if the frames cannot be read directly");
+    /* Ruby 3.3 has both ways to postpone a job, and 4.1 only the newer. */
+    if (FIND_ALL(vm, API(postponed_job_preregister), API(postponed_job_trigger)))
+        note_missing(findings, FIND_ALL(vm, API(postponed_job_register_one)),
+                     "the count is not checked against Ruby's own, and C methods have no names");
+    note_missing(findings, FIND_ALL(vm, API(gc_stat), API(protect), API(intern), API(id2sym)),
+                 "the count is not checked against Ruby's own");
+    note_missing(findings, FIND_ALL(vm, API(id2str)), "C methods have no names");
+    if (traits.names_classes_by_id)
+        note_missing(findings, FIND_ALL(vm, API(attr_get), API(sym2str), API(intern)),
+                     "built-in classes have no names");
+}
+
+static struct error *find_api(const struct ruby_vm *vm, struct version_traits traits,
+                              struct vm_findings *findings)
+{
+    struct vm_api *api = &findings->description.api;
     const char *missing =
         FIND_ALL(vm, API(sourcefile), API(sourceline), API(class_real), API(class_get_superclass),
                  API(class_path_cached), API(string_value_ptr));
@@ -106,13 +141,7 @@ static struct error *find_api(const struct ruby_vm *vm, struct version_traits tr
                            {"ruby_single_main_ractor", &api->single_main_ractor});
     if (missing)
         return ruby_vm_lacks(vm, missing);
-    FIND_ALL(vm, API(iseq_line_no));
-    FIND_ALL(vm, API(profile_frames), API(profile_frame_path), API(profile_frame_label),
-             API(profile_frame_first_lineno));
-    FIND_ALL(vm, API(postponed_job_register_one), API(gc_stat), API(protect), API(intern),
-             API(id2sym), API(id2str));
-    if (traits.names_classes_by_id)
-        FIND_ALL(vm, API(attr_get), API(sym2str), API(intern));
+    find_optional_api(vm, traits, findings);
     return NULL;
 }
 
@@ -167,6 +196,7 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     }
 
     TRY(check_supported(vm));
+    TRY(ruby_check_tested(vm));
     description->image_start = vm->module->header;
     description->image_end = ruby_vm_end(vm);
     if (vm->series == SERIES_1_8) {
@@ -174,7 +204,7 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
         return find_ready_flag(vm, &description->ready_flag);
     }
     struct version_traits traits = version_traits(vm->series);
-    TRY(find_api(vm, traits, api));
+    TRY(find_api(vm, traits, findings));
     description->has_ractors = traits.has_ractors;
     description->has_env_flags = traits.has_env_flags;
     description->kind_mask = traits.kind_mask;

@@ -4,11 +4,19 @@
 #include "profile/profile.h"
 #include "ruby/vm.h"
 
+/* A function that memprof can do without. */
+struct missing_function {
+    const char *name;
+    const char *effect;
+};
+
 struct vm_findings {
     struct vm_description description;
     enum layout_source source;
     bool has_dwarf;      /* that describes the VM */
     char *dwarf_problem; /* why DWARF that is there could not be read, or NULL; the caller's */
+    struct missing_function missing[8];
+    size_t missing_count;
 };
 
 /* Fails if this Ruby is not one that memprof can record. */

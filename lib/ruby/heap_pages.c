@@ -205,6 +205,10 @@ bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout)
         *layout = (struct heap_layout){.list = found.blocks, .block_count = found.block_count};
         return layout->list != 0;
     }
+    /* Ruby 4.1 has other slot sizes, and pages for each Ractor: a list could pass and be partial.
+     */
+    if (!version_is_tested(vm->series))
+        return false;
     uint64_t object_space = find_object_space(vm);
     g_autofree struct page_sample *sample = g_new(struct page_sample, 1);
     uint64_t longest = 0;

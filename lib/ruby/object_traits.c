@@ -20,5 +20,5 @@ struct object_traits object_traits(int series)
                                   .locals_in_id_table = series >= 300,
                                   .has_fiber_storage = series >= 302,
                                   .has_compaction_count = series >= 207,
-                                  .page_bytes = series >= 301 ? 1U << 16 : 1U << 14};
+                                  .page_bytes = series >= 302 ? 1U << 16 : 1U << 14};
 }

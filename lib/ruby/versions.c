@@ -16,6 +16,7 @@ struct version_traits version_traits(int series)
                                    .advances_pc_late = series >= 206 && series <= 302,
                                    .names_classes_in_table = series < 302,
                                    .has_transient_heap = series >= 206 && series <= 302,
+                                   .has_thread_events = series >= 302,
                                    .has_open_tables = series >= 204,
                                    .strings_have_length = series >= 302,
                                    .singleton_flag = series >= 304 ? 1U << 13 : 1U << 12,
@@ -81,7 +82,9 @@ bool version_builtin_layout(int series, struct vm_layout *layout)
 
 struct gc_layout version_gc_layout(int series)
 {
-    if (!series || series >= 303)
+    if (!version_is_tested(series))
+        return (struct gc_layout){.minor = -56};
+    if (series >= 303)
         return (struct gc_layout){.minor = -56, .compactions = -40, .clocks = {8, 32}};
     if (series >= 300)
         return (struct gc_layout){.minor = -56,

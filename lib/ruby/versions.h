@@ -5,6 +5,7 @@
 
 #define SERIES_1_8 108 /* which lib/ruby/ruby18*.c know, and these traits do not */
 #define OLDEST_SERIES 203
+#define NEWEST_SERIES 400 /* that the tests run on */
 
 struct version_traits {
     bool has_ractors;
@@ -16,6 +17,7 @@ struct version_traits {
     bool advances_pc_late;
     bool names_classes_in_table; /* among their instance variables, by key */
     bool has_transient_heap;
+    bool has_thread_events;
     bool has_open_tables;     /* an st_table's entries are an array */
     bool strings_have_length; /* also those that lie inside their slot */
     uint32_t singleton_flag;
@@ -24,12 +26,18 @@ struct version_traits {
     uint32_t kind_mask;
 };
 
+static inline bool version_is_tested(int series)
+{
+    return series && series <= NEWEST_SERIES;
+}
+
 /* An unknown series is taken to be like the newest. */
 struct version_traits version_traits(int series);
 /* The offsets that no release has changed since 2.4, which leaves two for the agent to find. */
 struct vm_layout version_common_layout(int series);
 bool version_builtin_layout(int series, struct vm_layout *layout);
-/* All zero for a Ruby that keeps no such counters. */
+/* All zero for a Ruby that keeps no such counters. An untested one gets only what can be checked.
+ */
 struct gc_layout version_gc_layout(int series);
 /* The offset of a context's innermost jump buffer, or 0. */
 uint32_t version_context_tag(int series);

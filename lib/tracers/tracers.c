@@ -1,5 +1,6 @@
 #include "tracers/tracers.h"
 
+#include "ruby/allocators.h"
 #include "ruby/versions.h"
 
 /* In the order of the report. */
@@ -59,8 +60,17 @@ struct tracing tracers_start(const struct ruby_vm *vm, uint32_t tracers)
     struct tracing tracing = {.on = tracers,
                               .context_tag = version_context_tag(vm->series),
                               .gc = version_gc_layout(vm->series),
+                              .has_thread_events = version_traits(vm->series).has_thread_events,
                               .has_gvl = ruby_vm_function(vm, "ruby_thread_has_gvl_p"),
                               .during_gc = ruby_vm_function(vm, "rb_during_gc")};
+    /* Nothing can check that a hook holds the GVL there, so no hook calls Ruby. */
+    if (!version_is_tested(vm->series)) {
+        tracing.has_gvl = 0;
+        tracing.on |= ruby_allocates_through_newobj(vm) ? 0 : TRACER_UNTESTED_RUBY;
+    }
+    /* Before 3.0, a thread that has released the GVL cannot find its frames. */
+    if (tracers & TRACERS_OF_HEAP && tracing.has_gvl && version_traits(vm->series).has_ractors)
+        tracing.on |= TRACER_GVL_RELEASE;
     if (vm->series == SERIES_1_8 && tracers & TRACERS_OF_SOCKETS)
         tracing.on |= TRACER_STDIO;
     for (const struct tracer *tracer = NULL; (tracer = next(tracers, tracer));) {
@@ -97,6 +107,11 @@ static void warn_about(const struct tracer *tracer, const struct trace_data *dat
                       "some calls are not counted, since a library's imports could not be hooked");
     else if (tracer->if_unused && !((header->outside.hooked | header->hooked) & tracer->bit))
         traces_remark(traces, tracer->name, TRACE_NOTES, tracer->if_unused);
+    if (header->outside.on & TRACER_UNTESTED_RUBY && tracer->bit & (TRACER_GC | TRACERS_OF_HEAP))
+        traces_remark(traces, tracer->name, TRACE_WARNINGS,
+                      tracer->bit == TRACER_GC
+                          ? "times are missing, since memprof was not tested on this Ruby"
+                          : "Ruby's frames are missing, since memprof was not tested on this Ruby");
     if (header->crowded & tracer->bit)
         traces_remark(traces, tracer->name, TRACE_WARNINGS,
                       "there was no room to follow every connection and thread, so some figures "

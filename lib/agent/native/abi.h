@@ -13,6 +13,7 @@
 struct native_setup {
     uint32_t interval; /* in bytes; 0 lets the agent choose */
     uint32_t unused;
+    uint64_t secret;
     uint64_t program_entry;
     uint64_t find_object;        /* _dl_find_object(), or 0 */
     struct linked_range vm_loop; /* vm_exec(), which is entered once for each run of Ruby frames */
@@ -22,19 +23,31 @@ struct native_setup {
 #define NATIVE_BUILD_ID_SIZE 32
 #define NATIVE_PATH_SIZE 408
 
+/*
+ * How the agent finds a module's headers. It follows these addresses, and shared memory is not to
+ * be trusted, so it copies the key and uses it only if the seal fits.
+ */
+struct native_module_key {
+    uint64_t bias;
+    uint64_t headers;
+    uint64_t headers_hash;
+    uint64_t build_id_hash;
+    uint64_t build_id_address;
+    uint32_t build_id_size;
+    uint32_t header_count;
+    uint64_t seal; /* a hash of the rest and of the secret in the control page */
+};
+
 /* One load of a module. Times are nanoseconds after boot. */
 struct native_module {
+    struct native_module_key key;
     uint64_t bias;
-    uint64_t headers; /* the address of its program headers */
-    uint64_t headers_hash;
     uint64_t start;
     uint64_t end;       /* written last */
     uint64_t loaded_at; /* 0 if before the recording */
     uint64_t unloaded_at;
-    uint64_t build_id_address;
-    uint16_t header_count;
     uint8_t build_id_size;
-    uint8_t unused[5];
+    uint8_t unused[7];
     uint8_t build_id[NATIVE_BUILD_ID_SIZE];
     char path[NATIVE_PATH_SIZE];
 };

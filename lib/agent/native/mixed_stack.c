@@ -5,13 +5,14 @@
 #include "agent/native/mixed_stack.h"
 
 #include "agent/frames.h"
-#include "agent/lanes.h"
 #include "agent/layout_check.h"
 #include "agent/names.h"
 #include "agent/native/c_frames.h"
+#include "agent/native/ruby_frames.h"
 #include "agent/ruby18.h"
 #include "agent/stacks.h"
 #include "agent/tables.h"
+#include "agent/tracers/gvl.h"
 
 #define MOST_FRAMES 2000
 /* Once half of the nodes are used, a new stack gets no more than this, and none of Ruby's C. */
@@ -30,9 +31,8 @@ struct mixing {
     uint32_t count;
     bool is_cut;
     bool is_lost;
-    uint32_t lane; /* LANE_SHARED if this thread may not use the Ractor's */
-    uint64_t ruby_frame;
-    uint64_t ruby_end;
+    bool is_in_gap; /* the latest Ruby frame had no name */
+    struct ruby_frames ruby;
     struct ruby18_cursor ruby18;
 };
 
@@ -64,21 +64,22 @@ static void add_gap(struct mixing *mixing)
     add_frame(mixing, intern_frame(&(struct agent_frame){.flags = FRAME_TRUNCATED}));
 }
 
-/* Without the GVL, a compaction can begin at any time. */
-static bool has_ruby_frame(struct mixing *mixing)
+static bool has_ruby_frame(const struct mixing *mixing)
 {
-    if (mixing->ruby_frame < mixing->ruby_end && mixing->lane == LANE_SHARED &&
-        !objects_are_still())
-        mixing->ruby_end = 0;
-    return mixing->ruby_frame < mixing->ruby_end && !mixing->is_cut;
+    return mixing->ruby.next < mixing->ruby.end && !mixing->is_cut;
 }
 
+/* One gap stands for a run of frames that have no name. */
 static void add_ruby_frame(struct mixing *mixing)
 {
-    uint32_t frame = stack_frame_index(mixing->lane, mixing->ruby_frame);
-    if (frame != FRAME_HIDDEN)
+    uint32_t frame = ruby_frames_take(&mixing->ruby);
+    if (frame == FRAME_HIDDEN)
+        return;
+    if (frame != FRAME_UNKNOWN)
         add_frame(mixing, frame);
-    mixing->ruby_frame += VM.layout.frame_size;
+    else if (!mixing->is_in_gap)
+        add_gap(mixing);
+    mixing->is_in_gap = frame == FRAME_UNKNOWN;
 }
 
 /* Ruby 1.8 keeps each of its frames inside a C frame, but for the first, which is static. */
@@ -91,19 +92,10 @@ static void add_ruby18_frames_below(struct mixing *mixing, uint64_t stack_addres
 /* Ruby also marks the frame of an extension's Init function, but runs no code in it. */
 static bool ends_vm_loop(uint64_t frame)
 {
-    enum {
-        FINISH = 0x20,
-        FINISH_IN_FRAME = 0x200
-    };
     bool marked = VM.has_env_flags
-                      ? word_at(frame_env(frame)) & FINISH
-                      : word_at(frame + VM.layout.frame_self - sizeof(VALUE)) & FINISH_IN_FRAME;
+                      ? word_at(frame_env(frame)) & ENV_FLAG_FINISH
+                      : word_at(frame + VM.layout.frame_self - sizeof(VALUE)) & FRAME_FLAG_FINISH;
     return marked && frame_pc(frame);
-}
-
-static bool may_call_ruby(void)
-{
-    return (!VM.ready_flag || word_at(VM.ready_flag)) && has_gvl() && !during_gc();
 }
 
 /* Where Ruby's frames cannot be read, its API still knows the nearest line. */
@@ -122,15 +114,7 @@ static void add_run_of_ruby_frames(struct mixing *mixing)
     if (control.learned.route == ROUTE_API)
         end_with_line_from_api(mixing);
     for (bool ended = false; !ended && has_ruby_frame(mixing); add_ruby_frame(mixing))
-        ended = ends_vm_loop(mixing->ruby_frame);
-}
-
-/* The definition has the function, the way to call it and the arity, and then the name. */
-static uint64_t function_of_c_method(uint64_t frame)
-{
-    VALUE method = frame_iseq(frame) ? 0 : frame_method_entry(frame);
-    uint64_t definition = method ? word_at(method + VM.layout.method_entry_definition) : 0;
-    return definition ? word_at(definition + VM.layout.definition_id - 3 * sizeof(VALUE)) : 0;
+        ended = ends_vm_loop(mixing->ruby.next);
 }
 
 /* A function that ended in a jump has no C frame, so its method comes in with the next one. */
@@ -138,11 +122,11 @@ static void add_methods_up_to(struct mixing *mixing, uint64_t function)
 {
     if (!function || !has_ruby_frame(mixing))
         return;
-    for (uint64_t frame = mixing->ruby_frame; frame < mixing->ruby_end && !is_ruby_frame(frame);
+    for (uint64_t frame = mixing->ruby.next; frame < mixing->ruby.end && !is_ruby_frame(frame);
          frame += VM.layout.frame_size) {
-        if (function_of_c_method(frame) != function)
+        if (!ruby_frame_calls(&mixing->ruby, frame, function))
             continue;
-        while (mixing->ruby_frame <= frame)
+        while (mixing->ruby.next <= frame)
             add_ruby_frame(mixing);
         return;
     }
@@ -188,25 +172,25 @@ static COLD bool is_inside_vm_loop(void)
     return false;
 }
 
-static void find_ruby_frames(struct mixing *mixing)
+/* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
+static uint64_t proved_context(void)
 {
-    if (VM.is_1_8) {
-        if (ruby18_runs_here() && !during_gc())
-            mixing->ruby18 = ruby18_innermost();
-        return;
-    }
-    /* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
     if (!control.learned.checks_passed && control.learned.route == ROUTE_CHECKING &&
         is_inside_vm_loop() && may_call_ruby())
         layout_check();
-    uint64_t context = running_context();
-    if (!context || !objects_are_still())
-        return;
-    mixing->ruby_frame = innermost_frame(context);
-    /* The very first frame is the VM's own. */
-    mixing->ruby_end = frames_end(context) - VM.layout.frame_size;
-    if (may_call_ruby())
-        mixing->lane = lane_enter(current_ractor(context));
+    return running_context();
+}
+
+void mixed_stack_name_ahead(void)
+{
+    ruby_frames_name_ahead(proved_context());
+}
+
+static void find_ruby_frames(struct mixing *mixing)
+{
+    mixing->ruby = ruby_frames_begin(VM.is_1_8 ? 0 : proved_context());
+    if (VM.is_1_8 && ruby18_runs_here() && !during_gc())
+        mixing->ruby18 = ruby18_innermost();
 }
 
 static void keep_innermost(struct mixing *mixing)
@@ -244,7 +228,7 @@ uint32_t mixed_stack_take(uint32_t *frame_count)
     struct workspace *workspace = claim_workspace();
     if (!workspace)
         return STACK_LOST;
-    struct mixing mixing = {.frames = workspace->frames, .lane = LANE_SHARED};
+    struct mixing mixing = {.frames = workspace->frames};
     find_ruby_frames(&mixing);
     bool has_ruby_frames = has_ruby_frame(&mixing);
     /* Beyond the outermost Ruby frame there is only the start of a thread or a Fiber to miss. */
@@ -253,8 +237,7 @@ uint32_t mixed_stack_take(uint32_t *frame_count)
     while (has_ruby_frame(&mixing))
         add_ruby_frame(&mixing);
     add_ruby18_frames_below(&mixing, UINT64_MAX);
-    if (mixing.lane != LANE_SHARED)
-        lane_leave(mixing.lane);
+    ruby_frames_finish(&mixing.ruby);
     *frame_count = mixing.count;
     uint32_t stack = intern_stack(&mixing);
     ATOMIC_STORE(workspace->owner, 0);

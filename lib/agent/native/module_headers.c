@@ -14,6 +14,11 @@ static bool read_header(const struct linker *linker, struct module_place place, 
            linker->peek(linker, place.headers + index * sizeof(*header), header, sizeof(*header));
 }
 
+static uint64_t mix_word(uint64_t hash, uint64_t word)
+{
+    return (hash ^ word ^ hash >> 29) * 0xff51afd7ed558ccdU;
+}
+
 uint64_t module_headers_hash(const struct linker *linker, struct module_place place)
 {
     uint64_t hash = place.bias + 1;
@@ -22,7 +27,7 @@ uint64_t module_headers_hash(const struct linker *linker, struct module_place pl
         uint64_t words[] = {(uint64_t)header.p_type << 32 | header.p_flags, header.p_vaddr,
                             header.p_filesz << 32 ^ header.p_memsz};
         for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
-            hash = (hash ^ words[word] ^ hash >> 29) * 0xff51afd7ed558ccdU;
+            hash = mix_word(hash, words[word]);
     }
     return hash;
 }
@@ -92,12 +97,51 @@ bool native_module_fill(const struct linker *linker, struct module_place place,
         !linker->peek(linker, parts.build_id.start, module->build_id, parts.build_id.size))
         return false;
     module->bias = place.bias;
-    module->headers = place.headers;
-    module->header_count = (uint16_t)place.header_count;
-    module->headers_hash = module_headers_hash(linker, place);
     module->build_id_size = (uint8_t)parts.build_id.size;
-    module->build_id_address = parts.build_id.start;
     module->start = parts.start;
     __atomic_store_n(&module->end, parts.end, __ATOMIC_RELEASE);
     return true;
+}
+
+uint64_t module_build_id_hash(const struct linker *linker, struct linked_range build_id)
+{
+    uint64_t words[NATIVE_BUILD_ID_SIZE / sizeof(uint64_t)] = {0};
+    uint64_t hash = 0;
+    if (build_id.size > sizeof(words) ||
+        !linker->peek(linker, build_id.start, words, build_id.size))
+        return 0;
+    for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
+        hash = mix_word(hash, words[word]);
+    return hash;
+}
+
+uint64_t native_module_seal(const struct native_module_key *key, uint64_t secret)
+{
+    uint64_t words[] = {key->bias,
+                        key->headers,
+                        key->headers_hash,
+                        key->build_id_hash,
+                        key->build_id_address,
+                        (uint64_t)key->build_id_size << 32 | key->header_count};
+    uint64_t hash = 0;
+    for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
+        hash = mix_word(hash + secret, words[word]);
+    return mix_word(hash, secret);
+}
+
+struct native_module_key native_module_key_of(const struct linker *linker,
+                                              struct module_place place, uint64_t secret)
+{
+    struct module_parts parts;
+    if (!module_parts_read(linker, place, &parts))
+        return (struct native_module_key){0};
+    struct native_module_key key = {.bias = place.bias,
+                                    .headers = place.headers,
+                                    .headers_hash = module_headers_hash(linker, place),
+                                    .build_id_hash = module_build_id_hash(linker, parts.build_id),
+                                    .build_id_address = parts.build_id.start,
+                                    .build_id_size = (uint32_t)parts.build_id.size,
+                                    .header_count = place.header_count};
+    key.seal = native_module_seal(&key, secret);
+    return key;
 }

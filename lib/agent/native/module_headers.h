@@ -24,6 +24,10 @@ struct module_place {
 uint64_t module_headers_hash(const struct linker *linker, struct module_place place);
 bool module_parts_read(const struct linker *linker, struct module_place place,
                        struct module_parts *parts);
-/* Fills in all but the times and the path. */
+/* Fills in all but the key, the times and the path. */
 bool native_module_fill(const struct linker *linker, struct module_place place,
                         struct native_module *module);
+uint64_t module_build_id_hash(const struct linker *linker, struct linked_range build_id);
+uint64_t native_module_seal(const struct native_module_key *key, uint64_t secret);
+struct native_module_key native_module_key_of(const struct linker *linker,
+                                              struct module_place place, uint64_t secret);

@@ -53,37 +53,40 @@ static uint32_t modules_used(void)
     return ATOMIC_LOAD(native_header()->modules_used) & (NATIVE.modules.capacity - 1);
 }
 
-static bool is_logged_as_loaded(const struct native_module *module)
+/* All zeros if the module is gone, or its record is unfinished or damaged. */
+static struct native_module_key copy_key(uint32_t index)
 {
-    return ATOMIC_LOAD(module->end) && !module->unloaded_at;
+    const volatile struct native_module *module = native_module_at(index);
+    struct native_module_key key = module->key;
+    if (module->unloaded_at || key.seal != native_module_seal(&key, control.native.secret))
+        return (struct native_module_key){0};
+    return key;
 }
 
-static struct module_place place_of(const struct native_module *module)
+static struct module_place place_of(const struct native_module_key *key)
 {
-    const volatile struct native_module *record = module;
-    return (struct module_place){record->bias, record->headers, record->header_count};
+    return (struct module_place){key->bias, key->headers, key->header_count};
 }
 
 /* Another build can take the same addresses, and even have segments of the same sizes. */
-static bool is_in_place(const struct native_module *module, struct module_place place)
+static bool is_in_place(const struct native_module_key *key)
 {
     struct linker linker = own_memory();
-    uint64_t build_id = ATOMIC_LOAD(module->build_id_address);
-    return place.header_count && place.header_count <= NATIVE_MOST_HEADERS &&
-           is_readable(place.headers, place.header_count * sizeof(Elf64_Phdr)) &&
-           module_headers_hash(&linker, place) == module->headers_hash &&
-           (!build_id || bytes_equal((const char *)build_id, (const char *)module->build_id,
-                                     module->build_id_size));
+    struct linked_range build_id = {key->build_id_address, key->build_id_size};
+    return key->header_count && key->header_count <= NATIVE_MOST_HEADERS &&
+           is_readable(key->headers, key->header_count * sizeof(Elf64_Phdr)) &&
+           module_headers_hash(&linker, place_of(key)) == key->headers_hash &&
+           (!build_id.start || module_build_id_hash(&linker, build_id) == key->build_id_hash);
 }
 
 bool native_module_check(uint32_t index)
 {
-    struct native_module *module = native_module_at(index);
-    if (!is_logged_as_loaded(module))
+    struct native_module_key key = copy_key(index);
+    if (!key.header_count)
         return false;
-    if (is_in_place(module, place_of(module)))
+    if (is_in_place(&key))
         return true;
-    module->unloaded_at = time_since_boot();
+    native_module_at(index)->unloaded_at = time_since_boot();
     return false;
 }
 
@@ -107,7 +110,10 @@ uint32_t native_module_note(struct module_place place, const char *path)
         module->path[at] = path[at];
     module->loaded_at = time_since_boot();
     struct linker linker = own_memory();
-    return native_module_fill(&linker, place, module) ? index : 0;
+    if (!native_module_fill(&linker, place, module))
+        return 0;
+    module->key = native_module_key_of(&linker, place, control.native.secret);
+    return index;
 }
 
 /* Code can run before any dlsym(): a constructor does. Unlike the other ways, this takes no lock.
@@ -137,12 +143,10 @@ uint32_t native_module_find(uint64_t address, struct unwind_tables *tables)
         index--;
     if (!index)
         index = ask_loader(address);
-    /* The record may turn to zeros, so the copy is what must be sound. */
-    struct module_place place = place_of(native_module_at(index));
+    struct native_module_key key = copy_key(index);
     struct linker linker = own_memory();
     struct module_parts parts;
-    if (!index || !is_in_place(native_module_at(index), place) ||
-        !module_parts_read(&linker, place, &parts))
+    if (!index || !is_in_place(&key) || !module_parts_read(&linker, place_of(&key), &parts))
         return 0;
     *tables = parts.tables;
     return index;

@@ -19,14 +19,18 @@ enum tracer_bits {
     /* Parts that the host turns on where the target allows. */
     TRACER_GC_CLOCK = 1 << 24,
     TRACER_GETRUSAGE = 1 << 25,
-    TRACER_GC_CALLS = 1 << 26, /* Ruby 1.8 has no counters, so the agent keeps them */
-    TRACER_STDIO = 1 << 27,    /* and its IO objects are C streams */
+    TRACER_GC_CALLS = 1 << 26,    /* Ruby 1.8 has no counters, so the agent keeps them */
+    TRACER_STDIO = 1 << 27,       /* and its IO objects are C streams */
+    TRACER_GVL_RELEASE = 1 << 28, /* frames are named before an extension releases the GVL */
+    TRACER_UNTESTED_RUBY = 1 << 29,
 
-    TRACER_PARTS = TRACER_GC_CLOCK | TRACER_GETRUSAGE | TRACER_GC_CALLS | TRACER_STDIO,
+    TRACER_PARTS = TRACER_GC_CLOCK | TRACER_GETRUSAGE | TRACER_GC_CALLS | TRACER_STDIO |
+                   TRACER_GVL_RELEASE | TRACER_UNTESTED_RUBY,
     TRACERS_OF_SOCKETS = TRACER_FD | TRACER_MEMCACHE | TRACER_REDIS | TRACER_REQUESTS,
     TRACERS_OF_SQL = TRACER_MYSQL | TRACER_POSTGRES | TRACER_SQLITE,
     TRACERS_OF_HEAP = TRACER_MALLOC | TRACER_NATIVE,
-    TRACERS_OF_ALL_MODULES = TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACERS_OF_HEAP,
+    TRACERS_OF_ALL_MODULES =
+        TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACERS_OF_HEAP | TRACER_GVL_RELEASE,
 };
 
 /*
@@ -55,7 +59,8 @@ struct tracing {
     uint32_t on;          /* enum tracer_bits */
     uint32_t context_tag; /* the offset of the context's innermost jump buffer, or 0 */
     struct gc_layout gc;
-    bool modules_changed; /* between the host's search for slots and its hold */
+    bool modules_changed;   /* between the host's search for slots and its hold */
+    bool has_thread_events; /* extensions can hook a thread's waits for the GVL */
     uint64_t clock_gettime;
     uint64_t dl_iterate_phdr;
     uint64_t dladdr;

@@ -139,6 +139,9 @@
     IMPORT(mremap, TRACER_NATIVE, native_on_mremap)                                                \
     IMPORT(munmap, TRACER_NATIVE, native_on_munmap)                                                \
                                                                                                    \
+    IMPORT(rb_nogvl, TRACER_GVL_RELEASE, malloc_on_gvl_release)                                    \
+    IMPORT(rb_thread_call_without_gvl, TRACER_GVL_RELEASE, malloc_on_gvl_release)                  \
+    IMPORT(rb_thread_call_without_gvl2, TRACER_GVL_RELEASE, malloc_on_gvl_release)                 \
     IMPORT(malloc, TRACERS_OF_HEAP, malloc_on_malloc)                                              \
     IMPORT(valloc, TRACERS_OF_HEAP, malloc_on_malloc)                                              \
     IMPORT(pvalloc, TRACERS_OF_HEAP, malloc_on_malloc)                                             \

@@ -1,13 +1,12 @@
 /* Counts the calls to malloc() and its relatives, by function and by the Ruby line behind them. */
 #include "agent/frames.h"
-#include "agent/heap_layout.h"
 #include "agent/names.h"
 #include "agent/native/blocks.h"
+#include "agent/native/mixed_stack.h"
 #include "agent/ruby18.h"
+#include "agent/tracers/gvl.h"
+#include "agent/tracers/memo.h"
 #include "agent/tracers/tallies.h"
-#include "agent/tracers/threads.h"
-
-#define SITE_TALLY_BITS 20
 
 static uint32_t name_site(uint64_t frame)
 {
@@ -18,19 +17,14 @@ static uint32_t name_site(uint64_t frame)
                          frame ? frame_line(frame, false) : current_line());
 }
 
-/* An entry of the cache is one word: a hash, then the tally. Ruby 1.8 has no `frame`. */
-static uint32_t find_site(uint64_t frame, uint64_t position, uint64_t collections)
+/* Ruby 1.8 has no `context`, and no `frame`. */
+static uint32_t find_site(uint64_t context, uint64_t frame, uint64_t key)
 {
-    uint64_t place = position * 0x9e3779b97f4a7c15U;
-    uint64_t *entry = (uint64_t *)TRACES.sites.start + (place >> 40 & (TRACES.sites.capacity - 1));
-    /* It takes a GC for other code to get the same addresses. */
-    uint64_t hash = ((place ^ place >> 31) + collections) * 0xbf58476d1ce4e5b9U;
-    uint64_t known = __atomic_load_n(entry, __ATOMIC_RELAXED) ^ hash << SITE_TALLY_BITS;
-    if (LIKELY(known >> SITE_TALLY_BITS == 0))
-        return (uint32_t)known;
-    uint32_t site = !frame || objects_are_still() ? name_site(frame) : 0;
-    if (site)
-        __atomic_store_n(entry, hash << SITE_TALLY_BITS | site, __ATOMIC_RELAXED);
+    uint32_t site = memo_find(key);
+    if (LIKELY(site) || (context && !may_read_objects(context)))
+        return site;
+    site = name_site(frame);
+    memo_store(key, site);
     return site;
 }
 
@@ -38,12 +32,24 @@ static uint32_t find_site(uint64_t frame, uint64_t position, uint64_t collection
 static uint32_t current_site(void)
 {
     if (VM.is_1_8 && ruby18_runs_here())
-        return find_site(0, (uint64_t)current_file() << 17 ^ (uint32_t)current_line(),
-                         scratch()->markings);
+        return find_site(
+            0, 0, memo_key(MEMO_MALLOC_SITE, (uint32_t)current_line(), (uint64_t)current_file()));
     uint64_t context = running_context();
     uint64_t frame = context ? nearest_ruby_frame(context) : 0;
-    uint64_t count = frame ? gc_count_address() : 0;
-    return count ? find_site(frame, frame_pc(frame) ^ frame_iseq(frame) << 17, word_at(count)) : 0;
+    if (!frame)
+        return 0;
+    return find_site(context, frame,
+                     memo_key(MEMO_MALLOC_SITE, frame_pc(frame), frame_iseq(frame)));
+}
+
+/* The last moment at which this thread can name the frames behind the calls that follow. */
+void malloc_on_gvl_release(struct hooked_call *call)
+{
+    (void)call;
+    if (tracing(TRACER_NATIVE))
+        mixed_stack_name_ahead();
+    if (tracing(TRACER_MALLOC))
+        current_site();
 }
 
 static uint64_t usable_size(const struct hooked_call *call, uint64_t block, uint64_t otherwise)

@@ -7,7 +7,7 @@
 
 static bool is_same(const struct tally *tally, const struct tally *key, const char *label)
 {
-    uint64_t start = tally->label;
+    uint64_t start = ATOMIC_LOAD(tally->label);
     return tally->table == key->table && tally->line == key->line && tally->length == key->length &&
            start + key->length <= TRACES.labels.capacity &&
            bytes_equal((const char *)TRACES.labels.start + start, label, key->length);

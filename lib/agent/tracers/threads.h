@@ -30,10 +30,3 @@ static inline struct thread_state *this_thread(void)
     struct thread_state *thread = thread_at(hash_mix(owner));
     return LIKELY(thread->owner == owner) ? thread : thread_search(owner);
 }
-
-bool has_gvl(void);
-bool during_gc(void);
-/* The context of this very thread if it is running Ruby code and its frames can be read, else 0. */
-uint64_t running_context(void);
-/* With such a context: whether Ruby's objects can be read too, as naming a frame does. */
-bool objects_are_still(void);

@@ -2,6 +2,7 @@
 
 #include "agent/entries.h"
 #include "agent/job.h"
+#include "agent/tracers/gvl.h"
 
 _Static_assert(offsetof(struct agent_control, gate) == 0 && sizeof(struct binding) == 32 &&
                    BINDING_COUNT == 256 && offsetof(struct hooked_call, return_address) == 88,
@@ -57,7 +58,7 @@ void tracers_tick(bool exiting)
     if (tracing(TRACER_GC))
         gc_tick();
     if (tracing(TRACERS_OF_HEAP))
-        threads_tick();
+        gvl_note_allocation();
     if (tracing(TRACER_GETRUSAGE))
         resources_tick(exiting);
 }

@@ -3,7 +3,7 @@
  *
  * A handler runs on any thread, without the GVL, and inside signal handlers. Beyond the rules in
  * agent.h, it leaves errno alone, and calls the original function at most once. If it does not, the
- * stub jumps there afterwards, and the function sees its real caller.
+ * stub jumps there afterwards, and the function sees its real caller. gvl.h says what it may read.
  */
 #pragma once
 
@@ -23,7 +23,11 @@ FOR_EACH_IMPORT(DECLARE_HANDLER)
 
 struct trace_scratch {
     uint32_t ticks;
-    uint64_t compactions_over; /* an object has been allocated since */
+    bool is_moving;            /* the GC is compacting */
+    bool has_settled;          /* an object has been allocated since attach and any compaction */
+    uint64_t compactions_over; /* Ruby 2.7's count at a recent allocation */
+    uint32_t ractor_threads;   /* the offset of a Ractor's list of threads, once it is found */
+    bool is_requesting_job;
     uint32_t conversations_used;
     uint32_t table_sizes[TALLY_TABLE_COUNT];
     uint32_t function_tallies[IMPORT_COUNT];
@@ -92,5 +96,4 @@ void tracers_tick(bool exiting);
 void modules_catch_up(void);
 
 void gc_tick(void);
-void threads_tick(void);
 void resources_tick(bool exiting);

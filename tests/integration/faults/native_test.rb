@@ -64,6 +64,21 @@ class NativeFaultsTest < FaultTestCase
     end
   end
 
+  # Only the address of libc's build id changes, so its headers still look right.
+  def test_addresses_in_the_shared_log_of_modules_are_not_followed
+    target = start_driver
+    attach(target)
+    start = File.readlines("/proc/#{target.pid}/maps").grep(/memfd:memprof/).first.hex
+    libc = File.readlines("/proc/#{target.pid}/maps").grep(/libc\.so/).first.hex
+    File.open("/proc/#{target.pid}/mem", 'r+b') do |memory|
+      words = memory.pread(1 << 16, start).unpack('Q*')
+      build_ids = words.each_index.select { (libc + 0x100...libc + 0x1000).cover?(words[_1]) }
+      refute_empty build_ids
+      build_ids.each { memory.pwrite([8].pack('Q'), start + (8 * _1)) }
+    end
+    assert_equal '1111111111', target.ask('Leaky.leak(2, MEGABYTE); Leaky.results')
+  end
+
   as_each_user :a_killed_process_keeps_its_native_stacks do
     target = start_driver
     attach(target)

@@ -75,7 +75,8 @@ class NativeStacksTest < IntegrationTestCase
     target = start_sampled(ruby)
     target.ask('Thread.new { Importer.new.released(4 * MEGABYTE) }.join; 1')
     frames = row_with(native_rows(target.pid), 'leak_one')['frames']
-    assert_equal %w[leak_one leak_elsewhere without_gvl without_gvl released], frames.first(5).map { _1['method'] }
+    assert_equal %w[leak_one leak_elsewhere without_gvl Leaky.without_gvl Importer#released],
+                 frames.first(5).map { _1['method'] }
     assert_equal line_of(DRIVER, :released), frames[4]['line']
   end
 
