@@ -56,6 +56,8 @@ static const char *hook_purpose(const struct hook *hook)
         return "freeing";
     if (hook->target.purpose == HOOK_COLLECTING)
         return "gc";
+    if (hook->target.purpose == HOOK_FORKED)
+        return "fork";
     return hook->target.purpose == HOOK_VM_EXITING ? "exit" : "allocation";
 }
 

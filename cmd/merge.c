@@ -44,11 +44,11 @@ static struct error *merge(struct invocation *invocation)
     }
     TRY(profile_save(total, path));
 
-    g_autoptr(GPtrArray) mismatches = profile_mismatches(total);
+    g_autoptr(GPtrArray) warnings = report_warnings(total);
     say_warnings(notices);
-    say_warnings(mismatches);
+    say_warnings(warnings);
     struct totals totals = totals_of_profile(total);
-    guint count = total->processes->len;
+    guint count = profile_recorded_count(total);
     g_autofree char *file = shell_word(path);
     say("Saved %s process%s, with %s object%s, in %s", figure_count(count).text,
         count == 1 ? "" : "es", figure_estimate(totals.allocated, totals.sampled).text,

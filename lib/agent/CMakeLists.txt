@@ -1,5 +1,5 @@
 memprof_blob(agent SOURCES
-  allocation.c builtins.c cache.c frames.c heap_events.c heap_layout.c job.c lanes.c
+  allocation.c builtins.c cache.c forks.c frames.c heap_events.c heap_layout.c job.c lanes.c
   layout_check.c layout_probe.c names.c shadow.c stacks.c tables.c vm_count.c
   ruby18_frames.c ruby18_objects.c
   tracers/gc.c tracers/gvl.c tracers/imports.c tracers/linking.c tracers/malloc.c tracers/modules.c

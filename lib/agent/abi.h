@@ -21,6 +21,7 @@
 enum {
     AREA_CONTROL = 0,
     AREA_LEDGER = 0x1000,
+    AREA_TABLES_ADDRESS = AREA_LEDGER + 32, /* a member of the ledger, which fork() keeps */
     AREA_ROUTINES = 0x5000,
     AREA_STUBS = 0x6000,
     /* These are also in agent.ld. */
@@ -41,6 +42,7 @@ struct agent_entries {
     uint32_t collecting;      /* () before its garbage_collect() */
     uint32_t collected;       /* () and after */
     uint32_t vm_exiting;      /* () before the VM frees what it still holds */
+    uint32_t forked;          /* () in a child of Ruby's fork, whether or not the gate is open */
     uint32_t unwind_header;   /* of the agent's own unwind tables */
 };
 
@@ -146,6 +148,7 @@ struct agent_window {
     uint64_t started_at; /* nanoseconds since the Unix epoch */
     uint64_t started_since_boot;
     uint64_t seen_before;
+    uint64_t forks_before;
     struct agent_totals before;
     uint32_t epoch; /* rows of other epochs are from before a reset */
     uint32_t unused;
@@ -160,6 +163,7 @@ struct agent_session {
     uint32_t stacks;
     uint32_t layout_source;
     char ruby_version[20];
+    uint8_t follows_children;
 };
 
 /* The bytes that all growing tables share. Each has the address space to take them all. */
@@ -187,6 +191,7 @@ struct agent_shared {
     uint32_t used[TABLE_COUNT];
     uint32_t chunks_used;
     uint32_t lanes_used;
+    uint64_t forks;         /* the children that have checked in, in any window */
     uint32_t move_sequence; /* odd while objects are moving and the shadow has yet to follow */
     uint8_t layout_rejected;
     uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
@@ -296,6 +301,13 @@ struct agent_config {
     struct vm_description vm;
 };
 
+/* A forked child counts itself in the tables that it inherited, so that none is missed unnoticed.
+ */
+struct check_in {
+    uint64_t recording_id; /* of those tables, or 0 */
+    uint64_t number;       /* their `forks` with this child */
+};
+
 /* Wiped by fork(), which closes the gate in the child. */
 struct agent_control {
     uint8_t gate; /* zero: hooks pass through */
@@ -307,4 +319,5 @@ struct agent_control {
     struct agent_config config;
     struct tracing tracing;
     struct native_setup native;
+    struct check_in check_in;
 };

@@ -16,6 +16,7 @@ SECTIONS
         LONG(ABSOLUTE(agent_collecting))
         LONG(ABSOLUTE(agent_collected))
         LONG(ABSOLUTE(agent_vm_exiting))
+        LONG(ABSOLUTE(agent_forked))
         LONG(ABSOLUTE(unwind_header))
         *(.text .text.*)
         *(.rodata .rodata.*)

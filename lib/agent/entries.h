@@ -12,6 +12,7 @@ void agent_marking(void);
 void agent_collecting(void);
 void agent_collected(void);
 void agent_vm_exiting(void);
+void agent_forked(void);
 
 /* The import stubs call this one directly. */
 void agent_imported(struct hooked_call *call);

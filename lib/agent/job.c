@@ -12,13 +12,16 @@ static void name_c_methods(void)
         return;
     /* Another Ractor may still be writing a frame that is passed here, so it is looked at again. */
     uint32_t first = shared()->parallel ? 1 : scratch()->frames_named + 1;
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     for (uint32_t index = first; index <= used && control.gate; index++) {
         struct agent_frame *frame = frame_at(index);
         uint64_t id = frame->method_id;
         if (!id || frame->method_name)
             continue;
         const char *name = string_bytes(RUBY(VALUE, id2str, uint64_t)(id));
-        /* That call can wait, and another recording may have begun meanwhile. */
+        /* That call can wait, and a reset or another recording may have come meanwhile. */
+        if (tables_were_emptied(wipes))
+            return;
         if (name && frame->method_id == id)
             frame->method_name = intern_text(name);
     }

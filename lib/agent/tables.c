@@ -28,10 +28,12 @@ uint32_t take_budgeted(uint32_t *used, uint32_t count, uint32_t capacity, uint32
 {
     struct agent_budget *budget = &shared()->budget;
     uint64_t limit = ATOMIC_LOAD(budget->limit);
+    if (priority == PRIORITY_RESERVED && limit == budget->full_limit)
+        return take_units(used, count, capacity);
     uint64_t bytes = (uint64_t)count * unit_size;
     uint32_t eighths = priority == PRIORITY_STACK ? 7 : 8;
     uint32_t first = ATOMIC_LOAD(budget->used) + bytes <= limit / 8 * eighths
-                         ? take_units(used, count, capacity / 8 * eighths)
+                         ? take_units(used, count, capacity - capacity / 8 * (8 - eighths))
                          : 0;
     if (first)
         ATOMIC_ADD(budget->used, bytes);

@@ -52,6 +52,7 @@ uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);
 enum priority {
     PRIORITY_EXACT,
     PRIORITY_STACK,
+    PRIORITY_RESERVED, /* has its own share of --max-memory, so only a lack of room stops it */
 };
 
 /* The same as take_units(), and charges them to the budget. */

@@ -140,6 +140,9 @@ static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_
     case HOOK_COLLECTING:
         function = stub_after_call(buffer, gate, function, area + entries.collected);
         return stub_before_call(buffer, gate, function, area + entries.collecting);
+    case HOOK_FORKED:
+        /* The child's gate is closed, and the first byte of the ledger is never zero. */
+        return stub_before_call(buffer, area + AREA_LEDGER, function, area + entries.forked);
     default:
         return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
     }

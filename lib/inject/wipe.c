@@ -45,6 +45,7 @@ static struct error *clear_headers(const struct process *process, const struct w
                                  .move_sequence = old.move_sequence,
                                  .layout_rejected = old.layout_rejected,
                                  .parallel = old.parallel};
+    fresh.forks = fresh.window.forks_before = old.forks;
     fresh.budget.used = fresh.budget.refused_at = 0;
     return process_write(process, geometry->shared, &fresh, sizeof(fresh));
 }

@@ -48,6 +48,7 @@ static const struct field process_fields[] = {
     FIELD(process_profile, unchecked_reason),
     FIELD(process_profile, limited_by_room),
     FIELD(process_profile, is_child),
+    FIELD(process_profile, untested_ruby),
 };
 #define REQUIRED_PROCESS_FIELDS 19
 

@@ -91,8 +91,9 @@ struct process_profile {
     char *command;
     char *ruby_version;
     enum recording_state state;
-    uint64_t identity; /* tells the process from all others with its pid, on any host; or 0 */
-    bool is_child;     /* --children recorded it */
+    uint64_t identity;  /* tells the process from all others with its pid, on any host; or 0 */
+    bool untested_ruby; /* newer than any that the memprof which recorded it was tested on */
+    bool is_child;      /* --children recorded it */
     uint64_t missed_children; /* its forked children that ended before they could be recorded */
 
     uint64_t started_at; /* since the Unix epoch */

@@ -8,6 +8,7 @@
 #include "inject/install.h"
 #include "inject/uninstall.h"
 #include "process/headroom.h"
+#include "process/room.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
@@ -45,7 +46,8 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
                     .unobserved = since ? clock_since_boot() - since : 0,
                     .sample = options->sample,
                     .stacks = options->stacks,
-                    .layout_source = plan->findings.source},
+                    .layout_source = plan->findings.source,
+                    .follows_children = options->children},
         .max_memory = record->options.max_memory,
         .ignore_seccomp = options->ignore_seccomp,
         .tracing = tracers_start(plan->vm, options->tracers),
@@ -105,6 +107,7 @@ struct error *recording_attach_planned(struct plan *plan, const struct attach_re
     if (!headroom_reserving_is_free(process))
         max_memory |= FIXED_SHARES;
     TRY(plan_check_obstacles(plan, max_memory));
+    TRY(room_check_tasks(NULL, 1, SPARE_TASKS, "a recording"));
     TRY(store_create_folder());
     uint64_t id = request->id ? request->id : store_new_id();
     SCOPED(record) record = record_create(process, id, request->output);

@@ -53,7 +53,7 @@ static void clear_up(struct borrowed *borrowed, const struct record *record, boo
 static bool is_disposable(const struct borrowed *borrowed)
 {
     SCOPED(record) record = store_load(borrowed->id);
-    SCOPED(process_profile) saved = record_saved_if_any(record);
+    SCOPED(process_profile) saved = record_saved_outline(record);
     return !borrowed->keep && (!saved || saved->state != STATE_DETACHED);
 }
 

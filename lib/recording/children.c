@@ -3,15 +3,52 @@
 #include "base/clock.h"
 #include "process/tree.h"
 #include "recording/attach.h"
+#include "recording/detach.h"
 #include "recording/live.h"
 
-static void keep_failure(const struct process *child, const struct attach_request *request,
-                         const struct error *error)
+/* A start time is rounded down to a clock tick. */
+#define START_TIME_TICK MILLISECONDS(10)
+
+static struct record *record_failure(const struct process *child,
+                                     const struct attach_request *request,
+                                     const struct error *error)
 {
-    SCOPED(record) record = record_create(child, store_new_id(), NULL);
+    struct record *record = record_create(child, store_new_id(), NULL);
     record->master = request->master;
     record->failure = g_strdup(error->message);
-    error_destroy(store_save(record));
+    return record;
+}
+
+/* Leaves the record alone if the child has not checked in, or is gone. */
+static void note_check_in(struct process *child, struct record *record)
+{
+    g_autoptr(GArray) maps = NULL;
+    g_autoptr(GArray) areas = NULL;
+    if (!succeeded(maps_read(child, &maps)) || !succeeded(areas_find(child, maps, &areas)))
+        return;
+    for (guint i = 0; i < areas->len; i++) {
+        const struct area *area = &g_array_index(areas, struct area, i);
+        if (area->ledger.layout == layout_hash() && area->control.check_in.recording_id) {
+            record->check_in_id = area->control.check_in.recording_id;
+            record->check_in_number = area->control.check_in.number;
+        }
+    }
+}
+
+static bool is_being_detached(struct process *process, const struct record *record)
+{
+    SCOPED(live) live = NULL;
+    return succeeded(live_find(process, &live)) && process_is_same_program(process) &&
+           (!live || live->source.id != record->id || live_state(live) == LIVE_CLOSED);
+}
+
+static void release(struct process *child, const struct record *record)
+{
+    struct detach_result result;
+    process_unlock(child);
+    error_destroy(
+        recording_detach(child->pid, &(struct detach_request){.only_id = record->id}, &result));
+    detach_result_clear(&result);
 }
 
 static bool is_of_same_child(const struct record *record, const struct record *like)
@@ -20,11 +57,14 @@ static bool is_of_same_child(const struct record *record, const struct record *l
            record->started == like->started;
 }
 
-static void adopt(struct process *child, const struct record *parent, GHashTable *handled)
+static void adopt(struct process *child, struct process *process, const struct record *parent,
+                  GHashTable *handled)
 {
     struct attach_request request = {.options = parent->options,
                                      .master = parent->master ? parent->master : parent->id};
     struct record like = {.master = request.master, .pid = child->pid, .started = child->started};
+    /* The attach command and the keeper can both have found it. A failure shows again below. */
+    error_destroy(process_lock(child, LOCK_PATIENCE));
     SCOPED(record) earlier = store_find(is_of_same_child, &like);
     /* A vfork child is in its parent's memory, and about to exec. */
     SCOPED(live) live = NULL;
@@ -32,16 +72,41 @@ static void adopt(struct process *child, const struct record *parent, GHashTable
         return;
 
     uint64_t recording_began = clock_since_boot() - (clock_unix() - parent->created_at);
-    request.unobserved_since = MAX(child->started, recording_began);
+    /* A child from before the recording has a whole window of its own, by the time attach returns.
+     */
+    request.unobserved_since =
+        child->started + START_TIME_TICK > recording_began ? child->started : 0;
     SCOPED(record) record = NULL;
     SCOPED(error) error = recording_attach(child, &request, &record);
-    if (error && process_is_same_program(child))
-        keep_failure(child, &request, error);
-    if (record)
+    if (error && !process_is_same_program(child))
+        return;
+    if (error)
+        record = record_failure(child, &request, error);
+    note_check_in(child, record);
+    error_destroy(store_save(record));
+    if (error)
+        return;
+    /* A detach closes the gate and then lists the children, so it sees this one or is seen here. */
+    if (is_being_detached(process, parent))
+        release(child, record);
+    else
         recording_adopt_children(child, record, handled);
 }
 
-void recording_adopt_children(const struct process *process, const struct record *record,
+uint64_t children_missed(const struct agent_shared *header)
+{
+    uint64_t before = header->window.forks_before;
+    uint64_t missed = header->forks > before ? header->forks - before : 0;
+    g_autoptr(GPtrArray) records = missed ? store_list() : g_ptr_array_new();
+    for (guint i = 0; missed && i < records->len; i++) {
+        const struct record *child = records->pdata[i];
+        missed -= child->check_in_id == header->session.id && child->check_in_number > before &&
+                  child->check_in_number <= header->forks;
+    }
+    return missed;
+}
+
+void recording_adopt_children(struct process *process, const struct record *record,
                               GHashTable *handled)
 {
     g_autoptr(GArray) children = process_forked_children(process);
@@ -56,6 +121,6 @@ void recording_adopt_children(const struct process *process, const struct record
         SCOPED(process) child = NULL;
         error_destroy(process_open(pid, &child));
         if (child && g_bytes_equal(child->auxv, process->auxv))
-            adopt(child, record, handled);
+            adopt(child, process, record, handled);
     }
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "process/room.h"
 #include "recording/children.h"
 #include "recording/detach.h"
 #include "recording/keeper_control.h"
@@ -18,6 +19,7 @@
 #define USUAL_CHECKPOINT_INTERVAL SECONDS(10)
 /* Checkpoints use at most one part in this many of a CPU, however large the heap. */
 #define CHECKPOINT_DUTY 500
+#define FITTING_INTERVAL SECONDS(2)
 #define SHUTDOWN_GRACE SECONDS(2)
 #define LOCK_PATIENCE_WHEN_GONE SECONDS(1)
 #define FULL_DISK_RETRY SECONDS(2)
@@ -28,6 +30,9 @@ struct keeper {
     struct live *live;
     struct process_profile *latest; /* only its outline */
     GHashTable *children_handled;
+    struct room_meter *meter; /* of the target's room; NULL if the target is gone */
+    uint64_t bytes_when_fitted;
+    uint64_t next_fitting;
     uint64_t next_checkpoint;
     uint64_t quit_at; /* 0 unless it was told to */
 };
@@ -64,8 +69,36 @@ static bool lock_if_recording(const struct keeper *keeper)
     return false;
 }
 
+/* Reading the room costs more than the rest of a look, so it is rare while the tables are level. */
+static void fit_tables(struct keeper *keeper)
+{
+    struct agent_shared header;
+    if (!succeeded(tables_read_header(&keeper->live->source, &header)) ||
+        (header.budget.used == keeper->bytes_when_fitted &&
+         clock_monotonic() < keeper->next_fitting))
+        return;
+    live_fit_tables(keeper->live, &header, room_meter_read(keeper->meter).bytes);
+    keeper->bytes_when_fitted = header.budget.used;
+    keeper->next_fitting = clock_monotonic() + FITTING_INTERVAL;
+}
+
+static bool has_room_for_checkpoint(const struct keeper *keeper)
+{
+    struct agent_shared header;
+    if (!succeeded(tables_read_header(&keeper->live->source, &header)))
+        return false;
+    struct room room = process_room(NULL);
+    uint64_t needed = tables_memory_to_read(&header) + tables_file_size(&header);
+    return room.bytes >= needed + MIN(needed, room_reserve(&room));
+}
+
 static void checkpoint(struct keeper *keeper)
 {
+    /* The counts stay in the tables, and the target's death will free the room to save them. */
+    if (!has_room_for_checkpoint(keeper)) {
+        keeper->next_checkpoint = clock_monotonic() + FITTING_INTERVAL;
+        return;
+    }
     uint64_t cpu_before = clock_cpu_used();
     live_count_retained(keeper->live);
     if (!lock_if_recording(keeper))
@@ -103,6 +136,7 @@ static void watch(struct keeper *keeper)
     const struct recording_options *options = &keeper->record->options;
     while (live_state(keeper->live) == LIVE_RECORDING) {
         uint64_t now = clock_since_boot();
+        fit_tables(keeper);
         if (options->deadline && now >= options->deadline) {
             detach_at_deadline(keeper);
         } else if (must_quit(keeper)) {
@@ -111,11 +145,9 @@ static void watch(struct keeper *keeper)
         } else if (clock_monotonic() >= keeper->next_checkpoint) {
             checkpoint(keeper);
         }
-        if (options->children && lock_if_recording(keeper)) {
+        if (options->children)
             recording_adopt_children(keeper->live->process, keeper->record,
                                      keeper->children_handled);
-            process_unlock(keeper->live->process);
-        }
         uint64_t interval = options->children ? LOOK_INTERVAL_WITH_CHILDREN : LOOK_INTERVAL;
         if (live_state(keeper->live) == LIVE_RECORDING)
             rest(keeper,
@@ -193,7 +225,9 @@ struct error *keeper_run(uint64_t id, int shared_fd)
     live->source = (struct table_source){shared_fd, 0, record->options.max_memory, id};
 
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
-    struct keeper keeper = {.record = record, .live = live, .children_handled = handled};
+    SCOPED(room_meter) meter = live->process ? room_meter_create(live->process) : NULL;
+    struct keeper keeper = {
+        .record = record, .live = live, .children_handled = handled, .meter = meter};
     keeper.latest = record_saved_outline(record);
     watch(&keeper);
     struct error *error = live_state(live) == LIVE_RECORDING ? NULL : finish(&keeper);

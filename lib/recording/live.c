@@ -5,8 +5,10 @@
 #include "inject/geometry.h"
 #include "process/memory.h"
 #include "process/page_map.h"
+#include "recording/children.h"
 #include "recording/timeline.h"
 #include "recording/trace_tables.h"
+#include "ruby/versions.h"
 
 struct error *live_find(struct process *process, struct live **result)
 {
@@ -92,13 +94,10 @@ struct error *live_reset_tracers(const struct live *live)
     return trace_tables_reset(&live->source, &traced);
 }
 
-void live_fit_tables(const struct live *live, uint64_t room)
+void live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room)
 {
-    struct agent_shared header;
-    if (!succeeded(tables_read_header(&live->source, &header)))
-        return;
-    uint64_t limit = budget_limit_within(&header.budget, tables_shared_bytes(&header), room);
-    if (limit != header.budget.limit)
+    uint64_t limit = budget_limit_within(&header->budget, tables_shared_bytes(header), room);
+    if (limit != header->budget.limit)
         (void)!file_pwrite(live->source.fd,
                            live->source.offset + offsetof(struct agent_shared, budget.limit),
                            &limit, sizeof(limit));
@@ -131,6 +130,8 @@ static struct error *read_tables(const struct live *live, struct process_profile
     if (error)
         return g_steal_pointer(&error);
     describe_limit(&after.budget, profile);
+    profile->untested_ruby = version_series(profile->ruby_version) > NEWEST_SERIES;
+    profile->missed_children = children_missed(&after);
     *result = g_steal_pointer(&profile);
     return NULL;
 }

@@ -29,7 +29,7 @@ void live_count_retained(struct live *live);
 void live_stop_tracers(const struct live *live);
 MUST_CHECK struct error *live_reset_tracers(const struct live *live);
 /* Lets the tables grow only as far as `room` free bytes allow. */
-void live_fit_tables(const struct live *live, uint64_t room);
+void live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room);
 /* What memprof has added to the process. */
 uint64_t live_bytes_in_use(const struct live *live);
 /* `earlier`, which may be NULL, gives the timeline so far. */

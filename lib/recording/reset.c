@@ -18,6 +18,7 @@ static struct error *start_new_window(void *context)
     /* The agent's caches are tied to the epoch, so this one write also sends it to new rows. */
     struct agent_window window = window_starting_now(header.window.epoch + 1);
     window.seen_before = tables_seen(&header);
+    window.forks_before = header.forks;
     window.before = header.totals;
     header.window = window;
     header.session.unobserved = 0;
@@ -71,7 +72,7 @@ static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **reco
 
     /* Should everything die now, the last checkpoint must not bring the old counts back. */
     SCOPED(process_profile) fresh = NULL;
-    if (*record && succeeded(live_profile(live, NULL, &fresh)))
+    if (*record && succeeded(recording_profile(live, NULL, &fresh)))
         error_destroy(record_save_checkpoint(*record, fresh));
     return NULL;
 }

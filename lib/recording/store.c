@@ -116,6 +116,8 @@ static char *get_bytes(GKeyFile *file, const char *key)
     ACTION(started)                                                                                \
     ACTION(keeper)                                                                                 \
     ACTION(keeper_started)                                                                         \
+    ACTION(check_in_id)                                                                            \
+    ACTION(check_in_number)                                                                        \
     ACTION(options.sample)                                                                         \
     ACTION(options.stacks)                                                                         \
     ACTION(options.tracers)                                                                        \

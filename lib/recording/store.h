@@ -27,7 +27,9 @@ struct record {
     pid_t keeper;
     uint64_t keeper_started;
     char *output;
-    char *failure; /* why this child could not be recorded, or NULL */
+    char *failure;        /* why this child could not be recorded, or NULL */
+    uint64_t check_in_id; /* as in the child's struct check_in */
+    uint64_t check_in_number;
     struct recording_options options;
 };
 

@@ -157,6 +157,9 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
                     "the recording is incomplete: memprof's keeper process died, so this is its "
                     "last checkpoint, from %s after the start",
                     figure_duration(process->duration).text);
+    if (process->untested_ruby)
+        add_warning(warner, "this Ruby is newer than any that memprof was tested on, so the "
+                            "retained counts are unchecked");
     if (process->layout == LAYOUT_API)
         add_warning(warner, "memprof could not read this Ruby's frames directly and used its API, "
                             "which is slower, leaves classes and C methods out of stacks, and on "

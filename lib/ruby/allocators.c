@@ -172,6 +172,7 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
                    vm->module->path));
     TRY(add_compaction_target(vm, targets));
     add_target(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
+    add_target(targets, ruby_vm_symbol(vm, "rb_thread_atfork"), HOOK_FORKED);
     return NULL;
 }
 
@@ -188,6 +189,7 @@ static void add_ruby18_targets(const struct ruby_vm *vm, GArray *targets)
     add_target(targets, ruby_vm_symbol(vm, "rb_gc_mark_global_tbl"), HOOK_MARKING);
     add_target(targets, ruby18_collector(vm), HOOK_COLLECTING);
     add_target(targets, ruby_vm_symbol(vm, "rb_gc_call_finalizer_at_exit"), HOOK_VM_EXITING);
+    add_target(targets, ruby_vm_symbol(vm, "rb_thread_atfork"), HOOK_FORKED);
 }
 
 struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)

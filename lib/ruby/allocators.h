@@ -16,6 +16,7 @@ enum hook_purpose {
     HOOK_MARKING,
     HOOK_COLLECTING,
     HOOK_VM_EXITING,
+    HOOK_FORKED, /* in the child of a fork that goes on running Ruby */
 };
 
 #define MOST_INNER_CALLS 8

@@ -86,7 +86,8 @@ static struct error *seize(struct copy *copy)
         return copy_ended_error(copy);
     process_offer_to_oom_killer(pid);
     prlimit(pid, RLIMIT_CORE, &(struct rlimit){0}, NULL);
-    if (ptrace(PTRACE_SEIZE, pid, NULL, (long)(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD)) != 0) {
+    if (ptrace(PTRACE_SEIZE, pid, NULL,
+               (long)(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)) != 0) {
         if (errno == ESRCH)
             return copy_ended_error(copy);
         struct error *error = error_from_errno("cannot trace the copy of process %d; with Yama's "

@@ -103,9 +103,7 @@ struct error *copy_make_call(struct copy *copy, struct registers *registers,
     TRY(resume_until(copy, PTRACE_SYSCALL, SYSTEM_CALL_STOP));
     /* The code that makes it is the copy's to change. */
     TRY(copy_read_registers(copy, registers));
-    struct remote_call made = registers_pending_call(registers);
-    if (made.number != call->number ||
-        memcmp(made.arguments, call->arguments, sizeof(made.arguments)) != 0)
+    if (!thread_is_entering_call(copy->launch.copy, registers, call))
         return error_create("process %d has overwritten memprof's code", copy->original->pid);
     TRY(resume_until(copy, PTRACE_SYSCALL, SYSTEM_CALL_STOP));
     return copy_read_registers(copy, registers);

@@ -26,7 +26,13 @@ struct census *census_from_rows(const struct heap *heap, const struct live *live
 {
     struct census *census = g_new0(struct census, 1);
     census->epoch = epoch;
-    census->row_capacity = tables_geometry(&live->source).tables[TABLE_ROWS].capacity;
+    uint32_t max_rows = tables_geometry(&live->source).tables[TABLE_ROWS].capacity;
+    census->row_capacity = 1;
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        uint32_t row = heap_at(heap, i)->site;
+        if (row < max_rows)
+            census->row_capacity = MAX(census->row_capacity, row + 1);
+    }
     census->retained = g_new0(uint32_t, census->row_capacity);
     census->bytes = g_new0(uint64_t, census->row_capacity);
     for (uint32_t i = 1; i < heap->first_root; i++) {

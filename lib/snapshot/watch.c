@@ -68,7 +68,9 @@ static void describe(struct leaks *leaks, const struct watcher *watcher,
     leaks->rss_before = before->rss_bytes;
     leaks->rss_after = after->rss_bytes;
 
-    uint64_t inside = rise(leaks->before.bytes, leaks->after.bytes) +
+    /* The objects' bytes include their slots, which are in the pages. */
+    uint64_t inside = rise(rise(leaks->before.objects * SHADOW_SLOT_SIZE, leaks->before.bytes),
+                           rise(leaks->after.objects * SHADOW_SLOT_SIZE, leaks->after.bytes)) +
                       rise(before->heap_page_bytes, after->heap_page_bytes);
     uint64_t outside = rise(inside, rise(before->private_bytes, after->private_bytes));
     /* Less is the usual swing of garbage that awaits a GC. */
@@ -155,6 +157,7 @@ struct error *watch_for_leaks(struct process *process, const struct watch *watch
         heap_at(after->heap, i)->site = 0;
     /* What the first snapshot lacks misleads as much: it would seem new. */
     after->sites_lost |= before->sites_lost;
+    after->missed = MAX(after->missed, before->missed);
     after->unwalked = MAX(after->unwalked, before->unwalked);
     after->unnamed = MAX(after->unnamed, before->unnamed);
     add_warnings(after, warnings);

@@ -14,6 +14,7 @@ while (line = $stdin.gets)
     30.times { system('true') && `echo` && Process.wait(spawn('sleep', '0.01')) }
     system('ruby', '--disable-gems', '-e', 'sleep 0.2')
     puts 'done'
+  when 'jobs' then puts(20.times { Process.wait(fork { make(100) && exit! }) })
   when 'make' then puts make(100)
   when 'fork' then Process.wait(fork || (puts(Process.pid) || next))
   end

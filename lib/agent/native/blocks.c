@@ -43,7 +43,9 @@ static struct native_block *claim_vacant(uint32_t *bucket)
         if (claim(block_at(index), 0))
             return block_at(index);
     }
-    uint32_t index = take_units(&native_header()->blocks_used, 1, (uint32_t)NATIVE.blocks.capacity);
+    uint32_t index =
+        take_budgeted(&native_header()->blocks_used, 1, (uint32_t)NATIVE.blocks.capacity,
+                      sizeof(struct native_block), PRIORITY_RESERVED);
     if (!index)
         return NULL;
     block_at(index)->address = NATIVE_BLOCK_BUSY;

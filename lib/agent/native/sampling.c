@@ -53,8 +53,11 @@ static uint32_t intern_tally(uint32_t stack)
         index = tally->next;
     }
     uint32_t capacity = (uint32_t)NATIVE.tallies.capacity;
-    uint32_t index = take_units(&native_header()->tallies_used, 1,
-                                stack == STACK_LOST ? capacity : capacity - capacity / 16);
+    uint32_t *used = &native_header()->tallies_used;
+    uint32_t index = stack == STACK_LOST
+                         ? take_units(used, 1, capacity)
+                         : take_budgeted(used, 1, capacity - capacity / 16,
+                                         sizeof(struct native_tally), PRIORITY_RESERVED);
     if (!index)
         return 0;
     struct native_tally *tally = native_tally_at(index);
@@ -69,7 +72,11 @@ static uint32_t intern_tally(uint32_t stack)
 struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight)
 {
     uint32_t frames = 0;
-    uint32_t tally = intern_tally(mixed_stack_take(&frames));
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
+    uint32_t stack = mixed_stack_take(&frames);
+    if (tables_were_emptied(wipes))
+        return (struct native_sample){0};
+    uint32_t tally = intern_tally(stack);
     if (native_header()->frames < DOUBLINGS * FRAMES_A_DOUBLING)
         native_header()->frames += frames + FRAMES_A_SAMPLE;
     return (struct native_sample){tally ? tally : intern_tally(STACK_LOST), size, weight};

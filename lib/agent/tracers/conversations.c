@@ -144,8 +144,9 @@ static enum protocol recognise(const struct descriptor *descriptor, const struct
 static void begin(struct descriptor *descriptor, enum protocol protocol)
 {
     if (!descriptor->conversation)
-        descriptor->conversation = take_units(&trace_scratch()->conversations_used, 1,
-                                              (uint32_t)TRACES.conversations.capacity);
+        descriptor->conversation = take_budgeted(&trace_scratch()->conversations_used, 1,
+                                                 (uint32_t)TRACES.conversations.capacity,
+                                                 CONVERSATION_SIZE, PRIORITY_RESERVED);
     if (!descriptor->conversation) {
         trace_crowded(protocol == PROTOCOL_HTTP    ? TRACER_REQUESTS
                       : protocol == PROTOCOL_REDIS ? TRACER_REDIS

@@ -29,8 +29,10 @@ static uint32_t add(const struct tally *key, const char *label)
     struct trace_header *header = trace_header();
     if (*size >= tallies / 3 || header->tallies_used + 1 >= tallies)
         return 0;
-    uint32_t start = take_units(&header->labels_used, key->length, labels);
-    uint32_t index = start ? take_units(&header->tallies_used, 1, tallies) : 0;
+    uint32_t start = take_budgeted(&header->labels_used, key->length, labels, 1, PRIORITY_RESERVED);
+    uint32_t index = start ? take_budgeted(&header->tallies_used, 1, tallies, sizeof(struct tally),
+                                           PRIORITY_RESERVED)
+                           : 0;
     if (!index)
         return 0;
     ATOMIC_ADD(*size, 1);

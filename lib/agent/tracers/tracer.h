@@ -67,14 +67,16 @@ static inline bool tracing(uint32_t tracers)
 
 /*
  * Sets `call->result`. False if the recording is no longer the same, and then the handler must
- * touch nothing: the call may have lasted through a detach, or have returned in a forked child.
+ * touch nothing: the call may have lasted through a detach or a reset, or have returned in a forked
+ * child.
  */
 static inline bool call_original(struct hooked_call *call)
 {
     uint64_t recording = control.recording_id;
+    uint32_t wipes = control.wipes;
     call->result = arch_forward_call(call);
     call->made = true;
-    return control.gate && control.recording_id == recording;
+    return control.gate && control.recording_id == recording && !tables_were_emptied(wipes);
 }
 
 /* Nanoseconds, by a clock that needs no system call. */

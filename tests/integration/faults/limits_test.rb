@@ -28,7 +28,9 @@ class LimitsTest < ConfinedTestCase
       target = start_ruby(SCRIPT)
       limit(target, "--#{name}=#{used(target, field) + (64 * MIB)}")
       assert_refused target, /#{cause}.*--max-memory/
+      before = used(target, 'VmSize')
       assert_keeps_state(target.pid) { assert_works(target, attach: %w[--max-memory 16M]) }
+      assert_in_delta 16 * MIB, used(target, 'VmSize') - before, MIB
       assert_exits_well target
     end
 

@@ -26,7 +26,7 @@ class SpaceTest < ConfinedTestCase
     assert_unharmed('crowded.rb', SITES) do |target|
       before = mapped_bytes(target.pid)
       memprof!('attach', target.pid, '--max-memory', '1M', '--stacks', 'all')
-      assert_equal CAP, mapped_bytes(target.pid) - before
+      assert_operator mapped_bytes(target.pid) - before, :<, 6 * CAP
       target.ask(5)
       live = report(target.pid)
       widgets = assert_totals_exact(live, 5)

@@ -55,7 +55,7 @@ class ConstantsTest < IntegrationTestCase
   on_rubies :native_growth_beside_a_growing_heap, WITH_HEADERS.select { %w[debian conda-3.2].include?(_1.name) } do |ruby|
     target = start_ruby('rubies/heap_and_malloc_grow.rb', ruby: ruby)
     leaks = leaks_during(target.pid) { target.ask }
-    assert_includes (90 << 20)..(150 << 20), leaks['rss']['outside_heap_bytes']
+    assert_includes (130 << 20)..(150 << 20), leaks['rss']['outside_heap_bytes']
   end
 
   private

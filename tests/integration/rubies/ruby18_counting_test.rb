@@ -93,7 +93,7 @@ class Ruby18CountingTest < IntegrationTestCase
       memprof!('attach', target.pid, '--stacks', 'all')
       wait_until('it has allocated') { report(target.pid)['objects']['allocated'].positive? }
       memprof!('detach', target.pid)
-      assert_nil report(target.pid)['warnings']
+      assert_empty other_warnings(report(target.pid))
     end
     assert_nil Process.wait(target.pid, Process::WNOHANG)
   end
@@ -111,7 +111,7 @@ class Ruby18CountingTest < IntegrationTestCase
   # Only Enterprise Edition keeps a count of its own.
   def assert_totals(report, ruby)
     total = report['sites'].sum { _1['allocated'] }
-    assert_equal [total, (total if enterprise?(ruby)), nil], [*report['objects'].values_at('allocated', 'vm_allocated'), report['warnings']]
+    assert_equal [total, (total if enterprise?(ruby)), []], [*report['objects'].values_at('allocated', 'vm_allocated'), other_warnings(report)]
     assert_empty report['sites'].map { _1['class'] } & ['(unknown)', '(being made)']
   end
 end

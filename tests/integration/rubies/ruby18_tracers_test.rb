@@ -24,7 +24,7 @@ class Ruby18TracersTest < IntegrationTestCase
     perform target, :buffers
     line = traced(target, 'malloc')['sites'].find { _1['line'] == line_of(SCRIPT, :buffers) }
     assert_includes 2_000_000..2_001_000, line['requested']
-    assert_nil report(target.pid)['warnings']
+    assert_empty other_warnings(report(target.pid))
   end
 
   on_rubies 'files_through_c_streams', ALL do |ruby|

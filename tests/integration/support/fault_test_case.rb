@@ -25,6 +25,7 @@ class FaultTestCase < IntegrationTestCase
   end
 
   def self.on_rubies(name, rubies = Rubies::ALL, &body)
+    define_method("test_#{name}") { skip Skips::NO_RUBY } if rubies.empty?
     rubies.each { |ruby| as_each_user("#{name}_on_#{ruby.name}") { instance_exec(ruby, &body) } }
   end
 

@@ -17,6 +17,9 @@ module Ruby18
 
   def enterprise?(ruby) = Open3.capture2(*ruby.command, '-v').first.include?('Enterprise')
 
+  # Plain 1.8.7 has no count of its own, and every report on it says so.
+  def other_warnings(report) = report.fetch('warnings', []).grep_v(/not checked against Ruby's own count/)
+
   def stripped(ruby)
     copy = File.join(folder, 'ruby')
     system('objcopy', '--strip-all', ruby.command.first, copy, exception: true)

@@ -36,10 +36,11 @@ class ChildrenTest < IntegrationTestCase
     end
   end
 
-  def assert_visits(profile, count)
+  def assert_visits(profile, count, unobserved: 0)
     assert_equal 100 * count, site(profile, APP, 'visit', 'Visit')&.fetch('allocated') || 0
     assert_equal profile['objects']['allocated'], profile['processes'].sum { _1['allocated'] } if profile['processes']
-    assert_nil profile['warnings']
+    warnings = profile.fetch('warnings', [])
+    assert_equal [unobserved].select(&:positive?), warnings.map { _1[/\A(\d+) child(ren)? ran unobserved/, 1]&.to_i || _1 }
   end
 
   def test_present_and_future_workers
@@ -57,7 +58,7 @@ class ChildrenTest < IntegrationTestCase
     Process.kill(:USR1, @master)
     await_recorded @master, workers.concat(booted_workers(2))
     visit 10
-    assert_visits report(@master), 40
+    assert_visits report(@master), 40, unobserved: 3
 
     assert_match(/and 2 children/, memprof!('detach', @master).err)
     [@master, *workers.last(2)].each { assert_equal image, read_only_image(_1).slice(*image.keys) }
@@ -65,7 +66,7 @@ class ChildrenTest < IntegrationTestCase
     visit 5
     FileUtils.rm_r(state_folder)
     profile = report(saved)
-    assert_visits profile, 40
+    assert_visits profile, 40, unobserved: 3
     assert_equal [@master, *workers].sort, pids_in(profile).sort
     assert_equal({ 'detached' => 3, 'exited' => 3 }, profile['processes'].map { _1['state'] }.tally)
   end
@@ -94,7 +95,7 @@ class ChildrenTest < IntegrationTestCase
     Process.kill(:TERM, @puma.pid)
     @puma.finish
     profile = report(saved)
-    assert_visits profile, 10
+    assert_visits profile, 10, unobserved: 2
     assert_equal ['exited'] * 3, profile['processes'].map { _1['state'] }
   end
 
@@ -109,6 +110,36 @@ class ChildrenTest < IntegrationTestCase
     target.ask('commands')
     result = memprof!('report', target.pid, '--format', 'json')
     assert_equal ['', nil], [result.err, JSON.parse(result.out)['processes']]
+  end
+
+  on_rubies(:children_that_end_at_once_are_recorded_or_counted_as_missed, Rubies::EACH_BUILD) do |ruby|
+    target = start_ruby('forking.rb', ruby: ruby)
+    memprof!('attach', target.pid, '--children', '-o', saved)
+    target.ask('jobs')
+    text = memprof!('report', target.pid)
+    refute_match(/the same as Ruby's own/, text.out)
+    memprof!('detach', target.pid)
+    profile = report(saved)
+    missed = profile['recording'].fetch('missed_children')
+    recorded = (profile['processes'] || []).count { _1['pid'] != target.pid && _1['command'] != '(not recorded)' }
+    assert_equal 20, missed + recorded
+    assert_match(/\b\d+ child/, text.err)
+  end
+
+  def test_a_reset_forgets_the_children_that_were_missed
+    target = start_forking
+    target.ask('jobs')
+    memprof!('reset', target.pid)
+    assert_nil report(target.pid)['recording']['missed_children']
+  end
+
+  def test_children_are_adopted_while_another_command_has_the_lock
+    target = start_forking
+    File.open("/proc/#{target.pid}/mem") do |lock|
+      lock.flock(File::LOCK_EX)
+      await_recorded target.pid, [target.ask('fork').to_i]
+    end
+    assert_nil report(target.pid)['recording']['missed_children']
   end
 
   def test_grandchildren
