@@ -15,22 +15,13 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Freestanding.cmake)
 
-add_subdirectory(lib/base)
-add_subdirectory(lib/agent)
-add_subdirectory(lib/agent/walker)
-add_subdirectory(lib/debuginfo)
-add_subdirectory(arch/x86_64)
-add_subdirectory(lib/process)
-add_subdirectory(lib/profile)
-add_subdirectory(lib/heap)
-add_subdirectory(lib/symbols)
-add_subdirectory(lib/report)
-add_subdirectory(lib/ruby)
-add_subdirectory(lib/tracers)
-add_subdirectory(lib/inject)
-add_subdirectory(lib/recording)
-add_subdirectory(lib/space)
-add_subdirectory(lib/snapshot)
+# Each folder uses only those before it.
+foreach(folder
+    lib/base lib/abi lib/freestanding lib/debuginfo arch/x86_64 lib/agent lib/walker lib/process
+    lib/profile lib/symbols lib/heap lib/ruby lib/tracers lib/inject lib/tables lib/recording lib/maps
+    lib/snapshot lib/render lib/analysis lib/views)
+  add_subdirectory(${folder})
+endforeach()
 
 enable_testing()
 if(NOT MEMPROF_FUZZ)

@@ -23,9 +23,21 @@ if(MEMPROF_FUZZ)
   target_compile_options(host_flags INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
-# One static library a folder. USES names what it may depend on, so dependencies run one way.
+# USES names what a library may depend on, so dependencies run one way.
 function(memprof_library name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC host_flags ${ARG_USES})
+endfunction()
+
+# The sources of the present folder and of its subfolders.
+function(folder_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# The library of a whole folder. Other arguments are generated sources, and USES.
+function(memprof_folder name)
+  folder_sources(sources)
+  memprof_library(${name} ${sources} ${ARGN})
 endfunction()

@@ -1,11 +1,11 @@
-#include "attach_options.h"
-#include "messages.h"
-#include "options.h"
+#include "cli/attach_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
 #include "process/tree.h"
 #include "recording/attach_when_ready.h"
 #include "recording/children.h"
 #include "recording/keeper_control.h"
-#include "report/figures.h"
+#include "render/figures.h"
 
 static void say_children(const struct record *record, unsigned unrecorded)
 {

@@ -1,6 +1,6 @@
 #include "recording/detach.h"
-#include "messages.h"
-#include "options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
 
 static void say_outcome(pid_t pid, const struct detach_result *result, bool detached)
 {

@@ -1,12 +1,12 @@
 #include <string.h>
 
-#include "messages.h"
-#include "options.h"
-#include "output.h"
+#include "analysis/totals.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/report_options.h"
 #include "profile/combine.h"
-#include "report/diff/diff.h"
-#include "report/totals.h"
-#include "report_options.h"
+#include "views/diff/diff.h"
 
 static struct error *parse_options(const struct invocation *invocation,
                                    struct report_options *options)

@@ -1,11 +1,11 @@
 #include "heap/dump.h"
 #include "base/file.h"
-#include "heap_options.h"
-#include "messages.h"
-#include "options.h"
-#include "output.h"
-#include "progress.h"
-#include "report/figures.h"
+#include "cli/heap_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "render/figures.h"
 
 struct job {
     const struct heap *heap;

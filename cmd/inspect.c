@@ -1,14 +1,14 @@
 #include <inttypes.h>
 
-#include "attach_options.h"
+#include "cli/attach_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
 #include "inject/install.h"
-#include "messages.h"
-#include "options.h"
 #include "process/permission.h"
-#include "report/figures.h"
-#include "report/grid.h"
-#include "report/structured_parts.h"
+#include "render/figures.h"
+#include "render/grid.h"
 #include "ruby/versions.h"
+#include "views/report/formats/structured_parts.h"
 
 struct inspection {
     const struct plan *plan;

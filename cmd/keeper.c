@@ -3,7 +3,7 @@
 #include <sys/prctl.h>
 
 #include "command.h"
-#include "process/room_watch.h"
+#include "process/room_guard.h"
 #include "recording/keeper.h"
 #include "recording/keeper_control.h"
 

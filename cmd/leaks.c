@@ -1,18 +1,18 @@
 #include <inttypes.h>
 #include <signal.h>
 
-#include "attach_options.h"
 #include "base/clock.h"
+#include "cli/attach_options.h"
+#include "cli/heap_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/progress.h"
 #include "heap/changes.h"
-#include "heap_options.h"
-#include "messages.h"
-#include "options.h"
-#include "output.h"
-#include "progress.h"
 #include "recording/borrowed.h"
-#include "report/figures.h"
-#include "report/heap/leaks_report.h"
-#include "snapshot/watch.h"
+#include "render/figures.h"
+#include "snapshot/leak_check.h"
+#include "views/leaks/leaks.h"
 
 #define DEFAULT_DURATION SECONDS(60)
 

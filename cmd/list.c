@@ -1,9 +1,9 @@
-#include "messages.h"
-#include "options.h"
-#include "recording/survey.h"
-#include "report/figures.h"
-#include "report/grid.h"
-#include "report/structured_parts.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "recording/listing.h"
+#include "render/figures.h"
+#include "render/grid.h"
+#include "views/report/formats/structured_parts.h"
 
 #define LONGEST_COMMAND 100
 

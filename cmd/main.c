@@ -5,9 +5,9 @@
 #include <sys/prctl.h>
 
 #include "base/scope.h"
-#include "messages.h"
-#include "options.h"
-#include "own_room.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/own_room.h"
 
 static void print_overview(FILE *out)
 {

@@ -1,7 +1,7 @@
-#include "maps/views.h"
-#include "messages.h"
-#include "options.h"
-#include "report/structured_parts.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "views/maps/views.h"
+#include "views/report/formats/structured_parts.h"
 
 /* Fiddle and FFI give addresses in decimal. No mapping lies at both readings of one number. */
 static uint64_t choose_reading(const struct address_space *space, const char *text, uint64_t as_hex)

@@ -1,12 +1,12 @@
+#include "analysis/totals.h"
 #include "base/file.h"
-#include "messages.h"
-#include "options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/progress.h"
+#include "cli/report_options.h"
 #include "profile/combine.h"
 #include "profile/profile_file.h"
-#include "progress.h"
-#include "report/figures.h"
-#include "report/totals.h"
-#include "report_options.h"
+#include "render/figures.h"
 
 static struct error *check_output(const char *path)
 {

@@ -1,10 +1,10 @@
-#include "heap_options.h"
-#include "messages.h"
-#include "options.h"
-#include "output.h"
-#include "progress.h"
-#include "report/totals.h"
-#include "report_options.h"
+#include "analysis/totals.h"
+#include "cli/heap_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/report_options.h"
 
 static struct error *parse_options(const struct invocation *invocation,
                                    struct report_options *options)

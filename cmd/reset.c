@@ -1,6 +1,6 @@
 #include "recording/reset.h"
-#include "messages.h"
-#include "options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
 
 static struct error *reset(struct invocation *invocation)
 {

@@ -3,11 +3,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "attach_options.h"
 #include "base/file.h"
-#include "messages.h"
+#include "cli/attach_options.h"
+#include "cli/messages.h"
 #include "process/hold.h"
-#include "process/room_watch.h"
+#include "process/room_guard.h"
 #include "process/startup.h"
 #include "recording/keeper_control.h"
 #include "recording/reading.h"

@@ -1,12 +1,12 @@
 #include <termios.h>
 
-#include "attach_options.h"
 #include "base/clock.h"
-#include "messages.h"
-#include "options.h"
-#include "own_room.h"
-#include "top/draw.h"
-#include "top/screen.h"
+#include "cli/attach_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/own_room.h"
+#include "views/top/draw.h"
+#include "views/top/screen.h"
 
 #define SHORTEST_INTERVAL MILLISECONDS(100)
 /* So that keys are still heard when a reading takes longer than the interval. */

@@ -1,12 +1,12 @@
 #include <inttypes.h>
 
+#include "cli/heap_options.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/output.h"
 #include "heap/unrooted.h"
-#include "heap_options.h"
-#include "messages.h"
-#include "options.h"
-#include "output.h"
-#include "report/figures.h"
-#include "report/heap/why_report.h"
+#include "render/figures.h"
+#include "views/why/why.h"
 
 /* Leaves `address` alone for a class. */
 static struct error *parse_subject(const char *subject, uint64_t *address)

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "agent/vm_abi.h"
+#include "abi/vm.h"
 #include "debuginfo/elf_image.h"
 
 #define PAGE_BYTES 4096U

@@ -1,6 +1,6 @@
 # The same objects as memprof, linked into one file that needs nothing of the system that it runs on.
-add_executable(memprof-static EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmd/main.c static_libc.c)
-target_link_libraries(memprof-static PRIVATE commands)
+add_executable(memprof-static EXCLUDE_FROM_ALL static_libc.c)
+target_link_libraries(memprof-static PRIVATE main)
 target_link_options(memprof-static PRIVATE -static-pie -s LINKER:--wrap=dlopen)
 set_target_properties(memprof-static PROPERTIES LINKS_STATICALLY ON POSITION_INDEPENDENT_CODE ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,3 +1,4 @@
+add_subdirectory(support)
 if(MEMPROF_FUZZ)
   add_subdirectory(fuzz)
 else()

@@ -1,4 +1,6 @@
-memprof_library(arch
-  decoder.c operands.c pointer_paths.c references.c registers.c returned_value.c routine.c trampolines.c
-  copy_registers.c launcher.S
-  USES base debuginfo PkgConfig::CAPSTONE)
+add_library(arch_in_target OBJECT agent_imports.S)
+target_link_libraries(arch_in_target PRIVATE target_flags)
+
+folder_sources(sources)
+list(FILTER sources EXCLUDE REGEX /agent_imports.S$)
+memprof_library(arch ${sources} USES base debuginfo PkgConfig::CAPSTONE)

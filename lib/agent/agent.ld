@@ -1,4 +1,4 @@
-/* Addresses are offsets into the resident area; see abi.h. */
+/* Addresses are offsets into the resident area; see abi/agent.h. */
 ENTRY(agent_allocated)
 PHDRS { state PT_LOAD; code PT_LOAD; undo PT_LOAD; }
 SECTIONS

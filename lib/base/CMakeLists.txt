@@ -1,1 +1,1 @@
-memprof_library(base clock.c destination.c draft.c error.c fault.c file.c text.c USES PkgConfig::GLIB)
+memprof_folder(base USES PkgConfig::GLIB)

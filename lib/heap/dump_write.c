@@ -1,7 +1,7 @@
 /* A JSON library would take several times as long over a gigabyte of addresses. */
 #include <string.h>
 
-#include "base/text.h"
+#include "base/escape.h"
 #include "heap/dump.h"
 #include "heap/dump_line.h"
 

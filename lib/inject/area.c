@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "abi/geometry.h"
 #include "agent/blob.h"
 #include "base/fault.h"
-#include "inject/geometry.h"
 #include "layout_hash.h"
 #include "process/memory.h"
 
@@ -15,7 +15,7 @@
 #define PLAUSIBLE_VERSIONS 100
 
 _Static_assert(sizeof(struct agent_control) <= AREA_LEDGER, "the control page is one page");
-_Static_assert(AREA_LEDGER + offsetof(struct ledger, tables) == AREA_TABLES_ADDRESS, "see abi.h");
+_Static_assert(AREA_LEDGER + offsetof(struct ledger, tables) == AREA_TABLES_ADDRESS, "see abi/agent.h");
 _Static_assert(offsetof(struct agent_control, recording_id) == 16, "LEDGER_VERSION fixes this");
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)

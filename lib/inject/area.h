@@ -1,13 +1,13 @@
 /*
- * The resident areas in a process; agent/abi.h has their layout. An area's ledger is the undo log,
+ * The resident areas in a process; abi/agent.h has their layout. An area's ledger is the undo log,
  * so any later memprof can clean up with no state of its own. A process has several areas only
  * after different builds or memory limits were used on it.
  */
 #pragma once
 
-#include "agent/abi.h"
+#include "abi/agent.h"
 #include "arch.h"
-#include "process/maps.h"
+#include "process/mappings.h"
 
 #define LEDGER_MAGIC "memprof"
 /* Covers this struct, struct patch, and the control page up to `recording_id`. */

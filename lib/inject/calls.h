@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "abi/geometry.h"
 #include "inject/area.h"
-#include "inject/geometry.h"
 #include "process/remote_call.h"
 
 #define MOST_CALLS 24

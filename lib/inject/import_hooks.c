@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "inject/remote_linker.h"
+#include "inject/remote_reader.h"
 #include "process/memory.h"
 
 /* An area of the first version has no bindings, and a damaged one no version. */

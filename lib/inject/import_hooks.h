@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/tracers/imports.h"
+#include "freestanding/elf/imports.h"
 #include "inject/area.h"
 #include "ruby/vm.h"
 

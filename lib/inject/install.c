@@ -140,9 +140,8 @@ static struct error *open_gate(const struct hold *hold, const struct work *work)
     const struct installation *installation = work->installation;
     const struct agent_session *session = &installation->session;
     /* A fresh epoch disowns whatever a thread that was held inside a hook still has to count. */
-    struct agent_shared shared = {.session = *session,
-                                  .window = window_starting_now(random_epoch()),
-                                  .budget = work->budget};
+    struct agent_shared shared = {
+        .session = *session, .window = window_starting_now(random_epoch()), .budget = work->budget};
     if (fault_is_set("fail-before-gate"))
         return error_create("a fault was forced");
     if (!file_pwrite(installation->shared_fd, 0, &shared, offsetof(struct agent_shared, used)))

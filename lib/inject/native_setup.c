@@ -2,12 +2,12 @@
 
 #include <elf.h>
 
-#include "agent/native/module_headers.h"
-#include "agent/tracers/imports.h"
+#include "abi/geometry.h"
 #include "base/fault.h"
 #include "base/file.h"
-#include "inject/geometry.h"
-#include "inject/remote_linker.h"
+#include "freestanding/elf/imports.h"
+#include "freestanding/elf/program_headers.h"
+#include "inject/remote_reader.h"
 #include "ruby/vm_loop.h"
 
 GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)

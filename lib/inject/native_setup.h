@@ -1,7 +1,7 @@
 /* Prepares --native: what the agent has to know, and the modules that are there already. */
 #pragma once
 
-#include "agent/abi.h"
+#include "abi/agent.h"
 #include "ruby/vm.h"
 
 /* Fills in all but the interval. Gives struct native_module, for the log from its entry 1 on. */

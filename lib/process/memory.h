@@ -1,7 +1,7 @@
 /* A process's memory. Neither reading nor writing stops it, and both ignore page protection. */
 #pragma once
 
-#include "agent/vm_abi.h"
+#include "abi/vm.h"
 #include "process/process.h"
 
 MUST_CHECK struct error *process_read(const struct process *process, uint64_t address, void *buffer,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "debuginfo/debug_file.h"
-#include "process/maps.h"
+#include "process/mappings.h"
 
 #define MOST_PROGRAM_HEADERS 256
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "arch.h"
-#include "process/maps.h"
+#include "process/mappings.h"
 #include "process/modules.h"
 #include "process/permission.h"
 

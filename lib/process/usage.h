@@ -1,7 +1,7 @@
 /* What each mapping of a process costs, from /proc/PID/smaps. */
 #pragma once
 
-#include "process/maps.h"
+#include "process/mappings.h"
 
 struct memory_sizes {
     uint64_t reserved;

@@ -1,3 +1,1 @@
-memprof_library(profile
-  check.c combine.c decode.c encode.c format.c mistaken.c profile.c profile_file.c traces.c
-  USES base PkgConfig::ZLIB)
+memprof_folder(profile USES base PkgConfig::ZLIB)

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "profile/format.h"
-#include "profile/mistaken.h"
+#include "profile/sniff.h"
 
 static void write_profile(FILE *out, void *profile)
 {

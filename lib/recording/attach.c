@@ -1,10 +1,10 @@
 #include "recording/attach.h"
 
+#include "abi/geometry.h"
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/signals.h"
-#include "inject/geometry.h"
 #include "inject/install.h"
 #include "inject/uninstall.h"
 #include "process/headroom.h"
@@ -12,7 +12,7 @@
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
-#include "recording/trace_tables.h"
+#include "tables/traces.h"
 
 /* So that there is a profile from the start, and the last one at that path is not taken for it. */
 static struct error *save_first_checkpoint(const struct record *record, int shared_fd)

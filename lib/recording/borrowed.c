@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/signals.h"
-#include "process/room_watch.h"
+#include "process/room_guard.h"
 #include "recording/attach_when_ready.h"
 #include "recording/children.h"
 #include "recording/detach.h"

@@ -1,7 +1,7 @@
 /* Records the children that a recorded process forks, as --children asks. */
 #pragma once
 
-#include "agent/abi.h"
+#include "abi/agent.h"
 #include "recording/store.h"
 
 /*

@@ -11,7 +11,7 @@
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
-#include "recording/timeline.h"
+#include "recording/timeline_points.h"
 
 #define LOOK_INTERVAL MILLISECONDS(100)
 #define LOOK_INTERVAL_WITH_CHILDREN MILLISECONDS(40)

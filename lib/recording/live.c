@@ -1,14 +1,14 @@
 #include "recording/live.h"
 
+#include "abi/geometry.h"
 #include "base/file.h"
 #include "inject/budget.h"
-#include "inject/geometry.h"
 #include "process/memory.h"
 #include "process/page_map.h"
 #include "recording/children.h"
-#include "recording/timeline.h"
-#include "recording/trace_tables.h"
+#include "recording/timeline_points.h"
 #include "ruby/versions.h"
+#include "tables/traces.h"
 
 struct error *live_find(struct process *process, struct live **result)
 {

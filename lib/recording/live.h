@@ -1,7 +1,7 @@
 /* A recording whose tables are still in its target. */
 #pragma once
 
-#include "recording/tables.h"
+#include "tables/decode.h"
 
 struct live {
     struct process *process; /* borrowed */

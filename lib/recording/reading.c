@@ -6,7 +6,7 @@
 #include "recording/identity.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
-#include "recording/timeline.h"
+#include "recording/timeline_points.h"
 
 #define READ_ATTEMPTS 5
 #define MMAP_THRESHOLD (256 << 10)

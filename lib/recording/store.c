@@ -5,9 +5,9 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
+#include "abi/geometry.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "inject/geometry.h"
 
 #define GROUP "recording"
 #define SUFFIX ".recording"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/fault.h"
-#include "ruby/ruby18.h"
+#include "ruby/ruby18/description.h"
 #include "ruby/versions.h"
 
 #define MOST_ENTRIES 32

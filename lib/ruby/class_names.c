@@ -1,8 +1,8 @@
 #include "ruby/class_names.h"
 
 #include "process/memory.h"
-#include "ruby/ruby18.h"
-#include "ruby/ruby18_reader.h"
+#include "ruby/ruby18/description.h"
+#include "ruby/ruby18/reader.h"
 #include "ruby/versions.h"
 
 #define WORD sizeof(uint64_t)

@@ -7,7 +7,7 @@
 #include "process/memory.h"
 #include "ruby/allocators.h"
 #include "ruby/offsets.h"
-#include "ruby/ruby18.h"
+#include "ruby/ruby18/description.h"
 #include "ruby/untested.h"
 #include "ruby/versions.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "process/memory.h"
-#include "ruby/ruby18.h"
+#include "ruby/ruby18/description.h"
 #include "ruby/versions.h"
 
 #define PATIENCE SECONDS(60)

@@ -1,7 +1,7 @@
 /* All that memprof knows by version number. A series is 100 * major + minor. */
 #pragma once
 
-#include "agent/abi.h"
+#include "abi/agent.h"
 
 #define SERIES_1_8 108 /* which lib/ruby/ruby18*.c know, and these traits do not */
 #define OLDEST_SERIES 203

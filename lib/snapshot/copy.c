@@ -11,7 +11,7 @@
 
 #include "arch_copy.h"
 #include "base/fault.h"
-#include "process/maps.h"
+#include "process/mappings.h"
 #include "process/seccomp.h"
 #include "snapshot/copy_control.h"
 

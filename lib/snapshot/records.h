@@ -1,7 +1,7 @@
 /* Builds a heap from the walker's records. They come from the target's code, so none is trusted. */
 #pragma once
 
-#include "agent/walker/abi.h"
+#include "abi/walker.h"
 #include "heap/graph.h"
 #include "process/process.h"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "process/maps.h"
+#include "process/mappings.h"
 
 bool sandbox_is_shared(const GArray *shared, uint64_t address, uint64_t size)
 {

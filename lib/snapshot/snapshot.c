@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "inject/plan.h"
 #include "ruby/versions.h"
-#include "snapshot/ruby18/walk.h"
+#include "snapshot/ruby18/read_copy.h"
+#include "snapshot/run_walker.h"
 #include "snapshot/sites.h"
 #include "snapshot/spare_memory.h"
-#include "snapshot/walk.h"
 
 #define ATTEMPTS 10
 /* Until then a GC that is under way means another try, and a flawed walk too. */

@@ -1,1 +1,1 @@
-memprof_library(symbols resolve.c USES debuginfo profile)
+memprof_folder(symbols USES debuginfo profile)

@@ -1,6 +1,6 @@
 /* Reads the counters that GC.stat reads. */
 #include "process/memory.h"
-#include "ruby/ruby18.h"
+#include "ruby/ruby18/description.h"
 #include "ruby/versions.h"
 #include "tracers/tracer.h"
 

@@ -1,7 +1,7 @@
 /* The host's half of a tracer. docs/tracers.md says how to add one. */
 #pragma once
 
-#include "agent/abi.h"
+#include "abi/agent.h"
 #include "profile/trace_remarks.h"
 #include "ruby/vm.h"
 

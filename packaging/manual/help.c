@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "options.h"
+#include "cli/options.h"
 
 static bool matches(const char *pattern, const char *text)
 {

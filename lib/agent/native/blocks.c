@@ -4,7 +4,7 @@
 
 #include <linux/mman.h>
 
-#include "agent/tables.h"
+#include "agent/core/tables.h"
 
 #define LONGEST_CHAIN 4096
 #define GRANULE (1ULL << 20)

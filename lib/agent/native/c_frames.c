@@ -1,7 +1,7 @@
 #include "agent/native/c_frames.h"
 
+#include "agent/core/tables.h"
 #include "agent/native/modules.h"
-#include "agent/tables.h"
 
 #define PAGE 4096U
 #define WORD sizeof(uint64_t)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/native/native.h"
-#include "agent/unwind/step.h"
+#include "freestanding/unwind/step.h"
 
 #define MODULES_REMEMBERED 8
 

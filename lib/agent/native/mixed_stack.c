@@ -4,15 +4,15 @@
  */
 #include "agent/native/mixed_stack.h"
 
-#include "agent/frames.h"
-#include "agent/layout_check.h"
-#include "agent/names.h"
+#include "agent/core/stacks.h"
+#include "agent/core/tables.h"
 #include "agent/native/c_frames.h"
 #include "agent/native/ruby_frames.h"
-#include "agent/ruby18.h"
-#include "agent/stacks.h"
-#include "agent/tables.h"
-#include "agent/tracers/gvl.h"
+#include "agent/ruby/frames.h"
+#include "agent/ruby/gvl.h"
+#include "agent/ruby/layout_check.h"
+#include "agent/ruby/names.h"
+#include "agent/ruby18/ruby18.h"
 
 #define MOST_FRAMES 2000
 /* Once half of the nodes are used, a new stack gets no more than this, and none of Ruby's C. */

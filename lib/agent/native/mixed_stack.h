@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/core/agent.h"
 
 /* This thread's C and Ruby frames in call order: the innermost node, STACK_LOST or STACK_EMPTY. */
 uint32_t mixed_stack_take(uint32_t *frame_count);

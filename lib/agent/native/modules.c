@@ -2,8 +2,8 @@
 
 #include <linux/elf.h>
 
-#include "agent/bytes.h"
-#include "agent/tables.h"
+#include "agent/core/tables.h"
+#include "freestanding/bytes.h"
 
 /* struct dl_find_object, and the start of struct link_map. */
 struct found_object {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "agent/native/module_headers.h"
 #include "agent/native/native.h"
+#include "freestanding/elf/program_headers.h"
 
 /* For a module that cannot be unloaded meanwhile. Gives its index, or 0 if there is no room. */
 uint32_t native_module_note(struct module_place place, const char *path);

@@ -1,9 +1,9 @@
 #include "agent/native/ruby_frames.h"
 
-#include "agent/frames.h"
-#include "agent/lanes.h"
-#include "agent/stacks.h"
-#include "agent/tracers/gvl.h"
+#include "agent/core/lanes.h"
+#include "agent/core/stacks.h"
+#include "agent/ruby/frames.h"
+#include "agent/ruby/gvl.h"
 #include "agent/tracers/memo.h"
 
 /*

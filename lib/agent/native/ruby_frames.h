@@ -1,7 +1,7 @@
 /* Names this thread's Ruby frames for a native stack, with or without the GVL. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/core/agent.h"
 
 /* A frame that has no name yet, and cannot be given one now. */
 #define FRAME_UNKNOWN 0xfffffffeU

@@ -4,9 +4,9 @@
  * mean. That, and a stream for each call site, make estimates much steadier than independent
  * samples would: other allocations cannot take a leak's share of the points.
  */
+#include "agent/core/tables.h"
 #include "agent/native/mixed_stack.h"
 #include "agent/native/native.h"
-#include "agent/tables.h"
 
 /* A quiet process is measured finely, and a busy one pays for that only briefly. */
 #define DOUBLINGS 5

@@ -2,8 +2,8 @@
 
 #include <asm/errno.h>
 
-#include "agent/tracers/conversations.h"
 #include "agent/tracers/requests.h"
+#include "agent/tracers/wire/connections.h"
 
 #define LONGEST_PATH 384
 #define FAMILY_UNIX 1

@@ -4,8 +4,8 @@
  */
 #include "agent/tracers/gc.h"
 
-#include "agent/entries.h"
-#include "agent/heap_layout.h"
+#include "agent/core/entries.h"
+#include "agent/ruby/heap_layout.h"
 #include "agent/tracers/threads.h"
 
 /* 0 while the VM is booting. */

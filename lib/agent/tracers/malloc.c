@@ -1,10 +1,10 @@
 /* Counts the calls to malloc() and its relatives, by function and by the Ruby line behind them. */
-#include "agent/frames.h"
-#include "agent/names.h"
 #include "agent/native/blocks.h"
 #include "agent/native/mixed_stack.h"
-#include "agent/ruby18.h"
-#include "agent/tracers/gvl.h"
+#include "agent/ruby/frames.h"
+#include "agent/ruby/gvl.h"
+#include "agent/ruby/names.h"
+#include "agent/ruby18/ruby18.h"
 #include "agent/tracers/memo.h"
 #include "agent/tracers/tallies.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "agent/cache.h"
+#include "agent/core/cache.h"
 #include "agent/tracers/tracer.h"
 
 #define MEMO_VALUE_BITS 24

@@ -1,7 +1,7 @@
 /* libpq. The first argument of each call is the connection, and the second a statement or its name.
  */
-#include "agent/bytes.h"
 #include "agent/tracers/sql.h"
+#include "freestanding/bytes.h"
 
 /* No address has this bit. */
 #define DERIVED_KEY (1ULL << 63)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "agent/tracers/conversations.h"
+#include "agent/tracers/wire/connections.h"
 
 /* This thread has read the first line of a request. */
 void requests_on_request(uint32_t endpoint, int fd);

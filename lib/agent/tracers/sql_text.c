@@ -1,6 +1,6 @@
 #include "agent/tracers/sql_text.h"
 
-#include "agent/bytes.h"
+#include "freestanding/bytes.h"
 
 #define ELLIPSIS "..."
 #define ROOM (LONGEST_LABEL - sizeof(ELLIPSIS))

@@ -1,7 +1,7 @@
 /* Reduces a statement to what it has in common with others of its kind, and no value. */
 #pragma once
 
-#include "agent/tracers/text.h"
+#include "agent/tracers/slice.h"
 
 /* For text that ends with a NUL. */
 #define SQL_UNMEASURED UINT64_MAX

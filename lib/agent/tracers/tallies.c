@@ -1,7 +1,7 @@
 #include "agent/tracers/tallies.h"
 
-#include "agent/bytes.h"
-#include "agent/tables.h"
+#include "agent/core/tables.h"
+#include "freestanding/bytes.h"
 
 #define LONGEST_CHAIN 256
 

@@ -1,8 +1,8 @@
 #include "agent/tracers/tracer.h"
 
-#include "agent/entries.h"
-#include "agent/job.h"
-#include "agent/tracers/gvl.h"
+#include "agent/core/entries.h"
+#include "agent/core/job.h"
+#include "agent/ruby/gvl.h"
 
 _Static_assert(offsetof(struct agent_control, gate) == 0 && sizeof(struct binding) == 32 &&
                    BINDING_COUNT == 256 && offsetof(struct hooked_call, return_address) == 88,

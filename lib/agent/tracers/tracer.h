@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "agent/agent.h"
-#include "agent/tracers/imports.h"
+#include "agent/core/agent.h"
+#include "freestanding/elf/imports.h"
 
 #define TRACING (control.tracing)
 #define TRACES (GEOMETRY.traces)

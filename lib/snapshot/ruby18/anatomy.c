@@ -1,7 +1,7 @@
 #include "snapshot/ruby18/anatomy.h"
 
 #include "ruby/offsets.h"
-#include "ruby/ruby18.h"
+#include "ruby/ruby18/description.h"
 
 const struct ruby18_anatomy ruby18_usual_anatomy = {
     .block = {.size = 192,

@@ -1,5 +1,5 @@
 #include "process/memory.h"
-#include "ruby/ruby18.h"
+#include "ruby/ruby18/description.h"
 #include "snapshot/ruby18/reading.h"
 
 static void copy_slots(void *context, const struct heap_page_copy *page)

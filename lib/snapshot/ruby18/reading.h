@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heap/builder.h"
-#include "ruby/ruby18_reader.h"
+#include "ruby/ruby18/reader.h"
 #include "snapshot/ruby18/heap.h"
 
 #define MOST_ANCESTORS 256

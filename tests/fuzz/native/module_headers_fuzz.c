@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "../support.h"
-#include "agent/native/module_headers.h"
+#include "freestanding/elf/program_headers.h"
 
 struct module_memory {
     struct linker linker;

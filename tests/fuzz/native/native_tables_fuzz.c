@@ -1,9 +1,9 @@
 /* Edits the tables of --native. Whatever is made of them must be sound, also with its frames named.
  */
 #include "../support.h"
-#include "inject/geometry.h"
-#include "recording/tables.h"
+#include "abi/geometry.h"
 #include "symbols/resolve.h"
+#include "tables/decode.h"
 
 #define ID 7
 #define EPOCH 3

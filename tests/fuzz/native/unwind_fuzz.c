@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "../support.h"
-#include "agent/unwind/step.h"
+#include "freestanding/unwind/step.h"
 
 #define FUNCTION 0x100
 

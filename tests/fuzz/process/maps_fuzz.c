@@ -1,6 +1,6 @@
 /* Any text must give ordered mappings, and a gap that is free and within reach. */
 #include "../support.h"
-#include "process/maps.h"
+#include "process/mappings.h"
 
 #define GAP_SIZE 0x10000
 #define REACH 0x7fff0000

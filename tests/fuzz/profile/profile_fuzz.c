@@ -4,7 +4,7 @@
 
 #include "profile/format.h"
 #include "profile/profile_file.h"
-#include "report/diff/diff.h"
+#include "views/diff/diff.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Saves the sample profile with the sections that it lacks, for the fuzzer to start from. */
-#include "../../unit/profile/fixtures.h"
 #include "profile/profile_file.h"
 #include "profile/trace_remarks.h"
+#include "profile_fixtures.h"
 
 int main(int argc, char **argv)
 {

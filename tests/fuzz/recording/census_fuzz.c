@@ -1,7 +1,7 @@
 /* Edits a heap of one page, the shadow, and what the agent says of the heap's layout. */
 #include "../support.h"
-#include "inject/geometry.h"
-#include "recording/census.h"
+#include "abi/geometry.h"
+#include "tables/census.h"
 
 enum {
     LIST = 0x100,

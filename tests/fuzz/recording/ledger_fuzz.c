@@ -1,7 +1,7 @@
 /* Edits an area's ledger and control page, with and without mending the checksum, and undoes it. */
 #include "../support.h"
+#include "abi/geometry.h"
 #include "inject/area.h"
-#include "inject/geometry.h"
 #include "process/memory.h"
 
 enum {

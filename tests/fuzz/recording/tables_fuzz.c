@@ -1,8 +1,8 @@
 /* Edits the shared tables. Whatever is made of them must be a profile that can be read back. */
 #include "../support.h"
-#include "inject/geometry.h"
+#include "abi/geometry.h"
 #include "profile/profile_file.h"
-#include "recording/tables.h"
+#include "tables/decode.h"
 
 #define ID 7
 #define EPOCH 3

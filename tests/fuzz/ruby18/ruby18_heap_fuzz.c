@@ -1,6 +1,6 @@
 /* Edits a heap of Ruby 1.8 that has one object of most types, and all that they point to. */
 #include "../support.h"
-#include "ruby/ruby18_reader.h"
+#include "ruby/ruby18/reader.h"
 #include "snapshot/ruby18/heap.h"
 
 enum {

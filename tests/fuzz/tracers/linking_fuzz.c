@@ -2,8 +2,8 @@
 #include <elf.h>
 
 #include "../support.h"
-#include "agent/tracers/imports.h"
-#include "inject/remote_linker.h"
+#include "freestanding/elf/imports.h"
+#include "inject/remote_reader.h"
 
 enum {
     BIAS = 0x1000,

@@ -1,8 +1,8 @@
 /* Edits the tracers' shared tables, and writes whatever is made of them as text and as JSON. */
 #include "../support.h"
-#include "inject/geometry.h"
-#include "recording/trace_tables.h"
-#include "report/traces_report.h"
+#include "abi/geometry.h"
+#include "tables/traces.h"
+#include "views/report/traces_report.h"
 
 static void write_reports(const struct traces *traces)
 {

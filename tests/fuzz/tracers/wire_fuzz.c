@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "../support.h"
-#include "agent/tracers/conversations.h"
 #include "agent/tracers/gc.h"
 #include "agent/tracers/threads.h"
+#include "agent/tracers/wire/connections.h"
 
 enum {
     WRITE = 1,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "agent/unwind/rule.h"
+#include "freestanding/unwind/rule.h"
 #include "scratch.h"
 
 #define MIN_ROWS 10000

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "process/maps.h"
+#include "process/mappings.h"
 #include "snapshot/sandbox.h"
 #include "unit.h"
 

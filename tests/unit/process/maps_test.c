@@ -1,4 +1,4 @@
-#include "process/maps.h"
+#include "process/mappings.h"
 #include "unit.h"
 
 #define SIZE 0x10000

@@ -1,5 +1,5 @@
-#include "fixtures.h"
 #include "profile/combine.h"
+#include "profile_fixtures.h"
 #include "unit.h"
 
 static struct process_profile *process_at(const struct profile *profile, guint index)

@@ -1,8 +1,8 @@
 /* Files are put together here by hand, from docs/profile-format.md rather than by the encoder. */
 #include <zlib.h>
 
-#include "fixtures.h"
 #include "profile/profile_file.h"
+#include "profile_fixtures.h"
 #include "unit.h"
 
 #define PROCESS_RECORD_SIZE 111

@@ -2,8 +2,8 @@
 #include <glib/gstdio.h>
 #include <sys/stat.h>
 
-#include "fixtures.h"
 #include "profile/profile_file.h"
+#include "profile_fixtures.h"
 #include "unit.h"
 
 static char *folder, *path;

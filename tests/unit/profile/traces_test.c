@@ -1,6 +1,6 @@
-#include "fixtures.h"
 #include "profile/profile_file.h"
 #include "profile/trace_remarks.h"
+#include "profile_fixtures.h"
 #include "unit.h"
 
 static void count(struct traces *traces, const char *label, const char *column, int64_t value)

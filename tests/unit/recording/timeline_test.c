@@ -1,5 +1,5 @@
-#include "fixtures.h"
-#include "recording/timeline.h"
+#include "profile_fixtures.h"
+#include "recording/timeline_points.h"
 #include "unit.h"
 
 #define POINT(process, index) (&g_array_index((process)->timeline, struct timeline_point, index))

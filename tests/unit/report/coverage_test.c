@@ -1,7 +1,7 @@
 /* What a report says of the check against Ruby's count, and of all that it could not see. */
-#include "fixtures.h"
 #include "profile/combine.h"
 #include "profile/profile_file.h"
+#include "profile_fixtures.h"
 #include "readback.h"
 #include "unit.h"
 

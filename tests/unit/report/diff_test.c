@@ -1,7 +1,7 @@
-#include "fixtures.h"
+#include "profile_fixtures.h"
 #include "readback.h"
-#include "report/diff/diff.h"
 #include "unit.h"
+#include "views/diff/diff.h"
 
 static struct profile *before, *after;
 static struct process_profile *earlier, *later;

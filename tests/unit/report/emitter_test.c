@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "readback.h"
-#include "report/emitter.h"
+#include "render/emitter.h"
 #include "unit.h"
 
 static char *emitted(enum report_format format, void (*emit)(struct emitter *))

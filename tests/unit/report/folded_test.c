@@ -1,9 +1,9 @@
 /* How counts are shared out among stacks, as the plainest of the viewers' formats shows it. */
 #include <stdlib.h>
 
-#include "fixtures.h"
+#include "analysis/samples.h"
+#include "profile_fixtures.h"
 #include "readback.h"
-#include "report/samples.h"
 #include "unit.h"
 
 static void assert_folded(const struct profile *profile, struct report_options options,

@@ -1,4 +1,4 @@
-#include "report/gem.h"
+#include "analysis/gem.h"
 #include "unit.h"
 
 static const struct {

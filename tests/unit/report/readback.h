@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "report/report.h"
+#include "views/report/report.h"
 
 /* With a `key`, gives that member of the root map, or "absent". */
 char *read_back(enum report_format format, const char *document, const char *key);

@@ -1,5 +1,5 @@
 /* The figures and keys of the YAML and JSON reports. */
-#include "fixtures.h"
+#include "profile_fixtures.h"
 #include "readback.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* The text and stats reports. */
-#include "fixtures.h"
+#include "profile_fixtures.h"
 #include "readback.h"
-#include "report/figures.h"
+#include "render/figures.h"
 #include "unit.h"
 
 #define USUAL ((struct report_options){0})

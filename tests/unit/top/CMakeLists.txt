@@ -1,1 +1,1 @@
-memprof_unit_test(top_history top profile_fixtures)
+memprof_unit_test(top_history views profile_fixtures)

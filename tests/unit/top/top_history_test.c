@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "fixtures.h"
-#include "top/history.h"
+#include "profile_fixtures.h"
 #include "unit.h"
+#include "views/top/history.h"
 
 static struct process_profile *next_process(struct profile **profile, uint64_t second)
 {

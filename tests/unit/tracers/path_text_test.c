@@ -3,7 +3,7 @@
 #include "unit.h"
 
 /* Last, since the agent's headers hide every symbol that is declared after them. */
-#include "agent/tracers/path_text.h"
+#include "agent/tracers/wire/path_text.h"
 
 #define DIGITS "0123456789"
 #define SMALL "abcdefghijklmnopqrstuvwxyz"

@@ -6,7 +6,7 @@
 #include "ruby/versions.h"
 
 /* Last, since it hides whatever is declared after it. */
-#include "agent/frames.h"
+#include "agent/ruby/frames.h"
 
 #define PUT(name, value) printf("\"%s\": %lld,\n", name, (long long)(value))
 #define CONSTANT(name) PUT(#name, name)

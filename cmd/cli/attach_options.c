@@ -1,0 +1,84 @@
+#include "cli/attach_options.h"
+
+#include "abi/geometry.h"
+#include "cli/options.h"
+#include "tracers/tracers.h"
+
+#define DEFAULT_STACKS 256
+#define LONGEST_INTERVAL 1000000000
+
+const struct option attach_options[] = {
+    {"sample", required_argument, NULL, 0},
+    {"stacks", required_argument, NULL, 0},
+    {"duration", required_argument, NULL, 0},
+    {"children", no_argument, NULL, 0},
+    {"max-memory", required_argument, NULL, 0},
+    {"output", required_argument, NULL, 'o'},
+    {"ignore-seccomp", no_argument, NULL, 0},
+    {"trace", required_argument, NULL, 0},
+    {"native", no_argument, NULL, 0},
+    {"native-interval", required_argument, NULL, 0},
+    {0},
+};
+
+static struct error *parse_stacks(const struct invocation *invocation, uint64_t *stacks)
+{
+    const char *value = option_text(invocation, "stacks");
+    if (g_strcmp0(value, "all") == 0)
+        *stacks = 1;
+    else if (g_strcmp0(value, "off") == 0)
+        *stacks = 0;
+    else if (!succeeded(option_count(invocation, "stacks", LONGEST_INTERVAL, stacks)))
+        return error_of_kind(ERROR_USAGE,
+                             "--stacks takes all, off or a whole number from 1 to %d, not '%s'",
+                             LONGEST_INTERVAL, value);
+    return NULL;
+}
+
+static struct error *parse_native(const struct invocation *invocation,
+                                  struct recording_options *options)
+{
+    const char *given = option_text(invocation, "native-interval");
+    if (!option_text(invocation, "native"))
+        return given ? error_of_kind(ERROR_USAGE, "--native-interval needs --native") : NULL;
+    uint64_t interval = 0;
+    TRY(option_size(invocation, "native-interval", &interval));
+    if (given && (interval == 0 || interval > NATIVE_LONGEST_INTERVAL))
+        return error_of_kind(ERROR_USAGE, "--native-interval takes a size from 1 to 1G, not '%s'",
+                             given);
+    if (options->max_memory < NATIVE_LEAST_MAX_MEMORY)
+        return error_of_kind(ERROR_USAGE, "--native needs a --max-memory of at least 16M");
+    options->tracers |= TRACER_NATIVE;
+    options->native_interval = (uint32_t)interval;
+    return NULL;
+}
+
+struct error *attach_options_parse(const struct invocation *invocation,
+                                   struct attach_request *request)
+{
+    uint64_t sample = 1;
+    uint64_t stacks = DEFAULT_STACKS;
+    uint64_t max_memory = DEFAULT_MAX_MEMORY;
+    uint64_t duration = 0;
+    TRY(option_count(invocation, "sample", LONGEST_INTERVAL, &sample));
+    TRY(parse_stacks(invocation, &stacks));
+    uint32_t tracers = DEFAULT_TRACERS;
+    if (option_text(invocation, "trace"))
+        TRY(tracers_parse(option_text(invocation, "trace"), &tracers));
+    TRY(option_duration(invocation, "duration", &duration));
+    TRY(option_size(invocation, "max-memory", &max_memory));
+    if (max_memory < LEAST_MAX_MEMORY || max_memory > GREATEST_MAX_MEMORY)
+        return error_of_kind(ERROR_USAGE, "--max-memory takes a size from 1M to 16G, not '%s'",
+                             option_text(invocation, "max-memory"));
+
+    *request = (struct attach_request){
+        .options = {.sample = (uint32_t)sample,
+                    .stacks = (uint32_t)(sample > 1 && stacks ? sample : stacks),
+                    .tracers = tracers,
+                    .max_memory = max_memory,
+                    .children = option_text(invocation, "children") != NULL,
+                    .ignore_seccomp = option_text(invocation, "ignore-seccomp") != NULL},
+        .duration = duration,
+        .output = option_text(invocation, "output")};
+    return parse_native(invocation, &request->options);
+}

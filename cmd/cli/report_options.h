@@ -1,0 +1,15 @@
+/* What `report` and `diff` share: how to choose and order rows, and where a profile comes from. */
+#pragma once
+
+#include "command.h"
+#include "recording/reading.h"
+#include "views/report/report.h"
+
+/* Reads --by, --sort and --top. */
+MUST_CHECK struct error *report_options_parse(const struct invocation *invocation,
+                                              struct report_options *options);
+/* `operand` is a file, a pid, or NULL for the latest recording. Adds sentences to `notices`. */
+MUST_CHECK struct error *profile_of_operand(const char *operand, const struct counter *counter,
+                                            struct profile **profile, GPtrArray *notices);
+/* Needed before a report. A profile that is to be saved keeps its addresses instead. */
+void profile_name_c_frames(struct profile *profile, bool interpreter_frames);

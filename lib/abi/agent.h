@@ -1,0 +1,323 @@
+/*
+ * What the host and the agent agree on. The agent is freestanding, so this header needs no libc.
+ *
+ * The resident area lies within reach of the VM's code and is never unmapped, since a thread or a
+ * Fiber may return into it at any later time:
+ *
+ *     control page | ledger | routines | stubs | the agent's code | import stubs | bindings
+ *
+ * The tables lie anywhere. Their first part is shared with the keeper, and the rest is private.
+ * Detach maps zero pages over them, so they hold indexes and never pointers that are followed.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi/native.h"
+#include "abi/tracers.h"
+#include "abi/vm.h"
+
+enum {
+    AREA_CONTROL = 0,
+    AREA_LEDGER = 0x1000,
+    AREA_TABLES_ADDRESS = AREA_LEDGER + 32, /* a member of the ledger, which fork() keeps */
+    AREA_ROUTINES = 0x5000,
+    AREA_STUBS = 0x6000,
+    /* These are also in agent.ld. */
+    AREA_CODE = 0x8000,
+    AREA_IMPORT_STUBS = 0x2d000,
+    AREA_BINDINGS = 0x2e000, /* writable, and unlike the control page kept by fork() */
+    AREA_SIZE = 0x30000,
+};
+
+/* The code starts with these offsets into the area. */
+struct agent_entries {
+    uint32_t allocated;       /* (object) after an allocator returned */
+    uint32_t allocated_into;  /* (result, &object) after one that stores the object instead */
+    uint32_t signal_action;   /* (signal, action, old) before sigaction() */
+    uint32_t locating_object; /* (object) before rb_gc_location() */
+    uint32_t recycling;       /* (object) before Ruby 1.8 frees it outside a GC */
+    uint32_t marking;         /* () in each GC of Ruby 1.8, before anything is freed */
+    uint32_t collecting;      /* () before its garbage_collect() */
+    uint32_t collected;       /* () and after */
+    uint32_t vm_exiting;      /* () before the VM frees what it still holds */
+    uint32_t forked;          /* () in a child of Ruby's fork, whether or not the gate is open */
+    uint32_t unwind_header;   /* of the agent's own unwind tables */
+};
+
+/* Interned tables. Each record starts with the index of the next in its bucket; index 0 is none. */
+enum table_id {
+    TABLE_ROWS,
+    TABLE_NODES,
+    TABLE_FRAMES,
+    TABLE_TEXT,
+    TABLE_COUNT,
+};
+
+#define TEXT_UNIT 8
+#define TEXT_MAX_LENGTH 4096
+
+struct agent_text {
+    uint32_t next;
+    uint32_t length;
+    char bytes[]; /* padded to a whole TEXT_UNIT */
+};
+
+enum frame_flags {
+    FRAME_SINGLETON = 1, /* `owner` names the object that has the method, not its class */
+    FRAME_TRUNCATED = 2, /* stands for the outer frames of a stack that was cut */
+    FRAME_C_METHOD = 4,
+    FRAME_NATIVE = 8, /* `file` is a native_module, and `line` a return address in its file */
+};
+
+/* From 3.4 on, evaluated code has this in place of its method's name, so it gets a `method_id`. */
+#define EVAL_LABEL "<compiled>"
+
+/* An allocation site has only `file` and `line`; a C method has neither. */
+struct agent_frame {
+    uint32_t next;
+    uint32_t file;
+    int32_t line;
+    uint32_t owner;
+    uint32_t label;
+    uint32_t flags;
+    uint64_t method_id;
+    uint32_t method_name; /* filled in later from `method_id`; not part of the key */
+    uint32_t unused;
+};
+
+struct agent_node {
+    uint32_t next;
+    uint32_t parent;
+    uint32_t frame;
+    uint32_t first_row; /* not part of the key */
+};
+
+/* A row's `class_name` is a text, a text that names an anonymous class's ancestor, or a kind. */
+#define CLASS_ANONYMOUS 0x40000000U
+#define CLASS_KIND 0x80000000U
+#define CLASS_VALUE_MASK 0x3fffffffU
+
+/* In place of a node: there was no room for the stack, or it had no frames. */
+#define STACK_LOST 0xffffffffU
+#define STACK_EMPTY 0xfffffffeU
+
+struct agent_row {
+    uint32_t next;
+    uint32_t site;
+    uint32_t class_name;
+    uint32_t stack;
+    uint32_t epoch;
+    uint32_t lane; /* only this lane counts here, so counting takes no lock */
+    uint32_t retained_at_exit;
+    uint32_t without_stack; /* set in a node's first row: the row that differs only in that */
+    uint64_t allocated;
+};
+
+static inline uint32_t table_unit_size(enum table_id id)
+{
+    switch (id) {
+    case TABLE_ROWS:
+        return sizeof(struct agent_row);
+    case TABLE_NODES:
+        return sizeof(struct agent_node);
+    case TABLE_FRAMES:
+        return sizeof(struct agent_frame);
+    default:
+        return TEXT_UNIT;
+    }
+}
+
+/* A lane is a Ractor. The last one is shared by all that find no free lane. */
+#define LANE_COUNT 64
+#define LANE_SHARED (LANE_COUNT - 1)
+
+#define EPOCH_MASK 0x7fffffffU
+
+/* Counters that only grow, so that a reset can subtract what they were. */
+struct agent_totals {
+    uint64_t dropped;
+    uint64_t untracked;
+    int64_t vm_surplus; /* how far the VM's count has pulled ahead of the hooks' */
+    uint64_t vm_checks;
+};
+
+/* The span of time that a report covers. The host replaces it in one write. */
+struct agent_window {
+    uint64_t started_at; /* nanoseconds since the Unix epoch */
+    uint64_t started_since_boot;
+    uint64_t seen_before;
+    uint64_t forks_before;
+    struct agent_totals before;
+    uint32_t epoch; /* rows of other epochs are from before a reset */
+    uint32_t unused;
+};
+
+/* What a report needs to know, kept here so that it can be made without the state folder. */
+struct agent_session {
+    uint64_t id;
+    uint64_t pause;
+    uint64_t unobserved;
+    uint32_t sample;
+    uint32_t stacks;
+    uint32_t layout_source;
+    char ruby_version[20];
+    uint8_t follows_children;
+};
+
+/* The bytes that all growing tables share. Each has the address space to take them all. */
+struct agent_budget {
+    uint64_t limit;      /* the host lowers it from `full_limit` while memory is short */
+    uint64_t full_limit; /* what --max-memory leaves */
+    uint64_t fixed;      /* the rest of --max-memory: the area, caches and hash buckets */
+    uint64_t used;
+    uint64_t refused_at; /* `limit` plus one when a table last could not grow, or 0 */
+};
+
+/* Ruby 1.8's latest object, which had no class yet when it was seen. */
+struct agent_newborn {
+    uint64_t object; /* or 0 */
+    uint32_t row;    /* of its site and T18_BEING_MADE, in which it is not counted */
+    uint32_t stack;
+};
+
+/* The start of the shared part. The target can write to all of it, so the host trusts none. */
+struct agent_shared {
+    struct agent_session session;
+    struct agent_window window;
+    struct agent_totals totals;
+    struct agent_budget budget;
+    uint32_t used[TABLE_COUNT];
+    uint32_t chunks_used;
+    uint32_t lanes_used;
+    uint64_t forks;         /* the children that have checked in, in any window */
+    uint32_t move_sequence; /* odd while objects are moving and the shadow has yet to follow */
+    uint8_t layout_rejected;
+    uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
+    uint8_t counted_at_exit;
+    struct agent_newborn newborn;
+    struct {
+        _Alignas(64) uint64_t seen;
+        uint32_t uncounted_row; /* has one more object than it says, unless 0 */
+    } lanes[LANE_COUNT];
+};
+
+/*
+ * The shadow says which row the object in each heap slot belongs to. A directory maps each granule
+ * of the address space to a chunk with an entry for each slot that can start there.
+ */
+#define SHADOW_GRANULE_BITS 14
+#define SHADOW_SLOT_SIZE 40
+#define SHADOW_CHUNK_ENTRIES 410
+#define SHADOW_CHUNK_BITS 24 /* a directory entry is granule << SHADOW_CHUNK_BITS | chunk */
+#define SHADOW_PROBES 32
+/* With the epoch in the other bits, it stands for an object that has no row. */
+#define SHADOW_DROPPED 0x80000000U
+
+static inline uint32_t shadow_index_in_chunk(uint64_t address)
+{
+    return (uint32_t)(address & ((1U << SHADOW_GRANULE_BITS) - 1)) / SHADOW_SLOT_SIZE;
+}
+
+static inline uint64_t shadow_chunk_of(uint64_t directory_entry)
+{
+    return directory_entry & ((1U << SHADOW_CHUNK_BITS) - 1);
+}
+
+/* An object that was dropped before a reset has no row to disown it by. */
+static inline bool shadow_entry_is_stale(uint32_t entry, uint32_t epoch)
+{
+    return entry & SHADOW_DROPPED && entry != (SHADOW_DROPPED | epoch);
+}
+
+/* Neighbours start side by side, so a heap touches few pages of the directory. */
+static inline uint32_t shadow_probe(uint64_t granule, uint32_t attempt, uint32_t mask)
+{
+    uint32_t step = (uint32_t)((granule >> 6) * 0x9e3779b97f4a7c15U >> 32) | 1;
+    return ((uint32_t)granule + attempt * step) & mask;
+}
+
+struct table_geometry {
+    uint64_t records;
+    uint64_t buckets;
+    uint32_t capacity;
+    uint32_t bucket_mask;
+};
+
+/* Where each table is: offsets as the host plans them, addresses in the control page. */
+struct agent_geometry {
+    uint64_t shared;
+    struct table_geometry tables[TABLE_COUNT];
+    uint64_t directory;
+    uint64_t chunks;
+    uint32_t directory_mask;
+    uint32_t chunk_capacity;
+    uint64_t scratch; /* struct agent_scratch */
+    uint64_t watched;
+    uint64_t lane_memory; /* LANE_MEMORY_SIZE for each of `lane_capacity` lanes */
+    uint64_t cache;       /* a large one for the first lane */
+    uint32_t watched_mask;
+    uint32_t lane_capacity;
+    uint32_t cache_mask;
+    uint32_t unused;
+    struct trace_geometry traces;
+    struct native_geometry native; /* all 0 below NATIVE_LEAST_MAX_MEMORY */
+};
+
+#define AGENT_SCRATCH_SIZE 8192
+#define LANE_MEMORY_SIZE 65536
+#define CACHE_ENTRY_SIZE 32
+
+enum agent_route {
+    ROUTE_CHECKING, /* the offsets are not proved yet */
+    ROUTE_DIRECT,
+    ROUTE_API,
+};
+
+/* There is one only on ROUTE_DIRECT, and while memprof itself is not allocating. */
+enum fast_path {
+    FAST_NONE,
+    FAST_ANY_LAYOUT,
+    FAST_USUAL_LAYOUT,
+};
+
+/* What the agent has found out about this process. Only its successes outlast a recording. */
+struct agent_learned {
+    uint8_t route;
+    uint8_t fast; /* enum fast_path */
+    uint8_t checks_passed;
+    uint8_t heap_attempts;
+    bool context_in_tls;
+    uint64_t context_location; /* an address, or an offset from the thread pointer */
+    uint64_t quiet_thread;
+    uint64_t stat_key;
+    struct heap_layout heap;
+};
+
+/* Fixed for the life of an area, so that a thread that was held inside the agent can go on. */
+struct agent_config {
+    struct agent_geometry geometry;
+    struct vm_description vm;
+};
+
+/* A forked child counts itself in the tables that it inherited, so that none is missed unnoticed.
+ */
+struct check_in {
+    uint64_t recording_id; /* of those tables, or 0 */
+    uint64_t number;       /* their `forks` with this child */
+};
+
+/* Wiped by fork(), which closes the gate in the child. */
+struct agent_control {
+    uint8_t gate; /* zero: hooks pass through */
+    uint32_t sample;
+    uint32_t stacks;
+    uint32_t wipes;        /* how often a reset has emptied the tables */
+    uint64_t recording_id; /* zero once the tables are released */
+    struct agent_learned learned;
+    struct agent_config config;
+    struct tracing tracing;
+    struct native_setup native;
+    struct check_in check_in;
+};

@@ -1,0 +1,112 @@
+/* What the two halves of --native agree on. */
+#pragma once
+
+#include "abi/tracers.h"
+#include "freestanding/elf/dynamic_section.h"
+
+/* Below this --max-memory, its tables are left out. */
+#define NATIVE_LEAST_MAX_MEMORY (16ULL << 20)
+#define NATIVE_FIRST_INTERVAL (16U << 10)
+#define NATIVE_LONGEST_INTERVAL (1U << 30)
+
+/* In the control page, for one recording. */
+struct native_setup {
+    uint32_t interval; /* in bytes; 0 lets the agent choose */
+    uint32_t unused;
+    uint64_t secret;
+    uint64_t program_entry;
+    uint64_t find_object;        /* _dl_find_object(), or 0 */
+    struct linked_range vm_loop; /* vm_exec(), which is entered once for each run of Ruby frames */
+    struct linked_range allocator; /* the module with malloc(), unless that is Ruby's own */
+};
+
+#define NATIVE_BUILD_ID_SIZE 32
+#define NATIVE_PATH_SIZE 408
+
+/*
+ * How the agent finds a module's headers. It follows these addresses, and shared memory is not to
+ * be trusted, so it copies the key and uses it only if the seal fits.
+ */
+struct native_module_key {
+    uint64_t bias;
+    uint64_t headers;
+    uint64_t headers_hash;
+    uint64_t build_id_hash;
+    uint64_t build_id_address;
+    uint32_t build_id_size;
+    uint32_t header_count;
+    uint64_t seal; /* a hash of the rest and of the secret in the control page */
+};
+
+/* One load of a module. Times are nanoseconds after boot. */
+struct native_module {
+    struct native_module_key key;
+    uint64_t bias;
+    uint64_t start;
+    uint64_t end;       /* written last */
+    uint64_t loaded_at; /* 0 if before the recording */
+    uint64_t unloaded_at;
+    uint8_t build_id_size;
+    uint8_t unused[7];
+    uint8_t build_id[NATIVE_BUILD_ID_SIZE];
+    char path[NATIVE_PATH_SIZE];
+};
+
+/* Bytes are estimates. The counters only grow. */
+struct native_tally {
+    uint32_t next;
+    uint32_t stack;
+    uint32_t epoch;
+    uint32_t unused;
+    uint64_t samples;
+    uint64_t allocated;
+    uint64_t released;
+    uint64_t untracked; /* allocated, with no room to see when they are released */
+};
+
+/* In place of a block's address, while a thread changes the record. */
+#define NATIVE_BLOCK_BUSY 1
+/* Set in the address of a piece of a mapping. */
+#define NATIVE_BLOCK_MAPPED 2
+
+/* A sampled block that is still held. A record stays in its bucket's chain, to be used again. */
+struct native_block {
+    uint32_t next;
+    uint32_t tally;
+    uint64_t address; /* 0 if it is vacant */
+    uint64_t size;
+    uint64_t weight; /* the bytes that it stands for */
+};
+
+struct native_header {
+    uint32_t modules_used;
+    uint32_t tallies_used;
+    uint32_t blocks_used;
+    uint32_t frames_epoch;
+    uint32_t frames;      /* walked in that epoch, until the interval has stopped growing */
+    uint32_t interval;    /* the latest; 0 without --native */
+    uint64_t interpreter; /* an address in it */
+    uint32_t lost_epoch;
+    uint32_t modules_lost;
+    uint64_t bytes_lost; /* in that epoch, for want of even one tally */
+};
+
+/* Entry 0 of the first three arrays is not used. */
+struct native_geometry {
+    /* Shared. */
+    uint64_t header;
+    struct trace_array modules;
+    struct trace_array tallies;
+    /* Private. */
+    struct trace_array blocks;
+    struct trace_array tally_buckets;
+    struct trace_array block_buckets;
+    struct trace_array filter; /* how many blocks have each hash, as 16 bits */
+    struct trace_array streams;
+    struct trace_array rules;
+    struct trace_array workspaces;
+};
+
+#define NATIVE_STREAM_SIZE 16
+#define NATIVE_RULE_SIZE 32
+#define NATIVE_WORKSPACE_SIZE 8192

@@ -1,0 +1,174 @@
+/* How the host describes a Ruby VM to the agent, and the facts that hold for every version. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi/ruby18.h"
+
+typedef uint64_t VALUE;
+
+enum ruby_type {
+    T_NONE = 0x00,
+    T_CLASS = 0x02,
+    T_MODULE = 0x03,
+    T_DATA = 0x0c,
+    T_IMEMO = 0x1a,
+    T_ICLASS = 0x1c,
+    T_ZOMBIE = 0x1d,
+    T_MOVED = 0x1e,
+    T_MASK = 0x1f,
+};
+
+/* An object's kind is its type and, for T_IMEMO, which sort of internal object it is. */
+#define IMEMO_SHIFT 12
+#define IMEMO_KIND(sort) ((sort) << IMEMO_SHIFT | T_IMEMO)
+
+enum {
+    KIND_MASK = 0xf << IMEMO_SHIFT | T_MASK,
+    KIND_ENV = IMEMO_KIND(0),
+    KIND_SVAR = IMEMO_KIND(2),
+    KIND_METHOD_ENTRY = IMEMO_KIND(6),
+    KIND_ISEQ = IMEMO_KIND(7),
+};
+
+static inline bool slot_is_live(uint64_t flags)
+{
+    uint64_t type = flags & T_MASK;
+    return type != T_NONE && type != T_ZOMBIE && type != T_MOVED;
+}
+
+/* Exported functions. None of them allocates or runs Ruby code, unless it says so. Any may be 0. */
+struct vm_api {
+    uint64_t sourcefile;
+    uint64_t sourceline;
+    uint64_t class_real;
+    uint64_t class_get_superclass;
+    uint64_t class_path_cached;
+    uint64_t string_value_ptr;
+    uint64_t iseq_line_no;
+    uint64_t profile_frames;
+    uint64_t profile_frame_path;
+    uint64_t profile_frame_label;
+    uint64_t profile_frame_first_lineno;
+    uint64_t postponed_job_preregister; /* from 3.3 on, with the next */
+    uint64_t postponed_job_trigger;
+    uint64_t postponed_job_register_one; /* before that */
+    uint64_t gc_stat;                    /* allocates when first called */
+    /* These may allocate or wait for other Ractors. */
+    uint64_t protect;
+    uint64_t intern;
+    uint64_t id2sym;
+    uint64_t id2str;
+    /* Only where class_path_cached() does not know the built-in classes. */
+    uint64_t attr_get;
+    uint64_t sym2str;
+    /* Only where class_path_cached() takes the VM's lock. The last is a variable. */
+    uint64_t vm_lock_enter_body_nb;
+    uint64_t vm_lock_leave_body;
+    uint64_t single_main_ractor;
+    /* Only in 1.8, and the last only in Enterprise Edition. */
+    uint64_t id2name; /* can allocate for a setter */
+    uint64_t os_allocated_objects;
+};
+
+/* Byte offsets. The context is the execution context, or the thread before there was one. */
+struct vm_layout {
+    uint32_t context_stack;
+    uint32_t context_stack_size;
+    uint32_t context_frame;
+    uint32_t context_thread;
+    uint32_t thread_ractor;
+    uint32_t frame_size; /* 0 asks the agent to find this and `context_thread` */
+    uint32_t frame_pc;
+    uint32_t frame_iseq;
+    uint32_t frame_self;
+    uint32_t frame_ep;
+    uint32_t iseq_body;
+    uint32_t body_size;
+    uint32_t body_code;
+    uint32_t method_entry_definition;
+    uint32_t method_entry_owner;
+    uint32_t definition_id;
+};
+
+enum path_root {
+    PATH_UNKNOWN,
+    PATH_ABSOLUTE,
+    PATH_THREAD_POINTER,
+    PATH_TLS_CALL, /* what `resolver`(`root`) returns: __tls_get_addr() */
+};
+
+#define PATH_MAX_LOADS 4
+
+/* An address: start at the root, then add each offset and load. The last is added, not loaded. */
+struct pointer_path {
+    uint32_t kind;
+    uint32_t loads;
+    uint64_t root;
+    uint64_t resolver;
+    int64_t offsets[PATH_MAX_LOADS + 1];
+};
+
+struct vm_description {
+    struct vm_layout layout;
+    bool is_1_8; /* it has `ruby18` instead of a layout, a context and pages */
+    bool has_layout;
+    bool has_ractors;
+    bool has_env_flags;        /* a frame's type is in its environment, not in the frame */
+    bool advances_pc_late;     /* simple instructions, such as literals, run before it moves on */
+    uint8_t moved_destination; /* its offset in a T_MOVED slot */
+    uint8_t line_bias;         /* to subtract from a frame's position before iseq_line_no() */
+    uint32_t kind_mask;  /* KIND_MASK, or less where an internal object uses the top bit itself */
+    uint64_t ready_flag; /* a word that is zero while the VM boots, or 0 */
+    uint64_t image_start;
+    uint64_t image_end;
+    uint64_t ractor_class;
+    struct pointer_path context;  /* of the variable that holds the current context */
+    struct pointer_path gc_count; /* of a member of the object space */
+    struct vm_api api;
+    struct ruby18_description ruby18;
+};
+
+/* How to list the heap's pages. The object space's types are private, so the agent infers them. */
+struct heap_layout {
+    uint64_t list;      /* the address of the pointer to the page array; 0 until known */
+    bool counted_array; /* the array starts with its length and capacity, else the length follows */
+    bool sized_slots;   /* a page starts with its 16-bit slot size, else slots are 40 bytes */
+    uint16_t page_start;
+    uint16_t page_slot_count;
+    uint32_t page_size;
+    uint64_t block_count; /* in 1.8, the address of the length of `list`, which is one of blocks */
+};
+
+#define HEAP_PAGE_HEADER_SIZE 160
+#define HEAP_MAX_PAGES (1U << 24)
+
+struct heap_page {
+    uint64_t start;
+    uint32_t slot_size;
+    uint32_t slot_count;
+};
+
+/* Decodes a page's header. False if it makes no sense; a page that is not in use has no slots. */
+static inline bool heap_page_decode(const struct heap_layout *layout, const uint8_t *header,
+                                    struct heap_page *page)
+{
+    uint16_t slot_size = 40;
+    uint16_t slot_count;
+    if (layout->sized_slots)
+        __builtin_memcpy(&slot_size, header, sizeof(slot_size));
+    __builtin_memcpy(&slot_count, header + layout->page_slot_count, sizeof(slot_count));
+    __builtin_memcpy(&page->start, header + layout->page_start, sizeof(page->start));
+    page->slot_size = slot_size;
+    page->slot_count = slot_count;
+    if (slot_count == 0)
+        return layout->sized_slots;
+
+    /* The slots fill the page, but for its first word and a little left to malloc at the end. */
+    uint64_t begin = page->start & (layout->page_size - 1);
+    uint64_t end = begin + (uint64_t)slot_count * slot_size;
+    return slot_size >= 40 && slot_size % 40 == 0 && begin % 8 == 0 && begin >= 8 &&
+           begin <= 8U + slot_size && end <= layout->page_size &&
+           end + slot_size + 64 > layout->page_size;
+}

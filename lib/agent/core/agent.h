@@ -1,0 +1,129 @@
+/*
+ * What every part of the agent uses.
+ *
+ * The agent runs inside Ruby's allocator, so it never allocates, waits or runs Ruby code. Ruby may
+ * longjmp out of it, and its tables may turn to zeros between any two instructions. So it takes no
+ * lock, bounds every loop, and follows only pointers from the control page or the VM.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "abi/agent.h"
+#include "agent_arch.h"
+
+#pragma GCC visibility push(hidden)
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Lets the compiler use constants for what the condition compares. */
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((noinline, cold))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+#define ATOMIC_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define ATOMIC_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define ATOMIC_ADD(place, amount) __atomic_fetch_add(&(place), amount, __ATOMIC_ACQ_REL)
+#define ATOMIC_SWAP_IF(place, expected, value)                                                     \
+    __atomic_compare_exchange_n(&(place), expected, value, false, __ATOMIC_ACQ_REL,                \
+                                __ATOMIC_ACQUIRE)
+
+/* Placed by the linker script. */
+extern struct agent_control control;
+
+#define VM (control.config.vm)
+#define GEOMETRY (control.config.geometry)
+
+/* Calls one of Ruby's functions: RUBY(int, sourceline, void)(). */
+#define RUBY(result, name, ...) ((result(*)(__VA_ARGS__))VM.api.name)
+
+struct lane {
+    _Alignas(64) uint64_t owner;
+    uint64_t next_event; /* the lesser of the next two, in allocations seen */
+    uint64_t next_sample;
+    uint64_t next_check;
+    uint64_t random;
+    uint32_t last_site;  /* its place in the cache */
+    uint32_t generation; /* of what is in its cache */
+};
+
+/* State of one recording that the host has no use for. */
+struct agent_scratch {
+    uint32_t flushes;
+    uint32_t purges; /* since the last flush */
+    uint32_t code_births;
+    uint32_t frames_named;
+    bool has_baseline;
+    bool moves_followed;
+    uint64_t vm_baseline;
+    uint64_t last_compaction; /* the GC count then, plus one */
+    uint32_t markings;        /* Ruby 1.8's collections */
+    uint64_t only_thread;     /* its thread pointer, once it has allocated */
+    struct lane lanes[LANE_COUNT];
+};
+
+_Static_assert(sizeof(struct agent_scratch) <= AGENT_SCRATCH_SIZE, "the host reserves too little");
+
+static inline struct agent_shared *shared(void)
+{
+    return (struct agent_shared *)GEOMETRY.shared;
+}
+
+static inline struct agent_scratch *scratch(void)
+{
+    return (struct agent_scratch *)GEOMETRY.scratch;
+}
+
+/*
+ * A reset empties the tables while no thread is in the agent's code, but one can be in a function
+ * that the agent called. Indexes from before such a call are stale if `control.wipes` has changed.
+ */
+static inline bool tables_were_emptied(uint32_t wipes_before)
+{
+    return ATOMIC_LOAD(control.wipes) != wipes_before;
+}
+
+static inline uint64_t word_at(uint64_t address)
+{
+    return *(const uint64_t *)address;
+}
+
+static inline bool is_heap_object(VALUE value)
+{
+    return value % 8 == 0 && value > 8;
+}
+
+static inline uint32_t object_type(VALUE object)
+{
+    return word_at(object) & T_MASK;
+}
+
+static inline uint32_t object_kind(VALUE object)
+{
+    uint32_t type = object_type(object);
+    return type == T_IMEMO ? word_at(object) & VM.kind_mask : type;
+}
+
+static inline VALUE object_class(VALUE object)
+{
+    return word_at(object + 8);
+}
+
+static inline bool is_module(VALUE value)
+{
+    return is_heap_object(value) &&
+           (object_type(value) == T_CLASS || object_type(value) == T_MODULE);
+}
+
+/* Whether `size` bytes, at most a page, can be read. It costs system calls: for guesses only. */
+static inline bool is_readable(uint64_t address, uint32_t size)
+{
+    return address >= 4096 && address % 8 == 0 && arch_can_read(address) &&
+           ((address ^ (address + size - 1)) < 4096 || arch_can_read(address + size - 8));
+}
+
+static inline uint32_t hash_mix(uint64_t value)
+{
+    return (uint32_t)(value * 0x9e3779b97f4a7c15U >> 32);
+}

@@ -1,0 +1,112 @@
+/*
+ * Remembers what the VM's addresses mean, so that names are looked up only once.
+ *
+ * Addresses of code, classes and method entries are reused once they are collected or moved. Every
+ * one that a cache holds is therefore watched, and its entries go when a new one is born there.
+ * When the heap is compacted or the recording is reset, the generation changes and all entries go.
+ */
+#pragma once
+
+#include "agent/core/agent.h"
+
+/* Cached values that are not plain rows. A class without a name may get one at any time. */
+#define ROW_ANONYMOUS 0x80000000U
+#define ROW_DROPPED 0xffffffffU
+
+struct cache_key {
+    uint64_t position;
+    VALUE code;
+    VALUE subject; /* a class, a kind or a method entry */
+};
+
+struct cache_entry {
+    struct cache_key key;
+    uint32_t value;     /* 0 if it is vacant */
+    uint32_t successor; /* a hint: the place of the site that came next, last time */
+};
+
+_Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserves too little");
+
+#define CACHE_WAYS 4
+#define LANE_CACHE_ENTRIES 1024
+#define STACK_MAX_FRAMES 1000
+
+struct lane_memory {
+    struct cache_entry cache[LANE_CACHE_ENTRIES];
+    uint32_t stack_generation;
+    uint32_t stack_root;
+    uint32_t stack_depth;
+    union {
+        /* The lane's previous stack, outermost first, and the node that each frame ended in. */
+        struct {
+            uint64_t signatures[STACK_MAX_FRAMES];
+            uint32_t nodes[STACK_MAX_FRAMES];
+        } previous;
+        struct {
+            VALUE frames[STACK_MAX_FRAMES + 1];
+            int lines[STACK_MAX_FRAMES + 1];
+        } profiled;
+    };
+};
+
+_Static_assert(sizeof(struct lane_memory) <= LANE_MEMORY_SIZE, "the host reserves too little");
+
+static inline struct lane_memory *lane_memory(uint32_t lane)
+{
+    return (struct lane_memory *)(GEOMETRY.lane_memory + (uint64_t)lane * LANE_MEMORY_SIZE);
+}
+
+static inline uint32_t cache_generation(void)
+{
+    return shared()->window.epoch + scratch()->flushes;
+}
+
+static inline void cache_flush(void)
+{
+    ATOMIC_ADD(scratch()->flushes, 1);
+    scratch()->purges = 0;
+}
+
+static ALWAYS_INLINE uint32_t cache_hash(struct cache_key key)
+{
+    return hash_mix(key.position ^ key.subject << 17);
+}
+
+/* A key's entry is at its hash, or at the hash with its last bits changed. */
+static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, uint32_t hash)
+{
+    if (LIKELY(lane == 0))
+        return (struct cache_entry *)GEOMETRY.cache + (hash & GEOMETRY.cache_mask);
+    return &lane_memory(lane)->cache[hash % LANE_CACHE_ENTRIES];
+}
+
+static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, struct cache_key key)
+{
+    return entry->key.position == key.position && entry->key.code == key.code &&
+           entry->key.subject == key.subject;
+}
+
+/* NULL if the key is not there. The shared lane has no cache. */
+static ALWAYS_INLINE struct cache_entry *cache_find_entry(uint32_t lane, struct cache_key key,
+                                                          uint32_t generation)
+{
+    if (UNLIKELY(scratch()->lanes[lane].generation != generation))
+        return NULL;
+    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
+        struct cache_entry *entry = cache_entry(lane, cache_hash(key) ^ way);
+        if (LIKELY(cache_entry_matches(entry, key)))
+            return entry;
+    }
+    return NULL;
+}
+
+/* 0 if the key is not there. */
+static ALWAYS_INLINE uint32_t cache_find(uint32_t lane, struct cache_key key, uint32_t generation)
+{
+    const struct cache_entry *entry = cache_find_entry(lane, key, generation);
+    return entry ? entry->value : 0;
+}
+
+void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
+/* To be called, in a lane, for each new class, module, method entry and instruction sequence. */
+void cache_note_birth(uint32_t lane, VALUE object);

@@ -1,0 +1,18 @@
+/* What the stubs jump to. agent.ld lists them in the order of struct agent_entries. */
+#pragma once
+
+#include "agent/core/agent.h"
+
+VALUE agent_allocated(VALUE object);
+uint64_t agent_allocated_into(uint64_t result, const VALUE *object);
+void agent_signal_action(int signal, uint64_t action, uint64_t old_action);
+void agent_locating_object(VALUE object);
+void agent_recycling(VALUE object);
+void agent_marking(void);
+void agent_collecting(void);
+void agent_collected(void);
+void agent_vm_exiting(void);
+void agent_forked(void);
+
+/* The import stubs call this one directly. */
+void agent_imported(struct hooked_call *call);

@@ -1,0 +1,91 @@
+#include "agent/core/lanes.h"
+
+#define LONGEST_CHECK_INTERVAL 1024
+/* Also where every allocation has a stack, which then is no event. */
+#define NEVER (UINT64_MAX / 2)
+
+/* Intervals are random, so that no period in the application can line up with them. */
+static uint64_t draw_interval(struct lane *lane)
+{
+    uint64_t mean = control.sample > 1 ? control.sample : control.stacks;
+    if (mean <= 1)
+        return NEVER;
+    lane->random = lane->random * 6364136223846793005U + 1442695040888963407U;
+    return 1 + ((lane->random >> 32) * (2 * mean - 1) >> 32);
+}
+
+static uint32_t start_if_new(uint32_t index)
+{
+    struct lane *lane = &scratch()->lanes[index];
+    if (lane->next_sample)
+        return index;
+    lane->random = shared()->session.id + index * 0x9e3779b97f4a7c15U;
+    /* The shorter of two is distributed like the rest of an interval that is under way. */
+    uint64_t first = draw_interval(lane);
+    uint64_t second = draw_interval(lane);
+    lane->next_sample = first < second ? first : second;
+    /* Lanes are taken in order, so this many are the first ones. */
+    ATOMIC_ADD(shared()->lanes_used, 1);
+    return index;
+}
+
+/* No Ractor has this bit in its address. */
+#define BORROWED 2
+
+static uint64_t borrower(void)
+{
+    return arch_thread_pointer() | BORROWED;
+}
+
+uint32_t lane_enter(uint64_t ractor)
+{
+    /* Ractors come and go, and nothing says when, so they may own only half of the lanes. */
+    uint32_t ownable = (GEOMETRY.lane_capacity + 1) / 2;
+    for (uint32_t index = 0; index < GEOMETRY.lane_capacity; index++) {
+        struct lane *lane = &scratch()->lanes[index];
+        uint64_t user = ractor && index < ownable ? ractor : borrower();
+        uint64_t present = ATOMIC_LOAD(lane->owner);
+        if (present == user || (!present && ATOMIC_SWAP_IF(lane->owner, &present, user)))
+            return start_if_new(index);
+        if ((ractor || present & BORROWED) && !shared()->parallel)
+            shared()->parallel = true;
+    }
+    return LANE_SHARED;
+}
+
+void lane_leave(uint32_t index)
+{
+    struct lane *lane = &scratch()->lanes[index];
+    if (lane->owner == borrower())
+        ATOMIC_STORE(lane->owner, 0);
+}
+
+static struct lane_events advance_shared_lane(void)
+{
+    uint64_t seen = ATOMIC_ADD(shared()->lanes[LANE_SHARED].seen, 1);
+    uint64_t mixed = (seen + shared()->session.id) * 0xbf58476d1ce4e5b9U;
+    uint32_t mean = control.sample > 1 ? control.sample : control.stacks;
+    return (struct lane_events){.sample = mean && hash_mix(mixed ^ mixed >> 27) % mean == 0,
+                                .check = seen % LONGEST_CHECK_INTERVAL == 0};
+}
+
+struct lane_events lane_advance(uint32_t index)
+{
+    if (index == LANE_SHARED)
+        return advance_shared_lane();
+
+    struct lane *lane = &scratch()->lanes[index];
+    uint64_t seen = ++shared()->lanes[index].seen;
+    struct lane_events due = {seen >= lane->next_sample, seen >= lane->next_check};
+    if (due.sample)
+        lane->next_sample = seen + draw_interval(lane);
+    due.sample |= control.stacks == 1;
+    /* Checks are frequent at first, so that a short recording is checked nearly to its end. */
+    if (due.check) {
+        uint64_t interval = seen / 16 + 1;
+        lane->next_check =
+            seen + (interval < LONGEST_CHECK_INTERVAL ? interval : LONGEST_CHECK_INTERVAL);
+    }
+    lane->next_event = lane->next_sample < lane->next_check ? lane->next_sample : lane->next_check;
+    return due;
+}

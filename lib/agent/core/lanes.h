@@ -1,0 +1,21 @@
+/*
+ * A lane has one user at a time, so counting in it takes no lock. A Ractor owns one for the whole
+ * recording, since only one of its threads runs at once. Any other user borrows one for a moment.
+ */
+#pragma once
+
+#include "agent/core/agent.h"
+
+#define ONLY_RACTOR 1
+
+/* With `ractor` 0, or too many of them, it borrows. Gives LANE_SHARED if all lanes are in use. */
+uint32_t lane_enter(uint64_t ractor);
+void lane_leave(uint32_t index);
+
+struct lane_events {
+    bool sample; /* this allocation gets a stack or, under --sample, is the one recorded */
+    bool check;  /* it is time to compare with the VM's count */
+};
+
+/* Counts one allocation and says what is due. */
+struct lane_events lane_advance(uint32_t index);

@@ -1,0 +1,66 @@
+/*
+ * The interned tables. Records are only ever added, without a lock; two Ractors may add the same
+ * one twice, which the host merges. Each function returns 0 when there is no room.
+ */
+#pragma once
+
+#include "agent/core/agent.h"
+
+static inline struct agent_row *row_at(uint32_t index)
+{
+    return (struct agent_row *)GEOMETRY.tables[TABLE_ROWS].records + index;
+}
+
+static inline struct agent_frame *frame_at(uint32_t index)
+{
+    return (struct agent_frame *)GEOMETRY.tables[TABLE_FRAMES].records + index;
+}
+
+static inline struct agent_node *node_at(uint32_t index)
+{
+    return (struct agent_node *)GEOMETRY.tables[TABLE_NODES].records + index;
+}
+
+uint32_t intern_text(const char *text);
+uint32_t intern_frame(const struct agent_frame *frame);
+uint32_t intern_node(uint32_t parent, uint32_t frame);
+uint32_t intern_row(const struct agent_row *row);
+uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack);
+
+/* The row that is like `plain_row`, but has a stack. */
+static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack)
+{
+    uint32_t first = stack < STACK_EMPTY ? ATOMIC_LOAD(node_at(stack)->first_row) : 0;
+    if (LIKELY(first < GEOMETRY.tables[TABLE_ROWS].capacity &&
+               row_at(first)->without_stack == plain_row))
+        return first;
+    return intern_row_with_stack(plain_row, stack);
+}
+
+static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32_t stack)
+{
+    uint32_t row = row_with_stack(plain_row, stack);
+    if (UNLIKELY(!row))
+        row = intern_row_with_stack(plain_row, STACK_LOST);
+    return row ? row : plain_row;
+}
+
+/* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
+uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);
+
+/* Stacks stop growing first, so that exact sites and the shadow still find room. */
+enum priority {
+    PRIORITY_EXACT,
+    PRIORITY_STACK,
+    PRIORITY_RESERVED, /* has its own share of --max-memory, so only a lack of room stops it */
+};
+
+/* The same as take_units(), and charges them to the budget. */
+uint32_t take_budgeted(uint32_t *used, uint32_t count, uint32_t capacity, uint32_t unit_size,
+                       enum priority priority);
+
+/* Whether the host has raised the limit since a table last could not grow. */
+static inline bool budget_was_raised(void)
+{
+    return shared()->budget.limit >= shared()->budget.refused_at + TEXT_MAX_LENGTH;
+}

@@ -1,0 +1,126 @@
+/* Reads the VM's control frames directly. Only for use once layout_check() has passed. */
+#pragma once
+
+#include "agent/core/agent.h"
+
+#define ENV_FLAG_LOCAL 0x02
+#define ENV_FLAG_C_FRAME 0x80
+/* The frame is the last that its call of vm_exec() runs. Ruby 2.3 has the flag in the frame. */
+#define ENV_FLAG_FINISH 0x20
+#define FRAME_FLAG_FINISH 0x200
+
+/* The offsets of every Ruby since 3.1. The hot paths are compiled once more with them as constants.
+ */
+static ALWAYS_INLINE bool layout_is_usual(void)
+{
+    const struct vm_layout *layout = &VM.layout;
+    return control.learned.context_in_tls && VM.has_ractors && VM.has_env_flags &&
+           layout->context_stack == 0 && layout->context_stack_size == 8 &&
+           layout->context_frame == 16 && layout->context_thread == 48 &&
+           layout->thread_ractor == 24 && layout->frame_pc == 0 && layout->frame_iseq == 16 &&
+           layout->frame_ep == 32;
+}
+
+static inline uint64_t current_context(void)
+{
+    uint64_t location = control.learned.context_location;
+    return control.learned.context_in_tls ? arch_thread_word(location) : word_at(location);
+}
+
+#define ONLY_RACTOR 1
+
+static ALWAYS_INLINE uint64_t current_ractor(uint64_t context)
+{
+    if (!VM.has_ractors)
+        return ONLY_RACTOR;
+    return word_at(word_at(context + VM.layout.context_thread) + VM.layout.thread_ractor);
+}
+
+/* Frames grow down from here. */
+static inline uint64_t frames_end(uint64_t context)
+{
+    return word_at(context + VM.layout.context_stack) +
+           word_at(context + VM.layout.context_stack_size) * sizeof(VALUE);
+}
+
+static inline uint64_t innermost_frame(uint64_t context)
+{
+    return word_at(context + VM.layout.context_frame);
+}
+
+static inline uint64_t frame_pc(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_pc);
+}
+
+static inline VALUE frame_iseq(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_iseq);
+}
+
+static inline uint64_t frame_env(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_ep);
+}
+
+/* Holds the method entry, a lexical scope, or special variables that point to either. */
+static inline VALUE env_method_slot(uint64_t env)
+{
+    return word_at(env - (VM.has_env_flags ? 2 : 1) * sizeof(VALUE));
+}
+
+/* Holds the enclosing environment, tagged, or in a method's own the block that it was given. */
+static inline uint64_t env_outer_slot(uint64_t env)
+{
+    return word_at(env - (VM.has_env_flags ? sizeof(VALUE) : 0));
+}
+
+/* That slot of the method whose text contains this frame's code. It reads no object. */
+static inline VALUE frame_method_slot(uint64_t frame)
+{
+    uint64_t env = frame_env(frame);
+    while (env && !(word_at(env) & ENV_FLAG_LOCAL))
+        env = env_outer_slot(env) & ~(uint64_t)3;
+    return env ? env_method_slot(env) : 0;
+}
+
+static inline bool is_ruby_frame(uint64_t frame)
+{
+    if (LIKELY(VM.has_env_flags))
+        return !(word_at(frame_env(frame)) & ENV_FLAG_C_FRAME);
+    return frame_iseq(frame) && object_kind(frame_iseq(frame)) == KIND_ISEQ;
+}
+
+/* While Ruby parses a file, a frame names it with an imitation of code that few functions accept.
+ */
+static inline bool frame_is_placeholder(uint64_t frame)
+{
+    return object_kind(frame_iseq(frame)) != KIND_ISEQ;
+}
+
+/* The frame that ObjectSpace would blame, or 0. */
+static inline uint64_t nearest_ruby_frame(uint64_t context)
+{
+    uint64_t end = frames_end(context);
+    for (uint64_t frame = innermost_frame(context); frame < end; frame += VM.layout.frame_size) {
+        if (is_ruby_frame(frame))
+            return frame;
+    }
+    return 0;
+}
+
+/* Whether the instruction that made an object is the one at the frame's pc. A call is never. */
+static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subject)
+{
+    bool is_internal = subject <= KIND_MASK && (subject & T_MASK) == T_IMEMO;
+    return VM.advances_pc_late && frame == innermost_frame(context) && !is_internal;
+}
+
+/* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */
+bool frame_has_position(uint64_t frame);
+/* Before its first instruction, versions disagree about its line. */
+bool frame_has_started(uint64_t frame);
+/* With `at_pc`, the line of the instruction that the pc points to, rather than the one before. */
+int frame_line(uint64_t frame, bool at_pc);
+/* The method entry of the method whose text contains this frame's code, or 0. */
+VALUE frame_method_entry(uint64_t frame);

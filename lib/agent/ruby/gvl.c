@@ -1,0 +1,148 @@
+#include "agent/ruby/gvl.h"
+
+#include "agent/ruby/frames.h"
+#include "agent/ruby/heap_layout.h"
+#include "agent/ruby/layout_check.h"
+
+#define MAX_MACHINE_STACK (64U << 20)
+#define RACTOR_SEARCHED 512
+#define MAX_THREADS (1U << 20)
+
+/* The start of `threads` in rb_ractor_t, from 3.2 on (ractor_core.h, thread_pthread.h). */
+struct ractor_threads {
+    uint64_t first;
+    uint64_t last;
+    uint32_t count;
+    uint32_t blocking;
+    uint32_t sleeping;
+    uint64_t running_in_3_2; /* later, a mutex starts here */
+    uint64_t mutex[4];
+    uint64_t running;
+};
+
+/* It reads only the thread's own struct, and Ruby exports it for threads without the GVL. */
+static bool is_outside_blocking_region(void)
+{
+    return TRACING.has_gvl && ((int (*)(void))TRACING.has_gvl)();
+}
+
+bool during_gc(void)
+{
+    return !TRACING.during_gc || ((int (*)(void))TRACING.during_gc)();
+}
+
+/*
+ * A native thread that Ruby keeps for reuse still names the context that it last ran, which may be
+ * freed. A running one has a jump buffer further up this stack. Another thread's stack would have
+ * this thread's own block in between.
+ */
+static bool runs_on_this_stack(uint64_t context)
+{
+    uint64_t here = (uint64_t)__builtin_frame_address(0);
+    uint64_t distance = word_at(context + TRACING.context_tag) - here;
+    return distance < MAX_MACHINE_STACK && distance < arch_thread_pointer() - here;
+}
+
+uint64_t running_context(void)
+{
+    const struct agent_learned *learned = &control.learned;
+    if (!learned->checks_passed || learned->route == ROUTE_API)
+        return 0;
+    /* Otherwise the variable belongs to whoever has the GVL. */
+    if (!learned->context_in_tls && !is_outside_blocking_region())
+        return 0;
+    uint64_t context = current_context();
+    if (!context || (TRACING.context_tag ? !runs_on_this_stack(context) : during_gc()))
+        return 0;
+    return word_at(context + VM.layout.context_stack) && innermost_frame(context) ? context : 0;
+}
+
+/* A thread starts with its link in its Ractor's list, so that list's head leads back there. */
+static bool is_list_of_threads(const volatile struct ractor_threads *threads, uint64_t ractor)
+{
+    uint64_t first = threads->first;
+    return threads->count - 1 < MAX_THREADS && first - ractor >= RACTOR_SEARCHED &&
+           is_readable(first, VM.layout.thread_ractor + sizeof(uint64_t)) &&
+           word_at(first + sizeof(uint64_t)) == (uint64_t)threads &&
+           word_at(first + VM.layout.thread_ractor) == ractor;
+}
+
+static bool is_running(const volatile struct ractor_threads *threads, uint64_t thread)
+{
+    return threads->running == thread || threads->running_in_3_2 == thread;
+}
+
+/* The members before the threads differ from release to release, so they are found by shape. */
+static bool is_scheduled(uint64_t context)
+{
+    uint64_t thread = word_at(context + VM.layout.context_thread);
+    uint64_t ractor = current_ractor(context);
+    uint32_t known = trace_scratch()->ractor_threads;
+    if (known)
+        return is_running((const void *)(ractor + known), thread);
+    for (uint32_t at = 8; at + sizeof(struct ractor_threads) <= RACTOR_SEARCHED; at += 8) {
+        const volatile struct ractor_threads *threads = (const void *)(ractor + at);
+        if (is_running(threads, thread) && is_list_of_threads(threads, ractor)) {
+            trace_scratch()->ractor_threads = at;
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * ruby_thread_has_gvl_p() is also true of a thread that sleeps or waits for its turn. From 3.2 on,
+ * extensions' hooks on thread events run there and may call malloc(), so the scheduler is asked.
+ */
+static bool holds_gvl(uint64_t context)
+{
+    return is_outside_blocking_region() &&
+           (!TRACING.has_thread_events || (context && is_scheduled(context)));
+}
+
+/* Ruby 2.7 counts a compaction as it begins. */
+static uint64_t compactions(void)
+{
+    return word_at(gc_count_address() + TRACING.gc.compactions);
+}
+
+/*
+ * The holder of the GVL is the one that compacts, and calls malloc() meanwhile. Another Ractor's GC
+ * cannot begin until this thread stops for it. References are stale until some time after the last
+ * move, so only an allocation or the end of the GC proves that a compaction is over.
+ */
+static bool is_compacting(void)
+{
+    const struct trace_scratch *state = trace_scratch();
+    if (VM.has_ractors)
+        return state->is_moving || (!state->has_settled && during_gc());
+    /* Ruby 2.7 compacts between two GCs. */
+    return TRACING.gc.compactions &&
+           (!gc_count_address() || compactions() != state->compactions_over);
+}
+
+bool may_read_objects(uint64_t context)
+{
+    return holds_gvl(context) && !is_compacting();
+}
+
+bool may_call_ruby(void)
+{
+    if ((VM.ready_flag && !word_at(VM.ready_flag)) || !is_outside_blocking_region())
+        return false;
+    return may_read_objects(TRACING.has_thread_events ? layout_sound_context() : 0) && !during_gc();
+}
+
+void gvl_note_compaction(bool is_moving)
+{
+    trace_scratch()->is_moving = is_moving;
+    trace_scratch()->has_settled = false;
+}
+
+void gvl_note_allocation(void)
+{
+    struct trace_scratch *state = trace_scratch();
+    state->has_settled = !state->is_moving;
+    if (!VM.has_ractors && TRACING.gc.compactions && gc_count_address())
+        state->compactions_over = compactions();
+}

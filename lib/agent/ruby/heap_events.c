@@ -1,0 +1,123 @@
+/*
+ * The two moments at which the agent walks the heap itself: when the GC has moved objects, and when
+ * the VM is about to free them all. These hooks save only the general registers, so they call
+ * nothing outside the agent, but in 1.8, where they are on functions that another file calls.
+ */
+#include "agent/core/cache.h"
+#include "agent/core/entries.h"
+#include "agent/core/shadow.h"
+#include "agent/core/tables.h"
+#include "agent/ruby/gvl.h"
+#include "agent/ruby/heap_layout.h"
+#include "agent/ruby18/ruby18.h"
+
+static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
+{
+    uint64_t counted = 0;
+    uint64_t page_count;
+    const uint64_t *pages = heap_pages(&control.learned.heap, &page_count);
+    for (uint64_t i = 0; i < page_count; i++) {
+        struct heap_page page;
+        if (!heap_page_decode(&control.learned.heap, (const uint8_t *)pages[i], &page))
+            continue;
+        for (uint64_t slot = 0; slot < page.slot_count; slot++)
+            counted += visit(page.start + slot * page.slot_size);
+    }
+    return counted;
+}
+
+/* An unrecorded object must erase what it lands on. The old entry stays: a move can be undone. */
+static bool follow_move(VALUE slot)
+{
+    if (object_type(slot) != T_MOVED)
+        return false;
+    const uint32_t *entry = shadow_search(slot, false);
+    shadow_set(word_at(slot + VM.moved_destination), entry ? *entry : 0);
+    return true;
+}
+
+static uint64_t follow_moves(void)
+{
+    cache_flush();
+    /* Some versions count each move as an allocation. */
+    scratch()->has_baseline = false;
+    shared()->move_sequence |= 1;
+    uint64_t moved = control.learned.heap.list ? count_slots(follow_move) : 0;
+    ATOMIC_ADD(shared()->move_sequence, 1);
+    return moved;
+}
+
+static bool is_static_variable(uint64_t address)
+{
+    return address >= VM.image_start && address < VM.image_end;
+}
+
+/*
+ * From 3.0 on, pages are locked while objects move, behind a handler for SIGBUS. Ruby keeps the old
+ * handler in a static variable, and puts it back once all pages are unlocked and each old slot
+ * still says where its object went. The handler swaps them too, but always with a variable on its
+ * stack.
+ */
+void agent_signal_action(int signal, uint64_t action, uint64_t old_action)
+{
+    enum {
+        SIGNAL_BUS = 7
+    };
+    if (!control.gate || signal != SIGNAL_BUS)
+        return;
+    if (is_static_variable(old_action)) {
+        gvl_note_compaction(true);
+        shared()->move_sequence |= 1;
+    } else if (is_static_variable(action) && !old_action) {
+        gvl_note_compaction(false);
+        follow_moves();
+    }
+}
+
+/* Ruby 2.7 locks nothing, and first asks where an object went once all have moved. */
+void agent_locating_object(VALUE object)
+{
+    if (!control.gate)
+        return;
+    struct agent_scratch *state = scratch();
+    uint64_t compaction = gc_count_address() ? word_at(gc_count_address()) + 1 : 0;
+    /* An extension can ask earlier in the same GC, when nothing has moved yet. */
+    if (compaction && compaction == state->last_compaction &&
+        (state->moves_followed || !is_heap_object(object) || object_type(object) != T_MOVED))
+        return;
+    state->last_compaction = compaction;
+    state->moves_followed = follow_moves() > 0;
+}
+
+static void count_survivor(VALUE object)
+{
+    const uint32_t *entry = shadow_search(object, false);
+    uint32_t row = entry ? *entry : 0;
+    /* Row 0 is otherwise unused, so it counts the objects that have none. */
+    if (row == (SHADOW_DROPPED | shared()->window.epoch))
+        row_at(0)->retained_at_exit++;
+    else if (row && row < GEOMETRY.tables[TABLE_ROWS].capacity)
+        row_at(row)->retained_at_exit++;
+}
+
+static bool count_if_live(VALUE slot)
+{
+    if (!slot_is_live(word_at(slot)))
+        return false;
+    count_survivor(slot);
+    return true;
+}
+
+void agent_vm_exiting(void)
+{
+    if (!control.gate)
+        return;
+    tracers_tick(true);
+    if (!control.learned.heap.list || shared()->counted_at_exit)
+        return;
+    if (VM.is_1_8)
+        ruby18_visit_objects(count_survivor);
+    else
+        count_slots(count_if_live);
+    ATOMIC_STORE(shared()->counted_at_exit, true);
+}

@@ -1,0 +1,133 @@
+#include "agent/ruby/names.h"
+
+#include "agent/core/tables.h"
+#include "agent/ruby18/ruby18.h"
+
+const char *string_bytes(VALUE string)
+{
+    return is_heap_object(string) ? RUBY(const char *, string_value_ptr, VALUE *)(&string) : NULL;
+}
+
+static VALUE real_class(VALUE klass)
+{
+    return RUBY(VALUE, class_real, VALUE)(klass);
+}
+
+static VALUE superclass(VALUE klass)
+{
+    if (VM.is_1_8)
+        return slot_at(klass)->module.superclass;
+    return RUBY(VALUE, class_get_superclass, VALUE)(klass);
+}
+
+/*
+ * Whoever takes the VM's lock the usual way waits out another Ractor's GC, which would sweep the
+ * newborn object. Whoever holds it already does not, so it is first taken without that wait.
+ */
+static VALUE class_path(VALUE module)
+{
+    if (!VM.api.single_main_ractor || word_at(VM.api.single_main_ractor))
+        return RUBY(VALUE, class_path_cached, VALUE)(module);
+    unsigned level;
+    RUBY(void, vm_lock_enter_body_nb, unsigned *)(&level);
+    VALUE path = RUBY(VALUE, class_path_cached, VALUE)(module);
+    RUBY(void, vm_lock_leave_body, unsigned *)(&level);
+    return path;
+}
+
+/* A temporary name, such as "#<Module:0x...>::Inner", may not look like a constant's. */
+static bool is_permanent(const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        bool may_start = (*at >= 'A' && *at <= 'Z') || *at & 0x80;
+        bool may_follow = (*at >= 'a' && *at <= 'z') || (*at >= '0' && *at <= '9') || *at == '_' ||
+                          *at == ':' || *at == '.';
+        if (!may_start && (at == name || !may_follow))
+            return false;
+    }
+    return *name != '\0';
+}
+
+const char *module_name(VALUE module)
+{
+    const char *name = VM.is_1_8 ? ruby18_module_name(module) : string_bytes(class_path(module));
+    if (!name && VM.api.sym2str) {
+        /* The VM interned this name when it booted, so looking it up allocates nothing. */
+        uint64_t key = RUBY(uint64_t, intern, const char *)("__classid__");
+        VALUE symbol = RUBY(VALUE, attr_get, VALUE, uint64_t)(module, key);
+        if (symbol > 8)
+            name = string_bytes(RUBY(VALUE, sym2str, VALUE)(symbol));
+    }
+    return name && is_permanent(name) ? name : NULL;
+}
+
+const char *current_file(void)
+{
+    if (VM.is_1_8)
+        return ruby18_file();
+    return VM.api.sourcefile ? RUBY(const char *, sourcefile, void)() : NULL;
+}
+
+int current_line(void)
+{
+    if (VM.is_1_8)
+        return ruby18_line();
+    return VM.api.sourceline ? RUBY(int, sourceline, void)() : 0;
+}
+
+bool class_is_named(VALUE klass)
+{
+    VALUE real = real_class(klass);
+    return real && module_name(real);
+}
+
+uint32_t intern_class_name(VALUE subject)
+{
+    if (subject <= KIND_MASK)
+        return CLASS_KIND | (uint32_t)subject;
+    if (!VM.api.class_real)
+        return CLASS_KIND | T_NONE;
+
+    uint32_t anonymous = 0;
+    for (VALUE klass = real_class(subject); klass; klass = real_class(superclass(klass))) {
+        const char *name = module_name(klass);
+        if (name) {
+            uint32_t text = intern_text(name);
+            return text ? anonymous | text : 0;
+        }
+        anonymous = CLASS_ANONYMOUS;
+    }
+    return CLASS_ANONYMOUS;
+}
+
+/* Asking a singleton class for its object takes the VM's lock, so look among self's ancestors. */
+static VALUE attached_module(VALUE singleton, VALUE self)
+{
+    if (object_class(self) == singleton)
+        return self;
+    if (object_type(self) != T_CLASS)
+        return 0;
+    for (VALUE klass = superclass(self); klass; klass = superclass(klass)) {
+        if (object_type(klass) == T_CLASS && object_class(klass) == singleton)
+            return klass;
+    }
+    return 0;
+}
+
+bool name_method_owner(VALUE method_entry, VALUE self, struct agent_frame *frame)
+{
+    VALUE owner = word_at(method_entry + VM.layout.method_entry_owner);
+    if (!is_module(owner))
+        return true;
+    if (object_type(owner) == T_CLASS && real_class(owner) != owner) {
+        if (!is_module(self))
+            return is_heap_object(self) && object_class(self) == owner;
+        owner = attached_module(owner, self);
+        if (!owner)
+            return false;
+        frame->flags |= FRAME_SINGLETON;
+    }
+    const char *name = module_name(owner);
+    frame->owner = name ? intern_text(name) : 0;
+    return true;
+}

@@ -1,0 +1,1 @@
+memprof_folder(analysis USES profile render)

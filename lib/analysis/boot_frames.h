@@ -1,0 +1,9 @@
+#pragma once
+
+#include "analysis/catalog.h"
+
+/*
+ * Whether `caller` is the line with which a binstub, or `ruby -e`, loads the real program. That
+ * line is under every stack of the main thread, and is the cause of nothing in particular.
+ */
+bool launcher_hands_over(const struct frame *caller, const struct frame *callee);

@@ -1,0 +1,337 @@
+#include "analysis/catalog.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/boot_frames.h"
+#include "analysis/counts.h"
+#include "analysis/gem.h"
+#include "base/escape.h"
+
+/* Of each part of a name that is made for every frame. Longer ones could multiply a file's size. */
+#define MAX_LABEL_PART 255
+
+/* What one process's indexes stand for, filled in when first asked. */
+struct translation {
+    const struct name **names;
+    const struct stack **stacks;
+};
+
+struct catalog {
+    const struct profile *profile;
+    struct translation *translations;
+    guint translation_count;
+    GTree *names; /* a tree, because no choice of names can make it slow */
+    GTree *frames;
+    GHashTable *stacks;
+    GPtrArray *stack_storage;
+};
+
+int name_compare(const struct name *a, const struct name *b)
+{
+    if (a == b)
+        return 0;
+    return a && b ? strcmp(a->bytes, b->bytes) : COMPARE(a != NULL, b != NULL);
+}
+
+static int frame_compare(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+{
+    const struct frame *a = left, *b = right;
+    int order = name_compare(a->file, b->file);
+    if (!order)
+        order = COMPARE(a->line, b->line);
+    if (!order)
+        order = name_compare(a->module, b->module);
+    return order ? order : name_compare(a->method, b->method);
+}
+
+int stack_compare(const struct stack *a, const struct stack *b)
+{
+    for (; a && b && a != b; a = a->caller, b = b->caller) {
+        if (a->frame != b->frame)
+            return frame_compare(a->frame, b->frame, NULL);
+    }
+    return COMPARE(a != NULL, b != NULL);
+}
+
+static guint stack_hash(const void *key)
+{
+    const struct stack *stack = key;
+    return pointer_pair_hash(stack->frame, stack->caller);
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+    const struct stack *a = left, *b = right;
+    return a->frame == b->frame && a->caller == b->caller;
+}
+
+static int bytes_compare(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return strcmp(a, b);
+}
+
+void name_init(struct name *name, const char *bytes)
+{
+    *name = (struct name){.bytes = g_strdup(bytes)};
+    g_autofree char *shown = text_for_terminal(bytes);
+    name->shown = g_str_equal(shown, bytes) ? name->bytes : g_steal_pointer(&shown);
+    name->shortened = strchr(bytes, '/') ? path_shortened(name->shown) : name->shown;
+}
+
+void name_clear(struct name *name)
+{
+    if (name->shown != name->bytes)
+        g_free(name->shown);
+    g_free(name->bytes);
+}
+
+static void name_destroy(void *name)
+{
+    name_clear(name);
+    g_free(name);
+}
+
+static void forget_translations(struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->translation_count; i++) {
+        g_free(catalog->translations[i].names);
+        g_free(catalog->translations[i].stacks);
+    }
+    g_free(catalog->translations);
+}
+
+void catalog_turn_to(struct catalog *catalog, const struct profile *profile)
+{
+    forget_translations(catalog);
+    catalog->profile = profile;
+    catalog->translation_count = profile->processes->len;
+    catalog->translations = g_new0(struct translation, catalog->translation_count);
+}
+
+struct catalog *catalog_create(const struct profile *profile)
+{
+    struct catalog *catalog = g_new0(struct catalog, 1);
+    catalog_turn_to(catalog, profile);
+    catalog->stack_storage = g_ptr_array_new_with_free_func(g_free);
+    catalog->names = g_tree_new_full(bytes_compare, NULL, NULL, name_destroy);
+    catalog->frames = g_tree_new_full(frame_compare, NULL, NULL, g_free);
+    catalog->stacks = g_hash_table_new(stack_hash, stack_equal);
+    return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+    g_hash_table_unref(catalog->stacks);
+    g_tree_unref(catalog->frames);
+    g_tree_unref(catalog->names);
+    g_ptr_array_unref(catalog->stack_storage);
+    forget_translations(catalog);
+    g_free(catalog);
+}
+
+const struct name *catalog_intern(struct catalog *catalog, const char *bytes)
+{
+    struct name *name = g_tree_lookup(catalog->names, bytes);
+    if (!name) {
+        name = g_new(struct name, 1);
+        name_init(name, bytes);
+        name->id = (guint)g_tree_nnodes(catalog->names) + 1;
+        g_tree_insert(catalog->names, name->bytes, name);
+    }
+    return name;
+}
+
+const struct name *catalog_name(struct catalog *catalog, guint process, uint32_t index)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    struct translation *translation = &catalog->translations[process];
+    if (!translation->names)
+        translation->names = g_new0(const struct name *, source->names->len);
+    if (!translation->names[index])
+        translation->names[index] = catalog_intern(catalog, process_profile_name(source, index));
+    return translation->names[index];
+}
+
+const struct name *catalog_file(struct catalog *catalog, guint process, uint32_t index)
+{
+    return index ? catalog_name(catalog, process, index) : catalog_intern(catalog, NO_RUBY_FRAME);
+}
+
+const struct name *catalog_gem(struct catalog *catalog, const struct name *file)
+{
+    if (!file->gem) {
+        bool is_path = strcmp(file->bytes, NO_RUBY_FRAME) != 0;
+        g_autofree char *gem = is_path ? gem_of_path(file->bytes) : NULL;
+        ((struct name *)file)->gem = gem ? catalog_intern(catalog, gem) : file;
+    }
+    return file->gem;
+}
+
+static void describe_c_frame(struct catalog *catalog, guint process,
+                             const struct profile_frame *saved, struct frame *frame)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    uint32_t path =
+        g_array_index(source->native.modules, struct profile_module, saved->module).path;
+    frame->module = catalog_name(catalog, process, path);
+    frame->file = catalog_name(catalog, process, saved->file);
+    frame->line = saved->line;
+    if (!saved->method) {
+        g_autofree char *module = g_path_get_basename(frame->module->bytes);
+        g_autofree char *name =
+            g_strdup_printf("%.*s+0x%" PRIx64, MAX_LABEL_PART, module, saved->address);
+        frame->method = catalog_intern(catalog, name);
+    }
+}
+
+static const struct frame *intern_frame(struct catalog *catalog, const struct frame *frame)
+{
+    struct frame *interned = g_tree_lookup(catalog->frames, frame);
+    if (!interned) {
+        interned = g_memdup2(frame, sizeof(*frame));
+        interned->id = catalog_frame_limit(catalog);
+        g_tree_insert(catalog->frames, interned, interned);
+    }
+    return interned;
+}
+
+static const struct frame *translate_frame(struct catalog *catalog, guint process,
+                                           const struct profile_frame *saved)
+{
+    struct frame frame = {.method = catalog_name(catalog, process, saved->method)};
+    frame.is_cut = strcmp(frame.method->bytes, PROFILE_TRUNCATED_METHOD) == 0;
+    if (frame.is_cut) {
+        frame.file = catalog_intern(catalog, "");
+    } else if (saved->module) {
+        describe_c_frame(catalog, process, saved, &frame);
+    } else {
+        frame.file = catalog_file(catalog, process, saved->file);
+        frame.line = saved->line;
+        /* Code evaluated without a file name could be anyone's, and is no place to look. */
+        frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0 &&
+                       strcmp(frame.file->bytes, "(eval)") != 0;
+    }
+    return intern_frame(catalog, &frame);
+}
+
+/* Whose app frame a stack has: 0 its innermost frame, 1 its caller's, 2 that one's caller's. */
+static int app_frame_distance(const struct frame *frame, const struct frame *caller)
+{
+    bool launched = caller && launcher_hands_over(caller, frame);
+    /* A C method has its caller's place, so `load` itself is in the launcher. */
+    if (frame->in_app && !(launched && frame->file == caller->file))
+        return 0;
+    return launched ? 2 : 1;
+}
+
+static const struct frame *find_app_frame(const struct frame *frame, const struct stack *caller)
+{
+    int distance = app_frame_distance(frame, caller ? caller->frame : NULL);
+    if (distance == 0)
+        return frame;
+    if (caller && distance == 2)
+        caller = caller->caller;
+    return caller ? caller->app_frame : NULL;
+}
+
+static struct stack *reserve_stacks(struct catalog *catalog, guint count)
+{
+    struct stack *storage = g_new(struct stack, count);
+    g_ptr_array_add(catalog->stack_storage, storage);
+    return storage;
+}
+
+/* If the stack is new, it takes the place that `*spare` points to. */
+static const struct stack *intern_stack(struct catalog *catalog, struct stack **spare,
+                                        const struct frame *frame, const struct stack *caller)
+{
+    struct stack *stack = *spare;
+    *stack = (struct stack){.frame = frame, .caller = caller};
+    const struct stack *known = g_hash_table_lookup(catalog->stacks, stack);
+    if (known)
+        return known;
+    stack->app_frame = find_app_frame(frame, caller);
+    stack->id = catalog_stack_limit(catalog);
+    g_hash_table_add(catalog->stacks, stack);
+    return (*spare)++;
+}
+
+static const struct frame **translate_frames(struct catalog *catalog, guint process)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    const struct frame **frames = g_new(const struct frame *, source->frames->len);
+    for (guint i = 0; i < source->frames->len; i++)
+        frames[i] = translate_frame(catalog, process,
+                                    &g_array_index(source->frames, struct profile_frame, i));
+    return frames;
+}
+
+uint32_t *catalog_app_frames(struct catalog *catalog, guint process)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    const struct profile_node *nodes = (const void *)source->nodes->data;
+    g_autofree const struct frame **frames = translate_frames(catalog, process);
+    uint32_t *app_frames = g_new0(uint32_t, source->nodes->len);
+    for (guint i = 1; i < source->nodes->len; i++) {
+        uint32_t parent = nodes[i].parent;
+        int distance =
+            app_frame_distance(frames[nodes[i].frame], parent ? frames[nodes[parent].frame] : NULL);
+        app_frames[i] =
+            distance ? app_frames[distance == 1 ? parent : nodes[parent].parent] : nodes[i].frame;
+    }
+    return app_frames;
+}
+
+static void translate_stacks(struct catalog *catalog, guint process)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    g_autofree const struct frame **frames = translate_frames(catalog, process);
+    struct translation *translation = &catalog->translations[process];
+    translation->stacks = g_new0(const struct stack *, source->nodes->len);
+    struct stack *spare = reserve_stacks(catalog, source->nodes->len);
+    for (guint i = 1; i < source->nodes->len; i++) {
+        const struct profile_node *node = &g_array_index(source->nodes, struct profile_node, i);
+        translation->stacks[i] =
+            intern_stack(catalog, &spare, frames[node->frame], translation->stacks[node->parent]);
+    }
+}
+
+const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32_t node)
+{
+    if (!catalog->translations[process].stacks)
+        translate_stacks(catalog, process);
+    return catalog->translations[process].stacks[node];
+}
+
+const struct stack *catalog_stand_in(struct catalog *catalog, const char *method)
+{
+    struct frame frame = {.method = catalog_intern(catalog, method),
+                          .file = catalog_intern(catalog, "")};
+    struct stack *spare = reserve_stacks(catalog, 1);
+    return intern_stack(catalog, &spare, intern_frame(catalog, &frame), NULL);
+}
+
+const struct name *catalog_label(struct catalog *catalog, const struct frame *frame)
+{
+    if (!frame->label) {
+        const char *method = frame->method->bytes;
+        const char *path = path_shortened(frame->file->bytes);
+        path += strlen(path) - MIN(strlen(path), MAX_LABEL_PART);
+        bool says_enough = frame->module || strlen(method) > MAX_LABEL_PART ||
+                           strpbrk(method, "#.") || !*path || g_str_equal(path, NO_RUBY_FRAME);
+        g_autofree char *longer = says_enough ? NULL : g_strdup_printf("%s (%s)", method, path);
+        ((struct frame *)frame)->label = longer ? catalog_intern(catalog, longer) : frame->method;
+    }
+    return frame->label;
+}
+
+guint catalog_frame_limit(const struct catalog *catalog)
+{
+    return (guint)g_tree_nnodes(catalog->frames) + 1;
+}
+
+guint catalog_stack_limit(const struct catalog *catalog)
+{
+    return g_hash_table_size(catalog->stacks) + 1;
+}

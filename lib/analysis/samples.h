@@ -1,0 +1,21 @@
+/*
+ * What flame graphs are made of: groups with a stack as well as a site and a class.
+ *
+ * Sites are counted exactly, but most recordings take only some stacks. Scaling those up would give
+ * totals that differ from every other report's. So each site's own count is shared out among the
+ * stacks that were taken there, in proportion. Where none was, the site stands under
+ * NO_STACK_TAKEN.
+ */
+#pragma once
+
+#include "views/report/formats.h"
+
+#define NO_STACK_TAKEN "(no stack taken)"
+
+/* Returns struct group. The stack is NULL in a recording without stacks, and for dropped objects.
+ */
+GArray *samples_collect(const struct profile *profile, struct catalog *catalog);
+/* Those of Ruby's objects or of --native, and no more than the report's --top. */
+GArray *samples_of_report(const struct report *report, bool native);
+
+bool profile_has_native(const struct profile *profile);

@@ -1,0 +1,130 @@
+#include "analysis/totals.h"
+
+#include "analysis/counts.h"
+
+/* In standard deviations. Chance exceeds it about once in 10^11 reports. */
+#define MAX_SAMPLING_ERROR 7.0
+
+static bool is_beyond_chance(uint64_t estimate, uint64_t seen, uint32_t sample)
+{
+    double due = (double)seen / sample;
+    double error = (double)estimate / sample - due;
+    return error * error > MAX_SAMPLING_ERROR * MAX_SAMPLING_ERROR * (due + MAX_SAMPLING_ERROR);
+}
+
+struct totals totals_of_process(const struct process_profile *process)
+{
+    struct totals totals = {
+        .seen = process->seen,
+        .vm_allocated = process->vm_checked ? process->vm_allocated : 0,
+        .missed_children = count_sum(process->missed_children, process_profile_is_missing(process)),
+        .agent_bytes = process->agent_bytes,
+        .pause = process->pause,
+        .retained_at = process->retained_at,
+        .sampled = process->sample > 1,
+        .stacks_sampled = process->stacks > 1,
+        .vm_checked = process->vm_checked,
+        .retained_known = process->retained_known,
+        .bytes_known = process->retained_known && process->bytes_known,
+        .has_stacks = process->stacks > 0,
+    };
+    count_add(&totals.dropped, process->dropped, process->sample);
+    count_add(&totals.untracked, process->untracked, process->sample);
+    count_add(&totals.allocated, process->dropped, process->sample);
+    count_add(&totals.retained, process->dropped_retained, process->sample);
+    count_add(&totals.retained_bytes, process->dropped_retained_bytes, process->sample);
+    for (guint i = 0; i < process->rows->len; i++) {
+        const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
+        count_add(&totals.allocated, row->allocated, process->sample);
+        count_add(&totals.retained, row->retained, process->sample);
+        count_add(&totals.retained_bytes, row->retained_bytes, process->sample);
+    }
+    if (!process->retained_known)
+        totals.retained = totals.retained_bytes = 0;
+    totals.counted = totals.sampled ? totals.seen : totals.allocated;
+    totals.vm_differs = totals.vm_checked && totals.counted != totals.vm_allocated;
+    totals.estimate_is_off =
+        totals.sampled && is_beyond_chance(totals.allocated, totals.seen, process->sample);
+    return totals;
+}
+
+bool is_left_out_of_retained(const struct process_profile *process)
+{
+    return !process->retained_known && (process->state == STATE_EXITED || process->left_out_of_gc);
+}
+
+static bool is_unobserved_child(const struct profile *profile, guint index)
+{
+    const struct process_profile *process = profile->processes->pdata[index];
+    /* A file from before `identity` and `is_child` has its master first. */
+    bool is_child = process->is_child || (!process->identity && index > 0);
+    return profile->processes->len > 1 && is_child && process->unobserved > 0 &&
+           !process_profile_is_missing(process);
+}
+
+guint profile_recorded_count(const struct profile *profile)
+{
+    guint count = 0;
+    for (guint i = 0; i < profile->processes->len; i++)
+        count += !process_profile_is_missing(profile->processes->pdata[i]);
+    return count;
+}
+
+struct totals totals_of_profile(const struct profile *profile)
+{
+    struct totals sum = {0};
+    bool lacks_check = false, lacks_retained = false, lacks_bytes = false, lacks_stacks = false;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        struct totals one = totals_of_process(process);
+        sum.missed_children = count_sum(sum.missed_children, one.missed_children);
+        sum.unobserved_children += is_unobserved_child(profile, i);
+        if (process_profile_is_missing(process))
+            continue;
+        sum.counted = count_sum(sum.counted, one.counted);
+        sum.allocated = count_sum(sum.allocated, one.allocated);
+        sum.retained = count_sum(sum.retained, one.retained);
+        sum.retained_bytes = count_sum(sum.retained_bytes, one.retained_bytes);
+        sum.dropped = count_sum(sum.dropped, one.dropped);
+        sum.untracked = count_sum(sum.untracked, one.untracked);
+        sum.seen = count_sum(sum.seen, one.seen);
+        sum.vm_allocated = count_sum(sum.vm_allocated, one.vm_allocated);
+        sum.agent_bytes = count_sum(sum.agent_bytes, one.agent_bytes);
+        sum.pause = MAX(sum.pause, one.pause);
+        if (!sum.retained_known)
+            sum.retained_at = one.retained_at;
+        sum.sampled |= one.sampled;
+        sum.stacks_sampled |= one.stacks_sampled;
+        sum.vm_differs |= one.vm_differs;
+        sum.estimate_is_off |= one.estimate_is_off;
+        sum.vm_checked |= one.vm_checked;
+        sum.retained_known |= one.retained_known;
+        sum.bytes_known |= one.bytes_known;
+        sum.has_stacks |= one.has_stacks;
+
+        if (one.seen > 0 || one.allocated > 0) {
+            lacks_check |= !one.vm_checked;
+            lacks_retained |= !one.retained_known && !is_left_out_of_retained(process);
+            lacks_bytes |= !one.bytes_known && !is_left_out_of_retained(process);
+            lacks_stacks |= !one.has_stacks;
+        }
+    }
+    sum.vm_checked &= !lacks_check;
+    sum.retained_known &= !lacks_retained;
+    sum.bytes_known &= !lacks_bytes;
+    sum.has_stacks &= !lacks_stacks;
+    return sum;
+}
+
+uint32_t profile_interval(const struct profile *profile, bool of_stacks)
+{
+    uint32_t common = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        uint32_t interval = of_stacks ? process->stacks : process->sample;
+        if (i > 0 && interval != common)
+            return 0;
+        common = interval;
+    }
+    return common;
+}

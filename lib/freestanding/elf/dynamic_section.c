@@ -1,0 +1,229 @@
+#include "freestanding/elf/dynamic_section.h"
+
+#include <elf.h>
+
+#define PAGE_MASK (~(uint64_t)4095)
+#define MOST_DYNAMIC_ENTRIES 1024
+#define MOST_RELOCATIONS (1U << 22)
+#define LONGEST_CHAIN 4096
+#define VERSION_IS_HIDDEN 0x8000
+
+#define PEEK(address, variable) linker->peek(linker, address, &(variable), sizeof(variable))
+
+static void extend(struct linked_range *range, uint64_t start, uint64_t size)
+{
+    if (!range->size)
+        range->start = start;
+    range->size = start + size - range->start;
+}
+
+/* Returns the address of the dynamic section. */
+static uint64_t read_segments(const struct linker *linker, uint64_t headers, uint32_t count,
+                              struct linked_module *module)
+{
+    uint64_t dynamic = 0;
+    Elf64_Phdr header;
+    for (uint32_t i = 0; i < count && PEEK(headers + i * sizeof(header), header); i++) {
+        uint64_t start = module->bias + header.p_vaddr;
+        if (header.p_type == PT_LOAD)
+            extend(&module->image, start, header.p_memsz);
+        if (header.p_type == PT_LOAD && header.p_flags & PF_W)
+            extend(&module->data, start, header.p_memsz);
+        if (header.p_type == PT_DYNAMIC)
+            dynamic = start;
+        if (header.p_type == PT_GNU_RELRO)
+            module->relro = (struct linked_range){
+                start & PAGE_MASK, ((start + header.p_memsz) & PAGE_MASK) - (start & PAGE_MASK)};
+    }
+    return dynamic;
+}
+
+static void note_entry(struct linked_module *module, const Elf64_Dyn *entry, uint64_t *relative)
+{
+    uint64_t value = entry->d_un.d_val;
+    /* glibc adds the bias to these in place, and musl does not. */
+    uint64_t address = linked_range_has(module->image, value) ? value : module->bias + value;
+    switch (entry->d_tag) {
+    case DT_SYMTAB:
+        module->symbols = address;
+        break;
+    case DT_STRTAB:
+        module->names.start = address;
+        break;
+    case DT_STRSZ:
+        module->names.size = value;
+        break;
+    case DT_VERSYM:
+        module->versions = address;
+        break;
+    case DT_GNU_HASH:
+        module->gnu_hash = address;
+        break;
+    case DT_HASH:
+        module->sysv_hash = address;
+        break;
+    case DT_RELA:
+        module->relocations[0].start = address;
+        break;
+    case DT_RELASZ:
+        module->relocations[0].size = value;
+        break;
+    case DT_RELACOUNT:
+        *relative = value * sizeof(Elf64_Rela);
+        break;
+    case DT_JMPREL:
+        module->relocations[1].start = address;
+        break;
+    case DT_PLTRELSZ:
+        module->relocations[1].size = value;
+        break;
+    default:
+        break;
+    }
+}
+
+bool linked_module_read(const struct linker *linker, uint64_t bias, uint64_t headers,
+                        uint32_t header_count, struct linked_module *module)
+{
+    *module = (struct linked_module){.bias = bias};
+    uint64_t dynamic = read_segments(linker, headers, header_count, module);
+    uint64_t relative = 0;
+    Elf64_Dyn entry;
+    for (uint64_t i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES &&
+                         PEEK(dynamic + i * sizeof(entry), entry) && entry.d_tag != DT_NULL;
+         i++)
+        note_entry(module, &entry, &relative);
+
+    struct linked_range *data = &module->relocations[0];
+    /* Some linkers count the PLT's relocations as part of the others. */
+    if (linked_range_has(*data, module->relocations[1].start))
+        data->size = module->relocations[1].start - data->start;
+    /* Most have no symbol, and those come first. */
+    if (relative <= data->size)
+        *data = (struct linked_range){data->start + relative, data->size - relative};
+    return module->symbols && module->names.start;
+}
+
+static bool is_slot(const struct linked_module *module, const Elf64_Rela *relocation)
+{
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    uint64_t address = module->bias + relocation->r_offset;
+    /* The last is a variable that starts out as a pointer to a function. */
+    bool holds_symbol = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+                        (type == R_X86_64_64 && relocation->r_addend == 0);
+    return holds_symbol && ELF64_R_SYM(relocation->r_info) && address % sizeof(uint64_t) == 0 &&
+           linked_range_has(module->data, address);
+}
+
+bool linked_module_next_slot(const struct linker *linker, const struct linked_module *module,
+                             uint64_t *position, struct linked_slot *slot)
+{
+    Elf64_Rela relocation;
+    uint64_t in_first = module->relocations[0].size / sizeof(relocation);
+    while (*position < MOST_RELOCATIONS) {
+        bool in_plt = *position >= in_first;
+        struct linked_range table = module->relocations[in_plt];
+        uint64_t offset = (*position - (in_plt ? in_first : 0)) * sizeof(relocation);
+        ++*position;
+        if (offset + sizeof(relocation) > table.size || !PEEK(table.start + offset, relocation))
+            break;
+        if (!is_slot(module, &relocation))
+            continue;
+        *slot =
+            (struct linked_slot){module->bias + relocation.r_offset, ELF64_R_SYM(relocation.r_info),
+                                 ELF64_R_TYPE(relocation.r_info) == R_X86_64_JUMP_SLOT};
+        return true;
+    }
+    return false;
+}
+
+bool linked_module_symbol_name(const struct linker *linker, const struct linked_module *module,
+                               uint32_t symbol, char name[LINKED_NAME_SIZE])
+{
+    Elf64_Word offset;
+    if (!PEEK(module->symbols + symbol * sizeof(Elf64_Sym), offset) || offset >= module->names.size)
+        return false;
+    uint64_t left = module->names.size - offset;
+    size_t size = left < LINKED_NAME_SIZE ? left : LINKED_NAME_SIZE;
+    if (!linker->peek(linker, module->names.start + offset, name, size))
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        if (!name[i])
+            return true;
+    }
+    return false;
+}
+
+static bool is_definition(const struct linker *linker, const struct linked_module *module,
+                          uint32_t index, const char *name, uint64_t *address)
+{
+    char found[LINKED_NAME_SIZE];
+    Elf64_Sym symbol;
+    Elf64_Versym version = 0;
+    if (!linked_module_symbol_name(linker, module, index, found) || !names_equal(found, name) ||
+        !PEEK(module->symbols + index * sizeof(symbol), symbol) || symbol.st_shndx == SHN_UNDEF ||
+        (module->versions && !PEEK(module->versions + index * sizeof(version), version)) ||
+        version & VERSION_IS_HIDDEN)
+        return false;
+    *address = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC ? module->bias + symbol.st_value : 0;
+    return true;
+}
+
+static bool find_by_gnu_hash(const struct linker *linker, const struct linked_module *module,
+                             const char *name, uint64_t *address)
+{
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (uint8_t)*at;
+    struct {
+        uint32_t bucket_count, first_hashed, bloom_words, bloom_shift;
+    } table;
+    if (!PEEK(module->gnu_hash, table) || !table.bucket_count)
+        return false;
+    uint64_t buckets = module->gnu_hash + sizeof(table) + table.bloom_words * sizeof(uint64_t);
+    uint64_t chains = buckets + table.bucket_count * sizeof(uint32_t);
+    uint32_t index;
+    if (!PEEK(buckets + hash % table.bucket_count * sizeof(index), index) || !index ||
+        index < table.first_hashed)
+        return false;
+    uint32_t link = 0;
+    for (int steps = 0; !(link & 1) && steps < LONGEST_CHAIN; steps++, index++) {
+        if (!PEEK(chains + (index - table.first_hashed) * sizeof(link), link))
+            break;
+        if ((link | 1) == (hash | 1) && is_definition(linker, module, index, name, address))
+            return true;
+    }
+    return false;
+}
+
+static bool find_by_sysv_hash(const struct linker *linker, const struct linked_module *module,
+                              const char *name, uint64_t *address)
+{
+    uint32_t hash = 0;
+    for (const char *at = name; *at; at++) {
+        hash = (hash << 4) + (uint8_t)*at;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t bucket_count;
+    if (!PEEK(module->sysv_hash, bucket_count) || !bucket_count)
+        return false;
+    uint64_t buckets = module->sysv_hash + 2 * sizeof(uint32_t);
+    uint64_t place = hash % bucket_count;
+    uint32_t index;
+    for (int steps = 0;
+         steps < LONGEST_CHAIN && PEEK(buckets + place * sizeof(index), index) && index; steps++) {
+        if (is_definition(linker, module, index, name, address))
+            return true;
+        place = (uint64_t)bucket_count + index;
+    }
+    return false;
+}
+
+bool linked_module_defines(const struct linker *linker, const struct linked_module *module,
+                           const char *name, uint64_t *address)
+{
+    *address = 0;
+    if (module->gnu_hash)
+        return find_by_gnu_hash(linker, module, name, address);
+    return module->sysv_hash && find_by_sysv_hash(linker, module, name, address);
+}

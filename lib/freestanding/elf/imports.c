@@ -1,0 +1,171 @@
+#include "freestanding/elf/imports.h"
+
+/* A client library's calls to itself are part of the call that was made to it. */
+#define TRACERS_OF_CLIENT_CALLS (TRACERS_OF_SQL | TRACER_MEMCACHE)
+
+#define DESCRIBE(symbol, tracers, handler) {#symbol, tracers},
+static const struct import imports[IMPORT_COUNT] = {FOR_EACH_IMPORT(DESCRIBE)};
+
+/* What the handlers call besides the import itself, which must be from the same library. */
+static const struct {
+    uint32_t tracers;
+    char names[2][LINKED_NAME_SIZE];
+} helpers[] = {
+    {TRACERS_OF_HEAP, {"malloc_usable_size"}},
+    {TRACER_POSTGRES, {"PQpipelineStatus"}},
+    {TRACER_SQLITE, {"sqlite3_sql", "sqlite3_stmt_busy"}},
+};
+
+const struct import *import_at(enum import_id id)
+{
+    return &imports[id];
+}
+
+struct resolution {
+    const struct linker *linker;
+    const char *name;
+    uint64_t address;
+    bool defined;
+};
+
+/*
+ * The modules up to libc were there from the start, and every module sees them. Later ones may be
+ * hidden from each other, so of two definitions there, either could be the one.
+ */
+static bool resolve_in(void *context, const struct linked_module *module)
+{
+    struct resolution *resolution = context;
+    uint64_t address;
+    if (linked_module_defines(resolution->linker, module, resolution->name, &address)) {
+        resolution->address = resolution->defined ? 0 : address;
+        resolution->defined = true;
+    }
+    return true;
+}
+
+static bool resolve_up_to_libc(void *context, const struct linked_module *module)
+{
+    struct resolution *resolution = context;
+    uint64_t address;
+    resolve_in(context, module);
+    return !resolution->defined &&
+           !linked_module_defines(resolution->linker, module, "dl_iterate_phdr", &address);
+}
+
+static struct resolution resolve(const struct linker *linker, const char *name)
+{
+    struct resolution resolution = {.linker = linker, .name = name};
+    linker->each_module(linker, resolve_up_to_libc, &resolution);
+    if (!resolution.defined)
+        linker->each_module(linker, resolve_in, &resolution);
+    return resolution;
+}
+
+uint64_t imports_resolve(const struct linker *linker, const char *name)
+{
+    return resolve(linker, name).address;
+}
+
+struct completion {
+    const struct linker *linker;
+    struct binding *binding;
+    bool is_definition;
+};
+
+static bool complete_in(void *context, const struct linked_module *module)
+{
+    struct completion *completion = context;
+    struct binding *binding = completion->binding;
+    if (!linked_range_has(module->image, binding->target))
+        return true;
+    const struct import *import = &imports[binding->import];
+    uint64_t address;
+    completion->is_definition =
+        linked_module_defines(completion->linker, module, import->symbol, &address) &&
+        address == binding->target;
+    for (size_t i = 0; i < sizeof(helpers) / sizeof(*helpers); i++) {
+        for (int j = 0; j < 2 && helpers[i].tracers == import->tracers; j++)
+            linked_module_defines(completion->linker, module, helpers[i].names[j],
+                                  &binding->helpers[j]);
+    }
+    return false;
+}
+
+/*
+ * False if the slot leads anywhere else than to the function: to a hook, to the program's PLT,
+ * whose own slot is hooked, or nowhere, since the loader has yet to fill it.
+ */
+static bool bind(const struct linker *linker, const struct linked_module *module, bool may_be_lazy,
+                 struct import_slot *slot)
+{
+    const struct import *import = &imports[slot->binding.import];
+    uint64_t own;
+    if (linked_module_defines(linker, module, import->symbol, &own) &&
+        !(import->tracers & ~TRACERS_OF_CLIENT_CALLS))
+        return false;
+    slot->binding.target = slot->value;
+    /* The slot leads to the loader, which would overwrite a hook there. */
+    if (may_be_lazy && linked_range_has(module->image, slot->value) && slot->value != own) {
+        struct resolution resolution = resolve(linker, import->symbol);
+        slot->binding.target = resolution.address;
+        if (!resolution.address)
+            return resolution.defined;
+    }
+    struct completion completion = {linker, &slot->binding, false};
+    linker->each_module(linker, complete_in, &completion);
+    return completion.is_definition;
+}
+
+/* One of 64 bits, by which most names are passed over. */
+static uint64_t sign_of(const char *name)
+{
+    uint32_t hash = 0;
+    for (; *name; name++)
+        hash = hash * 31 + (uint8_t)*name;
+    return 1ULL << (hash * 0x9e3779b9U >> 26);
+}
+
+static enum import_id import_named(const char *name, uint32_t tracers)
+{
+    enum import_id id = 0;
+    while (id < IMPORT_COUNT &&
+           !(imports[id].tracers & tracers && names_equal(imports[id].symbol, name)))
+        id++;
+    return id;
+}
+
+void imports_find(const struct linker *linker, const struct linked_module *module, uint32_t tracers,
+                  import_found_fn *found, void *context)
+{
+    uint64_t signs = 0;
+    for (enum import_id id = 0; id < IMPORT_COUNT; id++)
+        signs |= imports[id].tracers & tracers ? sign_of(imports[id].symbol) : 0;
+
+    struct linked_slot linked;
+    for (uint64_t at = 0; signs && linked_module_next_slot(linker, module, &at, &linked);) {
+        char name[LINKED_NAME_SIZE];
+        if (!linked_module_symbol_name(linker, module, linked.symbol, name) ||
+            !(sign_of(name) & signs))
+            continue;
+        struct import_slot slot = {.address = linked.address,
+                                   .binding.import = import_named(name, tracers)};
+        if (slot.binding.import < IMPORT_COUNT &&
+            linker->peek(linker, slot.address, &slot.value, sizeof(slot.value)) &&
+            bind(linker, module, linked.may_be_lazy, &slot))
+            found(context, module, &slot);
+    }
+}
+
+uint32_t bindings_intern(struct binding *all, const struct binding *binding)
+{
+    uint32_t index = 0;
+    for (; index < BINDING_COUNT && all[index].target; index++) {
+        if (all[index].target == binding->target && all[index].import == binding->import &&
+            all[index].helpers[0] == binding->helpers[0] &&
+            all[index].helpers[1] == binding->helpers[1])
+            return index;
+    }
+    if (index < BINDING_COUNT)
+        all[index] = *binding;
+    return index;
+}

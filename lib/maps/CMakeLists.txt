@@ -1,0 +1,2 @@
+memprof_folder(maps
+  USES arch base debuginfo freestanding inject process profile recording ruby symbols)

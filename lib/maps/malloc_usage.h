@@ -1,0 +1,35 @@
+/*
+ * What malloc holds and what of that is in use, read from its own structures while the process
+ * runs. They are found by their shape, since distributions strip the allocators.
+ */
+#pragma once
+
+#include "maps/images.h"
+#include "maps/regions.h"
+
+struct malloc_arena {
+    const char *name; /* interned */
+    uint64_t held;    /* taken from the kernel and not given back */
+    uint64_t in_use;
+    uint64_t resident; /* filled in once the regions are known */
+};
+
+struct malloc_usage {
+    const char *allocator; /* "glibc", "jemalloc", or NULL if its structures were not found */
+    bool approximate;      /* they kept changing while they were read */
+    GArray *arenas;        /* struct malloc_arena */
+};
+
+struct malloc_search {
+    const struct process *process;
+    const GArray *maps;
+    const struct loaded_image *allocator;
+    struct claims *claims; /* gets the arenas' ranges; those of Ruby's heap are in it already */
+    struct malloc_usage *usage;
+};
+
+/* Each gives false if it finds no arena. */
+bool glibc_read_arenas(const struct malloc_search *search);
+bool jemalloc_read_arenas(const struct malloc_search *search);
+/* Blocks with a mapping of their own. It searches what has no claim yet, so it comes last. */
+void glibc_read_mapped_blocks(const struct malloc_search *search);

@@ -1,0 +1,233 @@
+#include "maps/thread_stack.h"
+
+#include <elf.h>
+
+#include "freestanding/unwind/step.h"
+#include "inject/area.h"
+#include "maps/stacks.h"
+#include "process/hold.h"
+#include "process/memory.h"
+#include "symbols/resolve.h"
+
+#define LARGEST_COPY (1U << 20)
+#define MOST_FRAMES 4096
+
+struct thread_copy {
+    struct unwind_memory memory; /* first, so that its functions can find the rest */
+    const struct address_space *space;
+    pid_t thread;
+    struct unwind_frame innermost;
+    uint64_t size;
+    uint8_t stack[LARGEST_COPY];
+};
+
+static bool read_stack(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+{
+    const struct thread_copy *copy = (const struct thread_copy *)memory;
+    uint64_t offset = address - copy->innermost.sp;
+    if (offset >= copy->size || copy->size - offset < sizeof(*word))
+        return false;
+    memcpy(word, copy->stack + offset, sizeof(*word));
+    return true;
+}
+
+static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+{
+    const struct address_space *space = ((const struct thread_copy *)memory)->space;
+    const struct mapping *mapping = maps_find(space->maps, address);
+    return mapping && mapping->executable &&
+           process_peek(space->process, address, word, sizeof(*word));
+}
+
+static void copy_stack(struct thread_copy *copy)
+{
+    const struct mapping *mapping = maps_find(copy->space->maps, copy->innermost.sp);
+    copy->size = mapping ? MIN(mapping->end - copy->innermost.sp, LARGEST_COPY) : 0;
+    if (!process_peek(copy->space->process, copy->innermost.sp, copy->stack, copy->size))
+        copy->size = 0;
+}
+
+static uint64_t times_scheduled(const struct thread_copy *copy)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/status", copy->thread);
+    g_autofree char *status = process_file(copy->space->process->pid, name);
+    return status ? status_number(status, "voluntary_ctxt_switches") +
+                        status_number(status, "nonvoluntary_ctxt_switches")
+                  : 0;
+}
+
+/* The kernel says where a waiting thread is, though not what its other registers hold. */
+static bool copy_waiting_thread(struct thread_copy *copy)
+{
+    const struct process *process = copy->space->process;
+    uint64_t before = times_scheduled(copy), sp, pc;
+    if (!thread_waiting_at(process, copy->thread, &sp, &pc))
+        return false;
+    copy->innermost = (struct unwind_frame){.pc = pc, .sp = sp, .interrupted = true};
+    copy_stack(copy);
+    return thread_waiting_at(process, copy->thread, &sp, &pc) && times_scheduled(copy) == before;
+}
+
+static struct error *copy_held_thread(struct hold *hold, void *context)
+{
+    struct thread_copy *copy = context;
+    const struct registers *registers =
+        &g_array_index(hold->threads, struct held_thread, 0).registers;
+    copy->innermost = (struct unwind_frame){registers_pc(registers), registers_sp(registers),
+                                            registers_fp(registers), true, true};
+    copy_stack(copy);
+    return NULL;
+}
+
+static const struct area *area_around(const struct address_space *space, uint64_t address)
+{
+    for (guint i = 0; i < space->areas->len; i++) {
+        const struct area *area = &g_array_index(space->areas, struct area, i);
+        if (address - area->address < AREA_SIZE)
+            return area;
+    }
+    return NULL;
+}
+
+static enum unwind_result step_in_agent(struct thread_copy *copy, const struct area *area,
+                                        struct unwind_frame *frame)
+{
+    uint64_t code = area->address + AREA_CODE;
+    if (frame->pc < code)
+        return unwind_stub(&copy->memory, frame);
+    g_autofree uint8_t *bytes = g_malloc(AREA_SIZE - AREA_CODE);
+    if (!process_peek(copy->space->process, code, bytes, AREA_SIZE - AREA_CODE))
+        return UNWIND_LOST;
+    struct agent_entries entries;
+    memcpy(&entries, bytes, sizeof(entries));
+    struct unwind_tables tables = {bytes, code, AREA_SIZE - AREA_CODE,
+                                   area->address + entries.unwind_header};
+    struct unwind_rule rule;
+    return unwind_rule_find(&tables, unwind_frame_address(frame), &rule)
+               ? unwind_by_rule(&copy->memory, &rule, frame)
+               : UNWIND_LOST;
+}
+
+static enum unwind_result step_in_image(struct thread_copy *copy, const struct loaded_image *image,
+                                        struct unwind_frame *frame)
+{
+    uint64_t address = unwind_frame_address(frame) - image->bias, header;
+    const struct elf_segment *segment =
+        image->image ? elf_image_unwind_segment(image->image, &header) : NULL;
+    /* A stub has pushed nothing yet, except on its way to the loader. */
+    struct unwind_rule rule = {.sp = {BASE_STACK_POINTER, false, sizeof(uint64_t)},
+                               .pc = {BASE_STACK_POINTER, true, 0}};
+    if (segment && (elf_image_is_plt(image->image, address) ||
+                    unwind_rule_find(&(struct unwind_tables){segment->bytes, segment->address,
+                                                             segment->file_size, header},
+                                     address, &rule)))
+        return unwind_by_rule(&copy->memory, &rule, frame);
+    return unwind_by_frame_pointer(&copy->memory, frame);
+}
+
+/* Replaces `frames` (struct unwind_frame), leaving out memprof's own. True if it reached the end.
+ */
+static bool unwind(struct thread_copy *copy, GArray *frames)
+{
+    g_array_set_size(frames, 0);
+    struct unwind_frame frame = copy->innermost;
+    enum unwind_result result = UNWIND_STEPPED;
+    for (int steps = 0; steps < MOST_FRAMES && result == UNWIND_STEPPED; steps++) {
+        uint64_t address = unwind_frame_address(&frame), word;
+        const struct loaded_image *image = images_find(copy->space->images, address);
+        const struct area *area = area_around(copy->space, address);
+        if (!read_code(&copy->memory, address / sizeof(word) * sizeof(word), &word))
+            return false;
+        if (!area)
+            g_array_append_val(frames, frame);
+        result = area    ? step_in_agent(copy, area, &frame)
+                 : image ? step_in_image(copy, image, &frame)
+                         : unwind_jit_code(&copy->memory, &frame);
+    }
+    return result == UNWIND_OUTERMOST;
+}
+
+static GArray *look_up_image(const struct address_space *space, struct loaded_image *image,
+                             const GArray *frames)
+{
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (guint i = 0; i < frames->len; i++) {
+        uint64_t address = unwind_frame_address(&g_array_index(frames, struct unwind_frame, i));
+        if (images_find(space->images, address) == image)
+            g_array_append_vals(addresses, &(uint64_t){address - image->bias}, 1);
+    }
+    GArray *places = source_places_create((const uint64_t *)addresses->data, addresses->len);
+    SCOPED(error) error = image_lookup(space->process, image, places);
+    if (error)
+        g_ptr_array_add(space->warnings, g_strdup(error->message));
+    return places;
+}
+
+static void name_frames(const struct address_space *space, const GArray *frames, GArray *named)
+{
+    g_autoptr(GHashTable) places_by_image =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < frames->len; i++) {
+        const struct unwind_frame *frame = &g_array_index(frames, struct unwind_frame, i);
+        uint64_t address = unwind_frame_address(frame);
+        struct loaded_image *image = images_find(space->images, address);
+        struct chain_frame result = {.image = image, .address = frame->pc};
+        if (!image) {
+            result.source.function = g_strdup("(JIT code)");
+            g_array_append_val(named, result);
+            continue;
+        }
+        if (image->image && elf_image_is_plt(image->image, address - image->bias))
+            continue;
+        if (!g_hash_table_contains(places_by_image, image))
+            g_hash_table_insert(places_by_image, image, look_up_image(space, image, frames));
+        const GArray *places = g_hash_table_lookup(places_by_image, image);
+        guint index = source_places_search(places, address - image->bias);
+        const GArray *sources = g_array_index(places, struct source_place, index).frames;
+        for (guint j = 0; j < sources->len; j++) {
+            struct source_frame source = g_array_index(sources, struct source_frame, j);
+            result.source = (struct source_frame){
+                source.function ? g_strdup(source.function)
+                                : unnamed_function(image->path, frame->pc - image->bias),
+                g_strdup(source.file), source.line};
+            g_array_append_val(named, result);
+        }
+    }
+}
+
+struct error *call_chain_read(const struct address_space *space, pid_t thread,
+                              struct call_chain **result)
+{
+    g_autofree struct thread_copy *copy = g_new0(struct thread_copy, 1);
+    copy->memory =
+        (struct unwind_memory){read_stack, read_code, space->vm->module->header,
+                               ruby_vm_end(space->vm), process_auxv(space->process, AT_ENTRY)};
+    copy->space = space;
+    copy->thread = thread;
+    SCOPED(call_chain) chain = g_new0(struct call_chain, 1);
+    chain->frames = g_array_new(FALSE, FALSE, sizeof(struct chain_frame));
+
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct unwind_frame));
+    chain->complete = copy_waiting_thread(copy) && unwind(copy, frames);
+    if (!chain->complete) {
+        SCOPED(error)
+        error = hold_run_thread(space->process, thread, copy_held_thread, copy, &chain->pause);
+        if (error && !frames->len)
+            return g_steal_pointer(&error);
+        chain->complete = !error && unwind(copy, frames);
+    }
+    name_frames(space, frames, chain->frames);
+    *result = g_steal_pointer(&chain);
+    return NULL;
+}
+
+void call_chain_destroy(struct call_chain *chain)
+{
+    for (guint i = 0; i < chain->frames->len; i++) {
+        struct chain_frame *frame = &g_array_index(chain->frames, struct chain_frame, i);
+        g_free(frame->source.function);
+        g_free(frame->source.file);
+    }
+    g_array_unref(chain->frames);
+    g_free(chain);
+}

@@ -1,0 +1,22 @@
+/* The C functions that a thread is in. */
+#pragma once
+
+#include "maps/address_space.h"
+
+struct chain_frame {
+    const struct loaded_image *image; /* NULL for JIT code */
+    uint64_t address;                 /* in the process */
+    struct source_frame source;       /* its function is never NULL */
+};
+
+struct call_chain {
+    GArray *frames; /* struct chain_frame, innermost first, with one for each inlined call */
+    bool complete;
+    uint64_t
+        pause; /* how long the thread was stopped; 0 if it was waiting and did not have to be */
+};
+
+MUST_CHECK struct error *call_chain_read(const struct address_space *space, pid_t thread,
+                                         struct call_chain **chain);
+void call_chain_destroy(struct call_chain *chain);
+DEFINE_SCOPED(call_chain)

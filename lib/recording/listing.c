@@ -1,0 +1,98 @@
+#include "recording/listing.h"
+
+#include "inject/plan.h"
+#include "process/tree.h"
+#include "recording/live.h"
+#include "recording/reading.h"
+
+static void ruby_process_clear(void *process)
+{
+    g_free(((struct ruby_process *)process)->command);
+}
+
+/* A server's title says more than the name of its interpreter. */
+static char *command_line(pid_t pid)
+{
+    g_auto(GStrv) arguments = process_arguments(pid);
+    return arguments ? g_strchomp(g_strjoinv(" ", arguments)) : process_command(pid);
+}
+
+/* Without the right to trace a process, only its name can be seen. */
+static bool is_named_like_ruby(pid_t pid)
+{
+    static const char *const names[] = {"ruby", "puma", "unicorn", "sidekiq", "bundle", "rails"};
+    g_autofree char *command = process_command(pid);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_str_has_prefix(command, names[i]))
+            return true;
+    }
+    return false;
+}
+
+GArray *survey_processes(unsigned *denied)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct ruby_process));
+    g_array_set_clear_func(found, ruby_process_clear);
+    g_autoptr(GArray) pids = processes_all();
+    *denied = 0;
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (!ruby_is_likely(pid) && !is_named_like_ruby(pid))
+            continue;
+        SCOPED(process) process = NULL;
+        SCOPED(plan) plan = NULL;
+        SCOPED(error) error = process_open(pid, &process);
+        *denied += error && error->kind == ERROR_FAILED;
+        if (error || !succeeded(plan_create(process, &plan)))
+            continue;
+        struct ruby_process entry = {.pid = pid,
+                                     .command = command_line(pid),
+                                     .rss_bytes = process_resident_bytes(pid),
+                                     .attached = areas_recording(plan->areas) != NULL};
+        g_strlcpy(entry.version, plan->vm->version, sizeof(entry.version));
+        g_array_append_val(found, entry);
+    }
+    return found;
+}
+
+static void summary_clear(void *pointer)
+{
+    struct recording_summary *summary = pointer;
+    record_destroy(summary->record);
+    process_profile_destroy(summary->saved);
+}
+
+/* A file can still say "attached" when its keeper has died. */
+static enum recording_state present_state(const struct record *record, enum recording_state saved)
+{
+    if (saved != STATE_ATTACHED)
+        return saved;
+    if (!record_target_exists(record))
+        return STATE_EXITED;
+    SCOPED(process) process = NULL;
+    SCOPED(live) live = NULL;
+    if (!succeeded(process_open(record->pid, &process)) || !succeeded(live_find(process, &live)))
+        return saved;
+    return live && live->source.id == record->id && live_state(live) == LIVE_RECORDING
+               ? STATE_ATTACHED
+               : STATE_DETACHED;
+}
+
+GArray *survey_recordings(void)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct recording_summary));
+    g_array_set_clear_func(found, summary_clear);
+    g_autoptr(GPtrArray) records = store_list();
+    while (records->len) {
+        SCOPED(record) record = g_ptr_array_steal_index(records, 0);
+        struct recording_summary summary = {.saved = record_saved_if_any(record)};
+        if (!summary.saved)
+            continue;
+        SCOPED(record) master = record->master ? store_load(record->master) : NULL;
+        summary.master_pid = master ? master->pid : 0;
+        summary.state = present_state(record, summary.saved->state);
+        summary.record = g_steal_pointer(&record);
+        g_array_append_val(found, summary);
+    }
+    return found;
+}

@@ -1,0 +1,220 @@
+#include "snapshot/run_walker.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "abi/agent.h"
+#include "base/clock.h"
+#include "base/fault.h"
+#include "heap/labels.h"
+#include "process/memory.h"
+#include "ruby/finalizers.h"
+#include "ruby/object_traits.h"
+#include "snapshot/copy_run.h"
+#include "snapshot/records.h"
+#include "walker/blob.h"
+
+#define SMALLEST_OBJECT 40
+#define SPARE_BYTES (64U << 20)
+/* Without sending a buffer. One object can have millions of references, but those are sent too. */
+#define STALL_TIME SECONDS(30)
+#define MOST_CRASHES 1000
+#define CLEARED_STACK_BYTES (16U << 10)
+
+struct walk {
+    struct copy *copy;
+    const struct snapshot_options *options;
+    struct records *records;
+    uint64_t code;
+    uint64_t walker;
+    struct walker_status status;
+    uint32_t buffer[WALKER_BUFFER_WORDS];
+};
+
+static const char *const function_names[] = {
+#define NAME(name) "rb_" #name,
+    WALKER_FUNCTIONS(NAME)
+#undef NAME
+};
+
+struct error *walk_check_supported(const struct ruby_vm *vm)
+{
+    for (size_t i = 0; i < WALKER_NEEDED_FUNCTIONS; i++) {
+        if (!ruby_vm_function(vm, function_names[i]))
+            return error_create("Ruby %s in process %d does not export %s, which a snapshot needs",
+                                vm->version, vm->process->pid, function_names[i]);
+    }
+    return NULL;
+}
+
+static struct walker_api find_api(const struct ruby_vm *vm)
+{
+    uint64_t addresses[G_N_ELEMENTS(function_names)];
+    for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++)
+        addresses[i] = ruby_vm_function(vm, function_names[i]);
+    struct walker_api api;
+    memcpy(&api, addresses, sizeof(api));
+    if (!api.st_foreach)
+        api.st_foreach = ruby_vm_function(vm, "st_foreach");
+    return api;
+}
+
+static struct walker_setup describe(const struct copy *copy, const struct walk_request *request)
+{
+    const struct vm_description *vm = request->description;
+    const struct snapshot_options *options = request->options;
+    struct walker_setup setup = {.api = find_api(request->vm),
+                                 .traits = object_traits(request->vm->series),
+                                 .largest_named_hash =
+                                     options->strings ? UINT32_MAX : LARGEST_HASH_OF_NAMES,
+                                 .wants_details = options->details,
+                                 .wants_contents = options->strings};
+    if (vm->gc_count.loads)
+        process_follow_path(copy->process, &vm->gc_count, &setup.object_space);
+    setup.finalizer_table =
+        finalizers_find_unlisted(copy->process, request->vm->series, setup.object_space);
+    uint64_t context;
+    if (!vm->has_ractors && process_follow_path(copy->process, &vm->context, &context) && context)
+        setup.context_variable = context + (uint64_t)vm->context.offsets[vm->context.loads];
+    const struct live *live = request->live;
+    struct agent_shared header;
+    if (live && succeeded(tables_read_header(&live->source, &header))) {
+        struct agent_geometry geometry = tables_geometry(&live->source);
+        setup.shadow_directory = geometry.directory;
+        setup.shadow_chunks = geometry.chunks;
+        setup.shadow_mask = geometry.directory_mask;
+        setup.epoch = header.window.epoch;
+    }
+    return setup;
+}
+
+/* Every object is in memory that the process has touched, which bounds their number. */
+static struct error *install(struct walk *walk, struct walker_setup *setup)
+{
+    uint64_t bytes = process_private_bytes(walk->copy->process) + SPARE_BYTES;
+    setup->object_capacity = (uint32_t)MIN(bytes / SMALLEST_OBJECT, RECORD_BIT - 1);
+    setup->chunk_capacity = (uint32_t)(bytes >> WALKER_GRANULE_BITS);
+    setup->granule_mask = (2U << g_bit_storage(setup->chunk_capacity)) - 1;
+    uint64_t granules = sizeof(struct walker);
+    uint64_t objects = granules + (setup->granule_mask + 1ULL) * sizeof(struct walker_granule);
+    uint64_t chunks = objects + setup->object_capacity * sizeof(VALUE);
+    uint64_t size = chunks + setup->chunk_capacity * WALKER_CHUNK_BYTES;
+
+    TRY(copy_map(walk->copy, size, PROT_READ | PROT_WRITE, &walk->walker));
+    TRY(copy_map(walk->copy, walker_blob_size, PROT_READ | PROT_EXEC, &walk->code));
+    setup->granules = (void *)(walk->walker + granules);
+    setup->objects = (void *)(walk->walker + objects);
+    setup->chunks = walk->walker + chunks;
+    TRY(process_write(walk->copy->process, walk->code, walker_blob, walker_blob_size));
+    return process_write(walk->copy->process, walk->walker, setup, sizeof(*setup));
+}
+
+static struct error *failure(const struct walk *walk, const char *why)
+{
+    return error_of_kind(ERROR_AGAIN, "cannot take a snapshot of process %d: %s",
+                         walk->copy->original->pid, why);
+}
+
+static struct error *empty_buffer(struct walk *walk)
+{
+    const struct process *process = walk->copy->process;
+    uint64_t status = walk->walker + offsetof(struct walker, status);
+    TRY(process_read(process, status, &walk->status, sizeof(walk->status)));
+    walk->status.used = MIN(walk->status.used, WALKER_BUFFER_WORDS);
+    TRY(process_read(process, walk->walker + offsetof(struct walker, buffer), walk->buffer,
+                     walk->status.used * sizeof(uint32_t)));
+    uint32_t none = 0;
+    return process_write(process, status + offsetof(struct walker_status, used), &none,
+                         sizeof(none));
+}
+
+static struct error *call_walker(struct walk *walk, struct registers registers, uint32_t entry,
+                                 const char *doing, enum copy_stop *stop)
+{
+    TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
+    TRY(copy_start(walk->copy, &registers));
+    for (bool goes_on = true; goes_on;) {
+        TRY(copy_await(walk->copy, &registers, STALL_TIME, stop));
+        TRY(empty_buffer(walk));
+        /* The walker fills the next buffer while this one is taken in. */
+        goes_on =
+            *stop == COPY_TRAPPED && registers_pc(&registers) - walk->code <= walker_blob_size;
+        if (goes_on)
+            TRY(copy_start(walk->copy, &registers));
+        if (walk->status.overflowed ||
+            !records_take(walk->records, walk->buffer, walk->status.used))
+            return failure(walk, "its heap makes no sense");
+        if (walk->options->progress)
+            walk->options->progress(doing, walk->status.done, 0);
+    }
+    return *stop == COPY_TIMED_OUT ? failure(walk, "the walk of its heap does not end") : NULL;
+}
+
+static struct error *run_phase(struct walk *walk, const struct registers *thread, uint32_t entry,
+                               const char *doing, uint64_t *crashes)
+{
+    for (int calls = 0;; calls++) {
+        enum copy_stop stop;
+        TRY(call_walker(walk, *thread, entry, doing, &stop));
+        if (stop == COPY_RETURNED)
+            return NULL;
+        /* Those before the first object are of globals that print a warning when they are read. */
+        *crashes += walk->status.done > 0;
+        if (calls == MOST_CRASHES || walk->records->heap->objects->len == 1)
+            return failure(walk, stop == COPY_BLOCKED
+                                     ? "some thread always holds a lock that the walk needs"
+                                     : "the walk of its heap crashes");
+    }
+}
+
+/* The GC scans its own frames too, where stale words would keep what the walk rightly left out. */
+static void clear_unused_stack(const struct copy *copy, uint64_t sp)
+{
+    static const uint8_t zeros[1024];
+    for (uint64_t depth = sizeof(zeros); depth <= CLEARED_STACK_BYTES; depth += sizeof(zeros)) {
+        if (!succeeded(process_write(copy->process, sp - depth, zeros, sizeof(zeros))))
+            return;
+    }
+}
+
+/* Gives how many objects the walk missed, or 0 if they are few or the GC cannot run in the copy. */
+static struct error *count_missed(struct walk *walk, struct registers registers, uint32_t entry,
+                                  uint64_t *missed)
+{
+    uint64_t reached = walk->status.found;
+    enum copy_stop stop;
+    TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
+    clear_unused_stack(walk->copy, registers_sp(&registers));
+    TRY(copy_run(walk->copy, &registers, STALL_TIME, &stop));
+    TRY(empty_buffer(walk));
+    *missed = walk_falls_short(reached, walk->status.kept) ? walk->status.kept - reached : 0;
+    return NULL;
+}
+
+struct error *walk_copy(struct copy *copy, const struct safe_point *point,
+                        const struct walk_request *request, struct snapshot *snapshot)
+{
+    SCOPED(records)
+    records = records_create(copy->process, request->vm->series, request->options->strings);
+    g_autofree struct walk *walk = g_new0(struct walk, 1);
+    walk->copy = copy;
+    walk->options = request->options;
+    walk->records = records;
+    struct walker_setup setup = describe(copy, request);
+    setup.on_main_thread = point->walks_on_main;
+    TRY(install(walk, &setup));
+
+    struct walker_entries entries;
+    memcpy(&entries, walker_blob, sizeof(entries));
+    TRY(run_phase(walk, &point->walking, entries.walk, "Walking the heap", &snapshot->unwalked));
+    if (fault_is_set("freeze-in-walk"))
+        (void)raise(SIGSTOP);
+    if (!request->options->without_names)
+        TRY(run_phase(walk, &point->main, entries.name, "Naming the holders", &snapshot->unnamed));
+    snapshot->heap_page_bytes = walk->status.heap_pages * setup.traits.page_bytes;
+    snapshot->compactions = walk->status.compactions;
+    /* The heap has been read, and is worth having even if the copy ends during the check. */
+    error_destroy(count_missed(walk, point->walking, entries.check, &snapshot->missed));
+    snapshot->heap = records_finish(records);
+    return snapshot->heap ? NULL : failure(walk, "its heap makes no sense");
+}

@@ -1,0 +1,1 @@
+memprof_folder(tables USES abi base inject process profile ruby tracers)

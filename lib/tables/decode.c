@@ -1,0 +1,346 @@
+/*
+ * The rows are read first, in pieces and straight into the profile. What they refer to is older
+ * than they are, so it is read afterwards, and only as needed.
+ */
+#include "tables/decode.h"
+
+#include "base/clock.h"
+#include "tables/names.h"
+#include "tables/native.h"
+
+#define LARGEST_COUNT (1ULL << 56)
+#define ROWS_A_READ 1024U
+/* memprof's own code and buffers, besides the cache. */
+#define READER_BYTES (6U << 20)
+/* A reset reads the hooks' count a moment before it takes effect, which may be a time slice. */
+#define MAX_ALLOCATED_DURING_RESET (1U << 20)
+
+struct reading {
+    const struct table_source *source;
+    uint64_t seen_first;        /* by the hooks, before anything else was read */
+    struct agent_shared header; /* from before the rows were read */
+    struct agent_shared after;
+    struct native_copy native;
+    struct process_profile *profile;
+    struct table_names *names;
+
+    const struct census *census;
+    uint64_t recorded;  /* in this epoch */
+    uint64_t forgotten; /* in earlier ones */
+    bool overflowed;
+    guint newborn_end; /* one past the profile's row that has Ruby 1.8's latest object, or 0 */
+};
+
+static void reading_clear(struct reading *reading)
+{
+    g_clear_pointer(&reading->names, table_names_destroy);
+    process_profile_destroy(reading->profile);
+    native_copy_clear(&reading->native);
+}
+
+#define SCOPED_READING __attribute__((cleanup(reading_clear))) struct reading
+
+static struct error *read_header(const struct table_source *source, struct agent_shared *header)
+{
+    struct agent_geometry geometry = tables_geometry(source);
+    TRY(tables_read_header(source, header));
+    for (int id = 0; id < TABLE_COUNT; id++) {
+        if (header->used[id] >= geometry.tables[id].capacity)
+            return tables_damaged_error();
+    }
+    return NULL;
+}
+
+static uint64_t shared_bytes_used(const struct agent_shared *header)
+{
+    uint64_t bytes = 0;
+    for (int id = 0; id < TABLE_COUNT; id++)
+        bytes += (header->used[id] + 1ULL) * table_unit_size(id);
+    return bytes;
+}
+
+uint64_t tables_memory_to_read(const struct agent_shared *header)
+{
+    return shared_bytes_used(header) * 3 / 2 + TABLE_CACHE_SIZE + READER_BYTES;
+}
+
+uint64_t tables_file_size(const struct agent_shared *header)
+{
+    return shared_bytes_used(header);
+}
+
+static void describe_session(const struct agent_shared *header, struct process_profile *profile)
+{
+    const struct agent_session *session = &header->session;
+    profile->ruby_version = g_strndup(session->ruby_version, sizeof(session->ruby_version));
+    profile->started_at = header->window.started_at;
+    profile->duration = clock_since_boot() - header->window.started_since_boot;
+    profile->sample = session->sample;
+    profile->stacks = session->stacks;
+    profile->layout = header->layout_rejected ? LAYOUT_API : session->layout_source;
+    profile->pause = session->pause;
+    profile->unobserved = session->unobserved;
+    profile->dropped = header->totals.dropped - header->window.before.dropped;
+    profile->untracked = header->totals.untracked - header->window.before.untracked;
+    profile->agent_bytes = AREA_SIZE + shared_bytes_used(header) +
+                           header->chunks_used * sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]);
+}
+
+static struct error *reset_error(void)
+{
+    return error_of_kind(ERROR_AGAIN, "the recording was reset while it was being read");
+}
+
+static struct error *reading_begin(struct reading *reading)
+{
+    TRY(read_header(reading->source, &reading->header));
+    uint32_t epoch = reading->header.window.epoch;
+    reading->seen_first = tables_seen(&reading->header);
+    TRY(native_copy_tallies(reading->source, &reading->native));
+    TRY(read_header(reading->source, &reading->header));
+    if (reading->header.window.epoch != epoch)
+        return reset_error();
+    reading->profile = process_profile_create();
+    describe_session(&reading->header, reading->profile);
+    return NULL;
+}
+
+typedef void take_row_fn(struct reading *reading, uint32_t index, const struct agent_row *row);
+
+/* Gives each row from `first` up to `end` to `take`, and then prepares to name them. */
+static struct error *read_rows(struct reading *reading, uint32_t first, uint32_t end,
+                               take_row_fn *take)
+{
+    uint64_t records = tables_geometry(reading->source).tables[TABLE_ROWS].records;
+    g_autofree struct agent_row *rows = g_new(struct agent_row, ROWS_A_READ);
+    end = MIN(end, reading->header.used[TABLE_ROWS] + 1);
+    while (first < end) {
+        uint32_t count = MIN(end - first, ROWS_A_READ);
+        TRY(tables_read(reading->source, records + first * sizeof(*rows), rows,
+                        count * sizeof(*rows)));
+        for (uint32_t i = 0; i < count; i++)
+            take(reading, first + i, &rows[i]);
+        first += count;
+    }
+    TRY(read_header(reading->source, &reading->after));
+    TRY(native_copy_modules(reading->source, &reading->native));
+    native_convert_modules(&reading->native, &reading->header.window, reading->profile);
+    reading->names = table_names_create(reading->source, &reading->after, reading->profile);
+    return NULL;
+}
+
+static void name_rows(const struct reading *reading)
+{
+    GArray *rows = reading->profile->rows;
+    for (guint i = 0; i < rows->len && !reading->names->damaged; i++)
+        table_names_convert_row(reading->names, &g_array_index(rows, struct profile_row, i));
+}
+
+/* Tables that were reset or released meanwhile look damaged too, so those causes come first. */
+static struct error *reading_end(struct reading *reading, struct process_profile **result)
+{
+    struct agent_shared last;
+    TRY(tables_read_header(reading->source, &last));
+    if (last.window.epoch != reading->header.window.epoch)
+        return reset_error();
+    bool damaged = reading->names->damaged || reading->overflowed;
+    g_clear_pointer(&reading->names, table_names_destroy);
+    if (damaged || !succeeded(process_profile_check(reading->profile)))
+        return tables_damaged_error();
+    *result = g_steal_pointer(&reading->profile);
+    return NULL;
+}
+
+static struct profile_row unnamed_row(const struct agent_row *row)
+{
+    return (struct profile_row){
+        .file = row->site, .class_name = row->class_name, .stack = row->stack};
+}
+
+static uint64_t retained_in_row(const struct reading *reading, uint32_t index,
+                                const struct agent_row *row)
+{
+    const struct census *census = reading->census;
+    if (reading->header.counted_at_exit)
+        return row->retained_at_exit;
+    return census && index < census->row_capacity ? census->retained[index] : 0;
+}
+
+static uint64_t bytes_in_row(const struct census *census, uint32_t row)
+{
+    return census && census->bytes && row < census->row_capacity ? census->bytes[row] : 0;
+}
+
+static void take_counted_row(struct reading *reading, uint32_t index, const struct agent_row *row)
+{
+    const struct agent_shared *header = &reading->header;
+    struct process_profile *profile = reading->profile;
+    if (index == 0) {
+        profile->dropped_retained = MIN(retained_in_row(reading, 0, row), profile->dropped);
+        profile->dropped_retained_bytes = bytes_in_row(reading->census, 0);
+        return;
+    }
+    bool has_newborn = header->newborn.object && index == header->newborn.row;
+    uint64_t allocated = row->allocated + (index == header->lanes[0].uncounted_row) + has_newborn;
+    if (row->epoch != header->window.epoch) {
+        reading->forgotten += allocated;
+        return;
+    }
+    if (!allocated)
+        return;
+    struct profile_row taken = unnamed_row(row);
+    taken.allocated = allocated;
+    taken.retained = MIN(retained_in_row(reading, index, row), allocated);
+    taken.retained_bytes = bytes_in_row(reading->census, index);
+    if (has_newborn) {
+        taken.stack = header->newborn.stack;
+        reading->newborn_end = profile->rows->len + 1;
+    }
+    reading->overflowed |= __builtin_add_overflow(reading->recorded, allocated, &reading->recorded);
+    g_array_append_val(profile->rows, taken);
+}
+
+/* The agent has yet to see this object's class. A census has, if none was made since. */
+static void name_newborn(const struct reading *reading)
+{
+    const struct census *census = reading->census;
+    if (reading->newborn_end && census && census->newborn_class &&
+        census->newborn_number == reading->header.lanes[0].seen)
+        g_array_index(reading->profile->rows, struct profile_row, reading->newborn_end - 1)
+            .class_name = process_profile_intern(reading->profile, census->newborn_class);
+}
+
+/* How far the rows may be from the hooks' count although no object was lost or counted twice. */
+static uint64_t allocations_in_flight(const struct agent_shared *header)
+{
+    /* Each lane can be between counting an object as seen and counting it in its row. */
+    uint64_t lanes = CLAMP(header->lanes_used, 1, LANE_COUNT);
+    if (header->lanes[LANE_SHARED].seen)
+        lanes += LANE_COUNT;
+    /* It can have been so at the reset too. */
+    return header->window.seen_before ? 2 * lanes : lanes;
+}
+
+/* These are in `seen` for this window, and in rows of the one before. */
+static uint64_t allocated_during_reset(const struct reading *reading)
+{
+    const struct agent_window *window = &reading->header.window;
+    uint64_t forgotten = reading->forgotten + window->before.dropped;
+    if (!window->seen_before || forgotten < window->seen_before)
+        return 0;
+    return MIN(forgotten - window->seen_before, MAX_ALLOCATED_DURING_RESET);
+}
+
+/*
+ * The hooks' count at the time of the rows. It rose from `first` to `last` while they were read, so
+ * the rows' own sum stands for it only if it lies between the two.
+ */
+static uint64_t seen_with_rows(const struct reading *reading, uint64_t first, uint64_t last)
+{
+    uint64_t recorded = reading->recorded;
+    if (reading->profile->sample > 1) {
+        uint64_t estimate;
+        if (__builtin_mul_overflow(recorded, reading->profile->sample, &estimate))
+            return last;
+        return CLAMP(estimate, first, last);
+    }
+    uint64_t in_flight = allocations_in_flight(&reading->header);
+    first -= MIN(first, allocated_during_reset(reading));
+    if (recorded + in_flight < first)
+        return first;
+    return recorded > last + in_flight ? last : recorded;
+}
+
+static void compare_totals(struct reading *reading)
+{
+    const struct agent_shared *header = &reading->header;
+    struct process_profile *profile = reading->profile;
+    uint64_t first = reading->seen_first - header->window.seen_before;
+    uint64_t last = tables_seen(&reading->after) - header->window.seen_before;
+    reading->overflowed |=
+        last > LARGEST_COUNT || first > last || reading->recorded > last + LANE_COUNT;
+    profile->seen = seen_with_rows(reading, first, last);
+
+    uint64_t surplus =
+        (uint64_t)header->totals.vm_surplus - (uint64_t)header->window.before.vm_surplus;
+    if (reading->after.parallel) {
+        profile->unchecked_reason = UNCHECKED_RACTORS;
+    } else if (header->totals.vm_checks == header->window.before.vm_checks) {
+        profile->unchecked_reason = UNCHECKED_TOO_EARLY;
+    } else if (profile->seen + surplus > LARGEST_COUNT) {
+        profile->unchecked_reason = UNCHECKED_IMPLAUSIBLE;
+    } else {
+        profile->vm_checked = true;
+        profile->vm_allocated = profile->seen + surplus;
+    }
+}
+
+struct error *tables_to_profile(const struct table_source *source, const struct census *census,
+                                struct process_profile **result)
+{
+    SCOPED_READING reading = {.source = source};
+    TRY(reading_begin(&reading));
+    struct process_profile *profile = reading.profile;
+    const struct agent_window *window = &reading.header.window;
+    if (census &&
+        (census->epoch != window->epoch || census->taken_since_boot < window->started_since_boot))
+        census = NULL;
+    reading.census = census;
+    reading.recorded = profile->dropped;
+    TRY(read_rows(&reading, 0, UINT32_MAX, take_counted_row));
+    name_rows(&reading);
+    name_newborn(&reading);
+    native_convert_tallies(&reading.native, window, reading.names);
+    compare_totals(&reading);
+
+    bool counted_at_exit = reading.header.counted_at_exit;
+    profile->bytes_known = census && census->bytes && !counted_at_exit;
+    profile->retained_known = census || counted_at_exit || !reading.recorded;
+    profile->retained_at = census && !counted_at_exit
+                               ? census->taken_since_boot - window->started_since_boot
+                               : profile->duration;
+    return reading_end(&reading, result);
+}
+
+static void take_origin(struct reading *reading, G_GNUC_UNUSED uint32_t index,
+                        const struct agent_row *row)
+{
+    struct profile_row taken = unnamed_row(row);
+    g_array_append_val(reading->profile->rows, taken);
+}
+
+struct error *tables_to_origin(const struct table_source *source, uint32_t row, uint32_t tally,
+                               struct process_profile **result)
+{
+    SCOPED_READING reading = {.source = source};
+    TRY(reading_begin(&reading));
+    TRY(read_rows(&reading, row, row ? row + 1 : 0, take_origin));
+    name_rows(&reading);
+    reading.profile->native.interval = reading.native.header.interval;
+    if (tally && tally < reading.native.tallies->len) {
+        uint32_t stack = g_array_index(reading.native.tallies, struct native_tally, tally).stack;
+        struct native_row converted = {.stack = table_names_stack(reading.names, stack)};
+        g_array_append_val(reading.profile->native.rows, converted);
+    }
+    return reading_end(&reading, result);
+}
+
+static void take_site(struct reading *reading, uint32_t index, const struct agent_row *row)
+{
+    struct profile_row taken = {.file = index ? row->site : 0};
+    g_array_append_val(reading->profile->rows, taken);
+}
+
+struct error *tables_name_rows(const struct table_source *source, struct process_profile **result)
+{
+    SCOPED_READING reading = {.source = source};
+    TRY(reading_begin(&reading));
+    TRY(read_rows(&reading, 0, UINT32_MAX, take_site));
+    for (guint i = 0; i < reading.profile->rows->len; i++) {
+        struct profile_row *row = &g_array_index(reading.profile->rows, struct profile_row, i);
+        /* A row that the agent is still writing has no site yet. */
+        if (row->file)
+            table_names_convert_row(reading.names, row);
+    }
+    return reading_end(&reading, result);
+}

@@ -1,0 +1,85 @@
+/* A diff as YAML or JSON: a report's keys, holding changes, with both sides' figures beside them.
+ */
+#include "views/diff/changes.h"
+#include "views/report/formats/structured_parts.h"
+#include "views/report/traces_report.h"
+
+/* Which counts a row has, and under which keys. */
+struct measures {
+    const char *keys[SORT_COUNT]; /* NULL for one that is absent */
+    bool retained_known;
+};
+
+static void emit_counts(struct emitter *emitter, const char *key, const struct group *group,
+                        const struct measures *measures)
+{
+    emit_row_begin(emitter, key);
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+        if (measure == SORT_RETAINED && !measures->retained_known)
+            emit_null(emitter, measures->keys[measure]);
+        else if (measures->keys[measure])
+            emit_uint(emitter, measures->keys[measure], group_measure(group, measure));
+    }
+    emit_map_end(emitter);
+}
+
+static void emit_change(struct emitter *emitter, const struct change *change,
+                        const struct measures *measures)
+{
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+        if (measure == SORT_RETAINED && !measures->retained_known)
+            emit_null(emitter, measures->keys[measure]);
+        else if (measures->keys[measure])
+            emit_int(emitter, measures->keys[measure], change_in(change, measure));
+    }
+    emit_counts(emitter, "before", &change->before, measures);
+    emit_counts(emitter, "after", &change->after, measures);
+}
+
+static void emit_rows(struct emitter *emitter, const struct diff *diff, const char *key,
+                      const GArray *changes, const struct measures *measures)
+{
+    emit_list_begin(emitter, key);
+    for (guint i = 0; i < rows_to_show(&diff->options, changes->len); i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        const struct stack *stack = change->after.stack;
+        (stack ? emit_map_begin : emit_row_begin)(emitter, NULL);
+        emit_group_names(emitter, &change->after, diff->options.by);
+        emit_change(emitter, change, measures);
+        if (stack)
+            emit_frames(emitter, stack);
+        emit_map_end(emitter);
+    }
+    emit_list_end(emitter);
+}
+
+static void emit_side(struct emitter *emitter, const struct side *side)
+{
+    emit_map_begin(emitter, side->name);
+    emit_summary(emitter, side->profile);
+    emit_map_end(emitter);
+}
+
+struct error *diff_write_structured(const struct diff *diff, FILE *out)
+{
+    const struct measures native = {{"allocated_bytes", "retained_bytes"}, true};
+    const struct measures objects = {
+        {"allocated", "retained", diff->bytes_known ? "retained_bytes" : NULL},
+        diff->retained_known};
+    struct change totals = change_of_totals(diff);
+
+    struct emitter *emitter = emitter_create(diff->options.format, out);
+    emit_map_begin(emitter, NULL);
+    emit_preamble(emitter, diff->rows_estimated, diff->warnings);
+    emit_side(emitter, &diff->before);
+    emit_side(emitter, &diff->after);
+    emit_map_begin(emitter, "objects");
+    emit_change(emitter, &totals, &objects);
+    emit_map_end(emitter);
+    emit_rows(emitter, diff, grouping_list_key(diff->options.by), diff->changes, &objects);
+    if (diff->native_changes)
+        emit_rows(emitter, diff, "native", diff->native_changes, &native);
+    emit_traces(emitter, diff->traces, diff->options.top);
+    emit_map_end(emitter);
+    return emitter_finish(emitter);
+}

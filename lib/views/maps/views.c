@@ -1,0 +1,85 @@
+#include "views/maps/views.h"
+
+static int compare_resident(const void *left, const void *right)
+{
+    const struct protection_total *a = left, *b = right;
+    return (a->sizes.resident < b->sizes.resident) - (a->sizes.resident > b->sizes.resident);
+}
+
+GArray *totals_by_protection(const struct address_space *space)
+{
+    GArray *totals = g_array_new(FALSE, FALSE, sizeof(struct protection_total));
+    for (guint i = 0; i < space->regions->len; i++) {
+        const struct region *region = &g_array_index(space->regions, struct region, i);
+        guint at = 0;
+        while (at < totals->len &&
+               !g_str_equal(g_array_index(totals, struct protection_total, at).protection,
+                            region->protection))
+            at++;
+        if (at == totals->len)
+            g_array_append_vals(totals,
+                                &(struct protection_total){.protection = region->protection}, 1);
+        memory_sizes_add(&g_array_index(totals, struct protection_total, at).sizes, region->sizes);
+    }
+    g_array_sort(totals, compare_resident);
+    return totals;
+}
+
+static const char *malloc_advice(const struct address_space *space)
+{
+    if (!g_str_equal(space->malloc.allocator, "glibc"))
+        return "MALLOC_CONF=background_thread:true,dirty_decay_ms:1000 gives free pages back "
+               "sooner";
+    /* One of these is the blocks that have mappings of their own. */
+    return space->malloc.arenas->len > 3 ? "MALLOC_ARENA_MAX=2, or jemalloc, usually helps"
+                                         : "malloc_trim(), which Process.warmup calls from Ruby "
+                                           "3.3 on, gives free pages back";
+}
+
+GPtrArray *space_findings(const struct address_space *space)
+{
+    GPtrArray *findings = g_ptr_array_new_with_free_func(g_free);
+    uint64_t unused = malloc_fragmentation(space);
+    if (unused)
+        g_ptr_array_add(findings,
+                        g_strdup_printf("malloc fragmentation is the likely cause of %s of this "
+                                        "process's size: that much is resident, yet holds no block "
+                                        "that is in use. %s.",
+                                        figure_bytes(unused).text, malloc_advice(space)));
+    unused = ruby_heap_fragmentation(space);
+    const struct ruby_heap_usage *heap = &space->heap;
+    if (unused)
+        g_ptr_array_add(
+            findings,
+            g_strdup_printf(
+                "Ruby heap fragmentation is the likely cause of %s of this process's "
+                "size: %s of its slots are free, and a page is given back only when all "
+                "of it is. From Ruby 2.7 on, GC.compact helps.",
+                figure_bytes(unused).text,
+                figure_share(heap->free_slots, heap->free_slots + heap->live_slots).text));
+    return findings;
+}
+
+const char *kind_title(enum region_kind kind)
+{
+    static const char *const titles[REGION_KINDS] = {
+        [KIND_RUBY_HEAP] = "Ruby heap",      [KIND_MALLOC] = "malloc", [KIND_IMAGE] = "images",
+        [KIND_MAPPED_FILE] = "mapped files", [KIND_STACK] = "stacks",  [KIND_JIT] = "JIT code",
+        [KIND_MEMPROF] = "memprof",          [KIND_OTHER] = "other"};
+    return titles[kind];
+}
+
+const struct process_profile *origin_process(const struct address_facts *facts)
+{
+    return facts->origin ? facts->origin->processes->pdata[0] : NULL;
+}
+
+uint32_t origin_stack(const struct address_facts *facts)
+{
+    const struct process_profile *process = origin_process(facts);
+    if (process && process->rows->len)
+        return g_array_index(process->rows, struct profile_row, 0).stack;
+    return process && process->native.rows->len
+               ? g_array_index(process->native.rows, struct native_row, 0).stack
+               : 0;
+}

@@ -1,0 +1,37 @@
+/* What `memprof maps` prints, as text and as YAML or JSON. */
+#pragma once
+
+#include "maps/address.h"
+#include "render/emitter.h"
+#include "render/figures.h"
+
+struct space_view {
+    bool protections;
+    bool arenas;
+    bool regions;
+    bool modules;
+};
+
+void space_write_text(struct address_space *space, struct space_view view, FILE *out);
+void space_emit(struct address_space *space, struct space_view view, struct emitter *emitter);
+void address_write_text(const struct address_space *space, const struct address_facts *facts,
+                        FILE *out);
+void address_emit(const struct address_facts *facts, struct emitter *emitter);
+void region_emit(const struct region *region, const char *key, struct emitter *emitter);
+
+/* What the two forms share. */
+
+struct protection_total {
+    const char *protection;
+    struct memory_sizes sizes;
+};
+
+/* Gives struct protection_total, the most resident first. */
+GArray *totals_by_protection(const struct address_space *space);
+/* Sentences (char *) on fragmentation, if there is enough of it to matter. */
+GPtrArray *space_findings(const struct address_space *space);
+const char *kind_title(enum region_kind kind);
+/* The only process of the facts' `origin`, or NULL. */
+const struct process_profile *origin_process(const struct address_facts *facts);
+/* The stack of the object or the block, or 0. */
+uint32_t origin_stack(const struct address_facts *facts);

@@ -1,0 +1,35 @@
+/* What report.c works out once, and the function that writes it in each format. */
+#pragma once
+
+#include "analysis/merged_timeline.h"
+#include "analysis/ranking.h"
+#include "analysis/totals.h"
+
+struct report {
+    const struct profile *profile;
+    const struct process_profile *first;
+    struct catalog *catalog;
+    struct report_options options;
+    struct totals totals;
+    struct ranking *groups; /* NULL in a format that has its own way to group */
+    guint shown;            /* how many of them to write */
+    bool groups_estimated;  /* true whenever totals.sampled is */
+    GArray *timeline;       /* struct moment */
+};
+
+static inline void report_progress(const struct report *report, uint64_t done, uint64_t total)
+{
+    if (report->options.progress && done % 256 == 0)
+        report->options.progress(done, total);
+}
+
+guint rows_to_show(const struct report_options *options, guint available);
+
+void text_write(const struct report *report, FILE *out);
+void stats_write(const struct report *report, FILE *out);
+/* YAML or JSON. */
+MUST_CHECK struct error *structured_write(const struct report *report, FILE *out);
+void folded_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *speedscope_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *pprof_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *html_write(const struct report *report, FILE *out);

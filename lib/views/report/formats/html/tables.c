@@ -1,0 +1,116 @@
+/* The tables of a report's page: its groupings and its processes. */
+#include <inttypes.h>
+
+#include "views/report/formats/html/parts.h"
+#include "views/report/formats/text_parts.h"
+
+static const struct tab {
+    enum report_grouping by;
+    const char *title;
+    const char *headings[2];
+} tabs[] = {
+    {BY_SITE, "Sites", {"Class", "Site"}},
+    {BY_CLASS, "Classes", {"Class"}},
+    {BY_GEM, "Gems", {"Gem"}},
+    {BY_FILE, "Files", {"File"}},
+    {BY_APP, "Your lines", {"Class", "Innermost line outside gems"}},
+};
+
+static void emit_retained(struct page *page, const struct totals *totals, uint64_t count)
+{
+    if (totals->retained_known)
+        emit_uint(page->data, NULL, count);
+    else
+        emit_null(page->data, NULL);
+}
+
+static void emit_group(struct page *page, const struct totals *totals, const struct group *group)
+{
+    emit_list_begin(page->data, NULL);
+    emit_uint(page->data, NULL, group->allocated);
+    emit_retained(page, totals, group->retained);
+    if (totals->bytes_known)
+        emit_uint(page->data, NULL, group->retained_bytes);
+    if (group->class_name)
+        emit_string(page->data, NULL, group->class_name->shown);
+    if (group->place) {
+        g_autofree char *site = group->class_name ? text_of_place(group->place, group->line) : NULL;
+        emit_string(page->data, NULL, site ? site : group->place->shortened);
+    }
+    emit_list_end(page->data);
+}
+
+static void emit_grouping(const struct report *report, struct page *page, const struct tab *tab)
+{
+    const struct totals *totals = &report->totals;
+    bool estimated = totals->sampled || (grouping_needs_stacks(tab->by) && totals->stacks_sampled);
+    struct quantity columns[SORT_COUNT + 3] = {{"Allocated", UNIT_COUNT, estimated},
+                                               {"Retained", UNIT_COUNT, estimated},
+                                               {"Bytes", UNIT_BYTES, estimated}};
+    struct quantity *names = &columns[totals->bytes_known ? SORT_COUNT : SORT_BYTES];
+    for (size_t i = 0; i < G_N_ELEMENTS(tab->headings); i++)
+        names[i] = (struct quantity){.name = tab->headings[i]};
+
+    int sort = MIN((int)report->options.sort, (int)(names - columns) - 1);
+    SCOPED(ranking)
+    groups = ranking_create(report->profile, report->catalog, tab->by, (enum report_sort)sort);
+    const char *note = estimated ? "~ marks an estimate, scaled up from samples." : NULL;
+    page_table_begin(
+        page, &(struct page_table){tab->title, columns, sort, grouping_names[tab->by], note});
+    for (guint i = 0; i < ranking_size(groups); i++) {
+        struct group group = ranking_group(groups, i);
+        emit_group(page, totals, &group);
+    }
+    page_table_end(page);
+}
+
+static void emit_groupings(const struct report *report, struct page *page)
+{
+    int count = (int)G_N_ELEMENTS(tabs) - !report->totals.has_stacks;
+    int first = 0;
+    for (int i = 0; i < count; i++)
+        first = tabs[i].by == report->options.by ? i : first;
+    page_section_begin(page, "Objects", first);
+    for (int i = 0; i < count; i++)
+        emit_grouping(report, page, &tabs[i]);
+    page_section_end(page);
+}
+
+static void emit_processes(const struct report *report, struct page *page)
+{
+    const struct quantity columns[] = {{"Allocated", UNIT_COUNT, report->totals.sampled},
+                                       {"Retained", UNIT_COUNT, report->totals.sampled},
+                                       {"Recorded", UNIT_NANOSECONDS, false},
+                                       {.name = "Process"},
+                                       {.name = "State"},
+                                       {0}};
+    page_section_begin(page, "Processes", -1);
+    page_table_begin(page,
+                     &(struct page_table){.title = "Processes", .columns = columns, .sort = -1});
+    for (guint i = 0; i < report->profile->processes->len; i++) {
+        const struct process_profile *process = report->profile->processes->pdata[i];
+        struct totals totals = totals_of_process(process);
+        g_autofree char *name = g_strdup_printf("%" PRId32 " %s", process->pid,
+                                                process->command ? process->command : "");
+        emit_list_begin(page->data, NULL);
+        emit_uint(page->data, NULL, totals.allocated);
+        emit_retained(page, &totals, totals.retained);
+        emit_uint(page->data, NULL, process->duration);
+        page_name(page, NULL, name);
+        emit_string(page->data, NULL, recording_state_name(process->state));
+        emit_list_end(page->data);
+    }
+    page_table_end(page);
+    page_section_end(page);
+}
+
+void html_write_tables(const struct report *report, struct page *page)
+{
+    emit_list_begin(page->data, "sections");
+    if (report->totals.allocated > 0)
+        emit_groupings(report, page);
+    html_write_tracers(report->profile, page);
+    if (report->profile->processes->len > 1)
+        emit_processes(report, page);
+    emit_list_end(page->data);
+}

@@ -1,0 +1,16 @@
+/* The parts of the YAML and JSON report that other documents share with it. */
+#pragma once
+
+#include "render/emitter.h"
+#include "views/report/formats.h"
+
+/* The keys `memprof`, `estimated` and `warnings`, which are sentences (char *) or NULL. */
+void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *warnings);
+/* `process`, `recording`, `objects` and `processes`. */
+void emit_summary(struct emitter *emitter, const struct profile *profile);
+
+const char *grouping_list_key(enum report_grouping by);
+/* Whichever of `file`, `gem`, `line` and `class` it has. */
+void emit_group_names(struct emitter *emitter, const struct group *group, enum report_grouping by);
+/* `frames`. */
+void emit_frames(struct emitter *emitter, const struct stack *innermost);

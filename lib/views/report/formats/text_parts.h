@@ -1,0 +1,41 @@
+/* The parts of the text report, and what other text that lists groups shares with it. */
+#pragma once
+
+#include "render/figures.h"
+#include "render/grid.h"
+#include "views/report/formats.h"
+
+void text_write_header(const struct report *report, FILE *out);
+void text_write_timeline(const struct report *report, FILE *out);
+
+/* Parts of sentences, safe to show. The caller frees all but the last. */
+char *sentence_of_process(const struct profile *profile);
+char *sentence_of_recording(const struct profile *profile);
+char *sentence_of_allocated(const struct totals *totals);
+char *sentence_of_retained(const struct totals *totals);
+const char *report_why_empty(const struct report *report);
+
+/* As in "rack-3.1.8/lib/rack.rb:12". A stand-in such as "(unattributed)" gets no line. */
+char *text_of_place(const struct name *place, int32_t line);
+/* As in "String at cache.rb:12". */
+char *text_of_site(const struct group *site);
+
+/* Makes a grid of these headings, which end with NULL, and then those of a group's names. */
+struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by);
+/* Ends a row of such a grid. */
+void grid_add_group(struct grid *grid, const struct group *group);
+/* Writes it, with the stack of each group, if it has one, under its row. */
+void grid_write_groups(const struct grid *grid, const struct group *const *groups, FILE *out);
+/* The same for the rows that a report shows, which can take long enough to need its progress. */
+void grid_write_groups_of(const struct report *report, const struct grid *grid,
+                          const struct group *const *groups, FILE *out);
+/* Indented, innermost first. */
+void text_write_frames(const struct stack *innermost, FILE *out);
+/* The same for no more than `most`. Returns how many it left out. */
+guint text_write_some_frames(const struct stack *innermost, guint most, FILE *out);
+
+static inline struct figure figure_retained(const struct totals *totals, uint64_t count,
+                                            bool estimated)
+{
+    return totals->retained_known ? figure_estimate(count, estimated) : figure_unknown();
+}

@@ -1,0 +1,167 @@
+/* The tracers' tables in the text report. */
+#include <string.h>
+
+#include "analysis/gem.h"
+#include "base/clock.h"
+#include "base/escape.h"
+#include "profile/trace_remarks.h"
+#include "render/figures.h"
+#include "render/grid.h"
+#include "views/report/traces_report.h"
+
+#define USUAL_ROWS 10
+#define TOTALS_A_LINE 5
+
+static char *heading_of(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    g_autofree char *words = g_strdelimit(g_strdup(dot ? dot + 1 : name), "_", ' ');
+    if (g_str_has_suffix(words, " bytes"))
+        *strrchr(words, ' ') = '\0';
+    return g_ascii_strup(words, -1);
+}
+
+/* Calls take microseconds, which figure_duration() does not show. */
+static struct figure figure_time(uint64_t nanoseconds)
+{
+    struct figure figure = figure_duration(nanoseconds);
+    if (nanoseconds < SECONDS(1))
+        g_snprintf(figure.text, sizeof(figure.text), "%.*f ms",
+                   nanoseconds && nanoseconds < MILLISECONDS(1) ? 3 : 1, (double)nanoseconds / 1e6);
+    return figure;
+}
+
+static const struct trace_column *column_at(const struct trace_table *table, int index)
+{
+    return &g_array_index(table->columns, struct trace_column, index);
+}
+
+static void add_figure(struct grid *grid, enum trace_unit unit, int64_t value, bool with_sign)
+{
+    uint64_t size = (uint64_t)ABS(value);
+    struct figure figure = unit == TRACE_NANOSECONDS ? figure_time(size)
+                           : unit == TRACE_BYTES     ? figure_bytes(size)
+                                                     : figure_count(size);
+    grid_add(grid, with_sign || value < 0 ? figure_signed(value, figure, false).text : figure.text);
+}
+
+static void add_heading(struct grid *grid, const char *name)
+{
+    g_autofree char *heading = heading_of(name);
+    grid_add_name(grid, STYLE_HEADING, heading);
+}
+
+static void write_totals(const struct trace_table *table, const struct trace_row *row,
+                         bool with_signs, FILE *out)
+{
+    for (int first = 0; first < (int)table->columns->len; first += TOTALS_A_LINE) {
+        int end = MIN(first + TOTALS_A_LINE, (int)table->columns->len);
+        SCOPED(grid) grid = grid_create((size_t)(end - first));
+        for (int i = first; i < end; i++)
+            add_heading(grid, column_at(table, i)->name);
+        grid_add(grid, "");
+        for (int i = first; i < end; i++)
+            add_figure(grid, column_at(table, i)->unit, trace_row_get(row, i), with_signs);
+        grid_add(grid, "");
+        grid_write(grid, out);
+    }
+}
+
+GArray *trace_table_columns_in_use(const struct trace_table *table)
+{
+    GArray *columns = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int i = 0; i < (int)table->columns->len; i++) {
+        bool used = !strchr(column_at(table, i)->name, '.');
+        for (guint r = 0; !used && r < table->rows->len; r++)
+            used = trace_row_get(table->rows->pdata[r], i) != 0;
+        if (used)
+            g_array_append_val(columns, i);
+    }
+    return columns;
+}
+
+const char *trace_table_label_heading(const struct trace_table *table)
+{
+    if (g_str_equal(table->name, "types"))
+        return "type";
+    if (g_str_equal(table->name, "sites"))
+        return "site";
+    if (g_str_equal(table->name, "files"))
+        return "file or peer";
+    if (trace_table_subject(table))
+        return trace_table_subject(table);
+    return trace_table_find_column(table, "requested") >= 0 ? "function" : "command";
+}
+
+static void write_rows(const struct trace_table *table, size_t top, bool with_signs,
+                       const struct terminal *terminal)
+{
+    g_autoptr(GArray) columns = trace_table_columns_in_use(table);
+    SCOPED(grid) grid = grid_create(columns->len);
+    for (guint c = 0; c < columns->len; c++)
+        add_heading(grid, column_at(table, g_array_index(columns, int, c))->name);
+    add_heading(grid, trace_table_label_heading(table));
+
+    g_autoptr(GPtrArray) rows = trace_table_sorted(table, trace_table_main_column(table));
+    size_t shown = MIN(rows->len, trace_table_subject(table) && top ? top : MAX(top, USUAL_ROWS));
+    for (size_t r = 0; r < shown; r++) {
+        const struct trace_row *row = rows->pdata[r];
+        for (guint c = 0; c < columns->len; c++) {
+            int column = g_array_index(columns, int, c);
+            if (trace_column_applies(table, row, column_at(table, column)->name))
+                add_figure(grid, column_at(table, column)->unit, trace_row_get(row, column),
+                           with_signs);
+            else
+                grid_add(grid, figure_unknown().text);
+        }
+        bool is_site = g_str_equal(table->name, "sites");
+        grid_add_name(grid, STYLE_PLAIN, is_site ? path_shortened(row->label) : row->label);
+    }
+    grid_write(grid, terminal->out);
+    if (shown < rows->len)
+        terminal_line(terminal, NULL, STYLE_DIM, "%s more left out; --top %u shows all.",
+                      figure_count(rows->len - shown).text, rows->len);
+}
+
+static void write_notes(const struct trace_table *notes, const struct terminal *terminal)
+{
+    for (guint i = 0; notes && i < notes->rows->len; i++) {
+        g_autofree char *note =
+            text_for_terminal(((struct trace_row *)notes->rows->pdata[i])->label);
+        terminal_line(terminal, NULL, STYLE_DIM, "Note: %s.", note);
+    }
+}
+
+static void write_tracer(const struct traces *traces, const struct trace_table *main, size_t top,
+                         bool with_signs, const struct terminal *terminal)
+{
+    const struct trace_table *statements = traces_find(traces, main->tracer, "statements");
+    bool is_idle = (statements ? statements : main)->rows->len == 0;
+    g_autofree char *name = text_for_terminal(main->tracer);
+    fputc('\n', terminal->out);
+    terminal_line(terminal, NULL, STYLE_HEADING, "Tracer %s%s", name,
+                  is_idle ? ": nothing was counted" : "");
+    for (guint i = 0; !is_idle && i < traces->tables->len; i++) {
+        const struct trace_table *table = traces->tables->pdata[i];
+        if (!g_str_equal(table->tracer, main->tracer) || trace_table_is_remarks(table) ||
+            !table->rows->len)
+            continue;
+        if (table != main)
+            fputc('\n', terminal->out);
+        if (trace_table_totals(table))
+            write_totals(table, trace_table_totals(table), with_signs, terminal->out);
+        else
+            write_rows(table, top, with_signs, terminal);
+    }
+    write_notes(traces_find(traces, main->tracer, TRACE_NOTES), terminal);
+}
+
+void text_write_traces(const struct traces *traces, size_t top, bool with_signs, FILE *out)
+{
+    struct terminal terminal = terminal_of(out);
+    for (guint i = 0; i < traces->tables->len; i++) {
+        const struct trace_table *table = traces->tables->pdata[i];
+        if (!*table->name)
+            write_tracer(traces, table, top, with_signs, &terminal);
+    }
+}

@@ -1,0 +1,152 @@
+#include <string.h>
+
+#include "views/top/draw.h"
+#include "views/top/screen.h"
+
+#define GAP 2
+#define LEAST_NAMES_WIDTH 30
+
+static const char *const headings[] = {[MEASURE_RATE] = "ALLOC/S",
+                                       [MEASURE_ALLOCATED] = "ALLOCATED",
+                                       [MEASURE_GROWTH] = "GROWTH/S",
+                                       [MEASURE_RETAINED] = "RETAINED"};
+
+struct layout {
+    int widths[MEASURE_COUNT]; /* 0 for a column that has no room */
+    int class_width;           /* 0 unless the class has a column beside the place */
+};
+
+static const struct trend *trend_at(const struct view *view, int index)
+{
+    return &g_array_index(view->trends, struct trend, index);
+}
+
+static struct figure figure_of(const struct view *view, const struct trend *trend,
+                               enum measure measure)
+{
+    const struct history *history = view->feed->history;
+    bool estimated = history_is_estimated(history, view->by);
+    if (measure == MEASURE_RATE)
+        return figure_rate(trend->rate, estimated);
+    if (measure == MEASURE_ALLOCATED)
+        return figure_estimate(trend->group.allocated, estimated);
+    if (measure == MEASURE_GROWTH)
+        return figure_change(trend->growth, estimated);
+    return history->totals.retained_known ? figure_estimate(trend->group.retained, estimated)
+                                          : figure_unknown();
+}
+
+static struct layout lay_out(const struct view *view, int count)
+{
+    static const enum measure least_needed_first[] = {MEASURE_ALLOCATED, MEASURE_RETAINED,
+                                                      MEASURE_GROWTH, MEASURE_RATE};
+    struct layout layout = {0};
+    int room = screen_width();
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        int width = (int)strlen(headings[measure]);
+        for (int i = view->first_trend; i < view->first_trend + count; i++)
+            width = MAX(width, (int)strlen(figure_of(view, trend_at(view, i), measure).text));
+        layout.widths[measure] = width;
+        room -= width + GAP;
+    }
+    for (size_t i = 0; i < MEASURE_COUNT && room < LEAST_NAMES_WIDTH; i++) {
+        if (least_needed_first[i] != view->order) {
+            room += layout.widths[least_needed_first[i]] + GAP;
+            layout.widths[least_needed_first[i]] = 0;
+        }
+    }
+    if (view->by != BY_SITE && view->by != BY_APP)
+        return layout;
+    for (int i = view->first_trend; i < view->first_trend + count; i++)
+        layout.class_width =
+            MAX(layout.class_width, text_width(trend_at(view, i)->group.class_name->shown));
+    layout.class_width = MAX(MIN(layout.class_width, room / 3), (int)strlen("CLASS"));
+    return layout;
+}
+
+static void draw_headings(const struct view *view, const struct layout *layout, int row)
+{
+    static const char *const labels[] = {[BY_SITE] = "SITE",
+                                         [BY_CLASS] = "CLASS",
+                                         [BY_FILE] = "FILE",
+                                         [BY_GEM] = "GEM",
+                                         [BY_APP] = "APP SITE"};
+    screen_move(row, 0);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        int column = screen_column(), width = layout->widths[measure];
+        if (width)
+            screen_print(STYLE_HEADING, "%*s%-*s", width, headings[measure], GAP,
+                         measure == view->order ? "*" : "");
+        if (measure == view->order)
+            screen_highlight(row, column, width + 1);
+    }
+    if (layout->class_width)
+        screen_put_fitted(STYLE_HEADING, "CLASS", layout->class_width + GAP);
+    screen_put(STYLE_HEADING, labels[view->by]);
+}
+
+static void draw_trend(const struct view *view, const struct layout *layout,
+                       const struct trend *trend)
+{
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        bool grows = measure == MEASURE_GROWTH && trend->growth >= 0.05;
+        if (layout->widths[measure])
+            screen_print(grows ? STYLE_BAD : STYLE_PLAIN, "%*s%*s", layout->widths[measure],
+                         figure_of(view, trend, measure).text, GAP, "");
+    }
+    if (!layout->class_width) {
+        draw_group_names(&trend->group);
+        return;
+    }
+    g_autofree char *place = place_of_group(&trend->group);
+    screen_put_fitted(STYLE_NAME, trend->group.class_name->shown, layout->class_width);
+    screen_print(STYLE_PLAIN, "%*s", GAP, "");
+    screen_put_fitted(STYLE_PLAIN, place, screen_width() - screen_column());
+}
+
+static const char *why_empty(const struct view *view)
+{
+    const struct totals *totals = &view->feed->history->totals;
+    if (totals->allocated > 0 && !totals->has_stacks)
+        return "This recording has no stacks, which this grouping needs. Press g for another.";
+    if (totals->allocated > 0)
+        return "No allocation has had its stack taken yet. Press g for another grouping.";
+    if (totals->seen > 0)
+        return "No allocation has been sampled yet.";
+    return view->feed->state == FEED_LIVE
+               ? "The process has allocated no objects since recording began. Give it some work."
+               : "The process allocated no objects while it was recorded.";
+}
+
+/* The table may have had to shorten the names, so the last row has those of the selected one. */
+static void draw_selection(const struct view *view, int row)
+{
+    screen_move(row, 0);
+    screen_print(STYLE_DIM, "%s of %s: ", figure_count((uint64_t)view->selected + 1).text,
+                 figure_count(view->trends->len).text);
+    draw_group_names(&trend_at(view, view->selected)->group);
+}
+
+void draw_table(struct view *view, int row, int end)
+{
+    int total = (int)view->trends->len;
+    if (total == 0) {
+        draw_paragraph(row, end, STYLE_PLAIN, why_empty(view));
+        return;
+    }
+    view->rows_in_sight = MAX(end - row - 2, 1);
+    int count = MIN(view->rows_in_sight, total);
+    view->first_trend = CLAMP(view->first_trend, view->selected - count + 1, view->selected);
+    view->first_trend = CLAMP(view->first_trend, 0, total - count);
+
+    struct layout layout = lay_out(view, count);
+    draw_headings(view, &layout, row++);
+    for (int i = view->first_trend; i < view->first_trend + count && row < end; i++, row++) {
+        screen_move(row, 0);
+        draw_trend(view, &layout, trend_at(view, i));
+        if (i == view->selected)
+            screen_highlight(row, 0, screen_width());
+    }
+    if (row < end)
+        draw_selection(view, end - 1);
+}

@@ -1,0 +1,1 @@
+memprof_blob(walker PARTS WALKER_BLOB=.text)

@@ -1,0 +1,143 @@
+/* Names the variables that closures have captured, and the locals of threads and fibers. */
+#include "agent_arch.h"
+#include "walker/walker.h"
+
+#define ISEQ_BODY_WORDS 40
+#define FIBER_WORDS 128
+#define THREAD_WORDS 8
+#define CONTEXT_WORDS 12
+#define STORAGE_AFTER_LOCALS 3
+#define ID_SCOPE_BITS 4
+
+static VALUE body_of(const struct walker *walker, VALUE iseq)
+{
+    return word_of(iseq + walker->setup.traits.iseq_body, 0);
+}
+
+/* The table is the member that points to the ID of the first variable. */
+static void find_local_table(struct walker *walker, VALUE iseq)
+{
+    VALUE names = RUBY(walker, iseq_local_variables, iseq);
+    if (!length_of(walker, names))
+        return;
+    VALUE first = RUBY(walker, sym2id, RUBY(walker, ary_entry, names, 0L));
+    for (uint32_t i = ISEQ_BODY_WORDS; i-- > 2 && !walker->local_table_offset;) {
+        VALUE member = word_of(body_of(walker, iseq), i);
+        /* Keyword parameters have a table too, but not in the body itself. */
+        if (is_on_heap(member) && arch_can_read(member) && word_of(member, 0) == first)
+            walker->local_table_offset = i;
+    }
+}
+
+static void send_captured(struct walker *walker, VALUE iseq, const VALUE *values, int64_t count)
+{
+    if (count <= 0 || kind_of(walker, iseq) != KIND_ISEQ)
+        return;
+    if (!walker->local_table_offset)
+        find_local_table(walker, iseq);
+    VALUE table =
+        walker->local_table_offset ? word_of(body_of(walker, iseq), walker->local_table_offset) : 0;
+    for (int64_t i = 0; table && i < count; i++)
+        send_named_by_id(walker, TEXT_PLAIN, word_of(table, (size_t)i), values[i]);
+}
+
+static int found_local(VALUE id, VALUE value, struct walker *walker)
+{
+    send_named_by_id(walker, TEXT_FIBER_LOCAL, id, value);
+    return KEEP_ITERATING;
+}
+
+/* Ruby exports no function that goes over this kind of table. */
+static void send_id_table(struct walker *walker, VALUE address)
+{
+    const struct {
+        int32_t capacity;
+        int32_t count;
+        int32_t used;
+        const struct {
+            uint32_t serial;
+            int32_t collision;
+            VALUE value;
+        } * items;
+    } *table = (const void *)address;
+    for (int32_t i = 0; i < table->capacity; i++) {
+        if (table->items[i].serial)
+            found_local((VALUE)table->items[i].serial << ID_SCOPE_BITS, table->items[i].value,
+                        walker);
+    }
+}
+
+/* `fiber` is the address of the member of a context that points to its fiber. */
+static void send_context(struct walker *walker, VALUE fiber)
+{
+    const struct object_traits *traits = &walker->setup.traits;
+    VALUE table = word_of(fiber, traits->locals_after_fiber);
+    if (table && traits->locals_in_id_table)
+        send_id_table(walker, table);
+    else if (table)
+        RUBY(walker, st_foreach, table, found_local, walker);
+    if (traits->has_fiber_storage)
+        send_name(walker, text_of_c_string(walker, "Fiber.current.storage"),
+                  word_of(fiber, traits->locals_after_fiber + STORAGE_AFTER_LOCALS));
+}
+
+/* A fiber holds its context, which points back at it. */
+static void send_fiber(struct walker *walker, VALUE fiber)
+{
+    for (size_t i = 0; fiber && i < FIBER_WORDS; i++) {
+        if (word_of(fiber, i) == fiber && arch_can_read(word_of(fiber, i + 1))) {
+            send_context(walker, fiber + i * sizeof(VALUE));
+            return;
+        }
+    }
+}
+
+/* A thread points to its context, which points back at it just after its fiber. */
+static void send_thread(struct walker *walker, VALUE thread)
+{
+    for (size_t i = THREAD_WORDS; i-- > 3;) {
+        VALUE context = word_of(thread, i);
+        if (!is_on_heap(context) || !arch_can_read(context) ||
+            !arch_can_read(context + CONTEXT_WORDS * sizeof(VALUE)))
+            continue;
+        for (size_t k = 5; k < CONTEXT_WORDS; k++) {
+            VALUE fiber = word_of(context, k - 1);
+            if (word_of(context, k) == thread && context - fiber < FIBER_WORDS * sizeof(VALUE)) {
+                send_context(walker, context + (k - 1) * sizeof(VALUE));
+                return;
+            }
+        }
+    }
+}
+
+static void send_thread_by_calls(struct walker *walker, VALUE thread)
+{
+    VALUE keys = RUBY(walker, funcallv, thread, RUBY(walker, intern, (VALUE) "keys"), 0, NULL);
+    for (uint64_t i = 0; i < length_of(walker, keys); i++) {
+        VALUE id = RUBY(walker, sym2id, RUBY(walker, ary_entry, keys, i));
+        found_local(id, RUBY(walker, thread_local_aref, thread, id), walker);
+    }
+}
+
+void send_locals(struct walker *walker, VALUE object)
+{
+    const struct object_traits *traits = &walker->setup.traits;
+    if (kind_of(walker, object) == KIND_ENV && !traits->env_is_data) {
+        /* Its code, the end of its words and their start. The last three words are the VM's. */
+        const VALUE *values = (const VALUE *)word_of(object, 3);
+        send_captured(walker, word_of(object, 1), values,
+                      (const VALUE *)word_of(object, 2) - values - 2);
+    } else if (type_of(object) != T_DATA) {
+        return;
+    } else if (traits->env_is_data && data_is(walker, object, "VM/env")) {
+        const VALUE *env = (const VALUE *)data_of(object);
+        send_captured(walker, env[3], &env[5], (const VALUE *)env[2] - &env[5] - 1);
+    } else if (data_is(walker, object, "VM/thread") || data_is(walker, object, "thread")) {
+        if (traits->locals_after_fiber)
+            send_thread(walker, data_of(object));
+        else
+            send_thread_by_calls(walker, object);
+    } else if (traits->locals_after_fiber && data_is(walker, object, "fiber")) {
+        send_fiber(walker, data_of(object));
+    }
+}

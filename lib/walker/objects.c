@@ -1,0 +1,59 @@
+/* Reads the few fields of objects that Ruby's API gives only through macros. */
+#include "walker/walker.h"
+
+enum {
+    STRING_LENGTH_SHIFT = 14,
+    STRING_LENGTH_MASK = 31,
+    ARRAY_LENGTH_SHIFT = 15,
+    THREAD_CONTEXT_WORD = 4,
+};
+
+uint64_t length_of(const struct walker *walker, VALUE object)
+{
+    const struct object_traits *traits = &walker->setup.traits;
+    VALUE flags = word_of(object, 0);
+    switch (flags & T_MASK) {
+    case T_STRING:
+        return traits->string_length_in_flags && !(flags & FLAG_EMBEDDING)
+                   ? flags >> STRING_LENGTH_SHIFT & STRING_LENGTH_MASK
+                   : word_of(object, 2);
+    case T_ARRAY:
+        return flags & FLAG_EMBEDDING ? flags >> ARRAY_LENGTH_SHIFT & traits->array_length_mask
+                                      : word_of(object, 2);
+    case T_HASH:
+        return RUBY(walker, hash_size, object) >> 1;
+    default:
+        return 0;
+    }
+}
+
+const char *bytes_of(const struct walker *walker, VALUE string)
+{
+    return (const char *)RUBY(walker, string_value_ptr, (VALUE)&string);
+}
+
+bool data_is(const struct walker *walker, VALUE object, const char *struct_name)
+{
+    const char *name =
+        type_of(object) == T_DATA ? (const char *)RUBY(walker, objspace_data_type_name, object) : 0;
+    for (size_t i = 0; name && name[i] == struct_name[i]; i++) {
+        if (!name[i])
+            return true;
+    }
+    return false;
+}
+
+uint64_t gc_stat(const struct walker *walker, const char *key)
+{
+    return RUBY(walker, gc_stat, RUBY(walker, id2sym, RUBY(walker, intern, (VALUE)key)));
+}
+
+/* Before 3.0 the running thread is a global, which still names whichever thread ran last. */
+void become_main_thread(const struct walker *walker)
+{
+    if (!walker->setup.context_variable)
+        return;
+    VALUE thread = data_of(RUBY_0(walker, thread_main));
+    *(VALUE *)walker->setup.context_variable =
+        walker->setup.traits.locals_after_fiber ? word_of(thread, THREAD_CONTEXT_WORD) : thread;
+}

@@ -1,0 +1,106 @@
+/* Follows references from the roots, breadth first, as Ruby's own marking functions give them. */
+#include "abi/agent.h"
+#include "walker/walker.h"
+
+#define LOOK_AHEAD 8
+
+static uint32_t recorded_row(const struct walker_setup *setup, VALUE object)
+{
+    const uint64_t *directory = (const uint64_t *)setup->shadow_directory;
+    const uint32_t *chunks = (const uint32_t *)setup->shadow_chunks;
+    uint64_t granule = object >> SHADOW_GRANULE_BITS;
+    for (uint32_t attempt = 0; directory && attempt < SHADOW_PROBES; attempt++) {
+        uint64_t entry = directory[shadow_probe(granule, attempt, setup->shadow_mask)];
+        uint64_t chunk = shadow_chunk_of(entry);
+        if (!entry)
+            break;
+        if (entry >> SHADOW_CHUNK_BITS != granule)
+            continue;
+        uint32_t row = chunks[chunk * SHADOW_CHUNK_ENTRIES + shadow_index_in_chunk(object)];
+        return shadow_entry_is_stale(row, setup->epoch) ? 0 : row;
+    }
+    return 0;
+}
+
+static void found_root(const char *kind, VALUE object, struct walker *walker)
+{
+    uint32_t index = index_visit(walker, object);
+    if (index)
+        send_pair(walker, RECORD_ROOT, text_of_c_string(walker, kind), index);
+}
+
+static int found_finalizers(VALUE object, VALUE finalizers, struct walker *walker)
+{
+    (void)object;
+    found_root("finalizers", finalizers, walker);
+    return KEEP_ITERATING;
+}
+
+static void send_roots(struct walker *walker)
+{
+    const struct walker_setup *setup = &walker->setup;
+    if (setup->on_main_thread)
+        become_main_thread(walker);
+    if (setup->context_variable)
+        walker->walking_context = word_of(setup->context_variable, 0);
+    RUBY(walker, objspace_reachable_objects_from_root, (VALUE)found_root, walker);
+    if (setup->finalizer_table)
+        RUBY(walker, st_foreach, setup->finalizer_table, found_finalizers, walker);
+}
+
+static void found_reference(VALUE object, struct walker *walker)
+{
+    uint32_t index = object == walker->current_class ? 0 : index_visit(walker, object);
+    if (index)
+        send_reference(walker, index);
+}
+
+static void send_object(struct walker *walker, VALUE object)
+{
+    uint32_t inner = 0;
+    if (type_of(object) == T_DATA)
+        inner =
+            text_of_c_string(walker, (const char *)RUBY(walker, objspace_data_type_name, object));
+    struct record_object *record = send_record(walker, RECORD_OBJECT, sizeof(*record));
+    walker->status.done++;
+    record->flags = (uint32_t)word_of(object, 0);
+    record->address = object;
+    record->row = recorded_row(&walker->setup, object);
+    record->class_object = index_visit(walker, class_of(object));
+    uint64_t length = inner ? inner : length_of(walker, object);
+    record->length = length < UINT32_MAX ? (uint32_t)length : UINT32_MAX;
+    record->bytes = RUBY(walker, obj_memsize_of, object);
+}
+
+static void send_references(struct walker *walker, VALUE object, uint32_t index)
+{
+    /* Its record could not be made, but the numbering must hold. */
+    if (walker->status.done < index) {
+        struct record_object *record = send_record(walker, RECORD_OBJECT, sizeof(*record));
+        walker->status.done++;
+        record->address = object;
+        record->flags = T_DATA;
+    }
+    walker->current_class = class_of(object);
+    RUBY(walker, objspace_reachable_objects_from, object, found_reference, walker);
+}
+
+void walker_walk(struct walker *walker)
+{
+    if (!walker->walk_step) {
+        walker->walk_step = 2;
+        send_roots(walker);
+    }
+    /* Two steps an object. Each is counted before it is taken, so that a crash skips it. */
+    while (walker->walk_step / 2 <= walker->status.found) {
+        uint64_t step = walker->walk_step++;
+        const VALUE *object = &walker->setup.objects[step / 2];
+        if (step % 2) {
+            send_references(walker, *object, (uint32_t)(step / 2));
+            continue;
+        }
+        if (step / 2 + LOOK_AHEAD <= walker->status.found)
+            __builtin_prefetch((const void *)object[LOOK_AHEAD]);
+        send_object(walker, *object);
+    }
+}

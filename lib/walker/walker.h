@@ -1,0 +1,91 @@
+/* What the walker's parts share. */
+#pragma once
+
+#include <stddef.h>
+
+#include "abi/walker.h"
+
+/* Ruby's functions take and return words. */
+#define RUBY(walker, name, ...) ((VALUE(*)(VALUE, ...))(walker)->setup.api.name)(__VA_ARGS__)
+#define RUBY_0(walker, name) ((VALUE(*)(void))(walker)->setup.api.name)()
+
+enum {
+    T_OBJECT = 0x01,
+    T_STRING = 0x05,
+    T_ARRAY = 0x07,
+    T_HASH = 0x08,
+    T_STRUCT = 0x09,
+    T_FILE = 0x0b,
+    T_SYMBOL = 0x14,
+    T_NODE = 0x1b,
+    KEEP_ITERATING = 0,
+};
+
+static inline bool is_on_heap(VALUE value)
+{
+    /* Before 3.2, nil is 8. */
+    return value % 8 == 0 && value > 8;
+}
+
+static inline VALUE word_of(VALUE address, size_t index)
+{
+    return ((const VALUE *)address)[index];
+}
+
+static inline uint32_t type_of(VALUE value)
+{
+    return is_on_heap(value) ? word_of(value, 0) & T_MASK : T_NONE;
+}
+
+static inline uint32_t kind_of(const struct walker *walker, VALUE value)
+{
+    uint32_t type = type_of(value);
+    return type == T_IMEMO ? word_of(value, 0) & walker->setup.traits.kind_mask : type;
+}
+
+static inline VALUE class_of(VALUE object)
+{
+    return type_of(object) == T_IMEMO || type_of(object) == T_NODE ? 0 : word_of(object, 1);
+}
+
+static inline VALUE data_of(VALUE object)
+{
+    return word_of(object, 4);
+}
+
+/* objects.c */
+uint64_t length_of(const struct walker *walker, VALUE object);
+const char *bytes_of(const struct walker *walker, VALUE string);
+bool data_is(const struct walker *walker, VALUE object, const char *struct_name);
+/* Only the first call allocates. */
+uint64_t gc_stat(const struct walker *walker, const char *key);
+void become_main_thread(const struct walker *walker);
+
+/* name.c */
+void stop_gc(const struct walker *walker);
+
+/* indexes.c: both give 0 for what is not an object of the snapshot. */
+uint32_t index_visit(struct walker *walker, VALUE object);
+uint32_t index_of(const struct walker *walker, VALUE object);
+
+/* stream.c */
+/* Zeroed but for its tag, and valid until the next thing is sent. */
+void *send_record(struct walker *walker, enum record_tag tag, size_t size);
+void send_pair(struct walker *walker, enum record_tag tag, uint32_t first, uint32_t second);
+void send_reference(struct walker *walker, uint32_t target);
+/* Each gives the text's number, or 0. */
+uint32_t text_of_c_string(struct walker *walker, const char *text);
+uint32_t text_of_string(struct walker *walker, enum text_kind kind, VALUE string);
+uint32_t text_of_id(struct walker *walker, enum text_kind kind, VALUE id);
+/* Of `walker->owner`. */
+void send_name(struct walker *walker, uint32_t text, VALUE target);
+void send_named_by_id(struct walker *walker, enum text_kind kind, VALUE id, VALUE target);
+
+/* Each sends what it knows of `walker->owner`, which is `object`. */
+void send_details(struct walker *walker, VALUE object);
+void send_members(struct walker *walker, VALUE object);
+void send_locals(struct walker *walker, VALUE object);
+
+void walker_walk(struct walker *walker);
+void walker_name(struct walker *walker);
+void walker_check(struct walker *walker);

@@ -1,0 +1,146 @@
+#include "profile_fixtures.h"
+
+#define RACK "/var/lib/gems/3.4.0/gems/rack-3.1.8/lib/rack/utils.rb"
+#define SET "/usr/lib/ruby/3.4.0/set.rb"
+
+struct process_profile *add_process(struct profile *profile, int32_t pid, const char *command)
+{
+    struct process_profile *process = process_profile_create();
+    process->pid = pid;
+    process->command = g_strdup(command);
+    process->ruby_version = g_strdup("3.4.8");
+    process->started_at = FIXTURE_START;
+    process->duration = process->retained_at = SECONDS(60);
+    process->stacks = 1;
+    process->vm_checked = process->retained_known = true;
+    g_ptr_array_add(profile->processes, process);
+    return process;
+}
+
+uint32_t add_call(struct process_profile *process, uint32_t caller, const char *method,
+                  const char *file, int32_t line)
+{
+    struct profile_frame frame = {.method = process_profile_intern(process, method), .line = line};
+    frame.file = process_profile_intern(process, file);
+    struct profile_node node = {.parent = caller, .frame = process->frames->len};
+    g_array_append_val(process->frames, frame);
+    g_array_append_val(process->nodes, node);
+    return process->nodes->len - 1;
+}
+
+void add_row(struct process_profile *process, const char *file, int32_t line,
+             const char *class_name, uint32_t stack, uint64_t allocated, uint64_t retained)
+{
+    struct profile_row row = {
+        process_profile_intern(process, file), line, 0, stack, allocated, retained, 0,
+    };
+    row.class_name = process_profile_intern(process, class_name);
+    g_array_append_val(process->rows, row);
+    process->seen += allocated * process->sample;
+    process->vm_allocated = process->seen;
+}
+
+void add_point(struct process_profile *process, uint64_t at, uint64_t rss_bytes,
+               uint64_t live_objects, uint64_t allocated, uint64_t retained)
+{
+    struct timeline_point point = {at, rss_bytes, live_objects, allocated, retained, NULL};
+    point.sites = g_array_new(FALSE, FALSE, sizeof(struct timeline_site));
+    g_array_append_val(process->timeline, point);
+}
+
+void add_point_site(struct process_profile *process, const char *file, int32_t line,
+                    const char *class_name, uint64_t retained)
+{
+    struct timeline_site site = {process_profile_intern(process, file), line, 0, retained};
+    site.class_name = process_profile_intern(process, class_name);
+    GArray *timeline = process->timeline;
+    g_array_append_val(g_array_index(timeline, struct timeline_point, timeline->len - 1).sites,
+                       site);
+}
+
+static void add_master(struct profile *profile)
+{
+    struct process_profile *master = add_process(profile, 4242, "puma");
+    master->state = STATE_DETACHED;
+    master->duration = MILLISECONDS(61200);
+    master->retained_at = MILLISECONDS(61100);
+    master->stacks = 256;
+    master->agent_bytes = 5242880;
+    master->pause = 1400000;
+
+    uint32_t top = add_call(master, 0, "<main>", "/app/server.rb", 3);
+    uint32_t store = add_call(master, top, "Cache#store", "/app/cache.rb", 12);
+    uint32_t escape = add_call(master, top, "Rack::Utils.escape", RACK, 40);
+    add_row(master, "/app/cache.rb", 12, "String", 0, 89650, 298);
+    add_row(master, "/app/cache.rb", 12, "String", store, 350, 2);
+    add_row(master, RACK, 40, "Array", 0, 29873, 10);
+    add_row(master, RACK, 40, "Array", escape, 117, 0);
+    add_row(master, "", 0, "(imemo callcache)", 0, 10, 0);
+
+    for (uint64_t i = 1; i <= 3; i++) {
+        add_point(master, SECONDS(20 * i), (100 + i) << 20, 50000 + 100 * i, 40000 * i,
+                  100 * i + 10);
+        add_point_site(master, "/app/cache.rb", 12, "String", 100 * i);
+        add_point_site(master, RACK, 40, "Array", 10);
+    }
+}
+
+static void add_worker(struct profile *profile)
+{
+    struct process_profile *worker = add_process(profile, 4250, "puma: worker \xff");
+    worker->state = STATE_EXITED;
+    worker->layout = LAYOUT_BUILTIN;
+    worker->started_at += SECONDS(10);
+    worker->duration = SECONDS(35);
+    worker->retained_at = SECONDS(30);
+    worker->stacks = 256;
+    worker->agent_bytes = 1048576;
+    worker->pause = 2500000;
+    worker->unobserved = MILLISECONDS(12);
+    worker->incomplete = true;
+
+    uint32_t cut = add_call(worker, 0, PROFILE_TRUNCATED_METHOD, "", 0);
+    uint32_t add = add_call(worker, cut, "Set#add", SET, 511);
+    add_row(worker, SET, 511, "Hash", add, 4, 1);
+    add_row(worker, "/app/caf\xe9.rb", -1, "Caf\xc3\xa9", 0, 996, 0);
+    add_row(worker, "/app/cache.rb", 12, "String", 0, 5000, 40);
+    worker->dropped = 50;
+    worker->dropped_retained = 5;
+    worker->untracked = 7;
+    worker->seen = 6050;
+    worker->vm_allocated = 6100;
+
+    add_point(worker, SECONDS(10), 50 << 20, 20000, 2000, 20);
+    add_point_site(worker, "/app/cache.rb", 12, "String", 20);
+    add_point(worker, SECONDS(30), 51 << 20, 20100, 6000, 46);
+    add_point_site(worker, "/app/cache.rb", 12, "String", 40);
+}
+
+struct profile *sample_profile(void)
+{
+    struct profile *profile = profile_create();
+    add_master(profile);
+    add_worker(profile);
+    return profile;
+}
+
+void add_native_row(struct process_profile *process, uint32_t caller, const char *function,
+                    uint64_t allocated_bytes, uint64_t retained_bytes)
+{
+    struct profile_module module = {.path = process_profile_intern(process, "/usr/lib/libxml2.so")};
+    g_array_append_val(process->native.modules, module);
+    struct native_row row = {add_call(process, caller, function, "", 0), 1, allocated_bytes,
+                             retained_bytes};
+    g_array_index(process->frames, struct profile_frame, process->frames->len - 1).module =
+        process->native.modules->len - 1;
+    g_array_append_val(process->native.rows, row);
+    process->native.interval = 1 << 19;
+}
+
+void add_trace(struct process_profile *process, const char *tracer, const char *label,
+               const char *column, int64_t value)
+{
+    struct trace_table *table = traces_table(process->traces, tracer, "");
+    trace_table_count(table, trace_table_row(table, label),
+                      trace_table_column(table, column, TRACE_COUNT, false), value);
+}

@@ -1,1 +1,0 @@
-memprof_unit_test(regions space)
