@@ -7,18 +7,18 @@
 #include "recording/keeper_control.h"
 #include "render/figures.h"
 
-static void say_children(const struct record *record, unsigned unrecorded)
+static void say_children(const struct recording *recording, unsigned unrecorded)
 {
     if (unrecorded)
         say("It has %u forked child%s, such as a cluster's workers, which this does not record. "
             "For them, detach and attach with --children.",
             unrecorded, unrecorded == 1 ? "" : "ren");
-    if (!record->options.children)
+    if (!recording->options.children)
         return;
-    g_autoptr(GPtrArray) children = store_children(record);
+    g_autoptr(GPtrArray) children = store_children(recording);
     unsigned recorded = 0;
     for (guint i = 0; i < children->len; i++) {
-        const struct record *child = children->pdata[i];
+        const struct recording *child = children->pdata[i];
         if (child->failure)
             say("memprof: warning: cannot record child %d: %s", child->pid, child->failure);
         recorded += !child->failure;
@@ -35,12 +35,12 @@ static struct error *attach(struct invocation *invocation)
     TRY(attach_options_parse(invocation, &request));
 
     SCOPED(process) process = NULL;
-    SCOPED(record) record = NULL;
-    TRY(attach_when_ready(pid, &request, &process, &record));
+    SCOPED(recording) recording = NULL;
+    TRY(attach_when_ready(pid, &request, &process, &recording));
     g_autoptr(GArray) children = process_forked_children(process);
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
     if (request.options.children)
-        recording_adopt_children(process, record, handled);
+        recording_adopt_children(process, recording, handled);
     /* Printing can block. */
     process_unlock(process);
 
@@ -51,7 +51,7 @@ static struct error *attach(struct invocation *invocation)
             figure_duration(request.duration).text);
     else
         say("Recording process %d (%s).", pid, command);
-    say_children(record, request.options.children ? 0 : children->len);
+    say_children(recording, request.options.children ? 0 : children->len);
     if (keeper_would_be_adopted_by(pid))
         say("As pid 1 it adopts memprof's background process. To avoid that, run memprof straight "
             "from `docker exec` or `kubectl exec`, with no shell.");
@@ -66,7 +66,7 @@ const struct command attach_command = {
     .help = "Starts recording what the process allocates, and returns. The process keeps running.\n"
             "\n" ATTACH_OPTIONS_HELP,
     .options = attach_options,
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = attach,
 };

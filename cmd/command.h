@@ -22,9 +22,9 @@ struct command {
     const char *usage;
     const char *help;
     const struct option *options; /* besides --help; `val` is the short form, if any */
-    int least_operands;
+    int min_operands;
     const char *needs; /* what those are, for the error; NULL means "a process id" */
-    int most_operands; /* -1: any number, and options end at the first */
+    int max_operands;  /* -1: any number, and options end at the first */
     struct error *(*run)(struct invocation *invocation);
 };
 

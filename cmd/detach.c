@@ -47,7 +47,7 @@ const struct command detach_command = {
     .options = (const struct option[]){{"output", required_argument, NULL, 'o'},
                                        {"ignore-seccomp", no_argument, NULL, 0},
                                        {0}},
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = detach,
 };

@@ -95,8 +95,8 @@ const struct command diff_command = {
                                        {"moved", required_argument, NULL, 0},
                                        {"output", required_argument, NULL, 'o'},
                                        {0}},
-    .least_operands = 2,
+    .min_operands = 2,
     .needs = "two profiles",
-    .most_operands = 2,
+    .max_operands = 2,
     .run = compare,
 };

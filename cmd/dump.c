@@ -95,7 +95,7 @@ const struct command dump_command = {
                                        {"strings", no_argument, NULL, 0},
                                        {"ignore-seccomp", no_argument, NULL, 0},
                                        {0}},
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = dump,
 };

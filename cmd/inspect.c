@@ -238,7 +238,7 @@ const struct command inspect_command = {
         "\n"
         "  --format F          text (default), yaml or json\n" UNTESTED_RUBY_HELP,
     .options = (const struct option[]){{"format", required_argument, NULL, 0}, {0}},
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = inspect,
 };

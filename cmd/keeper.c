@@ -20,7 +20,7 @@ static struct error *keep(struct invocation *invocation)
     fcntl(KEEPER_SHARED_FD, F_SETFD, FD_CLOEXEC);
     closefrom(KEEPER_SHARED_FD + 1);
     prctl(PR_SET_NAME, "memprof-keeper");
-    TRY(room_watch_start(WATCH_WHILE_WORKING, give_up));
+    TRY(room_guard_start(GUARD_WHILE_WORKING, give_up));
 
     /* It must not keep a filesystem busy, so it leaves the folder that a relative path is from. */
     g_autofree char *folder = store_folder();
@@ -34,7 +34,7 @@ const struct command keeper_command = {
     .name = KEEPER_COMMAND,
     .usage = "ID",
     .help = "The background process of a recording. `memprof attach` starts it.\n",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = keep,
 };

@@ -24,12 +24,12 @@ static void note_interrupt(int signal)
     interrupted = true;
 }
 
-static bool show_waiting(const struct watch *watch, pid_t pid, uint64_t waited)
+static bool show_waiting(const struct leak_check *leak_check, pid_t pid, uint64_t waited)
 {
     if (!waited)
         say("Watching process %d for %s; Ctrl-C ends the wait early.", pid,
-            figure_duration(watch->duration).text);
-    progress_show("Waiting for it to grow", waited, watch->duration);
+            figure_duration(leak_check->duration).text);
+    progress_show("Waiting for it to grow", waited, leak_check->duration);
     return !interrupted;
 }
 
@@ -40,12 +40,14 @@ static struct error *watch_process(const struct invocation *invocation, struct l
     struct attach_request request;
     TRY(parse_pid(invocation->operands[0], &pid));
     TRY(attach_options_parse(invocation, &request));
-    struct watch watch = {snapshot_options_of(invocation),
-                          request.duration ? request.duration : DEFAULT_DURATION, show_waiting};
+    struct leak_check leak_check = {snapshot_options_of(invocation),
+                                    request.duration ? request.duration : DEFAULT_DURATION,
+                                    show_waiting};
     /* Only sites are needed of the recording. */
-    request = (struct attach_request){.options = {.sample = 1,
-                                                  .max_memory = request.options.max_memory,
-                                                  .ignore_seccomp = watch.options.ignore_seccomp}};
+    request =
+        (struct attach_request){.options = {.sample = 1,
+                                            .max_memory = request.options.max_memory,
+                                            .ignore_seccomp = leak_check.options.ignore_seccomp}};
     SCOPED(borrowed) borrowed = NULL;
     TRY(recording_borrow(pid, &request, &borrowed));
     /* A second Ctrl-C ends the command. */
@@ -53,7 +55,7 @@ static struct error *watch_process(const struct invocation *invocation, struct l
               &(struct sigaction){.sa_handler = note_interrupt,
                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
               NULL);
-    TRY(watch_for_leaks(borrowed->process, &watch, leaks, warnings));
+    TRY(leak_check_run(borrowed->process, &leak_check, leaks, warnings));
     /* The findings are worth having all the same. */
     SCOPED(error) error = borrowed_end(borrowed, warnings);
     if (error)
@@ -172,8 +174,8 @@ const struct command leaks_command = {
                                        {"output", required_argument, NULL, 'o'},
                                        {"ignore-seccomp", no_argument, NULL, 0},
                                        {0}},
-    .least_operands = 1,
+    .min_operands = 1,
     .needs = "a process id or two dumps",
-    .most_operands = 2,
+    .max_operands = 2,
     .run = find_leaks,
 };

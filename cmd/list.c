@@ -5,7 +5,7 @@
 #include "render/grid.h"
 #include "views/report/formats/structured_parts.h"
 
-#define LONGEST_COMMAND 100
+#define MAX_COMMAND_LENGTH 100
 
 static void add_pid(struct grid *grid, pid_t pid)
 {
@@ -26,7 +26,7 @@ static void print_processes(const GArray *processes)
     grid_align_left(grid, 3);
     for (guint i = 0; i < processes->len; i++) {
         const struct ruby_process *process = &g_array_index(processes, struct ruby_process, i);
-        g_autofree char *command = g_strndup(process->command, LONGEST_COMMAND);
+        g_autofree char *command = g_strndup(process->command, MAX_COMMAND_LENGTH);
         add_pid(grid, process->pid);
         grid_add_name(grid, STYLE_PLAIN, process->version);
         grid_add(grid, figure_bytes(process->rss_bytes).text);
@@ -52,11 +52,11 @@ static void print_recordings(const GArray *recordings)
     for (guint i = 0; i < recordings->len; i++) {
         const struct recording_summary *entry =
             &g_array_index(recordings, struct recording_summary, i);
-        add_pid(grid, entry->record->pid);
+        add_pid(grid, entry->recording->pid);
         grid_add(grid, recording_state_name(entry->state));
         grid_add(grid, figure_date(entry->saved->started_at).text);
         grid_add_name(grid, STYLE_PLAIN, entry->saved->command);
-        grid_add_name(grid, STYLE_PLAIN, entry->record->output);
+        grid_add_name(grid, STYLE_PLAIN, entry->recording->output);
     }
     terminal_line(&terminal, NULL, STYLE_HEADING, "Recordings");
     grid_write(grid, stdout);
@@ -96,15 +96,15 @@ static void emit_pid(struct emitter *emitter, const char *key, pid_t pid)
 
 static void emit_recording(struct emitter *emitter, const struct recording_summary *entry)
 {
-    const struct record *record = entry->record;
+    const struct recording *recording = entry->recording;
     emit_row_begin(emitter, NULL);
-    emit_int(emitter, "pid", record->pid);
+    emit_int(emitter, "pid", recording->pid);
     emit_string(emitter, "command", entry->saved->command);
     emit_string(emitter, "state", recording_state_name(entry->state));
     emit_string(emitter, "started_at", figure_date(entry->saved->started_at).text);
-    emit_string(emitter, "file", record->output);
+    emit_string(emitter, "file", recording->output);
     emit_pid(emitter, "master_pid", entry->master_pid);
-    emit_pid(emitter, "keeper_pid", record_keeper_exists(record) ? record->keeper : 0);
+    emit_pid(emitter, "keeper_pid", recording_keeper_exists(recording) ? recording->keeper : 0);
     emit_map_end(emitter);
 }
 
@@ -131,8 +131,8 @@ static struct error *list(struct invocation *invocation)
     enum report_format format;
     TRY(option_data_format(invocation, &format));
     unsigned denied;
-    g_autoptr(GArray) processes = survey_processes(&denied);
-    g_autoptr(GArray) recordings = survey_recordings();
+    g_autoptr(GArray) processes = list_processes(&denied);
+    g_autoptr(GArray) recordings = list_recordings();
     if (format == FORMAT_TEXT) {
         print_processes(processes);
         print_recordings(recordings);

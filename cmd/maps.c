@@ -115,7 +115,7 @@ const struct command maps_command = {
                                        {"regions", no_argument, NULL, 0},
                                        {"modules", no_argument, NULL, 0},
                                        {0}},
-    .least_operands = 1,
-    .most_operands = 2,
+    .min_operands = 1,
+    .max_operands = 2,
     .run = maps,
 };

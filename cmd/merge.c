@@ -68,8 +68,8 @@ const struct command merge_command = {
         "\n"
         "  -o, --output FILE   save the sum here\n",
     .options = (const struct option[]){{"output", required_argument, NULL, 'o'}, {0}},
-    .least_operands = 1,
+    .min_operands = 1,
     .needs = "the profiles to add up",
-    .most_operands = G_MAXINT,
+    .max_operands = G_MAXINT,
     .run = merge,
 };

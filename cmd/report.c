@@ -132,6 +132,6 @@ const struct command report_command = {
                                        {"ignore-seccomp", no_argument, NULL, 0},
                                        {"output", required_argument, NULL, 'o'},
                                        {0}},
-    .most_operands = 1,
+    .max_operands = 1,
     .run = report,
 };

@@ -21,7 +21,7 @@ const struct command reset_command = {
     .help = "Zeroes the recording, and those of its children: use it once the application has\n"
             "warmed up. Objects from before no longer count as retained. If memprof's\n"
             "tables have grown, it stops the process for a moment to free them.\n",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = reset,
 };

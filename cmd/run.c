@@ -24,22 +24,22 @@ enum {
 struct run {
     struct attach_request request;
     struct startup startup;
-    struct record *record; /* of the latest Ruby */
+    struct recording *recording; /* of the latest Ruby */
     bool failed;
 };
 
 /* The program that `bundle exec` starts gets the output file, and Bundler's own moves aside. */
 static void end_previous_recording(struct run *run)
 {
-    SCOPED(record) previous = g_steal_pointer(&run->record);
+    SCOPED(recording) previous = g_steal_pointer(&run->recording);
     if (!previous)
         return;
     keeper_await_end(previous);
-    SCOPED(process_profile) saved = run->request.output ? record_saved_if_any(previous) : NULL;
+    SCOPED(process_profile) saved = run->request.output ? recording_saved_if_any(previous) : NULL;
     if (!saved)
         return;
-    record_set_output(previous, NULL);
-    if (succeeded(record_save_checkpoint(previous, saved)))
+    recording_set_output(previous, NULL);
+    if (succeeded(recording_save_checkpoint(previous, saved)))
         error_destroy(store_save(previous));
 }
 
@@ -65,8 +65,8 @@ static struct error *record_if_ruby(struct run *run)
     TRY(plan_create(process, &plan));
     end_previous_recording(run);
     TRY(check_room());
-    TRY(recording_attach_planned(plan, &run->request, &run->record));
-    run->request.options.deadline = run->record->options.deadline;
+    TRY(recording_attach_planned(plan, &run->request, &run->recording));
+    run->request.options.deadline = run->recording->options.deadline;
     return NULL;
 }
 
@@ -118,11 +118,11 @@ static int supervise(struct run *run)
 
 static void say_outcome(const struct run *run, const char *program)
 {
-    if (run->record) {
-        keeper_await_end(run->record);
-        SCOPED(record) latest = store_load(run->record->id);
-        say("memprof: the profile is saved in %s", (latest ? latest : run->record)->output);
-        say("memprof: next: `memprof report %d`", run->record->pid);
+    if (run->recording) {
+        keeper_await_end(run->recording);
+        SCOPED(recording) latest = store_load(run->recording->id);
+        say("memprof: the profile is saved in %s", (latest ? latest : run->recording)->output);
+        say("memprof: next: `memprof report %d`", run->recording->pid);
     } else if (!run->failed) {
         say("memprof: warning: nothing was recorded, since %s never became Ruby. If it starts Ruby "
             "as a child, make it use `exec`, or attach to that child",
@@ -166,8 +166,8 @@ static struct error *run_program(struct invocation *invocation)
     room_bound_children();
     int status = supervise(&run);
     say_outcome(&run, invocation->operands[0]);
-    if (run.record)
-        record_destroy(run.record);
+    if (run.recording)
+        recording_destroy(run.recording);
     invocation->exit_status =
         WIFSIGNALED(status) ? die_like_program(WTERMSIG(status)) : WEXITSTATUS(status);
     return NULL;
@@ -181,7 +181,7 @@ const struct command run_command = {
             "Signals are passed on, and memprof exits as the program did.\n"
             "\n" ATTACH_OPTIONS_HELP,
     .options = attach_options,
-    .least_operands = 1,
-    .most_operands = -1,
+    .min_operands = 1,
+    .max_operands = -1,
     .run = run_program,
 };

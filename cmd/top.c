@@ -8,9 +8,9 @@
 #include "views/top/draw.h"
 #include "views/top/screen.h"
 
-#define SHORTEST_INTERVAL MILLISECONDS(100)
+#define MIN_INTERVAL MILLISECONDS(100)
 /* So that keys are still heard when a reading takes longer than the interval. */
-#define SHORTEST_REST MILLISECONDS(20)
+#define MIN_REST MILLISECONDS(20)
 #define VIEW_OPTIONS 3
 
 struct settings {
@@ -43,7 +43,7 @@ static struct error *parse_settings(const struct invocation *invocation, struct 
     TRY(option_choice(invocation, "by", groupings, &settings->by));
     TRY(option_choice(invocation, "sort", orders, &settings->order));
     TRY(option_duration(invocation, "interval", &settings->interval));
-    if (settings->interval && settings->interval < SHORTEST_INTERVAL)
+    if (settings->interval && settings->interval < MIN_INTERVAL)
         return error_of_kind(ERROR_USAGE, "--interval takes 100ms or more, not '%s'",
                              option_text(invocation, "interval"));
     return attach_options_parse(invocation, &settings->request);
@@ -82,7 +82,7 @@ static void watch(struct feed *feed, struct view *view)
         /* A key that is held down must not stop the readings. */
         if (reading && !view->paused && clock_monotonic() >= feed->due) {
             feed_read(feed);
-            feed->due = MAX(feed->due, clock_monotonic() + SHORTEST_REST);
+            feed->due = MAX(feed->due, clock_monotonic() + MIN_REST);
             view_update(view);
         }
     }
@@ -159,7 +159,7 @@ const struct command top_command = {
         "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"
         "  -o, --output FILE   save the profile here (default: not saved)\n" IGNORE_SECCOMP_HELP,
     .options = top_options,
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = top,
 };

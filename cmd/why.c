@@ -96,8 +96,8 @@ const struct command why_command = {
                                        {"output", required_argument, NULL, 'o'},
                                        {"ignore-seccomp", no_argument, NULL, 0},
                                        {0}},
-    .least_operands = 2,
+    .min_operands = 2,
     .needs = "a process id or a dump, and an address or a class",
-    .most_operands = 2,
+    .max_operands = 2,
     .run = why,
 };

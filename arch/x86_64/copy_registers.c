@@ -7,7 +7,7 @@
 #include "registers.h"
 
 #define RED_ZONE 128
-#define LARGEST_VECTOR_STATE 16384
+#define MAX_VECTOR_STATE_SIZE 16384
 
 const uint8_t arch_trap_instruction = 0xcc;
 
@@ -85,8 +85,8 @@ GBytes *registers_enter_function(struct registers *registers, uint64_t function,
 
 GBytes *vector_state_get(pid_t thread)
 {
-    g_autofree void *state = g_malloc0(LARGEST_VECTOR_STATE);
-    struct iovec vector = {state, LARGEST_VECTOR_STATE};
+    g_autofree void *state = g_malloc0(MAX_VECTOR_STATE_SIZE);
+    struct iovec vector = {state, MAX_VECTOR_STATE_SIZE};
     if (ptrace(PTRACE_GETREGSET, thread, (long)NT_X86_XSTATE, &vector) != 0)
         return NULL;
     return g_bytes_new(state, vector.iov_len);

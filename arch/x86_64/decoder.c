@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define LONGEST_INSTRUCTION 15
+#define MAX_INSTRUCTION_LENGTH 15
 
 struct decoder *decoder_create(const struct elf_image *image)
 {
@@ -44,7 +44,7 @@ static bool decode_shadow_stack_instruction(struct decoder *decoder, const uint8
 
 bool decoder_next(struct decoder *decoder, uint64_t *address)
 {
-    for (size_t size = LONGEST_INSTRUCTION; decoder->instruction && size > 0; size--) {
+    for (size_t size = MAX_INSTRUCTION_LENGTH; decoder->instruction && size > 0; size--) {
         const uint8_t *bytes = elf_image_bytes(decoder->image, *address, size);
         if (bytes)
             return decode_shadow_stack_instruction(decoder, bytes, size, address) ||

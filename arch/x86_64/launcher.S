@@ -19,7 +19,7 @@ launcher_code:
     .balign 16, 0
 .Ltick:
     .quad 0, 2000000
-.Lpatience:
+.Ltimeout:
     .quad 5, 0
 
 .Lhelper:
@@ -60,7 +60,7 @@ launcher_code:
     mov $SIGKILL, %esi
     mov $__NR_prctl, %eax
     syscall
-    lea .Lpatience(%rip), %rdi
+    lea .Ltimeout(%rip), %rdi
     xor %esi, %esi
     mov $__NR_nanosleep, %eax
     syscall

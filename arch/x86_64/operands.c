@@ -2,7 +2,7 @@
 #include "decoder.h"
 
 #define OPERAND_SIZE 4
-#define MOST_INSTRUCTIONS 65536
+#define MAX_INSTRUCTIONS 65536
 
 /* The image's own function that the instruction reaches through a GOT slot, or 0. */
 static uint64_t function_behind_slot(const struct decoder *decoder)
@@ -75,7 +75,7 @@ GArray *code_list_operands(const struct elf_image *image, uint64_t address)
         return operands;
     SCOPED(decoder) decoder = decoder_create(image);
     uint64_t pc = function.start;
-    for (int i = 0; i < MOST_INSTRUCTIONS && pc < function.end && decoder_next(decoder, &pc); i++) {
+    for (int i = 0; i < MAX_INSTRUCTIONS && pc < function.end && decoder_next(decoder, &pc); i++) {
         struct code_reference reference = {.function = function};
         bool branches = decoder_is_call(decoder) || decoder_is_jump(decoder);
         if (branches ? describe_branch(decoder, &reference) : describe_read(decoder, &reference))

@@ -6,8 +6,8 @@
 
 #include "decoder.h"
 
-#define MOST_STEPS 200
-#define DEEPEST_CALL 4
+#define MAX_STEPS 200
+#define MAX_CALL_DEPTH 4
 
 static const x86_reg wide_registers[] = {X86_REG_RAX, X86_REG_RDI, X86_REG_RCX, X86_REG_RDX,
                                          X86_REG_RSI, X86_REG_R8,  X86_REG_R9,  X86_REG_R10,
@@ -28,7 +28,7 @@ struct machine {
     const struct loaded_code *code;
     struct decoder *decoder;
     uint64_t pc;
-    uint64_t returns[DEEPEST_CALL];
+    uint64_t returns[MAX_CALL_DEPTH];
     int depth;
     struct pointer_path registers[REGISTER_COUNT];
     x86_op_mem spill_place; /* only the latest store to the stack is remembered */
@@ -210,7 +210,7 @@ static bool execute_branch(struct machine *machine)
     if (execute_descriptor_call(machine))
         return true;
     if (decoder_is_call(machine->decoder)) {
-        if (machine->depth == DEEPEST_CALL)
+        if (machine->depth == MAX_CALL_DEPTH)
             return false;
         machine->returns[machine->depth++] = machine->pc;
     }
@@ -245,7 +245,7 @@ static bool run(struct machine *machine)
     SCOPED(decoder) decoder = decoder_create(machine->code->image);
     machine->decoder = decoder;
     bool returned = false;
-    for (int steps = 0; steps < MOST_STEPS && decoder_next(decoder, &machine->pc); steps++) {
+    for (int steps = 0; steps < MAX_STEPS && decoder_next(decoder, &machine->pc); steps++) {
         if (decoder_is_return(decoder)) {
             returned = !execute_return(machine);
             if (returned)

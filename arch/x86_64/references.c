@@ -10,7 +10,7 @@
 #define OPERAND_SIZE 4
 #define BLOCK_SIZE 64
 #define SHORT_REACH (128 + BLOCK_SIZE)
-#define MOST_DECODED_BYTES (64U << 20)
+#define MAX_DECODED_BYTES (64U << 20)
 
 struct search {
     struct decoder *decoder;
@@ -65,7 +65,7 @@ static struct error *examine_suspect(struct search *search, uint64_t suspect)
         return NULL;
     search->decoded_to = function.end;
     search->decoded_bytes += function.end - function.start;
-    if (search->decoded_bytes > MOST_DECODED_BYTES)
+    if (search->decoded_bytes > MAX_DECODED_BYTES)
         return error_create("too much code refers to 0x%" PRIx64, search->start);
 
     for (uint64_t address = function.start; address < function.end;) {

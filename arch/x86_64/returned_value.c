@@ -1,7 +1,7 @@
 /* Follows a call's result through registers and the stack, along every branch, to a return. */
 #include "decoder.h"
 
-#define MOST_STEPS 4096
+#define MAX_STEPS 4096
 #define NO_SLOT INT64_MIN
 
 static const x86_reg names[][2] = {
@@ -75,7 +75,7 @@ bool code_returns_result(const struct elf_image *image, const struct code_refere
     struct trail first = {call->next, RESULT, NO_SLOT};
     g_array_append_val(pending, first);
     /* One step of each trail in turn, so that a loop cannot starve the others. */
-    for (guint step = 0; step < pending->len && step < MOST_STEPS; step++) {
+    for (guint step = 0; step < pending->len && step < MAX_STEPS; step++) {
         struct trail trail = g_array_index(pending, struct trail, step);
         struct elf_function function;
         if (!elf_image_function_at(image, trail.pc, &function) || !decoder_next(decoder, &trail.pc))

@@ -5,7 +5,7 @@
 #include "tracers/tracers.h"
 
 #define DEFAULT_STACKS 256
-#define LONGEST_INTERVAL 1000000000
+#define MAX_INTERVAL 1000000000
 
 const struct option attach_options[] = {
     {"sample", required_argument, NULL, 0},
@@ -28,10 +28,10 @@ static struct error *parse_stacks(const struct invocation *invocation, uint64_t 
         *stacks = 1;
     else if (g_strcmp0(value, "off") == 0)
         *stacks = 0;
-    else if (!succeeded(option_count(invocation, "stacks", LONGEST_INTERVAL, stacks)))
+    else if (!succeeded(option_count(invocation, "stacks", MAX_INTERVAL, stacks)))
         return error_of_kind(ERROR_USAGE,
                              "--stacks takes all, off or a whole number from 1 to %d, not '%s'",
-                             LONGEST_INTERVAL, value);
+                             MAX_INTERVAL, value);
     return NULL;
 }
 
@@ -43,10 +43,10 @@ static struct error *parse_native(const struct invocation *invocation,
         return given ? error_of_kind(ERROR_USAGE, "--native-interval needs --native") : NULL;
     uint64_t interval = 0;
     TRY(option_size(invocation, "native-interval", &interval));
-    if (given && (interval == 0 || interval > NATIVE_LONGEST_INTERVAL))
+    if (given && (interval == 0 || interval > NATIVE_MAX_INTERVAL))
         return error_of_kind(ERROR_USAGE, "--native-interval takes a size from 1 to 1G, not '%s'",
                              given);
-    if (options->max_memory < NATIVE_LEAST_MAX_MEMORY)
+    if (options->max_memory < NATIVE_MAX_MEMORY_FLOOR)
         return error_of_kind(ERROR_USAGE, "--native needs a --max-memory of at least 16M");
     options->tracers |= TRACER_NATIVE;
     options->native_interval = (uint32_t)interval;
@@ -60,14 +60,14 @@ struct error *attach_options_parse(const struct invocation *invocation,
     uint64_t stacks = DEFAULT_STACKS;
     uint64_t max_memory = DEFAULT_MAX_MEMORY;
     uint64_t duration = 0;
-    TRY(option_count(invocation, "sample", LONGEST_INTERVAL, &sample));
+    TRY(option_count(invocation, "sample", MAX_INTERVAL, &sample));
     TRY(parse_stacks(invocation, &stacks));
     uint32_t tracers = DEFAULT_TRACERS;
     if (option_text(invocation, "trace"))
         TRY(tracers_parse(option_text(invocation, "trace"), &tracers));
     TRY(option_duration(invocation, "duration", &duration));
     TRY(option_size(invocation, "max-memory", &max_memory));
-    if (max_memory < LEAST_MAX_MEMORY || max_memory > GREATEST_MAX_MEMORY)
+    if (max_memory < MAX_MEMORY_FLOOR || max_memory > MAX_MEMORY_CEILING)
         return error_of_kind(ERROR_USAGE, "--max-memory takes a size from 1M to 16G, not '%s'",
                              option_text(invocation, "max-memory"));
 

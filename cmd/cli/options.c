@@ -8,7 +8,7 @@
 #include "recording/keeper_control.h"
 #include "ruby/untested.h"
 
-#define MOST_OPTIONS 24
+#define MAX_OPTIONS 24
 #define FIRST_LONG_ONLY 256
 
 /* Says why getopt_long() has just refused `word`. */
@@ -36,8 +36,8 @@ static struct error *rejected_option(const struct option *table, const char *wor
 static struct error *parse_options(const struct command *command, int count, char **arguments,
                                    GHashTable *values)
 {
-    struct option table[MOST_OPTIONS + 1] = {{"help", no_argument, NULL, 'h'}};
-    g_autoptr(GString) letters = g_string_new(command->most_operands < 0 ? "+:h" : ":h");
+    struct option table[MAX_OPTIONS + 1] = {{"help", no_argument, NULL, 'h'}};
+    g_autoptr(GString) letters = g_string_new(command->max_operands < 0 ? "+:h" : ":h");
     int i = 0;
     for (; command->options && command->options[i].name; i++) {
         struct option *option = &table[i + 1];
@@ -69,7 +69,7 @@ static const char *what_it_needs(const struct command *command)
 {
     if (command->needs)
         return command->needs;
-    return command->most_operands < 0 ? "a command to run" : "a process id";
+    return command->max_operands < 0 ? "a command to run" : "a process id";
 }
 
 static void say_warning(const char *sentence)
@@ -91,11 +91,11 @@ struct error *invocation_parse(const struct command *command, int count, char **
     invocation->operand_count = count - optind;
     if (option_text(invocation, "help"))
         return NULL;
-    if (invocation->operand_count < command->least_operands)
+    if (invocation->operand_count < command->min_operands)
         return error_of_kind(ERROR_USAGE, "%s needs %s", command->name, what_it_needs(command));
-    if (command->most_operands >= 0 && invocation->operand_count > command->most_operands)
+    if (command->max_operands >= 0 && invocation->operand_count > command->max_operands)
         return error_of_kind(ERROR_USAGE, "unexpected argument '%s'",
-                             invocation->operands[command->most_operands]);
+                             invocation->operands[command->max_operands]);
     return NULL;
 }
 

@@ -64,5 +64,5 @@ struct error *own_room_enter(const struct command *command)
         return NULL;
     TRY(check_tasks(command));
     output_was_empty = is_empty_file(STDOUT_FILENO);
-    return room_watch_start(WATCH_ALWAYS, give_up);
+    return room_guard_start(GUARD_ALWAYS, give_up);
 }

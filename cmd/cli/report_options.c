@@ -34,8 +34,9 @@ struct error *profile_of_operand(const char *operand, const struct counter *coun
     if (operand)
         TRY(parse_pid(operand, &pid));
     /* attach and detach take a thread's id too, and the recording is then its process's. */
-    SCOPED(record) record = pid ? store_latest(pid) : NULL;
-    return recording_read(pid && !record ? process_of_thread(pid) : pid, counter, profile, notices);
+    SCOPED(recording) recording = pid ? store_latest(pid) : NULL;
+    return recording_read(pid && !recording ? process_of_thread(pid) : pid, counter, profile,
+                          notices);
 }
 
 void profile_name_c_frames(struct profile *profile, bool interpreter_frames)

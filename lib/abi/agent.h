@@ -4,7 +4,7 @@
  * The resident area lies within reach of the VM's code and is never unmapped, since a thread or a
  * Fiber may return into it at any later time:
  *
- *     control page | ledger | routines | stubs | the agent's code | import stubs | bindings
+ *     control page | undo log | routines | stubs | the agent's code | import stubs | bindings
  *
  * The tables lie anywhere. Their first part is shared with the keeper, and the rest is private.
  * Detach maps zero pages over them, so they hold indexes and never pointers that are followed.
@@ -20,8 +20,8 @@
 
 enum {
     AREA_CONTROL = 0,
-    AREA_LEDGER = 0x1000,
-    AREA_TABLES_ADDRESS = AREA_LEDGER + 32, /* a member of the ledger, which fork() keeps */
+    AREA_UNDO_LOG = 0x1000,
+    AREA_TABLES_ADDRESS = AREA_UNDO_LOG + 32, /* a member of the undo log, which fork() keeps */
     AREA_ROUTINES = 0x5000,
     AREA_STUBS = 0x6000,
     /* These are also in agent.ld. */
@@ -254,28 +254,28 @@ struct agent_geometry {
     uint32_t directory_mask;
     uint32_t chunk_capacity;
     uint64_t scratch; /* struct agent_scratch */
-    uint64_t watched;
+    uint64_t cached_addresses;
     uint64_t lane_memory; /* LANE_MEMORY_SIZE for each of `lane_capacity` lanes */
     uint64_t cache;       /* a large one for the first lane */
-    uint32_t watched_mask;
+    uint32_t cached_mask;
     uint32_t lane_capacity;
     uint32_t cache_mask;
     uint32_t unused;
     struct trace_geometry traces;
-    struct native_geometry native; /* all 0 below NATIVE_LEAST_MAX_MEMORY */
+    struct native_geometry native; /* all 0 below NATIVE_MAX_MEMORY_FLOOR */
 };
 
 #define AGENT_SCRATCH_SIZE 8192
 #define LANE_MEMORY_SIZE 65536
 #define CACHE_ENTRY_SIZE 32
 
-enum agent_route {
-    ROUTE_CHECKING, /* the offsets are not proved yet */
-    ROUTE_DIRECT,
-    ROUTE_API,
+enum frame_access {
+    ACCESS_CHECKING, /* the offsets are not proved yet */
+    ACCESS_DIRECT,
+    ACCESS_API,
 };
 
-/* There is one only on ROUTE_DIRECT, and while memprof itself is not allocating. */
+/* There is one only on ACCESS_DIRECT, and while memprof itself is not allocating. */
 enum fast_path {
     FAST_NONE,
     FAST_ANY_LAYOUT,
@@ -284,7 +284,7 @@ enum fast_path {
 
 /* What the agent has found out about this process. Only its successes outlast a recording. */
 struct agent_learned {
-    uint8_t route;
+    uint8_t frame_access;
     uint8_t fast; /* enum fast_path */
     uint8_t checks_passed;
     uint8_t heap_attempts;

@@ -45,7 +45,7 @@ static void plan_private_traces(uint64_t *next, uint64_t max_memory, struct trac
     traces->buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
     traces->threads = take_array(next, max_memory, 16384, THREAD_STATE_SIZE);
     traces->descriptors = take_array(next, max_memory, 4096, DESCRIPTOR_SIZE);
-    traces->conversations = take_array(next, max_memory, 131072, CONVERSATION_SIZE);
+    traces->connections = take_array(next, max_memory, 131072, CONNECTION_SIZE);
     traces->handles = take_array(next, max_memory, 16384, HANDLE_SIZE);
     traces->sites = take_array(next, max_memory, 16384, sizeof(uint64_t));
 }
@@ -67,7 +67,7 @@ static void plan_headers(uint64_t *next, uint64_t max_memory, struct agent_geome
 {
     geometry->shared = take(next, sizeof(struct agent_shared));
     geometry->traces.header = take(next, sizeof(struct trace_header));
-    if (max_memory < NATIVE_LEAST_MAX_MEMORY)
+    if (max_memory < NATIVE_MAX_MEMORY_FLOOR)
         return;
     geometry->native.header = take(next, sizeof(struct native_header));
     geometry->native.modules =
@@ -91,7 +91,7 @@ static void plan_shared_objects(uint64_t *next, uint64_t max_memory,
         geometry->tables[id].records = take(next, size);
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
-    if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
+    if (max_memory >= NATIVE_MAX_MEMORY_FLOOR)
         geometry->native.tallies = take_array(next, max_memory, 2048, sizeof(struct native_tally));
 }
 
@@ -108,8 +108,8 @@ static void plan_caches(uint64_t *next, uint64_t max_memory, struct agent_geomet
     }
     geometry->cache_mask = mask_within(MIN(max_memory / 16 / CACHE_ENTRY_SIZE, 1U << 15));
     geometry->cache = take(next, (geometry->cache_mask + 1ULL) * CACHE_ENTRY_SIZE);
-    geometry->watched_mask = geometry->cache_mask * 2 + 1;
-    geometry->watched = take(next, (geometry->watched_mask + 1ULL) * sizeof(uint64_t));
+    geometry->cached_mask = geometry->cache_mask * 2 + 1;
+    geometry->cached_addresses = take(next, (geometry->cached_mask + 1ULL) * sizeof(uint64_t));
     geometry->lane_capacity = (uint32_t)MIN(max_memory / 16 / LANE_MEMORY_SIZE, LANE_SHARED);
     geometry->lane_memory = take(next, (uint64_t)geometry->lane_capacity * LANE_MEMORY_SIZE);
 }
@@ -125,7 +125,7 @@ static void plan_shadow(uint64_t *next, uint64_t size, struct agent_geometry *ge
 
 bool max_memory_is_valid(uint64_t max_memory)
 {
-    return max_memory >= LEAST_MAX_MEMORY && max_memory <= (GREATEST_MAX_MEMORY | FIXED_SHARES);
+    return max_memory >= MAX_MEMORY_FLOOR && max_memory <= (MAX_MEMORY_CEILING | FIXED_SHARES);
 }
 
 struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
@@ -143,7 +143,7 @@ struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
 
     plan_private_traces(&next, max_memory, &geometry->traces);
     plan.traces.private.end = plan.objects.private.start = next;
-    if (max_memory >= NATIVE_LEAST_MAX_MEMORY)
+    if (max_memory >= NATIVE_MAX_MEMORY_FLOOR)
         plan_private_native(&next, max_memory, &geometry->native);
     plan_caches(&next, max_memory, geometry);
     uint64_t taken = max_memory & FIXED_SHARES ? next - base : 0;

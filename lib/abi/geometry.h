@@ -6,8 +6,8 @@
 
 #include "abi/agent.h"
 
-#define LEAST_MAX_MEMORY (1ULL << 20)
-#define GREATEST_MAX_MEMORY (16ULL << 30)
+#define MAX_MEMORY_FLOOR (1ULL << 20)
+#define MAX_MEMORY_CEILING (16ULL << 30)
 /*
  * Set in a `max_memory` for a process whose address space is limited or locked. Each table then has
  * a fixed share, and all of them reserve no more than --max-memory.

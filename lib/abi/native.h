@@ -5,9 +5,9 @@
 #include "freestanding/elf/dynamic_section.h"
 
 /* Below this --max-memory, its tables are left out. */
-#define NATIVE_LEAST_MAX_MEMORY (16ULL << 20)
+#define NATIVE_MAX_MEMORY_FLOOR (16ULL << 20)
 #define NATIVE_FIRST_INTERVAL (16U << 10)
-#define NATIVE_LONGEST_INTERVAL (1U << 30)
+#define NATIVE_MAX_INTERVAL (1U << 30)
 
 /* In the control page, for one recording. */
 struct native_setup {

@@ -113,7 +113,7 @@ static inline uint32_t ruby18_block_stride(const struct ruby18_block *first, uin
     return (next_word == end ? 2 : 1) * sizeof(*first);
 }
 
-#define RUBY18_MOST_BLOCKS 65536
+#define RUBY18_MAX_BLOCKS 65536
 
 static inline bool ruby18_block_is_sound(const struct ruby18_block *block)
 {

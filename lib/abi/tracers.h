@@ -119,7 +119,7 @@ enum address_role {
     ADDRESS_OF_UNCONNECTED,
 };
 
-#define LONGEST_LABEL 2048
+#define MAX_LABEL_LENGTH 2048
 
 struct tally {
     uint32_t next;
@@ -199,7 +199,7 @@ struct trace_geometry {
     struct trace_array buckets;
     struct trace_array threads;
     struct trace_array descriptors;
-    struct trace_array conversations;
+    struct trace_array connections;
     struct trace_array handles;
     struct trace_array sites;
 };
@@ -207,5 +207,5 @@ struct trace_geometry {
 #define TRACE_SCRATCH_SIZE 4096
 #define THREAD_STATE_SIZE 64
 #define DESCRIPTOR_SIZE 16
-#define CONVERSATION_SIZE 3072
+#define CONNECTION_SIZE 3072
 #define HANDLE_SIZE 32

@@ -56,7 +56,7 @@ struct object_traits {
 #define WALKER_SLOT_BITS 5 /* no two objects are closer */
 #define WALKER_CHUNK_ENTRIES (1U << (WALKER_GRANULE_BITS - WALKER_SLOT_BITS))
 #define WALKER_CHUNK_BYTES (WALKER_CHUNK_ENTRIES * sizeof(uint32_t))
-#define WALKER_LONGEST_TEXT 4096
+#define WALKER_MAX_TEXT_LENGTH 4096
 
 struct walker_granule {
     uint64_t granule;

@@ -150,12 +150,12 @@ GArray *timeline_whole_moments(const GArray *timeline, const struct profile *pro
 {
     const struct moment *moments = (const void *)timeline->data;
     guint count = timeline->len;
-    uint64_t least_gap = 0;
+    uint64_t min_gap = 0;
     if (count && profile->processes->len > 1)
-        least_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
+        min_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
     GArray *whole = g_array_new(FALSE, FALSE, sizeof(struct moment));
     for (guint i = 0; i < count; i++) {
-        if (i + 1 == count || moments[i + 1].at - moments[i].at >= least_gap)
+        if (i + 1 == count || moments[i + 1].at - moments[i].at >= min_gap)
             g_array_append_val(whole, moments[i]);
     }
     return whole;

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 /* The timer of process/room_watch.h. It is never put off, and by default it is ignored. */
-#define SIGNAL_ROOM_WATCH SIGURG
+#define SIGNAL_ROOM_GUARD SIGURG
 
 /* Returns the mask that this thread had. */
 static inline sigset_t signals_block_all(void)
@@ -12,7 +12,7 @@ static inline sigset_t signals_block_all(void)
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    sigdelset(&all, SIGNAL_ROOM_WATCH);
+    sigdelset(&all, SIGNAL_ROOM_GUARD);
     sigprocmask(SIG_BLOCK, &all, &before);
     return before;
 }

@@ -12,8 +12,8 @@
 #define TIME_LIMIT SECONDS(60)
 #define MEMORY_LIMIT ((uint64_t)2 << 30)
 #define REPLY_BYTES(places) ((1U << 17) + (size_t)(places)*1024)
-#define LONGEST_TEXT 1024
-#define MOST_FRAMES 64
+#define MAX_TEXT_LENGTH 1024
+#define MAX_FRAMES 64
 
 struct request {
     const struct source_files *files;
@@ -175,7 +175,7 @@ static void put_text(struct reply_writer *writer, const char *text)
     }
     put_number(writer, number, sizeof(uint32_t));
     if (is_new) {
-        size_t length = strnlen(text, LONGEST_TEXT);
+        size_t length = strnlen(text, MAX_TEXT_LENGTH);
         put_number(writer, length, sizeof(uint32_t));
         g_byte_array_append(writer->bytes, (const uint8_t *)text, (guint)length);
     }
@@ -183,7 +183,7 @@ static void put_text(struct reply_writer *writer, const char *text)
 
 static void put_place(struct reply_writer *writer, const struct source_place *place)
 {
-    guint count = MIN(place->frames->len, MOST_FRAMES);
+    guint count = MIN(place->frames->len, MAX_FRAMES);
     put_number(writer, place->symbol_start, sizeof(uint64_t));
     put_number(writer, count, sizeof(uint32_t));
     for (guint i = 0; i < count; i++) {
@@ -220,7 +220,7 @@ static char *take_text(struct cursor *reply, GPtrArray *texts)
     uint32_t number = cursor_u32(reply);
     if (number == texts->len + 1) {
         uint32_t length = cursor_u32(reply);
-        reply->overrun |= length > LONGEST_TEXT;
+        reply->overrun |= length > MAX_TEXT_LENGTH;
         g_ptr_array_add(texts, g_strndup((const char *)cursor_take(reply, length), length));
     }
     reply->overrun |= number > texts->len;
@@ -237,7 +237,7 @@ static struct error *read_reply(struct cursor reply, GArray *places)
         struct source_place *place = place_at(places, i);
         place->symbol_start = cursor_u64(&reply);
         uint32_t count = cursor_u32(&reply);
-        if (count == 0 || count > MOST_FRAMES)
+        if (count == 0 || count > MAX_FRAMES)
             reply.overrun = true;
         for (; count && !reply.overrun; count--) {
             struct source_frame frame = {.function = take_text(&reply, texts)};

@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
-#define DEEPEST_NESTING 256
-#define LONGEST_REFERENCE_CHAIN 8
+#define MAX_NESTING_DEPTH 256
+#define MAX_REFERENCE_CHAIN_LENGTH 8
 
 struct scan {
     GArray *places;
@@ -68,7 +68,8 @@ static void enter_function(const struct scan *scan, const struct die *die, GArra
         die_number(die, DW_AT_call_line, &line);
         set_position(scan, &g_array_index(frames, struct source_frame, 0), file, line);
     }
-    struct source_frame frame = {.function = g_strdup(function_name(die, LONGEST_REFERENCE_CHAIN))};
+    struct source_frame frame = {.function =
+                                     g_strdup(function_name(die, MAX_REFERENCE_CHAIN_LENGTH))};
     g_array_prepend_val(frames, frame);
 }
 
@@ -93,7 +94,7 @@ static void scan_children(struct scan *scan, const struct die *parent, int depth
             /* A lambda or a nested function lies outside the code of the one that holds it. */
             descend = inside->len || tag == DW_TAG_subprogram;
         }
-        if (descend && depth < DEEPEST_NESTING)
+        if (descend && depth < MAX_NESTING_DEPTH)
             scan_children(scan, die, depth + 1);
     }
 }

@@ -4,7 +4,7 @@
 
 #define HASH_ENTRY_BYTES 24
 /* No compaction moves the classes that C code refers to. */
-#define LEAST_UNMOVED 100
+#define MIN_UNMOVED 100
 
 static void add_to_totals(struct heap_totals *totals, const struct heap_object *object)
 {
@@ -80,7 +80,7 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
         if (change.length || change.bytes)
             g_array_append_val(changes->resized, change);
     }
-    changes->seem_unrelated = unmoved < MIN(changes->before.objects / 2, LEAST_UNMOVED);
+    changes->seem_unrelated = unmoved < MIN(changes->before.objects / 2, MIN_UNMOVED);
     return changes;
 }
 

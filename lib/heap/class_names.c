@@ -10,7 +10,7 @@ static uint32_t intern_owned(struct heap *heap, char *text)
 static uint32_t name_of_instances(struct heap *heap, uint32_t class_object)
 {
     bool anonymous = false;
-    for (int i = 0; class_object && i < HEAP_MOST_ANCESTORS; i++) {
+    for (int i = 0; class_object && i < HEAP_MAX_ANCESTORS; i++) {
         const struct heap_detail *detail = heap_detail(heap, class_object);
         bool is_real = heap_is_real_class(heap, class_object);
         if (is_real && detail->name && !anonymous)

@@ -101,14 +101,14 @@ static struct error *take_object(struct reader *reader, const struct dump_line *
     struct heap_builder *builder = reader->builder;
     if (!numbers[FIELD_ADDRESS])
         return damaged(reader, "the object has no address");
-    if ((uint64_t)numbers[FIELD_ADDRESS] > HEAP_MOST_ADDRESS)
+    if ((uint64_t)numbers[FIELD_ADDRESS] > HEAP_MAX_ADDRESS)
         return damaged(reader, "the object's address has more than 48 bits");
-    struct heap_object object = {.address = (uint64_t)numbers[FIELD_ADDRESS] & HEAP_MOST_ADDRESS,
+    struct heap_object object = {.address = (uint64_t)numbers[FIELD_ADDRESS] & HEAP_MAX_ADDRESS,
                                  .type = type % HEAP_TYPE_COUNT,
                                  .shared = numbers[FIELD_SHARED] != 0,
-                                 .bytes = MIN((uint64_t)numbers[FIELD_MEMSIZE], HEAP_MOST_BYTES) &
-                                          HEAP_MOST_BYTES,
-                                 .site = site_of(reader, line) & HEAP_MOST_SITES};
+                                 .bytes = MIN((uint64_t)numbers[FIELD_MEMSIZE], HEAP_MAX_BYTES) &
+                                          HEAP_MAX_BYTES,
+                                 .site = site_of(reader, line) & HEAP_MAX_SITES};
     if (heap_has_length(&object))
         object.length = (uint32_t)MIN(numbers[FIELD_LENGTH], UINT32_MAX);
     else
@@ -163,7 +163,7 @@ static struct error *take_line(struct reader *reader, const struct dump_line *li
     if (line && !line->strings[FIELD_TYPE]->len)
         return damaged(reader, "the object has no type");
     reader->edges += line ? 1 + line->references->len + line->names->len : 0;
-    if (reader->edges > HEAP_MOST_ITEMS / 2)
+    if (reader->edges > HEAP_MAX_ITEMS / 2)
         return error_create("%s has more objects and references than memprof can hold: over two "
                             "billion",
                             reader->path);
@@ -263,7 +263,7 @@ static void name_keys(struct heap *heap, uint32_t hash, bool all_keys)
     const struct heap_object *object = heap_at(heap, hash);
     uint32_t end = object->first_reference + heap_count_references_so_far(heap, hash);
     if (end - object->first_reference != 2ULL * object->length ||
-        (object->length > LARGEST_HASH_OF_NAMES && !all_keys))
+        (object->length > MAX_HASH_OF_NAMES && !all_keys))
         return;
     for (uint32_t i = object->first_reference; i < end; i += 2) {
         const uint32_t *entry = &g_array_index(heap->references, uint32_t, i);

@@ -138,7 +138,7 @@ static void put_value(struct writer *writer, uint32_t object)
 static uint32_t real_class(const struct heap *heap, uint32_t class_object)
 {
     for (int i = 0;
-         i < HEAP_MOST_ANCESTORS && class_object && !heap_is_real_class(heap, class_object); i++)
+         i < HEAP_MAX_ANCESTORS && class_object && !heap_is_real_class(heap, class_object); i++)
         class_object = heap_detail(heap, class_object)->superclass;
     return class_object;
 }

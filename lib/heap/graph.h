@@ -36,13 +36,13 @@ enum heap_type {
     HEAP_TYPE_COUNT = 0x40,
 };
 
-#define HEAP_MOST_ADDRESS ((1ULL << 48) - 1) /* arm64 has one bit more than x86-64 */
-#define HEAP_MOST_BYTES ((1ULL << 39) - 1)
-#define HEAP_MOST_SITES ((1U << 24) - 1)
-#define HEAP_MOST_ITEMS 0xfffffff0U
+#define HEAP_MAX_ADDRESS ((1ULL << 48) - 1) /* arm64 has one bit more than x86-64 */
+#define HEAP_MAX_BYTES ((1ULL << 39) - 1)
+#define HEAP_MAX_SITES ((1U << 24) - 1)
+#define HEAP_MAX_ITEMS 0xfffffff0U
 #define HEAP_ENCODINGS 128
 /* A dump could make a circle of superclasses. */
-#define HEAP_MOST_ANCESTORS 1000
+#define HEAP_MAX_ANCESTORS 1000
 
 struct heap_object {
     uint64_t address : 48;

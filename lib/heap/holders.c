@@ -1,7 +1,7 @@
 #include "heap/holders.h"
 
 /* An object that gains more names than this, as by const_set, is being used as a collection. */
-#define MOST_NEW_NAMES 8
+#define MAX_NEW_NAMES 8
 
 struct search {
     const struct heap *heap;
@@ -129,7 +129,7 @@ static struct old_object describe_old(const struct search *search, uint32_t obje
     uint32_t new_names = 0;
     for (uint32_t i = 0; i < edges->name_count; i++)
         new_names += search->changes->ages[edges->names[i].target] == AGE_NEW;
-    old.has_many_new_names = new_names > MOST_NEW_NAMES && object != search->heap->root &&
+    old.has_many_new_names = new_names > MAX_NEW_NAMES && object != search->heap->root &&
                              !heap_is_stack(search->heap, object);
     return old;
 }

@@ -3,10 +3,10 @@
 #include <glib.h>
 #include <string.h>
 
-#define LONGEST_NAME 64
-#define LONGEST_WORD 20
-#define MOST_DIGITS 2
-#define MOST_CONSONANTS_IN_A_ROW 6
+#define MAX_NAME_LENGTH 64
+#define MAX_WORD_LENGTH 20
+#define MAX_DIGITS 2
+#define MAX_CONSONANTS_IN_A_ROW 6
 
 static bool is_plausible_word(const char *word, size_t length)
 {
@@ -15,10 +15,10 @@ static bool is_plausible_word(const char *word, size_t length)
     for (size_t i = 0; i < length; i++) {
         consonants = strchr("aeiouy", g_ascii_tolower(word[i])) ? 0 : consonants + 1;
         hexadecimal += g_ascii_isxdigit(word[i]);
-        if (consonants > MOST_CONSONANTS_IN_A_ROW)
+        if (consonants > MAX_CONSONANTS_IN_A_ROW)
             return false;
     }
-    return length <= LONGEST_WORD && (length < 8 || hexadecimal < length);
+    return length <= MAX_WORD_LENGTH && (length < 8 || hexadecimal < length);
 }
 
 /* Words of letters, joined by punctuation or as in CamelCase. A random token has many short ones.
@@ -26,7 +26,7 @@ static bool is_plausible_word(const char *word, size_t length)
 bool looks_like_name(const char *key)
 {
     size_t length = strlen(key);
-    if (length == 0 || length > LONGEST_NAME || !(g_ascii_isalpha(*key) || strchr("_@", *key)))
+    if (length == 0 || length > MAX_NAME_LENGTH || !(g_ascii_isalpha(*key) || strchr("_@", *key)))
         return false;
     size_t digits = 0;
     size_t humps = 0;
@@ -42,7 +42,7 @@ bool looks_like_name(const char *key)
             return false;
         start = hump ? i : i + 1;
     }
-    return digits <= MOST_DIGITS && humps * 5 <= length;
+    return digits <= MAX_DIGITS && humps * 5 <= length;
 }
 
 char *label_of_key(const char *key, bool is_symbol, bool show_any)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* The keys of a larger hash are data, whatever they look like. */
-#define LARGEST_HASH_OF_NAMES 200
+#define MAX_HASH_OF_NAMES 200
 
 bool looks_like_name(const char *key);
 /* `[:key]` or `["key"]`; NULL if it may not be shown. The caller frees both results. */

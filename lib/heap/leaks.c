@@ -11,7 +11,7 @@
 #define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
 /* The VM's own caches and code come and go in larger amounts. */
 #define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
-#define MOST_SHARERS 5
+#define MAX_SHARERS 5
 
 struct site_count {
     uint32_t row;
@@ -131,7 +131,7 @@ static void count_shared(struct tally *tally, uint32_t row, uint32_t other, uint
     const char *name = row_at(tally->leaks, other)->holder;
     leak->shared_objects++;
     leak->shared_bytes += heap_at(tally->heap, object)->bytes;
-    if (leak->shared_with->len < MOST_SHARERS && !g_ptr_array_find(leak->shared_with, name, NULL))
+    if (leak->shared_with->len < MAX_SHARERS && !g_ptr_array_find(leak->shared_with, name, NULL))
         g_ptr_array_add(leak->shared_with, (void *)name);
     count_site(tally, row, object);
 }

@@ -5,7 +5,7 @@
 #include "heap/address_index.h"
 #include "heap/edges.h"
 
-#define MOST_CONTENTS_COMPARED 32
+#define MAX_CONTENTS_COMPARED 32
 
 struct side {
     const struct heap *heap;
@@ -117,7 +117,7 @@ static uint64_t contents_key(const struct side *side, uint32_t object)
     uint32_t count;
     const uint32_t *references = heap_references(side->heap, object, &count);
     uint64_t key = 0;
-    for (uint32_t i = 0; i < MIN(count, MOST_CONTENTS_COMPARED); i++)
+    for (uint32_t i = 0; i < MIN(count, MAX_CONTENTS_COMPARED); i++)
         key += mix(kind_key(side, references[i]), length_key(side, references[i]));
     return key;
 }

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#define MOST_STEPS 24
-#define LONGEST_CYCLE 8
-#define LEAST_ALIKE 4
+#define MAX_STEPS 24
+#define MAX_CYCLE_LENGTH 8
+#define MIN_ALIKE 4
 #define ARROW " → "
 
 enum form {
@@ -100,13 +100,14 @@ static uint32_t extend(struct paths *paths, struct step step, uint32_t object)
     /* Collections nest without being a chain, so only a longer run of them counts as one. */
     int allowed = heap_is_collection(heap_at(paths->heap, object)) ? 2 : 0;
     uint32_t earlier = step.before;
-    for (int i = 0; earlier && i < LONGEST_CYCLE; i++, earlier = step_at(paths, earlier)->before) {
+    for (int i = 0; earlier && i < MAX_CYCLE_LENGTH;
+         i++, earlier = step_at(paths, earlier)->before) {
         const struct step *at = step_at(paths, earlier);
         if (at->form == step.form && at->text == step.text && at->line == step.line &&
             at->class_name == step.class_name && allowed-- == 0)
             return and_so_on(paths, earlier);
     }
-    if (step_at(paths, step.before)->depth >= MOST_STEPS)
+    if (step_at(paths, step.before)->depth >= MAX_STEPS)
         return and_so_on(paths, step.before);
     return intern(paths, step);
 }
@@ -230,7 +231,7 @@ static void append_step(const struct paths *paths, const struct step *step, GStr
 
 /* Fills `steps` from the last to the first, and returns how many there are. */
 static size_t list_steps(const struct paths *paths, uint32_t path,
-                         const struct step *steps[MOST_STEPS + 1])
+                         const struct step *steps[MAX_STEPS + 1])
 {
     size_t count = 0;
     for (; path; path = step_at(paths, path)->before)
@@ -240,7 +241,7 @@ static size_t list_steps(const struct paths *paths, uint32_t path,
 
 char *path_text(const struct paths *paths, uint32_t path)
 {
-    const struct step *steps[MOST_STEPS + 1];
+    const struct step *steps[MAX_STEPS + 1];
     GString *text = g_string_new(NULL);
     for (size_t i = list_steps(paths, path, steps); i-- > 0;)
         append_step(paths, steps[i], text);
@@ -249,7 +250,7 @@ char *path_text(const struct paths *paths, uint32_t path)
 
 static uint32_t without_keys(struct paths *paths, uint32_t path)
 {
-    const struct step *steps[MOST_STEPS + 1];
+    const struct step *steps[MAX_STEPS + 1];
     uint32_t result = 0;
     for (size_t i = list_steps(paths, path, steps); i-- > 0;) {
         struct step step = *steps[i];
@@ -274,7 +275,7 @@ void paths_fold_alike(struct paths *paths, struct weighed_path *list, size_t cou
     }
     for (size_t i = 0; i < count; i++) {
         /* One stands out if it has a third of the weight. */
-        if (members[patterns[i]] >= LEAST_ALIKE && list[i].weight <= weights[patterns[i]] / 3)
+        if (members[patterns[i]] >= MIN_ALIKE && list[i].weight <= weights[patterns[i]] / 3)
             list[i].path = patterns[i];
     }
 }

@@ -9,13 +9,14 @@
 #include "layout_hash.h"
 #include "process/memory.h"
 
-#define MOST_AREAS 256
-#define SMALLEST_AREA 0x10000 /* of any version */
+#define MAX_AREAS 256
+#define MIN_AREA_SIZE 0x10000 /* of any version */
 /* A version further ahead than this is damage. */
 #define PLAUSIBLE_VERSIONS 100
 
-_Static_assert(sizeof(struct agent_control) <= AREA_LEDGER, "the control page is one page");
-_Static_assert(AREA_LEDGER + offsetof(struct ledger, tables) == AREA_TABLES_ADDRESS, "see abi/agent.h");
+_Static_assert(sizeof(struct agent_control) <= AREA_UNDO_LOG, "the control page is one page");
+_Static_assert(AREA_UNDO_LOG + offsetof(struct undo_log, tables) == AREA_TABLES_ADDRESS,
+               "see abi/agent.h");
 _Static_assert(offsetof(struct agent_control, recording_id) == 16, "LEDGER_VERSION fixes this");
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
@@ -32,13 +33,13 @@ uint32_t layout_hash(void)
 
 uint64_t area_checksum(const struct area *area)
 {
-    uint64_t hash = hash_bytes(1, &area->ledger, offsetof(struct ledger, checksum));
-    return hash_bytes(hash, area->patches, area->ledger.patch_count * sizeof(struct patch));
+    uint64_t hash = hash_bytes(1, &area->undo_log, offsetof(struct undo_log, checksum));
+    return hash_bytes(hash, area->patches, area->undo_log.patch_count * sizeof(struct patch));
 }
 
 struct agent_geometry area_geometry(const struct area *area)
 {
-    return tables_plan(area->ledger.max_memory, area->ledger.tables).geometry;
+    return tables_plan(area->undo_log.max_memory, area->undo_log.tables).geometry;
 }
 
 struct error *area_damage_error(const struct process *process)
@@ -48,34 +49,34 @@ struct error *area_damage_error(const struct process *process)
                         process->pid);
 }
 
-static struct error *read_ledger(const struct process *process, struct area *area)
+static struct error *read_undo_log(const struct process *process, struct area *area)
 {
-    uint64_t ledger = area->address + AREA_LEDGER;
-    TRY(process_read(process, ledger, &area->ledger, sizeof(area->ledger)));
-    uint32_t version = area->ledger.version;
-    if (version > LEDGER_VERSION && version <= LEDGER_VERSION + PLAUSIBLE_VERSIONS)
+    uint64_t undo_log = area->address + AREA_UNDO_LOG;
+    TRY(process_read(process, undo_log, &area->undo_log, sizeof(area->undo_log)));
+    uint32_t version = area->undo_log.version;
+    if (version > UNDO_LOG_VERSION && version <= UNDO_LOG_VERSION + PLAUSIBLE_VERSIONS)
         return error_create("process %d was attached by a newer memprof; use that one",
                             process->pid);
 
-    bool sound = version == LEDGER_VERSION && area->ledger.patch_count <= LEDGER_CAPACITY;
+    bool sound = version == UNDO_LOG_VERSION && area->undo_log.patch_count <= UNDO_LOG_CAPACITY;
     if (sound)
-        TRY(process_read(process, ledger + sizeof(area->ledger), area->patches,
-                         area->ledger.patch_count * sizeof(struct patch)));
-    for (uint32_t i = 0; sound && i < area->ledger.patch_count; i++)
+        TRY(process_read(process, undo_log + sizeof(area->undo_log), area->patches,
+                         area->undo_log.patch_count * sizeof(struct patch)));
+    for (uint32_t i = 0; sound && i < area->undo_log.patch_count; i++)
         sound = area->patches[i].size <= PATCH_MAX_SIZE;
-    area->damaged = !sound || area->ledger.checksum != area_checksum(area);
+    area->damaged = !sound || area->undo_log.checksum != area_checksum(area);
     return NULL;
 }
 
 struct error *area_read(const struct process *process, uint64_t address, struct area *area)
 {
     area->address = address;
-    TRY(read_ledger(process, area));
+    TRY(read_undo_log(process, area));
     /* Another memprof may have been writing it. */
     if (area->damaged)
-        TRY(read_ledger(process, area));
+        TRY(read_undo_log(process, area));
     if (area->damaged)
-        area->ledger = (struct ledger){0};
+        area->undo_log = (struct undo_log){0};
     return process_read(process, address + AREA_CONTROL, &area->control, sizeof(area->control));
 }
 
@@ -86,37 +87,37 @@ static bool has_agent(const struct process *process, uint64_t address)
            memcmp(code, agent_blob, sizeof(code)) == 0;
 }
 
-static bool has_ledger(const struct process *process, uint64_t address)
+static bool has_undo_log(const struct process *process, uint64_t address)
 {
-    char magic[sizeof(LEDGER_MAGIC)];
-    return process_peek(process, address + AREA_LEDGER, magic, sizeof(magic)) &&
-           memcmp(magic, LEDGER_MAGIC, sizeof(magic)) == 0;
+    char magic[sizeof(UNDO_LOG_MAGIC)];
+    return process_peek(process, address + AREA_UNDO_LOG, magic, sizeof(magic)) &&
+           memcmp(magic, UNDO_LOG_MAGIC, sizeof(magic)) == 0;
 }
 
-/* Once the control page is writable, the executable mapping starts at the ledger. */
+/* Once the control page is writable, the executable mapping starts at the undo log. */
 static uint64_t area_in_mapping(const struct process *process, const struct mapping *mapping)
 {
     if (!mapping->executable || mapping->writable || mapping->inode ||
-        mapping->end - mapping->start < SMALLEST_AREA - AREA_LEDGER)
+        mapping->end - mapping->start < MIN_AREA_SIZE - AREA_UNDO_LOG)
         return 0;
-    if (has_ledger(process, mapping->start - AREA_LEDGER) ||
-        has_agent(process, mapping->start - AREA_LEDGER))
-        return mapping->start - AREA_LEDGER;
-    return has_ledger(process, mapping->start) ? mapping->start : 0;
+    if (has_undo_log(process, mapping->start - AREA_UNDO_LOG) ||
+        has_agent(process, mapping->start - AREA_UNDO_LOG))
+        return mapping->start - AREA_UNDO_LOG;
+    return has_undo_log(process, mapping->start) ? mapping->start : 0;
 }
 
 struct error *areas_find(struct process *process, const GArray *maps, GArray **result)
 {
     g_autoptr(GArray) areas = g_array_new(FALSE, TRUE, sizeof(struct area));
     g_array_set_size(process->patches, 0);
-    for (guint i = 0; i < maps->len && areas->len < MOST_AREAS; i++) {
+    for (guint i = 0; i < maps->len && areas->len < MAX_AREAS; i++) {
         uint64_t address = area_in_mapping(process, &g_array_index(maps, struct mapping, i));
         if (!address)
             continue;
         g_array_set_size(areas, areas->len + 1);
         struct area *area = &g_array_index(areas, struct area, areas->len - 1);
         TRY(area_read(process, address, area));
-        g_array_append_vals(process->patches, area->patches, area->ledger.patch_count);
+        g_array_append_vals(process->patches, area->patches, area->undo_log.patch_count);
     }
     *result = g_steal_pointer(&areas);
     return NULL;
@@ -131,15 +132,15 @@ const struct area *areas_recording(const GArray *areas)
     return NULL;
 }
 
-struct error *area_write_ledger(const struct process *process, const struct area *area)
+struct error *area_write_undo_log(const struct process *process, const struct area *area)
 {
-    uint64_t ledger = area->address + AREA_LEDGER;
-    if (area->ledger.patch_count)
-        TRY(process_write(process, ledger + sizeof(area->ledger), area->patches,
-                          area->ledger.patch_count * sizeof(struct patch)));
-    struct ledger sealed = area->ledger;
+    uint64_t undo_log = area->address + AREA_UNDO_LOG;
+    if (area->undo_log.patch_count)
+        TRY(process_write(process, undo_log + sizeof(area->undo_log), area->patches,
+                          area->undo_log.patch_count * sizeof(struct patch)));
+    struct undo_log sealed = area->undo_log;
     sealed.checksum = area_checksum(area);
-    return process_write(process, ledger, &sealed, sizeof(sealed));
+    return process_write(process, undo_log, &sealed, sizeof(sealed));
 }
 
 struct error *area_close_gate(const struct process *process, uint64_t address)
@@ -165,10 +166,10 @@ struct error *area_restore_patches(const struct process *process, struct area *a
         TRY(area_forget_recording(process, area));
         return area_damage_error(process);
     }
-    if (!area->ledger.patch_count)
+    if (!area->undo_log.patch_count)
         return NULL;
     uint64_t overwritten = 0;
-    for (uint32_t i = area->ledger.patch_count; i-- > 0;) {
+    for (uint32_t i = area->undo_log.patch_count; i-- > 0;) {
         const struct patch *patch = &area->patches[i];
         uint8_t present[PATCH_MAX_SIZE];
         /* Its module may have been unloaded, and a GOT slot may have been bound since. */
@@ -183,6 +184,6 @@ struct error *area_restore_patches(const struct process *process, struct area *a
         return error_create("another tool has changed memprof's hook at 0x%" PRIx64 " in process "
                             "%d; remove that breakpoint or probe, then run `memprof detach %d`",
                             overwritten, process->pid, process->pid);
-    area->ledger.patch_count = 0;
-    return area_write_ledger(process, area);
+    area->undo_log.patch_count = 0;
+    return area_write_undo_log(process, area);
 }

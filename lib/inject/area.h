@@ -1,6 +1,6 @@
 /*
- * The resident areas in a process; abi/agent.h has their layout. An area's ledger is the undo log,
- * so any later memprof can clean up with no state of its own. A process has several areas only
+ * The resident areas in a process; abi/agent.h has their layout. An area's undo log is the undo
+ * log, so any later memprof can clean up with no state of its own. A process has several areas only
  * after different builds or memory limits were used on it.
  */
 #pragma once
@@ -9,12 +9,12 @@
 #include "arch.h"
 #include "process/mappings.h"
 
-#define LEDGER_MAGIC "memprof"
+#define UNDO_LOG_MAGIC "memprof"
 /* Covers this struct, struct patch, and the control page up to `recording_id`. */
-#define LEDGER_VERSION 1
+#define UNDO_LOG_VERSION 1
 
 /* The patches follow it. Only the host writes to either, and always before what they describe. */
-struct ledger {
+struct undo_log {
     char magic[8];
     uint32_t version;
     uint32_t layout; /* layout_hash() of the memprof that made it; 1 or 2 from the first ones */
@@ -27,15 +27,15 @@ struct ledger {
     uint64_t checksum; /* of all before it and the patches: a stray write must not be acted on */
 };
 
-#define LEDGER_CAPACITY                                                                            \
-    ((AREA_ROUTINES - AREA_LEDGER - sizeof(struct ledger)) / sizeof(struct patch))
+#define UNDO_LOG_CAPACITY                                                                          \
+    ((AREA_ROUTINES - AREA_UNDO_LOG - sizeof(struct undo_log)) / sizeof(struct patch))
 
 struct area {
     uint64_t address;
-    struct ledger ledger;
-    struct patch patches[LEDGER_CAPACITY];
+    struct undo_log undo_log;
+    struct patch patches[UNDO_LOG_CAPACITY];
     struct agent_control control;
-    bool damaged; /* its ledger is not as memprof wrote it, and is blank here */
+    bool damaged; /* its undo log is not as memprof wrote it, and is blank here */
 };
 
 /* No patch to code is as long as a pointer. */
@@ -47,7 +47,7 @@ static inline bool patch_is_got_slot(const struct patch *patch)
 /* Differs between any two builds that lay out the control page or the tables differently. */
 uint32_t layout_hash(void);
 uint64_t area_checksum(const struct area *area);
-/* The addresses of its tables. The ledger's `max_memory` must be within the limits. */
+/* The addresses of its tables. The undo log's `max_memory` must be within the limits. */
 struct agent_geometry area_geometry(const struct area *area);
 MUST_CHECK struct error *area_damage_error(const struct process *process);
 
@@ -58,7 +58,8 @@ MUST_CHECK struct error *area_read(const struct process *process, uint64_t addre
 /* The one whose recording has not been released, or NULL. */
 const struct area *areas_recording(const GArray *areas);
 
-MUST_CHECK struct error *area_write_ledger(const struct process *process, const struct area *area);
+MUST_CHECK struct error *area_write_undo_log(const struct process *process,
+                                             const struct area *area);
 /* Needs no hold: hooks that have passed the gate finish, and later ones pass through. */
 MUST_CHECK struct error *area_close_gate(const struct process *process, uint64_t address);
 MUST_CHECK struct error *area_forget_recording(const struct process *process, struct area *area);

@@ -14,7 +14,7 @@
 
 static struct remote_call *add(struct call_list *list, struct remote_call call)
 {
-    g_assert(list->count < MOST_CALLS);
+    g_assert(list->count < MAX_CALLS);
     list->calls[list->count] = call;
     return &list->calls[list->count++];
 }
@@ -47,8 +47,8 @@ void calls_share_tables(struct call_list *list, uint64_t area, const struct tabl
     };
     uint64_t tables = plan->geometry.shared;
     calls_release_tables(list, tables, plan->size);
-    /* The ledger's magic serves as the name. */
-    ADD(list, memfd_create, area + AREA_LEDGER, MFD_CLOEXEC | MFD_ALLOW_SEALING)->keeps_result =
+    /* The undo log's magic serves as the name. */
+    ADD(list, memfd_create, area + AREA_UNDO_LOG, MFD_CLOEXEC | MFD_ALLOW_SEALING)->keeps_result =
         true;
     struct remote_call *share =
         ADD(list, mmap, tables, plan->shared_size, READ_WRITE, MAP_SHARED | MAP_FIXED, NO_FILE);

@@ -6,10 +6,10 @@
 #include "inject/area.h"
 #include "process/remote_call.h"
 
-#define MOST_CALLS 24
+#define MAX_CALLS 24
 
 struct call_list {
-    struct remote_call calls[MOST_CALLS];
+    struct remote_call calls[MAX_CALLS];
     size_t count;
 };
 

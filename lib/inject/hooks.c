@@ -141,8 +141,8 @@ static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_
         function = stub_after_call(buffer, gate, function, area + entries.collected);
         return stub_before_call(buffer, gate, function, area + entries.collecting);
     case HOOK_FORKED:
-        /* The child's gate is closed, and the first byte of the ledger is never zero. */
-        return stub_before_call(buffer, area + AREA_LEDGER, function, area + entries.forked);
+        /* The child's gate is closed, and the first byte of the undo log is never zero. */
+        return stub_before_call(buffer, area + AREA_UNDO_LOG, function, area + entries.forked);
     default:
         return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
     }
@@ -199,7 +199,7 @@ struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks, uin
                                g_array_new(FALSE, FALSE, sizeof(struct moved_code))};
     for (guint i = 0; i < hooks->len; i++)
         build_hook(vm, &g_array_index(hooks, struct hook, i), area, code);
-    if (code->stubs->len > AREA_CODE - AREA_STUBS || code->patches->len > LEDGER_CAPACITY)
+    if (code->stubs->len > AREA_CODE - AREA_STUBS || code->patches->len > UNDO_LOG_CAPACITY)
         return error_create("%s needs %u patches, which is more than memprof has room for",
                             vm->module->path, code->patches->len);
     *result = g_steal_pointer(&code);

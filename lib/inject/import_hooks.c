@@ -8,13 +8,13 @@
 /* An area of the first version has no bindings, and a damaged one no version. */
 #define FIRST_VERSION_WITH_BINDINGS 2
 
-static void find_in_module(const struct linker *linker, const struct linked_module *module,
+static void find_in_module(const struct memory_reader *reader, const struct linked_module *module,
                            uint64_t stubs, const struct binding *bindings, GArray *hooks)
 {
     struct linked_slot slot;
-    for (uint64_t at = 0; linked_module_next_slot(linker, module, &at, &slot);) {
+    for (uint64_t at = 0; linked_module_next_slot(reader, module, &at, &slot);) {
         uint64_t value = 0;
-        linker->peek(linker, slot.address, &value, sizeof(value));
+        reader->peek(reader, slot.address, &value, sizeof(value));
         uint64_t index = (value - stubs) / IMPORT_STUB_SIZE;
         if (index >= BINDING_COUNT || !bindings[index].target)
             continue;
@@ -28,17 +28,17 @@ static void find_in_module(const struct linker *linker, const struct linked_modu
 GArray *import_hooks_find(struct process *process, const GArray *modules, const GArray *areas)
 {
     GArray *hooks = g_array_new(FALSE, FALSE, sizeof(struct patch));
-    SCOPED(remote_linker) remote = NULL;
+    SCOPED(remote_reader) remote = NULL;
     for (guint a = 0; a < areas->len; a++) {
         const struct area *area = &g_array_index(areas, struct area, a);
         struct binding bindings[BINDING_COUNT];
-        if (area->ledger.layout < FIRST_VERSION_WITH_BINDINGS ||
+        if (area->undo_log.layout < FIRST_VERSION_WITH_BINDINGS ||
             !process_peek(process, area->address + AREA_BINDINGS, bindings, sizeof(bindings)) ||
             !bindings[0].target)
             continue;
-        remote = remote ? remote : remote_linker_create(process, modules);
+        remote = remote ? remote : remote_reader_create(process, modules);
         for (guint m = 0; m < remote->modules->len; m++)
-            find_in_module(&remote->linker,
+            find_in_module(&remote->reader,
                            &g_array_index(remote->modules, struct linked_module, m),
                            area->address + AREA_IMPORT_STUBS, bindings, hooks);
     }
@@ -69,16 +69,16 @@ GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
     GArray *slots = g_array_new(FALSE, FALSE, sizeof(struct import_slot));
     if (!(tracing->on & (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK | TRACER_GC_CALLS)))
         return slots;
-    SCOPED(remote_linker) remote = remote_linker_create(vm->process, vm->modules);
-    const struct linker *linker = &remote->linker;
-    tracing->clock_gettime = imports_resolve(linker, "clock_gettime");
-    tracing->dl_iterate_phdr = imports_resolve(linker, "dl_iterate_phdr");
-    tracing->dladdr = imports_resolve(linker, "dladdr");
+    SCOPED(remote_reader) remote = remote_reader_create(vm->process, vm->modules);
+    const struct memory_reader *reader = &remote->reader;
+    tracing->clock_gettime = imports_resolve(reader, "clock_gettime");
+    tracing->dl_iterate_phdr = imports_resolve(reader, "dl_iterate_phdr");
+    tracing->dladdr = imports_resolve(reader, "dladdr");
     for (guint i = 0; i < remote->modules->len; i++) {
         const struct linked_module *module =
             &g_array_index(remote->modules, struct linked_module, i);
         bool is_vm = linked_range_has(module->image, vm->module->header);
-        imports_find(linker, module, tracing->on & (is_vm ? UINT32_MAX : TRACERS_OF_ALL_MODULES),
+        imports_find(reader, module, tracing->on & (is_vm ? UINT32_MAX : TRACERS_OF_ALL_MODULES),
                      add_slot, slots);
     }
     return slots;

@@ -1,6 +1,7 @@
 /*
  * Points the GOT slots that the tracers need at the agent's import stubs, and back. These patches
- * are not in the ledger, since the agent adds to them: a slot itself says which binding undoes it.
+ * are not in the undo log, since the agent adds to them: a slot itself says which binding undoes
+ * it.
  */
 #pragma once
 

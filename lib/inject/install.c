@@ -123,12 +123,12 @@ static struct error *move_threads_out(struct hold *hold, const GArray *moved_cod
 static struct error *apply_patches(struct hold *hold, const struct hook_code *code,
                                    struct area *area)
 {
-    area->ledger.patch_count = code->patches->len;
+    area->undo_log.patch_count = code->patches->len;
     for (guint i = 0; i < code->patches->len; i++)
         area->patches[i] = g_array_index(code->patches, struct patch, i);
-    TRY(area_write_ledger(hold->process, area));
+    TRY(area_write_undo_log(hold->process, area));
     TRY(move_threads_out(hold, code->moved));
-    for (uint32_t i = 0; i < area->ledger.patch_count; i++) {
+    for (uint32_t i = 0; i < area->undo_log.patch_count; i++) {
         const struct patch *patch = &area->patches[i];
         TRY(process_write(hold->process, patch->address, patch->replacement, patch->size));
     }

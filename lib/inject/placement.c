@@ -40,9 +40,10 @@ static struct error *add_placement(const struct plan *plan, uint64_t max_memory,
     struct placement placement = {.area = area, .address = address};
     TRY(hook_code_build(plan->vm, plan->hooks, address, &placement.code));
     placement.fingerprint = fingerprint(plan, placement.code, max_memory);
-    bool is_blank = area && !area->ledger.fingerprint && area->ledger.max_memory == max_memory &&
-                    area->ledger.layout == layout_hash();
-    if (!area || is_blank || area->ledger.fingerprint == placement.fingerprint)
+    bool is_blank = area && !area->undo_log.fingerprint &&
+                    area->undo_log.max_memory == max_memory &&
+                    area->undo_log.layout == layout_hash();
+    if (!area || is_blank || area->undo_log.fingerprint == placement.fingerprint)
         g_array_append_val(placements, placement);
     else
         placement_clear(&placement);
@@ -91,13 +92,13 @@ struct mapping_in_progress {
     bool logged;
 };
 
-/* Each mapping is put in the ledger as soon as it exists, so that a later attach can adopt it. */
+/* Each mapping is put in the undo log as soon as it exists, so that a later attach can adopt it. */
 static void log_area(void *context, size_t index, int64_t result)
 {
     (void)index;
     struct mapping_in_progress *progress = context;
     if ((uint64_t)result == progress->area->address)
-        progress->logged = succeeded(area_write_ledger(progress->process, progress->area));
+        progress->logged = succeeded(area_write_undo_log(progress->process, progress->area));
 }
 
 static void log_tables(void *context, size_t index, int64_t result)
@@ -105,8 +106,8 @@ static void log_tables(void *context, size_t index, int64_t result)
     struct mapping_in_progress *progress = context;
     if (index != CALL_RESERVES_TABLES || result < 0)
         return;
-    progress->area->ledger.tables = (uint64_t)result;
-    progress->logged = succeeded(area_write_ledger(progress->process, progress->area));
+    progress->area->undo_log.tables = (uint64_t)result;
+    progress->logged = succeeded(area_write_undo_log(progress->process, progress->area));
 }
 
 static struct error *map_area(struct hold *hold, const GArray *slacks, struct area *area)
@@ -127,8 +128,8 @@ static struct error *fill_area(struct hold *hold, const struct placement *placem
                                struct area *area)
 {
     struct call_list list = {0};
-    calls_prepare_area(&list, area->address, area->ledger.tables_size);
-    if (area->ledger.tables)
+    calls_prepare_area(&list, area->address, area->undo_log.tables_size);
+    if (area->undo_log.tables)
         list.count = CALL_RESERVES_TABLES;
     struct mapping_in_progress progress = {.process = hold->process, .area = area};
     TRY(calls_run_in_area(hold, area->address, &list,
@@ -139,19 +140,19 @@ static struct error *fill_area(struct hold *hold, const struct placement *placem
     TRY(process_write(hold->process, area->address + AREA_CODE, agent_blob, agent_blob_size));
     TRY(process_write(hold->process, area->address + AREA_IMPORT_STUBS, agent_import_stubs,
                       AREA_BINDINGS - AREA_IMPORT_STUBS));
-    area->ledger.fingerprint = placement->fingerprint;
-    return area_write_ledger(hold->process, area);
+    area->undo_log.fingerprint = placement->fingerprint;
+    return area_write_undo_log(hold->process, area);
 }
 
 /* What the agent gave up on in one recording may work in the next. */
 static struct error *forget_failures(const struct process *process, struct area *area)
 {
     struct agent_learned *learned = &area->control.learned;
-    if (learned->route != ROUTE_API && !learned->heap_attempts)
+    if (learned->frame_access != ACCESS_API && !learned->heap_attempts)
         return NULL;
     learned->heap_attempts = 0;
-    if (learned->route == ROUTE_API) {
-        learned->route = ROUTE_CHECKING;
+    if (learned->frame_access == ACCESS_API) {
+        learned->frame_access = ACCESS_CHECKING;
         learned->checks_passed = 0;
     }
     return process_write(process,
@@ -167,21 +168,21 @@ struct error *placement_prepare(struct hold *hold, const struct plan *plan,
         *area = *placement->area;
     } else {
         *area = (struct area){.address = placement->address,
-                              .ledger = {.magic = LEDGER_MAGIC,
-                                         .version = LEDGER_VERSION,
-                                         .layout = layout_hash(),
-                                         .max_memory = max_memory,
-                                         .tables_size = tables_plan(max_memory, 0).size}};
+                              .undo_log = {.magic = UNDO_LOG_MAGIC,
+                                           .version = UNDO_LOG_VERSION,
+                                           .layout = layout_hash(),
+                                           .max_memory = max_memory,
+                                           .tables_size = tables_plan(max_memory, 0).size}};
         TRY(map_area(hold, slacks, area));
     }
-    if (!area->ledger.fingerprint)
+    if (!area->undo_log.fingerprint)
         TRY(fill_area(hold, placement, area));
     TRY(forget_failures(hold->process, area));
 
     /* The agent may have completed the layout. Otherwise these are the same bytes, or wiped. */
-    if (area->control.learned.route != ROUTE_CHECKING)
+    if (area->control.learned.frame_access != ACCESS_CHECKING)
         return NULL;
-    struct agent_config config = {tables_plan(max_memory, area->ledger.tables).geometry,
+    struct agent_config config = {tables_plan(max_memory, area->undo_log.tables).geometry,
                                   plan->findings.description};
     return process_write(hold->process,
                          area->address + AREA_CONTROL + offsetof(struct agent_control, config),

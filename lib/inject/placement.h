@@ -6,7 +6,7 @@
 
 /* An area that is there, or a place for one, with the code built for that address. */
 struct placement {
-    struct area *area; /* borrowed from the plan; NULL if it is yet to be mapped */
+    struct area *area; /* owned by the plan; NULL if it is yet to be mapped */
     uint64_t address;
     struct hook_code *code;
     uint64_t fingerprint;

@@ -58,8 +58,8 @@ struct error *plan_check_obstacles(const struct plan *plan, uint64_t max_memory)
 {
     TRY(areas_check_idle(plan->process, plan->areas));
     for (guint i = 0; i < plan->areas->len; i++) {
-        const struct ledger *ledger = &g_array_index(plan->areas, struct area, i).ledger;
-        if (ledger->max_memory == max_memory && ledger->tables)
+        const struct undo_log *undo_log = &g_array_index(plan->areas, struct area, i).undo_log;
+        if (undo_log->max_memory == max_memory && undo_log->tables)
             return headroom_check(plan->process, 0);
     }
     return headroom_check(plan->process, max_memory);

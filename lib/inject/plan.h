@@ -7,7 +7,7 @@
 #include "ruby/description.h"
 
 struct plan {
-    struct process *process; /* borrowed */
+    struct process *process; /* not owned */
     GArray *maps;
     GArray *areas;
     struct ruby_vm *vm;

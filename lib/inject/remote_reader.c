@@ -6,9 +6,9 @@
 #include "arch.h"
 #include "process/memory.h"
 
-#define MOST_PAGES_KEPT 8192
+#define MAX_PAGES_KEPT 8192
 
-static const uint8_t *page_at(const struct remote_linker *remote, uint64_t address)
+static const uint8_t *page_at(const struct remote_reader *remote, uint64_t address)
 {
     uint8_t *known = g_hash_table_lookup(remote->pages, (void *)address);
     if (known)
@@ -16,18 +16,18 @@ static const uint8_t *page_at(const struct remote_linker *remote, uint64_t addre
     g_autofree uint8_t *page = g_malloc(PAGE_BYTES);
     if (!process_read_unpatched(remote->process, address, page, PAGE_BYTES))
         return NULL;
-    if (g_hash_table_size(remote->pages) >= MOST_PAGES_KEPT)
+    if (g_hash_table_size(remote->pages) >= MAX_PAGES_KEPT)
         g_hash_table_remove_all(remote->pages);
     g_hash_table_insert(remote->pages, (void *)address, page);
     return g_steal_pointer(&page);
 }
 
-static bool peek(const struct linker *linker, uint64_t address, void *buffer, size_t size)
+static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {
         size_t offset = (address + done) % PAGE_BYTES;
         const uint8_t *page =
-            page_at((const struct remote_linker *)linker, address + done - offset);
+            page_at((const struct remote_reader *)reader, address + done - offset);
         if (!page)
             return false;
         size_t part = MIN(size - done, PAGE_BYTES - offset);
@@ -37,19 +37,19 @@ static bool peek(const struct linker *linker, uint64_t address, void *buffer, si
     return true;
 }
 
-static void each_module(const struct linker *linker, linked_module_fn *visit, void *context)
+static void each_module(const struct memory_reader *reader, linked_module_fn *visit, void *context)
 {
-    const GArray *modules = ((const struct remote_linker *)linker)->modules;
+    const GArray *modules = ((const struct remote_reader *)reader)->modules;
     for (guint i = 0; i < modules->len; i++) {
         if (!visit(context, &g_array_index(modules, struct linked_module, i)))
             break;
     }
 }
 
-struct remote_linker *remote_linker_create(struct process *process, const GArray *modules)
+struct remote_reader *remote_reader_create(struct process *process, const GArray *modules)
 {
-    struct remote_linker *remote = g_new(struct remote_linker, 1);
-    *remote = (struct remote_linker){{peek, each_module},
+    struct remote_reader *remote = g_new(struct remote_reader, 1);
+    *remote = (struct remote_reader){{peek, each_module},
                                      process,
                                      g_array_new(FALSE, FALSE, sizeof(struct linked_module)),
                                      g_hash_table_new_full(NULL, NULL, NULL, g_free)};
@@ -57,15 +57,15 @@ struct remote_linker *remote_linker_create(struct process *process, const GArray
         const struct module *module = &g_array_index(modules, struct module, i);
         Elf64_Ehdr header;
         struct linked_module linked;
-        if (peek(&remote->linker, module->header, &header, sizeof(header)) &&
-            linked_module_read(&remote->linker, module->bias, module->header + header.e_phoff,
-                               MIN(header.e_phnum, MOST_PROGRAM_HEADERS), &linked))
+        if (peek(&remote->reader, module->header, &header, sizeof(header)) &&
+            linked_module_read(&remote->reader, module->bias, module->header + header.e_phoff,
+                               MIN(header.e_phnum, MAX_PROGRAM_HEADERS), &linked))
             g_array_append_val(remote->modules, linked);
     }
     return remote;
 }
 
-void remote_linker_destroy(struct remote_linker *remote)
+void remote_reader_destroy(struct remote_reader *remote)
 {
     g_array_unref(remote->modules);
     g_hash_table_unref(remote->pages);

@@ -4,14 +4,14 @@
 #include "freestanding/elf/dynamic_section.h"
 #include "process/modules.h"
 
-struct remote_linker {
-    struct linker linker;
-    struct process *process; /* borrowed */
+struct remote_reader {
+    struct memory_reader reader;
+    struct process *process; /* not owned */
     GArray *modules;         /* struct linked_module */
     GHashTable *pages;       /* copies, as they would be without the process's `patches` */
 };
 
 /* `modules` holds struct module. Those that cannot be read are left out. */
-struct remote_linker *remote_linker_create(struct process *process, const GArray *modules);
-void remote_linker_destroy(struct remote_linker *remote);
-DEFINE_SCOPED(remote_linker)
+struct remote_reader *remote_reader_create(struct process *process, const GArray *modules);
+void remote_reader_destroy(struct remote_reader *remote);
+DEFINE_SCOPED(remote_reader)

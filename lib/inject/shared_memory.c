@@ -21,7 +21,7 @@ static struct error *open_memfd(const struct hold *hold, int64_t number, int *re
     g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", found);
     g_autofree char *name = g_file_read_link(self, NULL);
     struct stat status;
-    bool is_new = g_strcmp0(name, "/memfd:" LEDGER_MAGIC " (deleted)") == 0 &&
+    bool is_new = g_strcmp0(name, "/memfd:" UNDO_LOG_MAGIC " (deleted)") == 0 &&
                   fstat(found, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0 &&
                   status.st_nlink == 0;
     SCOPED_FD fd = is_new ? open(self, O_RDWR | O_CLOEXEC) : -1;
@@ -47,10 +47,10 @@ static void size_memfd(void *context, size_t index, int64_t result)
 
 struct error *shared_memory_create(struct hold *hold, struct area *area, int *shared_fd)
 {
-    area->ledger.tables_in_use = true;
-    TRY(area_write_ledger(hold->process, area));
+    area->undo_log.tables_in_use = true;
+    TRY(area_write_undo_log(hold->process, area));
 
-    struct tables_plan plan = tables_plan(area->ledger.max_memory, area->ledger.tables);
+    struct tables_plan plan = tables_plan(area->undo_log.max_memory, area->undo_log.tables);
     struct call_list list = {0};
     calls_share_tables(&list, area->address, &plan);
     struct sharing sharing = {.hold = hold, .size = plan.shared_size, .fd = -1};
@@ -71,11 +71,11 @@ struct error *shared_memory_create(struct hold *hold, struct area *area, int *sh
 struct error *shared_memory_release(struct hold *hold, struct area *area)
 {
     TRY(area_forget_recording(hold->process, area));
-    if (!area->ledger.tables_in_use)
+    if (!area->undo_log.tables_in_use)
         return NULL;
     struct call_list list = {0};
-    calls_release_tables(&list, area->ledger.tables, area->ledger.tables_size);
+    calls_release_tables(&list, area->undo_log.tables, area->undo_log.tables_size);
     TRY(calls_run_in_area(hold, area->address, &list, NULL));
-    area->ledger.tables_in_use = false;
-    return area_write_ledger(hold->process, area);
+    area->undo_log.tables_in_use = false;
+    return area_write_undo_log(hold->process, area);
 }

@@ -19,7 +19,7 @@ static bool find_in_module(const struct process *process, const struct module *m
     Elf64_Ehdr header;
     if (!file_pread(fd, 0, &header, sizeof(header)))
         return false;
-    for (unsigned i = 0; i < MIN(header.e_phnum, MOST_PROGRAM_HEADERS); i++) {
+    for (unsigned i = 0; i < MIN(header.e_phnum, MAX_PROGRAM_HEADERS); i++) {
         Elf64_Phdr segment;
         if (!file_pread(fd, header.e_phoff + i * sizeof(segment), &segment, sizeof(segment)))
             return false;

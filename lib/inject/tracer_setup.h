@@ -12,8 +12,8 @@ struct agent_calls {
 };
 
 struct tracer_setup {
-    const struct ruby_vm *vm;          /* borrowed */
-    struct installation *installation; /* borrowed */
+    const struct ruby_vm *vm;          /* not owned */
+    struct installation *installation; /* not owned */
     struct agent_calls needed;
     struct agent_calls optional; /* where a filter might refuse them, the agent does without */
     struct import_plan imports;

@@ -24,7 +24,7 @@ static struct error *uninstall_area(struct hold *hold, const struct work *work, 
     if (work->may_call &&
         succeeded(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id)))
         return shared_memory_release(hold, area);
-    work->removal->memory_stays |= area->ledger.tables_in_use;
+    work->removal->memory_stays |= area->undo_log.tables_in_use;
     return area_forget_recording(hold->process, area);
 }
 
@@ -58,10 +58,10 @@ struct error *inject_uninstall(struct process *process, struct removal *removal)
     removal->found_something = import_hooks->len || slacks_need_restoring(process, slacks);
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
-        removal->found_something |=
-            area->ledger.patch_count || area->ledger.tables_in_use || area->control.recording_id;
+        removal->found_something |= area->undo_log.patch_count || area->undo_log.tables_in_use ||
+                                    area->control.recording_id;
         if (i == 0)
-            calls_release_tables(&calls, area->ledger.tables, area->ledger.tables_size);
+            calls_release_tables(&calls, area->undo_log.tables, area->undo_log.tables_size);
     }
     if (!removal->found_something)
         return NULL;

@@ -74,7 +74,7 @@ struct error *inject_wipe(struct process *process, const struct area *area, cons
     g_autofree struct work *work = g_new0(struct work, 1);
     work->area = area;
     work->wipe = wipe;
-    work->plan = tables_plan(area->ledger.max_memory, area->ledger.tables);
+    work->plan = tables_plan(area->undo_log.max_memory, area->undo_log.tables);
     calls_wipe_tables(&work->calls, &work->plan.objects);
     if (wipe->traces_too)
         calls_wipe_tables(&work->calls, &work->plan.traces);

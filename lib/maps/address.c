@@ -75,7 +75,7 @@ struct error *address_describe(struct address_space *space, uint64_t address,
     if (facts->image)
         describe_code(space, facts);
     if (kind == KIND_STACK && region->use.owner) {
-        SCOPED(error) error = call_chain_read(space, (pid_t)region->use.owner, &facts->chain);
+        SCOPED(error) error = thread_stack_read(space, (pid_t)region->use.owner, &facts->chain);
         facts->chain_failure = error ? g_strdup(error->message) : NULL;
     }
     if (kind == KIND_RUBY_HEAP)
@@ -90,7 +90,7 @@ struct error *address_describe(struct address_space *space, uint64_t address,
 void address_facts_destroy(struct address_facts *facts)
 {
     g_clear_pointer(&facts->places, g_array_unref);
-    g_clear_pointer(&facts->chain, call_chain_destroy);
+    g_clear_pointer(&facts->chain, thread_stack_destroy);
     g_clear_pointer(&facts->origin, profile_destroy);
     g_free(facts->chain_failure);
     g_free(facts->class_name);

@@ -13,7 +13,7 @@ struct address_facts {
     const char *plt_symbol; /* what the stub there leads to */
     GArray *places;         /* one struct source_place, unless it is a stub */
 
-    struct call_chain *chain;
+    struct thread_stack *chain;
     char *chain_failure;
 
     uint64_t slot;

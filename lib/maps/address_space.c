@@ -3,7 +3,7 @@
 #include "inject/area.h"
 #include "maps/classify.h"
 
-#define LEAST_FRAGMENTATION (8U << 20)
+#define MIN_FRAGMENTATION (8U << 20)
 
 static void add_up(struct address_space *space)
 {
@@ -38,7 +38,7 @@ struct error *address_space_read(struct process *process, struct address_space *
     space->images = images_open(process, space->maps, space->vm->modules);
 
     SCOPED(claims) claims = claims_create();
-    survey_claim_all(space, claims);
+    classify_claim_all(space, claims);
     /* Last, since reading the process can bring pages in. */
     g_autoptr(GArray) usage = NULL;
     TRY(usage_read(process, &usage));
@@ -73,7 +73,7 @@ const struct region *address_space_region(const struct address_space *space, uin
 static uint64_t if_significant(const struct address_space *space, uint64_t unused)
 {
     uint64_t all = space->total.resident + space->total.swapped;
-    return unused >= LEAST_FRAGMENTATION && unused >= all / 6 ? unused : 0;
+    return unused >= MIN_FRAGMENTATION && unused >= all / 6 ? unused : 0;
 }
 
 /* Blocks in use need not be resident, so this errs low. Each arena is judged apart for that. */

@@ -15,7 +15,7 @@ struct ruby_heap_usage {
 };
 
 struct address_space {
-    struct process *process; /* borrowed */
+    struct process *process; /* not owned */
     struct ruby_vm *vm;
     GArray *maps;
     GArray *areas;   /* struct area */

@@ -13,7 +13,7 @@
 #define TRANSIENT_HEAP_SIZE (32U << 20)
 #define TRANSIENT_BLOCK_SIZE (32U << 10)
 
-struct survey {
+struct classifier {
     struct address_space *space;
     struct claims *claims;
 };
@@ -24,49 +24,49 @@ static struct region_use named_use(enum region_kind kind, const char *name)
 }
 
 /* A snapshot leaves a page of data and a page of code. */
-static void claim_launchers(const struct survey *survey)
+static void claim_launchers(const struct classifier *classifier)
 {
-    const struct address_space *space = survey->space;
+    const struct address_space *space = classifier->space;
     for (guint i = 0; i < space->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(space->maps, struct mapping, i);
         if (mapping->executable && !mapping->inode &&
             process_word(space->process, mapping->start) ==
                 cursor_u64(&(struct cursor){launcher_code, sizeof(uint64_t), false}))
-            claims_add(survey->claims, mapping->start - PAGE_BYTES, mapping->start + PAGE_BYTES,
+            claims_add(classifier->claims, mapping->start - PAGE_BYTES, mapping->start + PAGE_BYTES,
                        named_use(KIND_MEMPROF, "snapshots"));
     }
 }
 
-static void claim_own(const struct survey *survey)
+static void claim_own(const struct classifier *classifier)
 {
-    claim_launchers(survey);
-    const GArray *areas = survey->space->areas;
+    claim_launchers(classifier);
+    const GArray *areas = classifier->space->areas;
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
-        claims_add(survey->claims, area->address, area->address + AREA_SIZE,
+        claims_add(classifier->claims, area->address, area->address + AREA_SIZE,
                    named_use(KIND_MEMPROF, "agent"));
-        claims_add(survey->claims, area->ledger.tables,
-                   area->ledger.tables + area->ledger.tables_size,
+        claims_add(classifier->claims, area->undo_log.tables,
+                   area->undo_log.tables + area->undo_log.tables_size,
                    named_use(KIND_MEMPROF, "tables"));
     }
 }
 
-static void claim_images(const struct survey *survey)
+static void claim_images(const struct classifier *classifier)
 {
-    const GArray *images = survey->space->images;
+    const GArray *images = classifier->space->images;
     for (guint i = 0; i < images->len; i++) {
         const struct loaded_image *image = &g_array_index(images, struct loaded_image, i);
         /* Ruby 2.6 to 3.2 can compile methods into libraries. */
         enum region_kind kind = strstr(image->path, "/_ruby_mjit_") ? KIND_JIT : KIND_IMAGE;
-        claims_add(survey->claims, image->start, image->end,
+        claims_add(classifier->claims, image->start, image->end,
                    (struct region_use){kind, g_intern_string(image->path), i + 1});
     }
 }
 
 static void add_heap_page(void *context, const struct heap_page_copy *page)
 {
-    const struct survey *survey = context;
-    struct ruby_heap_usage *heap = &survey->space->heap;
+    const struct classifier *classifier = context;
+    struct ruby_heap_usage *heap = &classifier->space->heap;
     uint64_t live = 0;
     for (uint64_t i = 0; i < page->slots.slot_count; i++)
         live += heap_slot_is_live(page, page->bytes + i * page->slots.slot_size);
@@ -77,18 +77,18 @@ static void add_heap_page(void *context, const struct heap_page_copy *page)
     heap->free_bytes += page->slots.slot_count
                             ? (page->slots.slot_count - live) * page->slots.slot_size
                             : page->end - page->start;
-    claims_add(survey->claims, page->start, page->end, named_use(KIND_RUBY_HEAP, "pages"));
+    claims_add(classifier->claims, page->start, page->end, named_use(KIND_RUBY_HEAP, "pages"));
 }
 
-static void claim_ruby_heap(struct survey *survey)
+static void claim_ruby_heap(struct classifier *classifier)
 {
-    struct address_space *space = survey->space;
+    struct address_space *space = classifier->space;
     struct ruby_heap_usage *heap = &space->heap;
     /* The list of pages can move while it is looked for. */
     for (int attempt = 0; attempt < 3 && !heap->known; attempt++) {
         *heap = (struct ruby_heap_usage){0};
         heap->known = heap_layout_find(space->vm, &heap->layout) &&
-                      heap_pages_visit(space->process, &heap->layout, add_heap_page, survey);
+                      heap_pages_visit(space->process, &heap->layout, add_heap_page, classifier);
     }
     if (!heap->known)
         g_ptr_array_add(
@@ -103,31 +103,31 @@ static bool is_anonymous_code(const struct mapping *mapping)
 }
 
 /* A JIT reserves its room at once, and makes it executable page by page from the start. */
-static void claim_jit_code(const struct survey *survey)
+static void claim_jit_code(const struct classifier *classifier)
 {
-    const GArray *maps = survey->space->maps;
+    const GArray *maps = classifier->space->maps;
     uint64_t reserved_until = 0;
     for (guint i = 0; i < maps->len; i++) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
-        bool is_free = !claims_include(survey->claims, mapping->start);
+        bool is_free = !claims_include(classifier->claims, mapping->start);
         bool is_reserve = mapping->start == reserved_until && !mapping->inode &&
                           !mapping->readable && mapping->end - mapping->start > (1U << 20);
         if (!is_free ||
             !(is_anonymous_code(mapping) || is_reserve || strstr(mapping->path, "jit_reserve")))
             continue;
-        claims_add(survey->claims, mapping->start, mapping->end,
+        claims_add(classifier->claims, mapping->start, mapping->end,
                    named_use(KIND_JIT, mapping->readable ? "code" : "reserved"));
         reserved_until = mapping->end;
     }
 }
 
-static void claim_program_break(const struct survey *survey)
+static void claim_program_break(const struct classifier *classifier)
 {
-    const GArray *maps = survey->space->maps;
+    const GArray *maps = classifier->space->maps;
     for (guint i = 0; i < maps->len; i++) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
         if (g_str_equal(mapping->path, "[heap]"))
-            claims_add(survey->claims, mapping->start, mapping->end,
+            claims_add(classifier->claims, mapping->start, mapping->end,
                        (struct region_use){.kind = KIND_MALLOC});
     }
 }
@@ -144,19 +144,19 @@ static bool is_transient_heap(const struct process *process, uint64_t start)
 }
 
 /* Ruby 2.6 to 3.2 keep the contents of young objects there. Some builds take it from malloc. */
-static void claim_transient_heap(const struct survey *survey)
+static void claim_transient_heap(const struct classifier *classifier)
 {
-    const struct address_space *space = survey->space;
+    const struct address_space *space = classifier->space;
     SCOPED(page_map) pages = page_map_open(space->process);
     for (guint i = 0; i < space->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(space->maps, struct mapping, i);
         if (!mapping_is_searchable(mapping))
             continue;
-        for (uint64_t at = claims_next_free(survey->claims, mapping->start, mapping->end);
+        for (uint64_t at = claims_next_free(classifier->claims, mapping->start, mapping->end);
              mapping->end - at >= TRANSIENT_HEAP_SIZE;
-             at = claims_next_free(survey->claims, at + PAGE_BYTES, mapping->end)) {
+             at = claims_next_free(classifier->claims, at + PAGE_BYTES, mapping->end)) {
             if (page_map_state(pages, at) != PAGE_ABSENT && is_transient_heap(space->process, at)) {
-                claims_add(survey->claims, at, at + TRANSIENT_HEAP_SIZE,
+                claims_add(classifier->claims, at, at + TRANSIENT_HEAP_SIZE,
                            named_use(KIND_OTHER, TRANSIENT_HEAP));
                 return;
             }
@@ -171,16 +171,16 @@ static bool defines(const struct loaded_image *image, const char *name)
 }
 
 /* What is known for certain comes first, and what is recognised by its shape after it. */
-static void claim_all(struct survey *survey)
+static void claim_all(struct classifier *classifier)
 {
-    struct address_space *space = survey->space;
-    claim_own(survey);
-    claim_images(survey);
-    claim_ruby_heap(survey);
-    stacks_claim_threads(space->process, space->maps, survey->claims);
+    struct address_space *space = classifier->space;
+    claim_own(classifier);
+    claim_images(classifier);
+    claim_ruby_heap(classifier);
+    stacks_claim_threads(space->process, space->maps, classifier->claims);
 
     struct malloc_search search = {space->process, space->maps,
-                                   images_exporter(space->images, "malloc"), survey->claims,
+                                   images_exporter(space->images, "malloc"), classifier->claims,
                                    &space->malloc};
     bool is_glibc = defines(search.allocator, "gnu_get_libc_version") && glibc_read_arenas(&search);
     if (is_glibc)
@@ -193,16 +193,16 @@ static void claim_all(struct survey *survey)
             g_strdup_printf("memprof cannot read the malloc in %s, so most of its "
                             "memory counts as other; it knows glibc's and jemalloc 5",
                             search.allocator ? search.allocator->path : "this program"));
-    claim_program_break(survey);
-    claim_jit_code(survey);
-    stacks_claim_spare(space->maps, survey->claims);
+    claim_program_break(classifier);
+    claim_jit_code(classifier);
+    stacks_claim_spare(space->maps, classifier->claims);
     if (is_glibc)
         glibc_read_mapped_blocks(&search);
     if (version_traits(space->vm->series).has_transient_heap)
-        claim_transient_heap(survey);
+        claim_transient_heap(classifier);
 }
 
-void survey_claim_all(struct address_space *space, struct claims *claims)
+void classify_claim_all(struct address_space *space, struct claims *claims)
 {
-    claim_all(&(struct survey){space, claims});
+    claim_all(&(struct classifier){space, claims});
 }

@@ -7,4 +7,4 @@
 #define TRANSIENT_HEAP "transient heap"
 
 /* Needs the space's maps, areas, VM and images. Fills in its heap, its malloc and its warnings. */
-void survey_claim_all(struct address_space *space, struct claims *claims);
+void classify_claim_all(struct address_space *space, struct claims *claims);

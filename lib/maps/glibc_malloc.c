@@ -10,9 +10,9 @@
 #define HEAP_SIZE (64ULL << 20) /* and alignment, of each heap of an arena but the first */
 #define CHUNK_FLAGS 7U
 #define CHUNK_IS_MAPPED 2U
-#define MOST_ARENAS 4096
-#define MOST_HEAPS 65536
-#define MOST_CHUNKS (1U << 24)
+#define MAX_ARENAS 4096
+#define MAX_HEAPS 65536
+#define MAX_CHUNKS (1U << 24)
 #define ATTEMPTS 4
 
 /* malloc_state from its fast bins on, which is the same from glibc 2.23 to 2.42. */
@@ -67,7 +67,7 @@ static GArray *list_arenas(const struct reader *reader, uint64_t first)
     g_autoptr(GArray) ring = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     struct arena arena;
     for (uint64_t at = first;
-         ring->len < MOST_ARENAS && read_arena(reader->search->process, at, &arena);) {
+         ring->len < MAX_ARENAS && read_arena(reader->search->process, at, &arena);) {
         g_array_append_val(ring, at);
         at = arena.next + reader->head_size;
         if (at == first)
@@ -194,8 +194,8 @@ static uint64_t claim_heaps(const struct malloc_search *search, uint64_t state, 
 {
     uint64_t in_ruby_heap = 0;
     uint64_t heap = top / HEAP_SIZE * HEAP_SIZE;
-    for (int count = 0; count < MOST_HEAPS && heap % HEAP_SIZE == 0 &&
-                        process_word(search->process, heap) == state;
+    for (int count = 0;
+         count < MAX_HEAPS && heap % HEAP_SIZE == 0 && process_word(search->process, heap) == state;
          count++, heap = process_word(search->process, heap + WORD))
         in_ruby_heap += claim(search, heap, heap + HEAP_SIZE, use);
     return in_ruby_heap;
@@ -227,7 +227,7 @@ static void add_arena(struct reader *reader, uint64_t address, guint number)
 
 bool glibc_read_arenas(const struct malloc_search *search)
 {
-    struct reader reader = {.search = search, .chunks_left = MOST_CHUNKS};
+    struct reader reader = {.search = search, .chunks_left = MAX_CHUNKS};
     g_autoptr(GArray) ring = find_arenas(&reader);
     /* A new arena goes in right after the first, so this order keeps each one's number. */
     for (guint i = 0; ring && i < ring->len; i++)

@@ -13,7 +13,7 @@
 #define LEAF_SIZE (LEAF_ENTRIES * WORD)
 #define PAGE_WORDS (PAGE_BYTES / WORD)
 #define METADATA_BLOCK (2ULL << 20) /* and its alignment */
-#define LARGEST_DATA (64U << 20)
+#define MAX_DATA_SIZE (64U << 20)
 #define ENTRY_EXTENT_MASK 0x0000ffffffffffc0ULL
 #define ENTRY_CLASS_SHIFT 48
 #define ENTRY_IS_SLAB 1U
@@ -227,7 +227,7 @@ bool jemalloc_read_arenas(const struct malloc_search *search)
     for (size_t i = 0; i < count; i++) {
         uint64_t start = search->allocator->bias + segments[i].address;
         if (segments[i].writable)
-            search_data(search, start, start + MIN(segments[i].memory_size, LARGEST_DATA), found);
+            search_data(search, start, start + MIN(segments[i].memory_size, MAX_DATA_SIZE), found);
     }
     const struct bit_layout *layout = choose_layout(found);
     unsigned quantum = choose_quantum(found);

@@ -5,8 +5,8 @@
 #include "arch.h"
 #include "process/tree.h"
 
-#define LARGEST_GUARD (64U << 10)
-#define SMALLEST_STACK (128U << 10)
+#define MAX_GUARD_SIZE (64U << 10)
+#define MIN_STACK_SIZE (128U << 10)
 /* The part of glibc's descriptor of a thread that follows its list of robust mutexes. */
 #define DESCRIPTOR_REST 1024
 
@@ -25,7 +25,7 @@ bool thread_waiting_at(const struct process *process, pid_t thread, uint64_t *sp
 
 static bool is_guard_of(const struct mapping *guard, const struct mapping *stack)
 {
-    return guard->end == stack->start && guard->end - guard->start <= LARGEST_GUARD &&
+    return guard->end == stack->start && guard->end - guard->start <= MAX_GUARD_SIZE &&
            !guard->inode && !guard->readable && !stack->inode && stack->writable;
 }
 
@@ -86,7 +86,7 @@ void stacks_claim_spare(const GArray *maps, struct claims *claims)
     for (guint i = 1; i < maps->len; i++) {
         const struct mapping *stack = &g_array_index(maps, struct mapping, i);
         uint64_t size = stack->end - stack->start;
-        if (!is_guard_of(stack - 1, stack) || size < SMALLEST_STACK ||
+        if (!is_guard_of(stack - 1, stack) || size < MIN_STACK_SIZE ||
             claims_include(claims, stack[-1].start))
             continue;
         /* Those of a pool are of one size, and the kernel may have merged the last with more. */

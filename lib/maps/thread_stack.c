@@ -9,8 +9,8 @@
 #include "process/memory.h"
 #include "symbols/resolve.h"
 
-#define LARGEST_COPY (1U << 20)
-#define MOST_FRAMES 4096
+#define MAX_COPY_SIZE (1U << 20)
+#define MAX_FRAMES 4096
 
 struct thread_copy {
     struct unwind_memory memory; /* first, so that its functions can find the rest */
@@ -18,7 +18,7 @@ struct thread_copy {
     pid_t thread;
     struct unwind_frame innermost;
     uint64_t size;
-    uint8_t stack[LARGEST_COPY];
+    uint8_t stack[MAX_COPY_SIZE];
 };
 
 static bool read_stack(struct unwind_memory *memory, uint64_t address, uint64_t *word)
@@ -42,7 +42,7 @@ static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *
 static void copy_stack(struct thread_copy *copy)
 {
     const struct mapping *mapping = maps_find(copy->space->maps, copy->innermost.sp);
-    copy->size = mapping ? MIN(mapping->end - copy->innermost.sp, LARGEST_COPY) : 0;
+    copy->size = mapping ? MIN(mapping->end - copy->innermost.sp, MAX_COPY_SIZE) : 0;
     if (!process_peek(copy->space->process, copy->innermost.sp, copy->stack, copy->size))
         copy->size = 0;
 }
@@ -132,7 +132,7 @@ static bool unwind(struct thread_copy *copy, GArray *frames)
     g_array_set_size(frames, 0);
     struct unwind_frame frame = copy->innermost;
     enum unwind_result result = UNWIND_STEPPED;
-    for (int steps = 0; steps < MOST_FRAMES && result == UNWIND_STEPPED; steps++) {
+    for (int steps = 0; steps < MAX_FRAMES && result == UNWIND_STEPPED; steps++) {
         uint64_t address = unwind_frame_address(&frame), word;
         const struct loaded_image *image = images_find(copy->space->images, address);
         const struct area *area = area_around(copy->space, address);
@@ -195,8 +195,8 @@ static void name_frames(const struct address_space *space, const GArray *frames,
     }
 }
 
-struct error *call_chain_read(const struct address_space *space, pid_t thread,
-                              struct call_chain **result)
+struct error *thread_stack_read(const struct address_space *space, pid_t thread,
+                                struct thread_stack **result)
 {
     g_autofree struct thread_copy *copy = g_new0(struct thread_copy, 1);
     copy->memory =
@@ -204,7 +204,7 @@ struct error *call_chain_read(const struct address_space *space, pid_t thread,
                                ruby_vm_end(space->vm), process_auxv(space->process, AT_ENTRY)};
     copy->space = space;
     copy->thread = thread;
-    SCOPED(call_chain) chain = g_new0(struct call_chain, 1);
+    SCOPED(thread_stack) chain = g_new0(struct thread_stack, 1);
     chain->frames = g_array_new(FALSE, FALSE, sizeof(struct chain_frame));
 
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct unwind_frame));
@@ -221,7 +221,7 @@ struct error *call_chain_read(const struct address_space *space, pid_t thread,
     return NULL;
 }
 
-void call_chain_destroy(struct call_chain *chain)
+void thread_stack_destroy(struct thread_stack *chain)
 {
     for (guint i = 0; i < chain->frames->len; i++) {
         struct chain_frame *frame = &g_array_index(chain->frames, struct chain_frame, i);

@@ -9,14 +9,14 @@ struct chain_frame {
     struct source_frame source;       /* its function is never NULL */
 };
 
-struct call_chain {
+struct thread_stack {
     GArray *frames; /* struct chain_frame, innermost first, with one for each inlined call */
     bool complete;
     uint64_t
         pause; /* how long the thread was stopped; 0 if it was waiting and did not have to be */
 };
 
-MUST_CHECK struct error *call_chain_read(const struct address_space *space, pid_t thread,
-                                         struct call_chain **chain);
-void call_chain_destroy(struct call_chain *chain);
-DEFINE_SCOPED(call_chain)
+MUST_CHECK struct error *thread_stack_read(const struct address_space *space, pid_t thread,
+                                           struct thread_stack **chain);
+void thread_stack_destroy(struct thread_stack *chain);
+DEFINE_SCOPED(thread_stack)

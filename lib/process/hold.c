@@ -6,8 +6,8 @@
 #include "base/signals.h"
 #include "process/stopping.h"
 
-#define WORK_PATIENCE SECONDS(1)
-#define RETRY_PATIENCE SECONDS(5)
+#define WORK_TIMEOUT SECONDS(1)
+#define RETRY_TIMEOUT SECONDS(5)
 #define SIGNAL_GIVE_UP SIGRTMIN
 
 struct attempt {
@@ -28,7 +28,7 @@ static void *attempt_run(void *argument)
 
     attempt->error = stop_all_threads(&attempt->stopping);
     if (!attempt->error) {
-        attempt->stopping.hold.deadline = clock_monotonic() + WORK_PATIENCE;
+        attempt->stopping.hold.deadline = clock_monotonic() + WORK_TIMEOUT;
         attempt->error = attempt->work(&attempt->stopping.hold, attempt->context);
     }
     release_threads(&attempt->stopping.hold);
@@ -46,7 +46,7 @@ static void attempt_run_on_own_thread(struct attempt *attempt)
         return;
     }
     for (;;) {
-        uint64_t limit = clock_unix() + 2 * STOP_PATIENCE;
+        uint64_t limit = clock_unix() + 2 * STOP_TIMEOUT;
         struct timespec until = {(time_t)(limit / SECONDS(1)), (long)(limit % SECONDS(1))};
         if (pthread_timedjoin_np(tracer, NULL, &until) != ETIMEDOUT)
             return;
@@ -86,20 +86,20 @@ struct error *hold_run(struct process *process, hold_work_fn *work, void *contex
 struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
                               void *context, uint64_t *longest_pause)
 {
-    uint64_t deadline = clock_monotonic() + RETRY_PATIENCE;
+    uint64_t deadline = clock_monotonic() + RETRY_TIMEOUT;
     struct process_status status;
     bool was_stopped = process_status(process->pid, &status) && status.state == 'T';
-    pid_t laggard = 0;
+    pid_t slow_thread = 0;
     for (int number = 0;; number++) {
         struct attempt attempt = {.stopping = {.hold = {.process = process,
                                                         .only_thread = thread,
                                                         .attempt = number,
                                                         .was_stopped = was_stopped},
-                                               .laggard = laggard},
+                                               .slow_thread = slow_thread},
                                   .work = work,
                                   .context = context};
         struct error *error = hold_once(&attempt);
-        laggard = attempt.stopping.laggard;
+        slow_thread = attempt.stopping.slow_thread;
         *longest_pause = MAX(*longest_pause, attempt.pause);
         /* Any step can fail in its own way when the process dies under it. */
         if (error && !process_is_same_program(process)) {

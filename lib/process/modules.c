@@ -13,8 +13,8 @@
 #include "base/file.h"
 #include "process/memory.h"
 
-#define MOST_MODULES 4096
-#define MOST_DYNAMIC_ENTRIES 1024
+#define MAX_MODULES 4096
+#define MAX_DYNAMIC_ENTRIES 1024
 #define DELETED_SUFFIX " (deleted)"
 
 static void module_clear(void *module)
@@ -55,7 +55,7 @@ static void add_module(GArray *modules, const GArray *maps, uint64_t inside, uin
 static uint64_t first_link(const struct process *process, uint64_t dynamic)
 {
     Elf64_Dyn entry;
-    for (uint64_t i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES; i++) {
+    for (uint64_t i = 0; dynamic && i < MAX_DYNAMIC_ENTRIES; i++) {
         if (!process_peek(process, dynamic + i * sizeof(entry), &entry, sizeof(entry)) ||
             entry.d_tag == DT_NULL)
             break;
@@ -71,9 +71,9 @@ static struct error *locate_program(const struct process *process, const GArray 
                                     uint64_t *bias, uint64_t *dynamic)
 {
     uint64_t table = process_auxv(process, AT_PHDR);
-    uint64_t count = MIN(process_auxv(process, AT_PHNUM), MOST_PROGRAM_HEADERS);
+    uint64_t count = MIN(process_auxv(process, AT_PHNUM), MAX_PROGRAM_HEADERS);
     const struct mapping *start = maps_find(maps, table);
-    Elf64_Phdr headers[MOST_PROGRAM_HEADERS];
+    Elf64_Phdr headers[MAX_PROGRAM_HEADERS];
     TRY(process_read(process, table, headers, count * sizeof(*headers)));
 
     *bias = *dynamic = 0;
@@ -110,7 +110,7 @@ struct error *modules_list(const struct process *process, const GArray *maps, GA
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     struct link_map link;
     for (uint64_t at = first_link(process, dynamic);
-         g_hash_table_size(visited) < MOST_MODULES && g_hash_table_add(visited, (void *)at) &&
+         g_hash_table_size(visited) < MAX_MODULES && g_hash_table_add(visited, (void *)at) &&
          process_peek(process, at, &link, sizeof(link));
          at = (uint64_t)link.l_next) {
         if ((uint64_t)link.l_ld != dynamic)

@@ -4,7 +4,7 @@
 #include "debuginfo/debug_file.h"
 #include "process/mappings.h"
 
-#define MOST_PROGRAM_HEADERS 256
+#define MAX_PROGRAM_HEADERS 256
 
 struct module {
     char *path;

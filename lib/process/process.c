@@ -121,10 +121,10 @@ struct error *process_read_own_file(const struct process *process, const char *n
     return NULL;
 }
 
-struct error *process_lock(struct process *process, uint64_t patience)
+struct error *process_lock(struct process *process, uint64_t timeout)
 {
     /* Only those who may trace it can open this file, and it needs no state folder in common. */
-    uint64_t deadline = clock_monotonic() + patience;
+    uint64_t deadline = clock_monotonic() + timeout;
     while (flock(process->memory_fd, LOCK_EX | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK)
             return error_from_errno("cannot lock process %d", process->pid);

@@ -36,8 +36,8 @@ MUST_CHECK struct error *process_read_own_file(const struct process *process, co
 uint64_t process_auxv(const struct process *process, uint64_t type);
 
 /* The usual wait for another memprof to finish. */
-#define LOCK_PATIENCE SECONDS(20)
+#define LOCK_TIMEOUT SECONDS(20)
 
 /* Serialises the memprof processes that work on one target. Destroying the handle unlocks too. */
-MUST_CHECK struct error *process_lock(struct process *process, uint64_t patience);
+MUST_CHECK struct error *process_lock(struct process *process, uint64_t timeout);
 void process_unlock(struct process *process);

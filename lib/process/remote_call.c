@@ -6,7 +6,7 @@
 #include "base/fault.h"
 #include "process/memory.h"
 
-#define LARGEST_ERRNO 4095
+#define MAX_ERRNO 4095
 
 const struct held_thread *hold_runner(const struct hold *hold)
 {
@@ -123,8 +123,7 @@ static struct error *make_calls(const struct hold *hold, const struct routine *r
             kept = result;
         if (routine->on_result)
             routine->on_result(routine->context, i, result);
-        if (result < 0 && result >= -LARGEST_ERRNO && !routine->calls[i].may_fail &&
-            !*first_failure) {
+        if (result < 0 && result >= -MAX_ERRNO && !routine->calls[i].may_fail && !*first_failure) {
             errno = (int)-result;
             *first_failure = error_from_errno("%s failed in process %d", routine->calls[i].name,
                                               hold->process->pid);

@@ -128,7 +128,7 @@ void room_bound_children(void)
     pthread_atfork(NULL, NULL, bound_child);
 }
 
-struct error *room_watch_start(enum watch_clock clock, give_up_fn *give_up)
+struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up)
 {
     if (watch.bounds_children)
         setrlimit(RLIMIT_DATA, &watch.data_limit);
@@ -142,17 +142,17 @@ struct error *room_watch_start(enum watch_clock clock, give_up_fn *give_up)
 
     struct sigaction action = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask);
-    sigaction(SIGNAL_ROOM_WATCH, &action, NULL);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL_ROOM_WATCH};
+    sigaction(SIGNAL_ROOM_GUARD, &action, NULL);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL_ROOM_GUARD};
     event._sigev_un._tid = gettid();
-    if (timer_create(clock == WATCH_ALWAYS ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &event,
+    if (timer_create(clock == GUARD_ALWAYS ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &event,
                      &watch.timer) != 0)
         return error_from_errno("cannot start the timer that watches memprof's memory; see "
                                 "`ulimit -i`");
     look(true);
     sigset_t only;
     sigemptyset(&only);
-    sigaddset(&only, SIGNAL_ROOM_WATCH);
+    sigaddset(&only, SIGNAL_ROOM_GUARD);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     return NULL;
 }

@@ -11,9 +11,9 @@
 
 #include "process/room.h"
 
-enum watch_clock {
-    WATCH_ALWAYS,
-    WATCH_WHILE_WORKING, /* by CPU time, which costs an idle process nothing */
+enum guard_clock {
+    GUARD_ALWAYS,
+    GUARD_WHILE_WORKING, /* by CPU time, which costs an idle process nothing */
 };
 
 /*
@@ -23,9 +23,9 @@ enum watch_clock {
 typedef void give_up_fn(const struct room *room, uint64_t held);
 
 /* Also offers memprof to the OOM killer, and does what room_bound_children() does. */
-MUST_CHECK struct error *room_watch_start(enum watch_clock clock, give_up_fn *give_up);
+MUST_CHECK struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up);
 /*
  * From now on, each child of fork() is the OOM killer's first choice, and gets an RLIMIT_DATA that
- * fits the room. It can shed that by calling room_watch_start().
+ * fits the room. It can shed that by calling room_guard_start().
  */
 void room_bound_children(void);

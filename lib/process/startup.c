@@ -13,7 +13,7 @@
 #include "process/modules.h"
 #include "process/permission.h"
 
-#define MOST_LOADER_STOPS 20000
+#define MAX_LOADER_STOPS 20000
 
 static bool seize(pid_t pid)
 {
@@ -83,7 +83,7 @@ static bool is_libc(struct process *process, const char *path)
 
 static void begin_loading(struct startup *startup)
 {
-    startup->loader_calls_left = MOST_LOADER_STOPS;
+    startup->loader_calls_left = MAX_LOADER_STOPS;
     startup->loader_start = startup->loader_end = 0;
     SCOPED(process) process = NULL;
     g_autoptr(GArray) maps = NULL;

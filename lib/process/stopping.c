@@ -208,7 +208,7 @@ static struct error *await_stops(struct stopping *stopping, guint first)
             error_destroy(error);
         } else if (error) {
             first_error = error;
-            stopping->laggard = thread->id;
+            stopping->slow_thread = thread->id;
         }
     }
     return first_error;
@@ -226,7 +226,7 @@ static void interrupt_threads(const struct hold *hold, guint first)
 
 static uint64_t stop_deadline(const struct hold *hold)
 {
-    return clock_monotonic() + STOP_PATIENCE * (uint64_t)MIN(hold->attempt + 1, 4);
+    return clock_monotonic() + STOP_TIMEOUT * (uint64_t)MIN(hold->attempt + 1, 4);
 }
 
 static bool is_uninterruptible(const struct hold *hold, pid_t thread)
@@ -239,13 +239,13 @@ static bool is_uninterruptible(const struct hold *hold, pid_t thread)
 }
 
 /* The others run on while we wait for a thread that was, or looks as if it will be, slow. */
-static struct error *stop_laggards(struct stopping *stopping)
+static struct error *stop_slow_threads(struct stopping *stopping)
 {
     struct hold *hold = &stopping->hold;
     g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
     for (guint i = ids->len; i-- > 0;) {
         pid_t id = g_array_index(ids, pid_t, i);
-        if (id != stopping->laggard && !is_uninterruptible(hold, id))
+        if (id != stopping->slow_thread && !is_uninterruptible(hold, id))
             g_array_remove_index_fast(ids, i);
     }
     bool found;
@@ -265,7 +265,7 @@ struct error *stop_all_threads(struct stopping *stopping)
     struct hold *hold = &stopping->hold;
     if (!process_is_same_program(hold->process))
         return process_gone_error(hold->process);
-    TRY(stop_laggards(stopping));
+    TRY(stop_slow_threads(stopping));
 
     /* Stopped threads start no others, so a listing with nothing new is complete. */
     for (bool listed_new = true, is_first = true; listed_new; is_first = false) {
@@ -280,7 +280,7 @@ struct error *stop_all_threads(struct stopping *stopping)
         TRY(await_stops(stopping, first));
         if (!process_is_same_program(hold->process))
             return process_gone_error(hold->process);
-        if (listed_new && clock_monotonic() >= hold->deadline + STOP_PATIENCE)
+        if (listed_new && clock_monotonic() >= hold->deadline + STOP_TIMEOUT)
             return cannot_stop(hold, hold->process->pid);
     }
 

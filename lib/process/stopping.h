@@ -5,12 +5,12 @@
 #include "process/hold.h"
 
 /* A thread in vfork or in uninterruptible I/O cannot stop, and the others must not wait for it. */
-#define STOP_PATIENCE MILLISECONDS(50)
+#define STOP_TIMEOUT MILLISECONDS(50)
 
 struct stopping {
     struct hold hold;
-    pid_t laggard;  /* a thread that is slow to stop, or 0 */
-    uint64_t began; /* when the first thread was stopped, or 0 */
+    pid_t slow_thread; /* a thread that is slow to stop, or 0 */
+    uint64_t began;    /* when the first thread was stopped, or 0 */
 };
 
 MUST_CHECK struct error *stop_all_threads(struct stopping *stopping);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define LARGEST_KILOBYTES (1ULL << 47)
+#define MAX_KILOBYTES (1ULL << 47)
 
 void memory_sizes_add(struct memory_sizes *sum, struct memory_sizes sizes)
 {
@@ -27,7 +27,7 @@ static void read_field(const char *line, struct memory_sizes *sizes)
         if (!g_str_has_prefix(line, fields[i].name))
             continue;
         uint64_t kilobytes = g_ascii_strtoull(line + strlen(fields[i].name), NULL, 10);
-        *fields[i].size += MIN(kilobytes, LARGEST_KILOBYTES) * 1024;
+        *fields[i].size += MIN(kilobytes, MAX_KILOBYTES) * 1024;
     }
 }
 

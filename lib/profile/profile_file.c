@@ -55,7 +55,7 @@ static struct error *read_and_decode(int fd, const struct stat *status, enum pro
 {
     uint64_t file_size;
     TRY(file_read_up_to(fd, TELLING_SIZE, contents));
-    TRY(profile_mistaken_for(contents));
+    TRY(profile_sniff(contents));
     TRY(format_read_header(contents->str, contents->len, &file_size));
     if (S_ISREG(status->st_mode))
         return read_in_place(fd, (uint64_t)status->st_size, part, profile);

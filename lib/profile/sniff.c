@@ -49,7 +49,7 @@ static const char *meaning_of(const GString *start)
     return NULL;
 }
 
-struct error *profile_mistaken_for(const GString *start)
+struct error *profile_sniff(const GString *start)
 {
     const char *meaning = meaning_of(start);
     return meaning ? error_create("not a memprof profile: %s", meaning) : NULL;

@@ -10,6 +10,6 @@ enum {
 };
 
 /* Says what a file is, from up to TELLING_SIZE bytes of its start. NULL if it cannot tell. */
-MUST_CHECK struct error *profile_mistaken_for(const GString *start);
+MUST_CHECK struct error *profile_sniff(const GString *start);
 /* Undoes what a terminal does to its output, and says whether that changed anything. */
 bool restore_line_feeds(GString *contents);

@@ -15,40 +15,40 @@
 #include "tables/traces.h"
 
 /* So that there is a profile from the start, and the last one at that path is not taken for it. */
-static struct error *save_first_checkpoint(const struct record *record, int shared_fd)
+static struct error *save_first_checkpoint(const struct recording *recording, int shared_fd)
 {
-    struct table_source source = {shared_fd, 0, record->options.max_memory, record->id};
+    struct table_source source = {shared_fd, 0, recording->options.max_memory, recording->id};
     SCOPED(process_profile) profile = NULL;
     TRY(tables_to_profile(&source, NULL, &profile));
     TRY(trace_tables_dump(&source, NULL, profile->traces));
-    profile->pid = record->pid;
-    profile->command = process_command(record->pid);
+    profile->pid = recording->pid;
+    profile->command = process_command(recording->pid);
     profile->state = STATE_ATTACHED;
-    return record_save_checkpoint(record, profile);
+    return recording_save_checkpoint(recording, profile);
 }
 
 /* Only once the hooks are in, so that the recording is never shorter than was asked. */
-static struct error *start_clock(struct record *record, uint64_t duration)
+static struct error *start_clock(struct recording *recording, uint64_t duration)
 {
-    if (!duration || record->options.deadline)
+    if (!duration || recording->options.deadline)
         return NULL;
-    record->options.deadline = clock_since_boot() + duration;
-    return store_save(record);
+    recording->options.deadline = clock_since_boot() + duration;
+    return store_save(recording);
 }
 
 static struct error *install_and_keep(struct plan *plan, const struct attach_request *request,
-                                      struct record *record)
+                                      struct recording *recording)
 {
     const struct recording_options *options = &request->options;
     uint64_t since = request->unobserved_since;
     struct installation installation = {
-        .session = {.id = record->id,
+        .session = {.id = recording->id,
                     .unobserved = since ? clock_since_boot() - since : 0,
                     .sample = options->sample,
                     .stacks = options->stacks,
                     .layout_source = plan->findings.source,
                     .follows_children = options->children},
-        .max_memory = record->options.max_memory,
+        .max_memory = recording->options.max_memory,
         .ignore_seccomp = options->ignore_seccomp,
         .tracing = tracers_start(plan->vm, options->tracers),
         .native.interval = options->native_interval,
@@ -62,47 +62,47 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
     SCOPED_FD shared_fd = installation.shared_fd;
 
     fault_step();
-    struct error *error = start_clock(record, request->duration);
+    struct error *error = start_clock(recording, request->duration);
     if (!error)
-        error = save_first_checkpoint(record, shared_fd);
+        error = save_first_checkpoint(recording, shared_fd);
     fault_step();
     if (!error)
-        error = keeper_start(record, shared_fd);
+        error = keeper_start(recording, shared_fd);
     if (error)
         error_destroy(inject_uninstall(
             plan->process, &(struct removal){.ignore_seccomp = options->ignore_seccomp}));
     return error;
 }
 
-static bool competes_for_output(const struct record *other, const struct record *record)
+static bool competes_for_output(const struct recording *other, const struct recording *recording)
 {
-    return g_str_equal(other->output, record->output) && record_keeper_exists(other) &&
-           record_target_exists(other) && other->pid != record->pid;
+    return g_str_equal(other->output, recording->output) && recording_keeper_exists(other) &&
+           recording_target_exists(other) && other->pid != recording->pid;
 }
 
-static struct error *check_output(const struct record *record)
+static struct error *check_output(const struct recording *recording)
 {
-    SCOPED(record) other = store_find(competes_for_output, record);
+    SCOPED(recording) other = store_find(competes_for_output, recording);
     if (other)
         return error_create("the recording of process %d is being saved to %s; choose another file",
                             other->pid, other->output);
-    return file_check_replaceable(record->output);
+    return file_check_replaceable(recording->output);
 }
 
 struct error *recording_attach(struct process *process, const struct attach_request *request,
-                               struct record **result)
+                               struct recording **result)
 {
-    TRY(process_lock(process, LOCK_PATIENCE));
+    TRY(process_lock(process, LOCK_TIMEOUT));
     SCOPED(plan) plan = NULL;
     TRY(plan_create(process, &plan));
     return recording_attach_planned(plan, request, result);
 }
 
 struct error *recording_attach_planned(struct plan *plan, const struct attach_request *request,
-                                       struct record **result)
+                                       struct recording **result)
 {
     struct process *process = plan->process;
-    TRY(process_lock(process, LOCK_PATIENCE));
+    TRY(process_lock(process, LOCK_TIMEOUT));
     uint64_t max_memory = request->options.max_memory & ~(uint64_t)FIXED_SHARES;
     if (!headroom_reserving_is_free(process))
         max_memory |= FIXED_SHARES;
@@ -110,21 +110,21 @@ struct error *recording_attach_planned(struct plan *plan, const struct attach_re
     TRY(room_check_tasks(NULL, 1, SPARE_TASKS, "a recording"));
     TRY(store_create_folder());
     uint64_t id = request->id ? request->id : store_new_id();
-    SCOPED(record) record = record_create(process, id, request->output);
-    record->options = request->options;
-    record->options.max_memory = max_memory;
-    record->master = request->master;
-    TRY(check_output(record));
+    SCOPED(recording) recording = recording_create(process, id, request->output);
+    recording->options = request->options;
+    recording->options.max_memory = max_memory;
+    recording->master = request->master;
+    TRY(check_output(recording));
     TRY(plan_complete(plan));
-    TRY(store_save(record));
+    TRY(store_save(recording));
 
     /* Ctrl-C from here on would leave a recording with no keeper. */
     sigset_t before = signals_block_all();
-    struct error *error = install_and_keep(plan, request, record);
+    struct error *error = install_and_keep(plan, request, recording);
     if (error)
-        store_remove(record);
+        store_remove(recording);
     else
-        *result = g_steal_pointer(&record);
+        *result = g_steal_pointer(&recording);
     signals_restore(&before);
     return error;
 }

@@ -16,8 +16,8 @@ struct attach_request {
 /* On failure nothing is recording. On success the process is left locked. */
 MUST_CHECK struct error *recording_attach(struct process *process,
                                           const struct attach_request *request,
-                                          struct record **record);
+                                          struct recording **recording);
 /* The same, after plan_create() on a process that no other memprof can have changed since. */
 MUST_CHECK struct error *recording_attach_planned(struct plan *plan,
                                                   const struct attach_request *request,
-                                                  struct record **record);
+                                                  struct recording **recording);

@@ -17,7 +17,7 @@ static bool is_worth_waiting_for(pid_t pid, const struct error *error, uint64_t 
 }
 
 struct error *attach_when_ready(pid_t pid, const struct attach_request *request,
-                                struct process **attached, struct record **record)
+                                struct process **attached, struct recording **recording)
 {
     uint64_t began = clock_monotonic();
     uint64_t first_started = 0;
@@ -28,7 +28,7 @@ struct error *attach_when_ready(pid_t pid, const struct attach_request *request,
             return process_gone_error(process);
         if (process) {
             first_started = process->started;
-            error = recording_attach(process, request, record);
+            error = recording_attach(process, request, recording);
         }
         if (!error)
             *attached = g_steal_pointer(&process);

@@ -19,41 +19,41 @@
 #define WATCHDOG_FD 3
 
 /* Left unreaped, they would go to pid 1, which in a container is often the target. */
-static void reap_keepers(const struct record *record, const GPtrArray *children)
+static void reap_keepers(const struct recording *recording, const GPtrArray *children)
 {
-    keeper_await_end(record);
+    keeper_await_end(recording);
     for (guint i = 0; i <= children->len; i++) {
-        const struct record *one = i < children->len ? children->pdata[i] : record;
+        const struct recording *one = i < children->len ? children->pdata[i] : recording;
         keeper_await_end(one);
         if (one->keeper > 0)
             waitpid(one->keeper, NULL, WNOHANG);
     }
 }
 
-static void remove_recording(const struct record *record)
+static void remove_recording(const struct recording *recording)
 {
-    unlink(record->output);
-    store_remove(record);
+    unlink(recording->output);
+    store_remove(recording);
 }
 
 /* The keepers end first, since each would write its profile again if it found it missing. */
-static void clear_up(struct borrowed *borrowed, const struct record *record, bool dispose)
+static void clear_up(struct borrowed *borrowed, const struct recording *recording, bool dispose)
 {
-    g_autoptr(GPtrArray) children = store_children(record);
-    reap_keepers(record, children);
+    g_autoptr(GPtrArray) children = store_children(recording);
+    reap_keepers(recording, children);
     for (guint i = 0; dispose && i < children->len; i++)
         remove_recording(children->pdata[i]);
     if (dispose)
-        remove_recording(record);
+        remove_recording(recording);
     else if (borrowed->keep)
-        borrowed->saved = g_strdup(record->output);
+        borrowed->saved = g_strdup(recording->output);
 }
 
 /* Whoever detached it has been told where the profile is. */
 static bool is_disposable(const struct borrowed *borrowed)
 {
-    SCOPED(record) record = store_load(borrowed->id);
-    SCOPED(process_profile) saved = record_saved_outline(record);
+    SCOPED(recording) recording = store_load(borrowed->id);
+    SCOPED(process_profile) saved = recording_saved_outline(recording);
     return !borrowed->keep && (!saved || saved->state != STATE_DETACHED);
 }
 
@@ -66,11 +66,11 @@ static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtr
         g_ptr_array_extend_and_steal(notices, g_steal_pointer(&result.notices));
     detach_result_clear(&result);
 
-    SCOPED(record) record = store_load(borrowed->id);
-    if (error && error->kind != ERROR_GONE && (!record || record_target_exists(record)))
+    SCOPED(recording) recording = store_load(borrowed->id);
+    if (error && error->kind != ERROR_GONE && (!recording || recording_target_exists(recording)))
         return g_steal_pointer(&error);
-    if (record)
-        clear_up(borrowed, record, dispose);
+    if (recording)
+        clear_up(borrowed, recording, dispose);
     return NULL;
 }
 
@@ -101,7 +101,7 @@ static void watch(struct borrowed *borrowed, int fd)
     bool dispose = false;
     for (char byte; read(WATCHDOG_FD, &byte, 1) > 0;)
         dispose = true;
-    error_destroy(room_watch_start(WATCH_ALWAYS, give_up));
+    error_destroy(room_guard_start(GUARD_ALWAYS, give_up));
     error_destroy(end_recording(borrowed, dispose || is_disposable(borrowed), NULL));
 }
 
@@ -157,15 +157,16 @@ static struct error *start_recording(struct borrowed *borrowed, struct attach_re
     /* The keeper starts those of later children, and may end before they do. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     TRY(start_watchdog(borrowed));
-    SCOPED(record) record = NULL;
-    struct error *error = attach_when_ready(borrowed->pid, &request, &borrowed->process, &record);
+    SCOPED(recording) recording = NULL;
+    struct error *error =
+        attach_when_ready(borrowed->pid, &request, &borrowed->process, &recording);
     if (error) {
         stop_watchdog(borrowed);
         return error;
     }
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
     if (request.options.children)
-        recording_adopt_children(borrowed->process, record, handled);
+        recording_adopt_children(borrowed->process, recording, handled);
     process_unlock(borrowed->process);
     borrowed->started_here = true;
     return NULL;

@@ -9,18 +9,18 @@
 /* A start time is rounded down to a clock tick. */
 #define START_TIME_TICK MILLISECONDS(10)
 
-static struct record *record_failure(const struct process *child,
-                                     const struct attach_request *request,
-                                     const struct error *error)
+static struct recording *recording_failure(const struct process *child,
+                                           const struct attach_request *request,
+                                           const struct error *error)
 {
-    struct record *record = record_create(child, store_new_id(), NULL);
-    record->master = request->master;
-    record->failure = g_strdup(error->message);
-    return record;
+    struct recording *recording = recording_create(child, store_new_id(), NULL);
+    recording->master = request->master;
+    recording->failure = g_strdup(error->message);
+    return recording;
 }
 
 /* Leaves the record alone if the child has not checked in, or is gone. */
-static void note_check_in(struct process *child, struct record *record)
+static void note_check_in(struct process *child, struct recording *recording)
 {
     g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) areas = NULL;
@@ -28,44 +28,45 @@ static void note_check_in(struct process *child, struct record *record)
         return;
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
-        if (area->ledger.layout == layout_hash() && area->control.check_in.recording_id) {
-            record->check_in_id = area->control.check_in.recording_id;
-            record->check_in_number = area->control.check_in.number;
+        if (area->undo_log.layout == layout_hash() && area->control.check_in.recording_id) {
+            recording->check_in_id = area->control.check_in.recording_id;
+            recording->check_in_number = area->control.check_in.number;
         }
     }
 }
 
-static bool is_being_detached(struct process *process, const struct record *record)
+static bool is_being_detached(struct process *process, const struct recording *recording)
 {
     SCOPED(live) live = NULL;
     return succeeded(live_find(process, &live)) && process_is_same_program(process) &&
-           (!live || live->source.id != record->id || live_state(live) == LIVE_CLOSED);
+           (!live || live->source.id != recording->id || live_state(live) == LIVE_CLOSED);
 }
 
-static void release(struct process *child, const struct record *record)
+static void release(struct process *child, const struct recording *recording)
 {
     struct detach_result result;
     process_unlock(child);
     error_destroy(
-        recording_detach(child->pid, &(struct detach_request){.only_id = record->id}, &result));
+        recording_detach(child->pid, &(struct detach_request){.only_id = recording->id}, &result));
     detach_result_clear(&result);
 }
 
-static bool is_of_same_child(const struct record *record, const struct record *like)
+static bool is_of_same_child(const struct recording *recording, const struct recording *like)
 {
-    return record->master == like->master && record->pid == like->pid &&
-           record->started == like->started;
+    return recording->master == like->master && recording->pid == like->pid &&
+           recording->started == like->started;
 }
 
-static void adopt(struct process *child, struct process *process, const struct record *parent,
+static void adopt(struct process *child, struct process *process, const struct recording *parent,
                   GHashTable *handled)
 {
     struct attach_request request = {.options = parent->options,
                                      .master = parent->master ? parent->master : parent->id};
-    struct record like = {.master = request.master, .pid = child->pid, .started = child->started};
+    struct recording like = {
+        .master = request.master, .pid = child->pid, .started = child->started};
     /* The attach command and the keeper can both have found it. A failure shows again below. */
-    error_destroy(process_lock(child, LOCK_PATIENCE));
-    SCOPED(record) earlier = store_find(is_of_same_child, &like);
+    error_destroy(process_lock(child, LOCK_TIMEOUT));
+    SCOPED(recording) earlier = store_find(is_of_same_child, &like);
     /* A vfork child is in its parent's memory, and about to exec. */
     SCOPED(live) live = NULL;
     if (earlier || (succeeded(live_find(child, &live)) && live && live->source.id == parent->id))
@@ -76,37 +77,37 @@ static void adopt(struct process *child, struct process *process, const struct r
      */
     request.unobserved_since =
         child->started + START_TIME_TICK > recording_began ? child->started : 0;
-    SCOPED(record) record = NULL;
-    SCOPED(error) error = recording_attach(child, &request, &record);
+    SCOPED(recording) recording = NULL;
+    SCOPED(error) error = recording_attach(child, &request, &recording);
     if (error && !process_is_same_program(child))
         return;
     if (error)
-        record = record_failure(child, &request, error);
-    note_check_in(child, record);
-    error_destroy(store_save(record));
+        recording = recording_failure(child, &request, error);
+    note_check_in(child, recording);
+    error_destroy(store_save(recording));
     if (error)
         return;
     /* A detach closes the gate and then lists the children, so it sees this one or is seen here. */
     if (is_being_detached(process, parent))
-        release(child, record);
+        release(child, recording);
     else
-        recording_adopt_children(child, record, handled);
+        recording_adopt_children(child, recording, handled);
 }
 
 uint64_t children_missed(const struct agent_shared *header)
 {
     uint64_t before = header->window.forks_before;
     uint64_t missed = header->forks > before ? header->forks - before : 0;
-    g_autoptr(GPtrArray) records = missed ? store_list() : g_ptr_array_new();
-    for (guint i = 0; missed && i < records->len; i++) {
-        const struct record *child = records->pdata[i];
+    g_autoptr(GPtrArray) recordings = missed ? store_list() : g_ptr_array_new();
+    for (guint i = 0; missed && i < recordings->len; i++) {
+        const struct recording *child = recordings->pdata[i];
         missed -= child->check_in_id == header->session.id && child->check_in_number > before &&
                   child->check_in_number <= header->forks;
     }
     return missed;
 }
 
-void recording_adopt_children(struct process *process, const struct record *record,
+void recording_adopt_children(struct process *process, const struct recording *recording,
                               GHashTable *handled)
 {
     g_autoptr(GArray) children = process_forked_children(process);
@@ -121,6 +122,6 @@ void recording_adopt_children(struct process *process, const struct record *reco
         SCOPED(process) child = NULL;
         error_destroy(process_open(pid, &child));
         if (child && g_bytes_equal(child->auxv, process->auxv))
-            adopt(child, process, record, handled);
+            adopt(child, process, recording, handled);
     }
 }

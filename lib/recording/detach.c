@@ -38,7 +38,7 @@ static struct error *uninstall(struct process *process, struct removal *removal,
     return NULL;
 }
 
-static struct error *detach_child(const struct record *child, struct detach_result *result)
+static struct error *detach_child(const struct recording *child, struct detach_result *result)
 {
     SCOPED(process) process = NULL;
     TRY(process_open(child->pid, &process));
@@ -51,15 +51,15 @@ static struct error *detach_child(const struct record *child, struct detach_resu
 }
 
 /* A child that is still recording can add children of its own, so list them until none is new. */
-static void detach_children(const struct record *master, struct detach_result *result)
+static void detach_children(const struct recording *master, struct detach_result *result)
 {
     g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
     for (bool found_new = true; found_new;) {
         found_new = false;
         g_autoptr(GPtrArray) children = store_children(master);
         for (guint i = 0; i < children->len; i++) {
-            const struct record *child = children->pdata[i];
-            if (!g_hash_table_add(done, (void *)child->id) || !record_target_exists(child))
+            const struct recording *child = children->pdata[i];
+            if (!g_hash_table_add(done, (void *)child->id) || !recording_target_exists(child))
                 continue;
             found_new = true;
             SCOPED(error) error = detach_child(child, result);
@@ -70,25 +70,25 @@ static void detach_children(const struct record *master, struct detach_result *r
 }
 
 /* The state folder may be gone, or be another user's. */
-static struct record *record_for(const struct live *live)
+static struct recording *recording_for(const struct live *live)
 {
-    struct record *record = store_load_for(live->process, live->source.id);
-    if (record)
-        return record;
+    struct recording *recording = store_load_for(live->process, live->source.id);
+    if (recording)
+        return recording;
     /* The id comes from the target, and must not make it replace another process's record. */
-    SCOPED(record) taken = store_load(live->source.id);
-    record = record_create(live->process, taken ? store_new_id() : live->source.id, NULL);
-    record->options.max_memory = live->source.max_memory;
-    return record;
+    SCOPED(recording) taken = store_load(live->source.id);
+    recording = recording_create(live->process, taken ? store_new_id() : live->source.id, NULL);
+    recording->options.max_memory = live->source.max_memory;
+    return recording;
 }
 
-static struct error *read_last_counts(const struct live *live, const struct record *record,
+static struct error *read_last_counts(const struct live *live, const struct recording *recording,
                                       struct process_profile **ended, struct detach_result *result)
 {
-    SCOPED(process_profile) earlier = record_saved_outline(record);
+    SCOPED(process_profile) earlier = recording_saved_outline(recording);
     /* An earlier detach, or the keeper after it, got this far and had a better count to go by. */
     if (earlier && earlier->state != STATE_ATTACHED) {
-        *ended = record_saved_if_any(record);
+        *ended = recording_saved_if_any(recording);
         if (*ended)
             return NULL;
     }
@@ -96,7 +96,7 @@ static struct error *read_last_counts(const struct live *live, const struct reco
     if (!error || error->kind == ERROR_GONE)
         return g_steal_pointer(&error);
     notice(result, "%s", error->message);
-    *ended = record_saved_if_any(record);
+    *ended = recording_saved_if_any(recording);
     if (*ended) {
         (*ended)->state = STATE_DETACHED;
         (*ended)->incomplete = true;
@@ -104,24 +104,25 @@ static struct error *read_last_counts(const struct live *live, const struct reco
     return NULL;
 }
 
-static struct error *save(struct record *record, struct process_profile *ended,
+static struct error *save(struct recording *recording, struct process_profile *ended,
                           struct detach_result *result)
 {
     error_destroy(store_create_folder());
     SCOPED(error) diverted = NULL;
-    TRY(record_save_final(record, ended, &diverted));
-    error_destroy(store_save(record));
+    TRY(recording_save_final(recording, ended, &diverted));
+    error_destroy(store_save(recording));
     if (diverted)
         notice(result, "%s; the profile is in the state folder instead", diverted->message);
-    result->saved = g_strdup(record->output);
+    result->saved = g_strdup(recording->output);
     return NULL;
 }
 
 /* A file that the user named is theirs to remove. */
-static void remove_stale_checkpoint(const struct record *record, const char *former_output)
+static void remove_stale_checkpoint(const struct recording *recording, const char *former_output)
 {
-    g_autofree char *in_state_folder = store_default_output(record);
-    if (g_str_equal(former_output, in_state_folder) && !g_str_equal(former_output, record->output))
+    g_autofree char *in_state_folder = store_default_output(recording);
+    if (g_str_equal(former_output, in_state_folder) &&
+        !g_str_equal(former_output, recording->output))
         unlink(former_output);
 }
 
@@ -129,24 +130,24 @@ static struct error *end_recording(struct live *live, const struct detach_reques
                                    struct detach_result *result)
 {
     struct process *process = live->process;
-    SCOPED(record) record = record_for(live);
+    SCOPED(recording) recording = recording_for(live);
     SCOPED(process_profile) ended = NULL;
     live_stop_tracers(live);
     TRY(area_close_gate(process, live->area.address));
-    TRY(read_last_counts(live, record, &ended, result));
-    g_autofree char *former_output = g_strdup(record->output);
+    TRY(read_last_counts(live, recording, &ended, result));
+    g_autofree char *former_output = g_strdup(recording->output);
     if (request->output)
-        record_set_output(record, request->output);
+        recording_set_output(recording, request->output);
 
-    detach_children(record, result);
+    detach_children(recording, result);
     /* The tables go only once the profile is safe. */
-    SCOPED(error) unsaved = ended ? save(record, g_steal_pointer(&ended), result) : NULL;
+    SCOPED(error) unsaved = ended ? save(recording, g_steal_pointer(&ended), result) : NULL;
     if (result->saved)
-        remove_stale_checkpoint(record, former_output);
+        remove_stale_checkpoint(recording, former_output);
     fault_step();
     struct removal removal = {.keep_recording = unsaved != NULL,
                               .ignore_seccomp =
-                                  request->ignore_seccomp || record->options.ignore_seccomp};
+                                  request->ignore_seccomp || recording->options.ignore_seccomp};
     SCOPED(error) stuck = uninstall(process, &removal, result);
     if (unsaved)
         return error_create("%s. Recording has stopped, and its counts are still in the process: "
@@ -158,11 +159,11 @@ static struct error *end_recording(struct live *live, const struct detach_reques
                             stuck->message, process->pid);
 
     /* The saved profile could not yet know about the pause that came after it. */
-    SCOPED(process_profile) saved = result->saved ? record_saved_if_any(record) : NULL;
+    SCOPED(process_profile) saved = result->saved ? recording_saved_if_any(recording) : NULL;
     if (saved && removal.pause > saved->pause) {
         saved->pause = removal.pause;
         SCOPED(error) diverted = NULL;
-        error_destroy(record_save_final(record, g_steal_pointer(&saved), &diverted));
+        error_destroy(recording_save_final(recording, g_steal_pointer(&saved), &diverted));
     }
     return NULL;
 }
@@ -184,7 +185,7 @@ static struct error *detach_process(struct process *process, const struct detach
                                     struct detach_result *result)
 {
     uint64_t only_id = request->only_id;
-    TRY(process_lock(process, LOCK_PATIENCE));
+    TRY(process_lock(process, LOCK_TIMEOUT));
     SCOPED(live) live = NULL;
     /* Another version's recording cannot be read here; its own keeper saves it. */
     error_destroy(live_find(process, &live));
@@ -211,15 +212,15 @@ struct error *recording_detach(pid_t pid, const struct detach_request *request,
     SCOPED(error) error = process_open(pid, &process);
     if (!error)
         error = detach_process(process, request, result);
-    SCOPED(record) record = error && error->kind == ERROR_GONE ? store_latest(pid) : NULL;
-    if (!record)
+    SCOPED(recording) recording = error && error->kind == ERROR_GONE ? store_latest(pid) : NULL;
+    if (!recording)
         return g_steal_pointer(&error);
 
     /* Its children may have outlived it, as a daemon does. */
-    detach_children(record, result);
-    SCOPED(process_profile) saved = result->children ? record_saved_if_any(record) : NULL;
+    detach_children(recording, result);
+    SCOPED(process_profile) saved = result->children ? recording_saved_if_any(recording) : NULL;
     if (saved)
-        return save(record, g_steal_pointer(&saved), result);
+        return save(recording, g_steal_pointer(&saved), result);
     return error_of_kind(ERROR_GONE,
                          "process %d has exited, so there is nothing to detach; `memprof report "
                          "%d` shows what was recorded",

@@ -15,18 +15,18 @@
 
 #define LOOK_INTERVAL MILLISECONDS(100)
 #define LOOK_INTERVAL_WITH_CHILDREN MILLISECONDS(40)
-#define SHORTEST_CHECKPOINT_INTERVAL MILLISECONDS(250)
+#define MIN_CHECKPOINT_INTERVAL MILLISECONDS(250)
 #define USUAL_CHECKPOINT_INTERVAL SECONDS(10)
 /* Checkpoints use at most one part in this many of a CPU, however large the heap. */
 #define CHECKPOINT_DUTY 500
 #define FITTING_INTERVAL SECONDS(2)
 #define SHUTDOWN_GRACE SECONDS(2)
-#define LOCK_PATIENCE_WHEN_GONE SECONDS(1)
+#define LOCK_TIMEOUT_WHEN_GONE SECONDS(1)
 #define FULL_DISK_RETRY SECONDS(2)
-#define FULL_DISK_PATIENCE SECONDS(3600)
+#define FULL_DISK_TIMEOUT SECONDS(3600)
 
 struct keeper {
-    struct record *record;
+    struct recording *recording;
     struct live *live;
     struct process_profile *latest; /* only its outline */
     GHashTable *children_handled;
@@ -110,7 +110,7 @@ static void checkpoint(struct keeper *keeper)
         keeper->latest = timeline_outline(profile);
         /* If the disk is full, the last checkpoint stands, and so does all that is in memory. */
         if (profile->state == STATE_ATTACHED)
-            error_destroy(record_save_checkpoint(keeper->record, profile));
+            error_destroy(recording_save_checkpoint(keeper->recording, profile));
     }
     process_unlock(keeper->live->process);
     uint64_t age = profile ? profile->duration : UINT64_MAX;
@@ -118,7 +118,7 @@ static void checkpoint(struct keeper *keeper)
     process_profile_destroy(profile);
     malloc_trim(0);
 
-    uint64_t interval = CLAMP(age / 4, SHORTEST_CHECKPOINT_INTERVAL, USUAL_CHECKPOINT_INTERVAL);
+    uint64_t interval = CLAMP(age / 4, MIN_CHECKPOINT_INTERVAL, USUAL_CHECKPOINT_INTERVAL);
     keeper->next_checkpoint =
         clock_monotonic() + MAX(interval, (clock_cpu_used() - cpu_before) * CHECKPOINT_DUTY);
 }
@@ -126,14 +126,14 @@ static void checkpoint(struct keeper *keeper)
 static void detach_at_deadline(const struct keeper *keeper)
 {
     struct detach_result result;
-    struct detach_request request = {.only_id = keeper->record->id};
-    error_destroy(recording_detach(keeper->record->pid, &request, &result));
+    struct detach_request request = {.only_id = keeper->recording->id};
+    error_destroy(recording_detach(keeper->recording->pid, &request, &result));
     detach_result_clear(&result);
 }
 
-static void watch(struct keeper *keeper)
+static void tend(struct keeper *keeper)
 {
-    const struct recording_options *options = &keeper->record->options;
+    const struct recording_options *options = &keeper->recording->options;
     while (live_state(keeper->live) == LIVE_RECORDING) {
         uint64_t now = clock_since_boot();
         fit_tables(keeper);
@@ -146,7 +146,7 @@ static void watch(struct keeper *keeper)
             checkpoint(keeper);
         }
         if (options->children)
-            recording_adopt_children(keeper->live->process, keeper->record,
+            recording_adopt_children(keeper->live->process, keeper->recording,
                                      keeper->children_handled);
         uint64_t interval = options->children ? LOOK_INTERVAL_WITH_CHILDREN : LOOK_INTERVAL;
         if (live_state(keeper->live) == LIVE_RECORDING)
@@ -159,12 +159,12 @@ static void watch(struct keeper *keeper)
 static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
 {
     /* A detach may have chosen another output. */
-    SCOPED(record) record = store_load(keeper->record->id);
-    struct record *current = record ? record : keeper->record;
-    SCOPED(process_profile) saved = record_saved_outline(current);
+    SCOPED(recording) recording = store_load(keeper->recording->id);
+    struct recording *current = recording ? recording : keeper->recording;
+    SCOPED(process_profile) saved = recording_saved_outline(current);
     const struct process_profile *earlier = keeper->latest ? keeper->latest : saved;
     /* A later recording of the same process may have taken the file over. */
-    SCOPED(record) newest = store_latest(current->pid);
+    SCOPED(recording) newest = store_latest(current->pid);
     if ((saved && saved->state != STATE_ATTACHED) ||
         (newest && newest->id != current->id && g_str_equal(newest->output, current->output)))
         return NULL;
@@ -176,7 +176,7 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     ended->duration = *duration = MIN(*duration, ended->duration);
     ended->retained_at = MIN(ended->retained_at, ended->duration);
     SCOPED(error) diverted = NULL;
-    return record_save_final(current, ended, &diverted);
+    return recording_save_final(current, ended, &diverted);
 }
 
 /* A detach that is under way saves first. A suspended one must not delay a dead target's profile.
@@ -185,8 +185,8 @@ static void await_lock(const struct live *live)
 {
     uint64_t began = clock_monotonic();
     while (!succeeded(process_lock(live->process, LOOK_INTERVAL))) {
-        uint64_t patience = live_state(live) == LIVE_GONE ? LOCK_PATIENCE_WHEN_GONE : LOCK_PATIENCE;
-        if (clock_monotonic() - began >= patience)
+        uint64_t timeout = live_state(live) == LIVE_GONE ? LOCK_TIMEOUT_WHEN_GONE : LOCK_TIMEOUT;
+        if (clock_monotonic() - began >= timeout)
             return;
         clock_sleep(MILLISECONDS(1));
     }
@@ -194,7 +194,7 @@ static void await_lock(const struct live *live)
 
 static struct error *finish(struct keeper *keeper)
 {
-    uint64_t deadline = clock_monotonic() + FULL_DISK_PATIENCE;
+    uint64_t deadline = clock_monotonic() + FULL_DISK_TIMEOUT;
     uint64_t duration = UINT64_MAX;
     struct process *process = keeper->live->process;
     for (;;) {
@@ -212,24 +212,24 @@ static struct error *finish(struct keeper *keeper)
 
 struct error *keeper_run(uint64_t id, int shared_fd)
 {
-    SCOPED(record) record = store_load(id);
-    if (!record)
+    SCOPED(recording) recording = store_load(id);
+    if (!recording)
         return error_create("there is no such recording");
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
-    if (succeeded(process_open(record->pid, &process)) && process->started == record->started)
+    if (succeeded(process_open(recording->pid, &process)) && process->started == recording->started)
         error_destroy(live_find(process, &live));
     /* The recording can end before this keeper has started. */
     if (!live)
         live = g_new0(struct live, 1);
-    live->source = (struct table_source){shared_fd, 0, record->options.max_memory, id};
+    live->source = (struct table_source){shared_fd, 0, recording->options.max_memory, id};
 
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
     SCOPED(room_meter) meter = live->process ? room_meter_create(live->process) : NULL;
     struct keeper keeper = {
-        .record = record, .live = live, .children_handled = handled, .meter = meter};
-    keeper.latest = record_saved_outline(record);
-    watch(&keeper);
+        .recording = recording, .live = live, .children_handled = handled, .meter = meter};
+    keeper.latest = recording_saved_outline(recording);
+    tend(&keeper);
     struct error *error = live_state(live) == LIVE_RECORDING ? NULL : finish(&keeper);
     if (keeper.latest)
         process_profile_destroy(keeper.latest);

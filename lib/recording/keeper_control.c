@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 
-#define END_PATIENCE SECONDS(10)
+#define END_TIMEOUT SECONDS(10)
 
 /* After a raw clone, so it makes system calls and nothing else. */
 static void become_keeper(char *const *arguments, int shared_fd, int failure_fd)
@@ -56,26 +56,26 @@ static int spawn_detached(char *const *arguments, int shared_fd, pid_t *pid)
     return reason;
 }
 
-struct error *keeper_start(struct record *record, int shared_fd)
+struct error *keeper_start(struct recording *recording, int shared_fd)
 {
     char program[] = "memprof";
     char command[] = KEEPER_COMMAND;
-    g_autofree char *id = g_strdup_printf("%" PRIx64, record->id);
-    errno = spawn_detached((char *[]){program, command, id, NULL}, shared_fd, &record->keeper);
+    g_autofree char *id = g_strdup_printf("%" PRIx64, recording->id);
+    errno = spawn_detached((char *[]){program, command, id, NULL}, shared_fd, &recording->keeper);
     if (errno)
         return error_from_errno("cannot start the keeper");
     struct process_status status;
-    if (!process_status(record->keeper, &status))
+    if (!process_status(recording->keeper, &status))
         return error_create("the keeper exited as soon as it was started");
-    record->keeper_started = status.started;
-    return store_save(record);
+    recording->keeper_started = status.started;
+    return store_save(recording);
 }
 
-void keeper_await_end(const struct record *record)
+void keeper_await_end(const struct recording *recording)
 {
-    if (record_keeper_exists(record))
-        kill(record->keeper, KEEPER_SIGNAL_LOOK);
-    uint64_t deadline = clock_monotonic() + END_PATIENCE;
-    while (record_keeper_exists(record) && clock_monotonic() < deadline)
+    if (recording_keeper_exists(recording))
+        kill(recording->keeper, KEEPER_SIGNAL_LOOK);
+    uint64_t deadline = clock_monotonic() + END_TIMEOUT;
+    while (recording_keeper_exists(recording) && clock_monotonic() < deadline)
         clock_sleep(MILLISECONDS(2));
 }

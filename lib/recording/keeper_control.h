@@ -13,8 +13,8 @@
 #define KEEPER_SIGNAL_LOOK SIGURG
 
 /* The record must be saved already. Saves it again with the keeper's identity. */
-MUST_CHECK struct error *keeper_start(struct record *record, int shared_fd);
+MUST_CHECK struct error *keeper_start(struct recording *recording, int shared_fd);
 /* Whether a keeper started from here becomes a child of that process once we exit. */
 bool keeper_would_be_adopted_by(pid_t pid);
 /* For a recording that has ended. Gives up after a while. */
-void keeper_await_end(const struct record *record);
+void keeper_await_end(const struct recording *recording);

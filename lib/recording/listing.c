@@ -29,7 +29,7 @@ static bool is_named_like_ruby(pid_t pid)
     return false;
 }
 
-GArray *survey_processes(unsigned *denied)
+GArray *list_processes(unsigned *denied)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct ruby_process));
     g_array_set_clear_func(found, ruby_process_clear);
@@ -58,40 +58,41 @@ GArray *survey_processes(unsigned *denied)
 static void summary_clear(void *pointer)
 {
     struct recording_summary *summary = pointer;
-    record_destroy(summary->record);
+    recording_destroy(summary->recording);
     process_profile_destroy(summary->saved);
 }
 
 /* A file can still say "attached" when its keeper has died. */
-static enum recording_state present_state(const struct record *record, enum recording_state saved)
+static enum recording_state present_state(const struct recording *recording,
+                                          enum recording_state saved)
 {
     if (saved != STATE_ATTACHED)
         return saved;
-    if (!record_target_exists(record))
+    if (!recording_target_exists(recording))
         return STATE_EXITED;
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
-    if (!succeeded(process_open(record->pid, &process)) || !succeeded(live_find(process, &live)))
+    if (!succeeded(process_open(recording->pid, &process)) || !succeeded(live_find(process, &live)))
         return saved;
-    return live && live->source.id == record->id && live_state(live) == LIVE_RECORDING
+    return live && live->source.id == recording->id && live_state(live) == LIVE_RECORDING
                ? STATE_ATTACHED
                : STATE_DETACHED;
 }
 
-GArray *survey_recordings(void)
+GArray *list_recordings(void)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct recording_summary));
     g_array_set_clear_func(found, summary_clear);
-    g_autoptr(GPtrArray) records = store_list();
-    while (records->len) {
-        SCOPED(record) record = g_ptr_array_steal_index(records, 0);
-        struct recording_summary summary = {.saved = record_saved_if_any(record)};
+    g_autoptr(GPtrArray) recordings = store_list();
+    while (recordings->len) {
+        SCOPED(recording) recording = g_ptr_array_steal_index(recordings, 0);
+        struct recording_summary summary = {.saved = recording_saved_if_any(recording)};
         if (!summary.saved)
             continue;
-        SCOPED(record) master = record->master ? store_load(record->master) : NULL;
+        SCOPED(recording) master = recording->master ? store_load(recording->master) : NULL;
         summary.master_pid = master ? master->pid : 0;
-        summary.state = present_state(record, summary.saved->state);
-        summary.record = g_steal_pointer(&record);
+        summary.state = present_state(recording, summary.saved->state);
+        summary.recording = g_steal_pointer(&recording);
         g_array_append_val(found, summary);
     }
     return found;

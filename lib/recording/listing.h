@@ -13,13 +13,13 @@ struct ruby_process {
 };
 
 struct recording_summary {
-    struct record *record;
+    struct recording *recording;
     struct process_profile *saved;
     enum recording_state state;
     pid_t master_pid; /* or 0 */
 };
 
 /* Gives struct ruby_process. `*denied` counts those that look like Ruby but are out of reach. */
-GArray *survey_processes(unsigned *denied);
+GArray *list_processes(unsigned *denied);
 /* Gives struct recording_summary, oldest first, for those whose profile is still there. */
-GArray *survey_recordings(void);
+GArray *list_recordings(void);

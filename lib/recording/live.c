@@ -22,8 +22,8 @@ struct error *live_find(struct process *process, struct live **result)
         return NULL;
     if (area->damaged)
         return area_damage_error(process);
-    const struct ledger *ledger = &area->ledger;
-    if (ledger->layout != layout_hash() || !max_memory_is_valid(ledger->max_memory))
+    const struct undo_log *undo_log = &area->undo_log;
+    if (undo_log->layout != layout_hash() || !max_memory_is_valid(undo_log->max_memory))
         return error_create("process %d was attached by another version of memprof; read its "
                             "recording with that one, or end it with `memprof detach %d`",
                             process->pid, process->pid);
@@ -31,7 +31,7 @@ struct error *live_find(struct process *process, struct live **result)
     struct live *live = g_new0(struct live, 1);
     live->process = process;
     live->area = *area;
-    live->source = (struct table_source){process->memory_fd, ledger->tables, ledger->max_memory,
+    live->source = (struct table_source){process->memory_fd, undo_log->tables, undo_log->max_memory,
                                          area->control.recording_id};
     *result = live;
     return NULL;
@@ -110,7 +110,7 @@ static void describe_limit(const struct agent_budget *budget, struct process_pro
     /* Little of the fixed part is ever touched, so it would overstate a small limit. */
     profile->table_limit =
         MIN(profile->limited_by_room ? MAX(limit, budget->used) : limit + budget->fixed,
-            GREATEST_MAX_MEMORY);
+            MAX_MEMORY_CEILING);
 }
 
 /* A reset that empties the tables during the reading makes them look damaged. */
@@ -138,7 +138,7 @@ static struct error *read_tables(const struct live *live, struct process_profile
 
 uint64_t live_bytes_in_use(const struct live *live)
 {
-    return AREA_SIZE + process_bytes_in_use(live->process, live->area.ledger.tables,
+    return AREA_SIZE + process_bytes_in_use(live->process, live->area.undo_log.tables,
                                             tables_plan(live->source.max_memory, 0).size);
 }
 

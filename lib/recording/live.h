@@ -4,7 +4,7 @@
 #include "tables/decode.h"
 
 struct live {
-    struct process *process; /* borrowed */
+    struct process *process; /* not owned */
     struct area area;
     struct table_source source;
     struct census *census; /* the latest, or NULL */

@@ -18,33 +18,33 @@ static void map_large_arrays(void)
 }
 
 /* The record's own process in its file, as last saved. */
-static struct error *record_load_saved(const struct record *record, enum profile_part part,
-                                       struct process_profile **saved)
+static struct error *recording_load_saved(const struct recording *recording, enum profile_part part,
+                                          struct process_profile **saved)
 {
     map_large_arrays();
     SCOPED(profile) profile = NULL;
-    TRY(profile_load_part(record->output, part, &profile));
+    TRY(profile_load_part(recording->output, part, &profile));
     const struct process_profile *first = profile->processes->pdata[0];
-    if (first->pid != record->pid)
+    if (first->pid != recording->pid)
         return error_create("the profile of process %d in %s has been replaced by another",
-                            record->pid, record->output);
+                            recording->pid, recording->output);
     *saved = g_ptr_array_steal_index(profile->processes, 0);
     return NULL;
 }
 
-struct process_profile *record_saved_if_any(const struct record *record)
+struct process_profile *recording_saved_if_any(const struct recording *recording)
 {
     struct process_profile *saved = NULL;
-    if (record)
-        error_destroy(record_load_saved(record, PROFILE_FIRST_PROCESS, &saved));
+    if (recording)
+        error_destroy(recording_load_saved(recording, PROFILE_FIRST_PROCESS, &saved));
     return saved;
 }
 
-struct process_profile *record_saved_outline(const struct record *record)
+struct process_profile *recording_saved_outline(const struct recording *recording)
 {
     SCOPED(process_profile) saved = NULL;
-    if (record)
-        error_destroy(record_load_saved(record, PROFILE_OUTLINE, &saved));
+    if (recording)
+        error_destroy(recording_load_saved(recording, PROFILE_OUTLINE, &saved));
     return saved ? timeline_outline(saved) : NULL;
 }
 
@@ -65,11 +65,11 @@ struct error *recording_profile(const struct live *live, const struct process_pr
     return NULL;
 }
 
-static void identify(struct process_profile *profile, const struct record *record)
+static void identify(struct process_profile *profile, const struct recording *recording)
 {
-    profile->is_child = record->master != 0;
-    if (record->this_boot)
-        profile->identity = identity_of(record->pid, record->started);
+    profile->is_child = recording->master != 0;
+    if (recording->this_boot)
+        profile->identity = identity_of(recording->pid, recording->started);
 }
 
 static struct error *count_and_read(struct live *live, const struct process_profile *earlier,
@@ -88,11 +88,11 @@ static struct error *count_and_read(struct live *live, const struct process_prof
 }
 
 /* Leaves `*profile` NULL if the recording ended meanwhile. */
-static struct error *read_live(struct live *live, const struct record *record,
+static struct error *read_live(struct live *live, const struct recording *recording,
                                const struct counter *counter, struct process_profile **profile,
                                GPtrArray *notices)
 {
-    SCOPED(process_profile) earlier = record_saved_outline(record);
+    SCOPED(process_profile) earlier = recording_saved_outline(recording);
     SCOPED(process_profile) read = NULL;
     SCOPED(error) error = count_and_read(live, earlier, counter, &read, notices);
     if (live_state(live) != LIVE_RECORDING)
@@ -101,20 +101,20 @@ static struct error *read_live(struct live *live, const struct record *record,
     return g_steal_pointer(&error);
 }
 
-static bool is_saved_to_its_end(const struct record *record)
+static bool is_saved_to_its_end(const struct recording *recording)
 {
-    SCOPED(process_profile) saved = record_saved_outline(record);
+    SCOPED(process_profile) saved = recording_saved_outline(recording);
     return saved && saved->state != STATE_ATTACHED;
 }
 
-static struct error *read_ended(const struct record *record, bool target_lives,
+static struct error *read_ended(const struct recording *recording, bool target_lives,
                                 struct process_profile **profile)
 {
-    if (!is_saved_to_its_end(record))
-        keeper_await_end(record);
+    if (!is_saved_to_its_end(recording))
+        keeper_await_end(recording);
     /* It may have had to save somewhere else. */
-    SCOPED(record) latest = store_load(record->id);
-    TRY(record_load_saved(latest ? latest : record, PROFILE_FIRST_PROCESS, profile));
+    SCOPED(recording) latest = store_load(recording->id);
+    TRY(recording_load_saved(latest ? latest : recording, PROFILE_FIRST_PROCESS, profile));
     if ((*profile)->state == STATE_ATTACHED) {
         (*profile)->state = target_lives ? STATE_DETACHED : STATE_EXITED;
         (*profile)->incomplete = true;
@@ -131,39 +131,40 @@ static bool runs_recorded_program(struct process *process)
            succeeded(areas_find(process, maps, &areas)) && areas->len > 0;
 }
 
-static struct error *read_record(const struct record *record, const struct counter *counter,
-                                 struct process_profile **profile, GPtrArray *notices)
+static struct error *read_recording(const struct recording *recording,
+                                    const struct counter *counter, struct process_profile **profile,
+                                    GPtrArray *notices)
 {
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
-    if (record_target_exists(record)) {
-        SCOPED(error) error = process_open(record->pid, &process);
+    if (recording_target_exists(recording)) {
+        SCOPED(error) error = process_open(recording->pid, &process);
         if (!error)
             error = live_find(process, &live);
-        if (error && error->kind == ERROR_FAILED && record_target_exists(record) &&
-            !is_saved_to_its_end(record))
+        if (error && error->kind == ERROR_FAILED && recording_target_exists(recording) &&
+            !is_saved_to_its_end(recording))
             return error_wrap(g_steal_pointer(&error),
                               "only the last checkpoint can be read, with `memprof report %s`",
-                              record->output);
+                              recording->output);
     }
     *profile = NULL;
-    if (live && live->source.id == record->id)
-        TRY(read_live(live, record, counter, profile, notices));
+    if (live && live->source.id == recording->id)
+        TRY(read_live(live, recording, counter, profile, notices));
     bool is_live = *profile != NULL;
     if (!is_live)
-        TRY(read_ended(record, runs_recorded_program(process), profile));
-    identify(*profile, record);
-    if (is_live && notices && !record_keeper_exists(record))
+        TRY(read_ended(recording, runs_recorded_program(process), profile));
+    identify(*profile, recording);
+    if (is_live && notices && !recording_keeper_exists(recording))
         g_ptr_array_add(
             notices, g_strdup_printf("the keeper of process %d is gone, so nothing is saved until "
                                      "`memprof detach %d`, and --duration and --children have "
                                      "lapsed",
-                                     record->pid, record->pid));
+                                     recording->pid, recording->pid));
     return NULL;
 }
 
 /* A child that is missing from the totals still gets a row, with all its time unobserved. */
-static struct process_profile *unrecorded_child(const struct record *child,
+static struct process_profile *unrecorded_child(const struct recording *child,
                                                 const struct process_profile *master)
 {
     struct process_profile *profile = process_profile_create_missing();
@@ -178,15 +179,15 @@ static struct process_profile *unrecorded_child(const struct record *child,
 }
 
 /* A child that is dying, or that `counter` fails on, still has its allocations to give. */
-static struct error *read_child(const struct record *child, const struct counter *counter,
+static struct error *read_child(const struct recording *child, const struct counter *counter,
                                 struct process_profile **profile, GPtrArray *notices)
 {
     if (child->failure)
         return error_create("%s", child->failure);
-    SCOPED(error) error = read_record(child, counter, profile, notices);
+    SCOPED(error) error = read_recording(child, counter, profile, notices);
     if (!error)
         return NULL;
-    TRY(read_record(child, NULL, profile, notices));
+    TRY(read_recording(child, NULL, profile, notices));
     if (counter && notices && (*profile)->state == STATE_ATTACHED)
         g_ptr_array_add(notices, g_strdup_printf("child %d could not be measured: %s", child->pid,
                                                  error->message));
@@ -208,14 +209,14 @@ static void leave_out_unmeasured(const struct profile *profile)
     }
 }
 
-static struct profile *with_children(const struct record *record, struct process_profile *own,
+static struct profile *with_children(const struct recording *recording, struct process_profile *own,
                                      const struct counter *counter, GPtrArray *notices)
 {
     struct profile *profile = profile_create();
     g_ptr_array_add(profile->processes, own);
-    g_autoptr(GPtrArray) children = record ? store_children(record) : g_ptr_array_new();
+    g_autoptr(GPtrArray) children = recording ? store_children(recording) : g_ptr_array_new();
     for (guint i = 0; i < children->len; i++) {
-        const struct record *child = children->pdata[i];
+        const struct recording *child = children->pdata[i];
         struct process_profile *read = NULL;
         SCOPED(error) error = read_child(child, counter, &read, notices);
         if (error && notices)
@@ -229,18 +230,18 @@ static struct profile *with_children(const struct record *record, struct process
 
 /* Finds the record of a live recording. One that has none is read here and now. */
 static struct error *look_in_process(pid_t pid, const struct counter *counter,
-                                     struct record **record, struct process_profile **unrecorded,
-                                     GPtrArray *notices)
+                                     struct recording **recording,
+                                     struct process_profile **unrecorded, GPtrArray *notices)
 {
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
     TRY(process_open(pid, &process));
     TRY(live_find(process, &live));
     if (live)
-        *record = store_load_for(process, live->source.id);
-    if (live && !*record)
+        *recording = store_load_for(process, live->source.id);
+    if (live && !*recording)
         TRY(read_live(live, NULL, counter, unrecorded, notices));
-    if (*record || *unrecorded)
+    if (*recording || *unrecorded)
         return NULL;
     return error_create("process %d is not attached and has no recording; start one with "
                         "`memprof attach %d`",
@@ -250,50 +251,51 @@ static struct error *look_in_process(pid_t pid, const struct counter *counter,
 struct error *recording_read(pid_t pid, const struct counter *counter, struct profile **profile,
                              GPtrArray *notices)
 {
-    SCOPED(record) record = NULL;
+    SCOPED(recording) recording = NULL;
     struct process_profile *own = NULL;
     SCOPED(error)
-    absent = pid ? look_in_process(pid, counter, &record, &own, notices)
+    absent = pid ? look_in_process(pid, counter, &recording, &own, notices)
                  : error_create("there is no recording yet; start one with `memprof attach PID`. "
                                 "If you did so with sudo, use sudo here too");
     if (absent)
-        record = store_latest(pid);
-    if (!record && !own)
+        recording = store_latest(pid);
+    if (!recording && !own)
         return g_steal_pointer(&absent);
 
     struct process_status status;
-    if (pid && record && !record_target_exists(record) && process_status(pid, &status))
+    if (pid && recording && !recording_target_exists(recording) && process_status(pid, &status))
         g_ptr_array_add(notices, g_strdup_printf("this recording is of an earlier process; pid %d "
                                                  "has been reused since",
                                                  pid));
     if (!own)
-        TRY(read_record(record, counter, &own, notices));
-    *profile = with_children(record, own, counter, notices);
+        TRY(read_recording(recording, counter, &own, notices));
+    *profile = with_children(recording, own, counter, notices);
     return NULL;
 }
 
-struct error *record_save_final(struct record *record, struct process_profile *ended,
-                                struct error **diverted)
+struct error *recording_save_final(struct recording *recording, struct process_profile *ended,
+                                   struct error **diverted)
 {
-    identify(ended, record);
-    SCOPED(profile) profile = with_children(record, ended, NULL, NULL);
-    SCOPED(error) error = profile_save(profile, record->output);
-    g_autofree char *fallback = store_default_output(record);
-    if (!error || g_str_equal(fallback, record->output) ||
+    identify(ended, recording);
+    SCOPED(profile) profile = with_children(recording, ended, NULL, NULL);
+    SCOPED(error) error = profile_save(profile, recording->output);
+    g_autofree char *fallback = store_default_output(recording);
+    if (!error || g_str_equal(fallback, recording->output) ||
         !succeeded(profile_save(profile, fallback)))
         return g_steal_pointer(&error);
-    record_set_output(record, NULL);
-    error_destroy(store_save(record));
+    recording_set_output(recording, NULL);
+    error_destroy(store_save(recording));
     *diverted = g_steal_pointer(&error);
     return NULL;
 }
 
-struct error *record_save_checkpoint(const struct record *record, struct process_profile *process)
+struct error *recording_save_checkpoint(const struct recording *recording,
+                                        struct process_profile *process)
 {
-    identify(process, record);
+    identify(process, recording);
     SCOPED(profile) profile = profile_create();
     g_ptr_array_add(profile->processes, process);
-    struct error *error = profile_save(profile, record->output);
+    struct error *error = profile_save(profile, recording->output);
     g_ptr_array_steal_index(profile->processes, 0);
     return error;
 }

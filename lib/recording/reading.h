@@ -19,10 +19,10 @@ struct counter {
 MUST_CHECK struct error *recording_read(pid_t pid, const struct counter *counter,
                                         struct profile **profile, GPtrArray *notices);
 
-/* The record's own process in its file, as last saved, or NULL. `record` may be NULL. */
-struct process_profile *record_saved_if_any(const struct record *record);
+/* The record's own process in its file, as last saved, or NULL. `recording` may be NULL. */
+struct process_profile *recording_saved_if_any(const struct recording *recording);
 /* The same as timeline_outline() of that, in far less time and memory. */
-struct process_profile *record_saved_outline(const struct record *record);
+struct process_profile *recording_saved_outline(const struct recording *recording);
 /* Like live_profile(), for a profile that will be saved or shown. It takes the least memory. */
 MUST_CHECK struct error *recording_profile(const struct live *live,
                                            const struct process_profile *earlier,
@@ -31,8 +31,9 @@ MUST_CHECK struct error *recording_profile(const struct live *live,
  * Saves a recording that has ended, which it takes, with those of its children. If the record's
  * output cannot be written, it becomes a file in the state folder, and `*diverted` says why.
  */
-MUST_CHECK struct error *record_save_final(struct record *record, struct process_profile *ended,
-                                           struct error **diverted);
+MUST_CHECK struct error *recording_save_final(struct recording *recording,
+                                              struct process_profile *ended,
+                                              struct error **diverted);
 /* Saves one process, which it only borrows. */
-MUST_CHECK struct error *record_save_checkpoint(const struct record *record,
-                                                struct process_profile *process);
+MUST_CHECK struct error *recording_save_checkpoint(const struct recording *recording,
+                                                   struct process_profile *process);

@@ -22,7 +22,7 @@ static struct error *start_new_window(void *context)
     window.before = header.totals;
     header.window = window;
     header.session.unobserved = 0;
-    TRY(process_write(live->process, live->area.ledger.tables, &header,
+    TRY(process_write(live->process, live->area.undo_log.tables, &header,
                       offsetof(struct agent_shared, totals)));
     return live_reset_tracers(live);
 }
@@ -55,47 +55,47 @@ static struct error *forget(struct live *live, bool ignore_seccomp, GPtrArray *n
 }
 
 /* With `only_id`, any other recording counts as none. */
-static struct error *reset_one(pid_t pid, uint64_t only_id, struct record **record,
+static struct error *reset_one(pid_t pid, uint64_t only_id, struct recording **recording,
                                GPtrArray *notices)
 {
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
     TRY(process_open(pid, &process));
-    TRY(process_lock(process, LOCK_PATIENCE));
+    TRY(process_lock(process, LOCK_TIMEOUT));
     TRY(live_find(process, &live));
     if (!live || live_state(live) != LIVE_RECORDING || (only_id && only_id != live->source.id))
         return error_of_kind(ERROR_GONE,
                              "process %d is not attached; start recording with `memprof attach %d`",
                              pid, pid);
-    *record = store_load_for(process, live->source.id);
-    TRY(forget(live, *record && (*record)->options.ignore_seccomp, notices));
+    *recording = store_load_for(process, live->source.id);
+    TRY(forget(live, *recording && (*recording)->options.ignore_seccomp, notices));
 
     /* Should everything die now, the last checkpoint must not bring the old counts back. */
     SCOPED(process_profile) fresh = NULL;
-    if (*record && succeeded(recording_profile(live, NULL, &fresh)))
-        error_destroy(record_save_checkpoint(*record, fresh));
+    if (*recording && succeeded(recording_profile(live, NULL, &fresh)))
+        error_destroy(recording_save_checkpoint(*recording, fresh));
     return NULL;
 }
 
 struct error *recording_reset(pid_t pid, GPtrArray *notices)
 {
-    SCOPED(record) record = NULL;
-    TRY(reset_one(pid, 0, &record, notices));
-    if (!record)
+    SCOPED(recording) recording = NULL;
+    TRY(reset_one(pid, 0, &recording, notices));
+    if (!recording)
         return NULL;
-    g_autoptr(GPtrArray) children = store_children(record);
+    g_autoptr(GPtrArray) children = store_children(recording);
     for (guint i = 0; i < children->len; i++) {
-        struct record *child = children->pdata[i];
-        bool lives = record_target_exists(child);
+        struct recording *child = children->pdata[i];
+        bool lives = recording_target_exists(child);
         if (lives && child->failure)
             continue;
-        SCOPED(record) own = NULL;
+        SCOPED(recording) own = NULL;
         SCOPED(error) error = lives ? reset_one(child->pid, child->id, &own, notices) : NULL;
         if (error && error->kind != ERROR_GONE)
             return error_wrap(g_steal_pointer(&error), "cannot reset child %d", child->pid);
         /* What a child did before it ended is no part of the new window. */
         if (!own) {
-            child->master = ~record->id;
+            child->master = ~recording->id;
             TRY(store_save(child));
         }
     }

@@ -11,7 +11,7 @@
 
 #define GROUP "recording"
 #define SUFFIX ".recording"
-#define LARGEST_RECORD 65536
+#define MAX_FILE_SIZE 65536
 
 /* GLib's own function prints warnings for a user with no name, as a container's often is. */
 static const char *home_folder(void)
@@ -34,7 +34,7 @@ char *store_folder(void)
     return g_build_filename(home_folder(), ".local", "state", "memprof", NULL);
 }
 
-static char *record_path(uint64_t id)
+static char *recording_path(uint64_t id)
 {
     g_autofree char *folder = store_folder();
     return g_strdup_printf("%s/%016" PRIx64 SUFFIX, folder, id);
@@ -57,41 +57,42 @@ struct error *store_create_folder(void)
                             folder);
 }
 
-char *store_default_output(const struct record *record)
+char *store_default_output(const struct recording *recording)
 {
     g_autofree char *folder = store_folder();
     g_autoptr(GDateTime) time =
-        g_date_time_new_from_unix_utc((gint64)(record->created_at / SECONDS(1)));
+        g_date_time_new_from_unix_utc((gint64)(recording->created_at / SECONDS(1)));
     g_autofree char *stamp = g_date_time_format(time, "%Y%m%dT%H%M%SZ");
-    return g_strdup_printf("%s/%s-%d-%06" PRIx64 ".memprof", folder, stamp, record->pid,
-                           record->id & 0xffffff);
+    return g_strdup_printf("%s/%s-%d-%06" PRIx64 ".memprof", folder, stamp, recording->pid,
+                           recording->id & 0xffffff);
 }
 
-struct record *record_create(const struct process *process, uint64_t id, const char *output)
+struct recording *recording_create(const struct process *process, uint64_t id, const char *output)
 {
-    struct record *record = g_new(struct record, 1);
-    *record = (struct record){.id = id,
-                              .created_at = clock_unix(),
-                              .this_boot = true,
-                              .pid = process->pid,
-                              .started = process->started,
-                              .options = {.sample = 1, .max_memory = LEAST_MAX_MEMORY}};
-    record_set_output(record, output);
-    return record;
+    struct recording *recording = g_new(struct recording, 1);
+    *recording = (struct recording){.id = id,
+                                    .created_at = clock_unix(),
+                                    .this_boot = true,
+                                    .pid = process->pid,
+                                    .started = process->started,
+                                    .options = {.sample = 1, .max_memory = MAX_MEMORY_FLOOR}};
+    recording_set_output(recording, output);
+    return recording;
 }
 
-void record_set_output(struct record *record, const char *output)
+void recording_set_output(struct recording *recording, const char *output)
 {
-    char *former = record->output;
-    record->output = output ? g_canonicalize_filename(output, NULL) : store_default_output(record);
+    char *former = recording->output;
+    recording->output =
+        output ? g_canonicalize_filename(output, NULL) : store_default_output(recording);
     g_free(former);
 }
 
-void record_destroy(struct record *record)
+void recording_destroy(struct recording *recording)
 {
-    g_free(record->output);
-    g_free(record->failure);
-    g_free(record);
+    g_free(recording->output);
+    g_free(recording->failure);
+    g_free(recording);
 }
 
 /* A key file holds UTF-8, and a path is any bytes. */
@@ -126,63 +127,65 @@ static char *get_bytes(GKeyFile *file, const char *key)
     ACTION(options.deadline)                                                                       \
     ACTION(options.children)                                                                       \
     ACTION(options.ignore_seccomp)
-#define SET_NUMBER(member) g_key_file_set_uint64(file, GROUP, #member, (uint64_t)record->member);
+#define SET_NUMBER(member) g_key_file_set_uint64(file, GROUP, #member, (uint64_t)recording->member);
 #define GET_NUMBER(member)                                                                         \
-    record->member = (__typeof__(record->member))g_key_file_get_uint64(file, GROUP, #member, NULL);
+    recording->member =                                                                            \
+        (__typeof__(recording->member))g_key_file_get_uint64(file, GROUP, #member, NULL);
 
-struct error *store_save(const struct record *record)
+struct error *store_save(const struct recording *recording)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autofree char *boot = boot_id();
     FOR_EACH_NUMBER(SET_NUMBER)
-    set_bytes(file, "boot", record->this_boot ? boot : NULL);
-    set_bytes(file, "output", record->output);
-    set_bytes(file, "failure", record->failure);
+    set_bytes(file, "boot", recording->this_boot ? boot : NULL);
+    set_bytes(file, "output", recording->output);
+    set_bytes(file, "failure", recording->failure);
 
     gsize size;
     g_autofree char *data = g_key_file_to_data(file, &size, NULL);
-    g_autofree char *path = record_path(record->id);
+    g_autofree char *path = recording_path(recording->id);
     return file_replace(path, data, size);
 }
 
-void store_remove(const struct record *record)
+void store_remove(const struct recording *recording)
 {
-    g_autofree char *path = record_path(record->id);
+    g_autofree char *path = recording_path(recording->id);
     unlink(path);
 }
 
-struct record *store_load(uint64_t id)
+struct recording *store_load(uint64_t id)
 {
     /* A record says where to write, so one that another user planted must not count. */
-    g_autofree char *path = record_path(id);
+    g_autofree char *path = recording_path(id);
     SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
     g_autofree char *data = NULL;
     size_t size;
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_uid != geteuid() || status.st_size > LARGEST_RECORD ||
+        status.st_uid != geteuid() || status.st_size > MAX_FILE_SIZE ||
         !succeeded(file_read_fd(fd, &data, &size)) ||
         !g_key_file_load_from_data(file, data, size, G_KEY_FILE_NONE, NULL))
         return NULL;
 
-    SCOPED(record) record = g_new0(struct record, 1);
+    SCOPED(recording) recording = g_new0(struct recording, 1);
     FOR_EACH_NUMBER(GET_NUMBER)
-    record->output = get_bytes(file, "output");
-    record->failure = get_bytes(file, "failure");
+    recording->output = get_bytes(file, "output");
+    recording->failure = get_bytes(file, "failure");
     g_autofree char *boot = boot_id();
     g_autofree char *recorded_boot = get_bytes(file, "boot");
-    record->this_boot = g_strcmp0(boot, recorded_boot) == 0;
-    bool sound = record->id == id && record->pid > 0 && record->output &&
-                 max_memory_is_valid(record->options.max_memory);
-    return sound ? g_steal_pointer(&record) : NULL;
+    recording->this_boot = g_strcmp0(boot, recorded_boot) == 0;
+    bool sound = recording->id == id && recording->pid > 0 && recording->output &&
+                 max_memory_is_valid(recording->options.max_memory);
+    return sound ? g_steal_pointer(&recording) : NULL;
 }
 
-struct record *store_load_for(const struct process *process, uint64_t id)
+struct recording *store_load_for(const struct process *process, uint64_t id)
 {
-    SCOPED(record) record = store_load(id);
-    bool is_its_own = record && record->pid == process->pid && record->started == process->started;
-    return is_its_own ? g_steal_pointer(&record) : NULL;
+    SCOPED(recording) recording = store_load(id);
+    bool is_its_own =
+        recording && recording->pid == process->pid && recording->started == process->started;
+    return is_its_own ? g_steal_pointer(&recording) : NULL;
 }
 
 uint64_t store_new_id(void)
@@ -192,67 +195,67 @@ uint64_t store_new_id(void)
 
 static int by_age(const void *left, const void *right)
 {
-    uint64_t a = (*(struct record *const *)left)->created_at;
-    uint64_t b = (*(struct record *const *)right)->created_at;
+    uint64_t a = (*(struct recording *const *)left)->created_at;
+    uint64_t b = (*(struct recording *const *)right)->created_at;
     return (a > b) - (a < b);
 }
 
 GPtrArray *store_list(void)
 {
-    GPtrArray *records = g_ptr_array_new_with_free_func((GDestroyNotify)record_destroy);
+    GPtrArray *recordings = g_ptr_array_new_with_free_func((GDestroyNotify)recording_destroy);
     g_autofree char *path = store_folder();
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        struct record *record =
+        struct recording *recording =
             g_str_has_suffix(name, SUFFIX) ? store_load(g_ascii_strtoull(name, NULL, 16)) : NULL;
-        if (record)
-            g_ptr_array_add(records, record);
+        if (recording)
+            g_ptr_array_add(recordings, recording);
     }
-    g_ptr_array_sort(records, by_age);
-    return records;
+    g_ptr_array_sort(recordings, by_age);
+    return recordings;
 }
 
-struct record *store_find(record_test_fn *matches, const struct record *like)
+struct recording *store_find(recording_test_fn *matches, const struct recording *like)
 {
-    g_autoptr(GPtrArray) records = store_list();
-    for (guint i = records->len; i-- > 0;) {
-        if (matches(records->pdata[i], like))
-            return g_ptr_array_steal_index(records, i);
+    g_autoptr(GPtrArray) recordings = store_list();
+    for (guint i = recordings->len; i-- > 0;) {
+        if (matches(recordings->pdata[i], like))
+            return g_ptr_array_steal_index(recordings, i);
     }
     return NULL;
 }
 
-static bool began_on_pid(const struct record *record, const struct record *like)
+static bool began_on_pid(const struct recording *recording, const struct recording *like)
 {
     /* A record with no keeper and no profile is all that an interrupted attach leaves. */
-    return (like->pid ? record->pid == like->pid : !record->master) &&
-           (record->keeper || access(record->output, F_OK) == 0);
+    return (like->pid ? recording->pid == like->pid : !recording->master) &&
+           (recording->keeper || access(recording->output, F_OK) == 0);
 }
 
-struct record *store_latest(pid_t pid)
+struct recording *store_latest(pid_t pid)
 {
-    return store_find(began_on_pid, &(struct record){.pid = pid});
+    return store_find(began_on_pid, &(struct recording){.pid = pid});
 }
 
-GPtrArray *store_children(const struct record *master)
+GPtrArray *store_children(const struct recording *master)
 {
     if (!master->options.children || master->master)
         return g_ptr_array_new();
-    GPtrArray *records = store_list();
-    for (guint i = records->len; i-- > 0;) {
-        if (((const struct record *)records->pdata[i])->master != master->id)
-            g_ptr_array_remove_index(records, i);
+    GPtrArray *recordings = store_list();
+    for (guint i = recordings->len; i-- > 0;) {
+        if (((const struct recording *)recordings->pdata[i])->master != master->id)
+            g_ptr_array_remove_index(recordings, i);
     }
-    return records;
+    return recordings;
 }
 
-bool record_target_exists(const struct record *record)
+bool recording_target_exists(const struct recording *recording)
 {
-    return record->this_boot && process_exists(record->pid, record->started);
+    return recording->this_boot && process_exists(recording->pid, recording->started);
 }
 
-bool record_keeper_exists(const struct record *record)
+bool recording_keeper_exists(const struct recording *recording)
 {
-    return record->this_boot && record->keeper > 0 &&
-           process_exists(record->keeper, record->keeper_started);
+    return recording->this_boot && recording->keeper > 0 &&
+           process_exists(recording->keeper, recording->keeper_started);
 }

@@ -17,7 +17,7 @@ struct recording_options {
     bool ignore_seccomp;
 };
 
-struct record {
+struct recording {
     uint64_t id;
     uint64_t master; /* the id of the recording whose --children made this one, or 0 */
     uint64_t created_at;
@@ -34,29 +34,29 @@ struct record {
 };
 
 /* With `output` NULL, the profile goes in the state folder. */
-struct record *record_create(const struct process *process, uint64_t id, const char *output);
-void record_set_output(struct record *record, const char *output);
-void record_destroy(struct record *record);
-DEFINE_SCOPED(record)
+struct recording *recording_create(const struct process *process, uint64_t id, const char *output);
+void recording_set_output(struct recording *recording, const char *output);
+void recording_destroy(struct recording *recording);
+DEFINE_SCOPED(recording)
 
 char *store_folder(void);
 MUST_CHECK struct error *store_create_folder(void);
-char *store_default_output(const struct record *record);
-MUST_CHECK struct error *store_save(const struct record *record);
-void store_remove(const struct record *record);
+char *store_default_output(const struct recording *recording);
+MUST_CHECK struct error *store_save(const struct recording *recording);
+void store_remove(const struct recording *recording);
 /* NULL if there is none, or it is not this user's. */
-struct record *store_load(uint64_t id);
+struct recording *store_load(uint64_t id);
 /* The same for an id read from a process, which must not stand for another one's record. */
-struct record *store_load_for(const struct process *process, uint64_t id);
+struct recording *store_load_for(const struct process *process, uint64_t id);
 uint64_t store_new_id(void);
-/* Gives struct record *, oldest first. */
+/* Gives struct recording *, oldest first. */
 GPtrArray *store_list(void);
-typedef bool record_test_fn(const struct record *record, const struct record *like);
+typedef bool recording_test_fn(const struct recording *recording, const struct recording *like);
 /* The newest that matches, or NULL. */
-struct record *store_find(record_test_fn *matches, const struct record *like);
+struct recording *store_find(recording_test_fn *matches, const struct recording *like);
 /* The newest for that pid or, with 0, the newest that is not a child's. NULL if there is none. */
-struct record *store_latest(pid_t pid);
-GPtrArray *store_children(const struct record *master);
+struct recording *store_latest(pid_t pid);
+GPtrArray *store_children(const struct recording *master);
 
-bool record_target_exists(const struct record *record);
-bool record_keeper_exists(const struct record *record);
+bool recording_target_exists(const struct recording *recording);
+bool recording_keeper_exists(const struct recording *recording);

@@ -1,6 +1,6 @@
 #include "recording/timeline_points.h"
 
-#define MOST_POINTS 120
+#define MAX_POINTS 120
 #define SITES_A_POINT 50
 
 static uint32_t carry_name(struct process_profile *profile, const struct process_profile *earlier,
@@ -120,6 +120,6 @@ void timeline_extend(struct process_profile *profile, uint64_t rss_bytes, uint64
         point.retained += g_array_index(profile->rows, struct profile_row, i).retained;
     }
     g_array_append_val(timeline, point);
-    while (timeline->len > MOST_POINTS)
+    while (timeline->len > MAX_POINTS)
         thin_out(timeline);
 }

@@ -5,7 +5,7 @@
 #define GAP 2
 /* A longer name pushes its own line out, rather than every line, unless it is cut. */
 #define MAX_NAME_WIDTH 40
-#define LEAST_NAME_WIDTH 12
+#define MIN_NAME_WIDTH 12
 
 struct cell {
     char *text;
@@ -98,7 +98,7 @@ static void narrow(const struct grid *grid, int *widths, int room)
         int most = 0;
         for (size_t i = 0; i < grid->columns; i++) {
             int weight = widths[i] * (i + 1 == grid->columns ? 1 : 2);
-            if (grid->is_name[i] && widths[i] > LEAST_NAME_WIDTH && weight > most) {
+            if (grid->is_name[i] && widths[i] > MIN_NAME_WIDTH && weight > most) {
                 widest = &widths[i];
                 most = weight;
             }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define USUAL_WIDTH 80
-#define LEAST_WIDTH 20
+#define MIN_WIDTH 20
 #define ELLIPSIS "..."
 
 static int width_of(int fd)
@@ -14,9 +14,9 @@ static int width_of(int fd)
     guint64 width = 0;
     struct winsize size = {0};
     if (columns && g_ascii_string_to_unsigned(columns, 10, 1, G_MAXUINT16, &width, NULL))
-        return MAX((int)width, LEAST_WIDTH);
+        return MAX((int)width, MIN_WIDTH);
     if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
-        return MAX(size.ws_col, LEAST_WIDTH);
+        return MAX(size.ws_col, MIN_WIDTH);
     return USUAL_WIDTH;
 }
 

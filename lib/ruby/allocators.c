@@ -6,7 +6,7 @@
 #include "ruby/ruby18/description.h"
 #include "ruby/versions.h"
 
-#define MOST_ENTRIES 32
+#define MAX_ENTRIES 32
 
 bool ruby_allocates_through_newobj(const struct ruby_vm *vm)
 {
@@ -50,7 +50,7 @@ static struct error *find_slow_paths(const struct elf_image *image, GArray *slow
     g_autoptr(GArray) references = NULL;
     if (message)
         TRY(code_find_references(image, message, message + 1, &references));
-    for (guint i = 0; references && i < references->len && slow_paths->len <= MOST_ENTRIES; i++)
+    for (guint i = 0; references && i < references->len && slow_paths->len <= MAX_ENTRIES; i++)
         TRY(add_whole_function(image, g_array_index(references, struct code_reference, i).function,
                                slow_paths));
     return NULL;
@@ -66,7 +66,7 @@ static struct error *add_entries(const struct ruby_vm *vm, uint64_t slow_path, G
 {
     g_autoptr(GArray) calls = NULL;
     TRY(code_find_references(vm->image, slow_path, slow_path + 1, &calls));
-    for (guint i = 0; i < calls->len && entries->len <= MOST_ENTRIES; i++) {
+    for (guint i = 0; i < calls->len && entries->len <= MAX_ENTRIES; i++) {
         const struct code_reference *call = &g_array_index(calls, struct code_reference, i);
         /* The agent reads what an entry returns, so that had better be the object. */
         if (!stores_object(vm, call->function.start) && !code_returns_result(vm->image, call))
@@ -82,11 +82,11 @@ static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
 {
     g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
     TRY(find_slow_paths(vm->image, slow_paths));
-    bool plausible = slow_paths->len <= MOST_ENTRIES;
+    bool plausible = slow_paths->len <= MAX_ENTRIES;
     for (guint i = 0; plausible && i < slow_paths->len; i++)
         TRY(add_entries(vm, g_array_index(slow_paths, struct elf_function, i).start, entries));
 
-    plausible &= entries->len > 0 && entries->len <= MOST_ENTRIES;
+    plausible &= entries->len > 0 && entries->len <= MAX_ENTRIES;
     for (guint i = 0; i < entries->len; i++)
         plausible &=
             !has_function(slow_paths, g_array_index(entries, struct elf_function, i).start);
@@ -130,7 +130,7 @@ static struct error *note_inner_call(const struct code_reference *call, struct h
     /* A jump at the outer one's entry may overwrite its first bytes. */
     bool can_redirect = call->operand > call->function.start + PATCH_MAX_SIZE &&
                         call->operand % PAGE_BYTES <= PAGE_BYTES - sizeof(uint32_t);
-    if (!can_redirect || inner->inner_call_count == MOST_INNER_CALLS)
+    if (!can_redirect || inner->inner_call_count == MAX_INNER_CALLS)
         return error_create("the allocator at 0x%" PRIx64 " hands on objects from the one at "
                             "0x%" PRIx64 ", so they would be counted twice",
                             call->function.start, call->target);

@@ -19,7 +19,7 @@ enum hook_purpose {
     HOOK_FORKED, /* in the child of a fork that goes on running Ruby */
 };
 
-#define MOST_INNER_CALLS 8
+#define MAX_INNER_CALLS 8
 
 struct hook_target {
     uint64_t function; /* in the image; 0 for an import */
@@ -27,7 +27,7 @@ struct hook_target {
     const char *got_symbol; /* set if all calls from other modules, or to one, go through the GOT */
     uint64_t imported;      /* in the process: another module's function, hooked for the VM alone */
     /* Operands of the calls by which other allocators get their objects. They go round the hook. */
-    uint64_t inner_calls[MOST_INNER_CALLS];
+    uint64_t inner_calls[MAX_INNER_CALLS];
     uint32_t inner_call_count;
 };
 

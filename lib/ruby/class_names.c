@@ -9,9 +9,9 @@
 #define KNOWN_CLASS "rb_cStat"
 #define KNOWN_NAME "File::Stat"
 #define CLASS_WORDS 24
-#define LONGEST_NAME 1024
-#define MOST_VARIABLES 4096
-#define MOST_ANCESTORS 1024
+#define MAX_NAME_LENGTH 1024
+#define MAX_VARIABLES 4096
+#define MAX_ANCESTORS 1024
 #define VM_WORDS 128
 #define SHAPE_VARIABLE 1
 #define T_STRING 0x05
@@ -42,23 +42,23 @@ static char *string_at(const struct ruby_vm *vm, VALUE string)
         (slot[0] & T_MASK) != T_STRING)
         return NULL;
     bool is_inside = !(slot[0] & STRING_ELSEWHERE);
-    char text[LONGEST_NAME + 1] = "";
+    char text[MAX_NAME_LENGTH + 1] = "";
     bool found;
     if (is_inside && !version_traits(vm->series).strings_have_length)
         found = process_peek(vm->process, string + 2 * WORD, text, 3 * WORD);
     else
         found = process_peek(vm->process, is_inside ? string + 3 * WORD : slot[3], text,
-                             MIN(slot[2], LONGEST_NAME));
+                             MIN(slot[2], MAX_NAME_LENGTH));
     return found ? g_strdup(text) : NULL;
 }
 
 static void add_chained_variables(const struct ruby_vm *vm, uint64_t bins, uint64_t bin_count,
                                   GArray *variables)
 {
-    for (uint64_t bin = 0; bin < MIN(bin_count, MOST_VARIABLES); bin++) {
+    for (uint64_t bin = 0; bin < MIN(bin_count, MAX_VARIABLES); bin++) {
         uint64_t entry[4]; /* hash, key, value, next */
         for (uint64_t at = word_at(vm, bins + bin * WORD);
-             variables->len < MOST_VARIABLES && process_peek(vm->process, at, entry, sizeof(entry));
+             variables->len < MAX_VARIABLES && process_peek(vm->process, at, entry, sizeof(entry));
              at = entry[3])
             g_array_append_vals(variables, &entry[1], 1);
     }
@@ -70,7 +70,7 @@ static void add_packed_variables(const struct ruby_vm *vm, uint64_t first, uint6
 {
     struct variable variable;
     for (uint64_t i = 0;
-         i < MIN(count, MOST_VARIABLES) &&
+         i < MIN(count, MAX_VARIABLES) &&
          process_peek(vm->process, first + i * 3 * WORD, &variable, sizeof(variable));
          i++)
         g_array_append_val(variables, variable);
@@ -164,7 +164,7 @@ static int64_t index_by_shape(const struct ruby_vm *vm, uint64_t shapes, VALUE k
 {
     struct shape shape = {.parent = (uint32_t)(word_at(vm, klass) >> 32)};
     for (int depth = 0;
-         depth < MOST_VARIABLES && shape.parent != UINT32_MAX &&
+         depth < MAX_VARIABLES && shape.parent != UINT32_MAX &&
          process_peek(vm->process, shapes + shape.parent * sizeof(shape), &shape, sizeof(shape));
          depth++) {
         if ((uint8_t)shape.type == SHAPE_VARIABLE &&
@@ -234,7 +234,7 @@ static VALUE real_class(const struct ruby_vm *vm, VALUE klass)
         }
     }
     uint64_t singleton = version_traits(vm->series).singleton_flag;
-    for (int depth = 0; klass && depth < MOST_ANCESTORS; depth++) {
+    for (int depth = 0; klass && depth < MAX_ANCESTORS; depth++) {
         uint64_t flags = word_at(vm, klass);
         if ((flags & T_MASK) == T_CLASS && !(flags & singleton))
             return klass;

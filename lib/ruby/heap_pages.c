@@ -7,8 +7,8 @@
 #include "ruby/ruby18/description.h"
 #include "ruby/versions.h"
 
-#define PATIENCE SECONDS(60)
-#define SMALLEST_PAGE (1U << 14)
+#define TIMEOUT SECONDS(60)
+#define MIN_PAGE_SIZE (1U << 14)
 #define OBJECT_SPACE_SEARCHED 4096
 #define PAGES_SAMPLED 32
 
@@ -25,7 +25,7 @@ bool heap_layout_accept(const struct heap_layout *given, struct heap_layout *lay
         .block_count = given->block_count};
     if (layout->block_count)
         return layout->list != 0;
-    return layout->list && layout->page_size <= HEAP_LARGEST_PAGE &&
+    return layout->list && layout->page_size <= HEAP_MAX_PAGE_SIZE &&
            __builtin_popcount(layout->page_size) == 1 &&
            layout->page_start <= HEAP_PAGE_HEADER_SIZE - sizeof(uint64_t) &&
            layout->page_slot_count <= HEAP_PAGE_HEADER_SIZE - sizeof(uint16_t);
@@ -84,7 +84,7 @@ static bool read_header(const struct process *process, uint64_t address, struct 
 static uint64_t body_of(const struct process *process, const struct header_copy *header)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(header->words); i++) {
-        uint64_t body = header->words[i] & ~(uint64_t)(SMALLEST_PAGE - 1);
+        uint64_t body = header->words[i] & ~(uint64_t)(MIN_PAGE_SIZE - 1);
         if (body && header->words[i] - body < PAGE_BYTES &&
             process_word(process, body) == header->address)
             return body;
@@ -118,10 +118,10 @@ bool heap_pages_visit(const struct process *process, const struct heap_layout *l
 {
     if (layout->block_count)
         return ruby18_blocks_visit(process, layout, visit, context);
-    uint64_t deadline = clock_monotonic() + PATIENCE;
+    uint64_t deadline = clock_monotonic() + TIMEOUT;
     uint64_t count = 0;
     g_autofree uint64_t *pages = read_steady_page_list(process, layout, &count);
-    g_autofree uint8_t *buffer = g_malloc(HEAP_LARGEST_PAGE);
+    g_autofree uint8_t *buffer = g_malloc(HEAP_MAX_PAGE_SIZE);
     uint64_t released = 0;
     for (uint64_t i = 0; pages && i < count && released <= count / 2; i++) {
         struct heap_page_copy page;
@@ -175,7 +175,7 @@ static bool fits_sample(const struct heap_layout *layout, const struct page_samp
 
 static bool find_page_members(struct heap_layout *layout, const struct page_sample *sample)
 {
-    for (uint32_t size = HEAP_LARGEST_PAGE; size >= SMALLEST_PAGE; size /= 2) {
+    for (uint32_t size = HEAP_MAX_PAGE_SIZE; size >= MIN_PAGE_SIZE; size /= 2) {
         layout->page_size = size;
         for (uint16_t start = 0; start < HEAP_PAGE_HEADER_SIZE; start += sizeof(uint64_t)) {
             layout->page_start = start;

@@ -3,7 +3,7 @@
 
 #include "ruby/vm.h"
 
-#define HEAP_LARGEST_PAGE (1U << 16)
+#define HEAP_MAX_PAGE_SIZE (1U << 16)
 
 /* A copy of one page, which lasts for one call. */
 struct heap_page_copy {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MOST_DESCRIPTORS 4096
+#define MAX_DESCRIPTORS 4096
 
 static bool has_module(const GArray *modules, const char *prefix)
 {
@@ -38,7 +38,7 @@ static const char *named_in_open_files(pid_t pid)
     g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     const char *entry;
-    for (int i = 0; folder && i < MOST_DESCRIPTORS && (entry = g_dir_read_name(folder)); i++) {
+    for (int i = 0; folder && i < MAX_DESCRIPTORS && (entry = g_dir_read_name(folder)); i++) {
         g_autofree char *link = g_build_filename(path, entry, NULL);
         g_autofree char *file = g_file_read_link(link, NULL);
         const char *name = file && g_str_has_suffix(file, ".jar") ? strrchr(file, '/') : NULL;

@@ -2,7 +2,7 @@
 
 #include "debuginfo/dwarf_layout.h"
 
-#define LARGEST_OFFSET 4096
+#define MAX_OFFSET 4096
 
 bool offsets_from_dwarf(const struct ruby_vm *vm, const struct wanted_offset *wanted, size_t count,
                         char **problem)
@@ -20,7 +20,7 @@ bool offsets_from_dwarf(const struct ruby_vm *vm, const struct wanted_offset *wa
     if (error && problem)
         *problem = g_strdup(error->message);
     for (size_t i = 0; i < count; i++) {
-        if (!queries[i].found || queries[i].value >= LARGEST_OFFSET)
+        if (!queries[i].found || queries[i].value >= MAX_OFFSET)
             return false;
     }
     for (size_t i = 0; i < count; i++)

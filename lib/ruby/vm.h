@@ -9,7 +9,7 @@
 #define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
 
 struct ruby_vm {
-    struct process *process; /* borrowed */
+    struct process *process; /* not owned */
     GArray *modules;
     const struct module *module;
     struct elf_image *image;

@@ -3,7 +3,7 @@
 #include "base/fault.h"
 
 /* vm_exec_core() has every instruction in it. */
-#define SMALLEST_CORE 8192
+#define MIN_CORE_SIZE 8192
 
 static bool is_branch(const struct code_reference *reference)
 {
@@ -17,7 +17,7 @@ static bool calls_core(const struct elf_image *image, uint64_t function)
         const struct code_reference *call = &g_array_index(operands, struct code_reference, i);
         struct elf_function callee;
         if (call->kind == REFERENCE_CALL && elf_image_function_at(image, call->target, &callee) &&
-            callee.end - callee.start >= SMALLEST_CORE)
+            callee.end - callee.start >= MIN_CORE_SIZE)
             return true;
     }
     return false;

@@ -9,7 +9,7 @@
 #include "snapshot/spare_memory.h"
 
 struct copy {
-    struct process *original; /* borrowed */
+    struct process *original; /* not owned */
     struct process *process;
     struct launch launch;
     bool has_read_barrier; /* the caller's: Ruby's handler is given faults on protected pages */

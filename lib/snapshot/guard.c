@@ -8,7 +8,7 @@
 #include "base/signals.h"
 #include "snapshot/spare_memory.h"
 
-#define NAP MILLISECONDS(2)
+#define POLL_INTERVAL MILLISECONDS(2)
 #define MAX_LOOK_INTERVAL MILLISECONDS(20)
 #define LOOKS_PER_LEASE 16
 #define LIFETIME_PER_GIBIBYTE SECONDS(60)
@@ -27,7 +27,7 @@ static void *keep_guard(void *argument)
     pid_t pid = guard->original->pid;
     uint64_t private_bytes = guard->launch->private_bytes;
     uint64_t deadline = clock_monotonic() + ((private_bytes >> 30) + 2) * LIFETIME_PER_GIBIBYTE;
-    for (uint64_t next_look = 0; !guard->is_over && !guard->error; clock_sleep(NAP)) {
+    for (uint64_t next_look = 0; !guard->is_over && !guard->error; clock_sleep(POLL_INTERVAL)) {
         uint64_t now = clock_monotonic();
         if (now < next_look)
             continue;
@@ -36,7 +36,7 @@ static void *keep_guard(void *argument)
         next_look = now + MIN(lease / LOOKS_PER_LEASE, MAX_LOOK_INTERVAL);
         launch_renew(guard->original, guard->launch, lease);
         guard->error = now < deadline
-                           ? spare_memory_watch(pid, &room, private_bytes)
+                           ? spare_memory_recheck(pid, &room, private_bytes)
                            : error_create("gave up the snapshot of process %d, which was taking "
                                           "minutes; try again when the machine is less busy",
                                           pid);

@@ -19,8 +19,8 @@
 #include "snapshot/spare_memory.h"
 
 #define ROUTINE_OFFSET (PAGE_BYTES - ROUTINE_MAX_SIZE)
-#define CLONE_PATIENCE SECONDS(10)
-#define EXIT_PATIENCE SECONDS(2)
+#define CLONE_TIMEOUT SECONDS(10)
+#define EXIT_TIMEOUT SECONDS(2)
 #define TICK MILLISECONDS(LAUNCHER_TICK_MS)
 /* Time to release the threads, find the copy and seize it, before the guard renews the lease. */
 #define MIN_FIRST_LEASE MILLISECONDS(40)
@@ -114,7 +114,7 @@ static struct error *check_threads(struct hold *hold, const struct work *work)
 
 static void thread_state_clear(void *state)
 {
-    g_clear_pointer(&((struct thread_state *)state)->vector_state, g_bytes_unref);
+    g_clear_pointer(&((struct saved_thread *)state)->vector_state, g_bytes_unref);
 }
 
 static void save_threads(const struct hold *hold, GArray *threads)
@@ -122,7 +122,7 @@ static void save_threads(const struct hold *hold, GArray *threads)
     g_array_set_size(threads, 0);
     for (guint i = 0; i < hold->threads->len; i++) {
         const struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, i);
-        struct thread_state state = {.id = thread->id, .registers = thread->registers};
+        struct saved_thread state = {.id = thread->id, .registers = thread->registers};
         if (!registers_is_waiting(&thread->registers))
             state.vector_state = vector_state_get(thread->id);
         g_array_append_val(threads, state);
@@ -148,7 +148,7 @@ static struct error *start_helper(struct hold *hold, struct work *work)
 
 static struct error *await_copy(const struct hold *hold, struct work *work)
 {
-    uint64_t deadline = clock_monotonic() + CLONE_PATIENCE;
+    uint64_t deadline = clock_monotonic() + CLONE_TIMEOUT;
     while (clock_monotonic() < deadline) {
         TRY(process_read(hold->process, work->launch->code - PAGE_BYTES, &work->result,
                          sizeof(work->result)));
@@ -211,11 +211,11 @@ static struct error *launch_locked(struct process *process, struct work *work, u
 struct error *launch_copy(struct process *process, const struct launch_request *request,
                           struct launch *launch, uint64_t *longest_pause)
 {
-    *launch = (struct launch){.threads = g_array_new(FALSE, FALSE, sizeof(struct thread_state))};
+    *launch = (struct launch){.threads = g_array_new(FALSE, FALSE, sizeof(struct saved_thread))};
     g_array_set_clear_func(launch->threads, thread_state_clear);
     g_autoptr(GArray) slacks = slacks_find(process, request->modules);
     struct work work = {.request = request, .launch = launch, .slacks = slacks};
-    TRY(process_lock(process, LOCK_PATIENCE));
+    TRY(process_lock(process, LOCK_TIMEOUT));
     launch->meter = room_meter_create(process);
     launch->private_bytes = process_private_bytes(process);
     struct room room = room_meter_read(launch->meter);
@@ -238,7 +238,7 @@ void launch_renew(const struct process *process, const struct launch *launch, ui
 
 void launch_finish(const struct process *process, struct launch *launch)
 {
-    uint64_t deadline = clock_monotonic() + EXIT_PATIENCE;
+    uint64_t deadline = clock_monotonic() + EXIT_TIMEOUT;
     while (launch->helper && process_has_thread(process->proc_fd, launch->helper) &&
            clock_monotonic() < deadline)
         clock_sleep(MILLISECONDS(1));

@@ -7,7 +7,7 @@
 #include "process/hold.h"
 #include "process/room.h"
 
-struct thread_state {
+struct saved_thread {
     pid_t id;
     struct registers registers;
     GBytes *vector_state; /* only of a thread that was not waiting */
@@ -24,7 +24,7 @@ struct launch {
     pid_t copy; /* it has one thread, and exits in a few seconds unless it is seized */
     pid_t helper;
     uint64_t code;            /* the address of launcher_code */
-    GArray *threads;          /* struct thread_state, as they were when it was made */
+    GArray *threads;          /* struct saved_thread, as they were when it was made */
     struct room_meter *meter; /* of the process */
     uint64_t private_bytes;   /* what the copy shares with it at first */
 };

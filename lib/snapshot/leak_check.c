@@ -5,49 +5,49 @@
 #include "process/tree.h"
 
 #define TICK MILLISECONDS(50)
-#define SHORTEST_SETTLING MILLISECONDS(100)
-#define LONGEST_SETTLING SECONDS(2)
-#define MOST_CONFIRMATIONS 3
+#define MIN_SETTLING MILLISECONDS(100)
+#define MAX_SETTLING SECONDS(2)
+#define MAX_CONFIRMATIONS 3
 /* With fewer new objects than this on the stacks, no request is taken to be running. */
 #define OBJECTS_OF_A_REQUEST 20
-#define LEAST_OUTSIDE_BYTES (8U << 20)
+#define MIN_OUTSIDE_BYTES (8U << 20)
 
-struct watcher {
+struct checker {
     struct process *process;
-    const struct watch *watch;
+    const struct leak_check *leak_check;
     uint64_t pause;
     uint64_t allocations; /* as last counted */
     uint64_t active_at;   /* when that count last changed */
 };
 
-static void note_activity(struct watcher *watcher, const struct live *live)
+static void note_activity(struct checker *checker, const struct live *live)
 {
     struct agent_shared header;
     bool is_known = live && succeeded(tables_read_header(&live->source, &header));
-    if (!is_known || tables_seen(&header) != watcher->allocations)
-        watcher->active_at = clock_since_boot();
-    watcher->allocations = is_known ? tables_seen(&header) : 0;
+    if (!is_known || tables_seen(&header) != checker->allocations)
+        checker->active_at = clock_since_boot();
+    checker->allocations = is_known ? tables_seen(&header) : 0;
 }
 
-static struct error *wait_for_growth(struct watcher *watcher, const struct live *live)
+static struct error *wait_for_growth(struct checker *checker, const struct live *live)
 {
-    const struct watch *watch = watcher->watch;
+    const struct leak_check *leak_check = checker->leak_check;
     uint64_t start = clock_monotonic();
-    for (uint64_t waited = 0;
-         waited < watch->duration && watch->waiting(watch, watcher->process->pid, waited);
+    for (uint64_t waited = 0; waited < leak_check->duration &&
+                              leak_check->waiting(leak_check, checker->process->pid, waited);
          waited = clock_monotonic() - start) {
-        note_activity(watcher, live);
-        clock_sleep(MIN(TICK, watch->duration - waited));
-        if (!process_is_same_program(watcher->process))
-            return error_wrap(process_gone_error(watcher->process), "no second snapshot");
+        note_activity(checker, live);
+        clock_sleep(MIN(TICK, leak_check->duration - waited));
+        if (!process_is_same_program(checker->process))
+            return error_wrap(process_gone_error(checker->process), "no second snapshot");
     }
     return NULL;
 }
 
-static struct error *take(struct watcher *watcher, struct snapshot **snapshot)
+static struct error *take(struct checker *checker, struct snapshot **snapshot)
 {
-    TRY(snapshot_take(watcher->process, &watcher->watch->options, snapshot));
-    watcher->pause = MAX(watcher->pause, (*snapshot)->pause);
+    TRY(snapshot_take(checker->process, &checker->leak_check->options, snapshot));
+    checker->pause = MAX(checker->pause, (*snapshot)->pause);
     return NULL;
 }
 
@@ -56,15 +56,15 @@ static uint64_t rise(uint64_t before, uint64_t after)
     return after > before ? after - before : 0;
 }
 
-static void describe(struct leaks *leaks, const struct watcher *watcher,
+static void describe(struct leaks *leaks, const struct checker *checker,
                      const struct snapshot *before, const struct snapshot *after)
 {
-    g_autofree char *command = process_command(watcher->process->pid);
-    leaks->pid = watcher->process->pid;
+    g_autofree char *command = process_command(checker->process->pid);
+    leaks->pid = checker->process->pid;
     leaks->command = g_string_chunk_insert(leaks->texts, command);
     leaks->ruby_version = g_string_chunk_insert(leaks->texts, after->ruby_version);
     leaks->duration = after->taken_since_boot - before->taken_since_boot;
-    leaks->pause = watcher->pause;
+    leaks->pause = checker->pause;
     leaks->rss_before = before->rss_bytes;
     leaks->rss_after = after->rss_bytes;
 
@@ -74,16 +74,16 @@ static void describe(struct leaks *leaks, const struct watcher *watcher,
                       rise(before->heap_page_bytes, after->heap_page_bytes);
     uint64_t outside = rise(inside, rise(before->private_bytes, after->private_bytes));
     /* Less is the usual swing of garbage that awaits a GC. */
-    if (outside >= MAX(LEAST_OUTSIDE_BYTES, before->private_bytes / 10) && outside > inside)
+    if (outside >= MAX(MIN_OUTSIDE_BYTES, before->private_bytes / 10) && outside > inside)
         leaks->outside_bytes = outside;
 }
 
-static struct error *confirm_once(struct watcher *watcher, const struct snapshot *after,
+static struct error *confirm_once(struct checker *checker, const struct snapshot *after,
                                   uint64_t settling, struct changes *changes)
 {
     clock_sleep(rise(clock_since_boot(), after->taken_since_boot + settling));
     SCOPED(snapshot) next = NULL;
-    TRY(take(watcher, &next));
+    TRY(take(checker, &next));
     changes_confirm(changes, next->heap, next->compactions != after->compactions);
     return NULL;
 }
@@ -100,16 +100,16 @@ static uint64_t significant_objects(const struct leaks *leaks)
  * A request in flight can hang its objects on old ones, such as a thread's locals or a connection's
  * query cache. They are gone once it has ended, which a further snapshot shows.
  */
-static struct error *confirm(struct watcher *watcher, const struct snapshot *after,
-                             uint64_t watched, struct changes *changes, struct leaks **leaks)
+static struct error *confirm(struct checker *checker, const struct snapshot *after,
+                             uint64_t elapsed, struct changes *changes, struct leaks **leaks)
 {
-    uint64_t settling = CLAMP(watched / 8, SHORTEST_SETTLING, LONGEST_SETTLING);
-    bool in_doubt = watcher->active_at + settling > after->taken_since_boot;
-    for (int round = 0; round < MOST_CONFIRMATIONS && (*leaks)->significant; round++) {
+    uint64_t settling = CLAMP(elapsed / 8, MIN_SETTLING, MAX_SETTLING);
+    bool in_doubt = checker->active_at + settling > after->taken_since_boot;
+    for (int round = 0; round < MAX_CONFIRMATIONS && (*leaks)->significant; round++) {
         if (!in_doubt && (*leaks)->on_stacks < OBJECTS_OF_A_REQUEST)
             break;
         uint64_t suspects = significant_objects(*leaks);
-        TRY(confirm_once(watcher, after, settling, changes));
+        TRY(confirm_once(checker, after, settling, changes));
         leaks_destroy(*leaks);
         *leaks = changes_find_leaks(changes);
         in_doubt = significant_objects(*leaks) < suspects - suspects / 20;
@@ -141,17 +141,17 @@ static void mention_workers(const struct process *process, GPtrArray *warnings)
                                         process->pid, g_array_index(workers, pid_t, 0)));
 }
 
-struct error *watch_for_leaks(struct process *process, const struct watch *watch,
-                              struct leaks **result, GPtrArray *warnings)
+struct error *leak_check_run(struct process *process, const struct leak_check *leak_check,
+                             struct leaks **result, GPtrArray *warnings)
 {
-    struct watcher watcher = {.process = process, .watch = watch};
+    struct checker checker = {.process = process, .leak_check = leak_check};
     SCOPED(live) live = NULL;
     SCOPED(snapshot) before = NULL;
     SCOPED(snapshot) after = NULL;
     TRY(live_find(process, &live));
-    TRY(take(&watcher, &before));
-    TRY(wait_for_growth(&watcher, live));
-    TRY(take(&watcher, &after));
+    TRY(take(&checker, &before));
+    TRY(wait_for_growth(&checker, live));
+    TRY(take(&checker, &after));
     /* With no sites before, every object that has one would seem new. */
     for (uint32_t i = 1; before->sites_lost && i < after->heap->first_root; i++)
         heap_at(after->heap, i)->site = 0;
@@ -166,15 +166,15 @@ struct error *watch_for_leaks(struct process *process, const struct watch *watch
     SCOPED(changes) changes = changes_between(before->heap, after->heap);
     heap_destroy(g_steal_pointer(&before->heap));
     SCOPED(leaks) leaks = changes_find_leaks(changes);
-    note_activity(&watcher, live);
+    note_activity(&checker, live);
     SCOPED(error)
-    error = confirm(&watcher, after, after->taken_since_boot - before->taken_since_boot, changes,
+    error = confirm(&checker, after, after->taken_since_boot - before->taken_since_boot, changes,
                     &leaks);
     if (error)
         g_ptr_array_add(warnings, g_strdup_printf("work in progress may show as growth, since a "
                                                   "further snapshot failed: %s",
                                                   error->message));
-    describe(leaks, &watcher, before, after);
+    describe(leaks, &checker, before, after);
     *result = g_steal_pointer(&leaks);
     return NULL;
 }

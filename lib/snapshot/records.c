@@ -56,11 +56,11 @@ static bool take_object(struct records *records, const struct record_object *rec
     struct heap *heap = records->heap;
     uint32_t type = record->flags & T_MASK;
     bool embedding = record->flags & FLAG_EMBEDDING;
-    struct heap_object object = {.address = record->address & HEAP_MOST_ADDRESS,
+    struct heap_object object = {.address = record->address & HEAP_MAX_ADDRESS,
                                  .type = type & T_MASK,
                                  .frozen = type < HEAP_IMEMO && record->flags & FLAG_FROZEN,
-                                 .bytes = MIN(record->bytes, HEAP_MOST_BYTES) & HEAP_MOST_BYTES,
-                                 .site = MIN(record->row, ROW_DROPPED) & HEAP_MOST_SITES,
+                                 .bytes = MIN(record->bytes, HEAP_MAX_BYTES) & HEAP_MAX_BYTES,
+                                 .site = MIN(record->row, ROW_DROPPED) & HEAP_MAX_SITES,
                                  .class_object = target(records, record->class_object)};
     if (heap_has_length(&object))
         object.length = record->length;
@@ -209,7 +209,7 @@ static size_t take_references(struct records *records, const uint32_t *words, si
     uint32_t count = 0;
     while (count < available && words[count] < RECORD_BIT && target(records, words[count]))
         count++;
-    if (!is_sent(records, 1) || records->heap->references->len > HEAP_MOST_ITEMS - count)
+    if (!is_sent(records, 1) || records->heap->references->len > HEAP_MAX_ITEMS - count)
         return 0;
     heap_add_references(records->heap, words, count);
     return count;

@@ -20,7 +20,7 @@ struct records {
 };
 
 /* An object's `site` is its row of the recording, or ROW_DROPPED. */
-#define ROW_DROPPED HEAP_MOST_SITES
+#define ROW_DROPPED HEAP_MAX_SITES
 
 struct records *records_create(const struct process *copy, int series, bool all_keys);
 void records_destroy(struct records *records);

@@ -14,11 +14,11 @@
 #include "snapshot/records.h"
 #include "walker/blob.h"
 
-#define SMALLEST_OBJECT 40
+#define MIN_OBJECT_SIZE 40
 #define SPARE_BYTES (64U << 20)
 /* Without sending a buffer. One object can have millions of references, but those are sent too. */
 #define STALL_TIME SECONDS(30)
-#define MOST_CRASHES 1000
+#define MAX_CRASHES 1000
 #define CLEARED_STACK_BYTES (16U << 10)
 
 struct walk {
@@ -66,7 +66,7 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
     struct walker_setup setup = {.api = find_api(request->vm),
                                  .traits = object_traits(request->vm->series),
                                  .largest_named_hash =
-                                     options->strings ? UINT32_MAX : LARGEST_HASH_OF_NAMES,
+                                     options->strings ? UINT32_MAX : MAX_HASH_OF_NAMES,
                                  .wants_details = options->details,
                                  .wants_contents = options->strings};
     if (vm->gc_count.loads)
@@ -92,7 +92,7 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
 static struct error *install(struct walk *walk, struct walker_setup *setup)
 {
     uint64_t bytes = process_private_bytes(walk->copy->process) + SPARE_BYTES;
-    setup->object_capacity = (uint32_t)MIN(bytes / SMALLEST_OBJECT, RECORD_BIT - 1);
+    setup->object_capacity = (uint32_t)MIN(bytes / MIN_OBJECT_SIZE, RECORD_BIT - 1);
     setup->chunk_capacity = (uint32_t)(bytes >> WALKER_GRANULE_BITS);
     setup->granule_mask = (2U << g_bit_storage(setup->chunk_capacity)) - 1;
     uint64_t granules = sizeof(struct walker);
@@ -160,7 +160,7 @@ static struct error *run_phase(struct walk *walk, const struct registers *thread
             return NULL;
         /* Those before the first object are of globals that print a warning when they are read. */
         *crashes += walk->status.done > 0;
-        if (calls == MOST_CRASHES || walk->records->heap->objects->len == 1)
+        if (calls == MAX_CRASHES || walk->records->heap->objects->len == 1)
             return failure(walk, stop == COPY_BLOCKED
                                      ? "some thread always holds a lock that the walk needs"
                                      : "the walk of its heap crashes");

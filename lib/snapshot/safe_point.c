@@ -17,7 +17,7 @@ struct breakpoint {
 struct search {
     struct copy *copy;
     const struct safe_point_request *request;
-    struct thread_state *main;
+    struct saved_thread *main;
     GArray *breakpoints;
 };
 
@@ -57,7 +57,7 @@ static struct error *is_during_gc(const struct search *search, bool *during)
     return NULL;
 }
 
-static struct error *run_thread(const struct search *search, struct thread_state *thread,
+static struct error *run_thread(const struct search *search, struct saved_thread *thread,
                                 uint64_t cpu_time, bool *at_allocator)
 {
     struct copy *copy = search->copy;
@@ -82,7 +82,7 @@ static struct error *run_thread(const struct search *search, struct thread_state
 }
 
 /* A GC may be under way at first, or be started by malloc on the way. */
-static struct error *settle_thread(const struct search *search, struct thread_state *thread,
+static struct error *settle_thread(const struct search *search, struct saved_thread *thread,
                                    bool *at_allocator)
 {
     bool during_gc;
@@ -102,7 +102,7 @@ static struct error *refuse_gc(const struct search *search)
     return during_gc ? unsafe_moment(search, "it is always in the middle of a GC") : NULL;
 }
 
-static struct error *settle_threads(struct search *search, const struct thread_state **allocating)
+static struct error *settle_threads(struct search *search, const struct saved_thread **allocating)
 {
     const struct safe_point_request *request = search->request;
     GArray *threads = search->copy->launch.threads;
@@ -111,7 +111,7 @@ static struct error *settle_threads(struct search *search, const struct thread_s
     if (request->compacting)
         TRY(set_breakpoint(search, request->compacting));
     for (guint i = 0; i < threads->len; i++) {
-        struct thread_state *thread = &g_array_index(threads, struct thread_state, i);
+        struct saved_thread *thread = &g_array_index(threads, struct saved_thread, i);
         bool at_allocator = false;
         if (!registers_is_waiting(&thread->registers))
             TRY(settle_thread(search, thread, &at_allocator));
@@ -127,7 +127,7 @@ struct error *safe_point_reach(struct copy *copy, const struct safe_point_reques
     g_autoptr(GArray) breakpoints = g_array_new(FALSE, FALSE, sizeof(struct breakpoint));
     struct search search = {.copy = copy, .request = request, .breakpoints = breakpoints};
     for (guint i = 0; i < copy->launch.threads->len; i++) {
-        struct thread_state *thread = &g_array_index(copy->launch.threads, struct thread_state, i);
+        struct saved_thread *thread = &g_array_index(copy->launch.threads, struct saved_thread, i);
         if (thread->id == copy->original->pid)
             search.main = thread;
     }
@@ -136,7 +136,7 @@ struct error *safe_point_reach(struct copy *copy, const struct safe_point_reques
                             copy->original->pid);
     if (!request->may_finish_gc)
         TRY(refuse_gc(&search));
-    const struct thread_state *allocating = NULL;
+    const struct saved_thread *allocating = NULL;
     TRY(settle_threads(&search, &allocating));
     TRY(refuse_gc(&search));
     *point = (struct safe_point){.walking = (allocating ? allocating : search.main)->registers,

@@ -17,7 +17,7 @@ struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32
             sites[index] = heap_add_site(heap, file, row->line);
         }
         *unattributed += index >= rows->rows->len;
-        object->site = (index < rows->rows->len ? sites[index] : dropped) & HEAP_MOST_SITES;
+        object->site = (index < rows->rows->len ? sites[index] : dropped) & HEAP_MAX_SITES;
     }
     return NULL;
 }

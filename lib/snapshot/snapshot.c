@@ -12,7 +12,7 @@
 
 #define ATTEMPTS 10
 /* Until then a GC that is under way means another try, and a flawed walk too. */
-#define CHOOSY_ATTEMPTS 3
+#define STRICT_ATTEMPTS 3
 #define ANALYSIS_BYTES_PER_OBJECT 48
 
 struct job {
@@ -44,7 +44,7 @@ static void weigh_process(const struct job *job)
     job->snapshot->rss_bytes = resident - MIN(resident, own);
 }
 
-static struct error *try_once(struct job *job, bool choosy, bool last)
+static struct error *try_once(struct job *job, bool strict, bool last)
 {
     struct snapshot *snapshot = job->snapshot;
     const struct plan *plan = job->plan;
@@ -62,7 +62,7 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
     TRY(error);
     copy->has_read_barrier = version_traits(plan->vm->series).compacts_behind_barrier;
     struct safe_point point;
-    job->safe_point.may_finish_gc = !choosy;
+    job->safe_point.may_finish_gc = !strict;
     TRY(copy_explain(copy, safe_point_reach(copy, &job->safe_point, &point)));
     /* In the copy no hook makes the sites follow the objects. */
     snapshot->sites_lost = job->live && copy->ended_compaction;
@@ -75,13 +75,13 @@ static struct error *try_once(struct job *job, bool choosy, bool last)
         (walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot);
     TRY(copy_explain(copy, error));
     bool is_flawed = snapshot->unwalked || snapshot->unnamed;
-    return is_flawed && choosy ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
+    return is_flawed && strict ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
 }
 
 static struct error *try_until_taken(struct job *job)
 {
     for (int attempt = 1;; attempt++) {
-        struct error *error = try_once(job, attempt <= CHOOSY_ATTEMPTS, attempt == ATTEMPTS);
+        struct error *error = try_once(job, attempt <= STRICT_ATTEMPTS, attempt == ATTEMPTS);
         if (!error || error->kind != ERROR_AGAIN || attempt == ATTEMPTS)
             return error;
         error_destroy(error);

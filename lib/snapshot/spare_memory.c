@@ -1,7 +1,7 @@
 #include "snapshot/spare_memory.h"
 
 #define MEBIBYTE (1ULL << 20)
-#define LEAST_RESERVE (16 * MEBIBYTE)
+#define MIN_RESERVE (16 * MEBIBYTE)
 #define MAX_OOM_SCORE_ADJ 1000
 /* The helper thread, the copy, and a thread of memprof's, which may be in the same group. */
 #define SNAPSHOT_TASKS 3
@@ -37,7 +37,7 @@ struct error *spare_memory_check(const struct process *process)
      */
     uint64_t needed =
         process_private_bytes(process) / (would_die_instead_of_copy(process, &spare) ? 1 : 2) +
-        2 * LEAST_RESERVE;
+        2 * MIN_RESERVE;
     if (overcommit_is_strict()) {
         g_autofree char *status = process_file(process->pid, "status");
         needed += status_number(status, "VmData") * 1024;
@@ -50,9 +50,9 @@ struct error *spare_memory_check(const struct process *process)
                         process->pid, needed / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
 }
 
-struct error *spare_memory_watch(pid_t pid, const struct room *room, uint64_t private_bytes)
+struct error *spare_memory_recheck(pid_t pid, const struct room *room, uint64_t private_bytes)
 {
-    if (room->bytes >= LEAST_RESERVE + private_bytes / 10)
+    if (room->bytes >= MIN_RESERVE + private_bytes / 10)
         return NULL;
     return error_create("gave up the snapshot of process %d, since only %llu MiB of memory was "
                         "left %s. Free some memory or raise the limit",
@@ -70,9 +70,9 @@ uint64_t spare_memory_lease(const struct room *room, uint64_t private_bytes)
 struct error *spare_memory_check_own(uint64_t bytes)
 {
     struct room spare = process_room(NULL);
-    if (spare.bytes >= bytes + LEAST_RESERVE)
+    if (spare.bytes >= bytes + MIN_RESERVE)
         return NULL;
     return error_create("too little memory to analyse the heap: memprof needs %llu MiB more, and "
                         "%llu MiB is free %s. Free some memory or raise the limit",
-                        (bytes + LEAST_RESERVE) / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
+                        (bytes + MIN_RESERVE) / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
 }

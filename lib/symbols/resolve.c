@@ -5,7 +5,7 @@
 #include "debuginfo/source_lookup.h"
 
 /* Any more would be a file's doing, and would make stacks deeper than reports allow. */
-#define MOST_INLINED 32
+#define MAX_INLINED 32
 
 struct resolver {
     struct process_profile *process;
@@ -61,7 +61,7 @@ static GArray *expand(struct resolver *resolver, struct profile_frame frame,
     GArray *expansion = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (guint i = place->frames->len; i-- > 0;) {
         const struct source_frame *source = &g_array_index(place->frames, struct source_frame, i);
-        if (i > MOST_INLINED && i + 1 < place->frames->len)
+        if (i > MAX_INLINED && i + 1 < place->frames->len)
             continue;
         frame.method =
             process_profile_intern(process, source->function ? source->function : unnamed);

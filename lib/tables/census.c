@@ -8,9 +8,9 @@
 #include "ruby/ruby18/reader.h"
 #include "tables/shadow_reader.h"
 
-#define PATIENCE SECONDS(60)
+#define TIMEOUT SECONDS(60)
 #define ATTEMPTS 12
-#define MOST_FAILURES 3
+#define MAX_FAILURES 3
 
 struct walk {
     const struct process *process;
@@ -126,12 +126,12 @@ struct census *census_take(const struct process *process, const struct area *are
     if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
         return NULL;
 
-    uint64_t deadline = clock_monotonic() + PATIENCE;
+    uint64_t deadline = clock_monotonic() + TIMEOUT;
     SCOPED(census) earlier = NULL;
     uint64_t earlier_moves = 0;
     uint32_t earlier_sequence = 0;
     int failures = 0;
-    for (int attempt = 0; attempt < ATTEMPTS && failures < MOST_FAILURES; attempt++) {
+    for (int attempt = 0; attempt < ATTEMPTS && failures < MAX_FAILURES; attempt++) {
         uint32_t sequence = move_sequence(process, area);
         SCOPED(census) census = count_once(walk, epoch);
         failures += !census;

@@ -8,7 +8,7 @@
 #include "tables/names.h"
 #include "tables/native.h"
 
-#define LARGEST_COUNT (1ULL << 56)
+#define MAX_COUNT (1ULL << 56)
 #define ROWS_A_READ 1024U
 /* memprof's own code and buffers, besides the cache. */
 #define READER_BYTES (6U << 20)
@@ -258,7 +258,7 @@ static void compare_totals(struct reading *reading)
     uint64_t first = reading->seen_first - header->window.seen_before;
     uint64_t last = tables_seen(&reading->after) - header->window.seen_before;
     reading->overflowed |=
-        last > LARGEST_COUNT || first > last || reading->recorded > last + LANE_COUNT;
+        last > MAX_COUNT || first > last || reading->recorded > last + LANE_COUNT;
     profile->seen = seen_with_rows(reading, first, last);
 
     uint64_t surplus =
@@ -267,7 +267,7 @@ static void compare_totals(struct reading *reading)
         profile->unchecked_reason = UNCHECKED_RACTORS;
     } else if (header->totals.vm_checks == header->window.before.vm_checks) {
         profile->unchecked_reason = UNCHECKED_TOO_EARLY;
-    } else if (profile->seen + surplus > LARGEST_COUNT) {
+    } else if (profile->seen + surplus > MAX_COUNT) {
         profile->unchecked_reason = UNCHECKED_IMPLAUSIBLE;
     } else {
         profile->vm_checked = true;

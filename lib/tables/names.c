@@ -9,7 +9,7 @@
  * otherwise make a few megabytes into many gigabytes of names.
  */
 #define MAX_EXTRA_NAME_BYTES (256U << 20)
-#define DEEPEST_STACK 2048
+#define MAX_STACK_DEPTH 2048
 
 struct table_names *table_names_create(const struct table_source *source,
                                        const struct agent_shared *header,
@@ -246,13 +246,13 @@ uint32_t table_names_stack(struct table_names *names, uint32_t innermost)
     struct {
         uint32_t node;
         uint32_t frame;
-    } path[DEEPEST_STACK];
+    } path[MAX_STACK_DEPTH];
     uint32_t depth = 0;
     uint32_t index = innermost;
     while (index >= names->units[TABLE_NODES] || (index && !names->nodes[index])) {
         struct agent_node record = {0};
         read_record(names, TABLE_NODES, index, &record, sizeof(record), CACHED);
-        names->damaged |= record.parent >= index || depth == DEEPEST_STACK;
+        names->damaged |= record.parent >= index || depth == MAX_STACK_DEPTH;
         if (names->damaged)
             return 0;
         path[depth].node = index;

@@ -2,7 +2,7 @@
 
 #include "profile/trace_remarks.h"
 
-#define LARGEST_BYTES (1ULL << 60)
+#define MAX_BYTES (1ULL << 60)
 
 void native_copy_clear(struct native_copy *copy)
 {
@@ -96,8 +96,8 @@ void native_convert_tallies(const struct native_copy *copy, const struct agent_w
                                  .allocated_bytes = tally->allocated,
                                  .retained_bytes = followed - MIN(tally->released, followed)};
         native->untracked_bytes += untracked;
-        names->damaged |= !row.stack || tally->allocated > LARGEST_BYTES ||
-                          native->untracked_bytes > LARGEST_BYTES;
+        names->damaged |=
+            !row.stack || tally->allocated > MAX_BYTES || native->untracked_bytes > MAX_BYTES;
         g_array_append_val(native->rows, row);
     }
 }

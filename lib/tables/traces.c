@@ -41,7 +41,7 @@ static struct error *settle_tallies(const GArray *baseline, struct trace_data *d
             tally->table = (uint16_t)i;
             tally->label = 0;
         } else if (tally->table &&
-                   (tally->length > LONGEST_LABEL ||
+                   (tally->length > MAX_LABEL_LENGTH ||
                     (uint64_t)tally->label + tally->length > data->header.labels_used + 1ULL)) {
             return tables_damaged_error();
         }

@@ -5,7 +5,7 @@ static int64_t clamped(uint64_t value)
     return (int64_t)MIN(value, INT64_MAX);
 }
 
-static char *label_of(const struct trace_data *data, const struct tally *tally)
+static char *slice_of(const struct trace_data *data, const struct tally *tally)
 {
     if (!tally->label)
         return g_strdup(TRACE_OTHER);
@@ -30,7 +30,7 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
         const struct tally *tally = &g_array_index(data->tallies, struct tally, t);
         if (tally->table != source || !is_in_use(tally))
             continue;
-        g_autofree char *label = label_of(data, tally);
+        g_autofree char *label = slice_of(data, tally);
         g_autofree char *renamed = rename ? rename(label) : NULL;
         struct trace_row *row = trace_table_row(table, renamed ? renamed : label);
         for (int i = 0; columns[i].name; i++)

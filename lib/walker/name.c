@@ -2,7 +2,7 @@
 #include "walker/walker.h"
 
 #define OBJECT_SPACE_FLAG_WORDS 16
-#define LONGEST_GLOBAL 200
+#define MAX_GLOBAL_LENGTH 200
 
 enum step {
     STEP_STOP_GC,
@@ -36,7 +36,7 @@ static void send_global(struct walker *walker, uint64_t number)
     VALUE string = RUBY(walker, sym2str, RUBY(walker, ary_entry, walker->globals, number));
     uint64_t length = length_of(walker, string);
     const volatile char *bytes = bytes_of(walker, string);
-    char name[LONGEST_GLOBAL];
+    char name[MAX_GLOBAL_LENGTH];
     if (length < 2 || length >= sizeof(name))
         return;
     for (uint64_t i = 0; i < length; i++)

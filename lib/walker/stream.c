@@ -41,7 +41,7 @@ void send_reference(struct walker *walker, uint32_t target)
 static uint32_t send_text(struct walker *walker, enum text_kind kind, const char *bytes,
                           uint64_t length)
 {
-    length = length < WALKER_LONGEST_TEXT ? length : WALKER_LONGEST_TEXT;
+    length = length < WALKER_MAX_TEXT_LENGTH ? length : WALKER_MAX_TEXT_LENGTH;
     uint32_t words = (uint32_t)(length + 3) / 4;
     /* The bytes come first, since reading them can crash. */
     volatile char *copy = (char *)(make_room(walker, 3 + words) + 3);

@@ -1,7 +1,7 @@
 # Overwrites a part of what memprof has put into it, through its own /proc/self/mem.
 #
 #   work                  makes 5,000 Widgets at 50 sites
-#   REGION HOW            REGION is shared, control, private or ledger. HOW is "all", "id=N" for
+#   REGION HOW            REGION is shared, control, private or undo_log. HOW is "all", "id=N" for
 #                         the control page's recording id, or a seed for a few words that are in use.
 #   wild                  makes Widgets at one site, and meanwhile sets each 32-bit word at the start
 #                         of the shared memory to a wild index in turn, and then back
@@ -26,10 +26,10 @@ def mappings
 end
 
 def region(name)
-  ledger = mappings.find { |range, line| line.match?(/r-xp 0+ 00:00/) && MEMORY.pread(7, range.begin) == 'memprof' }
-  ledger = ledger[0].begin
+  undo_log = mappings.find { |range, line| line.match?(/r-xp 0+ 00:00/) && MEMORY.pread(7, range.begin) == 'memprof' }
+  undo_log = undo_log[0].begin
   shared = mappings.find { |_, line| line.include?('memfd:memprof') }[0]
-  { 'shared' => shared, 'control' => (ledger - PAGE)...ledger, 'ledger' => ledger...(ledger + PAGE),
+  { 'shared' => shared, 'control' => (undo_log - PAGE)...undo_log, 'undo_log' => undo_log...(undo_log + PAGE),
     'private' => shared.end...(shared.end + (1 << 20) - AREA_SIZE) }.fetch(name)
 end
 

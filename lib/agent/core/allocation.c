@@ -1,4 +1,5 @@
-/* Records each new object. agent_allocated() is the common case, and record() is all of them. */
+/* Records each new object. agent_allocated() is the common case, and count_slowly() is all of them.
+ */
 #include "agent/core/cache.h"
 #include "agent/core/entries.h"
 #include "agent/core/lanes.h"
@@ -120,25 +121,26 @@ static uint32_t count(uint32_t lane, uint32_t row)
 static uint64_t readable_context(void)
 {
     struct agent_learned *learned = &control.learned;
-    if (learned->route == ROUTE_API || (learned->route == ROUTE_CHECKING && !layout_check())) {
+    if (learned->frame_access == ACCESS_API ||
+        (learned->frame_access == ACCESS_CHECKING && !layout_check())) {
         shared()->layout_rejected = true;
         return 0;
     }
-    if (!learned->fast && learned->route == ROUTE_DIRECT && !learned->quiet_thread)
+    if (!learned->fast && learned->frame_access == ACCESS_DIRECT && !learned->quiet_thread)
         learned->fast =
             layout_is_usual() && !tracing(TRACER_REQUESTS) ? FAST_USUAL_LAYOUT : FAST_ANY_LAYOUT;
     return current_context();
 }
 
 /* The GC takes any word on the stack for a reference, even one left by a call that has returned. */
-static ALWAYS_INLINE VALUE toggle_disguise(VALUE value)
+static ALWAYS_INLINE VALUE hide_from_gc(VALUE value)
 {
     value = ~value;
     __asm__ volatile("" : "+r"(value));
     return value;
 }
 
-static NOINLINE VALUE record(VALUE object)
+static NOINLINE VALUE count_slowly(VALUE object)
 {
     /* The stub looked at the gate before the allocator, which can run for as long as a GC does. */
     if (!control.gate || (VM.ready_flag && !word_at(VM.ready_flag)))
@@ -149,13 +151,13 @@ static NOINLINE VALUE record(VALUE object)
         return shadow_set(object, 0);
     bool is_birth = may_be_cache_key(object);
     VALUE subject = subject_of(object);
-    VALUE disguised = toggle_disguise(object);
+    VALUE hidden = hide_from_gc(object);
 
     uint64_t context = readable_context();
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t lane = enter_lane(subject, context);
     if (is_birth)
-        cache_note_birth(lane, toggle_disguise(disguised));
+        cache_note_birth(lane, hide_from_gc(hidden));
     struct lane_events due = lane_advance(lane);
     uint32_t shadow = 0;
     if (due.sample || control.sample <= 1) {
@@ -170,11 +172,11 @@ static NOINLINE VALUE record(VALUE object)
 
     if (due.check) {
         if (!control.learned.heap.list)
-            heap_layout_learn(toggle_disguise(disguised));
+            heap_layout_learn(hide_from_gc(hidden));
         vm_count_check();
         tracers_tick(false);
     }
-    return shadow_set(toggle_disguise(disguised), shadow);
+    return shadow_set(hide_from_gc(hidden), shadow);
 }
 
 /*
@@ -203,32 +205,32 @@ static ALWAYS_INLINE void count_late(uint32_t row)
         row_at(earlier)->allocated++;
 }
 
-static NOINLINE VALUE record_stack(VALUE object, uint64_t context, uint32_t plain_row)
+static NOINLINE VALUE count_with_stack(VALUE object, uint64_t context, uint32_t plain_row)
 {
     VALUE subject = subject_of(object);
-    VALUE disguised = toggle_disguise(object);
+    VALUE hidden = hide_from_gc(object);
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t row = with_stack(plain_row, 0, context, subject);
     if (UNLIKELY(tables_were_emptied(wipes)))
-        return toggle_disguise(disguised);
+        return hide_from_gc(hidden);
     count_late(row);
-    return shadow_set(toggle_disguise(disguised), row);
+    return shadow_set(hide_from_gc(hidden), row);
 }
 
-static ALWAYS_INLINE VALUE record_known_site(VALUE object, uint64_t context)
+static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
 {
     uint64_t frame = nearest_ruby_frame(context);
     if (UNLIKELY(!frame))
-        return record(object);
+        return count_slowly(object);
     struct cache_key key = site_key(context, frame, subject_of(object));
     const struct cache_entry *entry = cache_find_entry(0, key, cache_generation());
     uint32_t row = entry ? entry->value : 0;
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
-        return record(object);
+        return count_slowly(object);
     expect_successor(entry);
     shared()->lanes[0].seen++;
     if (control.stacks == 1)
-        return record_stack(object, context, row);
+        return count_with_stack(object, context, row);
     count_late(row);
     return shadow_set(object, row);
 }
@@ -237,14 +239,14 @@ static ALWAYS_INLINE VALUE record_known_site(VALUE object, uint64_t context)
  * The first Ractor's ordinary objects. Every path ends in a jump, so one that is not sampled costs
  * no stack frame. Once the tables are released, the lane has no owner.
  */
-static ALWAYS_INLINE VALUE record_quickly(VALUE object, VALUE (*at_site)(VALUE, uint64_t))
+static ALWAYS_INLINE VALUE count_quickly(VALUE object, VALUE (*at_site)(VALUE, uint64_t))
 {
     uint64_t context = current_context();
     const struct lane *lane = &scratch()->lanes[0];
     uint64_t seen = shared()->lanes[0].seen + 1;
     if (UNLIKELY(lane->owner != current_ractor(context) || seen >= lane->next_event ||
                  may_be_cache_key(object)))
-        return record(object);
+        return count_slowly(object);
     if (control.sample <= 1)
         return at_site(object, context);
     shared()->lanes[0].seen = seen;
@@ -253,29 +255,30 @@ static ALWAYS_INLINE VALUE record_quickly(VALUE object, VALUE (*at_site)(VALUE, 
 
 static NOINLINE VALUE at_site_in_any_layout(VALUE object, uint64_t context)
 {
-    return record_known_site(object, context);
+    return count_at_known_site(object, context);
 }
 
 static NOINLINE VALUE at_site_in_usual_layout(VALUE object, uint64_t context)
 {
     ASSUME(layout_is_usual());
-    return record_known_site(object, context);
+    return count_at_known_site(object, context);
 }
 
 /* Requests are traced on this path alone, so that the usual one has nothing to test. */
-static NOINLINE VALUE record_in_any_layout(VALUE object)
+static NOINLINE VALUE count_in_any_layout(VALUE object)
 {
     if (tracing(TRACER_REQUESTS) && control.gate)
         this_thread()->allocated++;
-    return control.learned.fast ? record_quickly(object, at_site_in_any_layout) : record(object);
+    return control.learned.fast ? count_quickly(object, at_site_in_any_layout)
+                                : count_slowly(object);
 }
 
 VALUE agent_allocated(VALUE object)
 {
     if (UNLIKELY(control.learned.fast != FAST_USUAL_LAYOUT))
-        return record_in_any_layout(object);
+        return count_in_any_layout(object);
     ASSUME(layout_is_usual());
-    return record_quickly(object, at_site_in_usual_layout);
+    return count_quickly(object, at_site_in_usual_layout);
 }
 
 uint64_t agent_allocated_into(uint64_t result, const VALUE *object)

@@ -1,12 +1,12 @@
 #include "agent/core/cache.h"
 
-#define WATCH_PROBES 16
+#define CACHED_PROBES 16
 #define ADDRESS_BITS 47
 /* Looking up all names again costs about as much as this many passes over the cache. */
 #define PURGES_A_FLUSH 64
 
 /* Marks of other generations count as vacant, so a flush empties the set at no cost. */
-static uint64_t watch_mark(VALUE object, uint32_t generation)
+static uint64_t cached_mark(VALUE object, uint32_t generation)
 {
     return (uint64_t)generation << ADDRESS_BITS | object;
 }
@@ -16,18 +16,19 @@ static bool is_vacant(uint64_t stored, uint64_t mark)
     return !stored || (stored ^ mark) >> ADDRESS_BITS;
 }
 
-static uint64_t *watch_place(VALUE object, uint32_t attempt)
+static uint64_t *cached_place(VALUE object, uint32_t attempt)
 {
-    return (uint64_t *)GEOMETRY.watched + ((hash_mix(object) + attempt) & GEOMETRY.watched_mask);
+    return (uint64_t *)GEOMETRY.cached_addresses +
+           ((hash_mix(object) + attempt) & GEOMETRY.cached_mask);
 }
 
-static bool watch(VALUE object, uint32_t generation)
+static bool note_cached(VALUE object, uint32_t generation)
 {
     if (object <= KIND_MASK)
         return true;
-    uint64_t mark = watch_mark(object, generation);
-    for (uint32_t attempt = 0; attempt < WATCH_PROBES; attempt++) {
-        uint64_t *place = watch_place(object, attempt);
+    uint64_t mark = cached_mark(object, generation);
+    for (uint32_t attempt = 0; attempt < CACHED_PROBES; attempt++) {
+        uint64_t *place = cached_place(object, attempt);
         uint64_t stored = ATOMIC_LOAD(*place);
         if (stored == mark || (is_vacant(stored, mark) && ATOMIC_SWAP_IF(*place, &stored, mark)))
             return true;
@@ -66,14 +67,14 @@ void cache_note_birth(uint32_t lane, VALUE object)
     if (object_kind(object) == KIND_ISEQ) {
         ATOMIC_ADD(scratch()->code_births, 1);
         /* The API gives a path's bytes, not their owner, so any new code may reuse the address. */
-        if (control.learned.route == ROUTE_API)
+        if (control.learned.frame_access == ACCESS_API)
             cache_flush();
     }
     /* Every place is read, since the chain can have holes. */
-    uint64_t mark = watch_mark(object, cache_generation());
-    for (uint32_t attempt = 0; attempt < WATCH_PROBES; attempt++) {
-        if (*watch_place(object, attempt) == mark) {
-            *watch_place(object, attempt) = 0;
+    uint64_t mark = cached_mark(object, cache_generation());
+    for (uint32_t attempt = 0; attempt < CACHED_PROBES; attempt++) {
+        if (*cached_place(object, attempt) == mark) {
+            *cached_place(object, attempt) = 0;
             forget(lane, object);
             return;
         }
@@ -85,7 +86,7 @@ void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint3
     /* A Ractor that is behind must not take the places of the current generation's marks. */
     if (generation != cache_generation())
         return;
-    if (!watch(key.code, generation) || !watch(key.subject, generation)) {
+    if (!note_cached(key.code, generation) || !note_cached(key.subject, generation)) {
         cache_flush();
         return;
     }

@@ -1,6 +1,6 @@
 #include "agent/core/lanes.h"
 
-#define LONGEST_CHECK_INTERVAL 1024
+#define MAX_CHECK_INTERVAL 1024
 /* Also where every allocation has a stack, which then is no event. */
 #define NEVER (UINT64_MAX / 2)
 
@@ -30,11 +30,11 @@ static uint32_t start_if_new(uint32_t index)
 }
 
 /* No Ractor has this bit in its address. */
-#define BORROWED 2
+#define TEMPORARY 2
 
-static uint64_t borrower(void)
+static uint64_t temporary_owner(void)
 {
-    return arch_thread_pointer() | BORROWED;
+    return arch_thread_pointer() | TEMPORARY;
 }
 
 uint32_t lane_enter(uint64_t ractor)
@@ -43,11 +43,11 @@ uint32_t lane_enter(uint64_t ractor)
     uint32_t ownable = (GEOMETRY.lane_capacity + 1) / 2;
     for (uint32_t index = 0; index < GEOMETRY.lane_capacity; index++) {
         struct lane *lane = &scratch()->lanes[index];
-        uint64_t user = ractor && index < ownable ? ractor : borrower();
+        uint64_t user = ractor && index < ownable ? ractor : temporary_owner();
         uint64_t present = ATOMIC_LOAD(lane->owner);
         if (present == user || (!present && ATOMIC_SWAP_IF(lane->owner, &present, user)))
             return start_if_new(index);
-        if ((ractor || present & BORROWED) && !shared()->parallel)
+        if ((ractor || present & TEMPORARY) && !shared()->parallel)
             shared()->parallel = true;
     }
     return LANE_SHARED;
@@ -56,7 +56,7 @@ uint32_t lane_enter(uint64_t ractor)
 void lane_leave(uint32_t index)
 {
     struct lane *lane = &scratch()->lanes[index];
-    if (lane->owner == borrower())
+    if (lane->owner == temporary_owner())
         ATOMIC_STORE(lane->owner, 0);
 }
 
@@ -66,7 +66,7 @@ static struct lane_events advance_shared_lane(void)
     uint64_t mixed = (seen + shared()->session.id) * 0xbf58476d1ce4e5b9U;
     uint32_t mean = control.sample > 1 ? control.sample : control.stacks;
     return (struct lane_events){.sample = mean && hash_mix(mixed ^ mixed >> 27) % mean == 0,
-                                .check = seen % LONGEST_CHECK_INTERVAL == 0};
+                                .check = seen % MAX_CHECK_INTERVAL == 0};
 }
 
 struct lane_events lane_advance(uint32_t index)
@@ -83,8 +83,7 @@ struct lane_events lane_advance(uint32_t index)
     /* Checks are frequent at first, so that a short recording is checked nearly to its end. */
     if (due.check) {
         uint64_t interval = seen / 16 + 1;
-        lane->next_check =
-            seen + (interval < LONGEST_CHECK_INTERVAL ? interval : LONGEST_CHECK_INTERVAL);
+        lane->next_check = seen + (interval < MAX_CHECK_INTERVAL ? interval : MAX_CHECK_INTERVAL);
     }
     lane->next_event = lane->next_sample < lane->next_check ? lane->next_sample : lane->next_check;
     return due;

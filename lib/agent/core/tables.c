@@ -3,7 +3,7 @@
 #include "freestanding/bytes.h"
 
 /* Only a chain that was zeroed and refilled under a held thread could be this long. */
-#define LONGEST_CHAIN 4096
+#define MAX_CHAIN_LENGTH 4096
 
 /* A record's key is the `head` words after its link, followed by `tail` bytes. */
 struct key {
@@ -78,7 +78,7 @@ static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t units, enum prio
 
     uint32_t first = ATOMIC_LOAD(*bucket);
     uint32_t index = first;
-    for (int steps = 0; index && index < table->capacity && steps < LONGEST_CHAIN; steps++) {
+    for (int steps = 0; index && index < table->capacity && steps < MAX_CHAIN_LENGTH; steps++) {
         if (has_key(id, index, key))
             return index;
         index = *record_at(id, index);

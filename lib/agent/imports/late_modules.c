@@ -25,15 +25,15 @@ static void each_loaded(int (*visit)(const struct loaded *, size_t, void *), voi
     ((int (*)(__typeof__(visit), void *))TRACING.dl_iterate_phdr)(visit, context);
 }
 
-static bool peek(const struct linker *linker, uint64_t address, void *buffer, size_t size)
+static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
 {
-    (void)linker;
+    (void)reader;
     __builtin_memcpy(buffer, (const void *)address, size);
     return true;
 }
 
 struct visit {
-    const struct linker *linker;
+    const struct memory_reader *reader;
     linked_module_fn *function;
     void *context;
 };
@@ -43,14 +43,15 @@ static int visit_module(const struct loaded *loaded, size_t size, void *context)
     (void)size;
     const struct visit *visit = context;
     struct linked_module module;
-    return linked_module_read(visit->linker, loaded->bias, loaded->headers, loaded->header_count,
+    return linked_module_read(visit->reader, loaded->bias, loaded->headers, loaded->header_count,
                               &module) &&
            !visit->function(visit->context, &module);
 }
 
-static void each_module(const struct linker *linker, linked_module_fn *function, void *context)
+static void each_module(const struct memory_reader *reader, linked_module_fn *function,
+                        void *context)
 {
-    each_loaded(visit_module, &(struct visit){linker, function, context});
+    each_loaded(visit_module, &(struct visit){reader, function, context});
 }
 
 static bool protect(uint64_t address, uint64_t access)
@@ -130,12 +131,12 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
             (struct module_place){loaded->bias, loaded->headers, loaded->header_count},
             loaded->path);
     /* An initialiser could be compiled to data, which would need relocating. */
-    struct linker linker;
-    linker.peek = peek;
-    linker.each_module = each_module;
+    struct memory_reader reader;
+    reader.peek = peek;
+    reader.each_module = each_module;
     struct linked_module module;
-    if (linked_module_read(&linker, loaded->bias, loaded->headers, loaded->header_count, &module))
-        imports_find(&linker, &module, TRACING.on & TRACERS_OF_ALL_MODULES, hook_slot, NULL);
+    if (linked_module_read(&reader, loaded->bias, loaded->headers, loaded->header_count, &module))
+        imports_find(&reader, &module, TRACING.on & TRACERS_OF_ALL_MODULES, hook_slot, NULL);
     trace_scratch()->modules_hooked = pass->index;
     return 0;
 }

@@ -6,10 +6,10 @@
 
 #include "agent/core/tables.h"
 
-#define LONGEST_CHAIN 4096
+#define MAX_CHAIN_LENGTH 4096
 #define GRANULE (1ULL << 20)
 #define PAGE 4096ULL
-#define LARGEST_MAPPING (1ULL << 44)
+#define MAX_MAPPING_SIZE (1ULL << 44)
 
 static struct native_block *block_at(uint32_t index)
 {
@@ -38,7 +38,7 @@ static struct native_block *claim_vacant(uint32_t *bucket)
 {
     uint32_t first = ATOMIC_LOAD(*bucket);
     for (uint32_t index = first, steps = 0; index; index = block_at(index)->next) {
-        if (++steps == LONGEST_CHAIN)
+        if (++steps == MAX_CHAIN_LENGTH)
             return NULL;
         if (claim(block_at(index), 0))
             return block_at(index);
@@ -82,7 +82,7 @@ static struct native_sample vacate(struct native_block *claimed, uint64_t key)
 struct native_sample block_take_slowly(uint64_t address)
 {
     uint32_t index = address > NATIVE_BLOCK_BUSY ? ATOMIC_LOAD(*bucket_of(address)) : 0;
-    for (int steps = 0; index && steps < LONGEST_CHAIN; steps++, index = block_at(index)->next) {
+    for (int steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++, index = block_at(index)->next) {
         if (claim(block_at(index), address))
             return vacate(block_at(index), address);
     }
@@ -120,7 +120,7 @@ static uint64_t release_in_granule(uint64_t key, uint64_t start, uint64_t end)
 {
     uint64_t released = 0;
     uint32_t index = ATOMIC_LOAD(*bucket_of(key));
-    for (int steps = 0; index && steps < LONGEST_CHAIN; steps++, index = block_at(index)->next) {
+    for (int steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++, index = block_at(index)->next) {
         struct native_block *block = block_at(index);
         uint64_t address = ATOMIC_LOAD(block->address), first = address - NATIVE_BLOCK_MAPPED;
         if (key_of(address) != key || first >= end || first + block->size <= start ||
@@ -142,7 +142,7 @@ static uint64_t release_in_granule(uint64_t key, uint64_t start, uint64_t end)
 
 static uint64_t whole_pages(uint64_t size)
 {
-    return size <= LARGEST_MAPPING ? (size + PAGE - 1) / PAGE * PAGE : 0;
+    return size <= MAX_MAPPING_SIZE ? (size + PAGE - 1) / PAGE * PAGE : 0;
 }
 
 static uint64_t mapping_release(uint64_t start, uint64_t size)

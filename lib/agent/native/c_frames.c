@@ -5,8 +5,8 @@
 
 #define PAGE 4096U
 #define WORD sizeof(uint64_t)
-#define LARGEST_STACK (1ULL << 30)
-#define MOST_PASSED_OVER 256
+#define MAX_STACK_SIZE (1ULL << 30)
+#define MAX_PASSED_OVER 256
 #define OWN_CODE 0xffffU
 
 /* Placed by the linker script. */
@@ -35,7 +35,7 @@ static ALWAYS_INLINE bool can_read_stack(struct c_walk *walk, uint64_t address)
         return false;
     if (LIKELY(address - walk->readable_start < walk->readable_size))
         return true;
-    if (address - walk->stack_start > LARGEST_STACK || !is_readable(address, WORD))
+    if (address - walk->stack_start > MAX_STACK_SIZE || !is_readable(address, WORD))
         return false;
     uint64_t page = address / PAGE * PAGE;
     if (page != walk->readable_start + walk->readable_size)
@@ -175,7 +175,7 @@ bool c_walk_next(struct c_walk *walk, struct c_frame *frame)
         const volatile struct usual_place *cached = cached_place(address);
         struct usual_place place = {cached->key, cached->function, cached->names, cached->steps};
         uint32_t module = (uint32_t)place.names;
-        if (passed == MOST_PASSED_OVER) {
+        if (passed == MAX_PASSED_OVER) {
             walk->result = UNWIND_LOST;
         } else if (place.key == key_of(address, &place) && is_still_loaded(walk, module)) {
             walk->result = step_as_usual(walk, place.steps);

@@ -14,14 +14,14 @@
 #include "agent/ruby/names.h"
 #include "agent/ruby18/ruby18.h"
 
-#define MOST_FRAMES 2000
+#define MAX_FRAMES 2000
 /* Once half of the nodes are used, a new stack gets no more than this, and none of Ruby's C. */
 #define FRAMES_WHEN_CROWDED 16
 #define IN_INTERPRETER 0x80000000U
 
 struct workspace {
     uint64_t owner;
-    uint32_t frames[MOST_FRAMES]; /* innermost first */
+    uint32_t frames[MAX_FRAMES]; /* innermost first */
 };
 
 _Static_assert(sizeof(struct workspace) <= NATIVE_WORKSPACE_SIZE, "the host reserves too little");
@@ -53,7 +53,7 @@ static struct workspace *claim_workspace(void)
 static void add_frame(struct mixing *mixing, uint32_t frame)
 {
     mixing->is_lost |= !(frame & ~IN_INTERPRETER);
-    if (mixing->count < MOST_FRAMES && !mixing->is_cut)
+    if (mixing->count < MAX_FRAMES && !mixing->is_cut)
         mixing->frames[mixing->count++] = frame;
     else
         mixing->is_cut = true;
@@ -111,7 +111,7 @@ static void end_with_line_from_api(struct mixing *mixing)
 
 static void add_run_of_ruby_frames(struct mixing *mixing)
 {
-    if (control.learned.route == ROUTE_API)
+    if (control.learned.frame_access == ACCESS_API)
         end_with_line_from_api(mixing);
     for (bool ended = false; !ended && has_ruby_frame(mixing); add_ruby_frame(mixing))
         ended = ends_vm_loop(mixing->ruby.next);
@@ -165,7 +165,7 @@ static COLD bool is_inside_vm_loop(void)
     struct unwind_frame here = {.fp_known = true, .interrupted = true};
     arch_current_frame(&here.pc, &here.sp, &here.fp);
     c_walk_begin(&walk, &here);
-    for (int depth = 0; depth < MOST_FRAMES && c_walk_next(&walk, &frame); depth++) {
+    for (int depth = 0; depth < MAX_FRAMES && c_walk_next(&walk, &frame); depth++) {
         if (linked_range_has(control.native.vm_loop, frame.address))
             return true;
     }
@@ -175,7 +175,7 @@ static COLD bool is_inside_vm_loop(void)
 /* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
 static uint64_t proved_context(void)
 {
-    if (!control.learned.checks_passed && control.learned.route == ROUTE_CHECKING &&
+    if (!control.learned.checks_passed && control.learned.frame_access == ACCESS_CHECKING &&
         is_inside_vm_loop() && may_call_ruby())
         layout_check();
     return running_context();

@@ -17,9 +17,9 @@ struct found_object {
     uint64_t rest[8];
 };
 
-static bool peek(const struct linker *linker, uint64_t address, void *buffer, size_t size)
+static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
 {
-    (void)linker;
+    (void)reader;
     /* A copy of unknown size goes byte by byte. */
     if (size == sizeof(Elf64_Phdr))
         __builtin_memcpy(buffer, (const void *)address, sizeof(Elf64_Phdr));
@@ -29,11 +29,11 @@ static bool peek(const struct linker *linker, uint64_t address, void *buffer, si
 }
 
 /* A constant with an address in it would need relocating. */
-static struct linker own_memory(void)
+static struct memory_reader own_memory(void)
 {
-    struct linker linker = {0};
-    linker.peek = peek;
-    return linker;
+    struct memory_reader reader = {0};
+    reader.peek = peek;
+    return reader;
 }
 
 static uint64_t time_since_boot(void)
@@ -71,12 +71,12 @@ static struct module_place place_of(const struct native_module_key *key)
 /* Another build can take the same addresses, and even have segments of the same sizes. */
 static bool is_in_place(const struct native_module_key *key)
 {
-    struct linker linker = own_memory();
+    struct memory_reader reader = own_memory();
     struct linked_range build_id = {key->build_id_address, key->build_id_size};
-    return key->header_count && key->header_count <= NATIVE_MOST_HEADERS &&
+    return key->header_count && key->header_count <= NATIVE_MAX_HEADERS &&
            is_readable(key->headers, key->header_count * sizeof(Elf64_Phdr)) &&
-           module_headers_hash(&linker, place_of(key)) == key->headers_hash &&
-           (!build_id.start || module_build_id_hash(&linker, build_id) == key->build_id_hash);
+           module_headers_hash(&reader, place_of(key)) == key->headers_hash &&
+           (!build_id.start || module_build_id_hash(&reader, build_id) == key->build_id_hash);
 }
 
 bool native_module_check(uint32_t index)
@@ -109,10 +109,10 @@ uint32_t native_module_note(struct module_place place, const char *path)
     for (uint32_t at = 0; at < NATIVE_PATH_SIZE - 1 && path[at]; at++)
         module->path[at] = path[at];
     module->loaded_at = time_since_boot();
-    struct linker linker = own_memory();
-    if (!native_module_fill(&linker, place, module))
+    struct memory_reader reader = own_memory();
+    if (!native_module_fill(&reader, place, module))
         return 0;
-    module->key = native_module_key_of(&linker, place, control.native.secret);
+    module->key = native_module_key_of(&reader, place, control.native.secret);
     return index;
 }
 
@@ -127,7 +127,7 @@ static uint32_t ask_loader(uint64_t address)
         return 0;
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)found.start;
     if (!bytes_equal((const char *)header->e_ident, ELFMAG, SELFMAG) ||
-        header->e_phnum > NATIVE_MOST_HEADERS ||
+        header->e_phnum > NATIVE_MAX_HEADERS ||
         !is_readable(found.start + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
         return 0;
     return native_module_note(
@@ -144,9 +144,9 @@ uint32_t native_module_find(uint64_t address, struct unwind_tables *tables)
     if (!index)
         index = ask_loader(address);
     struct native_module_key key = copy_key(index);
-    struct linker linker = own_memory();
+    struct memory_reader reader = own_memory();
     struct module_parts parts;
-    if (!index || !is_in_place(&key) || !module_parts_read(&linker, place_of(&key), &parts))
+    if (!index || !is_in_place(&key) || !module_parts_read(&reader, place_of(&key), &parts))
         return 0;
     *tables = parts.tables;
     return index;

@@ -12,8 +12,8 @@
 #define DOUBLINGS 5
 #define FRAMES_A_DOUBLING 40000
 #define FRAMES_A_SAMPLE 10 /* what one costs besides its frames */
-#define MOST_POINTS 64
-#define LONGEST_CHAIN 4096
+#define MAX_POINTS 64
+#define MAX_CHAIN_LENGTH 4096
 
 static uint32_t next_interval(void)
 {
@@ -46,7 +46,7 @@ static uint32_t intern_tally(uint32_t stack)
         (uint32_t *)NATIVE.tally_buckets.start +
         (hash_mix((uint64_t)epoch << 32 | stack) & (NATIVE.tally_buckets.capacity - 1));
     uint32_t first = ATOMIC_LOAD(*bucket);
-    for (uint32_t index = first, steps = 0; index && steps < LONGEST_CHAIN; steps++) {
+    for (uint32_t index = first, steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++) {
         const struct native_tally *tally = native_tally_at(index);
         if (tally->stack == stack && tally->epoch == epoch)
             return index;
@@ -116,7 +116,7 @@ struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uin
             stream.until_point = draw(&stream, interval);
         stream.interval = interval;
     }
-    for (int points = 0; left >= stream.until_point && points < MOST_POINTS; points++) {
+    for (int points = 0; left >= stream.until_point && points < MAX_POINTS; points++) {
         left -= stream.until_point;
         weight += pass_point(&stream);
     }

@@ -46,7 +46,7 @@ static bool runs_on_this_stack(uint64_t context)
 uint64_t running_context(void)
 {
     const struct agent_learned *learned = &control.learned;
-    if (!learned->checks_passed || learned->route == ROUTE_API)
+    if (!learned->checks_passed || learned->frame_access == ACCESS_API)
         return 0;
     /* Otherwise the variable belongs to whoever has the GVL. */
     if (!learned->context_in_tls && !is_outside_blocking_region())

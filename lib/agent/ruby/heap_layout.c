@@ -2,7 +2,7 @@
 
 #define OBJECT_SPACE_SEARCHED 4096
 #define PAGES_SAMPLED 64
-#define LARGEST_SLOT 1024
+#define MAX_SLOT_SIZE 1024
 #define ATTEMPTS 8
 
 uint64_t gc_count_address(void)
@@ -92,7 +92,7 @@ static uint64_t page_header_of(VALUE object, uint32_t page_size)
     if (!is_readable(body, 8) || !is_readable(word_at(body), HEAP_PAGE_HEADER_SIZE))
         return 0;
     for (uint32_t offset = 0; offset < HEAP_PAGE_HEADER_SIZE; offset += 8) {
-        if (word_at(word_at(body) + offset) - body - 1 < LARGEST_SLOT)
+        if (word_at(word_at(body) + offset) - body - 1 < MAX_SLOT_SIZE)
             return word_at(body);
     }
     return 0;

@@ -6,7 +6,7 @@
 
 #define MATCHES_NEEDED 8
 #define FRAMES_CHECKED 32
-#define LARGEST_STACK (1ULL << 36)
+#define MAX_STACK_SIZE (1ULL << 36)
 /* Thread-local storage of the modules loaded at start lies just below the thread pointer. */
 #define STATIC_TLS_REACH (1U << 20)
 
@@ -54,7 +54,7 @@ static bool context_is_sound(uint64_t context)
     uint64_t stack = word_at(context + layout->context_stack);
     uint64_t frame = innermost_frame(context);
     uint64_t end = frames_end(context);
-    return stack <= frame && frame <= end && end - stack < LARGEST_STACK &&
+    return stack <= frame && frame <= end && end - stack < MAX_STACK_SIZE &&
            (end - frame) % layout->frame_size == 0;
 }
 
@@ -162,7 +162,7 @@ int layout_checked_line(uint64_t frame, bool at_pc)
     if (!frame_has_position(frame) || !frame_has_started(frame) ||
         frame_line(frame, false) == current_line())
         return frame_line(frame, at_pc);
-    control.learned.route = ROUTE_API;
+    control.learned.frame_access = ACCESS_API;
     control.learned.fast = FAST_NONE;
     return current_line();
 }
@@ -171,8 +171,8 @@ bool layout_check(void)
 {
     enum verdict verdict = compare_with_api();
     if (verdict == MISMATCH)
-        control.learned.route = ROUTE_API;
+        control.learned.frame_access = ACCESS_API;
     else if (verdict == MATCH && ++control.learned.checks_passed >= MATCHES_NEEDED)
-        control.learned.route = ROUTE_DIRECT;
+        control.learned.frame_access = ACCESS_DIRECT;
     return verdict != MISMATCH;
 }

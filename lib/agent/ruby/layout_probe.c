@@ -2,8 +2,8 @@
 
 #include "agent/ruby/frames.h"
 
-#define SMALLEST_FRAME 40
-#define LARGEST_FRAME 128
+#define MIN_FRAME_SIZE 40
+#define MAX_FRAME_SIZE 128
 #define FRAMES_TRIED 32
 #define CONTEXT_SEARCHED 128
 #define THREAD_SEARCHED 128
@@ -55,7 +55,7 @@ bool layout_probe(uint64_t context)
     if (VM.has_ractors && !thread)
         return false;
     /* A multiple of the real size would fit too, so the smallest comes first. */
-    for (uint32_t size = SMALLEST_FRAME; size <= LARGEST_FRAME; size += sizeof(VALUE)) {
+    for (uint32_t size = MIN_FRAME_SIZE; size <= MAX_FRAME_SIZE; size += sizeof(VALUE)) {
         if (frames_have_size(context, size)) {
             VM.layout.context_thread = thread;
             ATOMIC_STORE(VM.layout.frame_size, size);

@@ -5,7 +5,7 @@
 #include "agent/ruby/names.h"
 #include "agent/ruby18/ruby18.h"
 
-#define LONGEST_SETTER 127
+#define MAX_SETTER_LENGTH 127
 /* Keeps a frame's key apart from a row's, and from that of a site. */
 #define KEY_OF_FRAME (1ULL << 47)
 
@@ -64,9 +64,9 @@ static uint32_t intern_method_name(uint64_t id)
     const char *getter = name_of(id - ID18_SETTER + ID18_LOCAL);
     if (!getter)
         getter = name_of(id - ID18_SETTER + ID18_CONSTANT);
-    char name[LONGEST_SETTER + 2];
+    char name[MAX_SETTER_LENGTH + 2];
     uint32_t length = 0;
-    for (; getter && getter[length] && length < LONGEST_SETTER; length++)
+    for (; getter && getter[length] && length < MAX_SETTER_LENGTH; length++)
         name[length] = getter[length];
     name[length] = '=';
     name[length + 1] = '\0';

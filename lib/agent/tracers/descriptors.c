@@ -5,7 +5,7 @@
 #include "agent/tracers/requests.h"
 #include "agent/tracers/wire/connections.h"
 
-#define LONGEST_PATH 384
+#define MAX_PATH_LENGTH 384
 #define FAMILY_UNIX 1
 #define FAMILY_INET 2
 
@@ -36,7 +36,7 @@ static uint32_t tally_of_address(enum address_role role, const struct socket_add
         label[length++] = "0123456789abcdef"[bytes[i] >> 4];
         label[length++] = "0123456789abcdef"[bytes[i] & 15];
     }
-    return tally_named(TALLIES_FILES, (struct label){label, length});
+    return tally_named(TALLIES_FILES, (struct slice){label, length});
 }
 
 static int64_t ask_address(int64_t call, int fd, struct socket_address *address)
@@ -54,10 +54,10 @@ static NOINLINE uint32_t tally_of_file(int fd)
     for (int rest = fd; end >= sizeof("/proc/self/fd/"); rest /= 10)
         link[--end] = (char)('0' + rest % 10);
 
-    char path[LONGEST_PATH];
+    char path[MAX_PATH_LENGTH];
     int64_t length = arch_system_call(__NR_readlink, (uint64_t)link, (uint64_t)path, sizeof(path));
-    struct label label = length > 0 ? (struct label){path, (uint32_t)length} : LABEL("(unknown)");
-    return tally_named(TALLIES_FILES, label_starts_with(label, "pipe:") ? LABEL("(pipe)") : label);
+    struct slice label = length > 0 ? (struct slice){path, (uint32_t)length} : SLICE("(unknown)");
+    return tally_named(TALLIES_FILES, slice_starts_with(label, "pipe:") ? SLICE("(pipe)") : label);
 }
 
 static NOINLINE bool identify(int fd, struct descriptor *descriptor)
@@ -102,7 +102,7 @@ struct descriptor *descriptor_renew(int fd)
 {
     struct descriptor *descriptor = entry_of(fd);
     if (descriptor && (descriptor->kind || descriptor->accepted))
-        *descriptor = (struct descriptor){.conversation = descriptor->conversation};
+        *descriptor = (struct descriptor){.connection = descriptor->connection};
     return descriptor;
 }
 
@@ -149,6 +149,6 @@ void descriptors_on_close(struct hooked_call *call)
     if ((uint32_t)fd >= TRACES.descriptors.capacity)
         return;
     requests_let_go_of(fd);
-    conversation_end(entry_of(fd));
+    connection_end(entry_of(fd));
     descriptor_renew(fd);
 }

@@ -11,7 +11,7 @@ enum descriptor_kind {
 
 struct descriptor {
     _Alignas(DESCRIPTOR_SIZE) uint32_t file; /* a tally, if the fd tracer is on */
-    uint32_t conversation;                   /* it stays with the number, for the next to use */
+    uint32_t connection;                     /* it stays with the number, for the next to use */
     uint8_t kind;
     uint8_t protocol; /* enum protocol */
     bool accepted;

@@ -3,7 +3,7 @@
 
 #include "agent/tracers/requests.h"
 
-#define MOST_VECTORS 1024
+#define MAX_VECTORS 1024
 #define PEEKING 2
 /* With MSG_OOB, MSG_TRUNC or MSG_ERRQUEUE too, the buffer is not the next part of the stream. */
 #define OUT_OF_STREAM (PEEKING | 0x2021)
@@ -38,7 +38,7 @@ static void follow(struct descriptor *descriptor, struct transfer transfer,
         transfer.size = vectors[i].size < moved ? vectors[i].size : moved;
         moved -= transfer.size;
         if (transfer.size)
-            conversation_follow(descriptor, &transfer);
+            connection_follow(descriptor, &transfer);
     }
 }
 
@@ -100,7 +100,7 @@ static bool was_valid(const struct hooked_call *call, const void *address, uint6
 static void moved_vectors(const struct hooked_call *call, struct transfer transfer,
                           const struct vector *vectors, uint64_t count, uint64_t flags)
 {
-    bool valid = count <= MOST_VECTORS && was_valid(call, vectors, count * sizeof(*vectors));
+    bool valid = count <= MAX_VECTORS && was_valid(call, vectors, count * sizeof(*vectors));
     moved(call, transfer, vectors, valid ? count : 0, flags);
 }
 

@@ -13,7 +13,7 @@ static uint32_t name_site(uint64_t frame)
     const char *file = current_file();
     if (!file)
         return 0;
-    return tally_at_line(TALLIES_MALLOC_SITES, label_of(file),
+    return tally_at_line(TALLIES_MALLOC_SITES, slice_of(file),
                          frame ? frame_line(frame, false) : current_line());
 }
 

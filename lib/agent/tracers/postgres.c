@@ -9,14 +9,14 @@
 static uint64_t key_of_name(const struct hooked_call *call)
 {
     const char *name = (const char *)call->arguments[1];
-    struct label label = label_of(name ? name : "");
+    struct slice label = slice_of(name ? name : "");
     uint64_t seed = call->arguments[0] * 0x9e3779b97f4a7c15U + label.length;
     return hash_bytes(seed, label.bytes, label.length) | DERIVED_KEY;
 }
 
-static uint64_t key_of_query(uint64_t connection, uint32_t number)
+static uint64_t key_of_query(uint64_t client, uint32_t number)
 {
-    return (connection ^ (uint64_t)number << 47) | DERIVED_KEY;
+    return (client ^ (uint64_t)number << 47) | DERIVED_KEY;
 }
 
 static struct statement statement_in(const struct hooked_call *call)
@@ -40,11 +40,11 @@ static void await_result(const struct hooked_call *call, struct statement statem
 {
     uint64_t key = call->arguments[0];
     uint64_t pipeline_status = call->binding->helpers[0];
-    struct handle *connection = handle_take(key);
-    if (connection->sent == connection->received || !pipeline_status ||
+    struct handle *client = handle_take(key);
+    if (client->sent == client->received || !pipeline_status ||
         !((int (*)(uint64_t))pipeline_status)(key))
-        *connection = (struct handle){.key = key, .since = since};
-    handle_take(key_of_query(key, connection->sent++))->statement = statement;
+        *client = (struct handle){.key = key, .since = since};
+    handle_take(key_of_query(key, client->sent++))->statement = statement;
 }
 
 void postgres_on_exec(struct hooked_call *call)
@@ -89,18 +89,17 @@ void postgres_on_result(struct hooked_call *call)
 {
     struct span span;
     uint64_t key = call->arguments[0];
-    struct handle *connection = call_timed(call, &span) ? handle_find(key) : NULL;
-    if (!connection || connection->sent == connection->received)
+    struct handle *client = call_timed(call, &span) ? handle_find(key) : NULL;
+    if (!client || client->sent == client->received)
         return;
-    const struct handle *query = handle_find(key_of_query(key, connection->received));
+    const struct handle *query = handle_find(key_of_query(key, client->received));
     if (query)
-        statement_add_time(query->statement, call->result ? connection->since : span.began,
-                           span.ended);
-    connection->since = span.ended;
+        statement_add_time(query->statement, call->result ? client->since : span.began, span.ended);
+    client->since = span.ended;
     if (call->result)
         return;
-    handle_forget(key_of_query(key, connection->received++));
-    if (connection->sent == connection->received)
+    handle_forget(key_of_query(key, client->received++));
+    if (client->sent == client->received)
         handle_forget(key);
 }
 

@@ -23,29 +23,29 @@ void requests_on_request(uint32_t endpoint, int fd)
     thread->endpoint_fd = fd;
 }
 
-bool requests_on_output(struct conversation *conversation, const struct transfer *transfer)
+bool requests_on_output(struct connection *connection, const struct transfer *transfer)
 {
-    struct label start = {transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
-    bool is_response = transfer->bytes && label_starts_with(start, "http") && start.bytes[0] == 'H';
+    struct slice start = {transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
+    bool is_response = transfer->bytes && slice_starts_with(start, "http") && start.bytes[0] == 'H';
     /* The request came before attach, or is part of a body. */
-    if (!conversation) {
-        if (is_response && label_starts_with(start, "http/1."))
+    if (!connection) {
+        if (is_response && slice_starts_with(start, "http/1."))
             charge(this_thread(), 0);
         return true;
     }
 
     /* Unicorn can send the first four bytes alone, to see whether the client is still there. */
     int64_t status =
-        is_response ? label_number(label_from(start, LABEL("HTTP/1.1 ").length), 10) : -1;
+        is_response ? slice_number(slice_from(start, SLICE("HTTP/1.1 ").length), 10) : -1;
     if (status >= 0 && status < FIRST_FINAL_STATUS && status != SWITCHING_PROTOCOLS)
         return true;
-    uint32_t endpoint = is_response ? conversation_pop(conversation, TALLIES_ENDPOINTS) : 0;
+    uint32_t endpoint = is_response ? connection_pop(connection, TALLIES_ENDPOINTS) : 0;
     if (endpoint) {
         tally_add(endpoint, TALLY_CALLS, 1);
-        conversation->answering = endpoint;
+        connection->answering = endpoint;
     }
-    endpoint = conversation->answering;
-    tally_add_time(endpoint, &conversation->since, transfer->span.ended);
+    endpoint = connection->answering;
+    tally_add_time(endpoint, &connection->since, transfer->span.ended);
 
     struct thread_state *thread = this_thread();
     charge(thread, endpoint);

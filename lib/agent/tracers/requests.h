@@ -9,8 +9,8 @@
 
 /* This thread has read the first line of a request. */
 void requests_on_request(uint32_t endpoint, int fd);
-/* It has written to a socket. `conversation` may be NULL. False once that no longer speaks HTTP. */
-bool requests_on_output(struct conversation *conversation, const struct transfer *transfer);
+/* It has written to a socket. `connection` may be NULL. False once that no longer speaks HTTP. */
+bool requests_on_output(struct connection *connection, const struct transfer *transfer);
 /* It is done with the request that it last worked on, if any, or if that came from `fd`. */
 void requests_let_go(void);
 void requests_let_go_of(int fd);

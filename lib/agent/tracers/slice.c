@@ -1,25 +1,25 @@
 #include "agent/tracers/slice.h"
 
-#define MOST_DIGITS 15
-#define LONGEST_WORD 32
+#define MAX_DIGITS 15
+#define MAX_WORD_LENGTH 32
 
-struct label label_take_word(struct label *rest)
+struct slice slice_take_word(struct slice *rest)
 {
     while (rest->length && *rest->bytes == ' ')
-        *rest = label_from(*rest, 1);
-    struct label word = {rest->bytes, 0};
+        *rest = slice_from(*rest, 1);
+    struct slice word = {rest->bytes, 0};
     while (word.length < rest->length && !is_one_of(word.bytes[word.length], " \r\n"))
         word.length++;
-    *rest = label_from(*rest, word.length);
+    *rest = slice_from(*rest, word.length);
     return word;
 }
 
-int64_t label_number(struct label label, unsigned base)
+int64_t slice_number(struct slice slice, unsigned base)
 {
     int64_t number = 0;
     uint32_t digits = 0;
-    for (; digits < label.length && digits < MOST_DIGITS; digits++) {
-        char c = to_lower(label.bytes[digits]);
+    for (; digits < slice.length && digits < MAX_DIGITS; digits++) {
+        char c = to_lower(slice.bytes[digits]);
         unsigned value = is_digit(c)    ? (unsigned)(c - '0')
                          : is_letter(c) ? (unsigned)(c - 'a' + 10)
                                         : base;
@@ -30,11 +30,11 @@ int64_t label_number(struct label label, unsigned base)
     return digits ? number : -1;
 }
 
-uint32_t tally_of_word(enum tally_table table, struct label word)
+uint32_t tally_of_word(enum tally_table table, struct slice word)
 {
-    char lower[LONGEST_WORD];
+    char lower[MAX_WORD_LENGTH];
     uint32_t length = 0;
-    for (; length < word.length && length < LONGEST_WORD; length++)
+    for (; length < word.length && length < MAX_WORD_LENGTH; length++)
         lower[length] = to_lower(word.bytes[length]);
-    return tally_named(table, (struct label){lower, length});
+    return tally_named(table, (struct slice){lower, length});
 }

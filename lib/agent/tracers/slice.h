@@ -3,7 +3,7 @@
 
 #include "agent/tracers/tallies.h"
 
-#define LABEL(literal) ((struct label){literal, sizeof(literal) - 1})
+#define SLICE(literal) ((struct slice){literal, sizeof(literal) - 1})
 
 static inline bool is_digit(char c)
 {
@@ -27,30 +27,30 @@ static inline bool is_one_of(char c, const char *set)
     return *set;
 }
 
-static inline struct label label_from(struct label label, uint32_t offset)
+static inline struct slice slice_from(struct slice slice, uint32_t offset)
 {
-    offset = offset < label.length ? offset : label.length;
-    return (struct label){label.bytes + offset, label.length - offset};
+    offset = offset < slice.length ? offset : slice.length;
+    return (struct slice){slice.bytes + offset, slice.length - offset};
 }
 
-/* Whatever the case of `label`. `prefix` is in lower case. */
-static inline bool label_starts_with(struct label label, const char *prefix)
+/* Whatever the case of `slice`. `prefix` is in lower case. */
+static inline bool slice_starts_with(struct slice slice, const char *prefix)
 {
     for (uint32_t i = 0; prefix[i]; i++) {
-        if (i >= label.length || to_lower(label.bytes[i]) != prefix[i])
+        if (i >= slice.length || to_lower(slice.bytes[i]) != prefix[i])
             return false;
     }
     return true;
 }
 
-static inline bool label_is(struct label label, const char *word)
+static inline bool slice_is(struct slice slice, const char *word)
 {
-    return label_starts_with(label, word) && label.length == label_of(word).length;
+    return slice_starts_with(slice, word) && slice.length == slice_of(word).length;
 }
 
 /* Takes the next word, and the spaces before it, off the front. Empty at the end. */
-struct label label_take_word(struct label *rest);
+struct slice slice_take_word(struct slice *rest);
 /* The number that it starts with, or -1. */
-int64_t label_number(struct label label, unsigned base);
+int64_t slice_number(struct slice slice, unsigned base);
 /* The tally for a word, in lower case. */
-uint32_t tally_of_word(enum tally_table table, struct label word);
+uint32_t tally_of_word(enum tally_table table, struct slice word);

@@ -3,19 +3,19 @@
 #include "agent/tracers/threads.h"
 
 #define PROBES 8
-#define LONGEST_NAME 64
+#define MAX_NAME_LENGTH 64
 #define EARLIER "(prepared before attach)"
 
-static struct statement tallies_of(enum sql_dialect dialect, struct label text, struct label type)
+static struct statement tallies_of(enum sql_dialect dialect, struct slice text, struct slice type)
 {
     enum tally_table types = TALLIES_MYSQL_TYPES + 2 * dialect;
     return (struct statement){tally_named(types + 1, text),
-                              tally_of_word(types, type.length ? type : LABEL("unknown"))};
+                              tally_of_word(types, type.length ? type : SLICE("unknown"))};
 }
 
 struct statement statement_of(enum sql_dialect dialect, const char *sql, uint64_t size)
 {
-    char text[LONGEST_LABEL];
+    char text[MAX_LABEL_LENGTH];
     uint32_t length = sql ? sql_normalise(dialect, sql, size, text) : 0;
     uint32_t start = 0;
     while (start < length && is_one_of(text[start], "( "))
@@ -23,17 +23,17 @@ struct statement statement_of(enum sql_dialect dialect, const char *sql, uint64_
     uint32_t end = start;
     while (end < length && is_letter(text[end]))
         end++;
-    return tallies_of(dialect, length ? (struct label){text, length} : LABEL("(empty)"),
-                      (struct label){text + start, end - start});
+    return tallies_of(dialect, length ? (struct slice){text, length} : SLICE("(empty)"),
+                      (struct slice){text + start, end - start});
 }
 
 struct statement statement_prepared_earlier(enum sql_dialect dialect, const char *name)
 {
-    char text[sizeof(EARLIER) + LONGEST_NAME] = EARLIER " ";
+    char text[sizeof(EARLIER) + MAX_NAME_LENGTH] = EARLIER " ";
     uint32_t length = sizeof(EARLIER) - !(name && *name);
     for (; name && *name && length < sizeof(text); name++)
         text[length++] = *name;
-    return tallies_of(dialect, (struct label){text, length}, LABEL(""));
+    return tallies_of(dialect, (struct slice){text, length}, SLICE(""));
 }
 
 void statement_count(struct statement statement)

@@ -3,7 +3,7 @@
 #include "freestanding/bytes.h"
 
 #define ELLIPSIS "..."
-#define ROOM (LONGEST_LABEL - sizeof(ELLIPSIS))
+#define ROOM (MAX_LABEL_LENGTH - sizeof(ELLIPSIS))
 
 struct scanner {
     enum sql_dialect dialect;
@@ -207,9 +207,9 @@ static void scan_other(struct scanner *scanner)
         } while ((is_in_word(c) && is_in_word(ahead(scanner, 0))) ||
                  (c == '?' && is_digit(ahead(scanner, 0))));
     }
-    struct label word = {scanner->sql + start, (uint32_t)(scanner->at - start)};
-    scanner->after_in = label_is(word, "in");
-    scanner->has_rows |= label_is(word, "values");
+    struct slice word = {scanner->sql + start, (uint32_t)(scanner->at - start)};
+    scanner->after_in = slice_is(word, "in");
+    scanner->has_rows |= slice_is(word, "values");
     if (c != ',')
         scanner->list_start = c == '(' && was_after_in ? scanner->length : 0;
     if (c == '(' && !scanner->is_cut)
@@ -219,7 +219,7 @@ static void scan_other(struct scanner *scanner)
 }
 
 uint32_t sql_normalise(enum sql_dialect dialect, const char *sql, uint64_t size,
-                       char out[LONGEST_LABEL])
+                       char out[MAX_LABEL_LENGTH])
 {
     struct scanner scanner = {.dialect = dialect, .sql = sql, .size = size, .out = out};
     while (!scanner.is_cut && ahead(&scanner, 0)) {

@@ -14,4 +14,4 @@ enum sql_dialect {
 
 /* Returns the length of what it wrote. */
 uint32_t sql_normalise(enum sql_dialect dialect, const char *sql, uint64_t size,
-                       char out[LONGEST_LABEL]);
+                       char out[MAX_LABEL_LENGTH]);

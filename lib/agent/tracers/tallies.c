@@ -3,7 +3,7 @@
 #include "agent/core/tables.h"
 #include "freestanding/bytes.h"
 
-#define LONGEST_CHAIN 256
+#define MAX_CHAIN_LENGTH 256
 
 static bool is_same(const struct tally *tally, const struct tally *key, const char *label)
 {
@@ -24,7 +24,7 @@ static uint32_t add(const struct tally *key, const char *label)
         labels -= labels / 8;
     }
     /* Long labels leave the second half of the room to short ones. */
-    if (key->length > LONGEST_LABEL / 16)
+    if (key->length > MAX_LABEL_LENGTH / 16)
         labels /= 2;
     struct trace_header *header = trace_header();
     if (*size >= tallies / 3 || header->tallies_used + 1 >= tallies)
@@ -46,14 +46,14 @@ static uint32_t add(const struct tally *key, const char *label)
     return index;
 }
 
-uint32_t tally_at_line(enum tally_table table, struct label label, int32_t line)
+uint32_t tally_at_line(enum tally_table table, struct slice label, int32_t line)
 {
     struct tally key = {.line = line, .length = (uint16_t)label.length, .table = table};
     uint64_t hash = hash_bytes((uint64_t)(uint32_t)line << 8 | table, label.bytes, label.length);
     uint32_t *bucket = (uint32_t *)TRACES.buckets.start + hash_mix(hash) % TRACES.buckets.capacity;
     uint32_t first = ATOMIC_LOAD(*bucket);
     uint32_t index = first;
-    for (int steps = 0; index && steps < LONGEST_CHAIN; steps++) {
+    for (int steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++) {
         if (is_same(tally_at(index), &key, label.bytes))
             return index;
         index = tally_at(index)->next;

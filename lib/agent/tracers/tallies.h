@@ -3,24 +3,24 @@
 
 #include "agent/tracers/tracer.h"
 
-struct label {
+struct slice {
     const char *bytes;
     uint32_t length;
 };
 
-/* Of at most LONGEST_LABEL bytes of a C string. */
-static inline struct label label_of(const char *text)
+/* Of at most MAX_LABEL_LENGTH bytes of a C string. */
+static inline struct slice slice_of(const char *text)
 {
     uint32_t length = 0;
-    while (length < LONGEST_LABEL && text[length])
+    while (length < MAX_LABEL_LENGTH && text[length])
         length++;
-    return (struct label){text, length};
+    return (struct slice){text, length};
 }
 
 /* Finds or adds it. If there is no room, gives the one that stands for the rest of that table. */
-uint32_t tally_at_line(enum tally_table table, struct label label, int32_t line);
+uint32_t tally_at_line(enum tally_table table, struct slice label, int32_t line);
 
-static inline uint32_t tally_named(enum tally_table table, struct label label)
+static inline uint32_t tally_named(enum tally_table table, struct slice label)
 {
     return tally_at_line(table, label, 0);
 }
@@ -30,7 +30,7 @@ static inline uint32_t tally_of_function(enum tally_table table, const struct ho
 {
     uint32_t *known = &trace_scratch()->function_tallies[call->binding->import];
     if (UNLIKELY(!*known))
-        *known = tally_named(table, label_of(import_at(call->binding->import)->symbol));
+        *known = tally_named(table, slice_of(import_at(call->binding->import)->symbol));
     return *known;
 }
 

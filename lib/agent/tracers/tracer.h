@@ -28,7 +28,7 @@ struct trace_scratch {
     uint64_t compactions_over; /* Ruby 2.7's count at a recent allocation */
     uint32_t ractor_threads;   /* the offset of a Ractor's list of threads, once it is found */
     bool is_requesting_job;
-    uint32_t conversations_used;
+    uint32_t connections_used;
     uint32_t table_sizes[TALLY_TABLE_COUNT];
     uint32_t function_tallies[IMPORT_COUNT];
 

@@ -3,12 +3,12 @@
 #include <elf.h>
 
 #define PAGE_MASK (~(uint64_t)4095)
-#define MOST_DYNAMIC_ENTRIES 1024
-#define MOST_RELOCATIONS (1U << 22)
-#define LONGEST_CHAIN 4096
+#define MAX_DYNAMIC_ENTRIES 1024
+#define MAX_RELOCATIONS (1U << 22)
+#define MAX_CHAIN_LENGTH 4096
 #define VERSION_IS_HIDDEN 0x8000
 
-#define PEEK(address, variable) linker->peek(linker, address, &(variable), sizeof(variable))
+#define PEEK(address, variable) reader->peek(reader, address, &(variable), sizeof(variable))
 
 static void extend(struct linked_range *range, uint64_t start, uint64_t size)
 {
@@ -18,7 +18,7 @@ static void extend(struct linked_range *range, uint64_t start, uint64_t size)
 }
 
 /* Returns the address of the dynamic section. */
-static uint64_t read_segments(const struct linker *linker, uint64_t headers, uint32_t count,
+static uint64_t read_segments(const struct memory_reader *reader, uint64_t headers, uint32_t count,
                               struct linked_module *module)
 {
     uint64_t dynamic = 0;
@@ -82,14 +82,14 @@ static void note_entry(struct linked_module *module, const Elf64_Dyn *entry, uin
     }
 }
 
-bool linked_module_read(const struct linker *linker, uint64_t bias, uint64_t headers,
+bool linked_module_read(const struct memory_reader *reader, uint64_t bias, uint64_t headers,
                         uint32_t header_count, struct linked_module *module)
 {
     *module = (struct linked_module){.bias = bias};
-    uint64_t dynamic = read_segments(linker, headers, header_count, module);
+    uint64_t dynamic = read_segments(reader, headers, header_count, module);
     uint64_t relative = 0;
     Elf64_Dyn entry;
-    for (uint64_t i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES &&
+    for (uint64_t i = 0; dynamic && i < MAX_DYNAMIC_ENTRIES &&
                          PEEK(dynamic + i * sizeof(entry), entry) && entry.d_tag != DT_NULL;
          i++)
         note_entry(module, &entry, &relative);
@@ -115,12 +115,12 @@ static bool is_slot(const struct linked_module *module, const Elf64_Rela *reloca
            linked_range_has(module->data, address);
 }
 
-bool linked_module_next_slot(const struct linker *linker, const struct linked_module *module,
+bool linked_module_next_slot(const struct memory_reader *reader, const struct linked_module *module,
                              uint64_t *position, struct linked_slot *slot)
 {
     Elf64_Rela relocation;
     uint64_t in_first = module->relocations[0].size / sizeof(relocation);
-    while (*position < MOST_RELOCATIONS) {
+    while (*position < MAX_RELOCATIONS) {
         bool in_plt = *position >= in_first;
         struct linked_range table = module->relocations[in_plt];
         uint64_t offset = (*position - (in_plt ? in_first : 0)) * sizeof(relocation);
@@ -137,15 +137,16 @@ bool linked_module_next_slot(const struct linker *linker, const struct linked_mo
     return false;
 }
 
-bool linked_module_symbol_name(const struct linker *linker, const struct linked_module *module,
-                               uint32_t symbol, char name[LINKED_NAME_SIZE])
+bool linked_module_symbol_name(const struct memory_reader *reader,
+                               const struct linked_module *module, uint32_t symbol,
+                               char name[LINKED_NAME_SIZE])
 {
     Elf64_Word offset;
     if (!PEEK(module->symbols + symbol * sizeof(Elf64_Sym), offset) || offset >= module->names.size)
         return false;
     uint64_t left = module->names.size - offset;
     size_t size = left < LINKED_NAME_SIZE ? left : LINKED_NAME_SIZE;
-    if (!linker->peek(linker, module->names.start + offset, name, size))
+    if (!reader->peek(reader, module->names.start + offset, name, size))
         return false;
     for (size_t i = 0; i < size; i++) {
         if (!name[i])
@@ -154,13 +155,13 @@ bool linked_module_symbol_name(const struct linker *linker, const struct linked_
     return false;
 }
 
-static bool is_definition(const struct linker *linker, const struct linked_module *module,
+static bool is_definition(const struct memory_reader *reader, const struct linked_module *module,
                           uint32_t index, const char *name, uint64_t *address)
 {
     char found[LINKED_NAME_SIZE];
     Elf64_Sym symbol;
     Elf64_Versym version = 0;
-    if (!linked_module_symbol_name(linker, module, index, found) || !names_equal(found, name) ||
+    if (!linked_module_symbol_name(reader, module, index, found) || !names_equal(found, name) ||
         !PEEK(module->symbols + index * sizeof(symbol), symbol) || symbol.st_shndx == SHN_UNDEF ||
         (module->versions && !PEEK(module->versions + index * sizeof(version), version)) ||
         version & VERSION_IS_HIDDEN)
@@ -169,7 +170,7 @@ static bool is_definition(const struct linker *linker, const struct linked_modul
     return true;
 }
 
-static bool find_by_gnu_hash(const struct linker *linker, const struct linked_module *module,
+static bool find_by_gnu_hash(const struct memory_reader *reader, const struct linked_module *module,
                              const char *name, uint64_t *address)
 {
     uint32_t hash = 5381;
@@ -187,17 +188,18 @@ static bool find_by_gnu_hash(const struct linker *linker, const struct linked_mo
         index < table.first_hashed)
         return false;
     uint32_t link = 0;
-    for (int steps = 0; !(link & 1) && steps < LONGEST_CHAIN; steps++, index++) {
+    for (int steps = 0; !(link & 1) && steps < MAX_CHAIN_LENGTH; steps++, index++) {
         if (!PEEK(chains + (index - table.first_hashed) * sizeof(link), link))
             break;
-        if ((link | 1) == (hash | 1) && is_definition(linker, module, index, name, address))
+        if ((link | 1) == (hash | 1) && is_definition(reader, module, index, name, address))
             return true;
     }
     return false;
 }
 
-static bool find_by_sysv_hash(const struct linker *linker, const struct linked_module *module,
-                              const char *name, uint64_t *address)
+static bool find_by_sysv_hash(const struct memory_reader *reader,
+                              const struct linked_module *module, const char *name,
+                              uint64_t *address)
 {
     uint32_t hash = 0;
     for (const char *at = name; *at; at++) {
@@ -211,19 +213,20 @@ static bool find_by_sysv_hash(const struct linker *linker, const struct linked_m
     uint64_t place = hash % bucket_count;
     uint32_t index;
     for (int steps = 0;
-         steps < LONGEST_CHAIN && PEEK(buckets + place * sizeof(index), index) && index; steps++) {
-        if (is_definition(linker, module, index, name, address))
+         steps < MAX_CHAIN_LENGTH && PEEK(buckets + place * sizeof(index), index) && index;
+         steps++) {
+        if (is_definition(reader, module, index, name, address))
             return true;
         place = (uint64_t)bucket_count + index;
     }
     return false;
 }
 
-bool linked_module_defines(const struct linker *linker, const struct linked_module *module,
+bool linked_module_defines(const struct memory_reader *reader, const struct linked_module *module,
                            const char *name, uint64_t *address)
 {
     *address = 0;
     if (module->gnu_hash)
-        return find_by_gnu_hash(linker, module, name, address);
-    return module->sysv_hash && find_by_sysv_hash(linker, module, name, address);
+        return find_by_gnu_hash(reader, module, name, address);
+    return module->sysv_hash && find_by_sysv_hash(reader, module, name, address);
 }

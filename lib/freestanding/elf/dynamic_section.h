@@ -1,6 +1,6 @@
 /*
  * Reads a loaded module's dynamic section, as the loader does. It is compiled for the agent and for
- * the host, so it needs no libc and reads all memory through a `struct linker`.
+ * the host, so it needs no libc and reads all memory through a `struct memory_reader`.
  */
 #pragma once
 
@@ -33,10 +33,10 @@ struct linked_module {
 /* Returns whether to go on. */
 typedef bool linked_module_fn(void *context, const struct linked_module *module);
 
-struct linker {
-    bool (*peek)(const struct linker *linker, uint64_t address, void *buffer, size_t size);
+struct memory_reader {
+    bool (*peek)(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size);
     /* In the order of the link_map. */
-    void (*each_module)(const struct linker *linker, linked_module_fn *visit, void *context);
+    void (*each_module)(const struct memory_reader *reader, linked_module_fn *visit, void *context);
 };
 
 /* A word in which the loader puts a symbol's address. */
@@ -52,16 +52,17 @@ static inline bool linked_range_has(struct linked_range range, uint64_t address)
 }
 
 /* `headers` is the address of its program headers. False if it has no dynamic symbols. */
-bool linked_module_read(const struct linker *linker, uint64_t bias, uint64_t headers,
+bool linked_module_read(const struct memory_reader *reader, uint64_t bias, uint64_t headers,
                         uint32_t header_count, struct linked_module *module);
 /* `*position` starts at 0. False after the last. */
-bool linked_module_next_slot(const struct linker *linker, const struct linked_module *module,
+bool linked_module_next_slot(const struct memory_reader *reader, const struct linked_module *module,
                              uint64_t *position, struct linked_slot *slot);
 /* False if the name is too long. */
-bool linked_module_symbol_name(const struct linker *linker, const struct linked_module *module,
-                               uint32_t symbol, char name[LINKED_NAME_SIZE]);
+bool linked_module_symbol_name(const struct memory_reader *reader,
+                               const struct linked_module *module, uint32_t symbol,
+                               char name[LINKED_NAME_SIZE]);
 /* Whether it exports that name. `*address` is 0 unless that is a plain function. */
-bool linked_module_defines(const struct linker *linker, const struct linked_module *module,
+bool linked_module_defines(const struct memory_reader *reader, const struct linked_module *module,
                            const char *name, uint64_t *address);
 
 static inline bool names_equal(const char *left, const char *right)

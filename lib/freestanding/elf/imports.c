@@ -22,7 +22,7 @@ const struct import *import_at(enum import_id id)
 }
 
 struct resolution {
-    const struct linker *linker;
+    const struct memory_reader *reader;
     const char *name;
     uint64_t address;
     bool defined;
@@ -36,7 +36,7 @@ static bool resolve_in(void *context, const struct linked_module *module)
 {
     struct resolution *resolution = context;
     uint64_t address;
-    if (linked_module_defines(resolution->linker, module, resolution->name, &address)) {
+    if (linked_module_defines(resolution->reader, module, resolution->name, &address)) {
         resolution->address = resolution->defined ? 0 : address;
         resolution->defined = true;
     }
@@ -49,25 +49,25 @@ static bool resolve_up_to_libc(void *context, const struct linked_module *module
     uint64_t address;
     resolve_in(context, module);
     return !resolution->defined &&
-           !linked_module_defines(resolution->linker, module, "dl_iterate_phdr", &address);
+           !linked_module_defines(resolution->reader, module, "dl_iterate_phdr", &address);
 }
 
-static struct resolution resolve(const struct linker *linker, const char *name)
+static struct resolution resolve(const struct memory_reader *reader, const char *name)
 {
-    struct resolution resolution = {.linker = linker, .name = name};
-    linker->each_module(linker, resolve_up_to_libc, &resolution);
+    struct resolution resolution = {.reader = reader, .name = name};
+    reader->each_module(reader, resolve_up_to_libc, &resolution);
     if (!resolution.defined)
-        linker->each_module(linker, resolve_in, &resolution);
+        reader->each_module(reader, resolve_in, &resolution);
     return resolution;
 }
 
-uint64_t imports_resolve(const struct linker *linker, const char *name)
+uint64_t imports_resolve(const struct memory_reader *reader, const char *name)
 {
-    return resolve(linker, name).address;
+    return resolve(reader, name).address;
 }
 
 struct completion {
-    const struct linker *linker;
+    const struct memory_reader *reader;
     struct binding *binding;
     bool is_definition;
 };
@@ -81,11 +81,11 @@ static bool complete_in(void *context, const struct linked_module *module)
     const struct import *import = &imports[binding->import];
     uint64_t address;
     completion->is_definition =
-        linked_module_defines(completion->linker, module, import->symbol, &address) &&
+        linked_module_defines(completion->reader, module, import->symbol, &address) &&
         address == binding->target;
     for (size_t i = 0; i < sizeof(helpers) / sizeof(*helpers); i++) {
         for (int j = 0; j < 2 && helpers[i].tracers == import->tracers; j++)
-            linked_module_defines(completion->linker, module, helpers[i].names[j],
+            linked_module_defines(completion->reader, module, helpers[i].names[j],
                                   &binding->helpers[j]);
     }
     return false;
@@ -95,24 +95,24 @@ static bool complete_in(void *context, const struct linked_module *module)
  * False if the slot leads anywhere else than to the function: to a hook, to the program's PLT,
  * whose own slot is hooked, or nowhere, since the loader has yet to fill it.
  */
-static bool bind(const struct linker *linker, const struct linked_module *module, bool may_be_lazy,
-                 struct import_slot *slot)
+static bool bind(const struct memory_reader *reader, const struct linked_module *module,
+                 bool may_be_lazy, struct import_slot *slot)
 {
     const struct import *import = &imports[slot->binding.import];
     uint64_t own;
-    if (linked_module_defines(linker, module, import->symbol, &own) &&
+    if (linked_module_defines(reader, module, import->symbol, &own) &&
         !(import->tracers & ~TRACERS_OF_CLIENT_CALLS))
         return false;
     slot->binding.target = slot->value;
     /* The slot leads to the loader, which would overwrite a hook there. */
     if (may_be_lazy && linked_range_has(module->image, slot->value) && slot->value != own) {
-        struct resolution resolution = resolve(linker, import->symbol);
+        struct resolution resolution = resolve(reader, import->symbol);
         slot->binding.target = resolution.address;
         if (!resolution.address)
             return resolution.defined;
     }
-    struct completion completion = {linker, &slot->binding, false};
-    linker->each_module(linker, complete_in, &completion);
+    struct completion completion = {reader, &slot->binding, false};
+    reader->each_module(reader, complete_in, &completion);
     return completion.is_definition;
 }
 
@@ -134,24 +134,24 @@ static enum import_id import_named(const char *name, uint32_t tracers)
     return id;
 }
 
-void imports_find(const struct linker *linker, const struct linked_module *module, uint32_t tracers,
-                  import_found_fn *found, void *context)
+void imports_find(const struct memory_reader *reader, const struct linked_module *module,
+                  uint32_t tracers, import_found_fn *found, void *context)
 {
     uint64_t signs = 0;
     for (enum import_id id = 0; id < IMPORT_COUNT; id++)
         signs |= imports[id].tracers & tracers ? sign_of(imports[id].symbol) : 0;
 
     struct linked_slot linked;
-    for (uint64_t at = 0; signs && linked_module_next_slot(linker, module, &at, &linked);) {
+    for (uint64_t at = 0; signs && linked_module_next_slot(reader, module, &at, &linked);) {
         char name[LINKED_NAME_SIZE];
-        if (!linked_module_symbol_name(linker, module, linked.symbol, name) ||
+        if (!linked_module_symbol_name(reader, module, linked.symbol, name) ||
             !(sign_of(name) & signs))
             continue;
         struct import_slot slot = {.address = linked.address,
                                    .binding.import = import_named(name, tracers)};
         if (slot.binding.import < IMPORT_COUNT &&
-            linker->peek(linker, slot.address, &slot.value, sizeof(slot.value)) &&
-            bind(linker, module, linked.may_be_lazy, &slot))
+            reader->peek(reader, slot.address, &slot.value, sizeof(slot.value)) &&
+            bind(reader, module, linked.may_be_lazy, &slot))
             found(context, module, &slot);
     }
 }

@@ -176,11 +176,11 @@ typedef void import_found_fn(void *context, const struct linked_module *module,
                              const struct import_slot *slot);
 
 /* Finds the module's slots that any of `tracers` needs. One that is hooked already is left out. */
-void imports_find(const struct linker *linker, const struct linked_module *module, uint32_t tracers,
-                  import_found_fn *found, void *context);
+void imports_find(const struct memory_reader *reader, const struct linked_module *module,
+                  uint32_t tracers, import_found_fn *found, void *context);
 
 /* Where the loader would send a call to `name`. 0 if nowhere, or if that depends on the caller. */
-uint64_t imports_resolve(const struct linker *linker, const char *name);
+uint64_t imports_resolve(const struct memory_reader *reader, const char *name);
 
 /* The index of the equal binding, which is added if need be. BINDING_COUNT if there is no room. */
 uint32_t bindings_intern(struct binding *all, const struct binding *binding);

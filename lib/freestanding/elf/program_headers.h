@@ -4,7 +4,7 @@
 #include "abi/native.h"
 #include "freestanding/unwind/rule.h"
 
-#define NATIVE_MOST_HEADERS 64
+#define NATIVE_MAX_HEADERS 64
 
 struct module_parts {
     uint64_t start;
@@ -21,13 +21,13 @@ struct module_place {
 };
 
 /* It follows none of their pointers, so it can tell whether that would be safe. */
-uint64_t module_headers_hash(const struct linker *linker, struct module_place place);
-bool module_parts_read(const struct linker *linker, struct module_place place,
+uint64_t module_headers_hash(const struct memory_reader *reader, struct module_place place);
+bool module_parts_read(const struct memory_reader *reader, struct module_place place,
                        struct module_parts *parts);
 /* Fills in all but the key, the times and the path. */
-bool native_module_fill(const struct linker *linker, struct module_place place,
+bool native_module_fill(const struct memory_reader *reader, struct module_place place,
                         struct native_module *module);
-uint64_t module_build_id_hash(const struct linker *linker, struct linked_range build_id);
+uint64_t module_build_id_hash(const struct memory_reader *reader, struct linked_range build_id);
 uint64_t native_module_seal(const struct native_module_key *key, uint64_t secret);
-struct native_module_key native_module_key_of(const struct linker *linker,
+struct native_module_key native_module_key_of(const struct memory_reader *reader,
                                               struct module_place place, uint64_t secret);

@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "unwind_arch.h"
 
-#define LONGEST_AUGMENTATION 8
+#define MAX_AUGMENTATION_LENGTH 8
 #define REMEMBERED_STATES 4
 #define TABLE_ENCODING 0x3b /* four signed bytes, relative to the header */
 #define ENCODED_RELATIVE 0x10
@@ -148,7 +148,7 @@ static bool read_common_entry(struct cursor *entry, struct machine *machine)
     take(entry, 1); /* version */
     struct cursor letters = *entry;
     for (int length = 0; take(entry, 1); length++) {
-        if (length == LONGEST_AUGMENTATION)
+        if (length == MAX_AUGMENTATION_LENGTH)
             return false;
     }
     machine->code_factor = take_unsigned(entry);

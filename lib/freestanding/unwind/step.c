@@ -3,8 +3,8 @@
 #include "unwind_arch.h"
 
 #define WORD sizeof(uint64_t)
-#define LONGEST_ENTRY_CODE 64
-#define LARGEST_JIT_FRAME 1024
+#define MAX_ENTRY_CODE_LENGTH 64
+#define MAX_JIT_FRAME_SIZE 1024
 /* YJIT's entry pushes three registers, and a call may add all that it has to keep. */
 #define JIT_WORDS_SEARCHED 64
 
@@ -66,7 +66,7 @@ enum unwind_result unwind_stub(struct unwind_memory *memory, struct unwind_frame
 enum unwind_result unwind_by_frame_pointer(struct unwind_memory *memory, struct unwind_frame *frame)
 {
     /* Older linkers give _start no table. */
-    if (frame->pc - memory->program_entry < LONGEST_ENTRY_CODE)
+    if (frame->pc - memory->program_entry < MAX_ENTRY_CODE_LENGTH)
         return UNWIND_OUTERMOST;
     uint64_t saved = frame->fp, outer, pc, before;
     if (!frame->fp_known || saved < frame->sp || !memory->read_stack(memory, saved, &outer) ||
@@ -97,7 +97,7 @@ static bool returns_from_jit_code(struct unwind_memory *memory, uint64_t pc)
 enum unwind_result unwind_jit_code(struct unwind_memory *memory, struct unwind_frame *frame)
 {
     uint64_t word;
-    if (frame->fp_known && frame->fp - frame->sp < LARGEST_JIT_FRAME &&
+    if (frame->fp_known && frame->fp - frame->sp < MAX_JIT_FRAME_SIZE &&
         memory->read_stack(memory, frame->fp + WORD, &word) &&
         (!is_in_interpreter(memory, word) || returns_from_jit_code(memory, word)) &&
         unwind_by_frame_pointer(memory, frame) == UNWIND_STEPPED)

@@ -6,8 +6,8 @@
 #include "process/memory.h"
 #include "ruby/offsets.h"
 
-#define PATIENCE SECONDS(60)
-#define SLOTS_A_PIECE (HEAP_LARGEST_PAGE / sizeof(struct ruby18_slot))
+#define TIMEOUT SECONDS(60)
+#define SLOTS_A_PIECE (HEAP_MAX_PAGE_SIZE / sizeof(struct ruby18_slot))
 
 static void add_variables_used(const struct ruby_vm *vm, const GArray *operands, GArray *variables)
 {
@@ -135,7 +135,7 @@ static GArray *read_blocks(const struct process *process, const struct heap_layo
     struct ruby18_block block;
     uint64_t array = process_word(process, layout->list);
     if (!process_peek(process, layout->block_count, &count, sizeof(count)) || !count ||
-        count > RUBY18_MOST_BLOCKS || !process_peek(process, array, &block, sizeof(block)))
+        count > RUBY18_MAX_BLOCKS || !process_peek(process, array, &block, sizeof(block)))
         return NULL;
     uint64_t stride = ruby18_block_stride(&block, process_word(process, array + sizeof(block)));
     g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(block));
@@ -161,7 +161,7 @@ static bool is_listed(const GArray *blocks, const struct ruby18_block *block)
 static bool visit_block(const struct process *process, const struct ruby18_block *block,
                         heap_page_fn *visit, void *context, uint64_t deadline)
 {
-    g_autofree uint8_t *buffer = g_malloc(HEAP_LARGEST_PAGE);
+    g_autofree uint8_t *buffer = g_malloc(HEAP_MAX_PAGE_SIZE);
     for (uint64_t first = 0; first < (uint64_t)block->slot_count; first += SLOTS_A_PIECE) {
         uint32_t count = (uint32_t)MIN(SLOTS_A_PIECE, (uint64_t)block->slot_count - first);
         uint64_t start = block->start + first * sizeof(struct ruby18_slot);
@@ -181,7 +181,7 @@ static bool visit_block(const struct process *process, const struct ruby18_block
 bool ruby18_blocks_visit(const struct process *process, const struct heap_layout *layout,
                          heap_page_fn *visit, void *context)
 {
-    uint64_t deadline = clock_monotonic() + PATIENCE;
+    uint64_t deadline = clock_monotonic() + TIMEOUT;
     g_autoptr(GArray) blocks = read_blocks(process, layout);
     for (guint i = 0; blocks && i < blocks->len; i++) {
         const struct ruby18_block *block = &g_array_index(blocks, struct ruby18_block, i);

@@ -7,9 +7,9 @@
 #include "process/memory.h"
 #include "ruby/versions.h"
 
-#define MOST_BINS (1 << 27)
-#define LONGEST_CHAIN 4096
-#define DEEPEST_ANCESTRY 256
+#define MAX_BINS (1 << 27)
+#define MAX_CHAIN_LENGTH 4096
+#define MAX_ANCESTRY_DEPTH 256
 
 struct st_table {
     uint64_t type;
@@ -56,7 +56,7 @@ static bool read_table_header(const struct ruby18_reader *reader, uint64_t addre
                               struct st_table *table)
 {
     return address && process_peek(reader->process, address, table, sizeof(*table)) &&
-           table->bin_count > 0 && table->bin_count <= MOST_BINS && table->entry_count >= 0;
+           table->bin_count > 0 && table->bin_count <= MAX_BINS && table->entry_count >= 0;
 }
 
 /* Stops early if the chain is a circle, which Brent's method finds in a few rounds. */
@@ -89,7 +89,7 @@ GArray *ruby18_read_table(const struct ruby18_reader *reader, uint64_t address, 
             break;
         /* A Hash keeps the entries that were deleted during an iteration, and does not count them.
          */
-        for (size_t i = 0; i < count && entries->len < (uint64_t)table.entry_count + MOST_BINS / 64;
+        for (size_t i = 0; i < count && entries->len < (uint64_t)table.entry_count + MAX_BINS / 64;
              i++)
             read_chain(reader, bins[i], entries);
     }
@@ -119,7 +119,7 @@ static char *look_up_name(const struct ruby18_reader *reader, uint64_t id)
         return NULL;
     uint64_t bin = table.bins + (uint32_t)id % (uint32_t)table.bin_count * sizeof(uint64_t);
     struct st_entry entry = {.next = process_word(reader->process, bin)};
-    for (int step = 0; entry.next && step < LONGEST_CHAIN; step++) {
+    for (int step = 0; entry.next && step < MAX_CHAIN_LENGTH; step++) {
         if (!process_peek(reader->process, entry.next, &entry, sizeof(entry)))
             break;
         if (entry.pair.key == id)
@@ -169,7 +169,7 @@ char *ruby18_class_label(struct ruby18_reader *reader, VALUE object)
         return version_kind_name(SERIES_1_8, ruby18_type(&slot));
     bool is_anonymous = false;
     VALUE klass = slot.klass;
-    for (int depth = 0; klass && depth < DEEPEST_ANCESTRY;
+    for (int depth = 0; klass && depth < MAX_ANCESTRY_DEPTH;
          depth++, klass = slot.module.superclass) {
         slot = ruby18_read_slot(reader, klass);
         if (ruby18_type(&slot) != T18_CLASS || slot.flags >> reader->user_shift & 1)

@@ -4,7 +4,7 @@
 #include "process/memory.h"
 #include "snapshot/ruby18/reading.h"
 
-#define MOST_OUTER_BLOCKS 1000
+#define MAX_OUTER_BLOCKS 1000
 
 enum {
     NODE_CFUNC = 2,
@@ -68,7 +68,7 @@ static uint64_t describe_block(struct reading *reading, uint64_t block, bool is_
                                anatomy->block.wrapper,
                                anatomy->block.object};
     uint64_t count = 0;
-    for (; block && count < MOST_OUTER_BLOCKS && reading->budget; count++, reading->budget--) {
+    for (; block && count < MAX_OUTER_BLOCKS && reading->budget; count++, reading->budget--) {
         for (size_t i = 0; i < G_N_ELEMENTS(marked); i++)
             refer(reading, member(reading, block, marked[i]));
         block = member(reading, block, anatomy->block.previous);
@@ -113,7 +113,7 @@ static bool is_kind_of(const struct reading *reading, const struct ruby18_slot *
 {
     VALUE klass = slot->klass;
     for (int depth = 0;
-         klass != wanted && depth < MOST_ANCESTORS && (slot = find_slot(reading, klass)); depth++)
+         klass != wanted && depth < MAX_ANCESTORS && (slot = find_slot(reading, klass)); depth++)
         klass = slot->module.superclass;
     return klass == wanted;
 }

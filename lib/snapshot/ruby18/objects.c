@@ -6,8 +6,8 @@
 #define FROZEN (1U << 10)
 #define UNDEFINED 6
 #define SCOPE_IS_ON_HEAP 1
-#define MOST_LOCALS 65536
-#define LONGEST_KEY 256
+#define MAX_LOCALS 65536
+#define MAX_KEY_LENGTH 256
 #define GLIBC_FILE_DESCRIPTOR 112
 
 /* Flags, counted from the first that depends on the type. */
@@ -41,7 +41,7 @@ static uint64_t locals_on_heap(const struct reading *reading, const struct ruby1
 {
     bool has_locals = scope->words[1] && scope->words[2] & SCOPE_IS_ON_HEAP;
     uint64_t count = has_locals ? process_word(reading->process, scope->words[0]) : 0;
-    return count <= MOST_LOCALS ? count : 0;
+    return count <= MAX_LOCALS ? count : 0;
 }
 
 void name_locals(struct reading *reading, VALUE holder)
@@ -113,7 +113,7 @@ static char *label_of(struct reading *reading, VALUE key)
         return path ? g_strconcat("[", path, "]", NULL) : NULL;
     }
     const struct ruby18_slot *string = find_typed(reading, key, T18_STRING);
-    g_autoptr(GBytes) bytes = string ? read_string(reading, string, LONGEST_KEY) : NULL;
+    g_autoptr(GBytes) bytes = string ? read_string(reading, string, MAX_KEY_LENGTH) : NULL;
     g_autofree char *text =
         bytes ? g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
     return text ? label_of_key(text, false, show_any) : NULL;
@@ -131,7 +131,7 @@ static uint64_t describe_hash(struct reading *reading, const struct ruby18_slot 
         ++*length;
         refer(reading, entry->key);
         refer(reading, entry->value);
-        bool has_label = (reading->request->strings || entries->len <= LARGEST_HASH_OF_NAMES) &&
+        bool has_label = (reading->request->strings || entries->len <= MAX_HASH_OF_NAMES) &&
                          find_slot(reading, entry->value);
         g_autofree char *label = has_label ? label_of(reading, entry->key) : NULL;
         name_reference(reading, entry->value, "", label);
@@ -144,7 +144,7 @@ static GArray *members_of(struct reading *reading, VALUE struct_class)
 {
     GArray *members = g_hash_table_lookup(reading->members, (void *)struct_class);
     const struct ruby18_slot *klass = find_slot(reading, struct_class);
-    for (int depth = 0; !members && klass && depth < MOST_ANCESTORS; depth++) {
+    for (int depth = 0; !members && klass && depth < MAX_ANCESTORS; depth++) {
         g_autoptr(GArray) variables = read_table(reading, klass->module.variables, NULL);
         for (guint i = 0; !members && i < variables->len; i++) {
             const struct ruby18_entry *entry = &g_array_index(variables, struct ruby18_entry, i);
@@ -258,10 +258,10 @@ void add_object(struct reading *reading, VALUE address)
 {
     const struct ruby18_slot *slot = find_slot(reading, address);
     enum heap_type type = heap_types[ruby18_type(slot)];
-    if (!type || address > HEAP_MOST_ADDRESS)
+    if (!type || address > HEAP_MAX_ADDRESS)
         return;
     struct heap_object blank = {
-        .address = address & HEAP_MOST_ADDRESS, .type = type, .frozen = !!(slot->flags & FROZEN)};
+        .address = address & HEAP_MAX_ADDRESS, .type = type, .frozen = !!(slot->flags & FROZEN)};
     bool has_class = ruby18_has_class(slot) || type == HEAP_ICLASS;
     has_class = has_class && reach(reading, slot->klass);
     uint32_t index = builder_add_object(reading->builder, &blank, has_class ? slot->klass : 0);
@@ -271,7 +271,7 @@ void add_object(struct reading *reading, VALUE address)
     uint64_t size = describe(reading, slot, object, &detail);
     add_variables(reading, (uint64_t)g_hash_table_lookup(reading->outside_ivars, (void *)address),
                   &size);
-    object->bytes = MIN(sizeof(*slot) + size, HEAP_MOST_BYTES) & HEAP_MOST_BYTES;
+    object->bytes = MIN(sizeof(*slot) + size, HEAP_MAX_BYTES) & HEAP_MAX_BYTES;
 
     bool has_superclass = type == HEAP_CLASS || type == HEAP_ICLASS || type == HEAP_MODULE;
     if (has_superclass || detail.inner || detail.open_fd)

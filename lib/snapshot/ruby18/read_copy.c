@@ -12,7 +12,7 @@
 #include "snapshot/ruby18/heap.h"
 #include "tables/shadow_reader.h"
 
-#define MOST_MARKS (1U << 26)
+#define MAX_MARKS (1U << 26)
 
 static const struct {
     const char *name;
@@ -50,7 +50,7 @@ static bool take_mark(const struct marking *marking, struct registers *registers
                             registers_argument(registers, true)};
         g_array_append_val(marks, mark);
         registers_return(registers, process_word(marking->copy->process, registers_sp(registers)));
-        return marks->len < MOST_MARKS;
+        return marks->len < MAX_MARKS;
     }
     return false;
 }
@@ -79,7 +79,7 @@ static struct error *set_rows(struct heap *heap, const struct process *copy,
     for (uint32_t i = 1; i < heap->first_root; i++) {
         uint32_t row = shadow_reader_entry(shadow, heap_at(heap, i)->address);
         if (!shadow_entry_is_stale(row, header.window.epoch))
-            heap_at(heap, i)->site = MIN(row, ROW_DROPPED) & HEAP_MOST_SITES;
+            heap_at(heap, i)->site = MIN(row, ROW_DROPPED) & HEAP_MAX_SITES;
     }
     return NULL;
 }

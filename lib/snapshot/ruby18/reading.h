@@ -5,7 +5,7 @@
 #include "ruby/ruby18/reader.h"
 #include "snapshot/ruby18/heap.h"
 
-#define MOST_ANCESTORS 256
+#define MAX_ANCESTORS 256
 
 /* Slots that lie side by side in the process. */
 struct slot_run {

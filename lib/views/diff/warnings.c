@@ -6,7 +6,7 @@
 #include "views/diff/changes.h"
 
 #define UNLIKE_LENGTHS 1.25
-#define LEAST_NOTABLE_LENGTH SECONDS(1)
+#define MIN_NOTABLE_LENGTH SECONDS(1)
 
 G_GNUC_PRINTF(2, 3) static void add_warning(GPtrArray *warnings, const char *format, ...)
 {
@@ -51,8 +51,7 @@ static void warn_about_amount_of_work(GPtrArray *warnings, const struct diff *di
                                   "give the earlier one first");
         return;
     }
-    if (longer - shorter >= LEAST_NOTABLE_LENGTH &&
-        (double)longer > (double)shorter * UNLIKE_LENGTHS)
+    if (longer - shorter >= MIN_NOTABLE_LENGTH && (double)longer > (double)shorter * UNLIKE_LENGTHS)
         add_warning(warnings,
                     "the recordings lasted %s and %s, and the counts are not scaled; they compare "
                     "fairly only if both covered the same work",

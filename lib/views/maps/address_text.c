@@ -49,7 +49,7 @@ static void write_thread(const struct address_space *space, const struct address
     uint32_t thread = facts->region->use.owner;
     g_autofree char *path = g_strdup_printf("task/%" PRIu32 "/comm", thread);
     g_autofree char *name = process_file(space->process->pid, path);
-    const struct call_chain *chain = facts->chain;
+    const struct thread_stack *chain = facts->chain;
     fact(out, "Thread", "%" PRIu32 " (%s)%s%s", thread, name ? g_strchomp(name) : "gone",
          chain && chain->pause ? ", stopped for " : "",
          chain && chain->pause ? figure_duration(chain->pause).text : "");

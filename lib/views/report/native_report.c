@@ -47,7 +47,7 @@ static GArray *sorted_groups(const struct report *report)
 
 struct listing {
     const GArray *groups;
-    guint most_frames;
+    guint max_frames;
 };
 
 static void write_stack(const void *context, size_t row, bool is_last, FILE *out)
@@ -56,7 +56,7 @@ static void write_stack(const void *context, size_t row, bool is_last, FILE *out
     if (!row)
         return;
     const struct stack *stack = g_array_index(listing->groups, struct group, row - 1).stack;
-    guint left_out = text_write_some_frames(stack, listing->most_frames, out);
+    guint left_out = text_write_some_frames(stack, listing->max_frames, out);
     struct terminal terminal = terminal_of(out);
     if (left_out)
         terminal_print(&terminal, STYLE_DIM, "    and %u more frame%s\n", left_out,

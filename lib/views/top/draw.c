@@ -7,7 +7,7 @@
 #include "views/report/formats/text_parts.h"
 #include "views/top/screen.h"
 
-#define LARGEST_RATE 1e18
+#define MAX_RATE 1e18
 
 static struct figure signed_figure(const char *sign, double size, bool estimated)
 {
@@ -21,7 +21,7 @@ static struct figure signed_figure(const char *sign, double size, bool estimated
         g_snprintf(figure.text, sizeof(figure.text), "%s%s%.1f", mark, sign, size);
     else
         g_snprintf(figure.text, sizeof(figure.text), "%s%s%s", mark, sign,
-                   figure_count((uint64_t)MIN(size + 0.5, LARGEST_RATE)).text);
+                   figure_count((uint64_t)MIN(size + 0.5, MAX_RATE)).text);
     return figure;
 }
 

@@ -8,11 +8,11 @@
 #include "views/top/screen.h"
 
 #define CHART_COLUMN 60
-#define LEAST_CHART_WIDTH 8
-#define MOST_WARNING_ROWS 4
+#define MIN_CHART_WIDTH 8
+#define MAX_WARNING_ROWS 4
 #define RECENT_READINGS (GROWTH_READINGS - 1)
 /* On a lower screen, the rows matter more than the lines about the process. */
-#define LEAST_HEIGHT_FOR_TOTALS 14
+#define MIN_HEIGHT_FOR_TOTALS 14
 
 typedef double chart_value(const struct history *history, guint age);
 
@@ -47,7 +47,7 @@ static void draw_chart(const struct history *history, int row, chart_value *valu
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const signs[] = {"_", ".", ".", "-", "-", "=", "=", "#"};
     int width = screen_width() - MAX(CHART_COLUMN, screen_column() + 1);
-    if (width < LEAST_CHART_WIDTH)
+    if (width < MIN_CHART_WIDTH)
         return;
     guint count = MIN((guint)width, history->points->len);
     double highest = 0;
@@ -160,7 +160,7 @@ static void draw_gc(const struct history *history)
 
 static int draw_warnings(const GPtrArray *warnings, int row)
 {
-    int end = row + CLAMP(screen_height() / 6, 1, MOST_WARNING_ROWS);
+    int end = row + CLAMP(screen_height() / 6, 1, MAX_WARNING_ROWS);
     guint drawn = 0;
     for (; drawn < warnings->len && row < end; drawn++) {
         g_autofree char *sentence = g_strconcat("Warning: ", warnings->pdata[drawn], NULL);
@@ -188,7 +188,7 @@ int draw_header(const struct view *view)
     };
     draw_process(view);
     int row = 1;
-    if (screen_height() < LEAST_HEIGHT_FOR_TOTALS)
+    if (screen_height() < MIN_HEIGHT_FOR_TOTALS)
         return draw_warnings(view->feed->warnings, row);
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++, row++) {
         start_line(row, totals[i].lead);

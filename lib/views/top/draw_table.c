@@ -4,7 +4,7 @@
 #include "views/top/screen.h"
 
 #define GAP 2
-#define LEAST_NAMES_WIDTH 30
+#define MIN_NAMES_WIDTH 30
 
 static const char *const headings[] = {[MEASURE_RATE] = "ALLOC/S",
                                        [MEASURE_ALLOCATED] = "ALLOCATED",
@@ -49,7 +49,7 @@ static struct layout lay_out(const struct view *view, int count)
         layout.widths[measure] = width;
         room -= width + GAP;
     }
-    for (size_t i = 0; i < MEASURE_COUNT && room < LEAST_NAMES_WIDTH; i++) {
+    for (size_t i = 0; i < MEASURE_COUNT && room < MIN_NAMES_WIDTH; i++) {
         if (least_needed_first[i] != view->order) {
             room += layout.widths[least_needed_first[i]] + GAP;
             layout.widths[least_needed_first[i]] = 0;

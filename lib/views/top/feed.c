@@ -35,8 +35,8 @@ enum feed_state feed_current_state(const struct feed *feed)
 
 static void warn_of_unrecorded_children(struct feed *feed)
 {
-    SCOPED(record) record = store_load(feed->borrowed->id);
-    if (feed->state != FEED_LIVE || !record || record->options.children)
+    SCOPED(recording) recording = store_load(feed->borrowed->id);
+    if (feed->state != FEED_LIVE || !recording || recording->options.children)
         return;
     g_autoptr(GArray) children = process_forked_children(feed->borrowed->process);
     if (children->len > 0)

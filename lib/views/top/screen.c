@@ -16,9 +16,9 @@
 
 #define ESCAPE_DELAY_MS 50
 /* A signal that comes just before poll() is noticed this much later. */
-#define LONGEST_WAIT MILLISECONDS(250)
+#define MAX_WAIT MILLISECONDS(250)
 #define SECONDS_TO_QUIT 3
-#define MOST_EMPTY_READS 10
+#define MAX_EMPTY_READS 10
 
 static struct {
     SCREEN *curses;
@@ -136,7 +136,7 @@ static int key_of(int code)
 int screen_await_key(uint64_t deadline)
 {
     /* Input that is always ready and never gives a key has ended, as in an orphaned job. */
-    for (int empty_reads = 0; !must_quit && empty_reads < MOST_EMPTY_READS;) {
+    for (int empty_reads = 0; !must_quit && empty_reads < MAX_EMPTY_READS;) {
         int code = getch();
         if (code != ERR)
             return key_of(code);
@@ -144,7 +144,7 @@ int screen_await_key(uint64_t deadline)
         if (now >= deadline)
             return PRESS_NOTHING;
         struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-        int ready = poll(&input, 1, (int)(MIN(deadline - now, LONGEST_WAIT) / MILLISECONDS(1)) + 1);
+        int ready = poll(&input, 1, (int)(MIN(deadline - now, MAX_WAIT) / MILLISECONDS(1)) + 1);
         if (ready > 0 && input.revents & (POLLHUP | POLLERR | POLLNVAL))
             break;
         empty_reads = ready > 0 ? empty_reads + 1 : 0;

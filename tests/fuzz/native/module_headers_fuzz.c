@@ -6,16 +6,16 @@
 #include "freestanding/elf/program_headers.h"
 
 struct module_memory {
-    struct linker linker;
+    struct memory_reader reader;
     struct {
         Elf64_Phdr headers[3];
         uint32_t notes[14];
     } bytes;
 };
 
-static bool peek(const struct linker *linker, uint64_t address, void *buffer, size_t size)
+static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
 {
-    const struct module_memory *memory = (const struct module_memory *)linker;
+    const struct module_memory *memory = (const struct module_memory *)reader;
     if (address > sizeof(memory->bytes) || size > sizeof(memory->bytes) - address)
         return false;
     memcpy(buffer, (const uint8_t *)&memory->bytes + address, size);
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         NOTES = 3 * sizeof(Elf64_Phdr)
     };
     struct module_memory memory = {
-        .linker.peek = peek,
+        .reader.peek = peek,
         .bytes = {{{.p_type = PT_LOAD, .p_flags = PF_R, .p_filesz = 4096, .p_memsz = 8192},
                    {.p_type = PT_NOTE, .p_vaddr = NOTES, .p_filesz = 56, .p_align = 4},
                    {.p_type = PT_GNU_EH_FRAME, .p_vaddr = 1024}},
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
 
     struct native_module module = {0};
-    bool filled = native_module_fill(&memory.linker, (struct module_place){0, 0, 3}, &module);
+    bool filled = native_module_fill(&memory.reader, (struct module_place){0, 0, 3}, &module);
     require(!filled || (module.start < module.end && module.build_id_size <= NATIVE_BUILD_ID_SIZE));
     require(size > 0 || (filled && module.end == 8192 && module.build_id[0] == 0xab));
     return 0;

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                      {.stack = 3, .epoch = EPOCH, .allocated = 9, .released = 2},
                                      {.stack = STACK_LOST, .epoch = EPOCH, .allocated = 1}};
 
-    struct tables_plan plan = tables_plan(NATIVE_LEAST_MAX_MEMORY, 0);
+    struct tables_plan plan = tables_plan(NATIVE_MAX_MEMORY_FLOOR, 0);
     const struct agent_geometry *geometry = &plan.geometry;
     struct part parts[] = {{0, &header, offsetof(struct agent_shared, lanes)},
                            PART(geometry->tables[TABLE_NODES].records, nodes),
@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), plan.shared_size);
 
-    struct table_source source = {process->memory_fd, 0, NATIVE_LEAST_MAX_MEMORY, ID};
+    struct table_source source = {process->memory_fd, 0, NATIVE_MAX_MEMORY_FLOOR, ID};
     SCOPED(process_profile) profile = NULL;
     SCOPED(process_profile) origin = NULL;
     error_destroy(tables_to_profile(&source, NULL, &profile));

@@ -17,7 +17,7 @@ enum {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree struct area *area = g_new0(struct area, 1);
-    area->ledger = (struct ledger){.max_memory = LEAST_MAX_MEMORY, .tables = TABLES};
+    area->undo_log = (struct undo_log){.max_memory = MAX_MEMORY_FLOOR, .tables = TABLES};
     area->control.learned.heap = (struct heap_layout){
         .list = LIST, .page_start = 8, .page_slot_count = 2, .page_size = PAGE_SIZE};
     uint64_t list[] = {PAGES, 1};
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t directory_entry = granule << SHADOW_CHUNK_BITS | 1;
     uint32_t chunk[] = {2, SHADOW_DROPPED | EPOCH};
 
-    struct tables_plan plan = tables_plan(LEAST_MAX_MEMORY, TABLES);
+    struct tables_plan plan = tables_plan(MAX_MEMORY_FLOOR, TABLES);
     struct part parts[] = {
         PART(0, area->control.learned.heap),
         PART(LIST, list),

@@ -27,13 +27,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     require(file_pwrite(fd, 0, data, size) && ftruncate(fd, (off_t)size) == 0);
 
-    SCOPED(record) record = store_load(1);
-    if (!record)
+    SCOPED(recording) recording = store_load(1);
+    if (!recording)
         return 0;
-    require(record->pid > 0 && record->output);
-    g_free(store_default_output(record));
-    g_ptr_array_unref(store_children(record));
-    SCOPED(record) latest = store_latest(record->pid);
-    require(!latest || latest->id == record->id);
+    require(recording->pid > 0 && recording->output);
+    g_free(store_default_output(recording));
+    g_ptr_array_unref(store_children(recording));
+    SCOPED(recording) latest = store_latest(recording->pid);
+    require(!latest || latest->id == recording->id);
     return 0;
 }

@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .used = {[TABLE_ROWS] = 3, [TABLE_NODES] = 2, [TABLE_FRAMES] = 3, [TABLE_TEXT] = 6},
         .lanes = {{.seen = 10}}};
 
-    struct tables_plan plan = tables_plan(LEAST_MAX_MEMORY, 0);
+    struct tables_plan plan = tables_plan(MAX_MEMORY_FLOOR, 0);
     const struct table_geometry *tables = plan.geometry.tables;
     struct part parts[] = {{0, &header, offsetof(struct agent_shared, lanes[1])},
                            PART(tables[TABLE_ROWS].records, rows),
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint32_t retained[] = {1, 4, 9};
     struct census census = {
         .epoch = EPOCH, .row_capacity = G_N_ELEMENTS(retained), .retained = retained};
-    struct table_source source = {process->memory_fd, 0, LEAST_MAX_MEMORY, ID};
+    struct table_source source = {process->memory_fd, 0, MAX_MEMORY_FLOOR, ID};
     struct process_profile *profile = NULL;
     error_destroy(tables_to_profile(&source, &census, &profile));
     require(size > 0 || (profile && profile->seen == 10 && profile->rows->len == 3));

@@ -59,10 +59,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct module));
     g_array_append_vals(modules, &(struct module){.bias = BIAS, .header = BIAS}, 1);
-    SCOPED(remote_linker) remote = remote_linker_create(process, modules);
+    SCOPED(remote_reader) remote = remote_reader_create(process, modules);
     int found = 0;
     if (remote->modules->len)
-        imports_find(&remote->linker, &g_array_index(remote->modules, struct linked_module, 0),
+        imports_find(&remote->reader, &g_array_index(remote->modules, struct linked_module, 0),
                      UINT32_MAX, count, &found);
     require(size > 0 || found == 1);
     return 0;

@@ -8,11 +8,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *terminated = g_strndup((const char *)data, size);
     g_autofree char *exact = g_strdup(terminated);
-    g_autofree char *out = g_malloc(LONGEST_LABEL);
+    g_autofree char *out = g_malloc(MAX_LABEL_LENGTH);
     for (enum sql_dialect dialect = SQL_MYSQL; dialect <= SQL_SQLITE; dialect++) {
         uint32_t length = sql_normalise(dialect, (const char *)data, size, out);
-        require(length <= LONGEST_LABEL && !memchr(out, 0, length));
-        require(sql_normalise(dialect, exact ? exact : "", SQL_UNMEASURED, out) <= LONGEST_LABEL);
+        require(length <= MAX_LABEL_LENGTH && !memchr(out, 0, length));
+        require(sql_normalise(dialect, exact ? exact : "", SQL_UNMEASURED, out) <=
+                MAX_LABEL_LENGTH);
     }
     return 0;
 }

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .tallies_used = G_N_ELEMENTS(tallies),
         .labels_used = sizeof(labels)};
 
-    struct tables_plan plan = tables_plan(LEAST_MAX_MEMORY, 0);
+    struct tables_plan plan = tables_plan(MAX_MEMORY_FLOOR, 0);
     const struct trace_geometry *geometry = &plan.geometry.traces;
     uint64_t first = TALLY_TABLE_COUNT * sizeof(struct tally);
     struct part parts[] = {
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), plan.shared_size);
 
-    struct table_source source = {process->memory_fd, 0, LEAST_MAX_MEMORY, 1};
+    struct table_source source = {process->memory_fd, 0, MAX_MEMORY_FLOOR, 1};
     SCOPED(traces) traces = traces_create();
     if (succeeded(trace_tables_dump(&source, NULL, traces)))
         write_reports(traces);

@@ -1,5 +1,5 @@
 /*
- * Plays a conversation to the agent's parsers. The bytes 1 and 2 start a write and a read, and 3 a
+ * Plays a connection to the agent's parsers. The bytes 1 and 2 start a write and a read, and 3 a
  * new connection. Each table is a block of its own, so that ASan sees an index that strays.
  */
 #include <string.h>
@@ -59,13 +59,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                      .labels = array(blocks, 512, 1),
                                      .buckets = array(blocks, 8, sizeof(uint32_t)),
                                      .threads = array(blocks, 1, THREAD_STATE_SIZE),
-                                     .conversations = array(blocks, 2, CONVERSATION_SIZE)};
+                                     .connections = array(blocks, 2, CONNECTION_SIZE)};
     struct descriptor descriptor = {0};
     for (size_t at = 0, end; at < size; at = end) {
         for (end = at + 1; end < size && (!data[end] || data[end] > RECONNECT);)
             end++;
         if (data[at] == RECONNECT) {
-            conversation_end(&descriptor);
+            connection_end(&descriptor);
             descriptor.protocol = PROTOCOL_UNKNOWN;
         }
         g_autofree char *bytes = g_memdup2(data + at + 1, end - at - 1);
@@ -74,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                     .bytes = bytes,
                                     .size = end - at - 1};
         if (bytes)
-            conversation_follow(&descriptor, &transfer);
+            connection_follow(&descriptor, &transfer);
     }
     require(!trace_header()->crowded);
     return 0;

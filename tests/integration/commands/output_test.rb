@@ -81,7 +81,7 @@ class OutputTest < FaultTestCase
     File.mkfifo("#{folder}/fifo")
     reader = Thread.new { File.read("#{folder}/fifo") }
     write_to('fifo')
-    assert_equal expected, Timeout.timeout(Target::PATIENCE) { reader.value }
+    assert_equal expected, Timeout.timeout(Target::TIMEOUT) { reader.value }
   end
 
   as_each_user(:a_writable_file_in_a_folder_that_is_not) do

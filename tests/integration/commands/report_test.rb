@@ -87,7 +87,7 @@ class ReportTest < IntegrationTestCase
         reader.close
         pid = spawn(sanitizer_options, 'env', "--#{handling}-signal=PIPE", MEMPROF, 'report', SAMPLE, '--format', format,
                     out: writer, err: "#{folder}/errors")
-        status = Timeout.timeout(Target::PATIENCE) { Process.wait2(pid).last }
+        status = Timeout.timeout(Target::TIMEOUT) { Process.wait2(pid).last }
         assert_equal handling == 'ignore' ? [1, nil] : [nil, Signal.list['PIPE']], [status.exitstatus, status.termsig]
         assert_empty File.readlines("#{folder}/errors").grep_v(/warning/)
       end

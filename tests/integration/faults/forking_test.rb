@@ -102,6 +102,6 @@ class ForkingTest < FaultTestCase
     assert_keeps_state(daemon) { assert_records target, daemon }
     assert_code code, daemon
     assert_predicate target.finish, :success?
-    assert_empty Timeout.timeout(Target::PATIENCE) { target.output.read }
+    assert_empty Timeout.timeout(Target::TIMEOUT) { target.output.read }
   end
 end

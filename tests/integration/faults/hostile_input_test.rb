@@ -36,7 +36,7 @@ class HostileInputTest < ConfinedTestCase
   end
 
   # The seeds are shared out between the users.
-  %w[shared control private ledger].product(['all', *SEEDS]).each_with_index do |(region, how), index|
+  %w[shared control private undo_log].product(['all', *SEEDS]).each_with_index do |(region, how), index|
     as_each_user("scribbling_#{how}_on_#{region}", [TestUser::ALL.rotate(index).first]) do
       target = start_scribbler
       image = read_only_image(target.pid)
@@ -49,7 +49,7 @@ class HostileInputTest < ConfinedTestCase
       assert_orderly('reset', target.pid) if how == 2
       assert_recording_ends(target)
       # Without its undo log, memprof leaves the idle hooks alone.
-      assert_equal region == 'ledger', image == read_only_image(target.pid)
+      assert_equal region == 'undo_log', image == read_only_image(target.pid)
     end
   end
 
@@ -63,9 +63,9 @@ class HostileInputTest < ConfinedTestCase
     end
   end
 
-  as_each_user(:a_damaged_ledger_is_named_and_the_counts_are_saved) do
+  as_each_user(:a_damaged_undo_log_is_named_and_the_counts_are_saved) do
     target = start_scribbler
-    target.ask('ledger all')
+    target.ask('undo_log all')
     assert_match(/overwritten memprof's undo log/, memprof('detach', target.pid).err)
     widgets = report(target.pid)['sites'].select { _1['class'] == 'Widget' }
     assert_equal([100] * 50, widgets.map { _1['allocated'] })

@@ -6,7 +6,7 @@ class StoppedTest < FaultTestCase
   include Commanded
 
   AGENT_CODE = (0x8000...0x30000).freeze # AREA_CODE to AREA_SIZE
-  LEDGER = 0x1000
+  UNDO_LOG = 0x1000
 
   def run_while_stopped(target, *commands, **options)
     commands.each do |command|
@@ -54,7 +54,7 @@ class StoppedTest < FaultTestCase
 
   def in_agent?(pid, address)
     File.foreach("/proc/#{pid}/maps").grep(/ r-xp 0+ 00:00 0\s*\z/).any? do |line|
-      AGENT_CODE.cover?(address - (line.hex - LEDGER))
+      AGENT_CODE.cover?(address - (line.hex - UNDO_LOG))
     end
   end
 

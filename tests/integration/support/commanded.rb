@@ -64,7 +64,7 @@ module Commanded
 
   # Its status once it has exited or, with Process::WUNTRACED, stopped.
   def await(pid, flags = 0)
-    status = Timeout.timeout(Target::PATIENCE) { Process.wait2(pid, flags)[1] }
+    status = Timeout.timeout(Target::TIMEOUT) { Process.wait2(pid, flags)[1] }
     @in_background.delete(pid) unless status.stopped?
     status
   end

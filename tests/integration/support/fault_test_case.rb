@@ -92,7 +92,7 @@ class FaultTestCase < IntegrationTestCase
     def outcome
       status = finish
       { output: conversation.filter_map { |action, line| line if action == :read },
-        last_words: Timeout.timeout(Target::PATIENCE) { output.read },
+        last_words: Timeout.timeout(Target::TIMEOUT) { output.read },
         exit_status: status.exitstatus, signal: status.termsig }
     end
   end

@@ -10,7 +10,7 @@ module HeapTarget
   def watch(pid, *options)
     command = [IntegrationTestCase::MEMPROF, 'leaks', pid, '--duration', '1h', *options].map(&:to_s)
     Open3.popen3(memprof_env, *command) do |_, out, err, waiter|
-      Timeout.timeout(3 * Target::PATIENCE) do
+      Timeout.timeout(3 * Target::TIMEOUT) do
         assert_match(/\AWatching process #{pid} /, err.gets)
         yield
         Process.kill(:INT, waiter.pid)

@@ -59,7 +59,7 @@ class IntegrationTestCase < Minitest::Test
   # `through` is a command to run it under, and `program` a copy of it.
   def memprof(*arguments, env: {}, through: [], program: MEMPROF, **options)
     env = { **memprof_env, **env }
-    deadline = ['timeout', '--signal=KILL', '--foreground', Target::PATIENCE.to_s]
+    deadline = ['timeout', '--signal=KILL', '--foreground', Target::TIMEOUT.to_s]
     Result.new(*Open3.capture3(env, *deadline, *through, program, *arguments.map(&:to_s), **options))
   end
 
@@ -97,7 +97,7 @@ class IntegrationTestCase < Minitest::Test
 
   # For a state that announces itself in no other way.
   def wait_until(what)
-    deadline = now + Target::PATIENCE
+    deadline = now + Target::TIMEOUT
     until (value = yield)
       flunk "timed out waiting until #{what}" if now > deadline
       sleep 0.005

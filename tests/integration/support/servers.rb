@@ -55,7 +55,7 @@ module Servers
     end
 
     def await(pid, log)
-      Timeout.timeout(Target::PATIENCE) do
+      Timeout.timeout(Target::TIMEOUT) do
         until yield
           raise "the server did not start:\n#{File.read(log)}" if File.read("/proc/#{pid}/stat").include?(') Z')
 

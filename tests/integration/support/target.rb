@@ -2,7 +2,7 @@ require 'io/wait'
 
 # A process that a test started, and talks to by lines. It prints "ready" once it can be attached.
 class Target
-  PATIENCE = 60
+  TIMEOUT = 60
 
   attr_reader :pid, :input, :output
 
@@ -14,7 +14,7 @@ class Target
   end
 
   def read_line
-    @output.wait_readable(PATIENCE) or raise "process #{pid} said nothing for #{PATIENCE} s"
+    @output.wait_readable(TIMEOUT) or raise "process #{pid} said nothing for #{TIMEOUT} s"
     (@output.gets or raise "process #{pid} closed its output").chomp
   end
 
@@ -28,7 +28,7 @@ class Target
   # Closes its input and gives its Process::Status.
   def finish
     @input.close
-    @status ||= Timeout.timeout(PATIENCE) { Process.wait2(pid)[1] }
+    @status ||= Timeout.timeout(TIMEOUT) { Process.wait2(pid)[1] }
   end
 
   # Ends it and whatever it forked.

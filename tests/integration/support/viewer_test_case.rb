@@ -16,7 +16,7 @@ class ViewerTestCase < IntegrationTestCase
   end
 
   def output_of(*command)
-    out, err, status = Open3.capture3({ 'HOME' => folder }, 'timeout', Target::PATIENCE.to_s, *command)
+    out, err, status = Open3.capture3({ 'HOME' => folder }, 'timeout', Target::TIMEOUT.to_s, *command)
     assert_equal [true, ''], [status.success?, err], command.join(' ')
     out
   end

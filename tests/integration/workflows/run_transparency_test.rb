@@ -143,7 +143,7 @@ class RunTransparencyTest < IntegrationTestCase
   def type(keys, expect:)
     @keyboard.write(keys)
     until (match = @unread.match(expect))
-      @screen.wait_readable(Target::PATIENCE) or flunk "no #{expect.inspect} in #{@unread.inspect}"
+      @screen.wait_readable(Target::TIMEOUT) or flunk "no #{expect.inspect} in #{@unread.inspect}"
       @unread += @screen.readpartial(4096)
     end
     @unread = match.post_match

@@ -15,7 +15,7 @@
 static const char *normalised(const char *path, bool is_cut)
 {
     static char out[512];
-    out[path_normalise((struct label){path, (uint32_t)strlen(path)}, is_cut, out, 511)] = 0;
+    out[path_normalise((struct slice){path, (uint32_t)strlen(path)}, is_cut, out, 511)] = 0;
     return out;
 }
 
@@ -91,7 +91,7 @@ START_TEST(the_last_part_of_a_cut_path_goes)
 START_TEST(it_writes_no_more_than_there_is_room_for)
 {
     char out[] = "#######";
-    ck_assert_uint_eq(path_normalise(LABEL("/ab/12/cd"), false, out, 6), 6);
+    ck_assert_uint_eq(path_normalise(SLICE("/ab/12/cd"), false, out, 6), 6);
     ck_assert_str_eq(out, "/ab/:i#");
 }
 

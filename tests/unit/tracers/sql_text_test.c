@@ -4,7 +4,7 @@
 
 static char *normalised(enum sql_dialect dialect, const char *sql, uint64_t size)
 {
-    char out[LONGEST_LABEL];
+    char out[MAX_LABEL_LENGTH];
     return g_strndup(out, sql_normalise(dialect, sql, size, out));
 }
 
@@ -59,7 +59,7 @@ START_TEST(only_what_stays_counts_towards_the_limit)
     ck_assert_str_eq(whole, "SELECT ? FROM t");
 
     g_autofree char *cut = normalised(SQL_POSTGRES, filler, SQL_UNMEASURED);
-    ck_assert(g_str_has_suffix(cut, "aaa...") && strlen(cut) > LONGEST_LABEL - 10);
+    ck_assert(g_str_has_suffix(cut, "aaa...") && strlen(cut) > MAX_LABEL_LENGTH - 10);
 }
 
 Suite *test_suite(void)

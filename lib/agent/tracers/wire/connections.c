@@ -4,10 +4,10 @@
 #include "agent/tracers/requests.h"
 #include "agent/tracers/threads.h"
 
-static struct conversation *conversation_of(const struct descriptor *descriptor)
+static struct connection *connection_of(const struct descriptor *descriptor)
 {
-    uint64_t index = descriptor->conversation & (TRACES.conversations.capacity - 1);
-    return (struct conversation *)(TRACES.conversations.start + index * CONVERSATION_SIZE);
+    uint64_t index = descriptor->connection & (TRACES.connections.capacity - 1);
+    return (struct connection *)(TRACES.connections.start + index * CONNECTION_SIZE);
 }
 
 static enum tally_table table_of(enum protocol protocol)
@@ -17,52 +17,52 @@ static enum tally_table table_of(enum protocol protocol)
     return protocol == PROTOCOL_REDIS ? TALLIES_REDIS : TALLIES_MEMCACHE;
 }
 
-struct awaited *conversation_next(struct conversation *conversation)
+struct awaited *connection_next(struct connection *connection)
 {
-    uint32_t first = conversation->first;
-    return first == conversation->end ? NULL : &conversation->awaited[first % AWAITED_RUNS];
+    uint32_t first = connection->first;
+    return first == connection->end ? NULL : &connection->awaited[first % AWAITED_RUNS];
 }
 
-void conversation_await(const struct turn *turn, struct awaited command)
+void connection_await(const struct turn *turn, struct awaited command)
 {
-    struct conversation *conversation = turn->conversation;
+    struct connection *connection = turn->connection;
     const struct span *span = &turn->transfer->span;
-    uint32_t runs = conversation->end - conversation->first;
-    struct awaited *last = &conversation->awaited[(conversation->end - 1) % AWAITED_RUNS];
+    uint32_t runs = connection->end - connection->first;
+    struct awaited *last = &connection->awaited[(connection->end - 1) % AWAITED_RUNS];
     /* A read can begin long before there is anything to read. */
-    if (!runs && !conversation->unlisted)
-        conversation->since = turn->transfer->is_output ? span->began : span->ended;
+    if (!runs && !connection->unlisted)
+        connection->since = turn->transfer->is_output ? span->began : span->ended;
 
     command.count = 1;
-    if (!conversation->unlisted && runs && last->tally == command.tally &&
+    if (!connection->unlisted && runs && last->tally == command.tally &&
         last->kind == command.kind && last->unspoken == command.unspoken &&
         last->count < UINT16_MAX)
         last->count++;
-    else if (!conversation->unlisted && runs < AWAITED_RUNS)
-        conversation->awaited[conversation->end++ % AWAITED_RUNS] = command;
+    else if (!connection->unlisted && runs < AWAITED_RUNS)
+        connection->awaited[connection->end++ % AWAITED_RUNS] = command;
     else if (!command.unspoken)
-        conversation->unlisted++;
+        connection->unlisted++;
 }
 
-uint32_t conversation_pop(struct conversation *conversation, enum tally_table table)
+uint32_t connection_pop(struct connection *connection, enum tally_table table)
 {
-    struct awaited *next = conversation_next(conversation);
+    struct awaited *next = connection_next(connection);
     if (next) {
-        conversation->first += --next->count == 0;
+        connection->first += --next->count == 0;
         return next->tally;
     }
-    if (!conversation->unlisted)
+    if (!connection->unlisted)
         return 0;
-    conversation->unlisted--;
+    connection->unlisted--;
     return table;
 }
 
-void conversation_answered(const struct turn *turn, enum tally_counter response)
+void connection_answered(const struct turn *turn, enum tally_counter response)
 {
-    struct conversation *conversation = turn->conversation;
-    uint32_t tally = conversation_pop(conversation, turn->table);
+    struct connection *connection = turn->connection;
+    uint32_t tally = connection_pop(connection, turn->table);
     tally_add(tally, response, 1);
-    tally_add_time(tally, &conversation->since, turn->transfer->span.ended);
+    tally_add_time(tally, &connection->since, turn->transfer->span.ended);
 }
 
 static bool parse(enum protocol protocol, const struct turn *turn)
@@ -82,7 +82,7 @@ static bool parse(enum protocol protocol, const struct turn *turn)
 
 /* Moves bytes into the stream's line, and sets `line` once that is whole. Returns how many. */
 static uint64_t collect(struct stream *stream, bool is_binary, const char *bytes, uint64_t size,
-                        struct label *line)
+                        struct slice *line)
 {
     uint32_t length = stream->length < LINE_SIZE ? stream->length : LINE_SIZE;
     for (uint64_t at = 0; at < size; at++) {
@@ -91,7 +91,7 @@ static uint64_t collect(struct stream *stream, bool is_binary, const char *bytes
             stream->line[length++] = bytes[at];
         if (ends || (is_binary && length >= MEMCACHE_HEADER_SIZE)) {
             length -= ends && length && stream->line[length - 1] == '\r';
-            *line = (struct label){stream->line, length};
+            *line = (struct slice){stream->line, length};
             stream->length = 0;
             return at + 1;
         }
@@ -120,7 +120,7 @@ static bool feed(enum protocol protocol, struct turn *turn)
         uint8_t response = stream->response;
         if (!stream->skip && response && response < TALLY_COUNTERS) {
             stream->response = 0;
-            conversation_answered(turn, response);
+            connection_answered(turn, response);
         }
     }
     return true;
@@ -128,7 +128,7 @@ static bool feed(enum protocol protocol, struct turn *turn)
 
 static enum protocol recognise(const struct descriptor *descriptor, const struct transfer *transfer)
 {
-    struct label start = {transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
+    struct slice start = {transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
     if (!transfer->bytes || (transfer->is_output && descriptor->accepted))
         return PROTOCOL_UNKNOWN;
     if (!transfer->is_output)
@@ -143,23 +143,23 @@ static enum protocol recognise(const struct descriptor *descriptor, const struct
 
 static void begin(struct descriptor *descriptor, enum protocol protocol)
 {
-    if (!descriptor->conversation)
-        descriptor->conversation = take_budgeted(&trace_scratch()->conversations_used, 1,
-                                                 (uint32_t)TRACES.conversations.capacity,
-                                                 CONVERSATION_SIZE, PRIORITY_RESERVED);
-    if (!descriptor->conversation) {
+    if (!descriptor->connection)
+        descriptor->connection = take_budgeted(&trace_scratch()->connections_used, 1,
+                                               (uint32_t)TRACES.connections.capacity,
+                                               CONNECTION_SIZE, PRIORITY_RESERVED);
+    if (!descriptor->connection) {
         trace_crowded(protocol == PROTOCOL_HTTP    ? TRACER_REQUESTS
                       : protocol == PROTOCOL_REDIS ? TRACER_REDIS
                                                    : TRACER_MEMCACHE);
         return;
     }
-    struct conversation *conversation = conversation_of(descriptor);
-    __builtin_memset(conversation, 0, offsetof(struct conversation, questions.line));
-    __builtin_memset(&conversation->replies, 0, offsetof(struct stream, line));
+    struct connection *connection = connection_of(descriptor);
+    __builtin_memset(connection, 0, offsetof(struct connection, questions.line));
+    __builtin_memset(&connection->replies, 0, offsetof(struct stream, line));
     descriptor->protocol = protocol;
 }
 
-void conversation_follow(struct descriptor *descriptor, const struct transfer *transfer)
+void connection_follow(struct descriptor *descriptor, const struct transfer *transfer)
 {
     /* Its calls are counted as calls, and it finishes whatever was under way. */
     if (tracing(TRACER_MEMCACHE) && this_thread()->in_libmemcached) {
@@ -171,15 +171,15 @@ void conversation_follow(struct descriptor *descriptor, const struct transfer *t
     if (found)
         begin(descriptor, found);
     protocol = descriptor->protocol;
-    struct conversation *conversation = protocol ? conversation_of(descriptor) : NULL;
+    struct connection *connection = protocol ? connection_of(descriptor) : NULL;
 
     if (transfer->is_output && (protocol == PROTOCOL_HTTP || !protocol)) {
-        if (tracing(TRACER_REQUESTS) && !requests_on_output(conversation, transfer))
+        if (tracing(TRACER_REQUESTS) && !requests_on_output(connection, transfer))
             descriptor->protocol = PROTOCOL_IGNORED;
     } else if (protocol > PROTOCOL_IGNORED) {
         bool asks = transfer->is_output || protocol == PROTOCOL_HTTP;
-        struct turn turn = {.conversation = conversation,
-                            .stream = asks ? &conversation->questions : &conversation->replies,
+        struct turn turn = {.connection = connection,
+                            .stream = asks ? &connection->questions : &connection->replies,
                             .transfer = transfer,
                             .table = table_of(protocol)};
         if (!feed(protocol, &turn))
@@ -188,13 +188,13 @@ void conversation_follow(struct descriptor *descriptor, const struct transfer *t
 }
 
 /* A client that gives up waiting closes the connection, and that wait is worth knowing about. */
-void conversation_end(const struct descriptor *descriptor)
+void connection_end(const struct descriptor *descriptor)
 {
-    struct conversation *conversation = conversation_of(descriptor);
+    struct connection *connection = connection_of(descriptor);
     const struct awaited *next =
-        descriptor->protocol > PROTOCOL_HTTP ? conversation_next(conversation) : NULL;
+        descriptor->protocol > PROTOCOL_HTTP ? connection_next(connection) : NULL;
     if (next && !next->unspoken) {
         tally_add(next->tally, TALLY_ERROR, 1);
-        tally_add_time(next->tally, &conversation->since, trace_clock());
+        tally_add_time(next->tally, &connection->since, trace_clock());
     }
 }

@@ -47,7 +47,7 @@ struct awaited {
     uint8_t unspoken; /* of a quiet command: the response that no reply stands for */
 };
 
-struct conversation {
+struct connection {
     uint32_t first; /* these only grow, and index `awaited` modulo its size */
     uint32_t end;
     uint64_t unlisted;  /* commands after those, for which there was no room */
@@ -58,38 +58,38 @@ struct conversation {
     struct awaited awaited[AWAITED_RUNS];
 };
 
-_Static_assert(sizeof(struct conversation) <= CONVERSATION_SIZE, "the host reserves too little");
+_Static_assert(sizeof(struct connection) <= CONNECTION_SIZE, "the host reserves too little");
 
 /* What a parser is given for each line, less its ending, or each header of a binary protocol. */
 struct turn {
-    struct conversation *conversation;
+    struct connection *connection;
     struct stream *stream;
     const struct transfer *transfer;
-    struct label line;
+    struct slice line;
     enum tally_table table;
 };
 
-void conversation_follow(struct descriptor *descriptor, const struct transfer *transfer);
+void connection_follow(struct descriptor *descriptor, const struct transfer *transfer);
 /* The connection is being closed. */
-void conversation_end(const struct descriptor *descriptor);
+void connection_end(const struct descriptor *descriptor);
 
-void conversation_await(const struct turn *turn, struct awaited command);
+void connection_await(const struct turn *turn, struct awaited command);
 /* The command that the next reply is to, or NULL. */
-struct awaited *conversation_next(struct conversation *conversation);
+struct awaited *connection_next(struct connection *connection);
 /* Takes it off the list, and returns its tally. */
-uint32_t conversation_pop(struct conversation *conversation, enum tally_table table);
+uint32_t connection_pop(struct connection *connection, enum tally_table table);
 /* The same, and counts the response and the time that was spent waiting for it. */
-void conversation_answered(const struct turn *turn, enum tally_counter response);
+void connection_answered(const struct turn *turn, enum tally_counter response);
 
 /* Each protocol says whether bytes start a command, and parses lines: false if it is lost. */
-bool redis_recognise(struct label bytes);
+bool redis_recognise(struct slice bytes);
 bool redis_on_command(const struct turn *turn);
 bool redis_on_reply(const struct turn *turn);
-bool memcache_text_recognise(struct label bytes);
+bool memcache_text_recognise(struct slice bytes);
 bool memcache_text_on_command(const struct turn *turn);
 bool memcache_text_on_reply(const struct turn *turn);
-bool memcache_binary_recognise(struct label bytes);
+bool memcache_binary_recognise(struct slice bytes);
 bool memcache_binary_on_command(const struct turn *turn);
 bool memcache_binary_on_reply(const struct turn *turn);
-bool http_recognise(struct label bytes);
+bool http_recognise(struct slice bytes);
 bool http_on_request(const struct turn *turn);

@@ -3,7 +3,7 @@
 
 #define MAGIC_COMMAND 0x80
 #define MAGIC_REPLY 0x81
-#define LONGEST_KEY 250
+#define MAX_KEY_LENGTH 250
 #define OPCODE_QUIT 0x07
 #define OPCODE_STAT 0x10
 #define OPCODE_QUIT_QUIETLY 0x17
@@ -68,7 +68,7 @@ struct header {
 };
 
 /* False unless it makes sense. */
-static bool read_header(struct label bytes, uint8_t magic, struct header *header)
+static bool read_header(struct slice bytes, uint8_t magic, struct header *header)
 {
     if (bytes.length < MEMCACHE_HEADER_SIZE)
         return false;
@@ -82,11 +82,11 @@ static bool read_header(struct label bytes, uint8_t magic, struct header *header
 }
 
 /* A MySQL packet of 128 bytes starts with the same byte, but would have no key. */
-bool memcache_binary_recognise(struct label bytes)
+bool memcache_binary_recognise(struct slice bytes)
 {
     struct header header;
     return read_header(bytes, MAGIC_COMMAND, &header) && !header.status &&
-           header.key_size <= LONGEST_KEY && header.extras_size % 4 == 0 &&
+           header.key_size <= MAX_KEY_LENGTH && header.extras_size % 4 == 0 &&
            (header.key_size ||
             (opcodes[header.opcode].flags & KEYLESS && header.body_size == header.extras_size));
 }
@@ -98,13 +98,13 @@ bool memcache_binary_on_command(const struct turn *turn)
         return false;
     turn->stream->skip = header.body_size;
     const struct opcode *opcode = &opcodes[header.opcode];
-    struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, label_of(opcode->name)),
+    struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, slice_of(opcode->name)),
                               .kind = header.opcode};
     if (opcode->flags & (QUIET_IF_DONE | QUIET_IF_ABSENT))
         awaited.unspoken = opcode->flags & QUIET_IF_DONE ? TALLY_SUCCESS : TALLY_NOT_FOUND;
     tally_add(awaited.tally, TALLY_CALLS, 1);
     if (header.opcode != OPCODE_QUIT && header.opcode != OPCODE_QUIT_QUIETLY)
-        conversation_await(turn, awaited);
+        connection_await(turn, awaited);
     return true;
 }
 
@@ -116,9 +116,9 @@ bool memcache_binary_on_reply(const struct turn *turn)
     if (!read_header(turn->line, MAGIC_REPLY, &header))
         return false;
     const struct awaited *next;
-    while ((next = conversation_next(turn->conversation)) && next->unspoken &&
+    while ((next = connection_next(turn->connection)) && next->unspoken &&
            next->kind != header.opcode)
-        conversation_answered(turn, next->unspoken % TALLY_COUNTERS);
+        connection_answered(turn, next->unspoken % TALLY_COUNTERS);
 
     turn->stream->skip = header.body_size;
     /* Statistics come one a reply, and then one without a key. */

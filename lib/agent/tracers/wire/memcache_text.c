@@ -39,45 +39,45 @@ static const struct {
     {"server_error", TALLY_ERROR},
 };
 
-static const struct command *command_named(struct label word)
+static const struct command *command_named(struct slice word)
 {
     /* "GET" would be HTTP. */
     if (!word.length || word.bytes[0] != to_lower(word.bytes[0]))
         return NULL;
     for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
-        if (label_is(word, commands[i].word))
+        if (slice_is(word, commands[i].word))
             return &commands[i];
     }
     return NULL;
 }
 
-static struct label word_number(struct label line, int index)
+static struct slice word_number(struct slice line, int index)
 {
-    struct label word = label_take_word(&line);
+    struct slice word = slice_take_word(&line);
     while (index-- > 0)
-        word = label_take_word(&line);
+        word = slice_take_word(&line);
     return word;
 }
 
 /* The size of the value that follows: 0 if there is none, -1 if it does not say. */
-static int64_t value_size(const struct command *command, struct label line)
+static int64_t value_size(const struct command *command, struct slice line)
 {
     if (command->kind != CLASSIC_STORE && command->kind != META_STORE)
         return 0;
-    int64_t size = label_number(word_number(line, command->kind == META_STORE ? 2 : 4), 10);
+    int64_t size = slice_number(word_number(line, command->kind == META_STORE ? 2 : 4), 10);
     return size < 0 ? -1 : size + LINE_END_SIZE;
 }
 
-bool memcache_text_recognise(struct label bytes)
+bool memcache_text_recognise(struct slice bytes)
 {
-    struct label rest = bytes;
-    const struct command *command = command_named(label_take_word(&rest));
+    struct slice rest = bytes;
+    const struct command *command = command_named(slice_take_word(&rest));
     if (!command || bytes.bytes[0] == ' ' || value_size(command, bytes) < 0)
         return false;
-    while (label_take_word(&rest).length)
+    while (slice_take_word(&rest).length)
         continue;
     /* Only a list of keys is longer than what is looked at. */
-    return label_starts_with(rest, "\r\n") ||
+    return slice_starts_with(rest, "\r\n") ||
            (command->kind == CLASSIC_FETCH && bytes.length == LINE_SIZE && !rest.length);
 }
 
@@ -94,8 +94,8 @@ static const char *name_for_mode(const struct command *command, char mode)
 
 bool memcache_text_on_command(const struct turn *turn)
 {
-    struct label rest = turn->line;
-    const struct command *command = command_named(label_take_word(&rest));
+    struct slice rest = turn->line;
+    const struct command *command = command_named(slice_take_word(&rest));
     int64_t size = command ? value_size(command, turn->line) : -1;
     if (size < 0)
         return false;
@@ -105,8 +105,8 @@ bool memcache_text_on_command(const struct turn *turn)
     bool is_meta = command->kind >= META_FETCH;
     bool is_quiet = false;
     if (is_meta)
-        label_take_word(&rest);
-    for (struct label flag; (flag = label_take_word(&rest)).length;) {
+        slice_take_word(&rest);
+    for (struct slice flag; (flag = slice_take_word(&rest)).length;) {
         const char *other = is_meta && flag.length > 1 && flag.bytes[0] == 'M'
                                 ? name_for_mode(command, to_lower(flag.bytes[1]))
                                 : NULL;
@@ -114,32 +114,32 @@ bool memcache_text_on_command(const struct turn *turn)
         if (is_meta)
             is_quiet |= flag.length == 1 && flag.bytes[0] == 'q';
         else
-            is_quiet = command->kind != CLASSIC_FETCH && label_is(flag, "noreply");
+            is_quiet = command->kind != CLASSIC_FETCH && slice_is(flag, "noreply");
     }
 
-    struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, label_of(name)),
+    struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, slice_of(name)),
                               .kind = command->kind};
     tally_add(awaited.tally, TALLY_CALLS, 1);
     if (is_quiet)
         awaited.unspoken = command->kind == META_FETCH ? TALLY_NOT_FOUND : TALLY_SUCCESS;
     if (is_meta || !is_quiet)
-        conversation_await(turn, awaited);
+        connection_await(turn, awaited);
     return true;
 }
 
-static uint8_t response_of(struct label word)
+static uint8_t response_of(struct slice word)
 {
     for (size_t i = 0; i < sizeof(replies) / sizeof(*replies); i++) {
-        if (label_is(word, replies[i].word))
+        if (slice_is(word, replies[i].word))
             return replies[i].response;
     }
     return TALLY_SUCCESS;
 }
 
 /* A quiet fetch speaks only of a hit, and any other quiet command only of a failure. */
-static bool could_answer(const struct awaited *quiet, struct label word, uint8_t response)
+static bool could_answer(const struct awaited *quiet, struct slice word, uint8_t response)
 {
-    if (word.length != 2 || label_is(word, "mn") || label_is(word, "en"))
+    if (word.length != 2 || slice_is(word, "mn") || slice_is(word, "en"))
         return response == TALLY_ERROR;
     return (quiet->kind == META_FETCH) == (response == TALLY_SUCCESS);
 }
@@ -147,23 +147,23 @@ static bool could_answer(const struct awaited *quiet, struct label word, uint8_t
 bool memcache_text_on_reply(const struct turn *turn)
 {
     struct stream *stream = turn->stream;
-    struct label word = word_number(turn->line, 0);
+    struct slice word = word_number(turn->line, 0);
     uint8_t response = response_of(word);
     const struct awaited *next;
-    while ((next = conversation_next(turn->conversation)) && next->unspoken &&
+    while ((next = connection_next(turn->connection)) && next->unspoken &&
            !could_answer(next, word, response))
-        conversation_answered(turn, next->unspoken % TALLY_COUNTERS);
+        connection_answered(turn, next->unspoken % TALLY_COUNTERS);
 
-    bool is_classic_value = label_is(word, "value");
-    if (is_classic_value || label_is(word, "va")) {
-        int64_t size = label_number(word_number(turn->line, is_classic_value ? 3 : 1), 10);
+    bool is_classic_value = slice_is(word, "value");
+    if (is_classic_value || slice_is(word, "va")) {
+        int64_t size = slice_number(word_number(turn->line, is_classic_value ? 3 : 1), 10);
         if (size < 0)
             return false;
         stream->skip = (uint64_t)size + LINE_END_SIZE;
     }
     /* These come in lists, which END closes. */
-    bool is_item = is_classic_value || label_is(word, "stat");
-    if (label_is(word, "end") && !stream->state && !(next && next->kind == CLASSIC))
+    bool is_item = is_classic_value || slice_is(word, "stat");
+    if (slice_is(word, "end") && !stream->state && !(next && next->kind == CLASSIC))
         response = TALLY_NOT_FOUND;
     stream->state = is_item;
     stream->response = is_item ? 0 : response;

@@ -80,7 +80,7 @@ static bool is_alphanumeric(char c)
 }
 
 /* How many of the first characters pass the test. */
-static uint32_t span(struct label text, bool (*test)(char))
+static uint32_t span(struct slice text, bool (*test)(char))
 {
     uint32_t length = 0;
     while (length < text.length && test(text.bytes[length]))
@@ -88,7 +88,7 @@ static uint32_t span(struct label text, bool (*test)(char))
     return length;
 }
 
-static uint32_t count(struct label text, bool (*test)(char))
+static uint32_t count(struct slice text, bool (*test)(char))
 {
     uint32_t found = 0;
     for (uint32_t i = 0; i < text.length; i++)
@@ -96,14 +96,14 @@ static uint32_t count(struct label text, bool (*test)(char))
     return found;
 }
 
-static struct label take(struct label *rest, uint32_t length)
+static struct slice take(struct slice *rest, uint32_t length)
 {
-    struct label taken = {rest->bytes, length};
-    *rest = label_from(*rest, length);
+    struct slice taken = {rest->bytes, length};
+    *rest = slice_from(*rest, length);
     return taken;
 }
 
-static bool is_known(struct label word)
+static bool is_known(struct slice word)
 {
     for (const char *space = known_words; space[1]; space++) {
         if (*space != ' ')
@@ -118,7 +118,7 @@ static bool is_known(struct label word)
 }
 
 /* Rare pairs of letters, long runs of consonants or vowels, and having no vowel. */
-static uint32_t spelling_oddities(struct label word)
+static uint32_t spelling_oddities(struct slice word)
 {
     uint32_t oddities = 0, consonants = 0, vowels = 0;
     for (uint32_t i = 0; i < word.length; i++) {
@@ -132,7 +132,7 @@ static uint32_t spelling_oddities(struct label word)
     return oddities + (consonants == word.length);
 }
 
-static uint32_t word_oddities(struct label word, bool is_mixed_case)
+static uint32_t word_oddities(struct slice word, bool is_mixed_case)
 {
     uint32_t oddities = spelling_oddities(word);
     bool is_short = word.length < 3;
@@ -145,15 +145,15 @@ static uint32_t word_oddities(struct label word, bool is_mixed_case)
 }
 
 /* Splits as in get|HTML|Page. */
-static uint32_t word_length(struct label text)
+static uint32_t word_length(struct slice text)
 {
     uint32_t capitals = span(text, is_upper);
-    uint32_t small = span(label_from(text, capitals), is_lower);
+    uint32_t small = span(slice_from(text, capitals), is_lower);
     return capitals > 1 ? capitals - (small > 0) : capitals + small;
 }
 
 /* `run` is letters and digits. A word may end in a version, as oauth2 does. */
-static uint32_t run_oddities(struct label run, bool is_mixed_case)
+static uint32_t run_oddities(struct slice run, bool is_mixed_case)
 {
     if (span(run, is_digit) == run.length)
         return run.length > MAX_NUMBER_DIGITS ? REJECTED : run.length > 0;
@@ -168,19 +168,19 @@ static uint32_t run_oddities(struct label run, bool is_mixed_case)
             oddities += run.length > 0 || is_mixed_case;
             continue;
         }
-        struct label word = take(&run, word_length(run));
+        struct slice word = take(&run, word_length(run));
         /* As in v1 and logo@2x. */
         bool is_unit =
-            label_is(word, "v") ? span(run, is_digit) : label_is(word, "x") && !is_mixed_case;
+            slice_is(word, "v") ? span(run, is_digit) : slice_is(word, "x") && !is_mixed_case;
         oddities += is_unit ? 0 : word_oddities(word, is_mixed_case);
     }
     return oddities;
 }
 
-static uint32_t part_oddities(struct label part, bool is_mixed_case)
+static uint32_t part_oddities(struct slice part, bool is_mixed_case)
 {
     uint32_t oddities = 0;
-    for (; part.length; part = label_from(part, 1)) {
+    for (; part.length; part = slice_from(part, 1)) {
         oddities += run_oddities(take(&part, span(part, is_alphanumeric)), is_mixed_case);
         if (part.length && !is_one_of(part.bytes[0], "-_+ ~:,@$*()"))
             return REJECTED;
@@ -189,13 +189,13 @@ static uint32_t part_oddities(struct label part, bool is_mixed_case)
 }
 
 /* en-US */
-static bool is_locale(struct label part)
+static bool is_locale(struct slice part)
 {
     return part.length == 5 && span(part, is_lower) == 2 && is_one_of(part.bytes[2], "-_") &&
-           span(label_from(part, 3), is_upper) == 2;
+           span(slice_from(part, 3), is_upper) == 2;
 }
 
-static bool is_readable_part(struct label part)
+static bool is_readable_part(struct slice part)
 {
     /* A number, or a number with a title after it. */
     uint32_t leading = span(part, is_digit);
@@ -215,22 +215,22 @@ static bool is_readable_part(struct label part)
 }
 
 /* Takes one character, which may be percent-encoded. */
-static char take_decoded(struct label *rest)
+static char take_decoded(struct slice *rest)
 {
     bool is_encoded = rest->bytes[0] == '%' && rest->length >= 3 && is_hex(rest->bytes[1]) &&
                       is_hex(rest->bytes[2]);
-    struct label taken = take(rest, is_encoded ? 3 : 1);
+    struct slice taken = take(rest, is_encoded ? 3 : 1);
     return is_encoded ? (char)(hex_value(taken.bytes[1]) << 4 | hex_value(taken.bytes[2]))
                       : taken.bytes[0];
 }
 
-static bool is_readable_encoded(struct label encoded)
+static bool is_readable_encoded(struct slice encoded)
 {
     char bytes[MAX_PART];
     uint32_t length = 0;
     while (encoded.length && length < MAX_PART)
         bytes[length++] = take_decoded(&encoded);
-    return !encoded.length && is_readable_part((struct label){bytes, length});
+    return !encoded.length && is_readable_part((struct slice){bytes, length});
 }
 
 static bool is_in_part(char c)
@@ -238,14 +238,14 @@ static bool is_in_part(char c)
     return c != '/' && c != '.';
 }
 
-uint32_t path_normalise(struct label path, bool is_cut, char *out, uint32_t room)
+uint32_t path_normalise(struct slice path, bool is_cut, char *out, uint32_t room)
 {
     uint32_t length = 0;
     while (path.length && length < room) {
-        struct label part = take(&path, span(path, is_in_part));
+        struct slice part = take(&path, span(path, is_in_part));
         /* The start of a token can pass for a word. */
         if ((is_cut && !path.length) || !is_readable_encoded(part))
-            part = LABEL(":id");
+            part = SLICE(":id");
         for (uint32_t i = 0; i < part.length && length < room; i++)
             out[length++] = part.bytes[i];
         if (path.length && length < room)

@@ -9,15 +9,15 @@ enum {
 
 #define LINE_END_SIZE 2
 
-bool redis_recognise(struct label bytes)
+bool redis_recognise(struct slice bytes)
 {
-    if (!label_starts_with(bytes, "*") || label_number(label_from(bytes, 1), 10) <= 0)
+    if (!slice_starts_with(bytes, "*") || slice_number(slice_from(bytes, 1), 10) <= 0)
         return false;
-    label_take_word(&bytes);
-    return label_starts_with(bytes, "\r\n$") && label_number(label_from(bytes, 3), 10) > 0;
+    slice_take_word(&bytes);
+    return slice_starts_with(bytes, "\r\n$") && slice_number(slice_from(bytes, 3), 10) > 0;
 }
 
-static bool is_command_name(struct label name)
+static bool is_command_name(struct slice name)
 {
     for (uint32_t i = 0; i < name.length; i++) {
         char c = name.bytes[i];
@@ -28,20 +28,20 @@ static bool is_command_name(struct label name)
 }
 
 /* Their replies come among the messages, one for each channel. */
-static bool changes_subscriptions(struct label name)
+static bool changes_subscriptions(struct slice name)
 {
-    uint32_t length = LABEL("subscribe").length;
-    return name.length >= length && label_is(label_from(name, name.length - length), "subscribe");
+    uint32_t length = SLICE("subscribe").length;
+    return name.length >= length && slice_is(slice_from(name, name.length - length), "subscribe");
 }
 
 bool redis_on_command(const struct turn *turn)
 {
     struct stream *stream = turn->stream;
-    int64_t number = label_number(label_from(turn->line, 1), 10);
+    int64_t number = slice_number(slice_from(turn->line, 1), 10);
     if (!stream->remaining) {
         stream->remaining = (uint64_t)number;
         stream->state = BEFORE_NAME;
-        return label_starts_with(turn->line, "*") && number > 0;
+        return slice_starts_with(turn->line, "*") && number > 0;
     }
     if (stream->state == IN_NAME) {
         if (!is_command_name(turn->line))
@@ -49,7 +49,7 @@ bool redis_on_command(const struct turn *turn)
         uint32_t tally = tally_of_word(TALLIES_REDIS, turn->line);
         tally_add(tally, TALLY_CALLS, 1);
         if (!changes_subscriptions(turn->line))
-            conversation_await(turn, (struct awaited){.tally = tally});
+            connection_await(turn, (struct awaited){.tally = tally});
         stream->state = BEFORE_ARGUMENT;
         stream->remaining--;
         return true;
@@ -60,7 +60,7 @@ bool redis_on_command(const struct turn *turn)
         stream->skip = (uint64_t)number + LINE_END_SIZE;
         stream->remaining--;
     }
-    return label_starts_with(turn->line, "$") && number >= 0;
+    return slice_starts_with(turn->line, "$") && number >= 0;
 }
 
 /* 0 for a push, which answers nothing. */
@@ -80,7 +80,7 @@ bool redis_on_reply(const struct turn *turn)
     if (!turn->line.length || !is_one_of(turn->line.bytes[0], "+-:,#_($!=*~>%|"))
         return false;
     char type = turn->line.bytes[0];
-    int64_t size = label_number(label_from(turn->line, 1), 10);
+    int64_t size = slice_number(slice_from(turn->line, 1), 10);
     if (!stream->remaining) {
         stream->state = response_of(type, size);
         stream->remaining = 1;

@@ -4,7 +4,7 @@
 #include "views/report/formats/pprof_stream.h"
 #include "views/report/formats/text_parts.h"
 
-#define MOST_TYPES 3
+#define MAX_TYPES 3
 
 struct sample_type {
     const char *name;
@@ -15,7 +15,7 @@ struct sample_type {
 struct writer {
     const struct report *report;
     struct pprof_stream *stream;
-    struct sample_type types[MOST_TYPES];
+    struct sample_type types[MAX_TYPES];
     size_t type_count;
     uint32_t *frame_locations; /* by a frame's id; 0 until it is written */
     uint32_t *locations;       /* of the sample being written */
@@ -115,7 +115,7 @@ static void put_sample(struct writer *writer, const struct group *group, uint32_
     for (const struct stack *stack = group->stack; stack; stack = stack->caller)
         sample.locations[sample.n_locations++] = location_of_frame(writer, stack->frame);
 
-    int64_t values[MOST_TYPES];
+    int64_t values[MAX_TYPES];
     for (size_t i = 0; i < writer->type_count; i++)
         values[i] = count_signed(group_measure(group, writer->types[i].measure));
     sample.n_values = writer->type_count;

@@ -4,7 +4,7 @@
 #include "views/report/formats/html/parts.h"
 #include "views/report/formats/text_parts.h"
 
-#define MOST_SITES 6 /* one for each colour of the style */
+#define MAX_SITES 6 /* one for each colour of the style */
 
 static void chart_begin(struct page *page, struct quantity quantity)
 {
@@ -56,7 +56,7 @@ static void emit_sites(struct page *page, const GArray *moments, bool estimated)
     if (largest->len == 0)
         return;
     chart_begin(page, (struct quantity){"Sites that retain most", UNIT_COUNT, estimated});
-    for (guint i = 0; i < MIN(largest->len, MOST_SITES); i++) {
+    for (guint i = 0; i < MIN(largest->len, MAX_SITES); i++) {
         const struct group *site = &g_array_index(largest, struct group, i);
         g_autofree char *name = text_of_site(site);
         series_begin(page, name);

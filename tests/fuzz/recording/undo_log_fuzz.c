@@ -1,4 +1,5 @@
-/* Edits an area's ledger and control page, with and without mending the checksum, and undoes it. */
+/* Edits an area's undo log and control page, with and without mending the checksum, and undoes it.
+ */
 #include "../support.h"
 #include "abi/geometry.h"
 #include "inject/area.h"
@@ -13,22 +14,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     uint8_t code[16] = {0xe9, 1, 2, 3, 4};
     g_autofree struct area *area = g_new0(struct area, 1);
-    area->ledger = (struct ledger){.magic = LEDGER_MAGIC,
-                                   .version = LEDGER_VERSION,
-                                   .max_memory = LEAST_MAX_MEMORY,
-                                   .patch_count = 2};
+    area->undo_log = (struct undo_log){.magic = UNDO_LOG_MAGIC,
+                                       .version = UNDO_LOG_VERSION,
+                                       .max_memory = MAX_MEMORY_FLOOR,
+                                       .patch_count = 2};
     area->patches[0] = (struct patch){CODE, 5, {0x55}, {0xe9, 1, 2, 3, 4}};
     area->patches[1] = (struct patch){CODE + 8, 8, {9}, {0}};
     area->control.recording_id = 1;
-    area->ledger.checksum = area_checksum(area);
+    area->undo_log.checksum = area_checksum(area);
     struct part parts[] = {
         PART(CODE, code),
-        PART(AREA + AREA_LEDGER, area->ledger),
-        {AREA + AREA_LEDGER + sizeof(area->ledger), area->patches, 3 * sizeof(struct patch)},
+        PART(AREA + AREA_UNDO_LOG, area->undo_log),
+        {AREA + AREA_UNDO_LOG + sizeof(area->undo_log), area->patches, 3 * sizeof(struct patch)},
         {AREA + AREA_CONTROL, &area->control, offsetof(struct agent_control, learned)}};
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
-    if (size % 2 && area->ledger.patch_count <= LEDGER_CAPACITY)
-        area->ledger.checksum = area_checksum(area);
+    if (size % 2 && area->undo_log.patch_count <= UNDO_LOG_CAPACITY)
+        area->undo_log.checksum = area_checksum(area);
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), AREA + AREA_SIZE);
 
     g_autoptr(GArray) maps = maps_parse("11000-20000 r-xp 0 00:00 0 \n");
