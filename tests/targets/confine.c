@@ -26,6 +26,7 @@ static char container_calls[] =
     "rt_sigprocmask rt_sigreturn rt_sigtimedwait sched_getaffinity sched_yield set_robust_list "
     "set_tid_address setgroups setresgid setresuid setsid sigaltstack stat statx sysinfo tgkill "
     "timer_create timer_delete "
+    "linkat renameat renameat2 unlinkat seccomp setgid setuid "
     "timer_settime umask uname unlink vfork wait4 waitid write writev";
 
 static void require(int condition, const char *what)

@@ -13,7 +13,7 @@ uint32_t *shadow_search(VALUE object, bool create)
         if (!entry) {
             if (create && !chunk)
                 chunk = take_budgeted(&shared()->chunks_used, 1, GEOMETRY.chunk_capacity,
-                                      sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), PRIORITY_EXACT);
+                                      sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), PRIORITY_SHADOW);
             if (!chunk)
                 return NULL;
             uint64_t fresh = granule << SHADOW_CHUNK_BITS | chunk;

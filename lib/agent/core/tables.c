@@ -31,10 +31,11 @@ uint32_t take_budgeted(uint32_t *used, uint32_t count, uint32_t capacity, uint32
     if (priority == PRIORITY_RESERVED && limit == budget->full_limit)
         return take_units(used, count, capacity);
     uint64_t bytes = (uint64_t)count * unit_size;
-    uint32_t eighths = priority == PRIORITY_STACK ? 7 : 8;
-    uint32_t first = ATOMIC_LOAD(budget->used) + bytes <= limit / 8 * eighths
-                         ? take_units(used, count, capacity - capacity / 8 * (8 - eighths))
-                         : 0;
+    uint32_t sixteenths_left = priority < PRIORITY_SHADOW ? PRIORITY_SHADOW - priority : 0;
+    if (priority == PRIORITY_STACK)
+        capacity -= capacity / 8;
+    bool fits = ATOMIC_LOAD(budget->used) + bytes <= limit - limit / 16 * sixteenths_left;
+    uint32_t first = fits ? take_units(used, count, capacity) : 0;
     if (first)
         ATOMIC_ADD(budget->used, bytes);
     else
@@ -141,10 +142,11 @@ uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
 {
     struct agent_row row = *row_at(plain_row);
     row.stack = stack;
-    if (stack >= STACK_EMPTY)
-        return intern_row(&row);
-
     struct key key = KEY_UP_TO(&row, retained_at_exit);
+    /* A site that has a row must be able to say that it lost a stack. */
+    if (stack >= STACK_EMPTY)
+        return intern(TABLE_ROWS, 1, PRIORITY_SHADOW, key);
+
     /* Most stacks have one row, which their node leads to, so that it needs no bucket. */
     if (node_at(stack)->first_row)
         return intern(TABLE_ROWS, 1, PRIORITY_STACK, key);

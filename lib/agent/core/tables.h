@@ -48,10 +48,11 @@ static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32
 /* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
 uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);
 
-/* Stacks stop growing first, so that exact sites and the shadow still find room. */
+/* Stacks stop growing first and then sites, so that known sites still get their retained counts. */
 enum priority {
-    PRIORITY_EXACT,
     PRIORITY_STACK,
+    PRIORITY_EXACT,
+    PRIORITY_SHADOW,
     PRIORITY_RESERVED, /* has its own share of --max-memory, so only a lack of room stops it */
 };
 

@@ -30,8 +30,9 @@ class SpaceTest < ConfinedTestCase
       target.ask(5)
       live = report(target.pid)
       widgets = assert_totals_exact(live, 5)
-      assert_equal [5], widgets.map { _1['retained'] }.uniq
-      assert_includes (SITES * 5)..(SITES * 8), live['objects']['retained']
+      assert_empty widgets.map { _1['retained'] }.uniq - [*1..5]
+      assert_includes (SITES * 2)..(SITES * 8), live['objects']['retained']
+      assert_match(/retained counts are a lower bound/, live['warnings'].join) if widgets.any? { _1['retained'] < 5 }
       assert_operator live['recording']['agent_bytes'], :<=, CAP
       stacks = report(target.pid, '--by', 'stack')['stacks']
       assert_equal(live['objects']['allocated'] - live['recording']['dropped'], stacks.sum { _1['allocated'] })
@@ -44,12 +45,12 @@ class SpaceTest < ConfinedTestCase
   end
 
   as_each_user(:too_many_live_objects) do
-    assert_unharmed('crowded.rb', SITES) do |target|
+    assert_unharmed('crowded.rb', 40) do |target|
       memprof!('attach', target.pid, '--max-memory', '1M')
-      target.ask(60)
+      target.ask(6000)
       live = report(target.pid)
-      assert_totals_exact(live, 60)
-      assert_includes 30_000...(SITES * 60), live['objects']['retained']
+      assert_equal [6000] * 40, live['sites'].select { _1['class'] == 'Widget' }.map { _1['allocated'] }
+      assert_includes 120_000...240_000, live['objects']['retained']
       assert_operator live['recording']['agent_bytes'], :<=, CAP
       text = memprof!('report', target.pid)
       assert_match(/retained\s+counts\s+are\s+a\s+lower\s+bound/, text.out + text.err)

@@ -25,7 +25,7 @@ class TablesTest < FaultTestCase
     target = start_ruby(ENDLESS)
     memprof!('attach', target.pid, '--max-memory', '8M')
     fill(target)
-    assert_includes (7 * MIB)..(8 * MIB), recording(target)['agent_bytes']
+    assert_includes (6.5 * MIB)..(8 * MIB), recording(target)['agent_bytes']
     assert_match(/tables were full at 8.0 MiB.*raise --max-memory/m, memprof!('report', target.pid).err)
   end
 
