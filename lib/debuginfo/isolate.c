@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/scope.h"
 #include "debuginfo/confine.h"
 
@@ -114,8 +115,10 @@ struct error *isolate_run(const struct isolated_job *job, void *result)
     pid_t child = fork();
     if (child < 0)
         return error_from_errno("could not start");
-    if (child == 0)
+    if (child == 0) {
+        log_set_writer(NULL);
         run_child(job, parent, writing, result);
+    }
     fd_close(&writing);
 
     enum outcome outcome = receive_result(job, reading, result);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "base/log.h"
 #include "base/signals.h"
 #include "process/stopping.h"
 
@@ -58,6 +59,7 @@ static struct error *hold_once(struct attempt *attempt)
 {
     /* Ctrl-Z would leave the process frozen, so it takes effect only afterwards. */
     sigset_t before = signals_block_all();
+    log_defer();
     struct sigaction old_action;
     sigaction(SIGNAL_GIVE_UP,
               &(struct sigaction){.sa_handler = give_up_seizing, .sa_flags = SA_RESTART},
@@ -74,6 +76,7 @@ static struct error *hold_once(struct attempt *attempt)
 
     sigaction(SIGNAL_GIVE_UP, &old_action, NULL);
     signals_restore(&before);
+    log_resume();
     return attempt->error;
 }
 
