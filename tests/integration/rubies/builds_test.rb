@@ -63,6 +63,6 @@ class BuildsTest < IntegrationTestCase
   def test_such_a_call_that_cannot_be_redirected_is_refused
     library = compile('libruby.so', '-shared', '-fPIC', '-O1', '-fno-plt', 'rubies/nested_allocators.c')
     target = start(['sh', '-c', 'echo ready; read line'], env: { 'LD_PRELOAD' => library })
-    assert_untouched(target) { assert_fails 'would be counted twice', 'attach', target.pid }
+    assert_untouched(target) { assert_fails 'would be counted twice', 'attach', target.pid, '--untested-ruby' }
   end
 end
