@@ -4,6 +4,7 @@ project(memprof VERSION 0.1.0 LANGUAGES C ASM)
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "memprof runs on Linux x86-64 only")
 endif()
+set(MEMPROF_ARCH_DIR ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
 endif()
@@ -17,9 +18,9 @@ include(cmake/Freestanding.cmake)
 
 # Each folder uses only those before it.
 foreach(folder
-    lib/base lib/abi lib/freestanding lib/debuginfo arch/x86_64 lib/agent lib/walker lib/process
-    lib/profile lib/symbols lib/heap lib/ruby lib/tracers lib/inject lib/tables lib/recording lib/maps
-    lib/snapshot lib/render lib/analysis lib/views)
+    lib/base lib/abi lib/freestanding lib/debuginfo ${MEMPROF_ARCH_DIR} lib/agent lib/walker
+    lib/process lib/profile lib/symbols lib/heap lib/ruby lib/tracers lib/inject lib/tables lib/recording
+    lib/maps lib/snapshot lib/render lib/analysis lib/views)
   add_subdirectory(${folder})
 endforeach()
 

@@ -8,7 +8,7 @@ set(MEMPROF_WARNINGS
 
 # Flags for code that runs in memprof's own process. The agent has its own.
 add_library(host_flags INTERFACE)
-target_include_directories(host_flags INTERFACE ${PROJECT_SOURCE_DIR}/lib)
+target_include_directories(host_flags INTERFACE ${PROJECT_SOURCE_DIR}/lib ${MEMPROF_ARCH_DIR})
 target_compile_definitions(host_flags INTERFACE _GNU_SOURCE MEMPROF_VERSION="${PROJECT_VERSION}")
 target_compile_options(host_flags INTERFACE ${MEMPROF_WARNINGS} -fstack-protector-strong)
 

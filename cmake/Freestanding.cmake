@@ -1,7 +1,6 @@
 # Flags for code that runs in a target. Sanitizers, fortification and stack protectors all need a libc.
 add_library(target_flags INTERFACE)
-target_include_directories(target_flags INTERFACE
-  ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/arch/x86_64)
+target_include_directories(target_flags INTERFACE ${PROJECT_SOURCE_DIR}/lib ${MEMPROF_ARCH_DIR})
 target_compile_options(target_flags INTERFACE ${MEMPROF_WARNINGS}
   -O2 -ffreestanding -fPIE -fvisibility=hidden -fno-strict-aliasing -fno-stack-protector
   -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -fcf-protection=none

@@ -5,8 +5,7 @@
 
 #include "abi/vm.h"
 #include "debuginfo/elf_image.h"
-
-#define PAGE_BYTES 4096U
+#include "port.h"
 
 /* Registers of a thread in a ptrace stop. */
 

@@ -1,6 +1,6 @@
 #include "abi/geometry.h"
 
-#include "arch.h"
+#include <glib.h>
 
 /* Indexes have 30 bits. */
 #define MAX_TABLE_SIZE (4ULL << 30)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "abi/ruby18.h"
+#include "port.h"
 
 typedef uint64_t VALUE;
 

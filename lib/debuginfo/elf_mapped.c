@@ -3,7 +3,7 @@
 
 #include "debuginfo/elf_private.h"
 
-#define PAGE_BYTES 4096
+#include "port.h"
 
 static struct error *unreadable(uint64_t address)
 {

@@ -6,4 +6,3 @@ target_link_libraries(freestanding_in_target PRIVATE target_flags)
 # The host has a libc.
 list(FILTER sources EXCLUDE REGEX /builtins.c$)
 memprof_library(freestanding ${sources})
-target_include_directories(freestanding PUBLIC ${PROJECT_SOURCE_DIR}/arch/x86_64)

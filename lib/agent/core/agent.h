@@ -119,8 +119,8 @@ static inline bool is_module(VALUE value)
 /* Whether `size` bytes, at most a page, can be read. It costs system calls: for guesses only. */
 static inline bool is_readable(uint64_t address, uint32_t size)
 {
-    return address >= 4096 && address % 8 == 0 && arch_can_read(address) &&
-           ((address ^ (address + size - 1)) < 4096 || arch_can_read(address + size - 8));
+    return address >= PAGE_BYTES && address % 8 == 0 && arch_can_read(address) &&
+           ((address ^ (address + size - 1)) < PAGE_BYTES || arch_can_read(address + size - 8));
 }
 
 static inline uint32_t hash_mix(uint64_t value)

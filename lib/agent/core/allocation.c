@@ -77,8 +77,8 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
     } else if (!context) {
         /* The line is folded in above every address. */
         uint64_t line = (uint32_t)current_line();
-        key.position = (uint64_t)current_file() ^ line << 48;
-        key.code = line >> 16;
+        key.position = (uint64_t)current_file() ^ line << (ADDRESS_BITS + 1);
+        key.code = line >> (63 - ADDRESS_BITS);
     }
     bool cacheable = lane != LANE_SHARED && (!frame || frame_pc(frame));
 

@@ -1,7 +1,6 @@
 #include "agent/core/cache.h"
 
 #define CACHED_PROBES 16
-#define ADDRESS_BITS 47
 /* Looking up all names again costs about as much as this many passes over the cache. */
 #define PURGES_A_FLUSH 64
 

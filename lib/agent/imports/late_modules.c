@@ -56,7 +56,8 @@ static void each_module(const struct memory_reader *reader, linked_module_fn *fu
 
 static bool protect(uint64_t address, uint64_t access)
 {
-    return arch_system_call(__NR_mprotect, address & ~(uint64_t)4095, 4096, access) == 0;
+    return arch_system_call(__NR_mprotect, address & ~(uint64_t)(PAGE_BYTES - 1), PAGE_BYTES,
+                            access) == 0;
 }
 
 static bool redirect(const struct linked_module *module, const struct import_slot *slot)

@@ -35,9 +35,9 @@ static bool list_holds(const struct heap_layout *layout, uint64_t page)
     bool found = false;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t place = (uint64_t)&pages[i];
-        if ((i == 0 || place % 4096 == 0) && !is_readable(place, sizeof(*pages)))
+        if ((i == 0 || place % PAGE_BYTES == 0) && !is_readable(place, sizeof(*pages)))
             return false;
-        if (pages[i] < 4096 || pages[i] % 8)
+        if (pages[i] < PAGE_BYTES || pages[i] % 8)
             return false;
         found |= pages[i] == page;
     }

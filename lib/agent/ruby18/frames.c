@@ -7,7 +7,7 @@
 
 #define MAX_SETTER_LENGTH 127
 /* Keeps a frame's key apart from a row's, and from that of a site. */
-#define KEY_OF_FRAME (1ULL << 47)
+#define KEY_OF_FRAME (1ULL << ADDRESS_BITS)
 
 static struct ruby18_position position_of(VALUE node)
 {
@@ -110,7 +110,8 @@ static uint32_t find_frame(struct ruby18_position position, uint64_t vm_frame)
 {
     /* Lines are folded in above every address, and above every ID. */
     uint64_t line = (uint32_t)position.line;
-    struct cache_key key = {(uint64_t)position.file ^ line << 48, line >> 16 << 32, 0};
+    struct cache_key key = {(uint64_t)position.file ^ line << (ADDRESS_BITS + 1),
+                            line >> (63 - ADDRESS_BITS) << 32, 0};
     uint64_t id = vm_frame ? word_at(vm_frame + RUBY18.frame_method) : 0;
     if (vm_frame) {
         key.position ^= KEY_OF_FRAME;

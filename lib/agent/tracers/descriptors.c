@@ -16,7 +16,8 @@ struct socket_address {
 
 bool can_read_range(uint64_t address, uint64_t size)
 {
-    for (uint64_t at = address & ~(uint64_t)7; at < address + size; at = (at | 4095) + 1) {
+    for (uint64_t at = address & ~(uint64_t)7; at < address + size;
+         at = (at | (PAGE_BYTES - 1)) + 1) {
         if (!is_readable(at, sizeof(uint64_t)))
             return false;
     }

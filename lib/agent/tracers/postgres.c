@@ -16,7 +16,7 @@ static uint64_t key_of_name(const struct hooked_call *call)
 
 static uint64_t key_of_query(uint64_t client, uint32_t number)
 {
-    return (client ^ (uint64_t)number << 47) | DERIVED_KEY;
+    return (client ^ (uint64_t)number << ADDRESS_BITS) | DERIVED_KEY;
 }
 
 static struct statement statement_in(const struct hooked_call *call)

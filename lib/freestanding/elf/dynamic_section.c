@@ -2,7 +2,9 @@
 
 #include <elf.h>
 
-#define PAGE_MASK (~(uint64_t)4095)
+#include "port.h"
+
+#define PAGE_MASK (~(uint64_t)(PAGE_BYTES - 1))
 #define MAX_DYNAMIC_ENTRIES 1024
 #define MAX_RELOCATIONS (1U << 22)
 #define MAX_CHAIN_LENGTH 4096
