@@ -63,6 +63,10 @@ class BuildsTest < IntegrationTestCase
   def test_such_a_call_that_cannot_be_redirected_is_refused
     library = compile('libruby.so', '-shared', '-fPIC', '-O1', '-fno-plt', 'rubies/nested_allocators.c')
     target = start(['sh', '-c', 'echo ready; read line'], env: { 'LD_PRELOAD' => library })
-    assert_untouched(target) { assert_fails 'would be counted twice', 'attach', target.pid, '--untested-ruby' }
+    assert_untouched(target) do
+      result = memprof('attach', target.pid, '--untested-ruby')
+      assert_equal 1, result.status.exitstatus
+      assert_match(/^memprof: .*would be counted twice/, result.err)
+    end
   end
 end
