@@ -48,19 +48,6 @@ static uint64_t hook_address(const struct ruby_vm *vm, const struct hook *hook)
     return target->imported ? target->imported : vm->module->bias + target->function;
 }
 
-static const char *hook_purpose(const struct hook *hook)
-{
-    if (hook->target.purpose == HOOK_SIGNAL_ACTION || hook->target.purpose == HOOK_LOCATING_OBJECT)
-        return "compaction";
-    if (hook->target.purpose == HOOK_RECYCLING || hook->target.purpose == HOOK_MARKING)
-        return "freeing";
-    if (hook->target.purpose == HOOK_COLLECTING)
-        return "gc";
-    if (hook->target.purpose == HOOK_FORKED)
-        return "fork";
-    return hook->target.purpose == HOOK_VM_EXITING ? "exit" : "allocation";
-}
-
 static guint hook_count(const struct plan *plan)
 {
     return plan->hooks ? plan->hooks->len : 0;
@@ -81,7 +68,7 @@ static void add_hook(struct grid *grid, const struct ruby_vm *vm, const struct h
     g_autofree char *address = g_strdup_printf("  0x%" PRIx64, hook_address(vm, hook));
     grid_add(grid, address);
     grid_add_name(grid, STYLE_NAME, name ? name : "(no symbol)");
-    grid_add(grid, hook_purpose(hook));
+    grid_add(grid, hook_purpose(hook->target.purpose));
     grid_add(grid, where);
 }
 
@@ -135,7 +122,7 @@ static void emit_hook(struct emitter *emitter, const struct ruby_vm *vm, const s
     emit_row_begin(emitter, NULL);
     emit_string(emitter, "function", hook_name(vm, hook));
     emit_string(emitter, "address", figure_address(hook_address(vm, hook)).text);
-    emit_string(emitter, "purpose", hook_purpose(hook));
+    emit_string(emitter, "purpose", hook_purpose(hook->target.purpose));
     emit_string(emitter, "kind", hook_kind(hook));
     emit_uint(emitter, "call_sites", hook->call_sites->len);
     emit_uint(emitter, "got_slots", hook->got_slots->len);

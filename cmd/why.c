@@ -31,14 +31,14 @@ static struct error *load_heap(const struct invocation *invocation, struct heap 
     return NULL;
 }
 
-static void suggest_next(const struct invocation *invocation, const struct retainers *retainers)
+static void suggest_next(const struct invocation *invocation, const struct why *why)
 {
     g_autofree char *source = shell_word(invocation->operands[0]);
     uint64_t address =
-        retainers->paths->len ? g_array_index(retainers->paths, struct retainer, 0).address : 0;
+        why->paths->len ? g_array_index(why->paths, struct holder_path, 0).address : 0;
     if (address)
         say("Next: `memprof why %s 0x%" PRIx64 "` shows %s.", source, address,
-            retainers->address ? "all that its holder retains" : "every path to one of them");
+            why->address ? "all that its holder retains" : "every path to one of them");
 }
 
 static struct error *why(struct invocation *invocation)
@@ -52,28 +52,28 @@ static struct error *why(struct invocation *invocation)
     TRY(output_check(invocation, options.format));
 
     SCOPED(heap) heap = NULL;
-    SCOPED(retainers) retainers = NULL;
+    SCOPED(why) why = NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     TRY(load_heap(invocation, &heap, warnings));
-    struct error *error = address ? retainers_of_address(heap, address, &retainers)
-                                  : retainers_of_class(heap, invocation->operands[1], &retainers);
+    struct error *error = address ? why_of_address(heap, address, &why)
+                                  : why_of_class(heap, invocation->operands[1], &why);
     if (error) {
         /* The subject may be in the part that a cut dump or an incomplete snapshot lacks. */
         say_warnings(warnings);
         return error;
     }
-    if (retainers->unrooted.objects)
+    if (why->unrooted.objects)
         g_ptr_array_add(warnings, g_strdup_printf("no root reaches %s more instance%s (%s), which "
                                                   "the figures leave out. " UNROOTED_EXPLANATION,
-                                                  figure_count(retainers->unrooted.objects).text,
-                                                  plural(retainers->unrooted.objects),
-                                                  figure_bytes(retainers->unrooted.bytes).text));
+                                                  figure_count(why->unrooted.objects).text,
+                                                  plural(why->unrooted.objects),
+                                                  figure_bytes(why->unrooted.bytes).text));
     struct output output;
     TRY(output_open(invocation, options.format, &output));
-    TRY(output_close(&output, why_write(retainers, &options, warnings, output.file)));
+    TRY(output_close(&output, why_write(why, &options, warnings, output.file)));
     say_warnings(warnings);
     if (options.format == FORMAT_TEXT)
-        suggest_next(invocation, retainers);
+        suggest_next(invocation, why);
     return NULL;
 }
 

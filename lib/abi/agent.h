@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/hooks.h"
 #include "abi/native.h"
 #include "abi/tracers.h"
 #include "abi/vm.h"
@@ -29,21 +30,6 @@ enum {
     AREA_IMPORT_STUBS = 0x2d000,
     AREA_BINDINGS = 0x2e000, /* writable, and unlike the control page kept by fork() */
     AREA_SIZE = 0x30000,
-};
-
-/* The code starts with these offsets into the area. */
-struct agent_entries {
-    uint32_t allocated;       /* (object) after an allocator returned */
-    uint32_t allocated_into;  /* (result, &object) after one that stores the object instead */
-    uint32_t signal_action;   /* (signal, action, old) before sigaction() */
-    uint32_t locating_object; /* (object) before rb_gc_location() */
-    uint32_t recycling;       /* (object) before Ruby 1.8 frees it outside a GC */
-    uint32_t marking;         /* () in each GC of Ruby 1.8, before anything is freed */
-    uint32_t collecting;      /* () before its garbage_collect() */
-    uint32_t collected;       /* () and after */
-    uint32_t vm_exiting;      /* () before the VM frees what it still holds */
-    uint32_t forked;          /* () in a child of Ruby's fork, whether or not the gate is open */
-    uint32_t unwind_header;   /* of the agent's own unwind tables */
 };
 
 /* Interned tables. Each record starts with the index of the next in its bucket; index 0 is none. */

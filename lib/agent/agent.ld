@@ -7,17 +7,7 @@ SECTIONS
     .control (NOLOAD) : { HIDDEN(control = .); . += 0x1000; } :state
     . = 0x8000;
     .text : {
-        LONG(ABSOLUTE(agent_allocated))
-        LONG(ABSOLUTE(agent_allocated_into))
-        LONG(ABSOLUTE(agent_signal_action))
-        LONG(ABSOLUTE(agent_locating_object))
-        LONG(ABSOLUTE(agent_recycling))
-        LONG(ABSOLUTE(agent_marking))
-        LONG(ABSOLUTE(agent_collecting))
-        LONG(ABSOLUTE(agent_collected))
-        LONG(ABSOLUTE(agent_vm_exiting))
-        LONG(ABSOLUTE(agent_forked))
-        LONG(ABSOLUTE(unwind_header))
+        *(.entries)
         *(.text .text.*)
         *(.rodata .rodata.*)
     } :code

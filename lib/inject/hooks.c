@@ -118,34 +118,21 @@ struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
     return NULL;
 }
 
-static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_purpose purpose,
+static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_kind kind,
                            uint64_t function)
 {
     struct agent_entries entries;
     memcpy(&entries, agent_blob, sizeof(entries));
-    uint64_t gate = area + AREA_CONTROL + offsetof(struct agent_control, gate);
-    switch (purpose) {
-    case HOOK_RETURNS_OBJECT:
-        return stub_after_call(buffer, gate, function, area + entries.allocated);
-    case HOOK_STORES_OBJECT:
-        return stub_after_call(buffer, gate, function, area + entries.allocated_into);
-    case HOOK_SIGNAL_ACTION:
-        return stub_before_call(buffer, gate, function, area + entries.signal_action);
-    case HOOK_LOCATING_OBJECT:
-        return stub_before_call(buffer, gate, function, area + entries.locating_object);
-    case HOOK_RECYCLING:
-        return stub_before_call(buffer, gate, function, area + entries.recycling);
-    case HOOK_MARKING:
-        return stub_before_call(buffer, gate, function, area + entries.marking);
-    case HOOK_COLLECTING:
-        function = stub_after_call(buffer, gate, function, area + entries.collected);
-        return stub_before_call(buffer, gate, function, area + entries.collecting);
-    case HOOK_FORKED:
-        /* The child's gate is closed, and the first byte of the undo log is never zero. */
-        return stub_before_call(buffer, area + AREA_UNDO_LOG, function, area + entries.forked);
-    default:
-        return stub_before_call(buffer, gate, function, area + entries.vm_exiting);
-    }
+    /* A forked child's gate is closed, but the first byte of the undo log is never zero. */
+    uint64_t gate =
+        area +
+        (kind == HOOK_FORKED ? AREA_UNDO_LOG : AREA_CONTROL + offsetof(struct agent_control, gate));
+    uint64_t code = area + AREA_CODE;
+    if (entries.handlers[kind].after)
+        function = stub_after_call(buffer, gate, function, code + entries.handlers[kind].after);
+    if (entries.handlers[kind].before)
+        function = stub_before_call(buffer, gate, function, code + entries.handlers[kind].before);
+    return function;
 }
 
 static void add_code_patch(const struct ruby_vm *vm, struct patch patch, GArray *patches)

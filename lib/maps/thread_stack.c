@@ -101,7 +101,7 @@ static enum unwind_result step_in_agent(struct thread_copy *copy, const struct a
     struct agent_entries entries;
     memcpy(&entries, bytes, sizeof(entries));
     struct unwind_tables tables = {bytes, code, AREA_SIZE - AREA_CODE,
-                                   area->address + entries.unwind_header};
+                                   code + entries.unwind_header};
     struct unwind_rule rule;
     return unwind_rule_find(&tables, unwind_frame_address(frame), &rule)
                ? unwind_by_rule(&copy->memory, &rule, frame)

@@ -97,7 +97,7 @@ static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
     return NULL;
 }
 
-static void add_target(GArray *targets, uint64_t function, enum hook_purpose purpose)
+static void add_target(GArray *targets, uint64_t function, enum hook_kind purpose)
 {
     struct hook_target target = {.function = function, .purpose = purpose};
     if (function)

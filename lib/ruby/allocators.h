@@ -5,25 +5,14 @@
  */
 #pragma once
 
+#include "abi/hooks.h"
 #include "ruby/vm.h"
-
-enum hook_purpose {
-    HOOK_RETURNS_OBJECT,
-    HOOK_STORES_OBJECT, /* through its first argument */
-    HOOK_SIGNAL_ACTION, /* this and the next show that the heap was compacted */
-    HOOK_LOCATING_OBJECT,
-    HOOK_RECYCLING, /* this and the next come before Ruby 1.8 frees objects */
-    HOOK_MARKING,
-    HOOK_COLLECTING,
-    HOOK_VM_EXITING,
-    HOOK_FORKED, /* in the child of a fork that goes on running Ruby */
-};
 
 #define MAX_INNER_CALLS 8
 
 struct hook_target {
     uint64_t function; /* in the image; 0 for an import */
-    enum hook_purpose purpose;
+    enum hook_kind purpose;
     const char *got_symbol; /* set if all calls from other modules, or to one, go through the GOT */
     uint64_t imported;      /* in the process: another module's function, hooked for the VM alone */
     /* Operands of the calls by which other allocators get their objects. They go round the hook. */

@@ -1,4 +1,4 @@
-/* What the stubs jump to. agent.ld lists them in the order of struct agent_entries. */
+/* The handlers that abi/hooks.h lists. */
 #pragma once
 
 #include "agent/core/agent.h"

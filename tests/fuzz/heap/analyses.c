@@ -3,16 +3,15 @@
 #include "../support.h"
 #include "heap/changes.h"
 #include "heap/dump.h"
-#include "heap/retainers.h"
+#include "heap/why.h"
 
 static void ask_why(const struct heap *heap, uint32_t object)
 {
-    SCOPED(retainers) of_address = NULL;
-    SCOPED(retainers) of_class = NULL;
-    if (succeeded(retainers_of_address(heap, heap_at(heap, object)->address, &of_address)))
+    SCOPED(why) of_address = NULL;
+    SCOPED(why) of_class = NULL;
+    if (succeeded(why_of_address(heap, heap_at(heap, object)->address, &of_address)))
         require(of_address->retained.objects >= 1);
-    if (succeeded(
-            retainers_of_class(heap, heap_text(heap, heap_class_name(heap, object)), &of_class)))
+    if (succeeded(why_of_class(heap, heap_text(heap, heap_class_name(heap, object)), &of_class)))
         require(of_class->retained.objects >= of_class->own.objects);
 }
 

@@ -1,4 +1,4 @@
-#include "heap/retainers.h"
+#include "heap/why.h"
 
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@ struct inquiry {
     bool *counted;
     GArray *pending;
     GHashTable *by_path;
-    struct retainers *result;
+    struct why *result;
 };
 
 static void inquiry_deinit(struct inquiry *inquiry)
@@ -23,15 +23,15 @@ static void inquiry_deinit(struct inquiry *inquiry)
     g_clear_pointer(&inquiry->around, routes_destroy);
     g_array_unref(inquiry->pending);
     g_hash_table_unref(inquiry->by_path);
-    g_clear_pointer(&inquiry->result, retainers_destroy);
+    g_clear_pointer(&inquiry->result, why_destroy);
 }
 
 #define SCOPED_INQUIRY __attribute__((cleanup(inquiry_deinit))) struct inquiry
 
 static struct inquiry inquiry_begin(const struct heap *heap)
 {
-    struct retainers *result = g_new0(struct retainers, 1);
-    result->paths = g_array_new(FALSE, TRUE, sizeof(struct retainer));
+    struct why *result = g_new0(struct why, 1);
+    result->paths = g_array_new(FALSE, TRUE, sizeof(struct holder_path));
     result->texts = g_string_chunk_new(4096);
     return (struct inquiry){.heap = heap,
                             .subjects = g_new0(bool, heap_size(heap)),
@@ -72,8 +72,8 @@ static struct heap_totals weigh(struct inquiry *inquiry, uint32_t subject)
     return totals;
 }
 
-static void add_retainer(struct inquiry *inquiry, const struct paths *paths, uint32_t path,
-                         struct retainer more)
+static void add_path(struct inquiry *inquiry, const struct paths *paths, uint32_t path,
+                     struct holder_path more)
 {
     GArray *list = inquiry->result->paths;
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(inquiry->by_path, GUINT_TO_POINTER(path)));
@@ -84,8 +84,8 @@ static void add_retainer(struct inquiry *inquiry, const struct paths *paths, uin
         g_hash_table_insert(inquiry->by_path, GUINT_TO_POINTER(path), GUINT_TO_POINTER(list->len));
         return;
     }
-    g_array_index(list, struct retainer, number - 1).count += more.count;
-    add_totals(&g_array_index(list, struct retainer, number - 1).retained, more.retained);
+    g_array_index(list, struct holder_path, number - 1).count += more.count;
+    add_totals(&g_array_index(list, struct holder_path, number - 1).retained, more.retained);
 }
 
 static void add_referrers(struct inquiry *inquiry, struct paths *paths, uint32_t subject,
@@ -102,8 +102,8 @@ static void add_referrers(struct inquiry *inquiry, struct paths *paths, uint32_t
         if (at == edges.count || parent == subject ||
             MAX(edge_tier(heap, parent, edge_at(&edges, at)), routes->tiers[parent]) != tier)
             continue;
-        add_retainer(inquiry, paths, path_along(paths, parent, edge_at(&edges, at)),
-                     (struct retainer){.count = 1, .address = heap_at(heap, parent)->address});
+        add_path(inquiry, paths, path_along(paths, parent, edge_at(&edges, at)),
+                 (struct holder_path){.count = 1, .address = heap_at(heap, parent)->address});
     }
 }
 
@@ -113,8 +113,7 @@ static const char *keep_text(const struct inquiry *inquiry, uint32_t text)
                 : NULL;
 }
 
-struct error *retainers_of_address(const struct heap *heap, uint64_t address,
-                                   struct retainers **retainers)
+struct error *why_of_address(const struct heap *heap, uint64_t address, struct why **why)
 {
     uint32_t subject = 1;
     while (subject < heap->first_root && heap_at(heap, subject)->address != address)
@@ -131,7 +130,7 @@ struct error *retainers_of_address(const struct heap *heap, uint64_t address,
                             address);
     inquiry.subjects[subject] = true;
     inquiry.around = routes_create(heap, inquiry.subjects);
-    struct retainers *result = inquiry.result;
+    struct why *result = inquiry.result;
     result->address = address;
     result->class_name = keep_text(&inquiry, heap_class_name(heap, subject));
     result->file = keep_text(&inquiry, heap_site(heap, subject)->file);
@@ -140,10 +139,10 @@ struct error *retainers_of_address(const struct heap *heap, uint64_t address,
 
     SCOPED(paths) paths = paths_create(inquiry.around);
     if (inquiry.around->to[subject].label == LABEL_OWN_NAME && !heap->has_names)
-        add_retainer(&inquiry, paths, path_to(paths, subject), (struct retainer){.count = 1});
+        add_path(&inquiry, paths, path_to(paths, subject), (struct holder_path){.count = 1});
     for (enum route_tier tier = TIER_NAMED; tier <= TIER_STACK; tier++)
         add_referrers(&inquiry, paths, subject, tier);
-    *retainers = g_steal_pointer(&inquiry.result);
+    *why = g_steal_pointer(&inquiry.result);
     return NULL;
 }
 
@@ -157,17 +156,17 @@ static bool has_class(const struct heap *heap, uint32_t name)
     return false;
 }
 
-static int compare_retainers(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right)
 {
-    const struct retainer *a = left;
-    const struct retainer *b = right;
+    const struct holder_path *a = left;
+    const struct holder_path *b = right;
     if (a->retained.bytes != b->retained.bytes)
         return a->retained.bytes > b->retained.bytes ? -1 : 1;
     return strcmp(a->path, b->path);
 }
 
 /* Makes the list again, with alike paths as one. */
-static void fold_retainers(struct inquiry *inquiry, struct paths *paths)
+static void fold_paths(struct inquiry *inquiry, struct paths *paths)
 {
     g_autoptr(GArray) apart = g_steal_pointer(&inquiry->result->paths);
     g_autofree struct weighed_path *folded = g_new0(struct weighed_path, apart->len);
@@ -175,19 +174,18 @@ static void fold_retainers(struct inquiry *inquiry, struct paths *paths)
     g_hash_table_iter_init(&iterator, inquiry->by_path);
     for (void *path, *number; g_hash_table_iter_next(&iterator, &path, &number);) {
         guint i = GPOINTER_TO_UINT(number) - 1;
-        folded[i] = (struct weighed_path){GPOINTER_TO_UINT(path),
-                                          g_array_index(apart, struct retainer, i).retained.bytes};
+        folded[i] = (struct weighed_path){
+            GPOINTER_TO_UINT(path), g_array_index(apart, struct holder_path, i).retained.bytes};
     }
     paths_fold_alike(paths, folded, apart->len);
     g_hash_table_remove_all(inquiry->by_path);
-    inquiry->result->paths = g_array_new(FALSE, TRUE, sizeof(struct retainer));
+    inquiry->result->paths = g_array_new(FALSE, TRUE, sizeof(struct holder_path));
     for (guint i = 0; i < apart->len; i++)
-        add_retainer(inquiry, paths, folded[i].path, g_array_index(apart, struct retainer, i));
-    g_array_sort(inquiry->result->paths, compare_retainers);
+        add_path(inquiry, paths, folded[i].path, g_array_index(apart, struct holder_path, i));
+    g_array_sort(inquiry->result->paths, compare_paths);
 }
 
-struct error *retainers_of_class(const struct heap *heap, const char *name,
-                                 struct retainers **retainers)
+struct error *why_of_class(const struct heap *heap, const char *name, struct why **why)
 {
     uint32_t text = heap_find_text(heap, g_str_has_prefix(name, "::") ? name + 2 : name);
     if (!has_class(heap, text))
@@ -207,19 +205,19 @@ struct error *retainers_of_class(const struct heap *heap, const char *name,
     for (uint32_t i = 0; i < inquiry.routes->count; i++) {
         uint32_t object = inquiry.routes->order[i];
         if (inquiry.subjects[object])
-            add_retainer(&inquiry, paths, path_to(paths, object),
-                         (struct retainer){.count = 1,
-                                           .address = heap_at(heap, object)->address,
-                                           .retained = weigh(&inquiry, object)});
+            add_path(&inquiry, paths, path_to(paths, object),
+                     (struct holder_path){.count = 1,
+                                          .address = heap_at(heap, object)->address,
+                                          .retained = weigh(&inquiry, object)});
     }
-    fold_retainers(&inquiry, paths);
-    *retainers = g_steal_pointer(&inquiry.result);
+    fold_paths(&inquiry, paths);
+    *why = g_steal_pointer(&inquiry.result);
     return NULL;
 }
 
-void retainers_destroy(struct retainers *retainers)
+void why_destroy(struct why *why)
 {
-    g_array_unref(retainers->paths);
-    g_string_chunk_free(retainers->texts);
-    g_free(retainers);
+    g_array_unref(why->paths);
+    g_string_chunk_free(why->texts);
+    g_free(why);
 }
