@@ -108,8 +108,7 @@ bool code_has_return(const struct elf_image *image, struct elf_function function
 struct loaded_code {
     const struct elf_image *image;
     uint64_t bias;
-    elf_read_memory_fn *read_memory;
-    void *context;
+    struct memory_reader memory;
 };
 
 /* Where the first pointer that a function follows is stored. PATH_UNKNOWN if that is not plain. */

@@ -63,13 +63,6 @@ static struct pointer_path register_value(const struct machine *machine, x86_reg
     return index < 0 ? unknown : machine->registers[index];
 }
 
-static uint64_t word_in_process(const struct machine *machine, uint64_t address)
-{
-    uint64_t word = 0;
-    const struct loaded_code *code = machine->code;
-    return code->read_memory(code->context, address, &word, sizeof(word)) ? word : 0;
-}
-
 static struct pointer_path address_of(const struct machine *machine, const x86_op_mem *place)
 {
     uint64_t relative;
@@ -85,7 +78,7 @@ static struct pointer_path address_of(const struct machine *machine, const x86_o
         if (path.kind != PATH_ABSOLUTE || path.loads > 1)
             return unknown;
         uint64_t offset = path.root + (uint64_t)path.offsets[0];
-        path = constant(path.loads ? word_in_process(machine, offset) : offset);
+        path = constant(path.loads ? memory_word(&machine->code->memory, offset) : offset);
         path.kind = PATH_THREAD_POINTER;
     }
     path.offsets[path.loads] += place->disp;
@@ -102,7 +95,7 @@ static struct pointer_path load(struct machine *machine, const x86_op_mem *place
     uint64_t slot;
     if (decoder_relative_address(machine->decoder, &slot) &&
         decoder_got_symbol(machine->decoder, slot))
-        return constant(word_in_process(machine, machine->code->bias + slot));
+        return constant(memory_word(&machine->code->memory, machine->code->bias + slot));
     if (is_on_stack(place) && place->base == machine->spill_place.base &&
         place->disp == machine->spill_place.disp)
         return machine->spilled;
@@ -199,7 +192,7 @@ static bool execute_descriptor_call(struct machine *machine)
     if (!decoder_is_call(machine->decoder) || callee->type != X86_OP_MEM ||
         callee->mem.base != X86_REG_RAX || callee->mem.disp || !is_constant(*result))
         return false;
-    uint64_t offset = word_in_process(machine, result->root + sizeof(uint64_t));
+    uint64_t offset = memory_word(&machine->code->memory, result->root + sizeof(uint64_t));
     *result = (int64_t)offset < 0 ? constant(offset) : unknown;
     return true;
 }
@@ -231,7 +224,7 @@ static bool execute_branch(struct machine *machine)
     for (int i = 0; i < CALLER_SAVED_COUNT; i++)
         machine->registers[i] = unknown;
     if (g_strcmp0(name, "__tls_get_addr") == 0 && is_constant(argument)) {
-        uint64_t resolver = word_in_process(machine, machine->code->bias + slot);
+        uint64_t resolver = memory_word(&machine->code->memory, machine->code->bias + slot);
         if (resolver)
             machine->registers[RESULT] = (struct pointer_path){
                 .kind = PATH_TLS_CALL, .root = argument.root, .resolver = resolver};

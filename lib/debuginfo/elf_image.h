@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/scope.h"
+#include "freestanding/memory_reader.h"
 
 struct elf_image;
 
@@ -41,14 +42,11 @@ struct elf_function {
     uint64_t end;
 };
 
-/* Reads `size` bytes at a process's address. */
-typedef bool elf_read_memory_fn(void *context, uint64_t address, void *buffer, size_t size);
-
 /* Takes the descriptor, also on failure. The file is read, never mapped: it may shrink. */
 MUST_CHECK struct error *elf_image_open(int fd, struct elf_image **image);
 /* Copies the module whose ELF header is mapped at `header_address`. */
-MUST_CHECK struct error *elf_image_from_memory(elf_read_memory_fn *read_memory, void *context,
-                                               uint64_t header_address, struct elf_image **image);
+MUST_CHECK struct error *elf_image_from_memory(struct memory_reader memory, uint64_t header_address,
+                                               struct elf_image **image);
 void elf_image_destroy(struct elf_image *image);
 DEFINE_SCOPED(elf_image)
 

@@ -22,40 +22,40 @@ static struct error *find_load_bias(struct elf_image *image, uint64_t header_add
     return error_create("damaged ELF: no segment maps the header");
 }
 
-static struct error *copy_segment(elf_read_memory_fn *read_memory, void *context,
-                                  uint64_t load_bias, struct elf_segment *segment)
+static struct error *copy_segment(struct memory_reader memory, uint64_t load_bias,
+                                  struct elf_segment *segment)
 {
     if (segment->file_size == 0)
         return NULL;
     /* Trying the last byte first saves allocating for a size that is only claimed. */
     uint64_t start = load_bias + segment->address;
     uint8_t last;
-    if (!read_memory(context, start + segment->file_size - 1, &last, 1))
+    if (!memory_read(&memory, start + segment->file_size - 1, &last, 1))
         return unreadable(start + segment->file_size - 1);
 
     uint8_t *bytes = g_try_malloc(segment->file_size);
     segment->bytes = bytes;
     if (!bytes)
         return error_from_errno("cannot copy an ELF segment");
-    return read_memory(context, start, bytes, segment->file_size) ? NULL : unreadable(start);
+    return memory_read(&memory, start, bytes, segment->file_size) ? NULL : unreadable(start);
 }
 
-struct error *elf_image_from_memory(elf_read_memory_fn *read_memory, void *context,
-                                    uint64_t header_address, struct elf_image **image)
+struct error *elf_image_from_memory(struct memory_reader memory, uint64_t header_address,
+                                    struct elf_image **image)
 {
     Elf64_Ehdr header;
-    if (!read_memory(context, header_address, &header, sizeof(header)))
+    if (!memory_read(&memory, header_address, &header, sizeof(header)))
         return unreadable(header_address);
     SCOPED(elf_image) copy = NULL;
     TRY(elf_image_create(&header, sizeof(header), &copy));
 
     uint64_t table = header_address + header.e_phoff;
-    if (!read_memory(context, table, copy->program_headers, header.e_phnum * sizeof(Elf64_Phdr)))
+    if (!memory_read(&memory, table, copy->program_headers, header.e_phnum * sizeof(Elf64_Phdr)))
         return unreadable(table);
     TRY(elf_image_list_segments(copy));
     TRY(find_load_bias(copy, header_address));
     for (size_t i = 0; i < copy->segment_count; i++)
-        TRY(copy_segment(read_memory, context, copy->load_bias, &copy->segments[i]));
+        TRY(copy_segment(memory, copy->load_bias, &copy->segments[i]));
 
     elf_image_index(copy);
     *image = g_steal_pointer(&copy);

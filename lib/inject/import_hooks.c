@@ -13,8 +13,7 @@ static void find_in_module(const struct memory_reader *reader, const struct link
 {
     struct linked_slot slot;
     for (uint64_t at = 0; linked_module_next_slot(reader, module, &at, &slot);) {
-        uint64_t value = 0;
-        reader->peek(reader, slot.address, &value, sizeof(value));
+        uint64_t value = memory_word(reader, slot.address);
         uint64_t index = (value - stubs) / IMPORT_STUB_SIZE;
         if (index >= BINDING_COUNT || !bindings[index].target)
             continue;
@@ -38,7 +37,7 @@ GArray *import_hooks_find(struct process *process, const GArray *modules, const 
             continue;
         remote = remote ? remote : remote_reader_create(process, modules);
         for (guint m = 0; m < remote->modules->len; m++)
-            find_in_module(&remote->reader,
+            find_in_module(&remote->reader.memory,
                            &g_array_index(remote->modules, struct linked_module, m),
                            area->address + AREA_IMPORT_STUBS, bindings, hooks);
     }
@@ -70,7 +69,7 @@ GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
     if (!(tracing->on & (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK | TRACER_GC_CALLS)))
         return slots;
     SCOPED(remote_reader) remote = remote_reader_create(vm->process, vm->modules);
-    const struct memory_reader *reader = &remote->reader;
+    const struct link_map_reader *reader = &remote->reader;
     tracing->clock_gettime = imports_resolve(reader, "clock_gettime");
     tracing->dl_iterate_phdr = imports_resolve(reader, "dl_iterate_phdr");
     tracing->dladdr = imports_resolve(reader, "dladdr");

@@ -13,7 +13,7 @@
 GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
 {
     SCOPED(remote_reader) remote = remote_reader_create(vm->process, vm->modules);
-    const struct memory_reader *reader = &remote->reader;
+    const struct memory_reader *reader = &remote->reader.memory;
     struct elf_function loop;
     if (ruby_find_vm_loop(vm, &loop))
         setup->vm_loop =
@@ -21,15 +21,15 @@ GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
     setup->secret = (uint64_t)g_random_int() << 32 | g_random_int();
     setup->program_entry = process_auxv(vm->process, AT_ENTRY);
     if (!fault_is_set("no-find-object"))
-        setup->find_object = imports_resolve(reader, "_dl_find_object");
+        setup->find_object = imports_resolve(&remote->reader, "_dl_find_object");
 
-    uint64_t malloc_address = imports_resolve(reader, "malloc");
+    uint64_t malloc_address = imports_resolve(&remote->reader, "malloc");
     GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct native_module));
     for (guint i = 0; i < vm->modules->len; i++) {
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         struct native_module record = {0};
         Elf64_Ehdr header;
-        if (!reader->peek(reader, module->header, &header, sizeof(header)))
+        if (!memory_read(reader, module->header, &header, sizeof(header)))
             continue;
         struct module_place place = {module->bias, module->header + header.e_phoff, header.e_phnum};
         if (!native_module_fill(reader, place, &record))

@@ -22,12 +22,11 @@ static const uint8_t *page_at(const struct remote_reader *remote, uint64_t addre
     return g_steal_pointer(&page);
 }
 
-static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
+static bool peek(void *remote, uint64_t address, void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {
         size_t offset = (address + done) % PAGE_BYTES;
-        const uint8_t *page =
-            page_at((const struct remote_reader *)reader, address + done - offset);
+        const uint8_t *page = page_at(remote, address + done - offset);
         if (!page)
             return false;
         size_t part = MIN(size - done, PAGE_BYTES - offset);
@@ -37,7 +36,8 @@ static bool peek(const struct memory_reader *reader, uint64_t address, void *buf
     return true;
 }
 
-static void each_module(const struct memory_reader *reader, linked_module_fn *visit, void *context)
+static void each_module(const struct link_map_reader *reader, linked_module_fn *visit,
+                        void *context)
 {
     const GArray *modules = ((const struct remote_reader *)reader)->modules;
     for (guint i = 0; i < modules->len; i++) {
@@ -49,7 +49,7 @@ static void each_module(const struct memory_reader *reader, linked_module_fn *vi
 struct remote_reader *remote_reader_create(struct process *process, const GArray *modules)
 {
     struct remote_reader *remote = g_new(struct remote_reader, 1);
-    *remote = (struct remote_reader){{peek, each_module},
+    *remote = (struct remote_reader){{{peek, remote}, each_module},
                                      process,
                                      g_array_new(FALSE, FALSE, sizeof(struct linked_module)),
                                      g_hash_table_new_full(NULL, NULL, NULL, g_free)};
@@ -57,8 +57,9 @@ struct remote_reader *remote_reader_create(struct process *process, const GArray
         const struct module *module = &g_array_index(modules, struct module, i);
         Elf64_Ehdr header;
         struct linked_module linked;
-        if (peek(&remote->reader, module->header, &header, sizeof(header)) &&
-            linked_module_read(&remote->reader, module->bias, module->header + header.e_phoff,
+        if (peek(remote, module->header, &header, sizeof(header)) &&
+            linked_module_read(&remote->reader.memory, module->bias,
+                               module->header + header.e_phoff,
                                MIN(header.e_phnum, MAX_PROGRAM_HEADERS), &linked))
             g_array_append_val(remote->modules, linked);
     }

@@ -1,11 +1,11 @@
 /* Lets the agent's reader of dynamic sections work on a process from outside. */
 #pragma once
 
-#include "freestanding/elf/dynamic_section.h"
+#include "freestanding/elf/imports.h"
 #include "process/modules.h"
 
 struct remote_reader {
-    struct memory_reader reader;
+    struct link_map_reader reader;
     struct process *process; /* not owned */
     GArray *modules;         /* struct linked_module */
     GHashTable *pages;       /* copies, as they would be without the process's `patches` */

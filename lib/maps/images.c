@@ -45,8 +45,7 @@ GArray *images_open(struct process *process, const GArray *maps, const GArray *m
                                       .bias = vdso->start,
                                       .start = vdso->start,
                                       .end = vdso->end};
-        error_destroy(
-            elf_image_from_memory(process_read_unpatched, process, vdso->start, &loaded.image));
+        error_destroy(elf_image_from_memory(process_reader(process), vdso->start, &loaded.image));
         add_image(images, loaded);
     }
     return images;

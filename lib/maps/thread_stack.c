@@ -13,7 +13,7 @@
 #define MAX_FRAMES 4096
 
 struct thread_copy {
-    struct unwind_memory memory; /* first, so that its functions can find the rest */
+    struct unwind_memory memory;
     const struct address_space *space;
     pid_t thread;
     struct unwind_frame innermost;
@@ -21,22 +21,21 @@ struct thread_copy {
     uint8_t stack[MAX_COPY_SIZE];
 };
 
-static bool read_stack(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+static bool read_stack(void *context, uint64_t address, void *buffer, size_t size)
 {
-    const struct thread_copy *copy = (const struct thread_copy *)memory;
+    const struct thread_copy *copy = context;
     uint64_t offset = address - copy->innermost.sp;
-    if (offset >= copy->size || copy->size - offset < sizeof(*word))
+    if (offset >= copy->size || copy->size - offset < size)
         return false;
-    memcpy(word, copy->stack + offset, sizeof(*word));
+    memcpy(buffer, copy->stack + offset, size);
     return true;
 }
 
-static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+static bool read_code(void *context, uint64_t address, void *buffer, size_t size)
 {
-    const struct address_space *space = ((const struct thread_copy *)memory)->space;
+    const struct address_space *space = ((const struct thread_copy *)context)->space;
     const struct mapping *mapping = maps_find(space->maps, address);
-    return mapping && mapping->executable &&
-           process_peek(space->process, address, word, sizeof(*word));
+    return mapping && mapping->executable && process_peek(space->process, address, buffer, size);
 }
 
 static void copy_stack(struct thread_copy *copy)
@@ -136,7 +135,7 @@ static bool unwind(struct thread_copy *copy, GArray *frames)
         uint64_t address = unwind_frame_address(&frame), word;
         const struct loaded_image *image = images_find(copy->space->images, address);
         const struct area *area = area_around(copy->space, address);
-        if (!read_code(&copy->memory, address / sizeof(word) * sizeof(word), &word))
+        if (!MEMORY_READ(&copy->memory.code, address / sizeof(word) * sizeof(word), word))
             return false;
         if (!area)
             g_array_append_val(frames, frame);
@@ -199,9 +198,11 @@ struct error *thread_stack_read(const struct address_space *space, pid_t thread,
                                 struct thread_stack **result)
 {
     g_autofree struct thread_copy *copy = g_new0(struct thread_copy, 1);
-    copy->memory =
-        (struct unwind_memory){read_stack, read_code, space->vm->module->header,
-                               ruby_vm_end(space->vm), process_auxv(space->process, AT_ENTRY)};
+    copy->memory = (struct unwind_memory){{read_stack, copy},
+                                          {read_code, copy},
+                                          space->vm->module->header,
+                                          ruby_vm_end(space->vm),
+                                          process_auxv(space->process, AT_ENTRY)};
     copy->space = space;
     copy->thread = thread;
     SCOPED(thread_stack) chain = g_new0(struct thread_stack, 1);

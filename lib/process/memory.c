@@ -42,9 +42,9 @@ struct error *process_write(const struct process *process, uint64_t address, con
     return NULL;
 }
 
-bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size)
+bool process_read_unpatched(const struct process *process, uint64_t address, void *buffer,
+                            size_t size)
 {
-    const struct process *process = context;
     if (!process_peek(process, address, buffer, size))
         return false;
     for (guint i = 0; i < process->patches->len; i++) {
@@ -55,6 +55,16 @@ bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_
         }
     }
     return true;
+}
+
+static bool read_process(void *process, uint64_t address, void *buffer, size_t size)
+{
+    return process_read_unpatched(process, address, buffer, size);
+}
+
+struct memory_reader process_reader(const struct process *process)
+{
+    return (struct memory_reader){read_process, (void *)process};
 }
 
 bool process_follow_path(const struct process *process, const struct pointer_path *path,

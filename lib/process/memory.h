@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/vm.h"
+#include "freestanding/memory_reader.h"
 #include "process/process.h"
 
 MUST_CHECK struct error *process_read(const struct process *process, uint64_t address, void *buffer,
@@ -13,8 +14,11 @@ MUST_CHECK bool process_peek(const struct process *process, uint64_t address, vo
                              size_t size);
 /* The word there, or 0 if it cannot be read. */
 uint64_t process_word(const struct process *process, uint64_t address);
-/* An elf_read_memory_fn that gives the memory as it would be without memprof's patches. */
-bool process_read_unpatched(void *context, uint64_t address, void *buffer, size_t size);
+/* Gives the memory as it would be without memprof's patches. */
+bool process_read_unpatched(const struct process *process, uint64_t address, void *buffer,
+                            size_t size);
+/* Reads as process_read_unpatched() does. It is valid for as long as the process handle is. */
+struct memory_reader process_reader(const struct process *process);
 /*
  * Gives where a path leads before its last offset is added, or 0 if a pointer on the way is null.
  * False, and 0, if it is not absolute or cannot be read.

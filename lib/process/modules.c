@@ -181,7 +181,7 @@ struct error *module_open_image(struct process *process, const struct module *mo
         *from_memory = fd < 0;
     struct error *error =
         fd >= 0 ? elf_image_open(fd, image)
-                : elf_image_from_memory(process_read_unpatched, process, module->header, image);
+                : elf_image_from_memory(process_reader(process), module->header, image);
     return error_wrap(error, "%s", module->path);
 }
 

@@ -101,7 +101,7 @@ bool ruby_vm_calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee)
 
 struct loaded_code ruby_vm_code(const struct ruby_vm *vm)
 {
-    return (struct loaded_code){vm->image, vm->module->bias, process_read_unpatched, vm->process};
+    return (struct loaded_code){vm->image, vm->module->bias, process_reader(vm->process)};
 }
 
 void ruby_vm_find_debug_file(struct ruby_vm *vm)

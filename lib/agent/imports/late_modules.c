@@ -25,15 +25,8 @@ static void each_loaded(int (*visit)(const struct loaded *, size_t, void *), voi
     ((int (*)(__typeof__(visit), void *))TRACING.dl_iterate_phdr)(visit, context);
 }
 
-static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
-{
-    (void)reader;
-    __builtin_memcpy(buffer, (const void *)address, size);
-    return true;
-}
-
 struct visit {
-    const struct memory_reader *reader;
+    const struct link_map_reader *reader;
     linked_module_fn *function;
     void *context;
 };
@@ -43,12 +36,12 @@ static int visit_module(const struct loaded *loaded, size_t size, void *context)
     (void)size;
     const struct visit *visit = context;
     struct linked_module module;
-    return linked_module_read(visit->reader, loaded->bias, loaded->headers, loaded->header_count,
-                              &module) &&
+    return linked_module_read(&visit->reader->memory, loaded->bias, loaded->headers,
+                              loaded->header_count, &module) &&
            !visit->function(visit->context, &module);
 }
 
-static void each_module(const struct memory_reader *reader, linked_module_fn *function,
+static void each_module(const struct link_map_reader *reader, linked_module_fn *function,
                         void *context)
 {
     each_loaded(visit_module, &(struct visit){reader, function, context});
@@ -132,11 +125,12 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
             (struct module_place){loaded->bias, loaded->headers, loaded->header_count},
             loaded->path);
     /* An initialiser could be compiled to data, which would need relocating. */
-    struct memory_reader reader;
-    reader.peek = peek;
+    struct link_map_reader reader;
+    reader.memory = own_memory_reader();
     reader.each_module = each_module;
     struct linked_module module;
-    if (linked_module_read(&reader, loaded->bias, loaded->headers, loaded->header_count, &module))
+    if (linked_module_read(&reader.memory, loaded->bias, loaded->headers, loaded->header_count,
+                           &module))
         imports_find(&reader, &module, TRACING.on & TRACERS_OF_ALL_MODULES, hook_slot, NULL);
     trace_scratch()->modules_hooked = pass->index;
     return 0;

@@ -3,7 +3,6 @@
 #include "agent/core/tables.h"
 #include "agent/native/modules.h"
 
-#define PAGE 4096U
 #define WORD sizeof(uint64_t)
 #define MAX_STACK_SIZE (1ULL << 30)
 #define MAX_PASSED_OVER 256
@@ -37,25 +36,25 @@ static ALWAYS_INLINE bool can_read_stack(struct c_walk *walk, uint64_t address)
         return true;
     if (address - walk->stack_start > MAX_STACK_SIZE || !is_readable(address, WORD))
         return false;
-    uint64_t page = address / PAGE * PAGE;
+    uint64_t page = address / PAGE_BYTES * PAGE_BYTES;
     if (page != walk->readable_start + walk->readable_size)
         walk->readable_start = page;
-    walk->readable_size = page + PAGE - walk->readable_start;
+    walk->readable_size = page + PAGE_BYTES - walk->readable_start;
     return true;
 }
 
-static bool read_stack(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+static bool read_stack(void *walk, uint64_t address, void *word, size_t size)
 {
-    if (!can_read_stack((struct c_walk *)memory, address))
+    if (size != WORD || !can_read_stack(walk, address))
         return false;
-    *word = word_at(address);
+    *(uint64_t *)word = word_at(address);
     return true;
 }
 
-static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+static bool read_code(void *walk, uint64_t address, void *word, size_t size)
 {
-    (void)memory;
-    if (!is_readable(address / WORD * WORD, 2 * WORD))
+    (void)walk;
+    if (size != WORD || !is_readable(address / WORD * WORD, 2 * WORD))
         return false;
     __builtin_memcpy(word, (const void *)address, WORD);
     return true;
@@ -63,13 +62,16 @@ static bool read_code(struct unwind_memory *memory, uint64_t address, uint64_t *
 
 void c_walk_begin(struct c_walk *walk, const struct unwind_frame *innermost)
 {
-    walk->memory = (struct unwind_memory){read_stack, read_code, VM.image_start, VM.image_end,
+    walk->memory = (struct unwind_memory){{read_stack, walk},
+                                          {read_code, walk},
+                                          VM.image_start,
+                                          VM.image_end,
                                           control.native.program_entry};
     walk->next = *innermost;
     walk->result = UNWIND_STEPPED;
     walk->stack_start = innermost->sp;
-    walk->readable_start = innermost->sp / PAGE * PAGE;
-    walk->readable_size = PAGE;
+    walk->readable_start = innermost->sp / PAGE_BYTES * PAGE_BYTES;
+    walk->readable_size = PAGE_BYTES;
     walk->checked_count = 0;
 }
 

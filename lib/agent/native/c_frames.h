@@ -8,7 +8,7 @@
 #define MODULES_REMEMBERED 8
 
 struct c_walk {
-    struct unwind_memory memory; /* first, so that its functions can find the rest */
+    struct unwind_memory memory;
     struct unwind_frame next;
     enum unwind_result result;
     uint64_t stack_start;

@@ -17,25 +17,6 @@ struct found_object {
     uint64_t rest[8];
 };
 
-static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
-{
-    (void)reader;
-    /* A copy of unknown size goes byte by byte. */
-    if (size == sizeof(Elf64_Phdr))
-        __builtin_memcpy(buffer, (const void *)address, sizeof(Elf64_Phdr));
-    else
-        __builtin_memcpy(buffer, (const void *)address, size);
-    return true;
-}
-
-/* A constant with an address in it would need relocating. */
-static struct memory_reader own_memory(void)
-{
-    struct memory_reader reader = {0};
-    reader.peek = peek;
-    return reader;
-}
-
 static uint64_t time_since_boot(void)
 {
     enum {
@@ -71,7 +52,7 @@ static struct module_place place_of(const struct native_module_key *key)
 /* Another build can take the same addresses, and even have segments of the same sizes. */
 static bool is_in_place(const struct native_module_key *key)
 {
-    struct memory_reader reader = own_memory();
+    struct memory_reader reader = own_memory_reader();
     struct linked_range build_id = {key->build_id_address, key->build_id_size};
     return key->header_count && key->header_count <= NATIVE_MAX_HEADERS &&
            is_readable(key->headers, key->header_count * sizeof(Elf64_Phdr)) &&
@@ -109,7 +90,7 @@ uint32_t native_module_note(struct module_place place, const char *path)
     for (uint32_t at = 0; at < NATIVE_PATH_SIZE - 1 && path[at]; at++)
         module->path[at] = path[at];
     module->loaded_at = time_since_boot();
-    struct memory_reader reader = own_memory();
+    struct memory_reader reader = own_memory_reader();
     if (!native_module_fill(&reader, place, module))
         return 0;
     module->key = native_module_key_of(&reader, place, control.native.secret);
@@ -144,7 +125,7 @@ uint32_t native_module_find(uint64_t address, struct unwind_tables *tables)
     if (!index)
         index = ask_loader(address);
     struct native_module_key key = copy_key(index);
-    struct memory_reader reader = own_memory();
+    struct memory_reader reader = own_memory_reader();
     struct module_parts parts;
     if (!index || !is_in_place(&key) || !module_parts_read(&reader, place_of(&key), &parts))
         return 0;

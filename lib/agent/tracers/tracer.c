@@ -1,28 +1,7 @@
 #include "agent/tracers/tracer.h"
 
-#include "agent/core/entries.h"
 #include "agent/core/job.h"
 #include "agent/ruby/gvl.h"
-
-_Static_assert(offsetof(struct agent_control, gate) == 0 && sizeof(struct binding) == 32 &&
-                   BINDING_COUNT == 256 && offsetof(struct hooked_call, return_address) == 88,
-               "the stubs rely on these");
-
-void agent_imported(struct hooked_call *call)
-{
-    /* A stub that was copied out of a slot can be called while its tracer is off. */
-#define DISPATCH(symbol, tracers, handler)                                                         \
-    case IMPORT_##symbol:                                                                          \
-        if (tracing(tracers))                                                                      \
-            handler(call);                                                                         \
-        break;
-
-    switch (call->binding->import) {
-        FOR_EACH_IMPORT(DISPATCH) // NOLINT(bugprone-branch-clone)
-    default:
-        break;
-    }
-}
 
 uint64_t trace_clock(void)
 {

@@ -8,18 +8,10 @@
 #pragma once
 
 #include "agent/core/agent.h"
-#include "freestanding/elf/imports.h"
+#include "agent/imports/bindings.h"
 
 #define TRACING (control.tracing)
 #define TRACES (GEOMETRY.traces)
-
-/* Placed by the linker script. */
-extern struct binding bindings[BINDING_COUNT];
-extern const char import_stubs[];
-
-#define DECLARE_HANDLER(symbol, tracers, handler) void handler(struct hooked_call *call);
-FOR_EACH_IMPORT(DECLARE_HANDLER)
-#undef DECLARE_HANDLER
 
 struct trace_scratch {
     uint32_t ticks;

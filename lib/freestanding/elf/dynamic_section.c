@@ -10,8 +10,6 @@
 #define MAX_CHAIN_LENGTH 4096
 #define VERSION_IS_HIDDEN 0x8000
 
-#define PEEK(address, variable) reader->peek(reader, address, &(variable), sizeof(variable))
-
 static void extend(struct linked_range *range, uint64_t start, uint64_t size)
 {
     if (!range->size)
@@ -25,7 +23,8 @@ static uint64_t read_segments(const struct memory_reader *reader, uint64_t heade
 {
     uint64_t dynamic = 0;
     Elf64_Phdr header;
-    for (uint32_t i = 0; i < count && PEEK(headers + i * sizeof(header), header); i++) {
+    for (uint32_t i = 0; i < count && MEMORY_READ(reader, headers + i * sizeof(header), header);
+         i++) {
         uint64_t start = module->bias + header.p_vaddr;
         if (header.p_type == PT_LOAD)
             extend(&module->image, start, header.p_memsz);
@@ -91,8 +90,9 @@ bool linked_module_read(const struct memory_reader *reader, uint64_t bias, uint6
     uint64_t dynamic = read_segments(reader, headers, header_count, module);
     uint64_t relative = 0;
     Elf64_Dyn entry;
-    for (uint64_t i = 0; dynamic && i < MAX_DYNAMIC_ENTRIES &&
-                         PEEK(dynamic + i * sizeof(entry), entry) && entry.d_tag != DT_NULL;
+    for (uint64_t i = 0;
+         dynamic && i < MAX_DYNAMIC_ENTRIES &&
+         MEMORY_READ(reader, dynamic + i * sizeof(entry), entry) && entry.d_tag != DT_NULL;
          i++)
         note_entry(module, &entry, &relative);
 
@@ -127,7 +127,8 @@ bool linked_module_next_slot(const struct memory_reader *reader, const struct li
         struct linked_range table = module->relocations[in_plt];
         uint64_t offset = (*position - (in_plt ? in_first : 0)) * sizeof(relocation);
         ++*position;
-        if (offset + sizeof(relocation) > table.size || !PEEK(table.start + offset, relocation))
+        if (offset + sizeof(relocation) > table.size ||
+            !MEMORY_READ(reader, table.start + offset, relocation))
             break;
         if (!is_slot(module, &relocation))
             continue;
@@ -144,11 +145,12 @@ bool linked_module_symbol_name(const struct memory_reader *reader,
                                char name[LINKED_NAME_SIZE])
 {
     Elf64_Word offset;
-    if (!PEEK(module->symbols + symbol * sizeof(Elf64_Sym), offset) || offset >= module->names.size)
+    if (!MEMORY_READ(reader, module->symbols + symbol * sizeof(Elf64_Sym), offset) ||
+        offset >= module->names.size)
         return false;
     uint64_t left = module->names.size - offset;
     size_t size = left < LINKED_NAME_SIZE ? left : LINKED_NAME_SIZE;
-    if (!reader->peek(reader, module->names.start + offset, name, size))
+    if (!memory_read(reader, module->names.start + offset, name, size))
         return false;
     for (size_t i = 0; i < size; i++) {
         if (!name[i])
@@ -164,8 +166,10 @@ static bool is_definition(const struct memory_reader *reader, const struct linke
     Elf64_Sym symbol;
     Elf64_Versym version = 0;
     if (!linked_module_symbol_name(reader, module, index, found) || !names_equal(found, name) ||
-        !PEEK(module->symbols + index * sizeof(symbol), symbol) || symbol.st_shndx == SHN_UNDEF ||
-        (module->versions && !PEEK(module->versions + index * sizeof(version), version)) ||
+        !MEMORY_READ(reader, module->symbols + index * sizeof(symbol), symbol) ||
+        symbol.st_shndx == SHN_UNDEF ||
+        (module->versions &&
+         !MEMORY_READ(reader, module->versions + index * sizeof(version), version)) ||
         version & VERSION_IS_HIDDEN)
         return false;
     *address = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC ? module->bias + symbol.st_value : 0;
@@ -181,17 +185,17 @@ static bool find_by_gnu_hash(const struct memory_reader *reader, const struct li
     struct {
         uint32_t bucket_count, first_hashed, bloom_words, bloom_shift;
     } table;
-    if (!PEEK(module->gnu_hash, table) || !table.bucket_count)
+    if (!MEMORY_READ(reader, module->gnu_hash, table) || !table.bucket_count)
         return false;
     uint64_t buckets = module->gnu_hash + sizeof(table) + table.bloom_words * sizeof(uint64_t);
     uint64_t chains = buckets + table.bucket_count * sizeof(uint32_t);
     uint32_t index;
-    if (!PEEK(buckets + hash % table.bucket_count * sizeof(index), index) || !index ||
-        index < table.first_hashed)
+    if (!MEMORY_READ(reader, buckets + hash % table.bucket_count * sizeof(index), index) ||
+        !index || index < table.first_hashed)
         return false;
     uint32_t link = 0;
     for (int steps = 0; !(link & 1) && steps < MAX_CHAIN_LENGTH; steps++, index++) {
-        if (!PEEK(chains + (index - table.first_hashed) * sizeof(link), link))
+        if (!MEMORY_READ(reader, chains + (index - table.first_hashed) * sizeof(link), link))
             break;
         if ((link | 1) == (hash | 1) && is_definition(reader, module, index, name, address))
             return true;
@@ -209,13 +213,13 @@ static bool find_by_sysv_hash(const struct memory_reader *reader,
         hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
     }
     uint32_t bucket_count;
-    if (!PEEK(module->sysv_hash, bucket_count) || !bucket_count)
+    if (!MEMORY_READ(reader, module->sysv_hash, bucket_count) || !bucket_count)
         return false;
     uint64_t buckets = module->sysv_hash + 2 * sizeof(uint32_t);
     uint64_t place = hash % bucket_count;
     uint32_t index;
-    for (int steps = 0;
-         steps < MAX_CHAIN_LENGTH && PEEK(buckets + place * sizeof(index), index) && index;
+    for (int steps = 0; steps < MAX_CHAIN_LENGTH &&
+                        MEMORY_READ(reader, buckets + place * sizeof(index), index) && index;
          steps++) {
         if (is_definition(reader, module, index, name, address))
             return true;

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "freestanding/memory_reader.h"
 
 /* Longer names are of no interest. */
 #define LINKED_NAME_SIZE 32
@@ -28,15 +26,6 @@ struct linked_module {
     uint64_t versions;
     uint64_t gnu_hash;
     uint64_t sysv_hash;
-};
-
-/* Returns whether to go on. */
-typedef bool linked_module_fn(void *context, const struct linked_module *module);
-
-struct memory_reader {
-    bool (*peek)(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size);
-    /* In the order of the link_map. */
-    void (*each_module)(const struct memory_reader *reader, linked_module_fn *visit, void *context);
 };
 
 /* A word in which the loader puts a symbol's address. */

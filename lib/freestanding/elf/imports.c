@@ -22,7 +22,7 @@ const struct import *import_at(enum import_id id)
 }
 
 struct resolution {
-    const struct memory_reader *reader;
+    const struct link_map_reader *reader;
     const char *name;
     uint64_t address;
     bool defined;
@@ -36,7 +36,7 @@ static bool resolve_in(void *context, const struct linked_module *module)
 {
     struct resolution *resolution = context;
     uint64_t address;
-    if (linked_module_defines(resolution->reader, module, resolution->name, &address)) {
+    if (linked_module_defines(&resolution->reader->memory, module, resolution->name, &address)) {
         resolution->address = resolution->defined ? 0 : address;
         resolution->defined = true;
     }
@@ -49,10 +49,10 @@ static bool resolve_up_to_libc(void *context, const struct linked_module *module
     uint64_t address;
     resolve_in(context, module);
     return !resolution->defined &&
-           !linked_module_defines(resolution->reader, module, "dl_iterate_phdr", &address);
+           !linked_module_defines(&resolution->reader->memory, module, "dl_iterate_phdr", &address);
 }
 
-static struct resolution resolve(const struct memory_reader *reader, const char *name)
+static struct resolution resolve(const struct link_map_reader *reader, const char *name)
 {
     struct resolution resolution = {.reader = reader, .name = name};
     reader->each_module(reader, resolve_up_to_libc, &resolution);
@@ -61,13 +61,13 @@ static struct resolution resolve(const struct memory_reader *reader, const char 
     return resolution;
 }
 
-uint64_t imports_resolve(const struct memory_reader *reader, const char *name)
+uint64_t imports_resolve(const struct link_map_reader *reader, const char *name)
 {
     return resolve(reader, name).address;
 }
 
 struct completion {
-    const struct memory_reader *reader;
+    const struct link_map_reader *reader;
     struct binding *binding;
     bool is_definition;
 };
@@ -81,11 +81,11 @@ static bool complete_in(void *context, const struct linked_module *module)
     const struct import *import = &imports[binding->import];
     uint64_t address;
     completion->is_definition =
-        linked_module_defines(completion->reader, module, import->symbol, &address) &&
+        linked_module_defines(&completion->reader->memory, module, import->symbol, &address) &&
         address == binding->target;
     for (size_t i = 0; i < sizeof(helpers) / sizeof(*helpers); i++) {
         for (int j = 0; j < 2 && helpers[i].tracers == import->tracers; j++)
-            linked_module_defines(completion->reader, module, helpers[i].names[j],
+            linked_module_defines(&completion->reader->memory, module, helpers[i].names[j],
                                   &binding->helpers[j]);
     }
     return false;
@@ -95,12 +95,12 @@ static bool complete_in(void *context, const struct linked_module *module)
  * False if the slot leads anywhere else than to the function: to a hook, to the program's PLT,
  * whose own slot is hooked, or nowhere, since the loader has yet to fill it.
  */
-static bool bind(const struct memory_reader *reader, const struct linked_module *module,
+static bool bind(const struct link_map_reader *reader, const struct linked_module *module,
                  bool may_be_lazy, struct import_slot *slot)
 {
     const struct import *import = &imports[slot->binding.import];
     uint64_t own;
-    if (linked_module_defines(reader, module, import->symbol, &own) &&
+    if (linked_module_defines(&reader->memory, module, import->symbol, &own) &&
         !(import->tracers & ~TRACERS_OF_CLIENT_CALLS))
         return false;
     slot->binding.target = slot->value;
@@ -134,7 +134,7 @@ static enum import_id import_named(const char *name, uint32_t tracers)
     return id;
 }
 
-void imports_find(const struct memory_reader *reader, const struct linked_module *module,
+void imports_find(const struct link_map_reader *reader, const struct linked_module *module,
                   uint32_t tracers, import_found_fn *found, void *context)
 {
     uint64_t signs = 0;
@@ -142,15 +142,16 @@ void imports_find(const struct memory_reader *reader, const struct linked_module
         signs |= imports[id].tracers & tracers ? sign_of(imports[id].symbol) : 0;
 
     struct linked_slot linked;
-    for (uint64_t at = 0; signs && linked_module_next_slot(reader, module, &at, &linked);) {
+    for (uint64_t at = 0;
+         signs && linked_module_next_slot(&reader->memory, module, &at, &linked);) {
         char name[LINKED_NAME_SIZE];
-        if (!linked_module_symbol_name(reader, module, linked.symbol, name) ||
+        if (!linked_module_symbol_name(&reader->memory, module, linked.symbol, name) ||
             !(sign_of(name) & signs))
             continue;
         struct import_slot slot = {.address = linked.address,
                                    .binding.import = import_named(name, tracers)};
         if (slot.binding.import < IMPORT_COUNT &&
-            reader->peek(reader, slot.address, &slot.value, sizeof(slot.value)) &&
+            memory_read(&reader->memory, slot.address, &slot.value, sizeof(slot.value)) &&
             bind(reader, module, linked.may_be_lazy, &slot))
             found(context, module, &slot);
     }

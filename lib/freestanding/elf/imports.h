@@ -172,15 +172,26 @@ struct import_slot {
     struct binding binding;
 };
 
+/* Returns whether to go on. */
+typedef bool linked_module_fn(void *context, const struct linked_module *module);
+
+/* A process's modules: the host keeps a list of them, and the agent asks the loader. */
+struct link_map_reader {
+    struct memory_reader memory;
+    /* Visits them in the order of the link_map. */
+    void (*each_module)(const struct link_map_reader *reader, linked_module_fn *visit,
+                        void *context);
+};
+
 typedef void import_found_fn(void *context, const struct linked_module *module,
                              const struct import_slot *slot);
 
 /* Finds the module's slots that any of `tracers` needs. One that is hooked already is left out. */
-void imports_find(const struct memory_reader *reader, const struct linked_module *module,
+void imports_find(const struct link_map_reader *reader, const struct linked_module *module,
                   uint32_t tracers, import_found_fn *found, void *context);
 
 /* Where the loader would send a call to `name`. 0 if nowhere, or if that depends on the caller. */
-uint64_t imports_resolve(const struct memory_reader *reader, const char *name);
+uint64_t imports_resolve(const struct link_map_reader *reader, const char *name);
 
 /* The index of the equal binding, which is added if need be. BINDING_COUNT if there is no room. */
 uint32_t bindings_intern(struct binding *all, const struct binding *binding);

@@ -11,7 +11,7 @@ static bool read_header(const struct memory_reader *reader, struct module_place 
                         uint32_t index, Elf64_Phdr *header)
 {
     return index < place.header_count && index < NATIVE_MAX_HEADERS &&
-           reader->peek(reader, place.headers + index * sizeof(*header), header, sizeof(*header));
+           memory_read(reader, place.headers + index * sizeof(*header), header, sizeof(*header));
 }
 
 static uint64_t mix_word(uint64_t hash, uint64_t word)
@@ -56,7 +56,7 @@ static struct linked_range find_build_id(const struct memory_reader *reader,
     } note;
     for (int count = 0;
          count < MAX_NOTES && at < end && end - at > sizeof(note) &&
-         linked_range_has(segment, end - 1) && reader->peek(reader, at, &note, sizeof(note));
+         linked_range_has(segment, end - 1) && memory_read(reader, at, &note, sizeof(note));
          count++) {
         uint64_t body = (at + sizeof(Elf64_Nhdr) + note.name_size + padding) & ~padding;
         if (note.type == NOTE_BUILD_ID && note.name == NOTE_OWNER_GNU &&
@@ -94,7 +94,7 @@ bool native_module_fill(const struct memory_reader *reader, struct module_place 
 {
     struct module_parts parts;
     if (place.header_count > NATIVE_MAX_HEADERS || !module_parts_read(reader, place, &parts) ||
-        !reader->peek(reader, parts.build_id.start, module->build_id, parts.build_id.size))
+        !memory_read(reader, parts.build_id.start, module->build_id, parts.build_id.size))
         return false;
     module->bias = place.bias;
     module->build_id_size = (uint8_t)parts.build_id.size;
@@ -107,8 +107,7 @@ uint64_t module_build_id_hash(const struct memory_reader *reader, struct linked_
 {
     uint64_t words[NATIVE_BUILD_ID_SIZE / sizeof(uint64_t)] = {0};
     uint64_t hash = 0;
-    if (build_id.size > sizeof(words) ||
-        !reader->peek(reader, build_id.start, words, build_id.size))
+    if (build_id.size > sizeof(words) || !memory_read(reader, build_id.start, words, build_id.size))
         return 0;
     for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
         hash = mix_word(hash, words[word]);

@@ -20,7 +20,7 @@ static bool evaluate(struct unwind_memory *memory, const struct unwind_frame *fr
     else
         return false;
     *result += (uint64_t)value.offset;
-    return !value.loaded || memory->read_stack(memory, *result, result);
+    return !value.loaded || MEMORY_READ(&memory->stack, *result, *result);
 }
 
 enum unwind_result unwind_by_rule(struct unwind_memory *memory, const struct unwind_rule *rule,
@@ -45,14 +45,14 @@ static enum unwind_result return_from(struct unwind_memory *memory, uint64_t slo
 {
     frame->sp = slot + WORD;
     frame->interrupted = false;
-    return memory->read_stack(memory, slot, &frame->pc) ? UNWIND_STEPPED : UNWIND_LOST;
+    return MEMORY_READ(&memory->stack, slot, frame->pc) ? UNWIND_STEPPED : UNWIND_LOST;
 }
 
 enum unwind_result unwind_stub(struct unwind_memory *memory, struct unwind_frame *frame)
 {
     uint64_t tail[ARCH_STUB_TAIL_BYTES / WORD];
     for (uint64_t i = 0; i < ARCH_STUB_TAIL_BYTES / WORD; i++) {
-        if (frame->interrupted || !memory->read_code(memory, frame->pc + i * WORD, &tail[i]))
+        if (frame->interrupted || !MEMORY_READ(&memory->code, frame->pc + i * WORD, tail[i]))
             return UNWIND_LOST;
     }
     int64_t resumes;
@@ -69,9 +69,9 @@ enum unwind_result unwind_by_frame_pointer(struct unwind_memory *memory, struct 
     if (frame->pc - memory->program_entry < MAX_ENTRY_CODE_LENGTH)
         return UNWIND_OUTERMOST;
     uint64_t saved = frame->fp, outer, pc, before;
-    if (!frame->fp_known || saved < frame->sp || !memory->read_stack(memory, saved, &outer) ||
-        !memory->read_stack(memory, saved + WORD, &pc) ||
-        !memory->read_code(memory, pc - WORD, &before) || !arch_follows_call(before))
+    if (!frame->fp_known || saved < frame->sp || !MEMORY_READ(&memory->stack, saved, outer) ||
+        !MEMORY_READ(&memory->stack, saved + WORD, pc) ||
+        !MEMORY_READ(&memory->code, pc - WORD, before) || !arch_follows_call(before))
         return UNWIND_LOST;
     frame->fp = outer;
     return return_from(memory, saved + WORD, frame);
@@ -86,7 +86,7 @@ static bool is_in_interpreter(const struct unwind_memory *memory, uint64_t pc)
 static bool returns_from_jit_code(struct unwind_memory *memory, uint64_t pc)
 {
     uint64_t before;
-    return is_in_interpreter(memory, pc) && memory->read_code(memory, pc - WORD, &before) &&
+    return is_in_interpreter(memory, pc) && MEMORY_READ(&memory->code, pc - WORD, before) &&
            arch_follows_indirect_call(before);
 }
 
@@ -98,12 +98,12 @@ enum unwind_result unwind_jit_code(struct unwind_memory *memory, struct unwind_f
 {
     uint64_t word;
     if (frame->fp_known && frame->fp - frame->sp < MAX_JIT_FRAME_SIZE &&
-        memory->read_stack(memory, frame->fp + WORD, &word) &&
+        MEMORY_READ(&memory->stack, frame->fp + WORD, word) &&
         (!is_in_interpreter(memory, word) || returns_from_jit_code(memory, word)) &&
         unwind_by_frame_pointer(memory, frame) == UNWIND_STEPPED)
         return UNWIND_STEPPED;
     for (uint64_t i = 0; i < JIT_WORDS_SEARCHED; i++) {
-        if (!memory->read_stack(memory, frame->sp + i * WORD, &word))
+        if (!MEMORY_READ(&memory->stack, frame->sp + i * WORD, word))
             break;
         if (returns_from_jit_code(memory, word))
             return return_from(memory, frame->sp + i * WORD, frame);

@@ -1,6 +1,7 @@
 /* Steps from a frame to its caller's, with or without a rule. */
 #pragma once
 
+#include "freestanding/memory_reader.h"
 #include "freestanding/unwind/rule.h"
 
 struct unwind_frame {
@@ -18,8 +19,8 @@ static inline uint64_t unwind_frame_address(const struct unwind_frame *frame)
 }
 
 struct unwind_memory {
-    bool (*read_stack)(struct unwind_memory *memory, uint64_t address, uint64_t *word);
-    bool (*read_code)(struct unwind_memory *memory, uint64_t address, uint64_t *word);
+    struct memory_reader stack; /* both are asked for one word at a time */
+    struct memory_reader code;
     uint64_t interpreter_start;
     uint64_t interpreter_end;
     uint64_t program_entry;

@@ -103,7 +103,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct cursor input = cursor_over(data, size);
     SCOPED(elf_image) mapped = NULL;
-    if (succeeded(elf_image_from_memory(read_input, &input, HEADER_ADDRESS, &mapped)))
+    if (succeeded(elf_image_from_memory((struct memory_reader){read_input, &input}, HEADER_ADDRESS,
+                                        &mapped)))
         examine(mapped);
     return 0;
 }

@@ -13,9 +13,9 @@ struct module_memory {
     } bytes;
 };
 
-static bool peek(const struct memory_reader *reader, uint64_t address, void *buffer, size_t size)
+static bool peek(void *context, uint64_t address, void *buffer, size_t size)
 {
-    const struct module_memory *memory = (const struct module_memory *)reader;
+    const struct module_memory *memory = context;
     if (address > sizeof(memory->bytes) || size > sizeof(memory->bytes) - address)
         return false;
     memcpy(buffer, (const uint8_t *)&memory->bytes + address, size);
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         NOTES = 3 * sizeof(Elf64_Phdr)
     };
     struct module_memory memory = {
-        .reader.peek = peek,
+        .reader = {peek, &memory},
         .bytes = {{{.p_type = PT_LOAD, .p_flags = PF_R, .p_filesz = 4096, .p_memsz = 8192},
                    {.p_type = PT_NOTE, .p_vaddr = NOTES, .p_filesz = 56, .p_align = 4},
                    {.p_type = PT_GNU_EH_FRAME, .p_vaddr = 1024}},

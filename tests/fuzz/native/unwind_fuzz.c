@@ -11,12 +11,12 @@ struct memory {
     uint64_t words[32];
 };
 
-static bool read_word(struct unwind_memory *memory, uint64_t address, uint64_t *word)
+static bool read_word(void *context, uint64_t address, void *word, size_t size)
 {
-    const struct memory *all = (const struct memory *)memory;
-    if (address > sizeof(all->words) - sizeof(*word))
+    const struct memory *all = context;
+    if (address > sizeof(all->words) - size)
         return false;
-    memcpy(word, (const uint8_t *)all->words + address, sizeof(*word));
+    memcpy(word, (const uint8_t *)all->words + address, size);
     return true;
 }
 
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         0x41, 0x0e, 16, 0x86, 2, 0x0a, 0x43, 0x0d, 6, 0x02, 9, 0x0b, 0x44, 0x0f, 3, 0x76, 0x78, 6,
         0x10, 6, 2, 0x76, 0};
     /* clang-format on */
-    struct memory memory = {{read_word, read_word, 8, 200, 0}, {64, 0x500}};
+    struct memory memory = {{{read_word, &memory}, {read_word, &memory}, 8, 200, 0}, {64, 0x500}};
     struct part parts[] = {PART(0, bytes), PART(0, memory.words)};
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
 

@@ -114,7 +114,8 @@ static bool read_own_memory(G_GNUC_UNUSED void *context, uint64_t address, void 
 static struct elf_image *copy_mapped(const struct link_map *map)
 {
     struct elf_image *image = NULL;
-    ASSERT_OK(elf_image_from_memory(read_own_memory, NULL, map->l_addr, &image));
+    ASSERT_OK(
+        elf_image_from_memory((struct memory_reader){read_own_memory, NULL}, map->l_addr, &image));
     return image;
 }
 
@@ -152,14 +153,16 @@ START_TEST(an_image_with_an_unrelocated_dynamic_section_agrees_with_the_loader)
     SCOPED(elf_image) file = must_open(modules[_i]);
     struct untouched_mapping mapping = {file, 0x7f0000000000};
     SCOPED(elf_image) image = NULL;
-    ASSERT_OK(elf_image_from_memory(read_untouched, &mapping, mapping.load_bias, &image));
+    ASSERT_OK(elf_image_from_memory((struct memory_reader){read_untouched, &mapping},
+                                    mapping.load_bias, &image));
     assert_is_sample(image, load(modules[_i]));
 }
 
 START_TEST(unmapped_memory_is_an_error)
 {
     struct elf_image *image;
-    ASSERT_FAILS(elf_image_from_memory(read_own_memory, NULL, 0, &image), "cannot read");
+    ASSERT_FAILS(elf_image_from_memory((struct memory_reader){read_own_memory, NULL}, 0, &image),
+                 "cannot read");
 }
 
 START_TEST(mapped_libc_matches_its_file)
@@ -230,7 +233,8 @@ START_TEST(a_fixed_address_program_has_absolute_addresses)
     uint64_t header_address = elf_image_segments(file, &count)->address;
     struct untouched_mapping mapping = {file, 0};
     SCOPED(elf_image) mapped = NULL;
-    ASSERT_OK(elf_image_from_memory(read_untouched, &mapping, header_address, &mapped));
+    ASSERT_OK(elf_image_from_memory((struct memory_reader){read_untouched, &mapping},
+                                    header_address, &mapped));
     assert_bounds_match(mapped, entry);
     ck_assert_uint_eq(got_slot_of(mapped, "__libc_start_main"),
                       got_slot_of(file, "__libc_start_main"));
