@@ -10,7 +10,7 @@ static struct error *parse_options(const struct invocation *invocation,
                                    struct report_options *options)
 {
     int format = FORMAT_TEXT;
-    TRY(option_choice(invocation, "format", format_names, &format));
+    TRY(option_choice(invocation, "format", format_names(), &format));
     *options = (struct report_options){.format = format};
     TRY(report_options_parse(invocation, options));
     if (format == FORMAT_TEXT && option_text(invocation, "gc") && !option_text(invocation, "sort"))
@@ -49,10 +49,8 @@ static void suggest_next(const char *operand, const struct profile *profile,
         suggest_another_view(operand, profile, options);
     else if (file && options->format == FORMAT_HTML)
         say("Next: open %s in a browser.", path);
-    else if (file && options->format == FORMAT_PPROF)
-        say("Next: `go tool pprof -http localhost: %s`.", file);
-    else if (file && (options->format == FORMAT_SPEEDSCOPE || options->format == FORMAT_FOLDED))
-        say("Next: `speedscope %s`.", file);
+    else if (file && report_formats[options->format].viewer)
+        say("Next: `%s %s`.", report_formats[options->format].viewer, file);
 }
 
 static struct error *count_reachable(struct live *live, const void *options, GPtrArray *notices)

@@ -16,10 +16,10 @@ static const char *path_of(const struct invocation *invocation)
 struct error *output_check(const struct invocation *invocation, enum report_format format)
 {
     const char *path = path_of(invocation);
-    const char *file = format_usual_file(format);
+    const char *file = report_formats[format].usual_file;
     if (!path && file && isatty(STDOUT_FILENO))
         return error_of_kind(ERROR_USAGE, "--format %s is not for a terminal; add -o %s",
-                             format_names[format], file);
+                             report_formats[format].name, file);
     if (path && profile_is_at(path))
         return error_create("%s is a saved profile, and the report would overwrite it; choose "
                             "another file",

@@ -4,7 +4,12 @@
  */
 #pragma once
 
-#include "views/report/report.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "render/report_format.h"
 
 struct emitter;
 

@@ -25,11 +25,11 @@ static inline void report_progress(const struct report *report, uint64_t done, u
 
 guint rows_to_show(const struct report_options *options, guint available);
 
-void text_write(const struct report *report, FILE *out);
-void stats_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *text_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *stats_write(const struct report *report, FILE *out);
 /* YAML or JSON. */
 MUST_CHECK struct error *structured_write(const struct report *report, FILE *out);
-void folded_write(const struct report *report, FILE *out);
+MUST_CHECK struct error *folded_write(const struct report *report, FILE *out);
 MUST_CHECK struct error *speedscope_write(const struct report *report, FILE *out);
 MUST_CHECK struct error *pprof_write(const struct report *report, FILE *out);
 MUST_CHECK struct error *html_write(const struct report *report, FILE *out);

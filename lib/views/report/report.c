@@ -3,19 +3,6 @@
 #include "analysis/samples.h"
 #include "views/report/formats/text_parts.h"
 
-#define DEFAULT_TEXT_ROWS 30
-
-const char *const format_names[] = {
-    [FORMAT_TEXT] = "text",
-    [FORMAT_YAML] = "yaml",
-    [FORMAT_JSON] = "json",
-    [FORMAT_STATS] = "stats",
-    [FORMAT_HTML] = "html",
-    [FORMAT_PPROF] = "pprof",
-    [FORMAT_SPEEDSCOPE] = "speedscope",
-    [FORMAT_FOLDED] = "folded",
-    NULL,
-};
 const char *const grouping_names[] = {
     [BY_SITE] = "site",
     [BY_CLASS] = "class",
@@ -26,34 +13,21 @@ const char *const grouping_names[] = {
     NULL,
 };
 
-const char *format_usual_file(enum report_format format)
-{
-    if (format == FORMAT_HTML)
-        return "report.html";
-    if (format == FORMAT_SPEEDSCOPE)
-        return "profile.speedscope.json";
-    return format == FORMAT_PPROF ? "profile.pb.gz" : NULL;
-}
-
-static bool is_for_a_viewer(enum report_format format)
-{
-    return format == FORMAT_PPROF || format == FORMAT_SPEEDSCOPE || format == FORMAT_FOLDED;
-}
-
 struct error *report_options_check(const struct report_options *options)
 {
+    const struct format *format = &report_formats[options->format];
     if (options->native &&
-        (options->format == FORMAT_STATS || (options->by != BY_SITE && options->by != BY_STACK)))
+        (format->retained_sites_only || (options->by != BY_SITE && options->by != BY_STACK)))
         return error_of_kind(ERROR_USAGE, "--native shows bytes by stack, so it goes with neither "
                                           "--format stats nor another --by");
-    if (options->format == FORMAT_STATS && options->by != BY_SITE && options->by != BY_APP)
+    if (format->retained_sites_only && options->by != BY_SITE && options->by != BY_APP)
         return error_of_kind(ERROR_USAGE, "--format stats lists sites, so it takes only --by site "
                                           "or --by app");
-    if (is_for_a_viewer(options->format) && options->by != BY_SITE && options->by != BY_STACK)
+    if (format->whole_stacks && options->by != BY_SITE && options->by != BY_STACK)
         return error_of_kind(ERROR_USAGE,
                              "--format %s holds whole stacks, for its viewer to "
                              "group; leave out --by %s",
-                             format_names[options->format], grouping_names[options->by]);
+                             format->name, grouping_names[options->by]);
     return NULL;
 }
 
@@ -75,7 +49,7 @@ struct error *report_check(const struct profile *profile, const struct report_op
         return error_create("--by %s needs stacks, and this recording has none; use --by site, or "
                             "record again with --stacks N or --stacks all",
                             grouping_names[options->by]);
-    if (options->format == FORMAT_STATS && !totals.retained_known)
+    if (report_formats[options->format].retained_sites_only && !totals.retained_known)
         return error_create("--format stats lists retained objects, and this recording has no "
                             "count of them; use --format text to see what was allocated");
     if (options->sort == SORT_RETAINED && !totals.retained_known)
@@ -88,35 +62,15 @@ struct error *report_check(const struct profile *profile, const struct report_op
     return NULL;
 }
 
-static struct error *write_format(const struct report *report, FILE *out)
+static enum report_sort sort_of(const struct report_options *options)
 {
-    switch (report->options.format) {
-    case FORMAT_TEXT:
-        text_write(report, out);
-        break;
-    case FORMAT_STATS:
-        stats_write(report, out);
-        break;
-    case FORMAT_YAML:
-    case FORMAT_JSON:
-        return structured_write(report, out);
-    case FORMAT_FOLDED:
-        folded_write(report, out);
-        break;
-    case FORMAT_PPROF:
-        return pprof_write(report, out);
-    case FORMAT_SPEEDSCOPE:
-        return speedscope_write(report, out);
-    case FORMAT_HTML:
-        return html_write(report, out);
-    }
-    return NULL;
+    return report_formats[options->format].retained_sites_only ? SORT_RETAINED : options->sort;
 }
 
 guint rows_to_show(const struct report_options *options, guint available)
 {
-    size_t usual = options->format == FORMAT_TEXT ? DEFAULT_TEXT_ROWS : available;
-    return (guint)MIN(options->top ? options->top : usual, available);
+    size_t limit = options->top ? options->top : report_formats[options->format].default_rows;
+    return limit ? (guint)MIN(limit, available) : available;
 }
 
 struct error *report_write(const struct profile *profile, const struct report_options *options,
@@ -124,6 +78,7 @@ struct error *report_write(const struct profile *profile, const struct report_op
 {
     TRY(report_check(profile, options));
 
+    const struct format *format = &report_formats[options->format];
     struct catalog *catalog = catalog_create(profile);
     struct report report = {
         .profile = profile,
@@ -133,15 +88,14 @@ struct error *report_write(const struct profile *profile, const struct report_op
         .totals = totals_of_profile(profile),
         .timeline = timeline_collect(profile, catalog),
     };
-    if (!options->native && options->format != FORMAT_HTML && !is_for_a_viewer(options->format)) {
-        enum report_sort sort = options->format == FORMAT_STATS ? SORT_RETAINED : options->sort;
-        report.groups = ranking_create(profile, catalog, options->by, sort);
+    if (!options->native && format->ranks_groups) {
+        report.groups = ranking_create(profile, catalog, options->by, sort_of(options));
         report.shown = rows_to_show(options, ranking_size(report.groups));
     }
     report.groups_estimated = report.totals.sampled ||
                               (grouping_needs_stacks(options->by) && report.totals.stacks_sampled);
 
-    struct error *error = write_format(&report, out);
+    struct error *error = format->write(&report, out);
     g_array_unref(report.timeline);
     g_clear_pointer(&report.groups, ranking_destroy);
     catalog_destroy(catalog);
@@ -160,28 +114,28 @@ static const char *why_empty(const struct profile *profile, const struct report_
     if (totals->allocated == 0)
         return report_why_empty(
             &(struct report){.first = profile->processes->pdata[0], .totals = *totals});
-    bool counts_retained = options->format == FORMAT_STATS ||
-                           (options->format == FORMAT_FOLDED && options->sort != SORT_ALLOCATED);
+    bool counts_retained =
+        report_formats[options->format].one_measure && sort_of(options) != SORT_ALLOCATED;
     return counts_retained && totals->retained == 0 ? "every recorded object has been freed" : NULL;
 }
 
 char *report_caveat(const struct profile *profile, const struct report_options *options)
 {
     struct totals totals = totals_of_profile(profile);
-    bool unmarked = is_for_a_viewer(options->format) || options->format == FORMAT_STATS;
-    if (!unmarked)
+    const struct format *format = &report_formats[options->format];
+    if (format->has_notes)
         return NULL;
     const char *why = why_empty(profile, options, &totals);
     if (why)
         return g_strdup_printf("nothing to show: %s", why);
-    if (options->top && is_for_a_viewer(options->format))
+    if (options->top && format->whole_stacks)
         return g_strdup_printf(
             "--top keeps only the heaviest stacks, so the totals may be too low%s",
             options->native || totals.stacks_sampled ? "; the figures are estimates, from samples"
                                                      : "");
     if (options->native || totals.sampled || (options->by == BY_APP && totals.stacks_sampled))
         return g_strdup("these figures are estimates, scaled up from samples");
-    if (options->format == FORMAT_STATS)
+    if (!format->whole_stacks)
         return NULL;
     if (!totals.has_stacks)
         return g_strdup("sites without stacks stand alone; record with --stacks N to see callers");

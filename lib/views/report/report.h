@@ -4,17 +4,7 @@
 #include <stdio.h>
 
 #include "profile/profile.h"
-
-enum report_format {
-    FORMAT_TEXT,
-    FORMAT_YAML,
-    FORMAT_JSON,
-    FORMAT_STATS,
-    FORMAT_HTML,
-    FORMAT_PPROF,
-    FORMAT_SPEEDSCOPE,
-    FORMAT_FOLDED,
-};
+#include "render/report_format.h"
 
 enum report_grouping {
     BY_SITE,
@@ -42,10 +32,25 @@ struct report_options {
     void (*progress)(uint64_t done, uint64_t total); /* may be NULL */
 };
 
+struct report;
+
+struct format {
+    const char *name;       /* as on the command line */
+    const char *usual_file; /* a name to suggest for -o; NULL if the format suits a terminal */
+    const char *viewer;     /* a command that opens such a file, or NULL */
+    size_t default_rows;    /* without --top; 0 for all */
+    bool ranks_groups;      /* lists the groups of --by, so its writer needs report.groups */
+    bool whole_stacks;      /* holds every stack, for a viewer to group */
+    bool retained_sites_only;
+    bool one_measure; /* holds only the figure that it is sorted by */
+    bool has_notes;   /* can mark estimates, and say why it is empty */
+    struct error *(*write)(const struct report *report, FILE *out);
+};
+extern const struct format report_formats[FORMAT_COUNT];
+
 /* As on the command line. Each list ends with NULL. */
-extern const char *const format_names[], *const grouping_names[];
-/* A name for a file of this format, or NULL if people can read the format as it is. */
-const char *format_usual_file(enum report_format format);
+const char *const *format_names(void);
+extern const char *const grouping_names[];
 
 /* Fails if no profile could give such a report. */
 MUST_CHECK struct error *report_options_check(const struct report_options *options);

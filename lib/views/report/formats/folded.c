@@ -14,7 +14,7 @@ static void append_label(GString *line, const char *label)
     g_string_append(line, label);
 }
 
-void folded_write(const struct report *report, FILE *out)
+struct error *folded_write(const struct report *report, FILE *out)
 {
     g_autoptr(GArray) samples = samples_of_report(report, report->options.native);
     g_autoptr(GArray) calls = call_tree_build(samples, report->catalog);
@@ -39,4 +39,5 @@ void folded_write(const struct report *report, FILE *out)
             fprintf(out, " %" PRIu64 "\n", call->own[measure]);
         }
     }
+    return NULL;
 }

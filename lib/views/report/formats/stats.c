@@ -2,7 +2,7 @@
 
 #include "views/report/formats.h"
 
-void stats_write(const struct report *report, FILE *out)
+struct error *stats_write(const struct report *report, FILE *out)
 {
     for (guint i = 0; i < report->shown && !ferror(out); i++) {
         struct group site = ranking_group(report->groups, i);
@@ -10,4 +10,5 @@ void stats_write(const struct report *report, FILE *out)
             fprintf(out, "%" PRIu64 " %s:%" PRId32 ":%s\n", site.retained, site.place->shown,
                     site.line, site.class_name->shown);
     }
+    return NULL;
 }

@@ -92,13 +92,13 @@ const char *report_why_empty(const struct report *report)
     return "the process allocated no objects while it was recorded";
 }
 
-void text_write(const struct report *report, FILE *out)
+struct error *text_write(const struct report *report, FILE *out)
 {
     struct terminal terminal = terminal_of(out);
     text_write_header(report, out);
     if (report->options.native) {
         text_write_native(report, out);
-        return;
+        return NULL;
     }
     fputc('\n', out);
     if (ranking_size(report->groups) > 0)
@@ -110,4 +110,5 @@ void text_write(const struct report *report, FILE *out)
     SCOPED(traces) traces = traces_of_profile(report->profile);
     text_write_traces(traces, report->options.top, false, out);
     text_write_timeline(report, out);
+    return NULL;
 }
