@@ -42,7 +42,7 @@ static struct resized difference(const struct heap_object *then, const struct he
     /* A compaction may have given it a slot of another size. */
     if (heap_has_length(now) && !change.length && now->address != then->address)
         change.bytes = 0;
-    /* Spare capacity hides growth for a while. What shares its contents has them elsewhere. */
+    /* Spare capacity hides growth, so estimate it from the length, unless the buffer is shared. */
     int64_t unit = now->type == HEAP_STRING  ? 1
                    : now->type == HEAP_ARRAY ? (int64_t)sizeof(uint64_t)
                                              : HASH_ENTRY_BYTES;
@@ -84,7 +84,7 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
     return changes;
 }
 
-/* Such a collection is a work area, and its length at any one moment means nothing. */
+/* A collection that lost a third of its entries is a queue or a buffer, not a leak. */
 static bool has_turned_over(const struct changes *changes, uint32_t object, const bool *lasts)
 {
     uint32_t count;
@@ -95,7 +95,7 @@ static bool has_turned_over(const struct changes *changes, uint32_t object, cons
     return heap_is_collection(heap_at(changes->heap, object)) && gone >= count / 3 + 1;
 }
 
-/* Those that seem to last are more likely new ones in the slots of the old. */
+/* Entries that seem to last in such a collection are more likely new ones in reused slots. */
 static void pass_entries(struct changes *changes, uint32_t collection)
 {
     uint32_t count;

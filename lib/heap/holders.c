@@ -170,7 +170,7 @@ static void add_growth_in_place(struct search *search, const struct resized *cha
     struct holder *holder =
         holder_at(search, holder_for(search, path_to(search->paths, object), visible, is_internal));
     holder->own_bytes += change->bytes;
-    /* Else it is where an Array or a String keeps its contents, and that one has the length. */
+    /* A shared root's growth is already in the length of the Array or String that uses it. */
     if (visible == object || heap_at(heap, search->changes->routes->to[object].parent)->type !=
                                  heap_at(heap, object)->type)
         holder->entries_added += change->length;

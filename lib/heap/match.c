@@ -72,7 +72,7 @@ static bool could_be_same(const struct matcher *matcher, uint32_t earlier, uint3
 {
     const struct heap_object *then = heap_at(matcher->earlier.heap, earlier);
     const struct heap_object *now = heap_at(matcher->later.heap, later);
-    /* A site can be forgotten, when a recording ends, but never learnt or changed. */
+    /* An object loses its site when a recording ends, but never gains or changes one. */
     return then->address == now->address && !matcher->earlier.paired[earlier] &&
            kind_key(&matcher->earlier, earlier) == kind_key(&matcher->later, later) &&
            (!now->site || site_key(&matcher->earlier, earlier) == site_key(&matcher->later, later));
@@ -105,7 +105,7 @@ static bool pair_in_place(struct matcher *matcher, uint32_t earlier, uint32_t la
     return has_more;
 }
 
-/* Bytes say less, since a compaction can move an object to a slot of another size. */
+/* Compare lengths, not bytes: a compaction can move an object to a slot of another size. */
 static uint64_t length_key(const struct side *side, uint32_t object)
 {
     const struct heap_object *at = heap_at(side->heap, object);
@@ -149,7 +149,7 @@ static int compare_candidates(const void *left, const void *right)
 static bool list_candidates(struct side *side, uint32_t holder, enum match_rule rule)
 {
     struct edges edges = edges_of(side->heap, holder);
-    /* What one stack holds says nothing of what it holds later. */
+    /* Stacks change all the time, so their contents are not paired by likeness. */
     bool only_named =
         rule == MATCH_NAME || (rule > MATCH_ADDRESS && heap_is_stack(side->heap, holder));
     g_array_set_size(side->candidates, 0);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/blob.h"
+#include "base/log.h"
 #include "inject/area.h"
 
 #define OPERAND_SIZE 4
@@ -15,7 +16,7 @@ static void hook_clear(void *pointer)
     g_array_unref(hook->got_slots);
 }
 
-/* This finds symbols, relocations and tables alike, whether or not the loader has been there. */
+/* Whether a symbol, a relocation or a table holds its address, before or after relocation. */
 static bool address_is_in_data(const struct ruby_vm *vm, uint64_t function)
 {
     size_t count;
@@ -70,7 +71,8 @@ static void collect_all_got_slots(const struct ruby_vm *vm, struct hook *hook)
     for (guint i = 0; i < vm->modules->len; i++) {
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         SCOPED(elf_image) image = NULL;
-        if (succeeded(module_open_image(vm->process, module, &image, NULL)))
+        if (log_if_error(module_open_image(vm->process, module, &image, NULL), "GOT of %s",
+                         module->path))
             collect_got_slots(image, module->bias, hook);
     }
 }
@@ -113,6 +115,9 @@ struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
         const char *name = error ? ruby_vm_function_name(vm, hook.target.function) : NULL;
         TRY(error_wrap(error, "cannot hook %s at 0x%" PRIx64 " in %s", name ? name : "the function",
                        hook.target.function, vm->module->path));
+        log_debug("hook for %s at 0x%" PRIx64 ": %s, %u call sites, %u GOT slots",
+                  hook_purpose(hook.target.purpose), hook.target.function,
+                  hook.at_entry ? "entry" : "no entry", hook.call_sites->len, hook.got_slots->len);
     }
     *result = g_steal_pointer(&hooks);
     return NULL;
@@ -137,7 +142,7 @@ static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_
 
 static void add_code_patch(const struct ruby_vm *vm, struct patch patch, GArray *patches)
 {
-    /* These bytes were decoded, so they are there. */
+    /* The image has these bytes, since they were disassembled. */
     memcpy(patch.original, elf_image_bytes(vm->image, patch.address - vm->module->bias, patch.size),
            patch.size);
     g_array_append_val(patches, patch);

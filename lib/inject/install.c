@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "inject/budget.h"
 #include "inject/placement.h"
 #include "inject/shared_memory.h"
@@ -40,7 +41,7 @@ uint32_t random_epoch(void)
     return g_random_int() / 4 + 1;
 }
 
-/* The real addresses are not known yet; a filter has no use for them. */
+/* The real addresses are not known yet. Any will do, since a seccomp filter cannot rely on them. */
 static void list_all_calls(const struct plan *plan, uint64_t max_memory, struct call_list *list)
 {
     uint64_t somewhere = plan->vm->module->header;
@@ -103,7 +104,7 @@ static struct error *check_patch_sites(struct hold *hold, const struct hook_code
     return NULL;
 }
 
-/* The copy is valid already, so a thread can go on there whether or not the patch follows. */
+/* A thread inside the bytes to patch goes on in the stub's copy of them, which is already valid. */
 static struct error *move_threads_out(struct hold *hold, const GArray *moved_code)
 {
     for (guint t = 0; t < hold->threads->len; t++) {
@@ -139,7 +140,7 @@ static struct error *open_gate(const struct hold *hold, const struct work *work)
 {
     const struct installation *installation = work->installation;
     const struct agent_session *session = &installation->session;
-    /* A fresh epoch disowns whatever a thread that was held inside a hook still has to count. */
+    /* With a new epoch, rows that a thread held inside a hook still writes to are ignored. */
     struct agent_shared shared = {
         .session = *session, .window = window_starting_now(random_epoch()), .budget = work->budget};
     if (fault_is_set("fail-before-gate"))
@@ -171,9 +172,9 @@ static void undo_start(struct hold *hold, struct work *work)
     g_autoptr(GArray) import_hooks =
         import_hooks_find(hold->process, work->plan->vm->modules, areas);
     fd_close(&work->installation->shared_fd);
-    error_destroy(import_hooks_restore(hold->process, import_hooks));
-    error_destroy(area_restore_patches(hold->process, &work->area));
-    error_destroy(shared_memory_release(hold, &work->area));
+    log_if_error(import_hooks_restore(hold->process, import_hooks), "undoing the import hooks");
+    log_if_error(area_restore_patches(hold->process, &work->area), "undoing the patches");
+    log_if_error(shared_memory_release(hold, &work->area), "releasing the tables");
 }
 
 static struct error *install_held(struct hold *hold, void *context)
@@ -217,6 +218,9 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
     work->slacks = slacks;
     work->budget = tables_budget(installation->max_memory, installation->tracing.on);
     work->budget.limit = budget_limit_within(&work->budget, 0, process_room(plan->process).bytes);
+    log_debug("the tables may grow by %" PRIu64 " of %" PRIu64 " bytes%s", work->budget.limit,
+              work->budget.full_limit,
+              installation->max_memory & FIXED_SHARES ? ", each in a fixed share" : "");
 
     struct call_list all = {0};
     list_all_calls(plan, installation->max_memory, &all);
@@ -229,13 +233,13 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
     /* The process can take the chosen address between the reading of its maps and the hold. */
     struct error *error = place_and_install(work);
     for (int tried = 1; error && error->errnum == EEXIST && tried < PLACES_TRIED; tried++) {
-        error_destroy(error);
+        log_if_error(error, "the process took the address of the new area");
         error = place_and_install(work);
     }
     TRY(error);
     installation->area = work->area.address;
     tracer_setup_catch_up(tracers);
-    /* Only now is it known how long the hold took. This page was written before, so this works. */
+    /* Only now is it known how long the hold took. The write cannot fail: its page exists. */
     (void)!file_pwrite(installation->shared_fd, 0, &installation->session,
                        sizeof(installation->session));
     return NULL;

@@ -1,6 +1,9 @@
 #include "inject/placement.h"
 
+#include <inttypes.h>
+
 #include "agent/blob.h"
+#include "base/log.h"
 #include "inject/slack.h"
 #include "process/memory.h"
 #include "process/signal_frames.h"
@@ -43,10 +46,12 @@ static struct error *add_placement(const struct plan *plan, uint64_t max_memory,
     bool is_blank = area && !area->undo_log.fingerprint &&
                     area->undo_log.max_memory == max_memory &&
                     area->undo_log.layout == layout_hash();
-    if (!area || is_blank || area->undo_log.fingerprint == placement.fingerprint)
+    if (!area || is_blank || area->undo_log.fingerprint == placement.fingerprint) {
         g_array_append_val(placements, placement);
-    else
+    } else {
+        log_debug("the area at 0x%" PRIx64 " is of another build or --max-memory", address);
         placement_clear(&placement);
+    }
     return NULL;
 }
 
@@ -98,7 +103,8 @@ static void log_area(void *context, size_t index, int64_t result)
     (void)index;
     struct mapping_in_progress *progress = context;
     if ((uint64_t)result == progress->area->address)
-        progress->logged = succeeded(area_write_undo_log(progress->process, progress->area));
+        progress->logged = log_if_error(area_write_undo_log(progress->process, progress->area),
+                                        "writing the undo log");
 }
 
 static void log_tables(void *context, size_t index, int64_t result)
@@ -107,7 +113,8 @@ static void log_tables(void *context, size_t index, int64_t result)
     if (index != CALL_RESERVES_TABLES || result < 0)
         return;
     progress->area->undo_log.tables = (uint64_t)result;
-    progress->logged = succeeded(area_write_undo_log(progress->process, progress->area));
+    progress->logged = log_if_error(area_write_undo_log(progress->process, progress->area),
+                                    "writing the undo log");
 }
 
 static struct error *map_area(struct hold *hold, const GArray *slacks, struct area *area)
@@ -164,6 +171,8 @@ struct error *placement_prepare(struct hold *hold, const struct plan *plan,
                                 const struct placement *placement, const GArray *slacks,
                                 uint64_t max_memory, struct area *area)
 {
+    log_debug("%s the area at 0x%" PRIx64, placement->area ? "reusing" : "mapping",
+              placement->address);
     if (placement->area) {
         *area = *placement->area;
     } else {
@@ -179,7 +188,7 @@ struct error *placement_prepare(struct hold *hold, const struct plan *plan,
         TRY(fill_area(hold, placement, area));
     TRY(forget_failures(hold->process, area));
 
-    /* The agent may have completed the layout. Otherwise these are the same bytes, or wiped. */
+    /* Once it has checked the offsets, the agent may have added to them, so they must stay. */
     if (area->control.learned.frame_access != ACCESS_CHECKING)
         return NULL;
     struct agent_config config = {tables_plan(max_memory, area->undo_log.tables).geometry,

@@ -1,5 +1,7 @@
 #include "inject/shared_memory.h"
 
+#include "base/log.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -61,7 +63,7 @@ struct error *shared_memory_create(struct hold *hold, struct area *area, int *sh
         fd_close(&sharing.fd);
         if (!error)
             return sharing.error;
-        error_destroy(sharing.error);
+        log_if_error(sharing.error, "sharing the tables");
         return error;
     }
     *shared_fd = sharing.fd;

@@ -1,5 +1,6 @@
 #include "inject/uninstall.h"
 
+#include "base/log.h"
 #include "inject/import_hooks.h"
 #include "inject/shared_memory.h"
 #include "inject/slack.h"
@@ -22,7 +23,8 @@ static struct error *uninstall_area(struct hold *hold, const struct work *work, 
         return NULL;
     /* A filter can be added at any time. Memory that stays is better than a call that kills. */
     if (work->may_call &&
-        succeeded(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id)))
+        log_if_error(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id),
+                     "keeping the tables' memory"))
         return shared_memory_release(hold, area);
     work->removal->memory_stays |= area->undo_log.tables_in_use;
     return area_forget_recording(hold->process, area);
@@ -44,7 +46,7 @@ struct error *inject_uninstall(struct process *process, struct removal *removal)
     g_autoptr(GArray) modules = NULL;
     TRY(maps_read(process, &maps));
     TRY(areas_find(process, maps, &areas));
-    /* So that the agent hooks nothing more. */
+    /* A closed gate stops the agent from hooking libraries that are loaded from now on. */
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
         if (area->control.gate)
@@ -71,6 +73,7 @@ struct error *inject_uninstall(struct process *process, struct removal *removal)
         .removal = removal, .areas = areas, .slacks = slacks, .import_hooks = import_hooks};
     work.may_call =
         removal->ignore_seccomp ||
-        succeeded(seccomp_check_begin(process, calls.calls, calls.count, &work.seccomp));
+        log_if_error(seccomp_check_begin(process, calls.calls, calls.count, &work.seccomp),
+                     "keeping the tables' memory");
     return hold_run(process, uninstall_held, &work, &removal->pause);
 }

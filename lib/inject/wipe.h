@@ -6,7 +6,7 @@
 struct wipe {
     bool traces_too;
     bool ignore_seccomp;
-    /* Runs once all threads are held, and must disown every record, as a new window does. */
+    /* Runs once all threads are held, and must start a new epoch, so that no record counts. */
     struct error *(*begin)(void *context);
     void *context;
 };

@@ -11,6 +11,7 @@
 
 #include "arch_copy.h"
 #include "base/fault.h"
+#include "base/log.h"
 #include "process/mappings.h"
 #include "process/seccomp.h"
 #include "snapshot/copy_control.h"
@@ -63,16 +64,17 @@ static struct error *protect_shared_memory(struct copy *copy)
 
 /*
  * While it shares the original's table of descriptors, an exec there loses its record locks, and an
- * exit frees its ports late. Before Linux 5.9, or under a filter, that has to be borne.
+ * exit frees its ports late. Before Linux 5.9, or under a filter, close_range cannot be used.
  */
 static void drop_descriptors(struct copy *copy)
 {
     struct remote_call call = REMOTE_CALL(close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
     struct seccomp_check check;
     uint64_t result;
-    if (succeeded(seccomp_check_begin(copy->process, &call, 1, &check)) &&
-        succeeded(seccomp_check_thread(&check, copy->process, copy->launch.copy)))
-        error_destroy(own_call(copy, call, &result));
+    struct error *error = seccomp_check_begin(copy->process, &call, 1, &check);
+    if (!error)
+        error = seccomp_check_thread(&check, copy->process, copy->launch.copy);
+    log_if_error(error ? error : own_call(copy, call, &result), "the copy keeps the descriptors");
 }
 
 static struct error *seize(struct copy *copy)
@@ -81,7 +83,7 @@ static struct error *seize(struct copy *copy)
     struct process_status status;
     TRY(process_open(pid, &copy->process));
     fault_step();
-    /* It ends by itself, so after a long delay its pid could be another's. */
+    /* The helper kills a copy that is not seized in time, and its pid could then be reused. */
     if (!process_status(pid, &status) || status.parent != copy->original->pid || !status.is_copy)
         return copy_ended_error(copy);
     process_offer_to_oom_killer(pid);
@@ -105,7 +107,7 @@ static struct error *confine(struct copy *copy)
 {
     TRY(seize(copy));
     TRY(guard_start(copy->original, &copy->launch, &copy->guard));
-    /* It may have been stopped before it got that far by itself. */
+    /* The copy makes these calls itself, but may have been seized before it got to them. */
     uint64_t result;
     TRY(OWN_CALL(copy, &result, prctl, PR_SET_PDEATHSIG, SIGKILL));
     TRY(OWN_CALL(copy, &result, prctl, PR_SET_NAME, copy->launch.code));
@@ -128,7 +130,11 @@ struct error *copy_create(struct process *original, const struct launch_request 
     sigaddset(&put_off, SIGCHLD);
     sigaddset(&put_off, SIGTSTP);
     sigprocmask(SIG_BLOCK, &put_off, &copy->signals_before);
+    /* So would a log that blocks. */
+    log_defer();
     TRY(launch_copy(original, request, &copy->launch, longest_pause));
+    log_debug("made copy %d of process %d, which has %u threads", copy->launch.copy, original->pid,
+              copy->launch.threads->len);
     TRY(copy_explain(copy, confine(copy)));
     *result = g_steal_pointer(&copy);
     return NULL;
@@ -136,7 +142,7 @@ struct error *copy_create(struct process *original, const struct launch_request 
 
 void copy_destroy(struct copy *copy)
 {
-    error_destroy(copy_stop_guard(copy));
+    log_if_error(copy_stop_guard(copy), "the guard ended the copy");
     if (copy->seized) {
         kill(copy->launch.copy, SIGKILL);
         int status;
@@ -151,4 +157,5 @@ void copy_destroy(struct copy *copy)
         process_destroy(copy->process);
     g_array_unref(copy->shared);
     g_free(copy);
+    log_resume();
 }

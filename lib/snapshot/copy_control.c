@@ -19,7 +19,7 @@ struct error *copy_stop_guard(struct copy *copy)
 struct error *copy_ended_error(struct copy *copy)
 {
     TRY(copy_stop_guard(copy));
-    /* The copy is killed a moment before the original's memory goes. */
+    /* When the original exits, the copy dies first, so wait to tell the two cases apart. */
     clock_sleep(MILLISECONDS(50));
     if (!process_is_same_program(copy->original))
         return process_gone_error(copy->original);
@@ -101,7 +101,7 @@ struct error *copy_make_call(struct copy *copy, struct registers *registers,
     registers_load_call(registers, call);
     TRY(copy_jump(copy, *registers, copy->launch.code + launcher_layout.system_call));
     TRY(resume_until(copy, PTRACE_SYSCALL, SYSTEM_CALL_STOP));
-    /* The code that makes it is the copy's to change. */
+    /* The target can overwrite the code that makes the call, so check which call it is. */
     TRY(copy_read_registers(copy, registers));
     if (!thread_is_entering_call(copy->launch.copy, registers, call))
         return error_create("process %d has overwritten memprof's code", copy->original->pid);

@@ -90,7 +90,7 @@ struct error *copy_await(struct copy *copy, struct registers *registers, uint64_
             *stop = !allowed  ? COPY_BLOCKED
                     : crashed ? stop_for_fault(copy, registers, signal)
                               : COPY_TIMED_OUT;
-            /* A call that was just served has changed them. */
+            /* Serving a system call changes the registers. */
             return copy_read_registers(copy, registers);
         }
         TRY(go_on(copy, delivered));

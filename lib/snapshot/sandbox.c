@@ -39,7 +39,7 @@ enum sandbox_ruling sandbox_rule(const struct remote_call *call, const GArray *s
     case SYS_mremap:
         return sandbox_is_shared(shared, with[0], with[1]) ? SANDBOX_STOP : SANDBOX_MAKE;
     case SYS_madvise:
-        /* An allocator counts on this one to zero its memory. */
+        /* Allocators rely on MADV_DONTNEED to zero memory, so it cannot be faked. */
         return with[2] == MADV_DONTNEED ? SANDBOX_MAKE : SANDBOX_FAKE;
     case SYS_futex:
         return (with[1] & FUTEX_CMD_MASK) == FUTEX_WAKE ? SANDBOX_FAKE : SANDBOX_STOP;

@@ -1,4 +1,4 @@
-/* A walk gives each object its row of the recording. These make use of that. */
+/* Turns the recording's row, which a walk gives each object, into its site or into a census. */
 #pragma once
 
 #include "heap/graph.h"
