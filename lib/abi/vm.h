@@ -5,39 +5,8 @@
 #include <stdint.h>
 
 #include "abi/ruby18.h"
+#include "abi/ruby_types.h"
 #include "port.h"
-
-typedef uint64_t VALUE;
-
-enum ruby_type {
-    T_NONE = 0x00,
-    T_CLASS = 0x02,
-    T_MODULE = 0x03,
-    T_DATA = 0x0c,
-    T_IMEMO = 0x1a,
-    T_ICLASS = 0x1c,
-    T_ZOMBIE = 0x1d,
-    T_MOVED = 0x1e,
-    T_MASK = 0x1f,
-};
-
-/* An object's kind is its type and, for T_IMEMO, which sort of internal object it is. */
-#define IMEMO_SHIFT 12
-#define IMEMO_KIND(sort) ((sort) << IMEMO_SHIFT | T_IMEMO)
-
-enum {
-    KIND_MASK = 0xf << IMEMO_SHIFT | T_MASK,
-    KIND_ENV = IMEMO_KIND(0),
-    KIND_SVAR = IMEMO_KIND(2),
-    KIND_METHOD_ENTRY = IMEMO_KIND(6),
-    KIND_ISEQ = IMEMO_KIND(7),
-};
-
-static inline bool slot_is_live(uint64_t flags)
-{
-    uint64_t type = flags & T_MASK;
-    return type != T_NONE && type != T_ZOMBIE && type != T_MOVED;
-}
 
 /* Exported functions. None of them allocates or runs Ruby code, unless it says so. Any may be 0. */
 struct vm_api {

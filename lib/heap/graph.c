@@ -147,15 +147,11 @@ void heap_seal(struct heap *heap)
 
 const char *heap_type_name(enum heap_type type)
 {
-    static const char *const names[HEAP_TYPE_COUNT] = {
-        [HEAP_OBJECT] = "OBJECT", [HEAP_CLASS] = "CLASS",     [HEAP_MODULE] = "MODULE",
-        [HEAP_FLOAT] = "FLOAT",   [HEAP_STRING] = "STRING",   [HEAP_REGEXP] = "REGEXP",
-        [HEAP_ARRAY] = "ARRAY",   [HEAP_HASH] = "HASH",       [HEAP_STRUCT] = "STRUCT",
-        [HEAP_BIGNUM] = "BIGNUM", [HEAP_FILE] = "FILE",       [HEAP_DATA] = "DATA",
-        [HEAP_MATCH] = "MATCH",   [HEAP_COMPLEX] = "COMPLEX", [HEAP_RATIONAL] = "RATIONAL",
-        [HEAP_SYMBOL] = "SYMBOL", [HEAP_IMEMO] = "IMEMO",     [HEAP_NODE] = "NODE",
-        [HEAP_ICLASS] = "ICLASS", [HEAP_ROOT] = "ROOT",       [HEAP_SCOPE] = "SCOPE",
-        [HEAP_VARMAP] = "VARMAP"};
+#define TYPE_NAME(name, number, usual_class) [HEAP_##name] = #name,
+    static const char *const names[HEAP_TYPE_COUNT] = {[HEAP_ROOT] = "ROOT",
+                                                       [HEAP_SCOPE] = "SCOPE",
+                                                       [HEAP_VARMAP] = "VARMAP",
+                                                       FOR_EACH_RUBY_TYPE(TYPE_NAME)};
     return names[type];
 }
 

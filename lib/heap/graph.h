@@ -7,30 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/ruby_types.h"
 #include "base/scope.h"
 
-/* Ruby's own numbers since 2.0, and then one for the nodes that stand for roots. */
+/* HEAP_STRING for Ruby's T_STRING, and so on, followed by the types that only a graph has. */
+#define HEAP_TYPE_NUMBER(name, number, usual_class) HEAP_##name = (number),
 enum heap_type {
-    HEAP_OBJECT = 0x01,
-    HEAP_CLASS = 0x02,
-    HEAP_MODULE = 0x03,
-    HEAP_FLOAT = 0x04,
-    HEAP_STRING = 0x05,
-    HEAP_REGEXP = 0x06,
-    HEAP_ARRAY = 0x07,
-    HEAP_HASH = 0x08,
-    HEAP_STRUCT = 0x09,
-    HEAP_BIGNUM = 0x0a,
-    HEAP_FILE = 0x0b,
-    HEAP_DATA = 0x0c,
-    HEAP_MATCH = 0x0d,
-    HEAP_COMPLEX = 0x0e,
-    HEAP_RATIONAL = 0x0f,
-    HEAP_SYMBOL = 0x14,
-    HEAP_IMEMO = 0x1a,
-    HEAP_NODE = 0x1b,
-    HEAP_ICLASS = 0x1c,
-    HEAP_ROOT = 0x20,
+    FOR_EACH_RUBY_TYPE(HEAP_TYPE_NUMBER) HEAP_ROOT = 0x20,
     HEAP_SCOPE = 0x21, /* these two hold the local variables of Ruby 1.8 */
     HEAP_VARMAP = 0x22,
     HEAP_TYPE_COUNT = 0x40,

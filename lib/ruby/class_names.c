@@ -14,7 +14,6 @@
 #define MAX_ANCESTORS 1024
 #define VM_WORDS 128
 #define SHAPE_VARIABLE 1
-#define T_STRING 0x05
 #define STRING_ELSEWHERE (1U << 13)
 
 struct variable {

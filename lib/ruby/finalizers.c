@@ -8,7 +8,6 @@
 #define ENTRIES_READ 512
 
 enum {
-    RUBY_T_ARRAY = 0x07,      /* ruby/internal/value_type.h */
     RUBY_FL_FINALIZE = 1 << 7 /* ruby/internal/fl_type.h */
 };
 
@@ -63,7 +62,7 @@ static bool is_finalizer(const struct process *process, const struct st_table_en
     return (entry->key | entry->record) % sizeof(uint64_t) == 0 &&
            process_word(process, entry->key) & RUBY_FL_FINALIZE &&
            process_peek(process, entry->record, array, sizeof(array)) &&
-           (array[0] & T_MASK) == RUBY_T_ARRAY && !array[1];
+           (array[0] & T_MASK) == T_ARRAY && !array[1];
 }
 
 uint64_t finalizers_find_unlisted(const struct process *process, int series, uint64_t object_space)

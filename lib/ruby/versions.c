@@ -136,17 +136,10 @@ char *version_kind_name(int series, uint32_t kind)
 {
     if (series == SERIES_1_8)
         return g_strdup(ruby18_kind_name(kind));
-    static const char *const hidden[T_MASK + 1] = {
-        [0x01] = "Object",    [0x02] = "Class",   [0x03] = "Module",   [0x04] = "Float",
-        [0x05] = "String",    [0x06] = "Regexp",  [0x07] = "Array",    [0x08] = "Hash",
-        [0x09] = "Struct",    [0x0a] = "Integer", [0x0b] = "File",     [0x0c] = "Data",
-        [0x0d] = "MatchData", [0x0e] = "Complex", [0x0f] = "Rational", [0x14] = "Symbol"};
-    enum {
-        T_NODE = 0x1b
-    };
-
+#define USUAL_CLASS(name, number, usual_class) [T_##name] = (usual_class),
+    static const char *const hidden[T_MASK + 1] = {FOR_EACH_RUBY_TYPE(USUAL_CLASS)};
     uint32_t type = kind & T_MASK;
-    uint32_t sort = (kind & KIND_MASK) >> IMEMO_SHIFT;
+    uint32_t sort = (kind & KIND_MASK) >> FL_USHIFT;
     if (type == T_IMEMO && version_imemo_name(series, sort))
         return g_strdup_printf("(imemo %s)", version_imemo_name(series, sort));
     if (type == T_IMEMO)

@@ -76,7 +76,7 @@ static bool take_object(struct records *records, const struct record_object *rec
         object.detail = heap_inner_detail(heap, text_numbered(records, record->length));
     if (type == HEAP_IMEMO)
         object.detail =
-            records->imemo_details[(record->flags & records->traits.kind_mask) >> IMEMO_SHIFT];
+            records->imemo_details[(record->flags & records->traits.kind_mask) >> FL_USHIFT];
     heap_add_object(heap, &object);
     return heap_type_name(type) && heap->objects->len < RECORD_BIT;
 }

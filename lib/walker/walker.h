@@ -10,14 +10,6 @@
 #define RUBY_0(walker, name) ((VALUE(*)(void))(walker)->setup.api.name)()
 
 enum {
-    T_OBJECT = 0x01,
-    T_STRING = 0x05,
-    T_ARRAY = 0x07,
-    T_HASH = 0x08,
-    T_STRUCT = 0x09,
-    T_FILE = 0x0b,
-    T_SYMBOL = 0x14,
-    T_NODE = 0x1b,
     KEEP_ITERATING = 0,
 };
 

@@ -204,7 +204,7 @@ def check_imemo_names
   dump = ObjectSpace.dump_all(output: :string).b
   names = dump.scan(/"address":"0x(\h+)", "type":"IMEMO".*?"imemo_type":"(\w+)"/).uniq(&:last)
   names.each do |slot, name|
-    same "the name of imemo #{name}", name.sub(/\Aimemo_/, ''), fact(:imemo_names)[kind(slot.hex) >> fact(:IMEMO_SHIFT)]
+    same "the name of imemo #{name}", name.sub(/\Aimemo_/, ''), fact(:imemo_names)[kind(slot.hex) >> fact(:FL_USHIFT)]
   end
 end
 
