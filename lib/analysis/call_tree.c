@@ -1,7 +1,7 @@
 #include "analysis/call_tree.h"
 
 #include "analysis/counts.h"
-#include "views/report/formats/text_parts.h"
+#include "analysis/places.h"
 
 struct branch {
     struct call call;

@@ -2,6 +2,16 @@
 
 #include "analysis/counts.h"
 
+const char *const grouping_names[] = {
+    [BY_SITE] = "site",
+    [BY_CLASS] = "class",
+    [BY_FILE] = "file",
+    [BY_GEM] = "gem",
+    [BY_APP] = "app",
+    [BY_STACK] = "stack",
+    NULL,
+};
+
 bool grouping_needs_stacks(enum report_grouping by)
 {
     return by == BY_APP || by == BY_STACK;

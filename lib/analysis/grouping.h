@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/catalog.h"
+#include "analysis/choices.h"
 #include "analysis/counts.h"
-#include "views/report/report.h"
 
 #define NO_APP_FRAME "(no app frame)"
 

@@ -1,7 +1,7 @@
 /* A sum over processes is too low in whatever only some of them recorded. */
 #include "analysis/totals.h"
+#include "analysis/warnings.h"
 #include "render/figures.h"
-#include "views/report/report.h"
 
 /* One that never ran had nothing to count, whatever its options were. */
 static GPtrArray *active_processes(const struct profile *profile)

@@ -92,17 +92,6 @@ GArray *samples_collect(const struct profile *profile, struct catalog *catalog)
     return samples;
 }
 
-GArray *samples_of_report(const struct report *report, bool native)
-{
-    GArray *samples = native ? groups_collect_native(report->profile, report->catalog)
-                             : samples_collect(report->profile, report->catalog);
-    if (report->options.top && report->options.top < samples->len) {
-        groups_sort(samples, report->options.sort);
-        g_array_set_size(samples, (guint)report->options.top);
-    }
-    return samples;
-}
-
 bool profile_has_native(const struct profile *profile)
 {
     for (guint i = 0; i < profile->processes->len; i++) {

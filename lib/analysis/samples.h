@@ -8,14 +8,12 @@
  */
 #pragma once
 
-#include "views/report/formats.h"
+#include "analysis/grouping.h"
 
 #define NO_STACK_TAKEN "(no stack taken)"
 
 /* Returns struct group. The stack is NULL in a recording without stacks, and for dropped objects.
  */
 GArray *samples_collect(const struct profile *profile, struct catalog *catalog);
-/* Those of Ruby's objects or of --native, and no more than the report's --top. */
-GArray *samples_of_report(const struct report *report, bool native);
 
 bool profile_has_native(const struct profile *profile);

@@ -1,11 +1,12 @@
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "analysis/counts.h"
 #include "analysis/grouping.h"
 #include "analysis/totals.h"
+#include "analysis/warnings.h"
 #include "profile/trace_remarks.h"
 #include "render/figures.h"
-#include "views/report/report.h"
 
 struct warner {
     GPtrArray *warnings;

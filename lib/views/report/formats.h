@@ -4,6 +4,7 @@
 #include "analysis/merged_timeline.h"
 #include "analysis/ranking.h"
 #include "analysis/totals.h"
+#include "views/report/report.h"
 
 struct report {
     const struct profile *profile;
@@ -24,6 +25,8 @@ static inline void report_progress(const struct report *report, uint64_t done, u
 }
 
 guint rows_to_show(const struct report_options *options, guint available);
+/* The samples (struct group) of Ruby's objects or of --native, cut to the report's --top. */
+GArray *samples_of_report(const struct report *report, bool native);
 
 MUST_CHECK struct error *text_write(const struct report *report, FILE *out);
 MUST_CHECK struct error *stats_write(const struct report *report, FILE *out);

@@ -3,16 +3,6 @@
 #include "analysis/samples.h"
 #include "views/report/formats/text_parts.h"
 
-const char *const grouping_names[] = {
-    [BY_SITE] = "site",
-    [BY_CLASS] = "class",
-    [BY_FILE] = "file",
-    [BY_GEM] = "gem",
-    [BY_APP] = "app",
-    [BY_STACK] = "stack",
-    NULL,
-};
-
 struct error *report_options_check(const struct report_options *options)
 {
     const struct format *format = &report_formats[options->format];
@@ -71,6 +61,17 @@ guint rows_to_show(const struct report_options *options, guint available)
 {
     size_t limit = options->top ? options->top : report_formats[options->format].default_rows;
     return limit ? (guint)MIN(limit, available) : available;
+}
+
+GArray *samples_of_report(const struct report *report, bool native)
+{
+    GArray *samples = native ? groups_collect_native(report->profile, report->catalog)
+                             : samples_collect(report->profile, report->catalog);
+    if (report->options.top && report->options.top < samples->len) {
+        groups_sort(samples, report->options.sort);
+        g_array_set_size(samples, (guint)report->options.top);
+    }
+    return samples;
 }
 
 struct error *report_write(const struct profile *profile, const struct report_options *options,

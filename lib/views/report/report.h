@@ -3,24 +3,10 @@
 
 #include <stdio.h>
 
+#include "analysis/choices.h"
+#include "analysis/warnings.h"
 #include "profile/profile.h"
 #include "render/report_format.h"
-
-enum report_grouping {
-    BY_SITE,
-    BY_CLASS,
-    BY_FILE,
-    BY_GEM,
-    BY_APP,
-    BY_STACK,
-};
-
-enum report_sort {
-    SORT_ALLOCATED,
-    SORT_RETAINED,
-    SORT_BYTES,
-};
-#define SORT_COUNT (SORT_BYTES + 1)
 
 struct report_options {
     enum report_format format;
@@ -48,9 +34,8 @@ struct format {
 };
 extern const struct format report_formats[FORMAT_COUNT];
 
-/* As on the command line. Each list ends with NULL. */
+/* As on the command line. The list ends with NULL. */
 const char *const *format_names(void);
-extern const char *const grouping_names[];
 
 /* Fails if no profile could give such a report. */
 MUST_CHECK struct error *report_options_check(const struct report_options *options);
@@ -60,9 +45,5 @@ MUST_CHECK struct error *report_check(const struct profile *profile,
 /* The caller flushes `out` and checks it for write errors. */
 MUST_CHECK struct error *report_write(const struct profile *profile,
                                       const struct report_options *options, FILE *out);
-/* Sentences (char *) on whatever makes this profile's figures less than they seem. */
-GPtrArray *report_warnings(const struct profile *profile);
-/* Those of them that come of adding up processes that were recorded unalike, or not at all. */
-GPtrArray *profile_mismatches(const struct profile *profile);
 /* What the reader must know and this format has no way to say, or NULL. The caller frees it. */
 char *report_caveat(const struct profile *profile, const struct report_options *options);

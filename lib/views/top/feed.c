@@ -1,5 +1,6 @@
 #include "views/top/feed.h"
 
+#include "analysis/warnings.h"
 #include "base/clock.h"
 #include "process/tree.h"
 #include "recording/live.h"

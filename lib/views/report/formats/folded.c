@@ -4,6 +4,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/samples.h"
+#include "views/report/formats.h"
 
 static void append_label(GString *line, const char *label)
 {

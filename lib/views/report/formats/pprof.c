@@ -1,6 +1,7 @@
 /* pprof's format, with the sample types of Go's heap profiles, which profile stores know. */
 #include "analysis/counts.h"
 #include "analysis/samples.h"
+#include "views/report/formats.h"
 #include "views/report/formats/pprof_stream.h"
 #include "views/report/formats/text_parts.h"
 

@@ -9,6 +9,7 @@
 #include "analysis/samples.h"
 #include "base/escape.h"
 #include "render/emitter.h"
+#include "views/report/formats.h"
 #include "views/report/formats/text_parts.h"
 
 struct shared_frame {

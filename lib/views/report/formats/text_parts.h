@@ -1,6 +1,7 @@
 /* The parts of the text report, and what other text that lists groups shares with it. */
 #pragma once
 
+#include "analysis/places.h"
 #include "render/figures.h"
 #include "render/grid.h"
 #include "views/report/formats.h"
@@ -14,11 +15,6 @@ char *sentence_of_recording(const struct profile *profile);
 char *sentence_of_allocated(const struct totals *totals);
 char *sentence_of_retained(const struct totals *totals);
 const char *report_why_empty(const struct report *report);
-
-/* As in "rack-3.1.8/lib/rack.rb:12". A stand-in such as "(unattributed)" gets no line. */
-char *text_of_place(const struct name *place, int32_t line);
-/* As in "String at cache.rb:12". */
-char *text_of_site(const struct group *site);
 
 /* Makes a grid of these headings, which end with NULL, and then those of a group's names. */
 struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by);

@@ -1,0 +1,1 @@
+memprof_unit_test(emitter report_readback)

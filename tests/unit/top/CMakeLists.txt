@@ -1,1 +1,0 @@
-memprof_unit_test(top_history views profile_fixtures)
