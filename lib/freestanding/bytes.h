@@ -1,9 +1,11 @@
-/* Hashing and comparing the keys of the agent's tables. */
+/* Hashing and comparing the keys of the agent's tables. Inlining makes their sizes constants. */
 #pragma once
 
-#include "agent/core/agent.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-static ALWAYS_INLINE uint64_t hash_bytes(uint64_t hash, const char *bytes, uint32_t size)
+static inline __attribute__((always_inline)) uint64_t hash_bytes(uint64_t hash, const char *bytes,
+                                                                 uint32_t size)
 {
     uint32_t at = 0;
     for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
@@ -20,7 +22,8 @@ static ALWAYS_INLINE uint64_t hash_bytes(uint64_t hash, const char *bytes, uint3
     return hash ^ rest ^ hash >> 29;
 }
 
-static ALWAYS_INLINE bool bytes_equal(const char *left, const char *right, uint32_t size)
+static inline __attribute__((always_inline)) bool bytes_equal(const char *left, const char *right,
+                                                              uint32_t size)
 {
     uint32_t at = 0;
     for (uint32_t a, b; at + sizeof(a) <= size; at += sizeof(a)) {

@@ -1,9 +1,7 @@
 #include "agent/core/tables.h"
 
+#include "agent/core/chain.h"
 #include "freestanding/bytes.h"
-
-/* Only a chain that was zeroed and refilled under a held thread could be this long. */
-#define MAX_CHAIN_LENGTH 4096
 
 /* A record's key is the `head` words after its link, followed by `tail` bytes. */
 struct key {
@@ -75,23 +73,16 @@ static ALWAYS_INLINE uint32_t intern(enum table_id id, uint32_t units, enum prio
 {
     const struct table_geometry *table = &GEOMETRY.tables[id];
     uint64_t hash = hash_bytes(hash_bytes(0, key.head, key.head_size), key.tail, key.tail_size);
-    uint32_t *bucket = (uint32_t *)table->buckets + (hash_mix(hash) & table->bucket_mask);
-
-    uint32_t first = ATOMIC_LOAD(*bucket);
-    uint32_t index = first;
-    for (int steps = 0; index && index < table->capacity && steps < MAX_CHAIN_LENGTH; steps++) {
-        if (has_key(id, index, key))
-            return index;
-        index = *record_at(id, index);
+    struct chain chain =
+        chain_open((struct chained_table){table->records, table->buckets, table_unit_size(id),
+                                          table->capacity, table->bucket_mask},
+                   hash_mix(hash));
+    while (chain_next(&chain)) {
+        if (has_key(id, chain.index, key))
+            return chain.index;
     }
-
-    index = append(id, units, priority, key);
-    if (!index)
-        return 0;
-    do {
-        *record_at(id, index) = first;
-    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
-    return index;
+    uint32_t index = append(id, units, priority, key);
+    return index ? chain_add(&chain, index) : 0;
 }
 
 #define KEY_UP_TO(record, member)                                                                  \

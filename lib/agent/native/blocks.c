@@ -4,17 +4,11 @@
 
 #include <linux/mman.h>
 
+#include "agent/core/chain.h"
 #include "agent/core/tables.h"
 
-#define MAX_CHAIN_LENGTH 4096
 #define GRANULE (1ULL << 20)
-#define PAGE 4096ULL
 #define MAX_MAPPING_SIZE (1ULL << 44)
-
-static struct native_block *block_at(uint32_t index)
-{
-    return (struct native_block *)NATIVE.blocks.start + (index & (NATIVE.blocks.capacity - 1));
-}
 
 static uint64_t key_of(uint64_t address)
 {
@@ -22,10 +16,10 @@ static uint64_t key_of(uint64_t address)
                                          : address;
 }
 
-static uint32_t *bucket_of(uint64_t key)
+static ALWAYS_INLINE struct chain chain_of(uint64_t key)
 {
-    return (uint32_t *)NATIVE.block_buckets.start +
-           (hash_mix(key) >> 8 & (NATIVE.block_buckets.capacity - 1));
+    return chain_open(CHAINED_TABLE(NATIVE.blocks, NATIVE.block_buckets, struct native_block),
+                      hash_mix(key) >> 8);
 }
 
 static bool claim(struct native_block *block, uint64_t address)
@@ -34,32 +28,33 @@ static bool claim(struct native_block *block, uint64_t address)
            ATOMIC_SWAP_IF(block->address, &address, NATIVE_BLOCK_BUSY);
 }
 
-static struct native_block *claim_vacant(uint32_t *bucket)
+static struct native_block *claim_vacant(uint64_t key)
 {
-    uint32_t first = ATOMIC_LOAD(*bucket);
-    for (uint32_t index = first, steps = 0; index; index = block_at(index)->next) {
-        if (++steps == MAX_CHAIN_LENGTH)
-            return NULL;
-        if (claim(block_at(index), 0))
-            return block_at(index);
+    struct chain chain = chain_of(key);
+    struct native_block *block;
+    while ((block = chain_next(&chain))) {
+        if (claim(block, 0))
+            return block;
     }
+    /* One more record would put the oldest beyond a walk's bound, and it would look leaked. */
+    if (chain_is_too_long(&chain))
+        return NULL;
     uint32_t index =
         take_budgeted(&native_header()->blocks_used, 1, (uint32_t)NATIVE.blocks.capacity,
                       sizeof(struct native_block), PRIORITY_RESERVED);
     if (!index)
         return NULL;
-    block_at(index)->address = NATIVE_BLOCK_BUSY;
-    do {
-        block_at(index)->next = first;
-    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
-    return block_at(index);
+    block = (struct native_block *)NATIVE.blocks.start + index;
+    block->address = NATIVE_BLOCK_BUSY;
+    chain_add(&chain, index);
+    return block;
 }
 
 void block_keep(uint64_t address, struct native_sample sample)
 {
     if (!sample.tally || !sample.weight)
         return;
-    struct native_block *block = claim_vacant(bucket_of(key_of(address)));
+    struct native_block *block = claim_vacant(key_of(address));
     if (!block) {
         ATOMIC_ADD(native_tally_at(sample.tally)->untracked, sample.weight);
         return;
@@ -81,10 +76,10 @@ static struct native_sample vacate(struct native_block *claimed, uint64_t key)
 
 struct native_sample block_take_slowly(uint64_t address)
 {
-    uint32_t index = address > NATIVE_BLOCK_BUSY ? ATOMIC_LOAD(*bucket_of(address)) : 0;
-    for (int steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++, index = block_at(index)->next) {
-        if (claim(block_at(index), address))
-            return vacate(block_at(index), address);
+    struct chain chain = chain_of(address);
+    for (struct native_block *block; address > NATIVE_BLOCK_BUSY && (block = chain_next(&chain));) {
+        if (claim(block, address))
+            return vacate(block, address);
     }
     return (struct native_sample){0};
 }
@@ -92,8 +87,8 @@ struct native_sample block_take_slowly(uint64_t address)
 /* In pages, so that nothing overflows. */
 static uint64_t scaled(uint64_t weight, uint64_t part, uint64_t whole)
 {
-    uint64_t pages = whole / PAGE ? whole / PAGE : 1;
-    return weight / pages * (part / PAGE) + weight % pages * (part / PAGE) / pages;
+    uint64_t pages = whole / PAGE_BYTES ? whole / PAGE_BYTES : 1;
+    return weight / pages * (part / PAGE_BYTES) + weight % pages * (part / PAGE_BYTES) / pages;
 }
 
 /* Takes the first `size` bytes off a sampled range, with their share of its weight. */
@@ -119,9 +114,8 @@ static void mapping_keep(uint64_t start, struct native_sample rest)
 static uint64_t release_in_granule(uint64_t key, uint64_t start, uint64_t end)
 {
     uint64_t released = 0;
-    uint32_t index = ATOMIC_LOAD(*bucket_of(key));
-    for (int steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++, index = block_at(index)->next) {
-        struct native_block *block = block_at(index);
+    struct chain chain = chain_of(key);
+    for (struct native_block *block; (block = chain_next(&chain));) {
         uint64_t address = ATOMIC_LOAD(block->address), first = address - NATIVE_BLOCK_MAPPED;
         if (key_of(address) != key || first >= end || first + block->size <= start ||
             !claim(block, address))
@@ -142,13 +136,13 @@ static uint64_t release_in_granule(uint64_t key, uint64_t start, uint64_t end)
 
 static uint64_t whole_pages(uint64_t size)
 {
-    return size <= MAX_MAPPING_SIZE ? (size + PAGE - 1) / PAGE * PAGE : 0;
+    return size <= MAX_MAPPING_SIZE ? (size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES : 0;
 }
 
 static uint64_t mapping_release(uint64_t start, uint64_t size)
 {
     uint64_t released = 0, end = start + whole_pages(size);
-    for (uint64_t granule = start / GRANULE * GRANULE; start % PAGE == 0 && granule < end;
+    for (uint64_t granule = start / GRANULE * GRANULE; start % PAGE_BYTES == 0 && granule < end;
          granule += GRANULE) {
         if (*block_filter(granule | NATIVE_BLOCK_MAPPED))
             released += release_in_granule(granule | NATIVE_BLOCK_MAPPED, start, end);

@@ -4,6 +4,7 @@
  * mean. That, and a stream for each call site, make estimates much steadier than independent
  * samples would: other allocations cannot take a leak's share of the points.
  */
+#include "agent/core/chain.h"
 #include "agent/core/tables.h"
 #include "agent/native/mixed_stack.h"
 #include "agent/native/native.h"
@@ -13,7 +14,6 @@
 #define FRAMES_A_DOUBLING 40000
 #define FRAMES_A_SAMPLE 10 /* what one costs besides its frames */
 #define MAX_POINTS 64
-#define MAX_CHAIN_LENGTH 4096
 
 static uint32_t next_interval(void)
 {
@@ -42,15 +42,12 @@ static uint32_t draw(struct byte_stream *stream, uint32_t most)
 static uint32_t intern_tally(uint32_t stack)
 {
     uint32_t epoch = shared()->window.epoch;
-    uint32_t *bucket =
-        (uint32_t *)NATIVE.tally_buckets.start +
-        (hash_mix((uint64_t)epoch << 32 | stack) & (NATIVE.tally_buckets.capacity - 1));
-    uint32_t first = ATOMIC_LOAD(*bucket);
-    for (uint32_t index = first, steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++) {
-        const struct native_tally *tally = native_tally_at(index);
+    struct chain chain =
+        chain_open(CHAINED_TABLE(NATIVE.tallies, NATIVE.tally_buckets, struct native_tally),
+                   hash_mix((uint64_t)epoch << 32 | stack));
+    for (const struct native_tally *tally; (tally = chain_next(&chain));) {
         if (tally->stack == stack && tally->epoch == epoch)
-            return index;
-        index = tally->next;
+            return chain.index;
     }
     uint32_t capacity = (uint32_t)NATIVE.tallies.capacity;
     uint32_t *used = &native_header()->tallies_used;
@@ -63,10 +60,7 @@ static uint32_t intern_tally(uint32_t stack)
     struct native_tally *tally = native_tally_at(index);
     tally->stack = stack;
     tally->epoch = epoch;
-    do {
-        tally->next = first;
-    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
-    return index;
+    return chain_add(&chain, index);
 }
 
 struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight)

@@ -1,9 +1,8 @@
 #include "agent/tracers/tallies.h"
 
+#include "agent/core/chain.h"
 #include "agent/core/tables.h"
 #include "freestanding/bytes.h"
-
-#define MAX_CHAIN_LENGTH 256
 
 static bool is_same(const struct tally *tally, const struct tally *key, const char *label)
 {
@@ -50,20 +49,12 @@ uint32_t tally_at_line(enum tally_table table, struct slice label, int32_t line)
 {
     struct tally key = {.line = line, .length = (uint16_t)label.length, .table = table};
     uint64_t hash = hash_bytes((uint64_t)(uint32_t)line << 8 | table, label.bytes, label.length);
-    uint32_t *bucket = (uint32_t *)TRACES.buckets.start + hash_mix(hash) % TRACES.buckets.capacity;
-    uint32_t first = ATOMIC_LOAD(*bucket);
-    uint32_t index = first;
-    for (int steps = 0; index && steps < MAX_CHAIN_LENGTH; steps++) {
-        if (is_same(tally_at(index), &key, label.bytes))
-            return index;
-        index = tally_at(index)->next;
+    struct chain chain =
+        chain_open(CHAINED_TABLE(TRACES.tallies, TRACES.buckets, struct tally), hash_mix(hash));
+    for (const struct tally *tally; (tally = chain_next(&chain));) {
+        if (is_same(tally, &key, label.bytes))
+            return chain.index;
     }
-
-    index = add(&key, label.bytes);
-    if (!index)
-        return table;
-    do {
-        tally_at(index)->next = first;
-    } while (!ATOMIC_SWAP_IF(*bucket, &first, index));
-    return index;
+    uint32_t index = add(&key, label.bytes);
+    return index ? chain_add(&chain, index) : table;
 }
