@@ -1,10 +1,8 @@
 #include "agent/tracers/requests.h"
 
 #include "agent/tracers/gc.h"
+#include "agent/tracers/tallies.h"
 #include "agent/tracers/threads.h"
-
-#define SWITCHING_PROTOCOLS 101
-#define FIRST_FINAL_STATUS 200
 
 static void charge(struct thread_state *thread, uint32_t endpoint)
 {
@@ -23,35 +21,15 @@ void requests_on_request(uint32_t endpoint, int fd)
     thread->endpoint_fd = fd;
 }
 
-bool requests_on_output(struct connection *connection, const struct transfer *transfer)
+void requests_on_response(uint32_t endpoint, int fd)
 {
-    struct slice start = {transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
-    bool is_response = transfer->bytes && slice_starts_with(start, "http") && start.bytes[0] == 'H';
-    /* The request came before attach, or is part of a body. */
-    if (!connection) {
-        if (is_response && slice_starts_with(start, "http/1."))
-            charge(this_thread(), 0);
-        return true;
-    }
+    this_thread()->endpoint = endpoint;
+    requests_on_request(endpoint, fd);
+}
 
-    /* Unicorn can send the first four bytes alone, to see whether the client is still there. */
-    int64_t status =
-        is_response ? slice_number(slice_from(start, SLICE("HTTP/1.1 ").length), 10) : -1;
-    if (status >= 0 && status < FIRST_FINAL_STATUS && status != SWITCHING_PROTOCOLS)
-        return true;
-    uint32_t endpoint = is_response ? connection_pop(connection, TALLIES_ENDPOINTS) : 0;
-    if (endpoint) {
-        tally_add(endpoint, TALLY_CALLS, 1);
-        connection->answering = endpoint;
-    }
-    endpoint = connection->answering;
-    tally_add_time(endpoint, &connection->since, transfer->span.ended);
-
-    struct thread_state *thread = this_thread();
-    charge(thread, endpoint);
-    thread->endpoint = endpoint;
-    thread->endpoint_fd = transfer->fd;
-    return status != SWITCHING_PROTOCOLS;
+void requests_on_unknown_response(void)
+{
+    charge(this_thread(), 0);
 }
 
 void requests_let_go(void)

@@ -5,12 +5,15 @@
  */
 #pragma once
 
-#include "agent/tracers/wire/connections.h"
+#include <stdint.h>
 
 /* This thread has read the first line of a request. */
 void requests_on_request(uint32_t endpoint, int fd);
-/* It has written to a socket. `connection` may be NULL. False once that no longer speaks HTTP. */
-bool requests_on_output(struct connection *connection, const struct transfer *transfer);
-/* It is done with the request that it last worked on, if any, or if that came from `fd`. */
+/* It has written part of a response, so what it did since its last request was for this one. */
+void requests_on_response(uint32_t endpoint, int fd);
+/* It has answered a request that memprof did not see, so what it did is charged to none. */
+void requests_on_unknown_response(void);
+/* It is done with the request that it last worked on. The second acts only if that came from `fd`.
+ */
 void requests_let_go(void);
 void requests_let_go_of(int fd);

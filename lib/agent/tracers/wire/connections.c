@@ -1,20 +1,35 @@
 #include "agent/tracers/wire/connections.h"
 
 #include "agent/core/tables.h"
-#include "agent/tracers/requests.h"
 #include "agent/tracers/threads.h"
+#include "agent/tracers/wire/http.h"
+
+/* The agent has no relocations, so this table has no pointers, and parse() calls the parsers. */
+#define DESCRIBE(name, tracer, table, side, recognise, command_framing, on_command, reply_framing, \
+                 on_reply)                                                                         \
+    [PROTOCOL_##name] = {tracer, table, side, command_framing, reply_framing},
+static const struct protocol_traits {
+    uint32_t tracer;
+    enum tally_table table;
+    enum side side;
+    int command_framing;
+    int reply_framing;
+} protocols[PROTOCOL_COUNT] = {FOR_EACH_PROTOCOL(DESCRIBE)};
+
+static bool is_followed(enum protocol protocol)
+{
+    return protocol > PROTOCOL_IGNORED && protocol < PROTOCOL_COUNT;
+}
+
+static bool carries_commands(enum protocol protocol, const struct transfer *transfer)
+{
+    return transfer->is_output == (protocols[protocol].side == SIDE_CLIENT);
+}
 
 static struct connection *connection_of(const struct descriptor *descriptor)
 {
     uint64_t index = descriptor->connection & (TRACES.connections.capacity - 1);
     return (struct connection *)(TRACES.connections.start + index * CONNECTION_SIZE);
-}
-
-static enum tally_table table_of(enum protocol protocol)
-{
-    if (protocol == PROTOCOL_HTTP)
-        return TALLIES_ENDPOINTS;
-    return protocol == PROTOCOL_REDIS ? TALLIES_REDIS : TALLIES_MEMCACHE;
 }
 
 struct awaited *connection_next(struct connection *connection)
@@ -29,18 +44,17 @@ void connection_await(const struct turn *turn, struct awaited command)
     const struct span *span = &turn->transfer->span;
     uint32_t runs = connection->end - connection->first;
     struct awaited *last = &connection->awaited[(connection->end - 1) % AWAITED_RUNS];
-    /* A read can begin long before there is anything to read. */
+    /* A server's clock starts when its read returns, since the read may have waited for long. */
     if (!runs && !connection->unlisted)
         connection->since = turn->transfer->is_output ? span->began : span->ended;
 
     command.count = 1;
     if (!connection->unlisted && runs && last->tally == command.tally &&
-        last->kind == command.kind && last->unspoken == command.unspoken &&
-        last->count < UINT16_MAX)
+        last->kind == command.kind && last->implied == command.implied && last->count < UINT16_MAX)
         last->count++;
     else if (!connection->unlisted && runs < AWAITED_RUNS)
         connection->awaited[connection->end++ % AWAITED_RUNS] = command;
-    else if (!command.unspoken)
+    else if (!command.implied)
         connection->unlisted++;
 }
 
@@ -67,29 +81,28 @@ void connection_answered(const struct turn *turn, enum tally_counter response)
 
 static bool parse(enum protocol protocol, const struct turn *turn)
 {
-    bool is_output = turn->transfer->is_output;
+#define PARSE(name, tracer, table, side, recognise, command_framing, on_command, reply_framing,    \
+              on_reply)                                                                            \
+    case PROTOCOL_##name:                                                                          \
+        return carries_commands(protocol, turn->transfer) ? on_command(turn) : on_reply(turn);
+
     switch (protocol) {
-    case PROTOCOL_HTTP:
-        return http_on_request(turn);
-    case PROTOCOL_REDIS:
-        return is_output ? redis_on_command(turn) : redis_on_reply(turn);
-    case PROTOCOL_MEMCACHE_TEXT:
-        return is_output ? memcache_text_on_command(turn) : memcache_text_on_reply(turn);
+        FOR_EACH_PROTOCOL(PARSE)
     default:
-        return is_output ? memcache_binary_on_command(turn) : memcache_binary_on_reply(turn);
+        return false;
     }
 }
 
 /* Moves bytes into the stream's line, and sets `line` once that is whole. Returns how many. */
-static uint64_t collect(struct stream *stream, bool is_binary, const char *bytes, uint64_t size,
+static uint64_t collect(struct stream *stream, int framing, const char *bytes, uint64_t size,
                         struct slice *line)
 {
     uint32_t length = stream->length < LINE_SIZE ? stream->length : LINE_SIZE;
     for (uint64_t at = 0; at < size; at++) {
-        bool ends = !is_binary && bytes[at] == '\n';
+        bool ends = framing == FRAMING_LINES && bytes[at] == '\n';
         if (!ends && length < LINE_SIZE)
             stream->line[length++] = bytes[at];
-        if (ends || (is_binary && length >= MEMCACHE_HEADER_SIZE)) {
+        if (ends || (framing != FRAMING_LINES && length >= (uint32_t)framing)) {
             length -= ends && length && stream->line[length - 1] == '\r';
             *line = (struct slice){stream->line, length};
             stream->length = 0;
@@ -100,8 +113,11 @@ static uint64_t collect(struct stream *stream, bool is_binary, const char *bytes
     return size;
 }
 
-static bool feed(enum protocol protocol, struct turn *turn)
+/* Cuts a transfer into the parser's units. False if the parser has lost its place. */
+static bool feed(enum protocol protocol, int framing, struct turn *turn)
 {
+    if (framing == FRAMING_TRANSFERS)
+        return parse(protocol, turn);
     struct stream *stream = turn->stream;
     const struct transfer *transfer = turn->transfer;
     for (uint64_t at = 0; at < transfer->size;) {
@@ -111,8 +127,7 @@ static bool feed(enum protocol protocol, struct turn *turn)
         stream->skip -= skipped;
         at += skipped;
         if (!skipped && transfer->bytes)
-            at += collect(stream, protocol == PROTOCOL_MEMCACHE_BINARY, transfer->bytes + at, left,
-                          &turn->line);
+            at += collect(stream, framing, transfer->bytes + at, left, &turn->line);
         else if (!skipped)
             return false;
         if (turn->line.bytes && !parse(protocol, turn))
@@ -128,17 +143,16 @@ static bool feed(enum protocol protocol, struct turn *turn)
 
 static enum protocol recognise(const struct descriptor *descriptor, const struct transfer *transfer)
 {
-    struct slice start = {transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
+    /* Whatever a server writes to a client that it accepted, it is no command. */
     if (!transfer->bytes || (transfer->is_output && descriptor->accepted))
         return PROTOCOL_UNKNOWN;
-    if (!transfer->is_output)
-        return tracing(TRACER_REQUESTS) && http_recognise(start) ? PROTOCOL_HTTP : PROTOCOL_UNKNOWN;
-    if (tracing(TRACER_REDIS) && redis_recognise(start))
-        return PROTOCOL_REDIS;
-    if (tracing(TRACER_MEMCACHE) && memcache_binary_recognise(start))
-        return PROTOCOL_MEMCACHE_BINARY;
-    return tracing(TRACER_MEMCACHE) && memcache_text_recognise(start) ? PROTOCOL_MEMCACHE_TEXT
-                                                                      : PROTOCOL_UNKNOWN;
+#define RECOGNISE(name, tracer, table, side, starts_command, ...)                                  \
+    if (tracing(tracer) && carries_commands(PROTOCOL_##name, transfer) &&                          \
+        starts_command(transfer_start(transfer)))                                                  \
+        return PROTOCOL_##name;
+
+    FOR_EACH_PROTOCOL(RECOGNISE)
+    return PROTOCOL_UNKNOWN;
 }
 
 static void begin(struct descriptor *descriptor, enum protocol protocol)
@@ -148,52 +162,51 @@ static void begin(struct descriptor *descriptor, enum protocol protocol)
                                                (uint32_t)TRACES.connections.capacity,
                                                CONNECTION_SIZE, PRIORITY_RESERVED);
     if (!descriptor->connection) {
-        trace_crowded(protocol == PROTOCOL_HTTP    ? TRACER_REQUESTS
-                      : protocol == PROTOCOL_REDIS ? TRACER_REDIS
-                                                   : TRACER_MEMCACHE);
+        trace_crowded(protocols[protocol].tracer);
         return;
     }
     struct connection *connection = connection_of(descriptor);
-    __builtin_memset(connection, 0, offsetof(struct connection, questions.line));
+    __builtin_memset(connection, 0, offsetof(struct connection, commands.line));
     __builtin_memset(&connection->replies, 0, offsetof(struct stream, line));
     descriptor->protocol = protocol;
 }
 
 void connection_follow(struct descriptor *descriptor, const struct transfer *transfer)
 {
-    /* Its calls are counted as calls, and it finishes whatever was under way. */
+    /* libmemcached's commands are counted at the call, and it drains any pending replies. */
     if (tracing(TRACER_MEMCACHE) && this_thread()->in_libmemcached) {
         descriptor->protocol = PROTOCOL_UNKNOWN;
         return;
     }
-    enum protocol protocol = descriptor->protocol;
-    enum protocol found = protocol ? PROTOCOL_UNKNOWN : recognise(descriptor, transfer);
+    enum protocol found = descriptor->protocol ? PROTOCOL_UNKNOWN : recognise(descriptor, transfer);
     if (found)
         begin(descriptor, found);
-    protocol = descriptor->protocol;
-    struct connection *connection = protocol ? connection_of(descriptor) : NULL;
+    enum protocol protocol = descriptor->protocol;
+    if (!protocol && transfer->is_output && tracing(TRACER_REQUESTS))
+        http_on_unknown_output(transfer);
+    if (!is_followed(protocol))
+        return;
 
-    if (transfer->is_output && (protocol == PROTOCOL_HTTP || !protocol)) {
-        if (tracing(TRACER_REQUESTS) && !requests_on_output(connection, transfer))
-            descriptor->protocol = PROTOCOL_IGNORED;
-    } else if (protocol > PROTOCOL_IGNORED) {
-        bool asks = transfer->is_output || protocol == PROTOCOL_HTTP;
-        struct turn turn = {.connection = connection,
-                            .stream = asks ? &connection->questions : &connection->replies,
-                            .transfer = transfer,
-                            .table = table_of(protocol)};
-        if (!feed(protocol, &turn))
-            descriptor->protocol = PROTOCOL_UNKNOWN;
-    }
+    const struct protocol_traits *traits = &protocols[protocol];
+    struct connection *connection = connection_of(descriptor);
+    bool is_command = carries_commands(protocol, transfer);
+    struct turn turn = {.descriptor = descriptor,
+                        .connection = connection,
+                        .stream = is_command ? &connection->commands : &connection->replies,
+                        .transfer = transfer,
+                        .table = traits->table};
+    if (!feed(protocol, is_command ? traits->command_framing : traits->reply_framing, &turn))
+        descriptor->protocol = PROTOCOL_UNKNOWN;
 }
 
-/* A client that gives up waiting closes the connection, and that wait is worth knowing about. */
+/* A client that times out closes the connection, so that counts as an error, with its time. */
 void connection_end(const struct descriptor *descriptor)
 {
     struct connection *connection = connection_of(descriptor);
-    const struct awaited *next =
-        descriptor->protocol > PROTOCOL_HTTP ? connection_next(connection) : NULL;
-    if (next && !next->unspoken) {
+    enum protocol protocol = descriptor->protocol;
+    bool is_client = is_followed(protocol) && protocols[protocol].side == SIDE_CLIENT;
+    const struct awaited *next = is_client ? connection_next(connection) : NULL;
+    if (next && !next->implied) {
         tally_add(next->tally, TALLY_ERROR, 1);
         tally_add_time(next->tally, &connection->since, trace_clock());
     }

@@ -5,16 +5,7 @@
 #pragma once
 
 #include "agent/tracers/descriptors.h"
-#include "agent/tracers/slice.h"
-
-enum protocol {
-    PROTOCOL_UNKNOWN,
-    PROTOCOL_IGNORED,
-    PROTOCOL_HTTP,
-    PROTOCOL_REDIS,
-    PROTOCOL_MEMCACHE_TEXT,
-    PROTOCOL_MEMCACHE_BINARY,
-};
+#include "agent/tracers/wire/protocols.h"
 
 struct transfer {
     int fd;
@@ -26,14 +17,20 @@ struct transfer {
 
 /* Enough for a memcached key and the numbers after it. The rest of a longer line is not kept. */
 #define LINE_SIZE 400
-#define MEMCACHE_HEADER_SIZE 24
+#define LINE_END_SIZE 2
 #define AWAITED_RUNS 256
 
-/* One direction. */
+/* The start of a transfer that has bytes: as much as is needed to recognise it. */
+static inline struct slice transfer_start(const struct transfer *transfer)
+{
+    return (struct slice){transfer->bytes, transfer->size < LINE_SIZE ? transfer->size : LINE_SIZE};
+}
+
+/* The parser's state for one direction of a connection. */
 struct stream {
     uint64_t skip;      /* bytes before the next line */
-    uint64_t remaining; /* the protocol's own */
-    uint8_t state;      /* the same */
+    uint64_t remaining; /* for the parser's own use */
+    uint8_t state;      /* likewise */
     uint8_t response;   /* unless 0, the counter for the reply that ends with the skipped bytes */
     uint32_t length;
     char line[LINE_SIZE];
@@ -43,8 +40,8 @@ struct stream {
 struct awaited {
     uint32_t tally;
     uint16_t count;
-    uint8_t kind;     /* the protocol's own */
-    uint8_t unspoken; /* of a quiet command: the response that no reply stands for */
+    uint8_t kind;    /* for the parser's own use */
+    uint8_t implied; /* for a quiet command, the response to count if no reply comes; else 0 */
 };
 
 struct connection {
@@ -53,15 +50,16 @@ struct connection {
     uint64_t unlisted;  /* commands after those, for which there was no room */
     uint64_t since;     /* when the wait for the next reply began */
     uint32_t answering; /* HTTP: the endpoint whose response is going out */
-    struct stream questions;
+    struct stream commands;
     struct stream replies;
     struct awaited awaited[AWAITED_RUNS];
 };
 
 _Static_assert(sizeof(struct connection) <= CONNECTION_SIZE, "the host reserves too little");
 
-/* What a parser is given for each line, less its ending, or each header of a binary protocol. */
+/* What a parser is given. `line` is a line without its ending, or a binary header. */
 struct turn {
+    struct descriptor *descriptor;
     struct connection *connection;
     struct stream *stream;
     const struct transfer *transfer;
@@ -73,23 +71,11 @@ void connection_follow(struct descriptor *descriptor, const struct transfer *tra
 /* The connection is being closed. */
 void connection_end(const struct descriptor *descriptor);
 
+/* Queues a command until its reply comes. */
 void connection_await(const struct turn *turn, struct awaited command);
-/* The command that the next reply is to, or NULL. */
+/* The oldest command that awaits its reply, or NULL. */
 struct awaited *connection_next(struct connection *connection);
-/* Takes it off the list, and returns its tally. */
+/* Removes that command and returns its tally: 0 if there is none, `table` if it was unlisted. */
 uint32_t connection_pop(struct connection *connection, enum tally_table table);
 /* The same, and counts the response and the time that was spent waiting for it. */
 void connection_answered(const struct turn *turn, enum tally_counter response);
-
-/* Each protocol says whether bytes start a command, and parses lines: false if it is lost. */
-bool redis_recognise(struct slice bytes);
-bool redis_on_command(const struct turn *turn);
-bool redis_on_reply(const struct turn *turn);
-bool memcache_text_recognise(struct slice bytes);
-bool memcache_text_on_command(const struct turn *turn);
-bool memcache_text_on_reply(const struct turn *turn);
-bool memcache_binary_recognise(struct slice bytes);
-bool memcache_binary_on_command(const struct turn *turn);
-bool memcache_binary_on_reply(const struct turn *turn);
-bool http_recognise(struct slice bytes);
-bool http_on_request(const struct turn *turn);

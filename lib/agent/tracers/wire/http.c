@@ -1,11 +1,13 @@
 /* Finds where each HTTP/1 request starts and ends, and which endpoint it is for. */
+#include "agent/tracers/wire/http.h"
+
 #include "agent/tracers/requests.h"
-#include "agent/tracers/wire/connections.h"
 #include "agent/tracers/wire/path_text.h"
 
 #define MAX_METHOD_LENGTH 12
 #define MAX_ENDPOINT_LENGTH 200
-#define LINE_END_SIZE 2
+#define SWITCHING_PROTOCOLS 101
+#define FIRST_FINAL_STATUS 200
 
 enum {
     BEFORE_REQUEST,
@@ -14,7 +16,7 @@ enum {
     BEFORE_CHUNK,
 };
 
-/* It may be cut off anywhere. */
+/* The request line may be cut off anywhere, so any prefix of one passes. */
 bool http_recognise(struct slice bytes)
 {
     uint32_t at = 0;
@@ -113,4 +115,41 @@ bool http_on_request(const struct turn *turn)
     else
         stream->state = IN_HEADERS;
     return size >= 0;
+}
+
+/* `prefix` is in lower case. Only the first letter's case is checked, which tells it from a URL. */
+static bool starts_response(const struct transfer *transfer, const char *prefix)
+{
+    return transfer->bytes && slice_starts_with(transfer_start(transfer), prefix) &&
+           transfer->bytes[0] == 'H';
+}
+
+void http_on_unknown_output(const struct transfer *transfer)
+{
+    if (starts_response(transfer, "http/1."))
+        requests_on_unknown_response();
+}
+
+/* Responses are not parsed: servers start each one with a write of its own. */
+bool http_on_response(const struct turn *turn)
+{
+    struct connection *connection = turn->connection;
+    const struct transfer *transfer = turn->transfer;
+    /* Unicorn can send the first four bytes alone, to see whether the client is still there. */
+    bool is_start = starts_response(transfer, "http");
+    int64_t status =
+        is_start ? slice_number(slice_from(transfer_start(transfer), SLICE("HTTP/1.1 ").length), 10)
+                 : -1;
+    if (status == SWITCHING_PROTOCOLS)
+        turn->descriptor->protocol = PROTOCOL_IGNORED;
+    else if (status >= 0 && status < FIRST_FINAL_STATUS)
+        return true;
+    uint32_t endpoint = is_start ? connection_pop(connection, turn->table) : 0;
+    if (endpoint) {
+        tally_add(endpoint, TALLY_CALLS, 1);
+        connection->answering = endpoint;
+    }
+    tally_add_time(connection->answering, &connection->since, transfer->span.ended);
+    requests_on_response(connection->answering, transfer->fd);
+    return true;
 }

@@ -101,7 +101,7 @@ bool memcache_binary_on_command(const struct turn *turn)
     struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, slice_of(opcode->name)),
                               .kind = header.opcode};
     if (opcode->flags & (QUIET_IF_DONE | QUIET_IF_ABSENT))
-        awaited.unspoken = opcode->flags & QUIET_IF_DONE ? TALLY_SUCCESS : TALLY_NOT_FOUND;
+        awaited.implied = opcode->flags & QUIET_IF_DONE ? TALLY_SUCCESS : TALLY_NOT_FOUND;
     tally_add(awaited.tally, TALLY_CALLS, 1);
     if (header.opcode != OPCODE_QUIT && header.opcode != OPCODE_QUIT_QUIETLY)
         connection_await(turn, awaited);
@@ -116,9 +116,9 @@ bool memcache_binary_on_reply(const struct turn *turn)
     if (!read_header(turn->line, MAGIC_REPLY, &header))
         return false;
     const struct awaited *next;
-    while ((next = connection_next(turn->connection)) && next->unspoken &&
+    while ((next = connection_next(turn->connection)) && next->implied &&
            next->kind != header.opcode)
-        connection_answered(turn, next->unspoken % TALLY_COUNTERS);
+        connection_answered(turn, next->implied % TALLY_COUNTERS);
 
     turn->stream->skip = header.body_size;
     /* Statistics come one a reply, and then one without a key. */

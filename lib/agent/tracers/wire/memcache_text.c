@@ -1,8 +1,6 @@
 /* memcached's text protocol and its meta commands, which can share a connection. */
 #include "agent/tracers/wire/connections.h"
 
-#define LINE_END_SIZE 2
-
 enum kind {
     CLASSIC,
     CLASSIC_FETCH,
@@ -121,7 +119,7 @@ bool memcache_text_on_command(const struct turn *turn)
                               .kind = command->kind};
     tally_add(awaited.tally, TALLY_CALLS, 1);
     if (is_quiet)
-        awaited.unspoken = command->kind == META_FETCH ? TALLY_NOT_FOUND : TALLY_SUCCESS;
+        awaited.implied = command->kind == META_FETCH ? TALLY_NOT_FOUND : TALLY_SUCCESS;
     if (is_meta || !is_quiet)
         connection_await(turn, awaited);
     return true;
@@ -150,9 +148,9 @@ bool memcache_text_on_reply(const struct turn *turn)
     struct slice word = word_number(turn->line, 0);
     uint8_t response = response_of(word);
     const struct awaited *next;
-    while ((next = connection_next(turn->connection)) && next->unspoken &&
+    while ((next = connection_next(turn->connection)) && next->implied &&
            !could_answer(next, word, response))
-        connection_answered(turn, next->unspoken % TALLY_COUNTERS);
+        connection_answered(turn, next->implied % TALLY_COUNTERS);
 
     bool is_classic_value = slice_is(word, "value");
     if (is_classic_value || slice_is(word, "va")) {

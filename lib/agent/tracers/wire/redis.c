@@ -7,8 +7,6 @@ enum {
     IN_NAME,
 };
 
-#define LINE_END_SIZE 2
-
 bool redis_recognise(struct slice bytes)
 {
     if (!slice_starts_with(bytes, "*") || slice_number(slice_from(bytes, 1), 10) <= 0)
