@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/tracers.h"
-#include "freestanding/elf/dynamic_section.h"
+#include "base/memory_range.h"
 
 /* Below this --max-memory, its tables are left out. */
 #define NATIVE_MAX_MEMORY_FLOOR (16ULL << 20)
@@ -16,8 +16,8 @@ struct native_setup {
     uint64_t secret;
     uint64_t program_entry;
     uint64_t find_object;        /* _dl_find_object(), or 0 */
-    struct linked_range vm_loop; /* vm_exec(), which is entered once for each run of Ruby frames */
-    struct linked_range allocator; /* the module with malloc(), unless that is Ruby's own */
+    struct memory_range vm_loop; /* vm_exec(), which is entered once for each run of Ruby frames */
+    struct memory_range allocator; /* the module with malloc(), unless that is Ruby's own */
 };
 
 #define NATIVE_BUILD_ID_SIZE 32

@@ -6,7 +6,7 @@ if(NOT LIBIBERTY_LIBRARY)
   message(FATAL_ERROR "libiberty is missing. On Debian, scripts/install-deps installs it.")
 endif()
 
-memprof_folder(debuginfo USES base)
+memprof_folder(debuginfo USES base freestanding)
 target_link_libraries(debuginfo
   PRIVATE PkgConfig::ELF PkgConfig::SECCOMP PkgConfig::ZLIB Libdwarf::Libdwarf
   ${LIBIBERTY_LIBRARY} ${CMAKE_DL_LIBS})

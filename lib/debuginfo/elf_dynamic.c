@@ -1,41 +1,13 @@
-/* Follows the dynamic section to .dynsym and the relocations, as the loader does. */
+/* Indexes an image's .dynsym and GOT slots, which the dynamic section leads to. */
 #include <string.h>
 
 #include "debuginfo/elf_private.h"
-
-enum table {
-    SYMBOLS,
-    NAMES,
-    VERSIONS,
-    SYSV_HASH,
-    GNU_HASH,
-    RELOCATIONS,
-    PLT_RELOCATIONS,
-    TABLE_COUNT
-};
-
-static const struct {
-    uint64_t address_tag;
-    uint64_t size_tag;
-} table_tags[TABLE_COUNT] = {
-    [SYMBOLS] = {DT_SYMTAB, DT_NULL},
-    [NAMES] = {DT_STRTAB, DT_STRSZ},
-    [VERSIONS] = {DT_VERSYM, DT_NULL},
-    [SYSV_HASH] = {DT_HASH, DT_NULL},
-    [GNU_HASH] = {DT_GNU_HASH, DT_NULL},
-    [RELOCATIONS] = {DT_RELA, DT_RELASZ},
-    [PLT_RELOCATIONS] = {DT_JMPREL, DT_PLTRELSZ},
-};
-
-struct extent {
-    uint64_t address; /* 0 if the module has no such table */
-    uint64_t size;
-};
+#include "freestanding/elf/dynamic_section.h"
+#include "port.h"
 
 uint64_t elf_image_dynamic_address(const struct elf_image *image)
 {
-    const Elf64_Phdr *header = elf_image_program_header(image, PT_DYNAMIC);
-    return header ? header->p_vaddr : 0;
+    return image->layout.dynamic ? image->layout.dynamic - image->load_bias : 0;
 }
 
 const struct elf_got_slot *elf_image_got_slots(const struct elf_image *image, size_t *count)
@@ -44,43 +16,20 @@ const struct elf_got_slot *elf_image_got_slots(const struct elf_image *image, si
     return (const void *)image->got_slots->data;
 }
 
-static void read_extents(struct cursor entries, struct extent tables[TABLE_COUNT])
+/* Addresses in this file include the load bias, as those of a struct linked_module do. */
+static bool read_image(void *context, uint64_t address, void *buffer, size_t size)
 {
-    for (uint64_t tag; (tag = cursor_u64(&entries)) != DT_NULL;) {
-        uint64_t value = cursor_u64(&entries);
-        for (int i = 0; i < TABLE_COUNT; i++) {
-            if (tag == table_tags[i].address_tag)
-                tables[i].address = value;
-            else if (tag == table_tags[i].size_tag)
-                tables[i].size = value;
-        }
-    }
+    const struct elf_image *image = context;
+    const uint8_t *bytes = elf_image_bytes(image, address - image->load_bias, size);
+    if (bytes)
+        memcpy(buffer, bytes, size);
+    return bytes != NULL;
 }
 
-/*
- * glibc adds the load bias to all of these entries in place. musl adds it to none, and then taking
- * it away leads out of the image.
- */
-static void remove_load_bias(const struct elf_image *image, struct extent tables[TABLE_COUNT])
+/* It runs to the end of the table's segment, and is empty if the module has no such table. */
+static struct cursor open_table(const struct elf_image *image, uint64_t address)
 {
-    if (!elf_image_bytes(image, tables[SYMBOLS].address - image->load_bias, sizeof(Elf64_Sym)))
-        return;
-    for (int i = 0; i < TABLE_COUNT; i++) {
-        if (tables[i].address)
-            tables[i].address -= image->load_bias;
-    }
-}
-
-/* Only the tables that have a size tag are cut to it; the others run to their segment's end. */
-static struct cursor open_table(const struct elf_image *image,
-                                const struct extent tables[TABLE_COUNT], enum table table)
-{
-    if (!tables[table].address)
-        return cursor_over(NULL, 0);
-    struct cursor cursor = elf_image_cursor(image, tables[table].address);
-    if (table_tags[table].size_tag != DT_NULL)
-        cursor.left = MIN(cursor.left, tables[table].size);
-    return cursor;
+    return address ? elf_image_cursor(image, address - image->load_bias) : cursor_over(NULL, 0);
 }
 
 static uint64_t count_by_sysv_hash(struct cursor hash)
@@ -112,20 +61,19 @@ static uint64_t count_by_gnu_hash(struct cursor hash)
     return hash.overrun ? 0 : last + 1;
 }
 
-static void index_symbols(struct elf_image *image, const struct extent tables[TABLE_COUNT])
+static void index_symbols(struct elf_image *image, const struct linked_module *module)
 {
-    struct cursor symbols = open_table(image, tables, SYMBOLS);
-    struct cursor names = open_table(image, tables, NAMES);
-    struct cursor versions = open_table(image, tables, VERSIONS);
-    uint64_t count = tables[GNU_HASH].address
-                         ? count_by_gnu_hash(open_table(image, tables, GNU_HASH))
-                         : count_by_sysv_hash(open_table(image, tables, SYSV_HASH));
+    struct cursor symbols = open_table(image, module->symbols);
+    struct cursor names = open_table(image, module->names.start);
+    struct cursor versions = open_table(image, module->versions);
+    uint64_t count = module->gnu_hash ? count_by_gnu_hash(open_table(image, module->gnu_hash))
+                                      : count_by_sysv_hash(open_table(image, module->sysv_hash));
     count = MIN(count, symbols.left / sizeof(Elf64_Sym));
     image->dynsym = (struct symbol_table){
         .entries = symbols.at,
         .count = count,
         .versions = cursor_take(&versions, count * sizeof(Elf64_Versym)),
-        .names = string_table_over(names.at, names.left),
+        .names = string_table_over(names.at, MIN(names.left, module->names.size)),
     };
 }
 
@@ -138,37 +86,26 @@ static const char *relocated_symbol(const struct elf_image *image, struct cursor
     return name ? string_table_at(&image->dynsym.names, name) : NULL;
 }
 
-static void index_got_slots(struct elf_image *image, struct cursor symbols,
-                            struct cursor relocations)
+static void index_got_slots(struct elf_image *image, const struct memory_reader *memory,
+                            const struct linked_module *module)
 {
-    for (const uint8_t *entry; (entry = cursor_take(&relocations, sizeof(Elf64_Rela)));) {
-        Elf64_Rela relocation;
-        memcpy(&relocation, entry, sizeof(relocation));
-        uint32_t type = ELF64_R_TYPE(relocation.r_info);
-        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
-            continue;
-        struct elf_got_slot slot = {
-            .address = relocation.r_offset,
-            .symbol = relocated_symbol(image, symbols, ELF64_R_SYM(relocation.r_info)),
-        };
-        if (slot.symbol && elf_image_bytes(image, slot.address, sizeof(uint64_t)))
+    struct cursor symbols = open_table(image, module->symbols);
+    struct linked_slot linked;
+    for (uint64_t at = 0; linked_module_next_slot(memory, module, &at, &linked);) {
+        struct elf_got_slot slot = {linked.address - image->load_bias,
+                                    relocated_symbol(image, symbols, linked.symbol)};
+        if (linked.type != RELOCATION_ABSOLUTE && slot.symbol &&
+            elf_image_bytes(image, slot.address, sizeof(uint64_t)))
             g_array_append_val(image->got_slots, slot);
     }
 }
 
 void elf_dynamic_index(struct elf_image *image)
 {
-    uint64_t address = elf_image_dynamic_address(image);
-    if (!address)
+    struct memory_reader memory = {read_image, image};
+    struct linked_module module;
+    if (!linked_module_read(&memory, image->layout, &module))
         return;
-    struct extent tables[TABLE_COUNT] = {0};
-    read_extents(elf_image_cursor(image, address), tables);
-    remove_load_bias(image, tables);
-    index_symbols(image, tables);
-
-    struct cursor symbols = open_table(image, tables, SYMBOLS);
-    index_got_slots(image, symbols, open_table(image, tables, RELOCATIONS));
-    /* Some linkers count the PLT's relocations as part of the others. */
-    if (tables[PLT_RELOCATIONS].address - tables[RELOCATIONS].address >= tables[RELOCATIONS].size)
-        index_got_slots(image, symbols, open_table(image, tables, PLT_RELOCATIONS));
+    index_symbols(image, &module);
+    index_got_slots(image, &memory, &module);
 }

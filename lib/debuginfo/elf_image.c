@@ -4,19 +4,20 @@
 #include <string.h>
 
 #include "debuginfo/elf_file.h"
+#include "port.h"
 
 static struct error *check_header(const Elf64_Ehdr *header, size_t size)
 {
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return error_create("not an ELF file");
     if (header->e_ident[EI_CLASS] == ELFCLASS32)
-        return error_create("it is a 32-bit program, and memprof supports only x86-64");
+        return error_create("it is a 32-bit program, and memprof supports only " CPU_NAME);
     if (size < sizeof(*header))
         return error_create("damaged ELF: the header is truncated");
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-        header->e_machine != EM_X86_64)
-        return error_create("it is built for another CPU, and memprof supports only x86-64");
-    if (header->e_phnum > ELF_MAX_PROGRAM_HEADERS ||
+        header->e_machine != ELF_MACHINE)
+        return error_create("it is built for another CPU, and memprof supports only " CPU_NAME);
+    if (header->e_phnum > MAX_PROGRAM_HEADERS ||
         (header->e_phnum && header->e_phentsize != sizeof(Elf64_Phdr)))
         return error_create("damaged ELF: the program headers have an impossible size");
     return NULL;
@@ -115,28 +116,30 @@ void elf_image_index(struct elf_image *image)
 {
     if (!image->build_id)
         image->build_id = find_build_id(image);
+    struct memory_reader memory = own_memory_reader();
+    struct module_place place = {image->load_bias, (uint64_t)image->program_headers,
+                                 image->header.e_phnum};
+    image->layout = module_layout_read(&memory, place);
     elf_dynamic_index(image);
     eh_frame_index(image);
 }
 
-const Elf64_Phdr *elf_image_program_header(const struct elf_image *image, uint32_t type)
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address)
 {
-    for (size_t i = 0; i < image->header.e_phnum; i++) {
-        if (image->program_headers[i].p_type == type)
-            return &image->program_headers[i];
+    for (size_t i = 0; i < image->segment_count; i++) {
+        if (address - image->segments[i].address < image->segments[i].file_size)
+            return &image->segments[i];
     }
     return NULL;
 }
 
 struct cursor elf_image_cursor(const struct elf_image *image, uint64_t address)
 {
-    for (size_t i = 0; i < image->segment_count; i++) {
-        const struct elf_segment *segment = &image->segments[i];
-        uint64_t offset = address - segment->address;
-        if (offset < segment->file_size)
-            return cursor_over(segment->bytes + offset, segment->file_size - offset);
-    }
-    return (struct cursor){.overrun = true};
+    const struct elf_segment *segment = elf_image_segment_at(image, address);
+    if (!segment)
+        return (struct cursor){.overrun = true};
+    uint64_t offset = address - segment->address;
+    return cursor_over(segment->bytes + offset, segment->file_size - offset);
 }
 
 const uint8_t *elf_image_bytes(const struct elf_image *image, uint64_t address, size_t size)

@@ -1,5 +1,5 @@
 /*
- * One x86-64 ELF file, or a module's image as a process has it mapped. All of it is untrusted.
+ * One ELF file, or a module's image as a process has it mapped. All of it is untrusted.
  * Addresses here are the file's own: add the module's load bias to get the process's.
  *
  * Everything but .symtab and .gnu_debuglink is found through the program headers, so a mapped
@@ -12,6 +12,7 @@
 
 #include "base/scope.h"
 #include "freestanding/memory_reader.h"
+#include "freestanding/unwind/eh_frame.h"
 
 struct elf_image;
 
@@ -80,5 +81,5 @@ bool elf_image_function_at(const struct elf_image *image, uint64_t address,
 const char *elf_image_section_at(const struct elf_image *image, uint64_t address);
 bool elf_image_is_plt(const struct elf_image *image, uint64_t address);
 bool elf_image_has_dwarf(const struct elf_image *image);
-/* The segment with the unwind tables and their index, whose address it gives. NULL if none. */
-const struct elf_segment *elf_image_unwind_segment(const struct elf_image *image, uint64_t *header);
+/* NULL unless they have an index. */
+const struct unwind_tables *elf_image_unwind_tables(const struct elf_image *image);

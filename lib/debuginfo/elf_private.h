@@ -5,9 +5,9 @@
 
 #include "base/cursor.h"
 #include "debuginfo/elf_image.h"
+#include "freestanding/elf/program_headers.h"
 
 /* Far above any real module. A sparse file can claim any size at no cost to its author. */
-#define ELF_MAX_PROGRAM_HEADERS 256
 #define ELF_MAX_SEGMENT_BYTES ((uint64_t)1 << 30)
 #define ELF_MAX_SECTION_BYTES ((uint64_t)1 << 28)
 
@@ -26,19 +26,19 @@ struct symbol_table {
 
 struct elf_image {
     Elf64_Ehdr header;
-    Elf64_Phdr program_headers[ELF_MAX_PROGRAM_HEADERS];
+    Elf64_Phdr program_headers[MAX_PROGRAM_HEADERS];
     struct elf_segment *segments;
     size_t segment_count;
-    uint64_t load_bias; /* 0 for a file */
+    uint64_t load_bias;          /* 0 for a file */
+    struct module_layout layout; /* its addresses include the load bias */
     char *build_id;
 
     struct symbol_table dynsym;
     struct symbol_table symtab;
     GArray *got_slots;
 
-    uint64_t frame_header_address;
-    struct cursor frame_table; /* the sorted table of PT_GNU_EH_FRAME */
-    GArray *scanned_functions; /* stands in for a missing table */
+    struct unwind_tables unwind_tables; /* with no size unless .eh_frame_hdr has an index */
+    GArray *scanned_functions;          /* stands in for a missing index */
 
     struct elf_file *file; /* NULL for a mapped image */
 };
@@ -53,8 +53,8 @@ MUST_CHECK struct error *elf_image_list_segments(struct elf_image *image);
 /* Finds what the segments' bytes hold. A damaged table is left out. */
 void elf_image_index(struct elf_image *image);
 
-/* The first program header of that type, or NULL. */
-const Elf64_Phdr *elf_image_program_header(const struct elf_image *image, uint32_t type);
+/* The segment that has `address` in its file part, or NULL. */
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address);
 /* From `address` to the end of its segment's file part. Overrun if there is no such segment. */
 struct cursor elf_image_cursor(const struct elf_image *image, uint64_t address);
 

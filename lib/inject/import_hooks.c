@@ -76,7 +76,7 @@ GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
     for (guint i = 0; i < remote->modules->len; i++) {
         const struct linked_module *module =
             &g_array_index(remote->modules, struct linked_module, i);
-        bool is_vm = linked_range_has(module->image, vm->module->header);
+        bool is_vm = memory_range_has(module->layout.image, vm->module->header);
         imports_find(reader, module, tracing->on & (is_vm ? UINT32_MAX : TRACERS_OF_ALL_MODULES),
                      add_slot, slots);
     }

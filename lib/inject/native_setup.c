@@ -5,8 +5,9 @@
 #include "abi/geometry.h"
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "freestanding/elf/imports.h"
-#include "freestanding/elf/program_headers.h"
+#include "freestanding/elf/native_module.h"
 #include "inject/remote_reader.h"
 #include "ruby/vm_loop.h"
 
@@ -17,7 +18,7 @@ GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
     struct elf_function loop;
     if (ruby_find_vm_loop(vm, &loop))
         setup->vm_loop =
-            (struct linked_range){vm->module->bias + loop.start, loop.end - loop.start};
+            (struct memory_range){vm->module->bias + loop.start, loop.end - loop.start};
     setup->secret = (uint64_t)g_random_int() << 32 | g_random_int();
     setup->program_entry = process_auxv(vm->process, AT_ENTRY);
     if (!fault_is_set("no-find-object"))
@@ -28,19 +29,19 @@ GArray *native_setup_plan(const struct ruby_vm *vm, struct native_setup *setup)
     for (guint i = 0; i < vm->modules->len; i++) {
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         struct native_module record = {0};
-        Elf64_Ehdr header;
-        if (!memory_read(reader, module->header, &header, sizeof(header)))
+        struct module_place place = module_place_read(reader, module->header, module->bias);
+        if (!native_module_fill(reader, place, setup->secret, &record)) {
+            log_debug("--native leaves out %s: its program headers are unusable", module->path);
             continue;
-        struct module_place place = {module->bias, module->header + header.e_phoff, header.e_phnum};
-        if (!native_module_fill(reader, place, &record))
-            continue;
-        record.key = native_module_key_of(reader, place, setup->secret);
+        }
         g_strlcpy(record.path, module->path, sizeof(record.path));
         g_array_append_val(modules, record);
-        struct linked_range range = {record.start, record.end - record.start};
-        if (module != vm->module && linked_range_has(range, malloc_address))
+        struct memory_range range = {record.start, record.end - record.start};
+        if (module != vm->module && memory_range_has(range, malloc_address))
             setup->allocator = range;
     }
+    log_debug("--native: %u modules, %s vm_exec(), %s _dl_find_object()", modules->len,
+              setup->vm_loop.size ? "with" : "without", setup->find_object ? "with" : "without");
     return modules;
 }
 

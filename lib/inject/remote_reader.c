@@ -1,12 +1,12 @@
 #include "inject/remote_reader.h"
 
-#include <elf.h>
 #include <string.h>
 
 #include "arch.h"
+#include "base/log.h"
 #include "process/memory.h"
 
-#define MAX_PAGES_KEPT 8192
+#define MAX_CACHED_PAGES 8192
 
 static const uint8_t *page_at(const struct remote_reader *remote, uint64_t address)
 {
@@ -16,13 +16,13 @@ static const uint8_t *page_at(const struct remote_reader *remote, uint64_t addre
     g_autofree uint8_t *page = g_malloc(PAGE_BYTES);
     if (!process_read_unpatched(remote->process, address, page, PAGE_BYTES))
         return NULL;
-    if (g_hash_table_size(remote->pages) >= MAX_PAGES_KEPT)
+    if (g_hash_table_size(remote->pages) >= MAX_CACHED_PAGES)
         g_hash_table_remove_all(remote->pages);
     g_hash_table_insert(remote->pages, (void *)address, page);
     return g_steal_pointer(&page);
 }
 
-static bool peek(void *remote, uint64_t address, void *buffer, size_t size)
+static bool read_cached(void *remote, uint64_t address, void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {
         size_t offset = (address + done) % PAGE_BYTES;
@@ -49,19 +49,20 @@ static void each_module(const struct link_map_reader *reader, linked_module_fn *
 struct remote_reader *remote_reader_create(struct process *process, const GArray *modules)
 {
     struct remote_reader *remote = g_new(struct remote_reader, 1);
-    *remote = (struct remote_reader){{{peek, remote}, each_module},
+    *remote = (struct remote_reader){{{read_cached, remote}, each_module},
                                      process,
                                      g_array_new(FALSE, FALSE, sizeof(struct linked_module)),
                                      g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    const struct memory_reader *memory = &remote->reader.memory;
     for (guint i = 0; i < modules->len; i++) {
         const struct module *module = &g_array_index(modules, struct module, i);
-        Elf64_Ehdr header;
+        struct module_place place = module_place_read(memory, module->header, module->bias);
         struct linked_module linked;
-        if (peek(remote, module->header, &header, sizeof(header)) &&
-            linked_module_read(&remote->reader.memory, module->bias,
-                               module->header + header.e_phoff,
-                               MIN(header.e_phnum, MAX_PROGRAM_HEADERS), &linked))
+        if (linked_module_read(memory, module_layout_read(memory, place), &linked))
             g_array_append_val(remote->modules, linked);
+        else
+            log_debug("%s has no readable dynamic symbols, so no import of it is hooked",
+                      module->path);
     }
     return remote;
 }

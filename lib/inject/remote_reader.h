@@ -1,4 +1,4 @@
-/* Lets the agent's reader of dynamic sections work on a process from outside. */
+/* A process's linked modules, read from outside. It caches pages, since the reads are tiny. */
 #pragma once
 
 #include "freestanding/elf/imports.h"

@@ -1,28 +1,32 @@
 #include "inject/slack.h"
 
-#include <elf.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "freestanding/elf/program_headers.h"
 #include "process/memory.h"
 #include "process/signal_frames.h"
 
-#define SLACKS_WANTED 4
+#define MAX_SLACKS 4
 
 static const char marker[8] = "memprof";
+
+static bool read_file(void *fd, uint64_t offset, void *buffer, size_t size)
+{
+    return file_pread(*(int *)fd, offset, buffer, size);
+}
 
 static bool find_in_module(const struct process *process, const struct module *module,
                            struct slack *slack)
 {
     SCOPED_FD fd = module_open_file(process, module);
-    Elf64_Ehdr header;
-    if (!file_pread(fd, 0, &header, sizeof(header)))
-        return false;
-    for (unsigned i = 0; i < MIN(header.e_phnum, MAX_PROGRAM_HEADERS); i++) {
-        Elf64_Phdr segment;
-        if (!file_pread(fd, header.e_phoff + i * sizeof(segment), &segment, sizeof(segment)))
-            return false;
+    struct memory_reader file = {read_file, &fd};
+    struct module_place place = module_place_read(&file, 0, module->bias);
+    Elf64_Phdr segment;
+    for (uint32_t i = 0; program_header_read(&file, place, i, &segment); i++) {
         uint64_t end = segment.p_vaddr + segment.p_memsz;
         uint64_t spare = -end % PAGE_BYTES;
         if (segment.p_type != PT_LOAD || segment.p_flags != (PF_R | PF_X) ||
@@ -39,12 +43,13 @@ static bool find_in_module(const struct process *process, const struct module *m
 GArray *slacks_find(const struct process *process, const GArray *modules)
 {
     GArray *slacks = g_array_new(FALSE, FALSE, sizeof(struct slack));
-    for (guint i = fault_is_set("no-program-slack");
-         i < modules->len && slacks->len < SLACKS_WANTED; i++) {
+    for (guint i = fault_is_set("no-program-slack"); i < modules->len && slacks->len < MAX_SLACKS;
+         i++) {
         struct slack slack;
         if (find_in_module(process, &g_array_index(modules, struct module, i), &slack))
             g_array_append_val(slacks, slack);
     }
+    log_debug("%u modules have slack for the first routine", slacks->len);
     return slacks;
 }
 
@@ -93,9 +98,11 @@ struct error *slacks_run(struct hold *hold, const GArray *slacks, const struct r
     g_assert(sizeof(marker) + routine_size(hold, routine) <= SLACK_SIZE);
     for (guint i = 0; i < slacks->len; i++) {
         const struct slack *slack = &g_array_index(slacks, struct slack, i);
-        /* Other tools know this trick too. */
-        if (!starts_with(hold->process, slack, slack->original, SLACK_SIZE))
+        /* Other injectors use slack too, so bytes that differ from the file may be live code. */
+        if (!starts_with(hold->process, slack, slack->original, SLACK_SIZE)) {
+            log_debug("the slack at %#" PRIx64 " is in use", slack->address);
             continue;
+        }
         TRY(process_write(hold->process, slack->address, marker, sizeof(marker)));
         SCOPED(error) error = routine_run(hold, routine, slack->address + sizeof(marker));
         if (!hold->abandoned)

@@ -110,16 +110,14 @@ static enum unwind_result step_in_agent(struct thread_copy *copy, const struct a
 static enum unwind_result step_in_image(struct thread_copy *copy, const struct loaded_image *image,
                                         struct unwind_frame *frame)
 {
-    uint64_t address = unwind_frame_address(frame) - image->bias, header;
-    const struct elf_segment *segment =
-        image->image ? elf_image_unwind_segment(image->image, &header) : NULL;
-    /* A stub has pushed nothing yet, except on its way to the loader. */
+    uint64_t address = unwind_frame_address(frame) - image->bias;
+    const struct unwind_tables *tables =
+        image->image ? elf_image_unwind_tables(image->image) : NULL;
+    /* A PLT stub has pushed nothing yet, except on its way to the loader. */
     struct unwind_rule rule = {.sp = {BASE_STACK_POINTER, false, sizeof(uint64_t)},
                                .pc = {BASE_STACK_POINTER, true, 0}};
-    if (segment && (elf_image_is_plt(image->image, address) ||
-                    unwind_rule_find(&(struct unwind_tables){segment->bytes, segment->address,
-                                                             segment->file_size, header},
-                                     address, &rule)))
+    if (tables &&
+        (elf_image_is_plt(image->image, address) || unwind_rule_find(tables, address, &rule)))
         return unwind_by_rule(&copy->memory, &rule, frame);
     return unwind_by_frame_pointer(&copy->memory, frame);
 }

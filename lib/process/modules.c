@@ -11,10 +11,11 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/log.h"
+#include "freestanding/elf/dynamic_section.h"
 #include "process/memory.h"
 
 #define MAX_MODULES 4096
-#define MAX_DYNAMIC_ENTRIES 1024
 #define DELETED_SUFFIX " (deleted)"
 
 static void module_clear(void *module)
@@ -52,23 +53,16 @@ static void add_module(GArray *modules, const GArray *maps, uint64_t inside, uin
     g_array_append_val(modules, module);
 }
 
-static uint64_t first_link(const struct process *process, uint64_t dynamic)
+static uint64_t first_link(const struct process *process, struct module_layout program)
 {
-    Elf64_Dyn entry;
-    for (uint64_t i = 0; dynamic && i < MAX_DYNAMIC_ENTRIES; i++) {
-        if (!process_peek(process, dynamic + i * sizeof(entry), &entry, sizeof(entry)) ||
-            entry.d_tag == DT_NULL)
-            break;
-        struct r_debug debug;
-        if (entry.d_tag == DT_DEBUG &&
-            process_peek(process, entry.d_un.d_ptr, &debug, sizeof(debug)))
-            return (uint64_t)debug.r_map;
-    }
-    return 0;
+    struct memory_reader memory = process_reader(process);
+    struct linked_module linked;
+    linked_module_read(&memory, program, &linked);
+    return linked.debug ? memory_word(&memory, linked.debug + offsetof(struct r_debug, r_map)) : 0;
 }
 
 static struct error *locate_program(const struct process *process, const GArray *maps,
-                                    uint64_t *bias, uint64_t *dynamic)
+                                    struct module_layout *program)
 {
     uint64_t table = process_auxv(process, AT_PHDR);
     uint64_t count = MIN(process_auxv(process, AT_PHNUM), MAX_PROGRAM_HEADERS);
@@ -76,44 +70,39 @@ static struct error *locate_program(const struct process *process, const GArray 
     Elf64_Phdr headers[MAX_PROGRAM_HEADERS];
     TRY(process_read(process, table, headers, count * sizeof(*headers)));
 
-    *bias = *dynamic = 0;
+    struct module_place place = {.headers = (uint64_t)headers, .header_count = (uint32_t)count};
     for (uint64_t i = count; start && i-- > 0;) {
         if (headers[i].p_type == PT_LOAD && headers[i].p_offset == 0)
-            *bias = start->start - headers[i].p_vaddr;
+            place.bias = start->start - headers[i].p_vaddr;
     }
-    for (uint64_t i = 0; i < count; i++) {
-        if (headers[i].p_type == PT_DYNAMIC)
-            *dynamic = *bias + headers[i].p_vaddr;
-    }
+    struct memory_reader copy = own_memory_reader();
+    *program = module_layout_read(&copy, place);
     return NULL;
 }
 
 bool modules_are_listed(const struct process *process)
 {
     g_autoptr(GArray) maps = NULL;
-    uint64_t bias;
-    uint64_t dynamic;
+    struct module_layout program;
     return succeeded(maps_read(process, &maps)) &&
-           succeeded(locate_program(process, maps, &bias, &dynamic)) &&
-           first_link(process, dynamic);
+           succeeded(locate_program(process, maps, &program)) && first_link(process, program);
 }
 
 struct error *modules_list(const struct process *process, const GArray *maps, GArray **result)
 {
-    uint64_t bias;
-    uint64_t dynamic;
-    TRY(locate_program(process, maps, &bias, &dynamic));
+    struct module_layout program;
+    TRY(locate_program(process, maps, &program));
     GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct module));
     g_array_set_clear_func(modules, module_clear);
-    add_module(modules, maps, process_auxv(process, AT_PHDR), bias);
+    add_module(modules, maps, process_auxv(process, AT_PHDR), program.bias);
 
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     struct link_map link;
-    for (uint64_t at = first_link(process, dynamic);
+    for (uint64_t at = first_link(process, program);
          g_hash_table_size(visited) < MAX_MODULES && g_hash_table_add(visited, (void *)at) &&
          process_peek(process, at, &link, sizeof(link));
          at = (uint64_t)link.l_next) {
-        if ((uint64_t)link.l_ld != dynamic)
+        if ((uint64_t)link.l_ld != program.dynamic)
             add_module(modules, maps, (uint64_t)link.l_ld, link.l_addr);
     }
     *result = modules;
@@ -137,7 +126,8 @@ int process_open_path(void *context, const char *path)
     SCOPED_FD root = openat(process->proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-    /* Older kernels. What is opened is only read, and only used if it matches the mapping. */
+    /* Kernels before 5.6 lack openat2(). What is opened is only read, and only used if it matches
+     * the mapping. */
     if (fd < 0 && (errno == ENOSYS || errno == EPERM))
         fd = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
     return reopen_if_regular(fd);
@@ -177,6 +167,8 @@ struct error *module_open_image(struct process *process, const struct module *mo
                                 struct elf_image **image, bool *from_memory)
 {
     int fd = module_open_file(process, module);
+    if (fd < 0)
+        log_debug("%s is deleted, replaced or out of reach; reading it from memory", module->path);
     if (from_memory)
         *from_memory = fd < 0;
     struct error *error =

@@ -4,8 +4,6 @@
 #include "debuginfo/debug_file.h"
 #include "process/mappings.h"
 
-#define MAX_PROGRAM_HEADERS 256
-
 struct module {
     char *path;
     bool deleted;

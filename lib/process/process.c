@@ -46,7 +46,7 @@ static struct error *check_word_size(const struct process *process)
     SCOPED_FD program = openat(process->proc_fd, "exe", O_RDONLY | O_CLOEXEC);
     unsigned char identity[EI_NIDENT];
     if (file_pread(program, 0, identity, sizeof(identity)) && identity[EI_CLASS] == ELFCLASS32)
-        return error_create("process %d is a 32-bit program; memprof works on x86-64 only",
+        return error_create("process %d is a 32-bit program; memprof works on " CPU_NAME " only",
                             process->pid);
     return error_of_kind(ERROR_STARTING, "process %d is a kernel thread, or is starting or exiting",
                          process->pid);

@@ -7,10 +7,10 @@
 #include "agent/native/modules.h"
 #include "agent/tracers/tracer.h"
 
-#define ATTEMPTS 4
+#define MAX_PASSES 4
 
-/* struct dl_phdr_info */
-struct loaded {
+/* A module as dl_iterate_phdr() lists it: libc's struct dl_phdr_info. */
+struct listed_module {
     uint64_t bias;
     const char *path;
     uint64_t headers;
@@ -20,31 +20,40 @@ struct loaded {
 };
 
 /* The loader unmaps nothing until `visit` has returned something other than 0, or seen all. */
-static void each_loaded(int (*visit)(const struct loaded *, size_t, void *), void *context)
+static void each_loaded(int (*visit)(const struct listed_module *, size_t, void *), void *context)
 {
     ((int (*)(__typeof__(visit), void *))TRACING.dl_iterate_phdr)(visit, context);
 }
 
+static struct module_place place_of(const struct listed_module *loaded)
+{
+    return (struct module_place){loaded->bias, loaded->headers, loaded->header_count};
+}
+
+static NOINLINE bool read_module(const struct listed_module *loaded, struct linked_module *module)
+{
+    struct memory_reader memory = own_memory_reader();
+    return linked_module_read(&memory, module_layout_read(&memory, place_of(loaded)), module);
+}
+
 struct visit {
-    const struct link_map_reader *reader;
     linked_module_fn *function;
     void *context;
 };
 
-static int visit_module(const struct loaded *loaded, size_t size, void *context)
+static int visit_module(const struct listed_module *loaded, size_t size, void *context)
 {
     (void)size;
     const struct visit *visit = context;
     struct linked_module module;
-    return linked_module_read(&visit->reader->memory, loaded->bias, loaded->headers,
-                              loaded->header_count, &module) &&
-           !visit->function(visit->context, &module);
+    return read_module(loaded, &module) && !visit->function(visit->context, &module);
 }
 
 static void each_module(const struct link_map_reader *reader, linked_module_fn *function,
                         void *context)
 {
-    each_loaded(visit_module, &(struct visit){reader, function, context});
+    (void)reader;
+    each_loaded(visit_module, &(struct visit){function, context});
 }
 
 static bool protect(uint64_t address, uint64_t access)
@@ -57,7 +66,7 @@ static bool redirect(const struct linked_module *module, const struct import_slo
 {
     uint32_t index =
         slot->binding.target ? bindings_intern(bindings, &slot->binding) : BINDING_COUNT;
-    bool read_only = linked_range_has(module->relro, slot->address);
+    bool read_only = memory_range_has(module->layout.relro, slot->address);
     if (index == BINDING_COUNT || (read_only && !protect(slot->address, PROT_READ | PROT_WRITE)))
         return false;
     uint64_t stub = (uint64_t)&import_stubs[(size_t)index * IMPORT_STUB_SIZE];
@@ -90,14 +99,14 @@ struct pass {
     bool is_ours;
 };
 
-static int count_loads(const struct loaded *loaded, size_t size, void *loads)
+static int count_loads(const struct listed_module *loaded, size_t size, void *loads)
 {
     (void)size;
     *(uint64_t *)loads = loaded->loads;
     return 1;
 }
 
-static bool begin_pass(const struct loaded *first, struct pass *pass)
+static bool begin_pass(const struct listed_module *first, struct pass *pass)
 {
     struct trace_scratch *state = trace_scratch();
     bool idle = false;
@@ -111,7 +120,7 @@ static bool begin_pass(const struct loaded *first, struct pass *pass)
     return pass->is_ours;
 }
 
-static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
+static int hook_if_new(const struct listed_module *loaded, size_t size, void *context)
 {
     (void)size;
     struct pass *pass = context;
@@ -121,16 +130,13 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
     if (pass->index++ < trace_scratch()->modules_hooked)
         return 0;
     if (tracing(TRACER_NATIVE))
-        native_module_note(
-            (struct module_place){loaded->bias, loaded->headers, loaded->header_count},
-            loaded->path);
+        native_module_note(place_of(loaded), loaded->path);
     /* An initialiser could be compiled to data, which would need relocating. */
     struct link_map_reader reader;
     reader.memory = own_memory_reader();
     reader.each_module = each_module;
     struct linked_module module;
-    if (linked_module_read(&reader.memory, loaded->bias, loaded->headers, loaded->header_count,
-                           &module))
+    if (read_module(loaded, &module))
         imports_find(&reader, &module, TRACING.on & TRACERS_OF_ALL_MODULES, hook_slot, NULL);
     trace_scratch()->modules_hooked = pass->index;
     return 0;
@@ -138,7 +144,7 @@ static int hook_if_new(const struct loaded *loaded, size_t size, void *context)
 
 static void hook_new_modules(void)
 {
-    for (int i = 0; i < ATTEMPTS && control.gate && TRACING.dl_iterate_phdr && TRACING.dladdr;
+    for (int i = 0; i < MAX_PASSES && control.gate && TRACING.dl_iterate_phdr && TRACING.dladdr;
          i++) {
         struct pass pass = {0};
         each_loaded(count_loads, &pass.loads);

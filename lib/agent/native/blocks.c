@@ -160,7 +160,7 @@ static bool is_counted(const struct hooked_call *call)
 {
     uint32_t protection = (uint32_t)call->arguments[2], flags = (uint32_t)call->arguments[3];
     return flags & MAP_ANONYMOUS && !(flags & MAP_STACK) && protection != PROT_NONE &&
-           !linked_range_has(control.native.allocator, call->return_address);
+           !memory_range_has(control.native.allocator, call->return_address);
 }
 
 void native_on_mmap(struct hooked_call *call)

@@ -140,7 +140,7 @@ static NOINLINE bool add_c_frames(struct mixing *mixing)
     arch_current_frame(&here.pc, &here.sp, &here.fp);
     c_walk_begin(&walk, &here);
     while (!mixing->is_cut && c_walk_next(&walk, &frame)) {
-        if (linked_range_has(control.native.vm_loop, frame.address))
+        if (memory_range_has(control.native.vm_loop, frame.address))
             add_run_of_ruby_frames(mixing);
         bool in_interpreter = frame.address >= VM.image_start && frame.address < VM.image_end;
         if (in_interpreter)
@@ -166,7 +166,7 @@ static COLD bool is_inside_vm_loop(void)
     arch_current_frame(&here.pc, &here.sp, &here.fp);
     c_walk_begin(&walk, &here);
     for (int depth = 0; depth < MAX_FRAMES && c_walk_next(&walk, &frame); depth++) {
-        if (linked_range_has(control.native.vm_loop, frame.address))
+        if (memory_range_has(control.native.vm_loop, frame.address))
             return true;
     }
     return false;

@@ -1,7 +1,5 @@
 #include "agent/native/modules.h"
 
-#include <linux/elf.h>
-
 #include "agent/core/tables.h"
 #include "freestanding/bytes.h"
 
@@ -53,7 +51,7 @@ static struct module_place place_of(const struct native_module_key *key)
 static bool is_in_place(const struct native_module_key *key)
 {
     struct memory_reader reader = own_memory_reader();
-    struct linked_range build_id = {key->build_id_address, key->build_id_size};
+    struct memory_range build_id = {key->build_id_address, key->build_id_size};
     return key->header_count && key->header_count <= NATIVE_MAX_HEADERS &&
            is_readable(key->headers, key->header_count * sizeof(Elf64_Phdr)) &&
            module_headers_hash(&reader, place_of(key)) == key->headers_hash &&
@@ -91,10 +89,7 @@ uint32_t native_module_note(struct module_place place, const char *path)
         module->path[at] = path[at];
     module->loaded_at = time_since_boot();
     struct memory_reader reader = own_memory_reader();
-    if (!native_module_fill(&reader, place, module))
-        return 0;
-    module->key = native_module_key_of(&reader, place, control.native.secret);
-    return index;
+    return native_module_fill(&reader, place, control.native.secret, module) ? index : 0;
 }
 
 /* Code can run before any dlsym(): a constructor does. Unlike the other ways, this takes no lock.
@@ -126,10 +121,12 @@ uint32_t native_module_find(uint64_t address, struct unwind_tables *tables)
         index = ask_loader(address);
     struct native_module_key key = copy_key(index);
     struct memory_reader reader = own_memory_reader();
-    struct module_parts parts;
-    if (!index || !is_in_place(&key) || !module_parts_read(&reader, place_of(&key), &parts))
+    if (!index || !is_in_place(&key))
         return 0;
-    *tables = parts.tables;
+    uint64_t header = module_layout_read(&reader, place_of(&key)).eh_frame_header;
+    struct memory_range segment = module_segment_around(&reader, place_of(&key), header);
+    *tables =
+        (struct unwind_tables){(const uint8_t *)segment.start, segment.start, segment.size, header};
     return index;
 }
 

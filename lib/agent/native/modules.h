@@ -5,7 +5,8 @@
 #pragma once
 
 #include "agent/native/native.h"
-#include "freestanding/elf/program_headers.h"
+#include "freestanding/elf/native_module.h"
+#include "freestanding/unwind/eh_frame.h"
 
 /* For a module that cannot be unloaded meanwhile. Gives its index, or 0 if there is no room. */
 uint32_t native_module_note(struct module_place place, const char *path);

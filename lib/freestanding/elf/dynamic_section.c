@@ -1,50 +1,22 @@
 #include "freestanding/elf/dynamic_section.h"
 
-#include <elf.h>
-
 #include "port.h"
 
-#define PAGE_MASK (~(uint64_t)(PAGE_BYTES - 1))
 #define MAX_DYNAMIC_ENTRIES 1024
 #define MAX_RELOCATIONS (1U << 22)
 #define MAX_CHAIN_LENGTH 4096
 #define VERSION_IS_HIDDEN 0x8000
 
-static void extend(struct linked_range *range, uint64_t start, uint64_t size)
-{
-    if (!range->size)
-        range->start = start;
-    range->size = start + size - range->start;
-}
-
-/* Returns the address of the dynamic section. */
-static uint64_t read_segments(const struct memory_reader *reader, uint64_t headers, uint32_t count,
-                              struct linked_module *module)
-{
-    uint64_t dynamic = 0;
-    Elf64_Phdr header;
-    for (uint32_t i = 0; i < count && MEMORY_READ(reader, headers + i * sizeof(header), header);
-         i++) {
-        uint64_t start = module->bias + header.p_vaddr;
-        if (header.p_type == PT_LOAD)
-            extend(&module->image, start, header.p_memsz);
-        if (header.p_type == PT_LOAD && header.p_flags & PF_W)
-            extend(&module->data, start, header.p_memsz);
-        if (header.p_type == PT_DYNAMIC)
-            dynamic = start;
-        if (header.p_type == PT_GNU_RELRO)
-            module->relro = (struct linked_range){
-                start & PAGE_MASK, ((start + header.p_memsz) & PAGE_MASK) - (start & PAGE_MASK)};
-    }
-    return dynamic;
-}
-
 static void note_entry(struct linked_module *module, const Elf64_Dyn *entry, uint64_t *relative)
 {
     uint64_t value = entry->d_un.d_val;
     /* glibc adds the bias to these in place, and musl does not. */
-    uint64_t address = linked_range_has(module->image, value) ? value : module->bias + value;
+    uint64_t address =
+        memory_range_has(module->layout.image, value) ? value : module->layout.bias + value;
     switch (entry->d_tag) {
+    case DT_DEBUG:
+        module->debug = value;
+        break;
     case DT_SYMTAB:
         module->symbols = address;
         break;
@@ -83,11 +55,11 @@ static void note_entry(struct linked_module *module, const Elf64_Dyn *entry, uin
     }
 }
 
-bool linked_module_read(const struct memory_reader *reader, uint64_t bias, uint64_t headers,
-                        uint32_t header_count, struct linked_module *module)
+bool linked_module_read(const struct memory_reader *reader, struct module_layout layout,
+                        struct linked_module *module)
 {
-    *module = (struct linked_module){.bias = bias};
-    uint64_t dynamic = read_segments(reader, headers, header_count, module);
+    *module = (struct linked_module){.layout = layout};
+    uint64_t dynamic = layout.dynamic;
     uint64_t relative = 0;
     Elf64_Dyn entry;
     for (uint64_t i = 0;
@@ -96,25 +68,25 @@ bool linked_module_read(const struct memory_reader *reader, uint64_t bias, uint6
          i++)
         note_entry(module, &entry, &relative);
 
-    struct linked_range *data = &module->relocations[0];
+    struct memory_range *data = &module->relocations[0];
     /* Some linkers count the PLT's relocations as part of the others. */
-    if (linked_range_has(*data, module->relocations[1].start))
+    if (memory_range_has(*data, module->relocations[1].start))
         data->size = module->relocations[1].start - data->start;
-    /* Most have no symbol, and those come first. */
+    /* Skip the relative relocations, which come first and have no symbol. */
     if (relative <= data->size)
-        *data = (struct linked_range){data->start + relative, data->size - relative};
+        *data = (struct memory_range){data->start + relative, data->size - relative};
     return module->symbols && module->names.start;
 }
 
 static bool is_slot(const struct linked_module *module, const Elf64_Rela *relocation)
 {
     uint32_t type = ELF64_R_TYPE(relocation->r_info);
-    uint64_t address = module->bias + relocation->r_offset;
-    /* The last is a variable that starts out as a pointer to a function. */
-    bool holds_symbol = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
-                        (type == R_X86_64_64 && relocation->r_addend == 0);
+    uint64_t address = module->layout.bias + relocation->r_offset;
+    /* An absolute relocation is for a variable that starts out as a pointer to a function. */
+    bool holds_symbol = type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOB_DAT ||
+                        (type == RELOCATION_ABSOLUTE && relocation->r_addend == 0);
     return holds_symbol && ELF64_R_SYM(relocation->r_info) && address % sizeof(uint64_t) == 0 &&
-           linked_range_has(module->data, address);
+           memory_range_has(module->layout.data, address);
 }
 
 bool linked_module_next_slot(const struct memory_reader *reader, const struct linked_module *module,
@@ -124,7 +96,7 @@ bool linked_module_next_slot(const struct memory_reader *reader, const struct li
     uint64_t in_first = module->relocations[0].size / sizeof(relocation);
     while (*position < MAX_RELOCATIONS) {
         bool in_plt = *position >= in_first;
-        struct linked_range table = module->relocations[in_plt];
+        struct memory_range table = module->relocations[in_plt];
         uint64_t offset = (*position - (in_plt ? in_first : 0)) * sizeof(relocation);
         ++*position;
         if (offset + sizeof(relocation) > table.size ||
@@ -133,8 +105,8 @@ bool linked_module_next_slot(const struct memory_reader *reader, const struct li
         if (!is_slot(module, &relocation))
             continue;
         *slot =
-            (struct linked_slot){module->bias + relocation.r_offset, ELF64_R_SYM(relocation.r_info),
-                                 ELF64_R_TYPE(relocation.r_info) == R_X86_64_JUMP_SLOT};
+            (struct linked_slot){module->layout.bias + relocation.r_offset,
+                                 ELF64_R_SYM(relocation.r_info), ELF64_R_TYPE(relocation.r_info)};
         return true;
     }
     return false;
@@ -172,7 +144,8 @@ static bool is_definition(const struct memory_reader *reader, const struct linke
          !MEMORY_READ(reader, module->versions + index * sizeof(version), version)) ||
         version & VERSION_IS_HIDDEN)
         return false;
-    *address = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC ? module->bias + symbol.st_value : 0;
+    *address =
+        ELF64_ST_TYPE(symbol.st_info) == STT_FUNC ? module->layout.bias + symbol.st_value : 0;
     return true;
 }
 

@@ -1,48 +1,33 @@
-/*
- * Reads a loaded module's dynamic section, as the loader does. It is compiled for the agent and for
- * the host, so it needs no libc and reads all memory through a `struct memory_reader`.
- */
+/* Reads a module's dynamic section, symbols and relocations, as the loader does. */
 #pragma once
 
-#include "freestanding/memory_reader.h"
+#include "freestanding/elf/program_headers.h"
 
-/* Longer names are of no interest. */
+/* No function that memprof hooks or calls has a longer name. */
 #define LINKED_NAME_SIZE 32
 
-struct linked_range {
-    uint64_t start;
-    uint64_t size;
-};
-
-/* Addresses are the process's. */
+/* A module as the dynamic linker sees it. Addresses include the load bias. */
 struct linked_module {
-    uint64_t bias;
-    struct linked_range image;
-    struct linked_range data;  /* from its first writable byte to its last */
-    struct linked_range relro; /* the whole pages that the loader has made read-only again */
-    struct linked_range names;
-    struct linked_range relocations[2];
+    struct module_layout layout;
+    struct memory_range names;
+    struct memory_range relocations[2]; /* DT_RELA, and the PLT's DT_JMPREL */
     uint64_t symbols;
     uint64_t versions;
     uint64_t gnu_hash;
     uint64_t sysv_hash;
+    uint64_t debug; /* of a program: the loader's struct r_debug */
 };
 
 /* A word in which the loader puts a symbol's address. */
 struct linked_slot {
     uint64_t address;
     uint32_t symbol;
-    bool may_be_lazy;
+    uint32_t type; /* one of RELOCATION_* in port.h */
 };
 
-static inline bool linked_range_has(struct linked_range range, uint64_t address)
-{
-    return address - range.start < range.size;
-}
-
-/* `headers` is the address of its program headers. False if it has no dynamic symbols. */
-bool linked_module_read(const struct memory_reader *reader, uint64_t bias, uint64_t headers,
-                        uint32_t header_count, struct linked_module *module);
+/* False if it has no dynamic symbols. */
+bool linked_module_read(const struct memory_reader *reader, struct module_layout layout,
+                        struct linked_module *module);
 /* `*position` starts at 0. False after the last. */
 bool linked_module_next_slot(const struct memory_reader *reader, const struct linked_module *module,
                              uint64_t *position, struct linked_slot *slot);

@@ -1,5 +1,7 @@
 #include "freestanding/elf/imports.h"
 
+#include "port.h"
+
 /* A client library's calls to itself are part of the call that was made to it. */
 #define TRACERS_OF_CLIENT_CALLS (TRACERS_OF_SQL | TRACER_MEMCACHE)
 
@@ -76,7 +78,7 @@ static bool complete_in(void *context, const struct linked_module *module)
 {
     struct completion *completion = context;
     struct binding *binding = completion->binding;
-    if (!linked_range_has(module->image, binding->target))
+    if (!memory_range_has(module->layout.image, binding->target))
         return true;
     const struct import *import = &imports[binding->import];
     uint64_t address;
@@ -105,7 +107,7 @@ static bool bind(const struct link_map_reader *reader, const struct linked_modul
         return false;
     slot->binding.target = slot->value;
     /* The slot leads to the loader, which would overwrite a hook there. */
-    if (may_be_lazy && linked_range_has(module->image, slot->value) && slot->value != own) {
+    if (may_be_lazy && memory_range_has(module->layout.image, slot->value) && slot->value != own) {
         struct resolution resolution = resolve(reader, import->symbol);
         slot->binding.target = resolution.address;
         if (!resolution.address)
@@ -116,8 +118,8 @@ static bool bind(const struct link_map_reader *reader, const struct linked_modul
     return completion.is_definition;
 }
 
-/* One of 64 bits, by which most names are passed over. */
-static uint64_t sign_of(const char *name)
+/* A name's bit in a 64-bit Bloom filter, which rules out most names without comparing them. */
+static uint64_t bloom_bit(const char *name)
 {
     uint32_t hash = 0;
     for (; *name; name++)
@@ -137,22 +139,22 @@ static enum import_id import_named(const char *name, uint32_t tracers)
 void imports_find(const struct link_map_reader *reader, const struct linked_module *module,
                   uint32_t tracers, import_found_fn *found, void *context)
 {
-    uint64_t signs = 0;
+    uint64_t bloom = 0;
     for (enum import_id id = 0; id < IMPORT_COUNT; id++)
-        signs |= imports[id].tracers & tracers ? sign_of(imports[id].symbol) : 0;
+        bloom |= imports[id].tracers & tracers ? bloom_bit(imports[id].symbol) : 0;
 
     struct linked_slot linked;
     for (uint64_t at = 0;
-         signs && linked_module_next_slot(&reader->memory, module, &at, &linked);) {
+         bloom && linked_module_next_slot(&reader->memory, module, &at, &linked);) {
         char name[LINKED_NAME_SIZE];
         if (!linked_module_symbol_name(&reader->memory, module, linked.symbol, name) ||
-            !(sign_of(name) & signs))
+            !(bloom_bit(name) & bloom))
             continue;
         struct import_slot slot = {.address = linked.address,
                                    .binding.import = import_named(name, tracers)};
         if (slot.binding.import < IMPORT_COUNT &&
             memory_read(&reader->memory, slot.address, &slot.value, sizeof(slot.value)) &&
-            bind(reader, module, linked.may_be_lazy, &slot))
+            bind(reader, module, linked.type == RELOCATION_JUMP_SLOT, &slot))
             found(context, module, &slot);
     }
 }

@@ -1,146 +1,105 @@
 #include "freestanding/elf/program_headers.h"
 
-#include <linux/elf.h>
+#include "port.h"
 
-#define SEGMENT_UNWIND_HEADER 0x6474e550
-#define NOTE_BUILD_ID 3
-#define NOTE_OWNER_GNU 0x554e47
-#define MAX_NOTES 16
+#define PAGE_MASK (~(uint64_t)(PAGE_BYTES - 1))
+#define MAX_NOTES 256
+#define NOTE_OWNER_GNU 0x554e47 /* ELF_NOTE_GNU, as a little-endian word */
 
-static bool read_header(const struct memory_reader *reader, struct module_place place,
-                        uint32_t index, Elf64_Phdr *header)
+struct module_place module_place_read(const struct memory_reader *reader, uint64_t elf_header,
+                                      uint64_t bias)
 {
-    return index < place.header_count && index < NATIVE_MAX_HEADERS &&
-           memory_read(reader, place.headers + index * sizeof(*header), header, sizeof(*header));
+    Elf64_Ehdr header;
+    if (!MEMORY_READ(reader, elf_header, header))
+        return (struct module_place){.bias = bias};
+    return (struct module_place){bias, elf_header + header.e_phoff, header.e_phnum};
 }
 
-static uint64_t mix_word(uint64_t hash, uint64_t word)
+bool program_header_read(const struct memory_reader *reader, struct module_place place,
+                         uint32_t index, Elf64_Phdr *header)
 {
-    return (hash ^ word ^ hash >> 29) * 0xff51afd7ed558ccdU;
+    return index < place.header_count && index < MAX_PROGRAM_HEADERS &&
+           MEMORY_READ(reader, place.headers + index * sizeof(*header), *header);
 }
 
-uint64_t module_headers_hash(const struct memory_reader *reader, struct module_place place)
+static void extend(struct memory_range *range, uint64_t start, uint64_t end)
 {
-    uint64_t hash = place.bias + 1;
+    if (end <= start)
+        return;
+    if (range->size && range->start + range->size > end)
+        end = range->start + range->size;
+    if (range->size && range->start < start)
+        start = range->start;
+    *range = (struct memory_range){start, end - start};
+}
+
+struct module_layout module_layout_read(const struct memory_reader *reader,
+                                        struct module_place place)
+{
+    struct module_layout layout = {.bias = place.bias};
     Elf64_Phdr header;
-    for (uint32_t i = 0; read_header(reader, place, i, &header); i++) {
-        uint64_t words[] = {(uint64_t)header.p_type << 32 | header.p_flags, header.p_vaddr,
-                            header.p_filesz << 32 ^ header.p_memsz};
-        for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
-            hash = mix_word(hash, words[word]);
+    for (uint32_t i = 0; program_header_read(reader, place, i, &header); i++) {
+        uint64_t start = place.bias + header.p_vaddr, end = start + header.p_memsz;
+        if (header.p_type == PT_LOAD)
+            extend(&layout.image, start, end);
+        if (header.p_type == PT_LOAD && header.p_flags & PF_W)
+            extend(&layout.data, start, end);
+        if (header.p_type == PT_GNU_RELRO)
+            layout.relro =
+                (struct memory_range){start & PAGE_MASK, (end & PAGE_MASK) - (start & PAGE_MASK)};
+        if (header.p_type == PT_DYNAMIC)
+            layout.dynamic = start;
+        if (header.p_type == PT_GNU_EH_FRAME)
+            layout.eh_frame_header = start;
     }
-    return hash;
+    return layout;
 }
 
-/* The readable segment around an address of the file. It has no size if there is none. */
-static struct linked_range segment_around(const struct memory_reader *reader,
+struct memory_range module_segment_around(const struct memory_reader *reader,
                                           struct module_place place, uint64_t address)
 {
     Elf64_Phdr header;
-    for (uint32_t i = 0; read_header(reader, place, i, &header); i++) {
-        if (header.p_type == PT_LOAD && header.p_flags & PF_R &&
-            address - header.p_vaddr < header.p_filesz)
-            return (struct linked_range){place.bias + header.p_vaddr, header.p_filesz};
+    for (uint32_t i = 0; program_header_read(reader, place, i, &header); i++) {
+        struct memory_range segment = {place.bias + header.p_vaddr, header.p_filesz};
+        if (header.p_type == PT_LOAD && header.p_flags & PF_R && memory_range_has(segment, address))
+            return segment;
     }
-    return (struct linked_range){0};
+    return (struct memory_range){0};
 }
 
-static struct linked_range find_build_id(const struct memory_reader *reader,
-                                         struct module_place place, const Elf64_Phdr *notes)
+struct memory_range notes_find_build_id(const struct memory_reader *reader,
+                                        struct memory_range notes, uint64_t alignment)
 {
-    struct linked_range segment = segment_around(reader, place, notes->p_vaddr);
-    uint64_t at = place.bias + notes->p_vaddr, end = at + notes->p_filesz;
-    uint64_t padding = notes->p_align == 8 ? 7 : 3;
+    uint64_t padding = alignment == 8 ? 7 : 3, offset = 0;
     struct {
-        uint32_t name_size, size, type, name;
+        Elf64_Nhdr header;
+        uint32_t owner;
     } note;
-    for (int count = 0;
-         count < MAX_NOTES && at < end && end - at > sizeof(note) &&
-         linked_range_has(segment, end - 1) && memory_read(reader, at, &note, sizeof(note));
+    for (int count = 0; count < MAX_NOTES && offset + sizeof(note) <= notes.size &&
+                        MEMORY_READ(reader, notes.start + offset, note);
          count++) {
-        uint64_t body = (at + sizeof(Elf64_Nhdr) + note.name_size + padding) & ~padding;
-        if (note.type == NOTE_BUILD_ID && note.name == NOTE_OWNER_GNU &&
-            note.size <= NATIVE_BUILD_ID_SIZE && body + note.size <= end)
-            return (struct linked_range){body, note.size};
-        at = (body + note.size + padding) & ~padding;
+        uint64_t body = (offset + sizeof(note.header) + note.header.n_namesz + padding) & ~padding;
+        uint64_t end = body + note.header.n_descsz;
+        if (note.header.n_type == NT_GNU_BUILD_ID && note.header.n_namesz == sizeof(note.owner) &&
+            note.owner == NOTE_OWNER_GNU && end <= notes.size)
+            return (struct memory_range){notes.start + body, note.header.n_descsz};
+        offset = (end + padding) & ~padding;
     }
-    return (struct linked_range){0};
+    return (struct memory_range){0};
 }
 
-bool module_parts_read(const struct memory_reader *reader, struct module_place place,
-                       struct module_parts *parts)
+struct memory_range module_find_build_id(const struct memory_reader *reader,
+                                         struct module_place place)
 {
-    *parts = (struct module_parts){.start = UINT64_MAX};
+    struct memory_range build_id = {0};
     Elf64_Phdr header;
-    for (uint32_t i = 0; read_header(reader, place, i, &header); i++) {
-        uint64_t address = place.bias + header.p_vaddr;
-        if (header.p_type == PT_LOAD && header.p_memsz) {
-            parts->start = address < parts->start ? address : parts->start;
-            parts->end =
-                address + header.p_memsz > parts->end ? address + header.p_memsz : parts->end;
-        } else if (header.p_type == PT_NOTE && !parts->build_id.size) {
-            parts->build_id = find_build_id(reader, place, &header);
-        } else if (header.p_type == SEGMENT_UNWIND_HEADER) {
-            struct linked_range segment = segment_around(reader, place, header.p_vaddr);
-            parts->tables = (struct unwind_tables){(const uint8_t *)segment.start, segment.start,
-                                                   segment.size, address};
-        }
+    for (uint32_t i = 0; !build_id.size && program_header_read(reader, place, i, &header); i++) {
+        if (header.p_type != PT_NOTE)
+            continue;
+        struct memory_range notes = {place.bias + header.p_vaddr, header.p_filesz};
+        struct memory_range segment = module_segment_around(reader, place, notes.start);
+        if (segment.size && notes.size <= segment.size - (notes.start - segment.start))
+            build_id = notes_find_build_id(reader, notes, header.p_align);
     }
-    return parts->start < parts->end;
-}
-
-bool native_module_fill(const struct memory_reader *reader, struct module_place place,
-                        struct native_module *module)
-{
-    struct module_parts parts;
-    if (place.header_count > NATIVE_MAX_HEADERS || !module_parts_read(reader, place, &parts) ||
-        !memory_read(reader, parts.build_id.start, module->build_id, parts.build_id.size))
-        return false;
-    module->bias = place.bias;
-    module->build_id_size = (uint8_t)parts.build_id.size;
-    module->start = parts.start;
-    __atomic_store_n(&module->end, parts.end, __ATOMIC_RELEASE);
-    return true;
-}
-
-uint64_t module_build_id_hash(const struct memory_reader *reader, struct linked_range build_id)
-{
-    uint64_t words[NATIVE_BUILD_ID_SIZE / sizeof(uint64_t)] = {0};
-    uint64_t hash = 0;
-    if (build_id.size > sizeof(words) || !memory_read(reader, build_id.start, words, build_id.size))
-        return 0;
-    for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
-        hash = mix_word(hash, words[word]);
-    return hash;
-}
-
-uint64_t native_module_seal(const struct native_module_key *key, uint64_t secret)
-{
-    uint64_t words[] = {key->bias,
-                        key->headers,
-                        key->headers_hash,
-                        key->build_id_hash,
-                        key->build_id_address,
-                        (uint64_t)key->build_id_size << 32 | key->header_count};
-    uint64_t hash = 0;
-    for (size_t word = 0; word < sizeof(words) / sizeof(*words); word++)
-        hash = mix_word(hash + secret, words[word]);
-    return mix_word(hash, secret);
-}
-
-struct native_module_key native_module_key_of(const struct memory_reader *reader,
-                                              struct module_place place, uint64_t secret)
-{
-    struct module_parts parts;
-    if (!module_parts_read(reader, place, &parts))
-        return (struct native_module_key){0};
-    struct native_module_key key = {.bias = place.bias,
-                                    .headers = place.headers,
-                                    .headers_hash = module_headers_hash(reader, place),
-                                    .build_id_hash = module_build_id_hash(reader, parts.build_id),
-                                    .build_id_address = parts.build_id.start,
-                                    .build_id_size = (uint32_t)parts.build_id.size,
-                                    .header_count = place.header_count};
-    key.seal = native_module_seal(&key, secret);
-    return key;
+    return build_id;
 }

@@ -1,33 +1,46 @@
-/* Reads a loaded module's program headers. It is compiled for the agent and for the host. */
+/* Reads a module's program headers and notes. They are untrusted. */
 #pragma once
 
-#include "abi/native.h"
-#include "freestanding/unwind/rule.h"
+#include <elf.h>
 
-#define NATIVE_MAX_HEADERS 64
+#include "base/memory_range.h"
+#include "freestanding/memory_reader.h"
 
-struct module_parts {
-    uint64_t start;
-    uint64_t end;
-    struct linked_range build_id;
-    struct unwind_tables tables; /* with no size if it has none; `bytes` is for the agent alone */
-};
+/* Far above any real module. */
+#define MAX_PROGRAM_HEADERS 256
 
-/* Where a module's headers are. */
+/* Where a module's program headers can be read, and the load bias to add to their addresses. */
 struct module_place {
     uint64_t bias;
     uint64_t headers;
     uint32_t header_count;
 };
 
-/* It follows none of their pointers, so it can tell whether that would be safe. */
-uint64_t module_headers_hash(const struct memory_reader *reader, struct module_place place);
-bool module_parts_read(const struct memory_reader *reader, struct module_place place,
-                       struct module_parts *parts);
-/* Fills in all but the key, the times and the path. */
-bool native_module_fill(const struct memory_reader *reader, struct module_place place,
-                        struct native_module *module);
-uint64_t module_build_id_hash(const struct memory_reader *reader, struct linked_range build_id);
-uint64_t native_module_seal(const struct native_module_key *key, uint64_t secret);
-struct native_module_key native_module_key_of(const struct memory_reader *reader,
-                                              struct module_place place, uint64_t secret);
+/* What the program headers say. Addresses include the bias, and are 0 for a missing part. */
+struct module_layout {
+    uint64_t bias;
+    struct memory_range image;
+    struct memory_range data;  /* from its first writable byte to its last */
+    struct memory_range relro; /* the whole pages that the loader has made read-only again */
+    uint64_t dynamic;
+    uint64_t eh_frame_header;
+};
+
+/* From the ELF header at `elf_header`. It has no program headers if that cannot be read. */
+struct module_place module_place_read(const struct memory_reader *reader, uint64_t elf_header,
+                                      uint64_t bias);
+/* False after the last, so that it can be a loop's condition. */
+bool program_header_read(const struct memory_reader *reader, struct module_place place,
+                         uint32_t index, Elf64_Phdr *header);
+struct module_layout module_layout_read(const struct memory_reader *reader,
+                                        struct module_place place);
+/* The file part of the readable segment around `address`. It has no size if there is none. */
+struct memory_range module_segment_around(const struct memory_reader *reader,
+                                          struct module_place place, uint64_t address);
+
+/* The bytes of the GNU build id, with no size if there is none. It reads only within `notes`. */
+struct memory_range notes_find_build_id(const struct memory_reader *reader,
+                                        struct memory_range notes, uint64_t alignment);
+/* The same for all the notes that lie in a readable segment. */
+struct memory_range module_find_build_id(const struct memory_reader *reader,
+                                         struct module_place place);

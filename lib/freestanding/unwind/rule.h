@@ -1,11 +1,7 @@
-/*
- * How to get from a frame to its caller's, as a module's .eh_frame says. The tables are untrusted.
- * This folder is freestanding, and is built into both the agent and the host.
- */
+/* Runs an FDE's call frame instructions, to learn how to get from a frame to its caller's. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "freestanding/unwind/eh_frame.h"
 
 enum unwind_base {
     BASE_UNCHANGED,
@@ -13,7 +9,7 @@ enum unwind_base {
     BASE_UNKNOWN,   /* described in a way that is not followed */
     BASE_STACK_POINTER,
     BASE_FRAME_POINTER,
-    BASE_CALLER_STACK,
+    BASE_CALLER_STACK, /* the canonical frame address (CFA) */
 };
 
 struct unwind_value {
@@ -28,14 +24,6 @@ struct unwind_rule {
     struct unwind_value pc;
     uint64_t function;
     bool is_signal_frame; /* the caller was interrupted, so its pc is no return address */
-};
-
-/* The segment that holds .eh_frame_hdr and .eh_frame. */
-struct unwind_tables {
-    const uint8_t *bytes;
-    uint64_t address;
-    uint64_t size;
-    uint64_t header;
 };
 
 bool unwind_rule_find(const struct unwind_tables *tables, uint64_t address,

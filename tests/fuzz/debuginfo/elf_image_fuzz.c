@@ -6,9 +6,9 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "debuginfo/debug_link.h"
+#include "port.h"
 
 #define HEADER_ADDRESS 0x7f0000000000
-#define PAGE_BYTES 4096
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

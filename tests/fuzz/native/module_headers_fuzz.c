@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "../support.h"
-#include "freestanding/elf/program_headers.h"
+#include "freestanding/elf/native_module.h"
 
 struct module_memory {
     struct memory_reader reader;
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
 
     struct native_module module = {0};
-    bool filled = native_module_fill(&memory.reader, (struct module_place){0, 0, 3}, &module);
+    bool filled = native_module_fill(&memory.reader, (struct module_place){0, 0, 3}, 1, &module);
     require(!filled || (module.start < module.end && module.build_id_size <= NATIVE_BUILD_ID_SIZE));
     require(size > 0 || (filled && module.end == 8192 && module.build_id[0] == 0xab));
     return 0;

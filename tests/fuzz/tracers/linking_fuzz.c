@@ -4,6 +4,7 @@
 #include "../support.h"
 #include "freestanding/elf/imports.h"
 #include "inject/remote_reader.h"
+#include "port.h"
 
 enum {
     BIAS = 0x1000,
@@ -21,7 +22,8 @@ enum {
 
 static void count(void *found, const struct linked_module *module, const struct import_slot *slot)
 {
-    require(linked_range_has(module->data, slot->address) && slot->binding.import < IMPORT_COUNT);
+    require(memory_range_has(module->layout.data, slot->address) &&
+            slot->binding.import < IMPORT_COUNT);
     *(int *)found += slot->binding.target == BIAS + FUNCTION;
 }
 
@@ -43,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {0}, {.st_name = 1, .st_info = STT_FUNC, .st_shndx = 1, .st_value = FUNCTION}};
     uint32_t gnu_hash[] = {1, 1, 0, 0, 1, 0x0d39ad3d};
     uint32_t sysv_hash[] = {1, 2, 1, 0, 0};
-    Elf64_Rela relocation = {SLOT, ELF64_R_INFO(1, R_X86_64_JUMP_SLOT), 0};
+    Elf64_Rela relocation = {SLOT, ELF64_R_INFO(1, RELOCATION_JUMP_SLOT), 0};
     uint64_t unbound = BIAS + 1;
     struct part parts[] = {PART(BIAS, header),
                            PART(BIAS + HEADERS, headers),

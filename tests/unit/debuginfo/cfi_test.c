@@ -145,14 +145,10 @@ static void read_line(struct comparison *with, const char *line)
 static void compare_module(const char *path)
 {
     SCOPED(elf_image) image = must_open(path);
-    uint64_t header;
-    const struct elf_segment *segment = elf_image_unwind_segment(image, &header);
-    ck_assert_ptr_nonnull(segment);
+    const struct unwind_tables *tables = elf_image_unwind_tables(image);
+    ck_assert_ptr_nonnull(tables);
     g_autoptr(GHashTable) initial_rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct comparison with = {
-        .path = path,
-        .tables = {segment->bytes, segment->address, segment->file_size, header},
-        .initial_rows = initial_rows};
+    struct comparison with = {.path = path, .tables = *tables, .initial_rows = initial_rows};
 
     /* memprof does not unwind by .debug_frame. */
     run("LC_ALL=C readelf -wN -wF '%s' | sed '/^Contents of the .debug_frame/,$d' > rows", path);
