@@ -1,66 +1,6 @@
+#include "views/list/list.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "recording/listing.h"
-#include "render/figures.h"
-#include "render/grid.h"
-#include "views/report/formats/structured_parts.h"
-
-#define MAX_COMMAND_LENGTH 100
-
-static void add_pid(struct grid *grid, pid_t pid)
-{
-    g_autofree char *text = g_strdup_printf("%d", pid);
-    grid_add(grid, text);
-}
-
-static void print_processes(const GArray *processes)
-{
-    static const char *const headings[] = {"PID", "RUBY", "RSS", "STATE", "COMMAND", NULL};
-    struct terminal terminal = terminal_of(stdout);
-    if (!processes->len) {
-        terminal_line(&terminal, NULL, STYLE_PLAIN, "No Ruby process can be attached.");
-        return;
-    }
-    SCOPED(grid) grid = grid_create_headed(headings);
-    grid_align_left(grid, 1);
-    grid_align_left(grid, 3);
-    for (guint i = 0; i < processes->len; i++) {
-        const struct ruby_process *process = &g_array_index(processes, struct ruby_process, i);
-        g_autofree char *command = g_strndup(process->command, MAX_COMMAND_LENGTH);
-        add_pid(grid, process->pid);
-        grid_add_name(grid, STYLE_PLAIN, process->version);
-        grid_add(grid, figure_bytes(process->rss_bytes).text);
-        grid_add(grid, process->attached ? "attached" : "-");
-        grid_add_name(grid, STYLE_PLAIN, command);
-    }
-    terminal_line(&terminal, NULL, STYLE_HEADING, "Ruby processes");
-    grid_write(grid, stdout);
-}
-
-static void print_recordings(const GArray *recordings)
-{
-    static const char *const headings[] = {"PID", "STATE", "STARTED", "COMMAND", "FILE", NULL};
-    struct terminal terminal = terminal_of(stdout);
-    putchar('\n');
-    if (!recordings->len) {
-        terminal_line(&terminal, NULL, STYLE_PLAIN, "There are no recordings.");
-        return;
-    }
-    SCOPED(grid) grid = grid_create_headed(headings);
-    grid_align_left(grid, 1);
-    grid_align_left(grid, 3);
-    for (guint i = 0; i < recordings->len; i++) {
-        const struct recording_summary *entry =
-            &g_array_index(recordings, struct recording_summary, i);
-        add_pid(grid, entry->recording->pid);
-        grid_add(grid, recording_state_name(entry->state));
-        grid_add(grid, figure_date(entry->saved->started_at).text);
-        grid_add_name(grid, STYLE_PLAIN, entry->saved->command);
-        grid_add_name(grid, STYLE_PLAIN, entry->recording->output);
-    }
-    terminal_line(&terminal, NULL, STYLE_HEADING, "Recordings");
-    grid_write(grid, stdout);
-}
 
 static void suggest_next(const GArray *processes, const GArray *recordings)
 {
@@ -75,57 +15,6 @@ static void suggest_next(const GArray *processes, const GArray *recordings)
         say("Next: start a Ruby program, or record one with `memprof run -- COMMAND`.");
 }
 
-static void emit_process(struct emitter *emitter, const struct ruby_process *process)
-{
-    emit_row_begin(emitter, NULL);
-    emit_int(emitter, "pid", process->pid);
-    emit_string(emitter, "command", process->command);
-    emit_string(emitter, "ruby", process->version);
-    emit_uint(emitter, "rss_bytes", process->rss_bytes);
-    emit_bool(emitter, "attached", process->attached);
-    emit_map_end(emitter);
-}
-
-static void emit_pid(struct emitter *emitter, const char *key, pid_t pid)
-{
-    if (pid)
-        emit_int(emitter, key, pid);
-    else
-        emit_null(emitter, key);
-}
-
-static void emit_recording(struct emitter *emitter, const struct recording_summary *entry)
-{
-    const struct recording *recording = entry->recording;
-    emit_row_begin(emitter, NULL);
-    emit_int(emitter, "pid", recording->pid);
-    emit_string(emitter, "command", entry->saved->command);
-    emit_string(emitter, "state", recording_state_name(entry->state));
-    emit_string(emitter, "started_at", figure_date(entry->saved->started_at).text);
-    emit_string(emitter, "file", recording->output);
-    emit_pid(emitter, "master_pid", entry->master_pid);
-    emit_pid(emitter, "keeper_pid", recording_keeper_exists(recording) ? recording->keeper : 0);
-    emit_map_end(emitter);
-}
-
-static struct error *emit_lists(enum report_format format, const GArray *processes,
-                                const GArray *recordings)
-{
-    struct emitter *emitter = emitter_create(format, stdout);
-    emit_map_begin(emitter, NULL);
-    emit_preamble(emitter, false, NULL);
-    emit_list_begin(emitter, "processes");
-    for (guint i = 0; i < processes->len; i++)
-        emit_process(emitter, &g_array_index(processes, struct ruby_process, i));
-    emit_list_end(emitter);
-    emit_list_begin(emitter, "recordings");
-    for (guint i = 0; i < recordings->len; i++)
-        emit_recording(emitter, &g_array_index(recordings, struct recording_summary, i));
-    emit_list_end(emitter);
-    emit_map_end(emitter);
-    return emitter_finish(emitter);
-}
-
 static struct error *list(struct invocation *invocation)
 {
     enum report_format format;
@@ -133,12 +22,7 @@ static struct error *list(struct invocation *invocation)
     unsigned denied;
     g_autoptr(GArray) processes = list_processes(&denied);
     g_autoptr(GArray) recordings = list_recordings();
-    if (format == FORMAT_TEXT) {
-        print_processes(processes);
-        print_recordings(recordings);
-    } else {
-        TRY(emit_lists(format, processes, recordings));
-    }
+    TRY(list_write(processes, recordings, format, stdout));
     TRY(flush_output());
     if (denied)
         say("You may not trace %u other process%s that may be Ruby; try sudo.", denied,

@@ -6,12 +6,6 @@
 #include "cli/progress.h"
 #include "render/terminal.h"
 
-G_GNUC_PRINTF(1, 0) static char *escaped(const char *format, va_list arguments)
-{
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    return text_for_terminal(line);
-}
-
 static enum style style_of(const char *message)
 {
     if (g_str_has_prefix(message, "memprof: warning: "))
@@ -23,25 +17,15 @@ void say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *line = escaped(format, arguments);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autofree char *line = text_for_terminal(message);
     progress_clear();
     struct terminal terminal = terminal_of(stderr);
     if (terminal.width)
         terminal_line(&terminal, NULL, style_of(line), "%s", line);
     else
         fprintf(stderr, "%s\n", line); /* In one write, since others may share the stream. */
-}
-
-void print_fact(const char *lead, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = escaped(format, arguments);
-    va_end(arguments);
-    progress_clear();
-    struct terminal terminal = terminal_of(stdout);
-    terminal_line(&terminal, lead, STYLE_PLAIN, "%s", line);
 }
 
 void say_warnings(const GPtrArray *sentences)

@@ -8,9 +8,6 @@
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
 /* Each of `sentences` (char *) on a line of its own. */
 void say_warnings(const GPtrArray *sentences);
-/* One escaped line of data on the standard output, after a heading, and broken to fit a terminal.
- */
-G_GNUC_PRINTF(2, 3) void print_fact(const char *lead, const char *format, ...);
 /* The text as a shell needs it in a suggested command. The caller frees it. */
 char *shell_word(const char *text);
 /* Fails if any of the standard output was lost. Call it straight after writing. */
