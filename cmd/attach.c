@@ -63,10 +63,11 @@ const struct command attach_command = {
     .name = "attach",
     .summary = "start recording a running Ruby process",
     .usage = "PID [OPTIONS]",
-    .help = "Starts recording what the process allocates, and returns. The process keeps running.\n"
-            "\n" ATTACH_OPTIONS_HELP,
+    .description =
+        "Starts recording what the process allocates, and returns. The process keeps running.",
     .options = attach_options,
     .min_operands = 1,
     .max_operands = 1,
+    .operands = {COMPLETE_PID},
     .run = attach,
 };

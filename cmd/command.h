@@ -1,6 +1,8 @@
+/* A command and its options, as data. The parser, --help, the man page and the completions read it.
+ */
 #pragma once
 
-#include <getopt.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
@@ -8,8 +10,30 @@ enum {
     EXIT_USAGE = 2,
 };
 
+/* What a shell offers for an operand or an option's value. These are bits. */
+enum completion {
+    COMPLETE_PID = 1,
+    COMPLETE_FILE = 2,
+    COMPLETE_COMMAND = 4, /* a program and its arguments */
+    COMPLETE_LIST = 8,    /* several of the option's choices, separated by commas */
+};
+
+/* An entry in a table of options. A table ends with {0}. */
+struct command_option {
+    const char *name;
+    const char *value; /* its name in the help, such as "FILE"; NULL if the option takes none */
+    /* Not wrapped. "{choices}" stands for the choices, with the first marked as the default. */
+    const char *help;
+    char letter;                             /* the short form, or 0 */
+    unsigned completion;                     /* enum completion */
+    const char *const *choices;              /* the values that are fixed words; ends with NULL */
+    const char *const *(*get_choices)(void); /* instead, for a list that is not a constant */
+    const struct command_option *group;      /* alone in its entry: includes that shared table */
+};
+
 /* A command line, with the options apart from the operands. */
 struct invocation {
+    const struct command *command;
     GHashTable *options; /* long name to its last value; "" if it takes none */
     char **operands;     /* ends with NULL */
     int operand_count;
@@ -20,11 +44,13 @@ struct command {
     const char *name;
     const char *summary; /* NULL keeps it out of the help */
     const char *usage;
-    const char *help;
-    const struct option *options; /* besides --help; `val` is the short form, if any */
+    const char *description;              /* one paragraph, not wrapped */
+    const struct command_option *options; /* besides --help and --verbose; may be NULL */
     int min_operands;
-    const char *needs; /* what those are, for the error; NULL means "a process id" */
-    int max_operands;  /* -1: any number, and options end at the first */
+    const char *needs;    /* what those are, for the error; NULL means "a process id" */
+    int max_operands;     /* -1: any number, and options end at the first */
+    unsigned operands[2]; /* enum completion, by position; if there can be more, all are like the
+                             first */
     struct error *(*run)(struct invocation *invocation);
 };
 

@@ -32,22 +32,23 @@ static struct error *detach(struct invocation *invocation)
     return error;
 }
 
+static const struct command_option detach_options[] = {
+    OPTION_OUTPUT("save the profile here instead"),
+    {.name = "ignore-seccomp",
+     .help = "free memprof's memory although the process's seccomp filter cannot be checked"},
+    {0},
+};
+
 const struct command detach_command = {
     .name = "detach",
     .summary = "stop recording, restore the process and save the profile",
     .usage = "PID [OPTIONS]",
-    .help =
-        "Counts the retained objects once more, stops recording, saves the profile and restores\n"
-        "the process's code. It also releases the children that --children recorded, and cleans\n"
-        "up after a memprof that was killed.\n"
-        "\n"
-        "  -o, --output FILE   save the profile here instead\n"
-        "  --ignore-seccomp    free memprof's memory although the process's seccomp filter\n"
-        "                      cannot be checked\n",
-    .options = (const struct option[]){{"output", required_argument, NULL, 'o'},
-                                       {"ignore-seccomp", no_argument, NULL, 0},
-                                       {0}},
+    .description = "Counts the retained objects once more, stops recording, saves the profile and "
+                   "restores the process's code. It also releases the children that --children "
+                   "recorded, and cleans up after a memprof that was killed.",
+    .options = detach_options,
     .min_operands = 1,
     .max_operands = 1,
+    .operands = {COMPLETE_PID},
     .run = detach,
 };

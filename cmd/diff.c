@@ -73,30 +73,27 @@ static struct error *compare(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option diff_options[] = {
+    OPTION_DATA_FORMAT,
+    {.group = row_options},
+    {.name = "moved",
+     .value = "OLD=NEW",
+     .help = "the code that was in folder OLD before is in NEW after"},
+    OPTION_OUTPUT("write to a file"),
+    {0},
+};
+
 const struct command diff_command = {
     .name = "diff",
     .summary = "show what changed between two profiles",
     .usage = "BEFORE AFTER [OPTIONS]",
-    .help = "Shows the rows whose counts changed most from one profile to another, and the change\n"
-            "in the tracers and in native memory. Each is a saved profile, or the process id of a\n"
-            "recording.\n"
-            "\n"
-            "  --format F          text (default), yaml or json\n"
-            "  --by G              site (default), class, file, gem, stack, or app: the first\n"
-            "                      frame outside gems and the standard library\n"
-            "  --sort S            allocated (default) or retained\n"
-            "  --top N             show N rows (default: 30 as text, otherwise all)\n"
-            "  --moved OLD=NEW     the code that was in folder OLD before is in NEW after\n"
-            "  -o, --output FILE   write to a file\n",
-    .options = (const struct option[]){{"format", required_argument, NULL, 0},
-                                       {"by", required_argument, NULL, 0},
-                                       {"sort", required_argument, NULL, 0},
-                                       {"top", required_argument, NULL, 0},
-                                       {"moved", required_argument, NULL, 0},
-                                       {"output", required_argument, NULL, 'o'},
-                                       {0}},
+    .description = "Shows the rows whose counts changed most from one profile to another, and the "
+                   "change in the tracers and in native memory. Each is a saved profile, or the "
+                   "process id of a recording.",
+    .options = diff_options,
     .min_operands = 2,
     .needs = "two profiles",
     .max_operands = 2,
+    .operands = {COMPLETE_FILE, COMPLETE_FILE},
     .run = compare,
 };

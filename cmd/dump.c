@@ -78,24 +78,25 @@ static struct error *dump(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option dump_options[] = {
+    {.name = "new", .help = "only the objects allocated while attached"},
+    {.name = "strings", .help = "include the contents of strings and symbols, and every hash key"},
+    OPTION_OUTPUT("where to write it; - is the standard output"),
+    {.group = override_options},
+    {0},
+};
+
 const struct command dump_command = {
     .name = "dump",
     .summary = "write the heap as ObjectSpace.dump_all does",
     .usage = "PID -o FILE [OPTIONS]",
-    .help =
-        "Writes every object that a full GC would keep, one JSON object a line, from a\n"
-        "short-lived copy of the process. The process need not be attached; if it is, the\n"
-        "objects allocated since have their file and line. Only you can read the file.\n"
-        "\n"
-        "  --new               only the objects allocated while attached\n"
-        "  --strings           include the contents of strings and symbols, and every hash key\n"
-        "  -o, --output FILE   where to write it; - is the standard output\n" IGNORE_SECCOMP_HELP,
-    .options = (const struct option[]){{"output", required_argument, NULL, 'o'},
-                                       {"new", no_argument, NULL, 0},
-                                       {"strings", no_argument, NULL, 0},
-                                       {"ignore-seccomp", no_argument, NULL, 0},
-                                       {0}},
+    .description =
+        "Writes every object that a full GC would keep, one JSON object a line, from a short-lived "
+        "copy of the process. The process need not be attached; if it is, the objects allocated "
+        "since have their file and line. Only you can read the file.",
+    .options = dump_options,
     .min_operands = 1,
     .max_operands = 1,
+    .operands = {COMPLETE_PID},
     .run = dump,
 };

@@ -37,17 +37,22 @@ static struct error *inspect(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option inspect_options[] = {
+    OPTION_DATA_FORMAT,
+    OPTION_UNTESTED_RUBY,
+    {0},
+};
+
 const struct command inspect_command = {
     .name = "inspect",
     .summary = "say what attach would find and do, changing nothing",
     .usage = "PID [OPTIONS]",
-    .help =
-        "Shows the process's Ruby, how it is linked, the debug data found, the places that would\n"
-        "be hooked, and whether attach would work. It neither stops nor changes the process.\n"
-        "\n"
-        "  --format F          text (default), yaml or json\n" UNTESTED_RUBY_HELP,
-    .options = (const struct option[]){{"format", required_argument, NULL, 0}, {0}},
+    .description =
+        "Shows the process's Ruby, how it is linked, the debug data found, the places that would "
+        "be hooked, and whether attach would work. It neither stops nor changes the process.",
+    .options = inspect_options,
     .min_operands = 1,
     .max_operands = 1,
+    .operands = {COMPLETE_PID},
     .run = inspect,
 };

@@ -33,7 +33,7 @@ static struct error *keep(struct invocation *invocation)
 const struct command keeper_command = {
     .name = KEEPER_COMMAND,
     .usage = "ID",
-    .help = "The background process of a recording. `memprof attach` starts it.\n",
+    .description = "The background process of a recording. `memprof attach` starts it.",
     .min_operands = 1,
     .max_operands = 1,
     .run = keep,

@@ -33,7 +33,7 @@ static bool show_waiting(const struct leak_check *leak_check, pid_t pid, uint64_
     return !interrupted;
 }
 
-static struct error *watch_process(const struct invocation *invocation, struct leaks **leaks,
+static struct error *check_process(const struct invocation *invocation, struct leaks **leaks,
                                    GPtrArray *warnings)
 {
     pid_t pid;
@@ -43,7 +43,7 @@ static struct error *watch_process(const struct invocation *invocation, struct l
     struct leak_check leak_check = {snapshot_options_of(invocation),
                                     request.duration ? request.duration : DEFAULT_DURATION,
                                     show_waiting};
-    /* Only sites are needed of the recording. */
+    /* The check needs only allocation sites, so stacks and tracers stay off. */
     request =
         (struct attach_request){.options = {.sample = 1,
                                             .max_memory = request.options.max_memory,
@@ -56,7 +56,7 @@ static struct error *watch_process(const struct invocation *invocation, struct l
                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
               NULL);
     TRY(leak_check_run(borrowed->process, &leak_check, leaks, warnings));
-    /* The findings are worth having all the same. */
+    /* A failure to detach is only a warning, so that the findings are not lost. */
     SCOPED(error) error = borrowed_end(borrowed, warnings);
     if (error)
         g_ptr_array_add(warnings, g_strdup(error->message));
@@ -95,13 +95,20 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
     return NULL;
 }
 
+static const enum report_format formats[] = {FORMAT_TEXT, FORMAT_YAML, FORMAT_JSON, FORMAT_HTML};
+
+static const char *const *format_choices(void)
+{
+    static const char *names[G_N_ELEMENTS(formats) + 1];
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        names[i] = report_formats[formats[i]].name;
+    return names;
+}
+
 static struct error *parse_view(const struct invocation *invocation, struct leaks_view *view)
 {
-    static const char *const names[] = {"text", "yaml", "json", "html", NULL};
-    static const enum report_format formats[] = {FORMAT_TEXT, FORMAT_YAML, FORMAT_JSON,
-                                                 FORMAT_HTML};
     int format = 0;
-    TRY(option_choice(invocation, "format", names, &format));
+    TRY(option_choice(invocation, "format", &format));
     *view = (struct leaks_view){.format = formats[format], .all = option_text(invocation, "all")};
     TRY(option_top(invocation, &view->top));
     TRY(check_output_is_no_operand(invocation));
@@ -131,7 +138,7 @@ static struct error *find_leaks(struct invocation *invocation)
     if (invocation->operand_count == 2)
         TRY(compare_dumps(invocation, &leaks, warnings));
     else if (is_number(invocation->operands[0]))
-        TRY(watch_process(invocation, &leaks, warnings));
+        TRY(check_process(invocation, &leaks, warnings));
     else
         return error_of_kind(ERROR_USAGE, "leaks needs a process id or two dumps, not '%s' alone",
                              invocation->operands[0]);
@@ -148,34 +155,33 @@ static struct error *find_leaks(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option leaks_options[] = {
+    {.name = "duration", .value = "T", .help = "how long to wait: 30s, 5m, 1h (default 60s)"},
+    {.name = "format", .value = "F", .help = "{choices}", .get_choices = format_choices},
+    OPTION_TOP("show N holders (default: 10 as text, otherwise all)"),
+    {.name = "all", .help = "also show the holders that grew only slightly"},
+    OPTION_SHOW_KEYS,
+    {.name = "max-memory",
+     .value = "SIZE",
+     .help = "the most that attaching adds to the process (default 256M)"},
+    OPTION_OUTPUT("write to a file"),
+    {.group = override_options},
+    {0},
+};
+
 const struct command leaks_command = {
     .name = "leaks",
     .summary = "say what grows, and who holds it",
     .usage = "PID|BEFORE AFTER [OPTIONS]",
-    .help =
-        "Takes a snapshot of the heap, waits, takes another, and names the constants, variables\n"
-        "and keys that hold what has grown. It attaches if need be, and leaves the process as it\n"
-        "found it. Ctrl-C ends the wait early. It also compares two heap dumps, from\n"
-        "`memprof dump` or ObjectSpace.dump_all; - is the standard input.\n"
-        "\n"
-        "  --duration T        how long to wait: 30s, 5m, 1h (default 60s)\n"
-        "  --format F          text (default), yaml, json or html\n"
-        "  --top N             show N holders (default: 10 as text, otherwise all)\n"
-        "  --all               also show the holders that grew only slightly\n"
-        "  --strings           show hash keys even if they look like data\n"
-        "  --max-memory SIZE   the most that attaching adds to the process (default 256M)\n"
-        "  -o, --output FILE   write to a file\n" IGNORE_SECCOMP_HELP,
-    .options = (const struct option[]){{"duration", required_argument, NULL, 0},
-                                       {"format", required_argument, NULL, 0},
-                                       {"top", required_argument, NULL, 0},
-                                       {"all", no_argument, NULL, 0},
-                                       {"strings", no_argument, NULL, 0},
-                                       {"max-memory", required_argument, NULL, 0},
-                                       {"output", required_argument, NULL, 'o'},
-                                       {"ignore-seccomp", no_argument, NULL, 0},
-                                       {0}},
+    .description =
+        "Takes a snapshot of the heap, waits, takes another, and names the constants, variables "
+        "and keys that hold what has grown. It attaches if need be, and leaves the process as it "
+        "found it. Ctrl-C ends the wait early. It also compares two heap dumps, from `memprof "
+        "dump` or ObjectSpace.dump_all; - is the standard input.",
+    .options = leaks_options,
     .min_operands = 1,
     .needs = "a process id or two dumps",
     .max_operands = 2,
+    .operands = {COMPLETE_PID | COMPLETE_FILE, COMPLETE_FILE},
     .run = find_leaks,
 };

@@ -32,13 +32,16 @@ static struct error *list(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option list_options[] = {
+    OPTION_DATA_FORMAT,
+    {0},
+};
+
 const struct command list_command = {
     .name = "list",
     .summary = "show the Ruby processes that can be attached, and the recordings",
     .usage = "[OPTIONS]",
-    .help = "Shows the Ruby processes that you can attach to, and your recordings.\n"
-            "\n"
-            "  --format F          text (default), yaml or json\n",
-    .options = (const struct option[]){{"format", required_argument, NULL, 0}, {0}},
+    .description = "Shows the Ruby processes that you can attach to, and your recordings.",
+    .options = list_options,
     .run = list,
 };

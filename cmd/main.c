@@ -5,9 +5,11 @@
 #include <sys/prctl.h>
 
 #include "base/scope.h"
+#include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/own_room.h"
+#include "ruby/untested.h"
 
 static void print_overview(FILE *out)
 {
@@ -26,11 +28,6 @@ static void print_overview(FILE *out)
           out);
 }
 
-static void print_help(const struct command *command)
-{
-    printf("Usage: memprof %s %s\n\n%s", command->name, command->usage, command->help);
-}
-
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; commands[i]; i++) {
@@ -47,8 +44,11 @@ static void say_error(const struct error *error)
         say("memprof: %s", error->message);
 }
 
-static struct error *run_within_room(const struct command *command, struct invocation *invocation)
+static struct error *run_parsed(const struct command *command, struct invocation *invocation)
 {
+    /* A keeper attaches only to forks of a process whose Ruby was accepted. */
+    if (option_text(invocation, "untested-ruby") || command == &keeper_command)
+        ruby_allow_untested(say_warning);
     TRY(own_room_enter(command));
     return command->run(invocation);
 }
@@ -65,9 +65,9 @@ static int run(const struct command *command, int count, char **arguments)
     struct invocation invocation;
     SCOPED(error) error = invocation_parse(command, count, arguments, &invocation);
     if (!error && option_text(&invocation, "help"))
-        print_help(command);
+        help_print(command);
     else if (!error)
-        error = run_within_room(command, &invocation);
+        error = run_parsed(command, &invocation);
     g_hash_table_unref(invocation.options);
     if (!error)
         return invocation.exit_status;
@@ -105,7 +105,7 @@ static int dispatch(int count, char **arguments)
     }
     if (!wants_help)
         return run(command, count, arguments);
-    print_help(command);
+    help_print(command);
     return EXIT_SUCCESS;
 }
 

@@ -94,28 +94,27 @@ static struct error *maps(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option maps_options[] = {
+    OPTION_DATA_FORMAT,
+    {.name = "protections", .help = "add totals by protection"},
+    {.name = "arenas", .help = "add each arena of malloc"},
+    {.name = "regions", .help = "add every region"},
+    {.name = "modules", .help = "add every module, with its address, build id and symbols"},
+    {0},
+};
+
 const struct command maps_command = {
     .name = "maps",
     .summary = "say where a process's memory is, or what an address is",
     .usage = "PID [ADDRESS] [OPTIONS]",
-    .help =
-        "Sorts the process's memory into the Ruby heap, malloc, images, mapped files, stacks and\n"
-        "JIT code, and says how much of the first two is in use. With an address, it names the\n"
-        "function, thread, object or block there. It needs no attach and changes nothing. It\n"
-        "stops no thread, except for a moment the one whose calls it has to show.\n"
-        "\n"
-        "  --format F          text (default), yaml or json\n"
-        "  --protections       add totals by protection\n"
-        "  --arenas            add each arena of malloc\n"
-        "  --regions           add every region\n"
-        "  --modules           add every module, with its address, build id and symbols\n",
-    .options = (const struct option[]){{"format", required_argument, NULL, 0},
-                                       {"protections", no_argument, NULL, 0},
-                                       {"arenas", no_argument, NULL, 0},
-                                       {"regions", no_argument, NULL, 0},
-                                       {"modules", no_argument, NULL, 0},
-                                       {0}},
+    .description =
+        "Sorts the process's memory into the Ruby heap, malloc, images, mapped files, stacks and "
+        "JIT code, and says how much of the first two is in use. With an address, it names the "
+        "function, thread, object or block there. It needs no attach and changes nothing. It stops "
+        "no thread, except for a moment the one whose calls it has to show.",
+    .options = maps_options,
     .min_operands = 1,
     .max_operands = 2,
+    .operands = {COMPLETE_PID},
     .run = maps,
 };

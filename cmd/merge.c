@@ -57,19 +57,22 @@ static struct error *merge(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option merge_options[] = {
+    OPTION_OUTPUT("save the sum here"),
+    {0},
+};
+
 const struct command merge_command = {
     .name = "merge",
     .summary = "add up the profiles of several workers or hosts",
     .usage = "FILE... -o FILE",
-    .help =
-        "Saves several profiles as one, which `memprof report` and `memprof diff` add up. Each\n"
-        "is a saved profile, or the process id of a recording. A recording that is given twice\n"
-        "is counted once.\n"
-        "\n"
-        "  -o, --output FILE   save the sum here\n",
-    .options = (const struct option[]){{"output", required_argument, NULL, 'o'}, {0}},
+    .description = "Saves several profiles as one, which `memprof report` and `memprof diff` add "
+                   "up. Each is a saved profile, or the process id of a recording. A recording "
+                   "that is given twice is counted once.",
+    .options = merge_options,
     .min_operands = 1,
     .needs = "the profiles to add up",
     .max_operands = G_MAXINT,
+    .operands = {COMPLETE_FILE},
     .run = merge,
 };

@@ -10,7 +10,7 @@ static struct error *parse_options(const struct invocation *invocation,
                                    struct report_options *options)
 {
     int format = FORMAT_TEXT;
-    TRY(option_choice(invocation, "format", format_names(), &format));
+    TRY(option_choice(invocation, "format", &format));
     *options = (struct report_options){.format = format};
     TRY(report_options_parse(invocation, options));
     if (format == FORMAT_TEXT && option_text(invocation, "gc") && !option_text(invocation, "sort"))
@@ -99,37 +99,29 @@ static struct error *report(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option report_command_options[] = {
+    {.name = "format", .value = "F", .help = "{choices}", .get_choices = format_names},
+    {.group = row_options},
+    {.name = "native", .help = "only what `attach --native` sampled, by the bytes still held"},
+    {.name = "interpreter-frames", .help = "keep Ruby's own C frames in those stacks"},
+    {.name = "gc",
+     .help = "count as retained only what a full GC would keep, with bytes. It pauses the process "
+             "for a snapshot, but does not collect it"},
+    OPTION_OUTPUT("write to a file"),
+    {.group = override_options},
+    {0},
+};
+
 const struct command report_command = {
     .name = "report",
     .summary = "print a recording, live or ended",
     .usage = "[PID|FILE] [OPTIONS]",
-    .help =
-        "Prints what was allocated where, and how much of it is still alive. With no argument,\n"
-        "it prints your latest recording. It stops no thread. The html format is a page with a\n"
-        "flame graph; pprof, speedscope and folded are for other viewers; and stats prints\n"
-        "`COUNT file:line:Class` for the retained objects.\n"
-        "\n"
-        "  --format F          text (default), yaml, json, stats, html, pprof, speedscope or\n"
-        "                      folded\n"
-        "  --by G              site (default), class, file, gem, stack, or app: the first\n"
-        "                      frame outside gems and the standard library\n"
-        "  --sort S            allocated (default), retained or bytes\n"
-        "  --top N             show N rows (default: 30 as text, otherwise all)\n"
-        "  --native            only what `attach --native` sampled, by the bytes still held\n"
-        "  --interpreter-frames  keep Ruby's own C frames in those stacks\n"
-        "  --gc                count as retained only what a full GC would keep, with bytes.\n"
-        "                      It pauses the process for a snapshot, but does not collect it\n"
-        "  -o, --output FILE   write to a file\n" IGNORE_SECCOMP_HELP,
-    .options = (const struct option[]){{"format", required_argument, NULL, 0},
-                                       {"by", required_argument, NULL, 0},
-                                       {"sort", required_argument, NULL, 0},
-                                       {"top", required_argument, NULL, 0},
-                                       {"native", no_argument, NULL, 0},
-                                       {"interpreter-frames", no_argument, NULL, 0},
-                                       {"gc", no_argument, NULL, 0},
-                                       {"ignore-seccomp", no_argument, NULL, 0},
-                                       {"output", required_argument, NULL, 'o'},
-                                       {0}},
+    .description = "Prints what was allocated where, and how much of it is still alive. With no "
+                   "argument, it prints your latest recording. It stops no thread. The html format "
+                   "is a page with a flame graph; pprof, speedscope and folded are for other "
+                   "viewers; and stats prints `COUNT file:line:Class` for the retained objects.",
+    .options = report_command_options,
     .max_operands = 1,
+    .operands = {COMPLETE_PID | COMPLETE_FILE},
     .run = report,
 };

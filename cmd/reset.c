@@ -18,10 +18,11 @@ const struct command reset_command = {
     .name = "reset",
     .summary = "zero a live recording",
     .usage = "PID",
-    .help = "Zeroes the recording, and those of its children: use it once the application has\n"
-            "warmed up. Objects from before no longer count as retained. If memprof's\n"
-            "tables have grown, it stops the process for a moment to free them.\n",
+    .description = "Zeroes the recording, and those of its children: use it once the application "
+                   "has warmed up. Objects from before no longer count as retained. If memprof's "
+                   "tables have grown, it stops the process for a moment to free them.",
     .min_operands = 1,
     .max_operands = 1,
+    .operands = {COMPLETE_PID},
     .run = reset,
 };

@@ -177,11 +177,11 @@ const struct command run_command = {
     .name = "run",
     .summary = "start a program and record it from Ruby's start to its exit",
     .usage = "[OPTIONS] -- COMMAND...",
-    .help = "Starts the command and records it, following exec through shims and `bundle exec`.\n"
-            "Signals are passed on, and memprof exits as the program did.\n"
-            "\n" ATTACH_OPTIONS_HELP,
+    .description = "Starts the command and records it, following exec through shims and `bundle "
+                   "exec`. Signals are passed on, and memprof exits as the program did.",
     .options = attach_options,
     .min_operands = 1,
     .max_operands = -1,
+    .operands = {COMPLETE_COMMAND},
     .run = run_program,
 };

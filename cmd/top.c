@@ -5,13 +5,14 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/own_room.h"
+#include "cli/report_options.h"
 #include "views/top/draw.h"
 #include "views/top/screen.h"
 
 #define MIN_INTERVAL MILLISECONDS(100)
-/* So that keys are still heard when a reading takes longer than the interval. */
+/* The least time between readings, so that keys still work when a reading takes longer than the
+ * interval. */
 #define MIN_REST MILLISECONDS(20)
-#define VIEW_OPTIONS 3
 
 struct settings {
     uint64_t interval;
@@ -20,28 +21,28 @@ struct settings {
     struct attach_request request;
 };
 
-/* The first VIEW_OPTIONS are about the view, and the rest about the recording. */
-static const struct option top_options[] = {
-    {"by", required_argument, NULL, 0},         {"sort", required_argument, NULL, 0},
-    {"interval", required_argument, NULL, 0},   {"sample", required_argument, NULL, 0},
-    {"stacks", required_argument, NULL, 0},     {"children", no_argument, NULL, 0},
-    {"max-memory", required_argument, NULL, 0}, {"output", required_argument, NULL, 'o'},
-    {"ignore-seccomp", no_argument, NULL, 0},   {0},
+static const char *const groupings[] = {
+    [BY_SITE] = "site", [BY_CLASS] = "class", [BY_FILE] = "file",
+    [BY_GEM] = "gem",   [BY_APP] = "app",     NULL};
+static const char *const orders[] = {[MEASURE_RATE] = "rate",
+                                     [MEASURE_ALLOCATED] = "allocated",
+                                     [MEASURE_GROWTH] = "growth",
+                                     [MEASURE_RETAINED] = "retained",
+                                     NULL};
+
+/* These apply only if top starts the recording. */
+static const struct command_option own_recording_options[] = {
+    {.group = recording_option_group},
+    OPTION_OUTPUT("save the profile here (default: not saved)"),
+    {.group = override_options},
+    {0},
 };
 
 static struct error *parse_settings(const struct invocation *invocation, struct settings *settings)
 {
-    static const char *const groupings[] = {
-        [BY_SITE] = "site", [BY_CLASS] = "class", [BY_FILE] = "file",
-        [BY_GEM] = "gem",   [BY_APP] = "app",     NULL};
-    static const char *const orders[] = {[MEASURE_RATE] = "rate",
-                                         [MEASURE_ALLOCATED] = "allocated",
-                                         [MEASURE_GROWTH] = "growth",
-                                         [MEASURE_RETAINED] = "retained",
-                                         NULL};
     *settings = (struct settings){.by = BY_SITE, .order = MEASURE_RATE};
-    TRY(option_choice(invocation, "by", groupings, &settings->by));
-    TRY(option_choice(invocation, "sort", orders, &settings->order));
+    TRY(option_choice(invocation, "by", &settings->by));
+    TRY(option_choice(invocation, "sort", &settings->order));
     TRY(option_duration(invocation, "interval", &settings->interval));
     if (settings->interval && settings->interval < MIN_INTERVAL)
         return error_of_kind(ERROR_USAGE, "--interval takes 100ms or more, not '%s'",
@@ -51,8 +52,11 @@ static struct error *parse_settings(const struct invocation *invocation, struct 
 
 static struct error *refuse_recording_options(const struct invocation *invocation, pid_t pid)
 {
-    for (const struct option *option = top_options + VIEW_OPTIONS; option->name; option++) {
-        if (option_text(invocation, option->name))
+    g_autoptr(GPtrArray) options = options_in(own_recording_options);
+    for (guint i = 0; i < options->len; i++) {
+        const struct command_option *option = options->pdata[i];
+        /* --untested-ruby is harmless here, and a script may pass it to every command. */
+        if (option_text(invocation, option->name) && !g_str_equal(option->name, "untested-ruby"))
             return error_create("process %d is being recorded already, so --%s would have no "
                                 "effect; leave it out, or first run `memprof detach %d`",
                                 pid, option->name, pid);
@@ -71,7 +75,7 @@ static void restore_terminal(void)
     tcsetattr(STDIN_FILENO, TCSANOW, &terminal_before);
 }
 
-static void watch(struct feed *feed, struct view *view)
+static void interact(struct feed *feed, struct view *view)
 {
     for (;;) {
         draw(view);
@@ -127,7 +131,7 @@ static struct error *top(struct invocation *invocation)
     tcgetattr(STDIN_FILENO, &terminal_before);
     TRY(screen_open());
     own_room_on_give_up(restore_terminal);
-    watch(feed, view);
+    interact(feed, view);
     screen_close();
     own_room_on_give_up(NULL);
 
@@ -140,26 +144,27 @@ static struct error *top(struct invocation *invocation)
     return error;
 }
 
+static const struct command_option top_options[] = {
+    {.name = "by", .value = "G", .help = GROUPING_HELP, .choices = groupings},
+    {.name = "sort", .value = "S", .help = "{choices}", .choices = orders},
+    {.name = "interval",
+     .value = "T",
+     .help = "the time between readings (default 1s; more for a large heap)"},
+    {.group = own_recording_options},
+    {0},
+};
+
 const struct command top_command = {
     .name = "top",
     .summary = "watch allocation, growth, RSS and GC live in the terminal",
     .usage = "PID [OPTIONS]",
-    .help =
-        "Shows what the process is allocating and keeping right now. Keys sort, group, pause\n"
-        "and open a row's stacks; `?` lists them. If the process is not being recorded, top\n"
-        "attaches, and detaches however it ends. The options from --sample on apply only then.\n"
-        "\n"
-        "  --by G              site (default), class, file, gem, or app: the first frame\n"
-        "                      outside gems and the standard library\n"
-        "  --sort S            rate (default), allocated, growth or retained\n"
-        "  --interval T        the time between readings (default 1s; more for a large heap)\n"
-        "  --sample N          record one allocation in N, at random; counts become estimates\n"
-        "  --stacks N|all|off  take the full stack of one allocation in N (default 256)\n"
-        "  --children          also record forked children, and add them all up\n"
-        "  --max-memory SIZE   the most that memprof adds to a process (default 256M)\n"
-        "  -o, --output FILE   save the profile here (default: not saved)\n" IGNORE_SECCOMP_HELP,
+    .description =
+        "Shows what the process is allocating and keeping right now. Keys sort, group, pause and "
+        "open a row's stacks; `?` lists them. If the process is not being recorded, top attaches, "
+        "and detaches however it ends. The options from --sample on apply only then.",
     .options = top_options,
     .min_operands = 1,
     .max_operands = 1,
+    .operands = {COMPLETE_PID},
     .run = top,
 };

@@ -77,27 +77,27 @@ static struct error *why(struct invocation *invocation)
     return NULL;
 }
 
+static const struct command_option why_options[] = {
+    OPTION_DATA_FORMAT,
+    OPTION_TOP("show N paths (default: 20 as text, otherwise all)"),
+    OPTION_SHOW_KEYS,
+    OPTION_OUTPUT("write to a file"),
+    {.group = override_options},
+    {0},
+};
+
 const struct command why_command = {
     .name = "why",
     .summary = "show what keeps an object, or a class's instances, alive",
     .usage = "PID|DUMP ADDRESS|CLASS [OPTIONS]",
-    .help = "Shows the shortest named paths from a GC root to the object at an address, or to the\n"
-            "instances of a class, and how much would be freed with them. The process need not be\n"
-            "attached. A dump can be from `memprof dump` or ObjectSpace.dump_all, and - is the\n"
-            "standard input.\n"
-            "\n"
-            "  --format F          text (default), yaml or json\n"
-            "  --top N             show N paths (default: 20 as text, otherwise all)\n"
-            "  --strings           show hash keys even if they look like data\n"
-            "  -o, --output FILE   write to a file\n" IGNORE_SECCOMP_HELP,
-    .options = (const struct option[]){{"format", required_argument, NULL, 0},
-                                       {"top", required_argument, NULL, 0},
-                                       {"strings", no_argument, NULL, 0},
-                                       {"output", required_argument, NULL, 'o'},
-                                       {"ignore-seccomp", no_argument, NULL, 0},
-                                       {0}},
+    .description = "Shows the shortest named paths from a GC root to the object at an address, or "
+                   "to the instances of a class, and how much would be freed with them. The "
+                   "process need not be attached. A dump can be from `memprof dump` or "
+                   "ObjectSpace.dump_all, and - is the standard input.",
+    .options = why_options,
     .min_operands = 2,
     .needs = "a process id or a dump, and an address or a class",
     .max_operands = 2,
+    .operands = {COMPLETE_PID | COMPLETE_FILE},
     .run = why,
 };

@@ -7,17 +7,43 @@
 #define DEFAULT_STACKS 256
 #define MAX_INTERVAL 1000000000
 
-const struct option attach_options[] = {
-    {"sample", required_argument, NULL, 0},
-    {"stacks", required_argument, NULL, 0},
-    {"duration", required_argument, NULL, 0},
-    {"children", no_argument, NULL, 0},
-    {"max-memory", required_argument, NULL, 0},
-    {"output", required_argument, NULL, 'o'},
-    {"ignore-seccomp", no_argument, NULL, 0},
-    {"trace", required_argument, NULL, 0},
-    {"native", no_argument, NULL, 0},
-    {"native-interval", required_argument, NULL, 0},
+static const char *const stack_words[] = {"all", "off", NULL};
+static const char *const trace_words[] = {"all",    "none",     "gc",       "resources", "fd",
+                                          "malloc", "mysql",    "postgres", "sqlite",    "memcache",
+                                          "redis",  "requests", NULL};
+
+const struct command_option recording_option_group[] = {
+    {.name = "sample",
+     .value = "N",
+     .help = "record one allocation in N, at random; counts become estimates"},
+    {.name = "stacks",
+     .value = "N|all|off",
+     .help =
+         "take the full stack of one allocation in N (default 256; with --sample, of every sample)",
+     .choices = stack_words},
+    {.name = "children", .help = "also record forked children, present and future"},
+    {.name = "max-memory",
+     .value = "SIZE",
+     .help = "the most that memprof adds to a process (default 256M)"},
+    {0},
+};
+
+const struct command_option attach_options[] = {
+    {.group = recording_option_group},
+    {.name = "trace",
+     .value = "LIST",
+     .help = "all, none, or some of gc, resources, fd, malloc, mysql, postgres, sqlite, memcache, "
+             "redis and requests (default gc,resources)",
+     .completion = COMPLETE_LIST,
+     .choices = trace_words},
+    {.name = "native", .help = "sample malloc and mmap, with stacks of C and Ruby frames"},
+    {.name = "native-interval",
+     .value = "SIZE",
+     .help = "with --native, one sample in this many bytes (default: 16K at first, growing to 512K "
+             "in a busy process)"},
+    {.name = "duration", .value = "T", .help = "detach after T: 30s, 5m, 1h"},
+    OPTION_OUTPUT("save the profile here, not in the state folder"),
+    {.group = override_options},
     {0},
 };
 

@@ -4,9 +4,14 @@
 #include "command.h"
 #include "snapshot/snapshot.h"
 
+#define OPTION_SHOW_KEYS                                                                           \
+    {                                                                                              \
+        .name = "strings", .help = "show hash keys even if they look like data"                    \
+    }
+
 /* Reads --strings and --ignore-seccomp. */
 struct snapshot_options snapshot_options_of(const struct invocation *invocation);
-/* `operand` is a pid. Adds sentences (char *) to `warnings`, as the next does. */
+/* `operand` is a pid. This and heap_of_dump() add sentences (char *) to `warnings`. */
 MUST_CHECK struct error *snapshot_of_operand(const char *operand,
                                              const struct snapshot_options *options,
                                              struct snapshot **snapshot, GPtrArray *warnings);

@@ -28,10 +28,15 @@ void say(const char *format, ...)
         fprintf(stderr, "%s\n", line); /* In one write, since others may share the stream. */
 }
 
+void say_warning(const char *sentence)
+{
+    say("memprof: warning: %s", sentence);
+}
+
 void say_warnings(const GPtrArray *sentences)
 {
     for (guint i = 0; i < sentences->len; i++)
-        say("memprof: warning: %s", (const char *)sentences->pdata[i]);
+        say_warning(sentences->pdata[i]);
 }
 
 char *shell_word(const char *text)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
+void say_warning(const char *sentence);
 /* Each of `sentences` (char *) on a line of its own. */
 void say_warnings(const GPtrArray *sentences);
 /* The text as a shell needs it in a suggested command. The caller frees it. */

@@ -1,29 +1,45 @@
 #include "cli/options.h"
 
+#include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/messages.h"
-#include "recording/keeper_control.h"
-#include "ruby/untested.h"
+#include "cli/abbreviations.h"
 
-#define MAX_OPTIONS 24
+/* getopt_long()'s code for an option with no short form is this plus its index. */
 #define FIRST_LONG_ONLY 256
 
-/* Says why getopt_long() has just refused `word`. */
-static struct error *rejected_option(const struct option *table, const char *word)
+static const struct command_option help_option = {.name = "help", .letter = 'h'};
+
+static int code_of(const GPtrArray *options, guint index)
 {
-    for (const struct option *option = table; optopt && option->name; option++) {
-        if (option->val == optopt)
-            return error_of_kind(ERROR_USAGE, "--%s takes no value", option->name);
+    const struct command_option *option = options->pdata[index];
+    return option->letter ? option->letter : FIRST_LONG_ONLY + (int)index;
+}
+
+static const struct command_option *option_of_code(const GPtrArray *options, int code)
+{
+    for (guint i = 0; i < options->len; i++) {
+        if (code_of(options, i) == code)
+            return options->pdata[i];
     }
+    return NULL;
+}
+
+/* Says why getopt_long() has just refused `word`. */
+static struct error *rejected_option(const GPtrArray *options, const char *word)
+{
+    const struct command_option *known = option_of_code(options, optopt);
+    if (known)
+        return error_of_kind(ERROR_USAGE, "--%s takes no value", known->name);
     if (optopt)
         return error_of_kind(ERROR_USAGE, "unknown option -%c", optopt);
 
     g_autofree char *typed = g_strndup(word, strcspn(word, "="));
     g_autoptr(GString) candidates = g_string_new(NULL);
-    for (const struct option *option = table; option->name; option++) {
+    for (guint i = 0; i < options->len; i++) {
+        const struct command_option *option = options->pdata[i];
         if (g_str_has_prefix(option->name, typed + strlen("--")))
             g_string_append_printf(candidates, "%s--%s", candidates->len ? " or " : "",
                                    option->name);
@@ -33,34 +49,47 @@ static struct error *rejected_option(const struct option *table, const char *wor
     return error_of_kind(ERROR_USAGE, "unknown option %s", typed);
 }
 
+/* An exact match is never ambiguous, so each released abbreviation gets an entry of its own. */
+static void add_with_abbreviations(const char *command, struct option entry, GArray *table,
+                                   GStringChunk *names)
+{
+    const char *name = entry.name;
+    g_array_append_val(table, entry);
+    for (gssize length = 1; name[length]; length++) {
+        entry.name = g_string_chunk_insert_len(names, name, length);
+        g_autofree char *meant = abbreviation_in_first_release(command, entry.name);
+        if (g_strcmp0(meant, name) == 0)
+            g_array_append_val(table, entry);
+    }
+}
+
 static struct error *parse_options(const struct command *command, int count, char **arguments,
                                    GHashTable *values)
 {
-    struct option table[MAX_OPTIONS + 1] = {{"help", no_argument, NULL, 'h'}};
-    g_autoptr(GString) letters = g_string_new(command->max_operands < 0 ? "+:h" : ":h");
-    int i = 0;
-    for (; command->options && command->options[i].name; i++) {
-        struct option *option = &table[i + 1];
-        *option = command->options[i];
-        if (option->val)
-            g_string_append_printf(letters, "%c%s", option->val, option->has_arg ? ":" : "");
-        else
-            option->val = FIRST_LONG_ONLY + i;
+    g_autoptr(GPtrArray) options = command_options(command);
+    g_ptr_array_insert(options, 0, (void *)&help_option);
+    g_autoptr(GArray) table = g_array_new(TRUE, TRUE, sizeof(struct option));
+    g_autoptr(GStringChunk) names = g_string_chunk_new(1024);
+    g_autoptr(GString) letters = g_string_new(command->max_operands < 0 ? "+:" : ":");
+    for (guint i = 0; i < options->len; i++) {
+        const struct command_option *option = options->pdata[i];
+        struct option entry = {option->name, option->value ? required_argument : no_argument, NULL,
+                               code_of(options, i)};
+        add_with_abbreviations(command->name, entry, table, names);
+        if (option->letter)
+            g_string_append_printf(letters, "%c%s", option->letter, option->value ? ":" : "");
     }
-    if (strstr(command->help, UNTESTED_RUBY_HELP))
-        table[i + 1] = (struct option){"untested-ruby", no_argument, NULL, FIRST_LONG_ONLY + i};
 
-    for (int found; (found = getopt_long(count, arguments, letters->str, table, NULL)) != -1;) {
-        if (found == ':')
+    for (int code;
+         (code = getopt_long(count, arguments, letters->str, (void *)table->data, NULL)) != -1;) {
+        if (code == ':')
             return error_of_kind(ERROR_USAGE, "%s needs a value", arguments[optind - 1]);
-        if (found == '?')
-            return rejected_option(table, arguments[optind - 1]);
-        const struct option *option = table;
-        while (option->val != found)
-            option++;
-        if (option->has_arg && !*optarg)
+        const struct command_option *option = option_of_code(options, code);
+        if (!option)
+            return rejected_option(options, arguments[optind - 1]);
+        if (option->value && !*optarg)
             return error_of_kind(ERROR_USAGE, "--%s needs a value", option->name);
-        g_hash_table_insert(values, (char *)option->name, option->has_arg ? optarg : (char *)"");
+        g_hash_table_insert(values, (char *)option->name, option->value ? optarg : (char *)"");
     }
     return NULL;
 }
@@ -72,21 +101,12 @@ static const char *what_it_needs(const struct command *command)
     return command->max_operands < 0 ? "a command to run" : "a process id";
 }
 
-static void say_warning(const char *sentence)
-{
-    g_autoptr(GPtrArray) sentences = g_ptr_array_new();
-    g_ptr_array_add(sentences, (char *)sentence);
-    say_warnings(sentences);
-}
-
 struct error *invocation_parse(const struct command *command, int count, char **arguments,
                                struct invocation *invocation)
 {
-    *invocation = (struct invocation){.options = g_hash_table_new(g_str_hash, g_str_equal)};
+    *invocation = (struct invocation){.command = command,
+                                      .options = g_hash_table_new(g_str_hash, g_str_equal)};
     TRY(parse_options(command, count, arguments, invocation->options));
-    /* A keeper attaches only to forks of a process whose Ruby was accepted. */
-    if (option_text(invocation, "untested-ruby") || g_str_equal(command->name, KEEPER_COMMAND))
-        ruby_allow_untested(say_warning);
     invocation->operands = arguments + optind;
     invocation->operand_count = count - optind;
     if (option_text(invocation, "help"))
@@ -109,27 +129,38 @@ static struct error *bad_value(const char *name, const char *value, const char *
     return error_of_kind(ERROR_USAGE, "--%s takes %s, not '%s'", name, wanted, value);
 }
 
-struct error *option_choice(const struct invocation *invocation, const char *name,
-                            const char *const *choices, int *index)
+static const char *const *choices_of(const struct command *command, const char *name)
+{
+    g_autoptr(GPtrArray) options = command_options(command);
+    guint i = 0;
+    while (!g_str_equal(((const struct command_option *)options->pdata[i])->name, name))
+        i++;
+    return option_choices(options->pdata[i]);
+}
+
+struct error *option_choice(const struct invocation *invocation, const char *name, int *index)
 {
     const char *value = option_text(invocation, name);
-    for (int i = 0; value && choices[i]; i++) {
+    if (!value)
+        return NULL;
+    const char *const *choices = choices_of(invocation->command, name);
+    for (int i = 0; choices[i]; i++) {
         if (g_str_equal(value, choices[i])) {
             *index = i;
             return NULL;
         }
     }
     g_autofree char *all = g_strjoinv("|", (char **)choices);
-    return value ? bad_value(name, value, all) : NULL;
+    return bad_value(name, value, all);
 }
 
-struct error *option_count(const struct invocation *invocation, const char *name, uint64_t most,
+struct error *option_count(const struct invocation *invocation, const char *name, uint64_t max,
                            uint64_t *count)
 {
     const char *value = option_text(invocation, name);
-    if (!value || g_ascii_string_to_unsigned(value, 10, 1, most, count, NULL))
+    if (!value || g_ascii_string_to_unsigned(value, 10, 1, max, count, NULL))
         return NULL;
-    g_autofree char *wanted = g_strdup_printf("a whole number from 1 to %" PRIu64, most);
+    g_autofree char *wanted = g_strdup_printf("a whole number from 1 to %" PRIu64, max);
     return bad_value(name, value, wanted);
 }
 
@@ -198,10 +229,8 @@ struct error *option_size(const struct invocation *invocation, const char *name,
 
 struct error *option_data_format(const struct invocation *invocation, enum report_format *format)
 {
-    static const char *const names[] = {
-        [FORMAT_TEXT] = "text", [FORMAT_YAML] = "yaml", [FORMAT_JSON] = "json", NULL};
     int index = FORMAT_TEXT;
-    TRY(option_choice(invocation, "format", names, &index));
+    TRY(option_choice(invocation, "format", &index));
     *format = (enum report_format)index;
     return NULL;
 }

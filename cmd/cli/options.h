@@ -3,33 +3,26 @@
 
 #include <sys/types.h>
 
-#include "command.h"
+#include "cli/option_table.h"
 #include "views/report/report.h"
-
-/* A command takes this option if its help has this line. */
-#define UNTESTED_RUBY_HELP                                                                         \
-    "  --untested-ruby     go ahead on a Ruby newer than any that memprof was tested on\n"
-#define IGNORE_SECCOMP_HELP                                                                        \
-    "  --ignore-seccomp    go ahead although the process's seccomp filter cannot be "              \
-    "checked\n" UNTESTED_RUBY_HELP
 
 /* `arguments` starts with the command's name. The caller frees `options`, also on failure. */
 MUST_CHECK struct error *invocation_parse(const struct command *command, int count,
                                           char **arguments, struct invocation *invocation);
 
 const char *option_text(const struct invocation *invocation, const char *name);
-/* `choices` ends with NULL. */
+/* Gives the value's index in the option's choices. */
 MUST_CHECK struct error *option_choice(const struct invocation *invocation, const char *name,
-                                       const char *const *choices, int *index);
+                                       int *index);
 MUST_CHECK struct error *option_count(const struct invocation *invocation, const char *name,
-                                      uint64_t most, uint64_t *count);
+                                      uint64_t max, uint64_t *count);
 MUST_CHECK struct error *option_duration(const struct invocation *invocation, const char *name,
                                          uint64_t *nanoseconds);
 MUST_CHECK struct error *option_size(const struct invocation *invocation, const char *name,
                                      uint64_t *bytes);
 /* --top N. */
 MUST_CHECK struct error *option_top(const struct invocation *invocation, size_t *rows);
-/* --format text, yaml or json. */
+/* --format, where its choices are those of enum report_format from the first on. */
 MUST_CHECK struct error *option_data_format(const struct invocation *invocation,
                                             enum report_format *format);
 

@@ -7,20 +7,28 @@
 #include "recording/reading.h"
 #include "symbols/resolve.h"
 
+static const char *const orders[] = {
+    [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", [SORT_BYTES] = "bytes", NULL};
+
+const struct command_option row_options[] = {
+    {.name = "by", .value = "G", .help = GROUPING_HELP, .choices = grouping_names},
+    {.name = "sort", .value = "S", .help = "{choices}", .choices = orders},
+    OPTION_TOP("show N rows (default: 30 as text, otherwise all)"),
+    {0},
+};
+
 struct error *report_options_parse(const struct invocation *invocation,
                                    struct report_options *options)
 {
-    static const char *const orders[] = {
-        [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", [SORT_BYTES] = "bytes", NULL};
     int by = BY_SITE;
     int sort = SORT_ALLOCATED;
-    TRY(option_choice(invocation, "by", grouping_names, &by));
-    TRY(option_choice(invocation, "sort", orders, &sort));
+    TRY(option_choice(invocation, "by", &by));
+    TRY(option_choice(invocation, "sort", &sort));
     TRY(option_top(invocation, &options->top));
     options->by = by;
     options->native = option_text(invocation, "native") != NULL;
     options->sort_given = option_text(invocation, "sort") != NULL;
-    /* There all that is counted is bytes. */
+    /* A native report counts only bytes, so its retained figure is the one in bytes. */
     options->sort = options->native && sort == SORT_BYTES ? SORT_RETAINED : sort;
     return NULL;
 }
@@ -43,7 +51,7 @@ void profile_name_c_frames(struct profile *profile, bool interpreter_frames)
 {
     for (guint i = 0; i < profile->processes->len; i++) {
         struct process_profile *recorded = profile->processes->pdata[i];
-        /* A container's files are best reached through it. Build ids prove them the right ones. */
+        /* A container's files are reached through the process's root, and checked by build id. */
         SCOPED(process) process = NULL;
         if (recorded->native.rows->len && recorded->state != STATE_EXITED)
             process = identity_open(recorded);

@@ -5,7 +5,10 @@
 #include "recording/reading.h"
 #include "views/report/report.h"
 
-/* Reads --by, --sort and --top. */
+#define GROUPING_HELP "{choices}; app is the first frame outside gems and the standard library"
+
+/* --by, --sort and --top, which report_options_parse() reads. */
+extern const struct command_option row_options[];
 MUST_CHECK struct error *report_options_parse(const struct invocation *invocation,
                                               struct report_options *options);
 /* `operand` is a file, a pid, or NULL for the latest recording. Adds sentences to `notices`. */

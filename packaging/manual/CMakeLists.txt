@@ -1,7 +1,5 @@
-add_executable(write-manual bash_completion.c help.c main.c man_page.c zsh_completion.c)
+add_executable(write-manual bash_completion.c main.c man_page.c zsh_completion.c)
 target_link_libraries(write-manual PRIVATE commands)
-add_test(NAME unit.help COMMAND write-manual check)
-set_tests_properties(unit.help PROPERTIES LABELS unit)
 
 # Writes NAME from TEMPLATE, and installs it in DESTINATION.
 function(manual_file kind template name destination)

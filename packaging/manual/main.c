@@ -2,13 +2,13 @@
  * A tool of the build: it writes the man page and the completions from the commands themselves.
  *
  *   write-manual man|bash|zsh TEMPLATE OUTPUT
- *   write-manual check
  */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/scope.h"
 #include "writers.h"
 
 /* The line of a template that the generated part replaces. */
@@ -16,7 +16,7 @@
 
 static const struct {
     const char *name;
-    void (*write)(const GPtrArray *helps, GString *out);
+    void (*write)(const GPtrArray *listed, GString *out);
 } writers[] = {
     {"man", man_page_write},
     {"bash", bash_completion_write},
@@ -36,24 +36,19 @@ static struct error *fill_template(const char *template, const char *part, const
 
 static struct error *run(int count, char **arguments)
 {
-    g_autoptr(GPtrArray) helps = g_ptr_array_new_with_free_func((GDestroyNotify)help_destroy);
+    g_autoptr(GPtrArray) listed = g_ptr_array_new();
     for (size_t i = 0; commands[i]; i++) {
         if (commands[i]->summary)
-            g_ptr_array_add(helps, help_parse(commands[i]));
-    }
-    if (count == 1 && g_str_equal(arguments[0], "check")) {
-        for (guint i = 0; i < helps->len; i++)
-            TRY(help_check(helps->pdata[i]));
-        return NULL;
+            g_ptr_array_add(listed, (void *)commands[i]);
     }
     for (size_t i = 0; count == 3 && i < G_N_ELEMENTS(writers); i++) {
         if (!g_str_equal(arguments[0], writers[i].name))
             continue;
         g_autoptr(GString) part = g_string_new(NULL);
-        writers[i].write(helps, part);
+        writers[i].write(listed, part);
         return fill_template(arguments[1], part->str, arguments[2]);
     }
-    return error_create("it takes `man|bash|zsh TEMPLATE OUTPUT` or `check`");
+    return error_create("it takes `man|bash|zsh TEMPLATE OUTPUT`");
 }
 
 int main(int argc, char **argv)

@@ -25,28 +25,26 @@ static void put_bold(GString *out, const char *text)
     put_text(out, quoted);
 }
 
-static void put_block(GString *out, const struct help_block *block)
+static void put_option(GString *out, const struct command_option *option)
 {
-    if (block->term) {
-        g_string_append(out, ".TP\n");
-        put_bold(out, block->term);
-    } else {
-        g_string_append(out, block->kind == BLOCK_VERBATIM ? ".PP\n.EX\n" : ".PP\n");
-    }
-    put_text(out, block->text->str);
-    if (block->kind == BLOCK_VERBATIM)
-        g_string_append(out, ".EE\n");
+    g_autofree char *synopsis = option_synopsis(option);
+    g_autofree char *description = option_description(option);
+    g_string_append(out, ".TP\n");
+    put_bold(out, synopsis);
+    put_text(out, description);
 }
 
-void man_page_write(const GPtrArray *helps, GString *out)
+void man_page_write(const GPtrArray *listed, GString *out)
 {
-    for (guint i = 0; i < helps->len; i++) {
-        const struct help *help = helps->pdata[i];
-        const struct command *command = help->command;
+    for (guint i = 0; i < listed->len; i++) {
+        const struct command *command = listed->pdata[i];
         g_string_append_printf(out, ".SS %s\n", command->name);
         g_autofree char *usage = g_strdup_printf("memprof %s %s", command->name, command->usage);
-        put_bold(out, g_strdelimit(usage, "\n", ' '));
-        for (guint j = 0; j < help->blocks->len; j++)
-            put_block(out, help->blocks->pdata[j]);
+        put_bold(out, usage);
+        g_string_append(out, ".PP\n");
+        put_text(out, command->description);
+        g_autoptr(GPtrArray) options = command_options(command);
+        for (guint j = 0; j < options->len; j++)
+            put_option(out, options->pdata[j]);
     }
 }

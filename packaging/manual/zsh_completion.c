@@ -13,7 +13,7 @@ static void put_escaped(GString *out, const char *text)
     }
 }
 
-static void put_option(GString *out, const struct help_block *option)
+static void put_option(GString *out, const struct command_option *option)
 {
     const char *value_mark = option->value ? "=" : "";
     if (option->letter)
@@ -21,13 +21,14 @@ static void put_option(GString *out, const struct help_block *option)
                                option->letter, option->value ? "+" : "", option->name, value_mark);
     else
         g_string_append_printf(out, "'--%s%s[", option->name, value_mark);
-    put_escaped(out, option->text->str);
+    g_autofree char *description = option_description(option);
+    put_escaped(out, description);
     g_string_append_c(out, ']');
 
-    g_autofree char *choices = g_strjoinv(" ", option->choices);
-    if (option->takes_file)
+    g_autofree char *choices = g_strjoinv(" ", (char **)option_choices(option));
+    if (option->completion & COMPLETE_FILE)
         g_string_append(out, ":file:_files");
-    else if (option->takes_list)
+    else if (option->completion & COMPLETE_LIST)
         g_string_append_printf(out, ":%s:_sequence compadd - %s", option->name, choices);
     else if (*choices)
         g_string_append_printf(out, ":%s:(%s)", option->name, choices);
@@ -36,47 +37,45 @@ static void put_option(GString *out, const struct help_block *option)
     g_string_append_c(out, '\'');
 }
 
-static const char *operand_action(const struct word_kinds *kinds)
+static const char *operand_action(unsigned completion)
 {
-    if (kinds->command)
+    if (completion & COMPLETE_COMMAND)
         return "::command:_normal";
-    if (kinds->pid)
-        return kinds->file ? "process or file:_memprof_processes_and_files"
-                           : "process:_memprof_processes";
-    return kinds->file ? "file:_files" : "argument: ";
+    if (completion & COMPLETE_PID)
+        return completion & COMPLETE_FILE ? "process or file:_memprof_processes_and_files"
+                                          : "process:_memprof_processes";
+    return completion & COMPLETE_FILE ? "file:_files" : "argument: ";
 }
 
-static void put_arguments(GString *out, const struct help *help)
+static void put_arguments(GString *out, const struct command *command)
 {
     static const char next[] = " \\\n            ";
     g_string_append_printf(out, "    %s)\n        _arguments -S '(- : *)--help[show the help]'",
-                           help->command->name);
-    for (guint i = 0; i < help->options->len; i++) {
+                           command->name);
+    g_autoptr(GPtrArray) options = command_options(command);
+    for (guint i = 0; i < options->len; i++) {
         g_string_append(out, next);
-        put_option(out, help->options->pdata[i]);
+        put_option(out, options->pdata[i]);
     }
-    for (guint i = 0; i < help->operands->len; i++) {
-        bool repeats = help->last_repeats && i + 1 == help->operands->len;
-        g_string_append_printf(
-            out, "%s'%s:%s'", next, repeats ? "*" : "",
-            operand_action(&g_array_index(help->operands, struct word_kinds, i)));
-    }
+    for (int i = 0; i < operand_positions(command); i++)
+        g_string_append_printf(out, "%s'%s:%s'", next, operands_repeat(command) ? "*" : "",
+                               operand_action(command->operands[i]));
     g_string_append(out, "\n        ;;\n");
 }
 
-void zsh_completion_write(const GPtrArray *helps, GString *out)
+void zsh_completion_write(const GPtrArray *listed, GString *out)
 {
     g_string_append(out, "_memprof_commands() {\n    local -a summaries=(\n");
-    for (guint i = 0; i < helps->len; i++) {
-        const struct command *command = ((struct help *)helps->pdata[i])->command;
+    for (guint i = 0; i < listed->len; i++) {
+        const struct command *command = listed->pdata[i];
         g_string_append_printf(out, "        '%s:", command->name);
         put_escaped(out, command->summary);
         g_string_append(out, "'\n");
     }
     g_string_append(out, "    )\n    _describe command summaries\n}\n\n"
                          "_memprof_arguments() {\n    case $words[1] in\n");
-    for (guint i = 0; i < helps->len; i++)
-        put_arguments(out, helps->pdata[i]);
+    for (guint i = 0; i < listed->len; i++)
+        put_arguments(out, listed->pdata[i]);
     g_string_append(out, "    help)\n        _arguments ': :_memprof_commands'\n        ;;\n"
                          "    esac\n}\n");
 }

@@ -16,6 +16,7 @@ function(memprof_unit_test name)
 endfunction()
 
 add_subdirectory(arch)
+add_subdirectory(cli)
 add_subdirectory(debuginfo)
 add_subdirectory(process)
 add_subdirectory(profile)

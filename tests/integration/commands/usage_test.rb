@@ -22,6 +22,33 @@ class UsageTest < IntegrationTestCase
     end
   end
 
+  def test_help_is_wrapped
+    COMMANDS.each { assert_operator memprof!(_1, '--help').out.lines.map { |line| line.chomp.size }.max, :<=, 88 }
+    assert_match(/^  --sort S {12}rate \(default\), allocated, growth or retained$/, memprof!('top', '--help').out)
+  end
+
+  RECORDING = %w[sample stacks duration children max-memory output ignore-seccomp trace native native-interval].freeze
+  RELEASED = {
+    'attach' => RECORDING, 'run' => RECORDING, 'reset' => [], 'list' => %w[format], 'inspect' => %w[format],
+    'detach' => %w[output ignore-seccomp], 'merge' => %w[output], 'diff' => %w[format by sort top moved output],
+    'dump' => %w[output new strings ignore-seccomp], 'why' => %w[format top strings output ignore-seccomp],
+    'maps' => %w[format protections arenas regions modules],
+    'leaks' => %w[duration format top all strings max-memory output ignore-seccomp],
+    'report' => %w[format by sort top native interpreter-frames gc ignore-seccomp output],
+    'top' => %w[by sort interval sample stacks children max-memory output ignore-seccomp]
+  }.freeze
+
+  # An empty value is an error that names the option.
+  def test_the_abbreviations_of_the_first_release_still_work
+    RELEASED.each do |command, names|
+      ['help', *names].each do |name|
+        prefixes = (1..name.size).map { name[0, _1] }
+        shortest = prefixes.find { |prefix| ['help', *names].one? { _1.start_with?(prefix) } } || name
+        assert_fails(/--#{name} (needs a|takes no) value/, command, "--#{shortest}=", status: 2)
+      end
+    end
+  end
+
   def test_no_command
     result = memprof
     assert_equal [2, '', memprof!('--help').out], [result.status.exitstatus, result.out, result.err]

@@ -1,0 +1,3 @@
+if(TARGET commands)
+  memprof_unit_test(options commands)
+endif()
