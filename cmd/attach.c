@@ -41,7 +41,7 @@ static struct error *attach(struct invocation *invocation)
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
     if (request.options.children)
         recording_adopt_children(process, recording, handled);
-    /* Printing can block. */
+    /* Printing can block, so release the lock first. */
     process_unlock(process);
 
     pid = process->pid;

@@ -6,10 +6,12 @@
 #include "process/room_guard.h"
 #include "recording/keeper.h"
 #include "recording/keeper_control.h"
+#include "recording/keeper_log.h"
 
 /* The recording goes on in the target, and `report` says that the keeper is gone. */
 static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)
 {
+    keeper_log_last_words("the keeper ended, since its control group had too little memory left\n");
     _exit(EXIT_FAILURE);
 }
 

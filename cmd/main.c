@@ -9,6 +9,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/own_room.h"
+#include "cli/verbose.h"
 #include "ruby/untested.h"
 
 static void print_overview(FILE *out)
@@ -37,7 +38,7 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-/* A reader that has left, as `head` does, has seen all that it wanted. */
+/* A broken pipe on standard output, as after `| head`, needs no message. */
 static void say_error(const struct error *error)
 {
     if (error->errnum != EPIPE || !ferror(stdout))
@@ -53,17 +54,31 @@ static struct error *run_parsed(const struct command *command, struct invocation
     return command->run(invocation);
 }
 
+static char *quote_words(char *const *words)
+{
+    GString *line = g_string_new(NULL);
+    for (; *words; words++) {
+        g_autofree char *word = shell_word(*words);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+    }
+    return g_string_free(line, FALSE);
+}
+
 static int run(const struct command *command, int count, char **arguments)
 {
     /*
-     * Ignored by our parent, it would make the kernel discard our children's exit statuses. `run`
-     * sees to that itself, since its program must inherit the setting.
+     * If our parent ignored SIGCHLD, the kernel would discard our children's exit statuses. `run`
+     * resets it later, since its program must inherit the original setting.
      */
     if (command != &run_command)
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 
+    /* Before parsing, which reorders the words. */
+    g_autofree char *command_line = quote_words(arguments);
     struct invocation invocation;
     SCOPED(error) error = invocation_parse(command, count, arguments, &invocation);
+    if (option_text(&invocation, "verbose"))
+        verbose_start(command_line);
     if (!error && option_text(&invocation, "help"))
         help_print(command);
     else if (!error)
@@ -109,7 +124,7 @@ static int dispatch(int count, char **arguments)
     return EXIT_SUCCESS;
 }
 
-/* If one were closed, a target's memory could be opened in its place and be printed to. */
+/* If descriptor 1 or 2 were closed, /proc/PID/mem could take its number and receive our output. */
 static void occupy_standard_descriptors(void)
 {
     int fd;
@@ -127,7 +142,8 @@ static void do_nothing(int signal)
 int main(int argc, char **argv)
 {
     occupy_standard_descriptors();
-    /* Whatever the file is called: one memprof knows another that is tracing by this name. */
+    /* One memprof recognises another as a target's tracer by this name, whatever the file is
+     * called. */
     prctl(PR_SET_NAME, "memprof");
     /* Handled rather than ignored, so that a program that `run` starts does not inherit it. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);

@@ -3,8 +3,8 @@
 #include "views/maps/views.h"
 #include "views/report/formats/structured_parts.h"
 
-/* Fiddle and FFI give addresses in decimal. No mapping lies at both readings of one number. */
-static uint64_t choose_reading(const struct address_space *space, const char *text, uint64_t as_hex)
+/* Fiddle and FFI give addresses in decimal. A number is never mapped both as hex and as decimal. */
+static uint64_t choose_base(const struct address_space *space, const char *text, uint64_t as_hex)
 {
     uint64_t as_decimal = is_number(text) ? g_ascii_strtoull(text, NULL, 10) : as_hex;
     return !address_space_region(space, as_hex) && address_space_region(space, as_decimal)
@@ -32,7 +32,7 @@ static struct error *emit_document(struct address_space *space, struct space_vie
     return emitter_finish(emitter);
 }
 
-/* Objects keep their contents in malloc and the transient heap, so those may be theirs. */
+/* Memory in malloc and the transient heap may be objects' contents, so it is not foreign. */
 static bool is_mostly_foreign(const struct address_space *space)
 {
     return space->by_kind[KIND_OTHER].resident - space->transient_heap >
@@ -77,7 +77,7 @@ static struct error *maps(struct invocation *invocation)
     TRY(process_open(pid, &process));
     TRY(address_space_read(process, &space));
     if (address_text)
-        TRY(address_describe(space, choose_reading(space, address_text, address), &facts));
+        TRY(address_describe(space, choose_base(space, address_text, address), &facts));
 
     if (format != FORMAT_TEXT)
         TRY(emit_document(space, view, facts, format));

@@ -88,7 +88,7 @@ static struct error *report(struct invocation *invocation)
     TRY(output_open(invocation, options.format, &output));
     options.progress = output_is_file(&output) ? show_writing : NULL;
     TRY(output_close(&output, report_write(profile, &options, output.file)));
-    /* Last, where they are not scrolled away. */
+    /* Warnings come last, so that the report does not scroll them away. */
     g_autoptr(GPtrArray) warnings = report_warnings(profile);
     say_warnings(warnings);
     say_warnings(notices);

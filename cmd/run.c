@@ -4,15 +4,17 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "cli/attach_options.h"
 #include "cli/messages.h"
+#include "cli/verbose.h"
 #include "process/hold.h"
 #include "process/room_guard.h"
 #include "process/startup.h"
 #include "recording/keeper_control.h"
 #include "recording/reading.h"
 
-/* What finding the allocators takes. DWARF is read by a child, which has its own bound. */
+/* The memory needed to find the allocators. DWARF is read by a child, which has its own limit. */
 #define ANALYSIS_BYTES MEBIBYTES(8)
 
 enum {
@@ -28,7 +30,7 @@ struct run {
     bool failed;
 };
 
-/* The program that `bundle exec` starts gets the output file, and Bundler's own moves aside. */
+/* The last Ruby gets the output file, so an earlier one's profile moves to the state folder. */
 static void end_previous_recording(struct run *run)
 {
     SCOPED(recording) previous = g_steal_pointer(&run->recording);
@@ -39,8 +41,8 @@ static void end_previous_recording(struct run *run)
     if (!saved)
         return;
     recording_set_output(previous, NULL);
-    if (succeeded(recording_save_checkpoint(previous, saved)))
-        error_destroy(store_save(previous));
+    if (log_if_error(recording_save_checkpoint(previous, saved), "moving the earlier profile"))
+        log_if_error(store_save(previous), "noting where the earlier profile is");
 }
 
 /*
@@ -72,8 +74,13 @@ static struct error *record_if_ruby(struct run *run)
 
 static void on_loaded(struct run *run)
 {
+    /* A child that is forked meanwhile must not take the lock of the log's queue. */
+    log_defer();
     SCOPED(error) error = record_if_ruby(run);
     startup_resume(&run->startup);
+    log_resume();
+    if (error)
+        log_debug("not recording the program that was just loaded: %s", error->message);
     if (error && error->kind != ERROR_NOT_RUBY && error->kind != ERROR_GONE) {
         say("memprof: warning: the program goes on unrecorded: %s", error->message);
         run->failed = true;
@@ -155,7 +162,12 @@ static struct error *run_program(struct invocation *invocation)
     sigset_t inherited;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &inherited);
+    /* The program stops at each signal and exec until we resume it, so the log must never block. */
+    log_defer();
     struct error *error = startup_begin(invocation->operands, &inherited, &run.startup);
+    if (!error)
+        verbose_begin_background();
+    log_resume();
     if (error) {
         if (error->errnum)
             invocation->exit_status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
@@ -164,7 +176,10 @@ static struct error *run_program(struct invocation *invocation)
 
     /* Only now, so that the program inherits no limit and no OOM score. */
     room_bound_children();
+    log_debug("started %s as process %d", invocation->operands[0], run.startup.pid);
     int status = supervise(&run);
+    log_debug("the program ended with wait status 0x%x", (unsigned)status);
+    verbose_end_background();
     say_outcome(&run, invocation->operands[0]);
     if (run.recording)
         recording_destroy(run.recording);

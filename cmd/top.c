@@ -1,6 +1,7 @@
 #include <termios.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "cli/attach_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -92,6 +93,17 @@ static void interact(struct feed *feed, struct view *view)
     }
 }
 
+static struct error *show(struct feed *feed, struct view *view)
+{
+    tcgetattr(STDIN_FILENO, &terminal_before);
+    TRY(screen_open());
+    own_room_on_give_up(restore_terminal);
+    interact(feed, view);
+    screen_close();
+    own_room_on_give_up(NULL);
+    return NULL;
+}
+
 static void say_outcome(const struct borrowed *borrowed, enum feed_state state)
 {
     pid_t pid = borrowed->process->pid;
@@ -128,16 +140,18 @@ static struct error *top(struct invocation *invocation)
     SCOPED(feed) feed = NULL;
     TRY(feed_create(borrowed, settings.interval, &feed));
     SCOPED(view) view = view_create(feed, settings.by, settings.order);
-    tcgetattr(STDIN_FILENO, &terminal_before);
-    TRY(screen_open());
-    own_room_on_give_up(restore_terminal);
-    interact(feed, view);
-    screen_close();
-    own_room_on_give_up(NULL);
+    /* Log lines would garble the screen, so on a terminal they come afterwards. */
+    bool defers_log = isatty(STDERR_FILENO);
+    if (defers_log)
+        log_defer();
+    struct error *error = show(feed, view);
+    if (defers_log)
+        log_resume();
+    TRY(error);
 
     /* Detaching comes first, since printing can block. */
     enum feed_state state = feed_current_state(feed);
-    struct error *error = borrowed_end(borrowed, feed->warnings);
+    error = borrowed_end(borrowed, feed->warnings);
     say_warnings(feed->warnings);
     if (!error)
         say_outcome(borrowed, state);

@@ -59,7 +59,7 @@ static struct error *check_tasks(const struct command *command)
 
 struct error *own_room_enter(const struct command *command)
 {
-    /* These two see to it themselves. */
+    /* `run` and the keeper guard their memory in their own ways. */
     if (command == &run_command || command == &keeper_command)
         return NULL;
     TRY(check_tasks(command));

@@ -13,7 +13,7 @@
 
 struct lookup {
     const char *path;
-    GString *rest; /* of the path, with the links so far put in */
+    GString *rest; /* the part of the path that is still to be resolved */
     unsigned links;
     uid_t stranger;     /* the owner of an untrusted link that was followed */
     bool in_other_root; /* below /proc/PID/root or the like, where root may be a container's */

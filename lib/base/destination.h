@@ -10,7 +10,7 @@ struct destination {
     int folder;         /* opened with O_PATH, so that a later change of the path cannot move it */
     char *name;         /* in the folder */
     int existing;       /* what is there now, opened with O_PATH, or -1 */
-    struct stat status; /* of that */
+    struct stat status; /* of `existing` */
     bool is_descriptor; /* it was reached as /proc/PID/fd/N is, so it has no name to replace */
 };
 

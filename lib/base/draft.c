@@ -61,14 +61,14 @@ static int create_in_folder(struct draft *draft)
     return openat(folder, draft->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 }
 
-/* By its descriptor, so that it is the very file that was checked. */
+/* Opens through /proc/self/fd, so that the file cannot have been swapped since it was checked. */
 static int reopen_existing(const struct draft *draft, int flags)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", draft->destination.existing);
     return open(link, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags);
 }
 
-/* A second name may be a hard link that was planted. errno is kept if the answer is no. */
+/* Refuses a file with several links, since another user may have planted one. Keeps errno then. */
 static bool may_overwrite(const struct draft *draft)
 {
     const struct destination *to = &draft->destination;
@@ -76,7 +76,7 @@ static bool may_overwrite(const struct draft *draft)
            (errno == EACCES || errno == EPERM || errno == EROFS || errno == EBUSY);
 }
 
-/* A stranger who left a file in /tmp does not get to read what replaces it. */
+/* Another user who left a file in /tmp must not get to read the file that replaces it. */
 static void inherit_access(const struct draft *draft)
 {
     const struct stat *old = &draft->destination.status;
@@ -102,7 +102,7 @@ static struct error *open_draft(struct draft *draft)
         return draft->fd < 0 ? failure(draft) : NULL;
     }
     bool replaces_output = is_output && to->existing >= 0;
-    /* A rename would get past the file's being read-only. */
+    /* rename() would replace even a read-only file, so check the permission here. */
     if (replaces_output && faccessat(to->folder, to->name, W_OK, 0) != 0 && errno == EACCES)
         return failure(draft);
     draft->fd = create_in_folder(draft);
@@ -140,7 +140,8 @@ static bool place_by_rename(struct draft *draft)
         g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", draft->fd);
         if (linkat(AT_FDCWD, link, to->folder, to->name, AT_SYMLINK_FOLLOW) == 0)
             return true;
-        /* A link cannot replace a file, so the draft has another name for a moment. */
+        /* linkat() cannot replace a file, so the draft is linked to a temporary name and renamed.
+         */
         choose_temporary_name(draft);
         if (linkat(AT_FDCWD, link, to->folder, draft->temporary, AT_SYMLINK_FOLLOW) != 0)
             return false;

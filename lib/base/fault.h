@@ -1,6 +1,6 @@
 /*
  * Switches that force a failure, for the fault suite. MEMPROF_FAULT holds their names, separated by
- * commas; docs/safety.md lists them.
+ * commas; CONTRIBUTING.md lists them.
  */
 #pragma once
 

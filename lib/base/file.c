@@ -9,7 +9,8 @@
 
 #include "base/draft.h"
 
-/* The timer that watches memprof's memory cannot interrupt a system call that fills pages. */
+/* The room guard's timer cannot interrupt a read or write, so each may fill only this much memory.
+ */
 #define MAX_TRANSFER ((size_t)1 << 20)
 
 struct error *file_read_up_to(int fd, uint64_t wanted, GString *contents)

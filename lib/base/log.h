@@ -1,7 +1,8 @@
 /*
  * The log that --verbose shows: what memprof tried, chose and rejected, and the errors that it
- * handled. A line may quote a target's bytes, so the writer escapes it. Never log a target's data,
- * such as a string's contents or its environment, since users attach the log to bug reports.
+ * handled. Each line gets the time and is escaped, so it may quote a target's names. Never log a
+ * target's data, such as a string's contents or its environment, since users attach the log to bug
+ * reports.
  */
 #pragma once
 
@@ -9,8 +10,14 @@
 
 #include "base/error.h"
 
-/* Until a writer is set, and with NULL, nothing is logged. */
+#define LOG_MAX_LINE_LENGTH 16384
+/* When more lines than this wait to be written, the oldest are dropped. */
+#define LOG_MAX_WAITING_LINES 10000
+
+/* Until a writer is set, and with NULL, nothing is logged. A line has no newline. */
 void log_set_writer(void (*write)(const char *line));
+/* Sets the writer, and logs the versions of memprof and of the kernel. */
+void log_start(void (*write)(const char *line));
 /* For a line whose arguments are costly to work out. */
 bool log_is_on(void);
 

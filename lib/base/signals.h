@@ -1,9 +1,9 @@
-/* Puts off signals, such as Ctrl-C and Ctrl-Z, while something must not be left half done. */
+/* Blocks signals, such as Ctrl-C and Ctrl-Z, while something must not be left half done. */
 #pragma once
 
 #include <signal.h>
 
-/* The timer of process/room_watch.h. It is never put off, and by default it is ignored. */
+/* The timer of process/room_guard.h. It is never blocked, and by default it is ignored. */
 #define SIGNAL_ROOM_GUARD SIGURG
 
 /* Returns the mask that this thread had. */

@@ -1,9 +1,12 @@
 #include "recording/attach.h"
 
+#include <inttypes.h>
+
 #include "abi/geometry.h"
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/signals.h"
 #include "inject/install.h"
 #include "inject/uninstall.h"
@@ -14,7 +17,7 @@
 #include "recording/reading.h"
 #include "tables/traces.h"
 
-/* So that there is a profile from the start, and the last one at that path is not taken for it. */
+/* Replaces any older profile at that path at once, so that it is not mistaken for this one. */
 static struct error *save_first_checkpoint(const struct recording *recording, int shared_fd)
 {
     struct table_source source = {shared_fd, 0, recording->options.max_memory, recording->id};
@@ -27,7 +30,7 @@ static struct error *save_first_checkpoint(const struct recording *recording, in
     return recording_save_checkpoint(recording, profile);
 }
 
-/* Only once the hooks are in, so that the recording is never shorter than was asked. */
+/* Called once the hooks are in, so that the recording is never shorter than was asked. */
 static struct error *start_clock(struct recording *recording, uint64_t duration)
 {
     if (!duration || recording->options.deadline)
@@ -69,8 +72,9 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
     if (!error)
         error = keeper_start(recording, shared_fd);
     if (error)
-        error_destroy(inject_uninstall(
-            plan->process, &(struct removal){.ignore_seccomp = options->ignore_seccomp}));
+        log_if_error(inject_uninstall(plan->process,
+                                      &(struct removal){.ignore_seccomp = options->ignore_seccomp}),
+                     "undoing the failed attach");
     return error;
 }
 
@@ -118,13 +122,22 @@ struct error *recording_attach_planned(struct plan *plan, const struct attach_re
     TRY(plan_complete(plan));
     TRY(store_save(recording));
 
-    /* Ctrl-C from here on would leave a recording with no keeper. */
+    const struct recording_options *options = &recording->options;
+    log_debug(
+        "starting recording %" PRIx64 " of process %d: sample %u, stacks %u, tracers 0x%x, %" PRIu64
+        " MiB of tables in %s shares, saved in %s",
+        id, process->pid, options->sample, options->stacks, options->tracers, max_memory >> 20,
+        max_memory & FIXED_SHARES ? "fixed" : "flexible", recording->output);
+
+    /* Ctrl-C or a blocked log from here on would leave a recording with no keeper. */
     sigset_t before = signals_block_all();
+    log_defer();
     struct error *error = install_and_keep(plan, request, recording);
     if (error)
-        store_remove(recording);
+        store_remove(id);
     else
         *result = g_steal_pointer(&recording);
     signals_restore(&before);
+    log_resume();
     return error;
 }

@@ -1,6 +1,7 @@
 #include "recording/attach_when_ready.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 
 /* `ruby app.rb & memprof attach $!` finds a shell, then a loader, and only then Ruby. */
 #define TIME_TO_BECOME_RUBY SECONDS(1)
@@ -21,7 +22,7 @@ struct error *attach_when_ready(pid_t pid, const struct attach_request *request,
 {
     uint64_t began = clock_monotonic();
     uint64_t first_started = 0;
-    for (;;) {
+    for (bool first = true;; first = false) {
         SCOPED(process) process = NULL;
         SCOPED(error) error = process_open(pid, &process);
         if (process && first_started && process->started != first_started)
@@ -34,6 +35,8 @@ struct error *attach_when_ready(pid_t pid, const struct attach_request *request,
             *attached = g_steal_pointer(&process);
         if (!error || !is_worth_waiting_for(pid, error, clock_monotonic() - began))
             return g_steal_pointer(&error);
+        if (first)
+            log_debug("waiting for process %d to get ready: %s", pid, error->message);
         clock_sleep(MILLISECONDS(10));
     }
 }

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "base/signals.h"
 #include "process/room_guard.h"
 #include "recording/attach_when_ready.h"
@@ -18,7 +20,7 @@
 
 #define WATCHDOG_FD 3
 
-/* Left unreaped, they would go to pid 1, which in a container is often the target. */
+/* Unreaped keepers would go to pid 1, which in a container is often the target. */
 static void reap_keepers(const struct recording *recording, const GPtrArray *children)
 {
     keeper_await_end(recording);
@@ -33,7 +35,7 @@ static void reap_keepers(const struct recording *recording, const GPtrArray *chi
 static void remove_recording(const struct recording *recording)
 {
     unlink(recording->output);
-    store_remove(recording);
+    store_remove(recording->id);
 }
 
 /* The keepers end first, since each would write its profile again if it found it missing. */
@@ -49,7 +51,7 @@ static void clear_up(struct borrowed *borrowed, const struct recording *recordin
         borrowed->saved = g_strdup(recording->output);
 }
 
-/* Whoever detached it has been told where the profile is. */
+/* A profile that `memprof detach` saved is kept, since its user was told where it is. */
 static bool is_disposable(const struct borrowed *borrowed)
 {
     SCOPED(recording) recording = store_load(borrowed->id);
@@ -74,7 +76,8 @@ static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtr
     return NULL;
 }
 
-/* It must hold no terminal, no pipe that someone reads to its end, and no lock on the target. */
+/* The watchdog must hold no terminal, no pipe that someone reads to its end, and no lock on the
+ * target. */
 static bool keep_only_descriptor(int fd)
 {
     if (dup2(fd, WATCHDOG_FD) < 0)
@@ -85,14 +88,14 @@ static bool keep_only_descriptor(int fd)
            dup2(nothing, STDERR_FILENO) >= 0;
 }
 
-/* What is left of the recording is then for `memprof detach` to end. */
+/* The watchdog is short of memory. `memprof detach` can still end the recording. */
 static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)
 {
     _exit(EXIT_FAILURE);
 }
 
-/* A byte says that the command has begun to dispose of the recording, and the end that it died. */
-static void watch(struct borrowed *borrowed, int fd)
+/* A byte on `fd` means that the command has begun to discard the recording; EOF, that it died. */
+static void run_watchdog(struct borrowed *borrowed, int fd)
 {
     setsid();
     prctl(PR_SET_NAME, "memprof-watch");
@@ -115,7 +118,7 @@ static struct error *start_watchdog(struct borrowed *borrowed)
     sigset_t before = signals_block_all();
     pid_t pid = fork();
     if (pid == 0) {
-        watch(borrowed, theirs);
+        run_watchdog(borrowed, theirs);
         _exit(EXIT_SUCCESS);
     }
     struct error *error = pid < 0 ? error_from_errno("cannot start the watchdog") : NULL;
@@ -144,6 +147,7 @@ static struct error *share_recording(struct borrowed *borrowed)
     TRY(process_open(borrowed->pid, &process));
     TRY(live_find(process, &live));
     if (live) {
+        log_debug("using the existing recording %" PRIx64, live->source.id);
         borrowed->id = live->source.id;
         borrowed->process = g_steal_pointer(&process);
     }
@@ -154,9 +158,11 @@ static struct error *start_recording(struct borrowed *borrowed, struct attach_re
 {
     request.id = borrowed->id = store_new_id();
     borrowed->keep = request.output != NULL;
-    /* The keeper starts those of later children, and may end before they do. */
+    /* The keeper starts the keepers of later children and may end first, so we adopt those. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     TRY(start_watchdog(borrowed));
+    log_debug("recording for this command only; watchdog %d detaches if it dies",
+              borrowed->watchdog);
     SCOPED(recording) recording = NULL;
     struct error *error =
         attach_when_ready(borrowed->pid, &request, &borrowed->process, &recording);
@@ -203,7 +209,7 @@ void borrowed_destroy(struct borrowed *borrowed)
 {
     if (borrowed->process)
         process_destroy(borrowed->process);
-    error_destroy(borrowed_end(borrowed, NULL));
+    log_if_error(borrowed_end(borrowed, NULL), "ending the borrowed recording");
     g_free(borrowed->saved);
     g_free(borrowed);
 }

@@ -1,8 +1,8 @@
 /*
  * A recording for the length of one command. If the process has one, it is shared and left alone.
  * Otherwise one is started, and ends with the command, however that ends: a watchdog process does
- * it if the command dies, even in the middle of the attach or detach. It leaves no record and no
- * profile, unless the request names an output or `memprof detach` has saved it meanwhile.
+ * it if the command dies, even in the middle of the attach or detach. It leaves nothing in the
+ * state folder, unless the request names an output or `memprof detach` has saved it meanwhile.
  */
 #pragma once
 

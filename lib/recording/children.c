@@ -1,6 +1,7 @@
 #include "recording/children.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "process/tree.h"
 #include "recording/attach.h"
 #include "recording/detach.h"
@@ -19,12 +20,14 @@ static struct recording *recording_failure(const struct process *child,
     return recording;
 }
 
-/* Leaves the record alone if the child has not checked in, or is gone. */
+/* Leaves the recording alone if the child has not checked in, or is gone. */
 static void note_check_in(struct process *child, struct recording *recording)
 {
     g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) areas = NULL;
-    if (!succeeded(maps_read(child, &maps)) || !succeeded(areas_find(child, maps, &areas)))
+    if (!log_if_error(maps_read(child, &maps), "reading the maps of child %d", child->pid) ||
+        !log_if_error(areas_find(child, maps, &areas), "finding the check-in of child %d",
+                      child->pid))
         return;
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
@@ -38,7 +41,8 @@ static void note_check_in(struct process *child, struct recording *recording)
 static bool is_being_detached(struct process *process, const struct recording *recording)
 {
     SCOPED(live) live = NULL;
-    return succeeded(live_find(process, &live)) && process_is_same_program(process) &&
+    return log_if_error(live_find(process, &live), "finding the parent's recording") &&
+           process_is_same_program(process) &&
            (!live || live->source.id != recording->id || live_state(live) == LIVE_CLOSED);
 }
 
@@ -46,8 +50,9 @@ static void release(struct process *child, const struct recording *recording)
 {
     struct detach_result result;
     process_unlock(child);
-    error_destroy(
-        recording_detach(child->pid, &(struct detach_request){.only_id = recording->id}, &result));
+    log_if_error(
+        recording_detach(child->pid, &(struct detach_request){.only_id = recording->id}, &result),
+        "releasing child %d, whose parent is being detached", child->pid);
     detach_result_clear(&result);
 }
 
@@ -64,8 +69,9 @@ static void adopt(struct process *child, struct process *process, const struct r
                                      .master = parent->master ? parent->master : parent->id};
     struct recording like = {
         .master = request.master, .pid = child->pid, .started = child->started};
-    /* The attach command and the keeper can both have found it. A failure shows again below. */
-    error_destroy(process_lock(child, LOCK_TIMEOUT));
+    /* The attach command and the keeper can both have found the child. If locking fails, so will
+     * attach. */
+    log_if_error(process_lock(child, LOCK_TIMEOUT), "locking child %d", child->pid);
     SCOPED(recording) earlier = store_find(is_of_same_child, &like);
     /* A vfork child is in its parent's memory, and about to exec. */
     SCOPED(live) live = NULL;
@@ -73,21 +79,22 @@ static void adopt(struct process *child, struct process *process, const struct r
         return;
 
     uint64_t recording_began = clock_since_boot() - (clock_unix() - parent->created_at);
-    /* A child from before the recording has a whole window of its own, by the time attach returns.
-     */
+    /* A child older than the recording is adopted before attach returns, so it misses nothing. */
     request.unobserved_since =
         child->started + START_TIME_TICK > recording_began ? child->started : 0;
     SCOPED(recording) recording = NULL;
     SCOPED(error) error = recording_attach(child, &request, &recording);
+    log_debug("child %d: %s", child->pid, error ? error->message : "recording");
     if (error && !process_is_same_program(child))
         return;
     if (error)
         recording = recording_failure(child, &request, error);
     note_check_in(child, recording);
-    error_destroy(store_save(recording));
+    log_if_error(store_save(recording), "saving the recording of child %d", child->pid);
     if (error)
         return;
-    /* A detach closes the gate and then lists the children, so it sees this one or is seen here. */
+    /* A detach closes the gate before it lists children: it finds this child, or this check finds
+     * it. */
     if (is_being_detached(process, parent))
         release(child, recording);
     else
@@ -114,13 +121,13 @@ void recording_adopt_children(struct process *process, const struct recording *r
     for (guint i = 0; i < children->len; i++) {
         pid_t pid = g_array_index(children, pid_t, i);
         struct process_status status;
-        /* A pid has 22 bits, and with its start time it never recurs. */
+        /* The key is the start time and the pid, which has 22 bits. Together they are unique. */
         if (!process_status(pid, &status) ||
             !g_hash_table_add(handled,
                               (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid)))
             continue;
         SCOPED(process) child = NULL;
-        error_destroy(process_open(pid, &child));
+        log_if_error(process_open(pid, &child), "opening child %d", pid);
         if (child && g_bytes_equal(child->auxv, process->auxv))
             adopt(child, process, recording, handled);
     }

@@ -1,7 +1,10 @@
 #include "recording/detach.h"
 
+#include <inttypes.h>
+
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/signals.h"
 #include "inject/uninstall.h"
 #include "recording/live.h"
@@ -75,8 +78,10 @@ static struct recording *recording_for(const struct live *live)
     struct recording *recording = store_load_for(live->process, live->source.id);
     if (recording)
         return recording;
-    /* The id comes from the target, and must not make it replace another process's record. */
+    /* The id comes from the target, and must not make it replace another process's recording. */
     SCOPED(recording) taken = store_load(live->source.id);
+    log_debug("the state folder does not have recording %" PRIx64 ", so it is added",
+              live->source.id);
     recording = recording_create(live->process, taken ? store_new_id() : live->source.id, NULL);
     recording->options.max_memory = live->source.max_memory;
     return recording;
@@ -86,7 +91,8 @@ static struct error *read_last_counts(const struct live *live, const struct reco
                                       struct process_profile **ended, struct detach_result *result)
 {
     SCOPED(process_profile) earlier = recording_saved_outline(recording);
-    /* An earlier detach, or the keeper after it, got this far and had a better count to go by. */
+    /* An interrupted detach, or the keeper after it, saved the final profile, with a better census.
+     */
     if (earlier && earlier->state != STATE_ATTACHED) {
         *ended = recording_saved_if_any(recording);
         if (*ended)
@@ -107,10 +113,10 @@ static struct error *read_last_counts(const struct live *live, const struct reco
 static struct error *save(struct recording *recording, struct process_profile *ended,
                           struct detach_result *result)
 {
-    error_destroy(store_create_folder());
+    log_if_error(store_create_folder(), "creating the state folder");
     SCOPED(error) diverted = NULL;
     TRY(recording_save_final(recording, ended, &diverted));
-    error_destroy(store_save(recording));
+    log_if_error(store_save(recording), "noting where the profile is");
     if (diverted)
         notice(result, "%s; the profile is in the state folder instead", diverted->message);
     result->saved = g_strdup(recording->output);
@@ -140,7 +146,7 @@ static struct error *end_recording(struct live *live, const struct detach_reques
         recording_set_output(recording, request->output);
 
     detach_children(recording, result);
-    /* The tables go only once the profile is safe. */
+    /* The tables are freed only once the profile is saved. */
     SCOPED(error) unsaved = ended ? save(recording, g_steal_pointer(&ended), result) : NULL;
     if (result->saved)
         remove_stale_checkpoint(recording, former_output);
@@ -163,21 +169,25 @@ static struct error *end_recording(struct live *live, const struct detach_reques
     if (saved && removal.pause > saved->pause) {
         saved->pause = removal.pause;
         SCOPED(error) diverted = NULL;
-        error_destroy(recording_save_final(recording, g_steal_pointer(&saved), &diverted));
+        log_if_error(recording_save_final(recording, g_steal_pointer(&saved), &diverted),
+                     "adding the last pause to the profile");
     }
     return NULL;
 }
 
-/* Ctrl-C part way would leave hooks behind, and Ctrl-Z the lock, so they take effect afterwards. */
+/* Ctrl-C part way would leave hooks behind, and Ctrl-Z or a blocked log would hold the lock. */
 static struct error *end_recording_undisturbed(struct live *live,
                                                const struct detach_request *request,
                                                struct detach_result *result)
 {
     live_count_retained(live);
+    log_debug("ending recording %" PRIx64 " of process %d", live->source.id, live->process->pid);
     sigset_t before = signals_block_all();
+    log_defer();
     struct error *error = end_recording(live, request, result);
     process_unlock(live->process);
     signals_restore(&before);
+    log_resume();
     return error;
 }
 
@@ -188,7 +198,7 @@ static struct error *detach_process(struct process *process, const struct detach
     TRY(process_lock(process, LOCK_TIMEOUT));
     SCOPED(live) live = NULL;
     /* Another version's recording cannot be read here; its own keeper saves it. */
-    error_destroy(live_find(process, &live));
+    log_if_error(live_find(process, &live), "finding the recording to save");
     if (live && only_id && only_id != live->source.id)
         return NULL;
     if (live)

@@ -1,20 +1,23 @@
 #include "recording/keeper.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "process/room.h"
 #include "recording/children.h"
 #include "recording/detach.h"
 #include "recording/keeper_control.h"
+#include "recording/keeper_log.h"
 #include "recording/live.h"
 #include "recording/reading.h"
 #include "recording/timeline_points.h"
 
-#define LOOK_INTERVAL MILLISECONDS(100)
-#define LOOK_INTERVAL_WITH_CHILDREN MILLISECONDS(40)
+#define POLL_INTERVAL MILLISECONDS(100)
+#define POLL_INTERVAL_WITH_CHILDREN MILLISECONDS(40)
 #define MIN_CHECKPOINT_INTERVAL MILLISECONDS(250)
 #define USUAL_CHECKPOINT_INTERVAL SECONDS(10)
 /* Checkpoints use at most one part in this many of a CPU, however large the heap. */
@@ -34,21 +37,27 @@ struct keeper {
     uint64_t bytes_when_fitted;
     uint64_t next_fitting;
     uint64_t next_checkpoint;
-    uint64_t quit_at; /* 0 unless it was told to */
+    uint64_t quit_at; /* 0 until SIGTERM or SIGINT arrives */
+    uint64_t logged_limit;
+    const char *failing_step; /* where the latest checkpoint failed, or NULL */
+    unsigned missed_checkpoints;
 };
 
-/* Sleeps, and notes a request to quit. At shutdown the target is about to exit too, so it waits. */
+/* Sleeps, and notes a request to quit. That waits a moment, since at shutdown the target exits too.
+ */
 static void rest(struct keeper *keeper, uint64_t duration)
 {
     sigset_t awaited;
     sigemptyset(&awaited);
-    sigaddset(&awaited, KEEPER_SIGNAL_LOOK);
+    sigaddset(&awaited, KEEPER_SIGNAL_POLL);
     sigaddset(&awaited, SIGTERM);
     sigaddset(&awaited, SIGINT);
     struct timespec timeout = {(time_t)(duration / SECONDS(1)), (long)(duration % SECONDS(1))};
     int signal = sigtimedwait(&awaited, NULL, &timeout);
-    if ((signal == SIGTERM || signal == SIGINT) && !keeper->quit_at)
+    if ((signal == SIGTERM || signal == SIGINT) && !keeper->quit_at) {
+        log_debug("asked to quit by signal %d", signal);
         keeper->quit_at = clock_monotonic() + SHUTDOWN_GRACE;
+    }
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
 }
@@ -58,10 +67,32 @@ static bool must_quit(const struct keeper *keeper)
     return keeper->quit_at && clock_monotonic() >= keeper->quit_at;
 }
 
-/* Under the lock, nothing that this keeper does can come after a detach or a reset. */
-static bool lock_if_recording(const struct keeper *keeper)
+/* Consumes the error of a checkpoint's step. Of a series of failures in one step it logs the first.
+ */
+static bool step_succeeded(struct keeper *keeper, const char *step, struct error *error)
 {
-    if (!succeeded(process_lock(keeper->live->process, 0)))
+    if (!error)
+        return true;
+    if (g_strcmp0(step, keeper->failing_step) != 0)
+        log_debug("skipping checkpoints: %s: %s", step, error->message);
+    keeper->failing_step = step;
+    keeper->missed_checkpoints++;
+    error_destroy(error);
+    return false;
+}
+
+static void note_saved(struct keeper *keeper)
+{
+    if (keeper->missed_checkpoints)
+        log_debug("saved a checkpoint again, after %u failed tries", keeper->missed_checkpoints);
+    keeper->failing_step = NULL;
+    keeper->missed_checkpoints = 0;
+}
+
+/* The lock keeps a checkpoint from overwriting what a detach or a reset has saved. */
+static bool lock_if_recording(struct keeper *keeper)
+{
+    if (!step_succeeded(keeper, "locking the process", process_lock(keeper->live->process, 0)))
         return false;
     if (live_state(keeper->live) == LIVE_RECORDING)
         return true;
@@ -69,7 +100,18 @@ static bool lock_if_recording(const struct keeper *keeper)
     return false;
 }
 
-/* Reading the room costs more than the rest of a look, so it is rare while the tables are level. */
+/* The limit follows the free memory, so only a change by more than an eighth is logged. */
+static void log_limit(struct keeper *keeper, uint64_t limit, const struct room *room)
+{
+    uint64_t last = keeper->logged_limit;
+    if (MAX(limit, last) - MIN(limit, last) <= last / 8)
+        return;
+    log_debug("the tables may grow to %" PRIu64 " KiB, with %" PRIu64 " MiB of memory free %s",
+              limit >> 10, room->bytes >> 20, room->where);
+    keeper->logged_limit = limit;
+}
+
+/* Reading the free memory is the costliest part of a poll, so it is rare unless the tables grow. */
 static void fit_tables(struct keeper *keeper)
 {
     struct agent_shared header;
@@ -77,25 +119,28 @@ static void fit_tables(struct keeper *keeper)
         (header.budget.used == keeper->bytes_when_fitted &&
          clock_monotonic() < keeper->next_fitting))
         return;
-    live_fit_tables(keeper->live, &header, room_meter_read(keeper->meter).bytes);
+    struct room room = room_meter_read(keeper->meter);
+    log_limit(keeper, live_fit_tables(keeper->live, &header, room.bytes), &room);
     keeper->bytes_when_fitted = header.budget.used;
     keeper->next_fitting = clock_monotonic() + FITTING_INTERVAL;
 }
 
-static bool has_room_for_checkpoint(const struct keeper *keeper)
+static struct error *check_room_for_checkpoint(const struct keeper *keeper)
 {
     struct agent_shared header;
-    if (!succeeded(tables_read_header(&keeper->live->source, &header)))
-        return false;
+    TRY(tables_read_header(&keeper->live->source, &header));
     struct room room = process_room(NULL);
     uint64_t needed = tables_memory_to_read(&header) + tables_file_size(&header);
-    return room.bytes >= needed + MIN(needed, room_reserve(&room));
+    if (room.bytes >= needed + MIN(needed, room_reserve(&room)))
+        return NULL;
+    return error_create("a checkpoint takes %" PRIu64 " MiB, and only %" PRIu64 " MiB is free %s",
+                        needed >> 20, room.bytes >> 20, room.where);
 }
 
 static void checkpoint(struct keeper *keeper)
 {
     /* The counts stay in the tables, and the target's death will free the room to save them. */
-    if (!has_room_for_checkpoint(keeper)) {
+    if (!step_succeeded(keeper, "checking the free memory", check_room_for_checkpoint(keeper))) {
         keeper->next_checkpoint = clock_monotonic() + FITTING_INTERVAL;
         return;
     }
@@ -105,16 +150,18 @@ static void checkpoint(struct keeper *keeper)
         return;
     live_stop_tracers(keeper->live);
     struct process_profile *profile = NULL;
-    if (succeeded(recording_profile(keeper->live, keeper->latest, &profile))) {
+    if (step_succeeded(keeper, "reading the tables",
+                       recording_profile(keeper->live, keeper->latest, &profile))) {
         process_profile_destroy(keeper->latest);
         keeper->latest = timeline_outline(profile);
         /* If the disk is full, the last checkpoint stands, and so does all that is in memory. */
-        if (profile->state == STATE_ATTACHED)
-            error_destroy(recording_save_checkpoint(keeper->recording, profile));
+        if (profile->state == STATE_ATTACHED &&
+            step_succeeded(keeper, "saving", recording_save_checkpoint(keeper->recording, profile)))
+            note_saved(keeper);
     }
     process_unlock(keeper->live->process);
     uint64_t age = profile ? profile->duration : UINT64_MAX;
-    /* It may share the target's memory limit, and has no use for its copies until next time. */
+    /* The keeper may share the target's memory limit, so it frees all that it can. */
     process_profile_destroy(profile);
     malloc_trim(0);
 
@@ -127,7 +174,8 @@ static void detach_at_deadline(const struct keeper *keeper)
 {
     struct detach_result result;
     struct detach_request request = {.only_id = keeper->recording->id};
-    error_destroy(recording_detach(keeper->recording->pid, &request, &result));
+    log_debug("--duration is over");
+    log_if_error(recording_detach(keeper->recording->pid, &request, &result), "detaching");
     detach_result_clear(&result);
 }
 
@@ -148,7 +196,7 @@ static void tend(struct keeper *keeper)
         if (options->children)
             recording_adopt_children(keeper->live->process, keeper->recording,
                                      keeper->children_handled);
-        uint64_t interval = options->children ? LOOK_INTERVAL_WITH_CHILDREN : LOOK_INTERVAL;
+        uint64_t interval = options->children ? POLL_INTERVAL_WITH_CHILDREN : POLL_INTERVAL;
         if (live_state(keeper->live) == LIVE_RECORDING)
             rest(keeper,
                  options->deadline > now ? MIN(interval, options->deadline - now) : interval);
@@ -166,8 +214,10 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     /* A later recording of the same process may have taken the file over. */
     SCOPED(recording) newest = store_latest(current->pid);
     if ((saved && saved->state != STATE_ATTACHED) ||
-        (newest && newest->id != current->id && g_str_equal(newest->output, current->output)))
+        (newest && newest->id != current->id && g_str_equal(newest->output, current->output))) {
+        log_debug("%s is final already, or belongs to a later recording", current->output);
         return NULL;
+    }
 
     struct process_profile *ended;
     TRY(recording_profile(keeper->live, earlier, &ended));
@@ -179,15 +229,16 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     return recording_save_final(current, ended, &diverted);
 }
 
-/* A detach that is under way saves first. A suspended one must not delay a dead target's profile.
- */
+/* Lets a detach that is under way save first. The timeout is for one that has been suspended. */
 static void await_lock(const struct live *live)
 {
     uint64_t began = clock_monotonic();
-    while (!succeeded(process_lock(live->process, LOOK_INTERVAL))) {
+    while (!succeeded(process_lock(live->process, POLL_INTERVAL))) {
         uint64_t timeout = live_state(live) == LIVE_GONE ? LOCK_TIMEOUT_WHEN_GONE : LOCK_TIMEOUT;
-        if (clock_monotonic() - began >= timeout)
+        if (clock_monotonic() - began >= timeout) {
+            log_debug("timed out waiting for the lock; saving without it");
             return;
+        }
         clock_sleep(MILLISECONDS(1));
     }
 }
@@ -206,19 +257,27 @@ static struct error *finish(struct keeper *keeper)
         if (!error || (error->errnum != ENOSPC && error->errnum != EDQUOT) || keeper->quit_at ||
             clock_monotonic() >= deadline)
             return g_steal_pointer(&error);
+        log_debug("will try again to save: %s", error->message);
         rest(keeper, FULL_DISK_RETRY);
     }
 }
 
 struct error *keeper_run(uint64_t id, int shared_fd)
 {
+    keeper_log_start(id);
     SCOPED(recording) recording = store_load(id);
-    if (!recording)
+    if (!recording) {
+        g_autofree char *log = store_log_path(id);
+        unlink(log);
         return error_create("there is no such recording");
+    }
+    log_debug("keeping recording %" PRIx64 " of process %d in %s", id, recording->pid,
+              recording->output);
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
-    if (succeeded(process_open(recording->pid, &process)) && process->started == recording->started)
-        error_destroy(live_find(process, &live));
+    if (log_if_error(process_open(recording->pid, &process), "opening the process") &&
+        process->started == recording->started)
+        log_if_error(live_find(process, &live), "finding the recording in the process");
     /* The recording can end before this keeper has started. */
     if (!live)
         live = g_new0(struct live, 1);
@@ -230,7 +289,15 @@ struct error *keeper_run(uint64_t id, int shared_fd)
         .recording = recording, .live = live, .children_handled = handled, .meter = meter};
     keeper.latest = recording_saved_outline(recording);
     tend(&keeper);
-    struct error *error = live_state(live) == LIVE_RECORDING ? NULL : finish(&keeper);
+    static const char *const endings[] = {
+        [LIVE_RECORDING] = "the recording goes on without a keeper",
+        [LIVE_CLOSED] = "the process was detached",
+        [LIVE_GONE] = "the process has exited or become another program"};
+    enum live_state state = live_state(live);
+    log_debug("%s", endings[state]);
+    struct error *error = state == LIVE_RECORDING ? NULL : finish(&keeper);
+    log_debug("the keeper ended%s%s", error ? " without saving: " : "",
+              error ? error->message : "");
     if (keeper.latest)
         process_profile_destroy(keeper.latest);
     return error;

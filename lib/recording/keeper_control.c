@@ -8,14 +8,15 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/signals.h"
 
 #define END_TIMEOUT SECONDS(10)
 
-/* After a raw clone, so it makes system calls and nothing else. */
+/* Runs after a raw clone, so it may make system calls and nothing else. */
 static void become_keeper(char *const *arguments, int shared_fd, int failure_fd)
 {
-    /* It takes signals when it is ready for them. */
+    /* The keeper receives signals only through sigtimedwait(). */
     signals_block_all();
     setsid();
     failure_fd = fcntl(failure_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);
@@ -68,14 +69,18 @@ struct error *keeper_start(struct recording *recording, int shared_fd)
     if (!process_status(recording->keeper, &status))
         return error_create("the keeper exited as soon as it was started");
     recording->keeper_started = status.started;
+    g_autofree char *log = store_log_path(recording->id);
+    log_debug("started the keeper as process %d, which logs to %s", recording->keeper, log);
     return store_save(recording);
 }
 
 void keeper_await_end(const struct recording *recording)
 {
     if (recording_keeper_exists(recording))
-        kill(recording->keeper, KEEPER_SIGNAL_LOOK);
+        kill(recording->keeper, KEEPER_SIGNAL_POLL);
     uint64_t deadline = clock_monotonic() + END_TIMEOUT;
     while (recording_keeper_exists(recording) && clock_monotonic() < deadline)
         clock_sleep(MILLISECONDS(2));
+    if (recording_keeper_exists(recording))
+        log_debug("timed out waiting for keeper %d to end", recording->keeper);
 }

@@ -9,12 +9,12 @@
  */
 #define KEEPER_COMMAND "keeper"
 #define KEEPER_SHARED_FD 3
-/* Makes it look at its target now. */
-#define KEEPER_SIGNAL_LOOK SIGURG
+/* Makes a keeper poll its target now. */
+#define KEEPER_SIGNAL_POLL SIGURG
 
-/* The record must be saved already. Saves it again with the keeper's identity. */
+/* The recording must be in the state folder already. Saves it again with the keeper's identity. */
 MUST_CHECK struct error *keeper_start(struct recording *recording, int shared_fd);
 /* Whether a keeper started from here becomes a child of that process once we exit. */
 bool keeper_would_be_adopted_by(pid_t pid);
-/* For a recording that has ended. Gives up after a while. */
+/* Waits, with a timeout, for the keeper of an ended recording to save it and exit. */
 void keeper_await_end(const struct recording *recording);

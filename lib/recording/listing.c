@@ -1,5 +1,6 @@
 #include "recording/listing.h"
 
+#include "base/log.h"
 #include "inject/plan.h"
 #include "process/tree.h"
 #include "recording/live.h"
@@ -43,7 +44,8 @@ GArray *list_processes(unsigned *denied)
         SCOPED(plan) plan = NULL;
         SCOPED(error) error = process_open(pid, &process);
         *denied += error && error->kind == ERROR_FAILED;
-        if (error || !succeeded(plan_create(process, &plan)))
+        if (!log_if_error(error ? g_steal_pointer(&error) : plan_create(process, &plan),
+                          "not listing process %d", pid))
             continue;
         struct ruby_process entry = {.pid = pid,
                                      .command = command_line(pid),
@@ -72,7 +74,9 @@ static enum recording_state present_state(const struct recording *recording,
         return STATE_EXITED;
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
-    if (!succeeded(process_open(recording->pid, &process)) || !succeeded(live_find(process, &live)))
+    if (!log_if_error(process_open(recording->pid, &process), "opening a recorded process") ||
+        !log_if_error(live_find(process, &live), "finding the recording of process %d",
+                      recording->pid))
         return saved;
     return live && live->source.id == recording->id && live_state(live) == LIVE_RECORDING
                ? STATE_ATTACHED

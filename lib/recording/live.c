@@ -2,6 +2,7 @@
 
 #include "abi/geometry.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "inject/budget.h"
 #include "process/memory.h"
 #include "process/page_map.h"
@@ -66,7 +67,7 @@ void live_count_retained(struct live *live)
         return;
     uint64_t rss_bytes = process_resident_bytes(live->process->pid);
     SCOPED(census) census = census_take(live->process, &live->area, header.window.epoch);
-    /* Once the gate closes, slots are reused without the shadow being told. */
+    /* Once the gate closes the agent stops updating the shadow, so such a census is wrong. */
     if (!census || live_state(live) != LIVE_RECORDING)
         return;
     if (live->census)
@@ -85,7 +86,7 @@ void live_stop_tracers(const struct live *live)
 {
     struct traced traced = traced_of(live);
     if (live_state(live) == LIVE_RECORDING)
-        error_destroy(trace_tables_stop(&live->source, &traced));
+        log_if_error(trace_tables_stop(&live->source, &traced), "storing the tracers' readings");
 }
 
 struct error *live_reset_tracers(const struct live *live)
@@ -94,13 +95,14 @@ struct error *live_reset_tracers(const struct live *live)
     return trace_tables_reset(&live->source, &traced);
 }
 
-void live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room)
+uint64_t live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room)
 {
     uint64_t limit = budget_limit_within(&header->budget, tables_shared_bytes(header), room);
     if (limit != header->budget.limit)
         (void)!file_pwrite(live->source.fd,
                            live->source.offset + offsetof(struct agent_shared, budget.limit),
                            &limit, sizeof(limit));
+    return limit;
 }
 
 static void describe_limit(const struct agent_budget *budget, struct process_profile *profile)
@@ -165,8 +167,8 @@ struct error *live_profile(const struct live *live, const struct process_profile
 
     timeline_inherit(profile, earlier);
     /*
-     * A count made as the VM exits has no point, since the process is no longer there to weigh. Nor
-     * has one that leaves out the garbage, which would look like memory being freed.
+     * A count made as the VM exits adds no point to the timeline, since there is no RSS to go with
+     * it. Nor does a --gc count: leaving out the garbage would look like memory being freed.
      */
     if (live->census && profile->retained_known && !profile->bytes_known &&
         profile->retained_at < profile->duration)

@@ -25,11 +25,12 @@ enum live_state {
 enum live_state live_state(const struct live *live);
 /* Counts the retained objects anew, if it is still recording. Otherwise the last count stands. */
 void live_count_retained(struct live *live);
-/* Keeps what the tracers read from outside, in case this is the end. The caller has the lock. */
+/* Stores the tracers' readings from /proc in the tables, in case the target dies. Needs the lock.
+ */
 void live_stop_tracers(const struct live *live);
 MUST_CHECK struct error *live_reset_tracers(const struct live *live);
-/* Lets the tables grow only as far as `room` free bytes allow. */
-void live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room);
+/* Lets the tables grow only as far as `room` free bytes allow. Returns their limit. */
+uint64_t live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room);
 /* What memprof has added to the process. */
 uint64_t live_bytes_in_use(const struct live *live);
 /* `earlier`, which may be NULL, gives the timeline so far. */

@@ -1,7 +1,9 @@
 #include "recording/reading.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 
+#include "base/log.h"
 #include "profile/profile_file.h"
 #include "recording/identity.h"
 #include "recording/keeper_control.h"
@@ -11,13 +13,13 @@
 #define READ_ATTEMPTS 5
 #define MMAP_THRESHOLD (256 << 10)
 
-/* Left to itself, malloc comes to keep large arrays in its heap, where old copies stay resident. */
+/* glibc raises its mmap threshold over time, and freed arrays in its heap would stay resident. */
 static void map_large_arrays(void)
 {
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
 }
 
-/* The record's own process in its file, as last saved. */
+/* The recording's own process in its file, as last saved. */
 static struct error *recording_load_saved(const struct recording *recording, enum profile_part part,
                                           struct process_profile **saved)
 {
@@ -36,7 +38,8 @@ struct process_profile *recording_saved_if_any(const struct recording *recording
 {
     struct process_profile *saved = NULL;
     if (recording)
-        error_destroy(recording_load_saved(recording, PROFILE_FIRST_PROCESS, &saved));
+        log_if_error(recording_load_saved(recording, PROFILE_FIRST_PROCESS, &saved),
+                     "reading the saved profile");
     return saved;
 }
 
@@ -44,7 +47,8 @@ struct process_profile *recording_saved_outline(const struct recording *recordin
 {
     SCOPED(process_profile) saved = NULL;
     if (recording)
-        error_destroy(recording_load_saved(recording, PROFILE_OUTLINE, &saved));
+        log_if_error(recording_load_saved(recording, PROFILE_OUTLINE, &saved),
+                     "reading the saved timeline");
     return saved ? timeline_outline(saved) : NULL;
 }
 
@@ -84,6 +88,7 @@ static struct error *count_and_read(struct live *live, const struct process_prof
         SCOPED(error) error = recording_profile(live, earlier, profile);
         if (!error || error->kind != ERROR_AGAIN || attempt == READ_ATTEMPTS)
             return g_steal_pointer(&error);
+        log_debug("reading the tables again: %s", error->message);
     }
 }
 
@@ -112,7 +117,7 @@ static struct error *read_ended(const struct recording *recording, bool target_l
 {
     if (!is_saved_to_its_end(recording))
         keeper_await_end(recording);
-    /* It may have had to save somewhere else. */
+    /* The keeper may have had to save somewhere else. */
     SCOPED(recording) latest = store_load(recording->id);
     TRY(recording_load_saved(latest ? latest : recording, PROFILE_FIRST_PROCESS, profile));
     if ((*profile)->state == STATE_ATTACHED) {
@@ -151,6 +156,8 @@ static struct error *read_recording(const struct recording *recording,
     if (live && live->source.id == recording->id)
         TRY(read_live(live, recording, counter, profile, notices));
     bool is_live = *profile != NULL;
+    log_debug("recording %" PRIx64 " of process %d is read from %s", recording->id, recording->pid,
+              is_live ? "the process" : recording->output);
     if (!is_live)
         TRY(read_ended(recording, runs_recorded_program(process), profile));
     identify(*profile, recording);
@@ -187,6 +194,7 @@ static struct error *read_child(const struct recording *child, const struct coun
     SCOPED(error) error = read_recording(child, counter, profile, notices);
     if (!error)
         return NULL;
+    log_debug("reading child %d again: %s", child->pid, error->message);
     TRY(read_recording(child, NULL, profile, notices));
     if (counter && notices && (*profile)->state == STATE_ATTACHED)
         g_ptr_array_add(notices, g_strdup_printf("child %d could not be measured: %s", child->pid,
@@ -194,7 +202,7 @@ static struct error *read_child(const struct recording *child, const struct coun
     return NULL;
 }
 
-/* Counts that include garbage, or that are of a process that is gone, must not add to a GC's. */
+/* With --gc, counts that include garbage or are of a dead process must stay out of the totals. */
 static void leave_out_unmeasured(const struct profile *profile)
 {
     bool any_measured = false;
@@ -228,7 +236,7 @@ static struct profile *with_children(const struct recording *recording, struct p
     return profile;
 }
 
-/* Finds the record of a live recording. One that has none is read here and now. */
+/* Finds a live recording in the state folder. If it is not there, reads it into `unrecorded`. */
 static struct error *look_in_process(pid_t pid, const struct counter *counter,
                                      struct recording **recording,
                                      struct process_profile **unrecorded, GPtrArray *notices)
@@ -257,8 +265,12 @@ struct error *recording_read(pid_t pid, const struct counter *counter, struct pr
     absent = pid ? look_in_process(pid, counter, &recording, &own, notices)
                  : error_create("there is no recording yet; start one with `memprof attach PID`. "
                                 "If you did so with sudo, use sudo here too");
-    if (absent)
+    if (absent) {
+        g_autofree char *folder = store_folder();
+        log_debug("looking in %s for the latest recording%s%s", folder, pid ? ", since " : "",
+                  pid ? absent->message : "");
         recording = store_latest(pid);
+    }
     if (!recording && !own)
         return g_steal_pointer(&absent);
 
@@ -281,10 +293,11 @@ struct error *recording_save_final(struct recording *recording, struct process_p
     SCOPED(error) error = profile_save(profile, recording->output);
     g_autofree char *fallback = store_default_output(recording);
     if (!error || g_str_equal(fallback, recording->output) ||
-        !succeeded(profile_save(profile, fallback)))
+        !log_if_error(profile_save(profile, fallback), "saving in the state folder instead"))
         return g_steal_pointer(&error);
     recording_set_output(recording, NULL);
-    error_destroy(store_save(recording));
+    log_debug("saved in %s instead: %s", fallback, error->message);
+    log_if_error(store_save(recording), "noting where the profile is");
     *diverted = g_steal_pointer(&error);
     return NULL;
 }

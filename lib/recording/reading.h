@@ -19,7 +19,7 @@ struct counter {
 MUST_CHECK struct error *recording_read(pid_t pid, const struct counter *counter,
                                         struct profile **profile, GPtrArray *notices);
 
-/* The record's own process in its file, as last saved, or NULL. `recording` may be NULL. */
+/* The recording's own process in its file, as last saved, or NULL. `recording` may be NULL. */
 struct process_profile *recording_saved_if_any(const struct recording *recording);
 /* The same as timeline_outline() of that, in far less time and memory. */
 struct process_profile *recording_saved_outline(const struct recording *recording);
@@ -28,12 +28,12 @@ MUST_CHECK struct error *recording_profile(const struct live *live,
                                            const struct process_profile *earlier,
                                            struct process_profile **profile);
 /*
- * Saves a recording that has ended, which it takes, with those of its children. If the record's
+ * Saves `ended`, which it frees, with the profiles of the children. If the recording's
  * output cannot be written, it becomes a file in the state folder, and `*diverted` says why.
  */
 MUST_CHECK struct error *recording_save_final(struct recording *recording,
                                               struct process_profile *ended,
                                               struct error **diverted);
-/* Saves one process, which it only borrows. */
+/* Saves one process, which the caller still owns. */
 MUST_CHECK struct error *recording_save_checkpoint(const struct recording *recording,
                                                    struct process_profile *process);

@@ -1,13 +1,15 @@
 #include "recording/reset.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "inject/install.h"
 #include "inject/wipe.h"
 #include "process/memory.h"
 #include "recording/live.h"
 #include "recording/reading.h"
 
-/* Freeing stops the process for a moment, which less than this share of --max-memory is not worth.
- */
+/* Freeing the tables stops the process, so it is done only above 1/256 of --max-memory. */
 #define WORTH_FREEING 256
 
 static struct error *start_new_window(void *context)
@@ -42,7 +44,10 @@ static struct error *forget(struct live *live, bool ignore_seccomp, GPtrArray *n
                         .ignore_seccomp = ignore_seccomp,
                         .begin = start_new_window,
                         .context = live};
-    if (!wipe.traces_too && !header.budget.refused_at && header.budget.used <= worth)
+    bool frees = wipe.traces_too || header.budget.refused_at || header.budget.used > worth;
+    log_debug("the tables of process %d use %" PRIu64 " KiB, which the reset %s",
+              live->process->pid, header.budget.used >> 10, frees ? "frees" : "leaves");
+    if (!frees)
         return start_new_window(live);
 
     SCOPED(error) error = inject_wipe(live->process, &live->area, &wipe);
@@ -72,8 +77,9 @@ static struct error *reset_one(pid_t pid, uint64_t only_id, struct recording **r
 
     /* Should everything die now, the last checkpoint must not bring the old counts back. */
     SCOPED(process_profile) fresh = NULL;
-    if (*recording && succeeded(recording_profile(live, NULL, &fresh)))
-        error_destroy(recording_save_checkpoint(*recording, fresh));
+    if (*recording &&
+        log_if_error(recording_profile(live, NULL, &fresh), "reading the tables after the reset"))
+        log_if_error(recording_save_checkpoint(*recording, fresh), "replacing the checkpoint");
     return NULL;
 }
 

@@ -8,12 +8,14 @@
 #include "abi/geometry.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "recording/identity.h"
 
 #define GROUP "recording"
 #define SUFFIX ".recording"
 #define MAX_FILE_SIZE 65536
 
-/* GLib's own function prints warnings for a user with no name, as a container's often is. */
+/* g_get_home_dir() prints warnings for a user with no passwd entry, as is common in containers. */
 static const char *home_folder(void)
 {
     const char *home = g_getenv("HOME");
@@ -34,18 +36,15 @@ char *store_folder(void)
     return g_build_filename(home_folder(), ".local", "state", "memprof", NULL);
 }
 
-static char *recording_path(uint64_t id)
+static char *path_of(uint64_t id, const char *suffix)
 {
     g_autofree char *folder = store_folder();
-    return g_strdup_printf("%s/%016" PRIx64 SUFFIX, folder, id);
+    return g_strdup_printf("%s/%016" PRIx64 "%s", folder, id, suffix);
 }
 
-static char *boot_id(void)
+char *store_log_path(uint64_t id)
 {
-    char *id = NULL;
-    return succeeded(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &id, NULL))
-               ? g_strchomp(id)
-               : g_strdup("");
+    return path_of(id, ".log");
 }
 
 struct error *store_create_folder(void)
@@ -135,7 +134,7 @@ static char *get_bytes(GKeyFile *file, const char *key)
 struct error *store_save(const struct recording *recording)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autofree char *boot = boot_id();
+    g_autofree char *boot = identity_of_boot();
     FOR_EACH_NUMBER(SET_NUMBER)
     set_bytes(file, "boot", recording->this_boot ? boot : NULL);
     set_bytes(file, "output", recording->output);
@@ -143,40 +142,58 @@ struct error *store_save(const struct recording *recording)
 
     gsize size;
     g_autofree char *data = g_key_file_to_data(file, &size, NULL);
-    g_autofree char *path = recording_path(recording->id);
+    g_autofree char *path = path_of(recording->id, SUFFIX);
     return file_replace(path, data, size);
 }
 
-void store_remove(const struct recording *recording)
+void store_remove(uint64_t id)
 {
-    g_autofree char *path = recording_path(recording->id);
+    /* In this order, a keeper that is just starting either finds no recording or loses its log. */
+    g_autofree char *path = path_of(id, SUFFIX);
     unlink(path);
+    g_autofree char *log = store_log_path(id);
+    unlink(log);
+}
+
+/* Once for each file, since the folder is listed again and again. */
+static void log_ignored(uint64_t id, const char *path, const char *reason)
+{
+    static GHashTable *logged;
+    if (!logged)
+        logged = g_hash_table_new(NULL, NULL);
+    if (g_hash_table_add(logged, (void *)id))
+        log_debug("ignoring %s, since %s", path, reason);
 }
 
 struct recording *store_load(uint64_t id)
 {
-    /* A record says where to write, so one that another user planted must not count. */
-    g_autofree char *path = recording_path(id);
+    /* The file says where to write the profile, so one that another user planted is ignored. */
+    g_autofree char *path = path_of(id, SUFFIX);
     SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
     g_autofree char *data = NULL;
     size_t size;
     g_autoptr(GKeyFile) file = g_key_file_new();
-    if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_uid != geteuid() || status.st_size > MAX_FILE_SIZE ||
-        !succeeded(file_read_fd(fd, &data, &size)) ||
-        !g_key_file_load_from_data(file, data, size, G_KEY_FILE_NONE, NULL))
+    if (fd < 0)
         return NULL;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
+        status.st_size > MAX_FILE_SIZE || !succeeded(file_read_fd(fd, &data, &size)) ||
+        !g_key_file_load_from_data(file, data, size, G_KEY_FILE_NONE, NULL)) {
+        log_ignored(id, path, "it is unreadable or another user's");
+        return NULL;
+    }
 
     SCOPED(recording) recording = g_new0(struct recording, 1);
     FOR_EACH_NUMBER(GET_NUMBER)
     recording->output = get_bytes(file, "output");
     recording->failure = get_bytes(file, "failure");
-    g_autofree char *boot = boot_id();
+    g_autofree char *boot = identity_of_boot();
     g_autofree char *recorded_boot = get_bytes(file, "boot");
     recording->this_boot = g_strcmp0(boot, recorded_boot) == 0;
     bool sound = recording->id == id && recording->pid > 0 && recording->output &&
                  max_memory_is_valid(recording->options.max_memory);
+    if (!sound)
+        log_ignored(id, path, "it is damaged");
     return sound ? g_steal_pointer(&recording) : NULL;
 }
 
@@ -227,7 +244,7 @@ struct recording *store_find(recording_test_fn *matches, const struct recording 
 
 static bool began_on_pid(const struct recording *recording, const struct recording *like)
 {
-    /* A record with no keeper and no profile is all that an interrupted attach leaves. */
+    /* Skip what an interrupted attach leaves: a recording with no keeper and no profile. */
     return (like->pid ? recording->pid == like->pid : !recording->master) &&
            (recording->keeper || access(recording->output, F_OK) == 0);
 }

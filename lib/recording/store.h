@@ -1,6 +1,7 @@
 /*
- * The state folder. It has one small record for each recording, which says where its profile is
- * saved. Nothing in it is needed to clean up a target, and no path is ever taken from a target.
+ * The state folder. For each recording it has a small file, ID.recording, which says where the
+ * profile is saved, and the keeper's log. Nothing in it is needed to clean up a target, and no path
+ * is ever taken from a target.
  */
 #pragma once
 
@@ -43,10 +44,12 @@ char *store_folder(void);
 MUST_CHECK struct error *store_create_folder(void);
 char *store_default_output(const struct recording *recording);
 MUST_CHECK struct error *store_save(const struct recording *recording);
-void store_remove(const struct recording *recording);
+/* Removes the recording's file and its keeper's log, but not its profile. */
+void store_remove(uint64_t id);
+char *store_log_path(uint64_t id);
 /* NULL if there is none, or it is not this user's. */
 struct recording *store_load(uint64_t id);
-/* The same for an id read from a process, which must not stand for another one's record. */
+/* The same for an id read from a process, which must not be able to claim another's recording. */
 struct recording *store_load_for(const struct process *process, uint64_t id);
 uint64_t store_new_id(void);
 /* Gives struct recording *, oldest first. */

@@ -3,8 +3,7 @@
 
 #include "profile/profile.h"
 
-/* Copies the points of an earlier profile, if that is of the same recording since its last reset.
- */
+/* Copies the points of an earlier profile of the same recording, unless a reset came between. */
 void timeline_inherit(struct process_profile *profile, const struct process_profile *earlier);
 /* Adds the profile's own retained counts as the newest point. */
 void timeline_extend(struct process_profile *profile, uint64_t rss_bytes, uint64_t live_objects);

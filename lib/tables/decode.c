@@ -5,19 +5,20 @@
 #include "tables/decode.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "tables/names.h"
 #include "tables/native.h"
 
 #define MAX_COUNT (1ULL << 56)
 #define ROWS_A_READ 1024U
-/* memprof's own code and buffers, besides the cache. */
+/* The memory that memprof's own code and buffers take, besides the page cache. */
 #define READER_BYTES (6U << 20)
-/* A reset reads the hooks' count a moment before it takes effect, which may be a time slice. */
+/* A reset reads the hooks' count up to a scheduler time slice before the reset takes effect. */
 #define MAX_ALLOCATED_DURING_RESET (1U << 20)
 
 struct reading {
     const struct table_source *source;
-    uint64_t seen_first;        /* by the hooks, before anything else was read */
+    uint64_t seen_first;        /* the hooks' count, before anything else was read */
     struct agent_shared header; /* from before the rows were read */
     struct agent_shared after;
     struct native_copy native;
@@ -145,7 +146,11 @@ static struct error *reading_end(struct reading *reading, struct process_profile
         return reset_error();
     bool damaged = reading->names->damaged || reading->overflowed;
     g_clear_pointer(&reading->names, table_names_destroy);
-    if (damaged || !succeeded(process_profile_check(reading->profile)))
+    if (damaged)
+        log_debug("the tables hold %s", reading->overflowed
+                                            ? "counts that overflow"
+                                            : "an index or a length that is out of range");
+    if (damaged || !log_if_error(process_profile_check(reading->profile), "checking the tables"))
         return tables_damaged_error();
     *result = g_steal_pointer(&reading->profile);
     return NULL;
@@ -200,7 +205,8 @@ static void take_counted_row(struct reading *reading, uint32_t index, const stru
     g_array_append_val(profile->rows, taken);
 }
 
-/* The agent has yet to see this object's class. A census has, if none was made since. */
+/* Ruby 1.8's newest object has no class in its row yet. A census knows it, if it is still newest.
+ */
 static void name_newborn(const struct reading *reading)
 {
     const struct census *census = reading->census;
@@ -217,11 +223,11 @@ static uint64_t allocations_in_flight(const struct agent_shared *header)
     uint64_t lanes = CLAMP(header->lanes_used, 1, LANE_COUNT);
     if (header->lanes[LANE_SHARED].seen)
         lanes += LANE_COUNT;
-    /* It can have been so at the reset too. */
+    /* The same can have been true at the moment of the reset. */
     return header->window.seen_before ? 2 * lanes : lanes;
 }
 
-/* These are in `seen` for this window, and in rows of the one before. */
+/* Allocations during a reset count in this window's `seen`, but in the previous window's rows. */
 static uint64_t allocated_during_reset(const struct reading *reading)
 {
     const struct agent_window *window = &reading->header.window;

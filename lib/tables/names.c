@@ -5,7 +5,7 @@
 #include "ruby/versions.h"
 
 /*
- * Beyond the size of the text itself, for methods with their owners. Overlapping records could
+ * How many bytes the names may take beyond the text table's size. Overlapping records could
  * otherwise make a few megabytes into many gigabytes of names.
  */
 #define MAX_EXTRA_NAME_BYTES (256U << 20)
@@ -100,7 +100,7 @@ static uint32_t text_name(struct table_names *names, uint32_t index)
     return read_text(names, index, CACHED);
 }
 
-/* The agent fills this in later than its frame, so the text can be newer than what was read. */
+/* The agent names a C method after it has stored the frame, so the text is read past the cache. */
 static const char *method_name(struct table_names *names, const struct agent_frame *frame)
 {
     if (!frame->method_name || frame->method_name >= names->units[TABLE_TEXT])
@@ -136,23 +136,23 @@ static struct agent_frame frame_at(struct table_names *names, uint32_t index)
 }
 
 /* "block in store" and "Cache" make "block in Cache#store", as in Ruby 3.4's backtraces. */
-static char *method_label(struct table_names *names, const struct agent_frame *frame)
+static char *qualified_name(struct table_names *names, const struct agent_frame *frame)
 {
     if (frame->flags & FRAME_TRUNCATED)
         return g_strdup(PROFILE_TRUNCATED_METHOD);
-    const char *label = text_at(names, frame->label);
+    const char *name = text_at(names, frame->label);
     const char *late_name = method_name(names, frame);
     if (frame->flags & FRAME_C_METHOD)
-        label = late_name ? late_name : "(C method)";
-    const char *in = g_strrstr(label, " in ");
-    const char *method = in ? in + strlen(" in ") : label;
-    int prefix = (int)(method - label);
+        name = late_name ? late_name : "(C method)";
+    const char *in = g_strrstr(name, " in ");
+    const char *method = in ? in + strlen(" in ") : name;
+    int prefix = (int)(method - name);
     if (late_name && g_str_equal(method, EVAL_LABEL))
         method = late_name;
     bool is_body = method[0] == '<' && g_ascii_isalpha(method[1]);
     if (!frame->owner || is_body)
-        return g_strdup(label);
-    return g_strdup_printf("%.*s%s%c%s", prefix, label, text_at(names, frame->owner),
+        return g_strdup(name);
+    return g_strdup_printf("%.*s%s%c%s", prefix, name, text_at(names, frame->owner),
                            frame->flags & FRAME_SINGLETON ? '.' : '#', method);
 }
 
@@ -184,7 +184,7 @@ static uint32_t nearest_ruby_frame(const struct process_profile *profile, uint32
     return nodes[node].frame;
 }
 
-/* A C method has no place of its own, so it takes its caller's, unless that is 0. */
+/* A C method has no file and line of its own, so it takes its caller's, if it has a caller. */
 static uint32_t ruby_frame(struct table_names *names, const struct agent_frame *frame,
                            uint32_t caller)
 {
@@ -194,7 +194,7 @@ static uint32_t ruby_frame(struct table_names *names, const struct agent_frame *
         result.file = text_name(names, frame->file);
         result.line = frame->line;
     }
-    result.method = intern_owned(names, method_label(names, frame));
+    result.method = intern_owned(names, qualified_name(names, frame));
     return add_frame(names->profile, result);
 }
 
@@ -226,10 +226,10 @@ static uint32_t stack_frame(struct table_names *names, uint32_t index, uint32_t 
 }
 
 /* A stack of one frame that says why there is no other. */
-static uint32_t stand_in_stack(struct table_names *names, uint32_t *node, const char *label)
+static uint32_t stand_in_stack(struct table_names *names, uint32_t *node, const char *reason)
 {
     if (!*node) {
-        uint32_t name = process_profile_intern(names->profile, label);
+        uint32_t name = process_profile_intern(names->profile, reason);
         uint32_t frame = add_frame(names->profile, (struct profile_frame){.method = name});
         *node = add_node(names->profile, 0, frame);
     }

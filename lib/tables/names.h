@@ -6,7 +6,7 @@
 
 #define RECENT_NAME_BITS 14
 
-/* The profile's name for a text or a row's class. A map of them all would outweigh the names. */
+/* Caches the profile's name for a text or a class. A full map would be larger than the names. */
 struct recent_name {
     uint32_t code;
     uint32_t name;

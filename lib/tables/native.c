@@ -66,7 +66,7 @@ void native_convert_modules(const struct native_copy *copy, const struct agent_w
                                         .is_interpreter =
                                             copy->header.interpreter >= record->start &&
                                             copy->header.interpreter < record->end};
-        /* One that went before a reset is gone from the first moment on. */
+        /* A module unloaded before the reset gets the time 1, since 0 means still loaded. */
         if (record->unloaded_at)
             module.unloaded_at = MAX(since_start(record->unloaded_at, window), 1);
         g_array_append_val(profile->native.modules, module);

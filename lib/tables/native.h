@@ -17,7 +17,7 @@ MUST_CHECK struct error *native_copy_tallies(const struct table_source *source,
 MUST_CHECK struct error *native_copy_modules(const struct table_source *source,
                                              struct native_copy *copy);
 
-/* Before any stack is converted. */
+/* Call this before any stack is converted. */
 void native_convert_modules(const struct native_copy *copy, const struct agent_window *window,
                             struct process_profile *profile);
 void native_convert_tallies(const struct native_copy *copy, const struct agent_window *window,

@@ -8,7 +8,7 @@
 
 struct table_cache;
 
-/* It borrows the source. */
+/* The source must outlive the cache. */
 struct table_cache *table_cache_create(const struct table_source *source);
 void table_cache_destroy(struct table_cache *cache);
 DEFINE_SCOPED(table_cache)

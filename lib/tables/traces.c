@@ -62,7 +62,8 @@ struct error *trace_tables_dump(const struct table_source *source, const struct 
     TRY(read_header(source, &data.header));
     uint32_t resets = data.header.outside.resets;
     TRY(read_tallies(source, geometry.tallies.start, &data.header, tallies));
-    /* The first is the attach's own, and reading pages would make them resident. */
+    /* Attach itself is the first reset. Its baseline is zero, and reading it would make it
+     * resident. */
     if (resets > 1)
         TRY(read_tallies(source, geometry.baseline, &data.header, baseline));
 

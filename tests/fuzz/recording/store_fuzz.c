@@ -1,4 +1,4 @@
-/* The input is the one record in a state folder. */
+/* The input is the one .recording file in a state folder. */
 #include <fcntl.h>
 #include <stdlib.h>
 
