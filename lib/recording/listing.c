@@ -44,9 +44,12 @@ GArray *list_processes(unsigned *denied)
         SCOPED(plan) plan = NULL;
         SCOPED(error) error = process_open(pid, &process);
         *denied += error && error->kind == ERROR_FAILED;
-        if (!log_if_error(error ? g_steal_pointer(&error) : plan_create(process, &plan),
-                          "not listing process %d", pid))
+        if (!error)
+            error = plan_create(process, &plan);
+        if (error) {
+            log_debug("not listing process %d: %s", pid, error->message);
             continue;
+        }
         struct ruby_process entry = {.pid = pid,
                                      .command = command_line(pid),
                                      .rss_bytes = process_resident_bytes(pid),
