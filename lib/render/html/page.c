@@ -66,12 +66,8 @@ struct error *page_begin(struct page *page, const char *title, const GPtrArray *
     return NULL;
 }
 
-void page_fact(struct page *page, const char *name, const char *format, ...)
+void page_fact(struct page *page, const char *name, const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     emit_list_begin(page->data, NULL);
     emit_string(page->data, NULL, name);
     emit_string(page->data, NULL, text);

@@ -29,7 +29,7 @@ struct page {
 /* `warnings` are sentences (char *) of any bytes. The list of facts is left open. */
 MUST_CHECK struct error *page_begin(struct page *page, const char *title, const GPtrArray *warnings,
                                     FILE *out);
-G_GNUC_PRINTF(3, 4) void page_fact(struct page *page, const char *name, const char *format, ...);
+void page_fact(struct page *page, const char *name, const char *text);
 void page_end_facts(struct page *page);
 /* The caller checks `out` for write errors. */
 MUST_CHECK struct error *page_end(struct page *page);

@@ -1,5 +1,6 @@
 #include "views/diff/changes.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 #include "views/report/traces_report.h"
 
 #define USUAL_NATIVE_ROWS 5
@@ -25,16 +26,15 @@ static void add_change(struct grid *grid, int64_t change, struct notation notati
     grid_add_styled(grid, style, figure_of_change(change, notation).text);
 }
 
-static void write_side(const struct terminal *terminal, const char *lead, const struct side *side)
+static void write_side(const struct facts *facts, const char *name, const struct side *side)
 {
     g_autofree char *process = sentence_of_process(side->profile);
     g_autofree char *recording = sentence_of_recording(side->profile);
-    terminal_line(terminal, lead, STYLE_PLAIN, "%s; %s", process, recording);
+    facts_add(facts, name, "%s; %s", process, recording);
 }
 
-static void write_total(const struct terminal *terminal, const char *lead,
-                        const struct change *totals, enum report_sort measure,
-                        struct notation notation)
+static void write_total(const struct facts *facts, const char *name, const struct change *totals,
+                        enum report_sort measure, struct notation notation)
 {
     uint64_t before = group_measure(&totals->before, measure);
     uint64_t after = group_measure(&totals->after, measure);
@@ -46,21 +46,21 @@ static void write_total(const struct terminal *terminal, const char *lead,
     g_string_append_printf(line, ", from %s to %s",
                            notation.figure(before, notation.estimated).text,
                            notation.figure(after, notation.estimated).text);
-    terminal_line(terminal, lead, STYLE_PLAIN, "%s",
-                  notation.known ? line->str : "not counted in both");
+    facts_add(facts, name, "%s", notation.known ? line->str : "not counted in both");
 }
 
-static void write_header(const struct diff *diff, const struct terminal *terminal)
+static void write_header(const struct diff *diff, FILE *out)
 {
+    struct facts facts = {.out = out, .name_width = REPORT_FACT_WIDTH};
     struct change totals = change_of_totals(diff);
-    write_side(terminal, "Before     ", &diff->before);
-    write_side(terminal, "After      ", &diff->after);
-    write_total(terminal, "Allocated  ", &totals, SORT_ALLOCATED,
+    write_side(&facts, "Before", &diff->before);
+    write_side(&facts, "After", &diff->after);
+    write_total(&facts, "Allocated", &totals, SORT_ALLOCATED,
                 (struct notation){figure_estimate, diff->sampled, true});
-    write_total(terminal, "Retained   ", &totals, SORT_RETAINED,
+    write_total(&facts, "Retained", &totals, SORT_RETAINED,
                 (struct notation){figure_estimate, diff->sampled, diff->retained_known});
     if (diff->bytes_known)
-        write_total(terminal, "Bytes      ", &totals, SORT_BYTES,
+        write_total(&facts, "Bytes", &totals, SORT_BYTES,
                     (struct notation){figure_size, diff->sampled, true});
 }
 
@@ -158,7 +158,7 @@ static void write_native(const struct diff *diff, const struct terminal *termina
 void diff_write_text(const struct diff *diff, FILE *out)
 {
     struct terminal terminal = terminal_of(out);
-    write_header(diff, &terminal);
+    write_header(diff, out);
     fputc('\n', out);
     write_objects(diff, &terminal);
     if (diff->native_changes)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analysis/gem.h"
-#include "base/escape.h"
 #include "render/figures.h"
 
 struct error *leaks_write(const struct leaks_view *view, FILE *out)
@@ -42,24 +41,53 @@ char *leak_site_place(const struct leak_site *site)
     return site->line ? g_strdup_printf("%s:%" PRId32, path, site->line) : g_strdup(path);
 }
 
-char *leaks_sentence_of_source(const struct leaks *leaks)
+void leak_add_row(const struct leak *leak, struct table *holders)
 {
-    if (!leaks->pid)
-        return g_strdup("two heap dumps");
-    g_autofree char *command = text_for_terminal(leaks->command);
-    return g_strdup_printf("%d %s (Ruby %s), watched for %s, paused for at most %s", leaks->pid,
-                           command, leaks->ruby_version, figure_duration(leaks->duration).text,
-                           figure_duration(leaks->pause).text);
+    table_add_row(holders);
+    table_put_text(holders, "holder", leak->holder);
+    table_put_text(holders, "class", leak->class_name);
+    table_put_address(holders, "address", leak->address);
+    table_put_uint(holders, "holders", leak->holders);
+    table_put_int(holders, "entries_added", leak->entries_added);
+    table_put_uint(holders, "objects", leak->objects);
+    table_put_int(holders, "bytes", leak->bytes);
+    table_put_uint(holders, "shared_objects", leak->shared_objects);
+    table_put_uint(holders, "shared_bytes", leak->shared_bytes);
+    table_put_texts(holders, "shared_with", leak->shared_with);
+    /* A String's `entries_added` counts bytes, which would mislead in a column of entries. */
+    if (!leak->is_string)
+        table_put_int(holders, "_entries", leak->entries_added);
 }
 
-char *leaks_sentence_of_heap(const struct leaks *leaks)
+void leak_add_site_rows(const struct leak *leak, guint max_rows, struct table *sites)
 {
+    for (guint i = 0; i < MIN(leak->sites->len, max_rows); i++) {
+        const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
+        g_autofree char *place = leak_site_place(site);
+        table_add_row(sites);
+        table_put_place(sites, site->file, site->line);
+        table_put_text(sites, "class", site->class_name);
+        table_put_uint(sites, "retained", site->retained);
+        table_put_uint(sites, "retained_bytes", site->bytes);
+        table_put_text(sites, "_place", place);
+        table_put_text(sites, "_holder", leak->holder);
+    }
+}
+
+void leaks_add_facts(const struct leaks *leaks, const struct facts *facts)
+{
+    if (leaks->pid)
+        facts_add(facts, "Process", "%d %s (Ruby %s), watched for %s, paused for at most %s",
+                  leaks->pid, leaks->command, leaks->ruby_version,
+                  figure_duration(leaks->duration).text, figure_duration(leaks->pause).text);
+    else
+        facts_add(facts, "Source", "two heap dumps");
     g_autofree char *rss = g_strdup_printf("; RSS %s → %s", figure_bytes(leaks->rss_before).text,
                                            figure_bytes(leaks->rss_after).text);
-    return g_strdup_printf(
-        "%s → %s live objects, %s → %s%s", figure_count(leaks->before.objects).text,
-        figure_count(leaks->after.objects).text, figure_bytes(leaks->before.bytes).text,
-        figure_bytes(leaks->after.bytes).text, leaks->pid ? rss : "");
+    facts_add(facts, "Heap", "%s → %s live objects, %s → %s%s",
+              figure_count(leaks->before.objects).text, figure_count(leaks->after.objects).text,
+              figure_bytes(leaks->before.bytes).text, figure_bytes(leaks->after.bytes).text,
+              leaks->pid ? rss : "");
 }
 
 char *leaks_sentence_of_verdict(const struct leaks *leaks)

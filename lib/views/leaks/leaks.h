@@ -2,6 +2,8 @@
 #pragma once
 
 #include "heap/leaks.h"
+#include "render/document.h"
+#include "render/table.h"
 #include "views/report/report.h"
 
 struct leaks_view {
@@ -26,8 +28,10 @@ guint leaks_shown(const struct leaks_view *view, size_t usual_top);
 struct heap_totals leaks_rest(const struct leaks *leaks, guint first);
 /* As in "rack-3.1.8/lib/rack.rb:12", in any bytes. The caller frees it. */
 char *leak_site_place(const struct leak_site *site);
+void leak_add_row(const struct leak *leak, struct table *holders);
+void leak_add_site_rows(const struct leak *leak, guint max_rows, struct table *sites);
+/* The source and the size of the heap. */
+void leaks_add_facts(const struct leaks *leaks, const struct facts *facts);
 /* Sentences that are safe to show. The caller frees them. The last may be NULL. */
-char *leaks_sentence_of_source(const struct leaks *leaks);
-char *leaks_sentence_of_heap(const struct leaks *leaks);
 char *leaks_sentence_of_verdict(const struct leaks *leaks);
 char *leaks_sentence_of_outside(const struct leaks *leaks);

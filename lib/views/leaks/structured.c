@@ -1,48 +1,25 @@
-#include "views/heap_emitter.h"
 #include "views/leaks/leaks.h"
 
-static void emit_sites(struct emitter *emitter, const GArray *sites)
+static void emit_totals(struct emitter *emitter, const char *key, struct heap_totals totals)
 {
-    emit_list_begin(emitter, "sites");
-    for (guint i = 0; i < sites->len; i++) {
-        const struct leak_site *site = &g_array_index(sites, struct leak_site, i);
-        emit_row_begin(emitter, NULL);
-        emit_place(emitter, site->file, site->line);
-        emit_string(emitter, "class", site->class_name);
-        emit_uint(emitter, "retained", site->retained);
-        emit_uint(emitter, "retained_bytes", site->bytes);
-        emit_map_end(emitter);
-    }
-    emit_list_end(emitter);
-}
-
-static void emit_leak(struct emitter *emitter, const struct leak *leak)
-{
-    emit_map_begin(emitter, NULL);
-    emit_string(emitter, "holder", leak->holder);
-    emit_string(emitter, "class", leak->class_name);
-    emit_address(emitter, "address", leak->address);
-    emit_uint(emitter, "holders", leak->holders);
-    emit_int(emitter, "entries_added", leak->entries_added);
-    emit_uint(emitter, "objects", leak->objects);
-    emit_int(emitter, "bytes", leak->bytes);
-    emit_uint(emitter, "shared_objects", leak->shared_objects);
-    emit_uint(emitter, "shared_bytes", leak->shared_bytes);
-    emit_list_begin(emitter, "shared_with");
-    for (guint i = 0; i < leak->shared_with->len; i++)
-        emit_string(emitter, NULL, leak->shared_with->pdata[i]);
-    emit_list_end(emitter);
-    emit_sites(emitter, leak->sites);
+    emit_row_begin(emitter, key);
+    emit_uint(emitter, "objects", totals.objects);
+    emit_uint(emitter, "bytes", totals.bytes);
     emit_map_end(emitter);
 }
 
 static void emit_leaks(struct emitter *emitter, const char *key, const struct leaks *leaks,
                        guint first, guint end)
 {
-    emit_list_begin(emitter, key);
-    for (guint i = first; i < end; i++)
-        emit_leak(emitter, &g_array_index(leaks->rows, struct leak, i));
-    emit_list_end(emitter);
+    SCOPED(table) holders = table_create();
+    for (guint i = first; i < end; i++) {
+        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        struct table *sites = table_create();
+        leak_add_site_rows(leak, G_MAXUINT, sites);
+        leak_add_row(leak, holders);
+        table_put_table(holders, "sites", sites);
+    }
+    table_emit(holders, key, emitter);
 }
 
 static void emit_process(struct emitter *emitter, const struct leaks *leaks)

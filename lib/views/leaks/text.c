@@ -2,20 +2,17 @@
 
 #include "base/escape.h"
 #include "render/figures.h"
-#include "render/grid.h"
 #include "views/leaks/leaks.h"
 
 #define USUAL_TOP 10
 #define SITES_SHOWN 5
+#define FACT_WIDTH 9
 #define INDENT "   "
 
 static void write_header(const struct leaks *leaks, const struct terminal *terminal)
 {
-    g_autofree char *source = leaks_sentence_of_source(leaks);
-    g_autofree char *heap = leaks_sentence_of_heap(leaks);
     g_autofree char *verdict = leaks_sentence_of_verdict(leaks);
-    terminal_line(terminal, leaks->pid ? "Process  " : "Source   ", STYLE_PLAIN, "%s", source);
-    terminal_line(terminal, "Heap     ", STYLE_PLAIN, "%s", heap);
+    leaks_add_facts(leaks, &(struct facts){.out = terminal->out, .name_width = FACT_WIDTH});
     terminal_line(terminal, "Verdict  ",
                   leaks->significant || leaks->outside_bytes ? STYLE_BAD : STYLE_GOOD, "%s",
                   verdict);
@@ -51,18 +48,14 @@ static void write_growth(const struct leak *leak, const struct terminal *termina
 
 static void write_sites(const struct leak *leak, const struct terminal *terminal)
 {
-    SCOPED(grid) grid = grid_create(3);
-    grid_align_left(grid, 2);
-    for (guint i = 0; i < MIN(leak->sites->len, SITES_SHOWN); i++) {
-        const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
-        g_autofree char *place = leak_site_place(site);
-        grid_add(grid, INDENT);
-        grid_add(grid, figure_count(site->retained).text);
-        grid_add_name(grid, STYLE_PLAIN, site->class_name);
-        grid_add_name(grid, STYLE_DIM, place);
-    }
-    if (leak->sites->len)
-        grid_write(grid, terminal->out);
+    static const struct table_column columns[] = {{"_indent", .fallback = INDENT},
+                                                  {"retained", .unit = UNIT_COUNT},
+                                                  {"class", .unit = UNIT_TEXT},
+                                                  {"_place", .style = STYLE_DIM},
+                                                  {0}};
+    SCOPED(table) sites = table_create();
+    leak_add_site_rows(leak, SITES_SHOWN, sites);
+    table_write_text(sites, columns, terminal->out);
     if (leak->sites->len > SITES_SHOWN)
         terminal_line(terminal, INDENT "  ", STYLE_DIM, "and %s more site%s",
                       figure_count(leak->sites->len - SITES_SHOWN).text,

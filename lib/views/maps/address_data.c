@@ -2,15 +2,6 @@
 #include "views/maps/views.h"
 #include "views/report/formats/structured_parts.h"
 
-static void emit_position(struct emitter *emitter, const struct source_frame *frame)
-{
-    emit_string(emitter, "file", frame->file);
-    if (frame->file)
-        emit_uint(emitter, "line", frame->line);
-    else
-        emit_null(emitter, "line");
-}
-
 static void emit_code(const struct address_facts *facts, struct emitter *emitter)
 {
     uint64_t offset = facts->address - facts->image->bias;
@@ -25,7 +16,7 @@ static void emit_code(const struct address_facts *facts, struct emitter *emitter
     const struct source_frame *frames = &g_array_index(place->frames, struct source_frame, 0);
     emit_string(emitter, facts->region->protection[2] == 'x' ? "function" : "variable",
                 frames[0].function);
-    emit_position(emitter, &frames[0]);
+    emit_place(emitter, frames[0].file, frames[0].line);
     if (place->symbol_start)
         emit_uint(emitter, "symbol_offset", offset - place->symbol_start);
     if (place->frames->len == 1)
@@ -34,7 +25,7 @@ static void emit_code(const struct address_facts *facts, struct emitter *emitter
     for (guint i = 1; i < place->frames->len; i++) {
         emit_row_begin(emitter, NULL);
         emit_string(emitter, "function", frames[i].function);
-        emit_position(emitter, &frames[i]);
+        emit_place(emitter, frames[i].file, frames[i].line);
         emit_map_end(emitter);
     }
     emit_list_end(emitter);
@@ -45,23 +36,13 @@ static void emit_thread(const struct address_facts *facts, struct emitter *emitt
     emit_map_begin(emitter, "thread");
     emit_uint(emitter, "id", facts->region->use.owner);
     if (facts->chain) {
-        emit_decimal(emitter, "pause_ms", (double)facts->chain->pause / 1e6, 3);
+        emit_time(emitter, "pause_ms", facts->chain->pause);
         emit_bool(emitter, "complete", facts->chain->complete);
     } else {
         emit_string(emitter, "failure", facts->chain_failure);
     }
-    emit_list_begin(emitter, "frames");
-    for (guint i = 0; facts->chain && i < facts->chain->frames->len; i++) {
-        const struct chain_frame *frame =
-            &g_array_index(facts->chain->frames, struct chain_frame, i);
-        emit_row_begin(emitter, NULL);
-        emit_string(emitter, "method", frame->source.function);
-        emit_position(emitter, &frame->source);
-        emit_string(emitter, "module", frame->image ? frame->image->path : NULL);
-        emit_string(emitter, "address", figure_address(frame->address).text);
-        emit_map_end(emitter);
-    }
-    emit_list_end(emitter);
+    SCOPED(table) frames = table_of_frames(facts);
+    table_emit(frames, "frames", emitter);
     emit_map_end(emitter);
 }
 
@@ -96,7 +77,8 @@ void address_emit(const struct address_facts *facts, struct emitter *emitter)
     const struct region_use *use = &facts->region->use;
     emit_string(emitter, "address", figure_address(facts->address).text);
     emit_string(emitter, "kind", region_kind_name(use->kind));
-    region_emit(facts->region, "region", emitter);
+    SCOPED(table) region = table_of_regions(facts->region, 1);
+    table_emit_only_row(region, "region", emitter);
     if (facts->image)
         emit_code(facts, emitter);
     if (use->kind == KIND_STACK && use->owner)

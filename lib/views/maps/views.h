@@ -2,8 +2,9 @@
 #pragma once
 
 #include "maps/address.h"
-#include "render/emitter.h"
+#include "render/document.h"
 #include "render/figures.h"
+#include "render/table.h"
 
 struct space_view {
     bool protections;
@@ -17,9 +18,14 @@ void space_emit(struct address_space *space, struct space_view view, struct emit
 void address_write_text(const struct address_space *space, const struct address_facts *facts,
                         FILE *out);
 void address_emit(const struct address_facts *facts, struct emitter *emitter);
-void region_emit(const struct region *region, const char *key, struct emitter *emitter);
 
-/* What the two forms share. */
+/* For the files of this folder. */
+
+#define MAPS_FACT_WIDTH 11
+
+struct table *table_of_regions(const struct region *regions, guint count);
+/* The frames of the thread whose stack holds the address. It has no rows if they were not read. */
+struct table *table_of_frames(const struct address_facts *facts);
 
 struct protection_total {
     const char *protection;

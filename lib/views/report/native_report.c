@@ -5,6 +5,7 @@
 #include "render/figures.h"
 #include "views/report/formats/structured_parts.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 
 /* Stacks are long, so the usual report has only the start of a few. */
 #define ROWS_IN_PASSING 3
@@ -84,19 +85,20 @@ void text_write_native(const struct report *report, FILE *out)
     if (!profile_has_native(report->profile))
         return;
     struct terminal terminal = terminal_of(out);
+    struct facts facts = {.out = out, .name_width = REPORT_FACT_WIDTH};
     struct native_totals totals = add_up(report->profile);
     g_autoptr(GArray) groups = sorted_groups(report);
     fputc('\n', out);
     if (!groups->len) {
-        terminal_line(&terminal, "Native     ", STYLE_PLAIN,
-                      "no sample yet; one is taken for about every %s from malloc and mmap",
-                      figure_bytes(totals.interval).text);
+        facts_add(&facts, "Native",
+                  "no sample yet; one is taken for about every %s from malloc and mmap",
+                  figure_bytes(totals.interval).text);
         return;
     }
-    terminal_line(&terminal, "Native     ", STYLE_PLAIN,
-                  "%s from malloc and mmap, of which %s is still held; estimated from %s sample%s",
-                  figure_size(totals.allocated, true).text, figure_size(totals.retained, true).text,
-                  figure_count(totals.samples).text, plural(totals.samples));
+    facts_add(&facts, "Native",
+              "%s from malloc and mmap, of which %s is still held; estimated from %s sample%s",
+              figure_size(totals.allocated, true).text, figure_size(totals.retained, true).text,
+              figure_count(totals.samples).text, plural(totals.samples));
     fputc('\n', out);
 
     bool alone = report->options.native;

@@ -2,90 +2,86 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
+#include "render/document.h"
 #include "render/figures.h"
-#include "render/grid.h"
-#include "views/heap_emitter.h"
+#include "render/table.h"
 
 #define USUAL_TOP 20
+#define FACT_WIDTH 9
 
-static void write_summary(const struct why *why, const struct terminal *terminal)
-{
-    g_autofree char *class_name = text_for_terminal(why->class_name);
-    if (why->address)
-        terminal_line(terminal, "Object   ", STYLE_PLAIN, "%s 0x%" PRIx64 ", %s", class_name,
-                      why->address, figure_bytes(why->own.bytes).text);
-    else
-        terminal_line(terminal, "Class    ", STYLE_PLAIN, "%s: %s live instance%s, %s", class_name,
-                      figure_count(why->own.objects).text, plural(why->own.objects),
-                      figure_bytes(why->own.bytes).text);
-    g_autofree char *file = why->file ? text_for_terminal(why->file) : NULL;
-    if (file)
-        terminal_line(terminal, "Made at  ", STYLE_PLAIN, "%s:%" PRId32, file, why->line);
-    if (why->own.objects)
-        terminal_line(terminal, "Retains  ", STYLE_PLAIN, "%s in %s object%s that would go with %s",
-                      figure_bytes(why->retained.bytes).text,
-                      figure_count(why->retained.objects).text, plural(why->retained.objects),
-                      why->address ? "it" : "them");
-}
+static const struct table_column class_columns[] = {
+    {"objects", "Instances", .unit = UNIT_COUNT},
+    {"retained_bytes", "Retained", .unit = UNIT_BYTES},
+    {"example", "Example", .style = STYLE_DIM, .align_right = true, .fallback = "a root"},
+    {"path", "Shortest path", .style = STYLE_NAME},
+    {0}};
+static const struct table_column object_columns[] = {
+    {"references", "References", .unit = UNIT_COUNT},
+    {"from", "From", .style = STYLE_DIM, .align_right = true, .fallback = "a root"},
+    {"path", "Path", .style = STYLE_NAME},
+    {0}};
 
-static void write_text(const struct why *why, guint shown, FILE *out)
+static struct table *table_of_paths(const struct why *why, guint shown)
 {
-    struct terminal terminal = terminal_of(out);
-    write_summary(why, &terminal);
-    if (!shown)
-        return;
-    static const char *const of_class[] = {"INSTANCES", "RETAINED", "EXAMPLE", "SHORTEST PATH",
-                                           NULL};
-    static const char *const of_object[] = {"REFERENCES", "FROM", "PATH", NULL};
-    SCOPED(grid) grid = grid_create_headed(why->address ? of_object : of_class);
+    struct table *table = table_create();
     for (guint i = 0; i < shown; i++) {
         const struct holder_path *row = &g_array_index(why->paths, struct holder_path, i);
-        struct figure address = figure_address(row->address);
-        grid_add(grid, figure_count(row->count).text);
-        if (!why->address)
-            grid_add(grid, figure_bytes(row->retained.bytes).text);
-        grid_add_styled(grid, STYLE_DIM, row->address ? address.text : "a root");
-        grid_add_name(grid, STYLE_NAME, row->path);
+        table_add_row(table);
+        table_put_text(table, "path", row->path);
+        table_put_uint(table, why->address ? "references" : "objects", row->count);
+        table_put_address(table, why->address ? "from" : "example", row->address);
+        if (why->address)
+            continue;
+        table_put_uint(table, "retained_objects", row->retained.objects);
+        table_put_uint(table, "retained_bytes", row->retained.bytes);
     }
+    return table;
+}
+
+static void add_facts(const struct why *why, const struct facts *facts)
+{
+    if (why->address)
+        facts_add(facts, "Object", "%s 0x%" PRIx64 ", %s", why->class_name, why->address,
+                  figure_bytes(why->own.bytes).text);
+    else
+        facts_add(facts, "Class", "%s: %s live instance%s, %s", why->class_name,
+                  figure_count(why->own.objects).text, plural(why->own.objects),
+                  figure_bytes(why->own.bytes).text);
+    if (why->file)
+        facts_add(facts, "Made at", "%s:%" PRId32, why->file, why->line);
+    if (why->own.objects)
+        facts_add(facts, "Retains", "%s in %s object%s that would go with %s",
+                  figure_bytes(why->retained.bytes).text, figure_count(why->retained.objects).text,
+                  plural(why->retained.objects), why->address ? "it" : "them");
+}
+
+static void write_text(const struct why *why, const struct table *paths, guint shown, FILE *out)
+{
+    add_facts(why, &(struct facts){.out = out, .name_width = FACT_WIDTH});
+    if (!shown)
+        return;
     fputc('\n', out);
-    grid_write(grid, out);
+    table_write_text(paths, why->address ? object_columns : class_columns, out);
     guint left_out = why->paths->len - shown;
     if (!left_out)
         return;
+    struct terminal terminal = terminal_of(out);
     fputc('\n', out);
     terminal_line(&terminal, NULL, STYLE_DIM, "%s more path%s left out; --top %u shows all.",
                   figure_count(left_out).text, plural(left_out), why->paths->len);
 }
 
-static void emit_retained(struct emitter *emitter, struct heap_totals retained)
-{
-    emit_uint(emitter, "retained_objects", retained.objects);
-    emit_uint(emitter, "retained_bytes", retained.bytes);
-}
-
-static void emit_why(struct emitter *emitter, const struct why *why, guint shown)
+static void emit_subject(struct emitter *emitter, const struct why *why)
 {
     emit_string(emitter, "class", why->class_name);
     if (why->address) {
-        emit_address(emitter, "address", why->address);
+        emit_string(emitter, "address", figure_address(why->address).text);
         emit_place(emitter, why->file, why->line);
     }
     emit_uint(emitter, "objects", why->own.objects);
     emit_uint(emitter, "bytes", why->own.bytes);
-    emit_retained(emitter, why->retained);
-    emit_list_begin(emitter, "paths");
-    for (guint i = 0; i < shown; i++) {
-        const struct holder_path *row = &g_array_index(why->paths, struct holder_path, i);
-        emit_row_begin(emitter, NULL);
-        emit_string(emitter, "path", row->path);
-        emit_uint(emitter, why->address ? "references" : "objects", row->count);
-        emit_address(emitter, why->address ? "from" : "example", row->address);
-        if (!why->address)
-            emit_retained(emitter, row->retained);
-        emit_map_end(emitter);
-    }
-    emit_list_end(emitter);
+    emit_uint(emitter, "retained_objects", why->retained.objects);
+    emit_uint(emitter, "retained_bytes", why->retained.bytes);
 }
 
 struct error *why_write(const struct why *why, const struct report_options *options,
@@ -93,14 +89,16 @@ struct error *why_write(const struct why *why, const struct report_options *opti
 {
     size_t usual_top = options->format == FORMAT_TEXT ? USUAL_TOP : SIZE_MAX;
     guint shown = (guint)MIN(why->paths->len, options->top ? options->top : usual_top);
+    SCOPED(table) paths = table_of_paths(why, shown);
     if (options->format == FORMAT_TEXT) {
-        write_text(why, shown, out);
+        write_text(why, paths, shown, out);
         return NULL;
     }
     struct emitter *emitter = emitter_create(options->format, out);
     emit_map_begin(emitter, NULL);
     emit_preamble(emitter, false, warnings);
-    emit_why(emitter, why, shown);
+    emit_subject(emitter, why);
+    table_emit(paths, "paths", emitter);
     emit_map_end(emitter);
     return emitter_finish(emitter);
 }

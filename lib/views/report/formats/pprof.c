@@ -4,6 +4,7 @@
 #include "views/report/formats.h"
 #include "views/report/formats/pprof_stream.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 
 #define MAX_TYPES 3
 

@@ -11,6 +11,7 @@
 #include "render/emitter.h"
 #include "views/report/formats.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 
 struct shared_frame {
     const struct name *label;

@@ -1,20 +1,9 @@
 /* The YAML and JSON reports. Scripts depend on these keys: add to them, but change none. */
 #include "render/figures.h"
 #include "views/report/formats/structured_parts.h"
+#include "views/report/header.h"
 #include "views/report/native_report.h"
 #include "views/report/traces_report.h"
-
-#define SCHEMA_VERSION 1
-
-static void emit_seconds(struct emitter *emitter, const char *key, uint64_t nanoseconds)
-{
-    emit_decimal(emitter, key, (double)nanoseconds / 1e9, 3);
-}
-
-static void emit_milliseconds(struct emitter *emitter, const char *key, uint64_t nanoseconds)
-{
-    emit_decimal(emitter, key, (double)nanoseconds / 1e6, 3);
-}
 
 static void emit_count_if(struct emitter *emitter, const char *key, uint64_t count, bool known)
 {
@@ -44,14 +33,14 @@ static void emit_recording(struct emitter *emitter, const struct process_profile
 {
     emit_map_begin(emitter, "recording");
     emit_string(emitter, "started_at", figure_date(first->started_at).text);
-    emit_seconds(emitter, "seconds", first->duration);
+    emit_time(emitter, "seconds", first->duration);
     emit_uint(emitter, "sample", first->sample);
     emit_uint(emitter, "stacks", first->stacks);
     emit_string(emitter, "layout", layout_source_name(first->layout));
     emit_uint(emitter, "agent_bytes", totals->agent_bytes);
-    emit_milliseconds(emitter, "pause_ms", totals->pause);
+    emit_time(emitter, "pause_ms", totals->pause);
     if (first->unobserved > 0)
-        emit_milliseconds(emitter, "unobserved_ms", first->unobserved);
+        emit_time(emitter, "unobserved_ms", first->unobserved);
     emit_uint(emitter, "dropped", totals->dropped);
     if (totals->missed_children)
         emit_uint(emitter, "missed_children", totals->missed_children);
@@ -69,31 +58,10 @@ static void emit_objects(struct emitter *emitter, const struct totals *totals)
     if (totals->bytes_known)
         emit_uint(emitter, "retained_bytes", totals->retained_bytes);
     if (totals->retained_known)
-        emit_seconds(emitter, "retained_at", totals->retained_at);
+        emit_time(emitter, "retained_at", totals->retained_at);
     else
         emit_null(emitter, "retained_at");
     emit_map_end(emitter);
-}
-
-static void emit_processes(struct emitter *emitter, const struct profile *profile)
-{
-    if (profile->processes->len < 2)
-        return;
-    emit_list_begin(emitter, "processes");
-    for (guint i = 0; i < profile->processes->len; i++) {
-        const struct process_profile *process = profile->processes->pdata[i];
-        struct totals totals = totals_of_process(process);
-        emit_row_begin(emitter, NULL);
-        emit_int(emitter, "pid", process->pid);
-        emit_text(emitter, "command", process->command);
-        emit_string(emitter, "state", recording_state_name(process->state));
-        emit_seconds(emitter, "seconds", process->duration);
-        emit_milliseconds(emitter, "unobserved_ms", process->unobserved);
-        emit_uint(emitter, "allocated", totals.allocated);
-        emit_count_if(emitter, "retained", totals.retained, totals.retained_known);
-        emit_map_end(emitter);
-    }
-    emit_list_end(emitter);
 }
 
 void emit_summary(struct emitter *emitter, const struct profile *profile)
@@ -102,20 +70,10 @@ void emit_summary(struct emitter *emitter, const struct profile *profile)
     emit_process(emitter, profile->processes->pdata[0]);
     emit_recording(emitter, profile->processes->pdata[0], &totals);
     emit_objects(emitter, &totals);
-    emit_processes(emitter, profile);
-}
-
-void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *warnings)
-{
-    emit_uint(emitter, "memprof", SCHEMA_VERSION);
-    if (estimated)
-        emit_bool(emitter, "estimated", true);
-    if (!warnings || warnings->len == 0)
+    if (profile->processes->len < 2)
         return;
-    emit_list_begin(emitter, "warnings");
-    for (guint i = 0; i < warnings->len; i++)
-        emit_string(emitter, NULL, warnings->pdata[i]);
-    emit_list_end(emitter);
+    SCOPED(table) processes = table_of_processes(profile);
+    table_emit(processes, "processes", emitter);
 }
 
 static void emit_frame(struct emitter *emitter, const void *item)
@@ -168,7 +126,7 @@ static void emit_group(struct emitter *emitter, const struct report *report,
 static void emit_moment(struct emitter *emitter, const struct moment *moment, bool retained_known)
 {
     emit_map_begin(emitter, NULL);
-    emit_seconds(emitter, "seconds", moment->at);
+    emit_time(emitter, "seconds", moment->at);
     emit_uint(emitter, "rss_bytes", moment->rss_bytes);
     emit_uint(emitter, "live_objects", moment->live_objects);
     emit_uint(emitter, "allocated", moment->allocated);

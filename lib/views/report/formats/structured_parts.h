@@ -1,11 +1,9 @@
 /* The parts of the YAML and JSON report that other documents share with it. */
 #pragma once
 
-#include "render/emitter.h"
+#include "render/document.h"
 #include "views/report/formats.h"
 
-/* The keys `memprof`, `estimated` and `warnings`, which are sentences (char *) or NULL. */
-void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *warnings);
 /* `process`, `recording`, `objects` and `processes`. */
 void emit_summary(struct emitter *emitter, const struct profile *profile);
 

@@ -1,8 +1,31 @@
-/* The text report's rows. */
+/* The text report. */
 #include "analysis/counts.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 #include "views/report/native_report.h"
 #include "views/report/traces_report.h"
+
+static void write_header(const struct report *report, FILE *out)
+{
+    static const struct table_column columns[] = {
+        {"allocated", "Allocated", .unit = UNIT_COUNT},
+        {"retained", "Retained", .unit = UNIT_COUNT},
+        {"_pid", "PID", .align_right = true},
+        {"state", "State", .align_right = true},
+        {"seconds", "Recorded", .unit = UNIT_NANOSECONDS},
+        {"_unobserved", "Unobserved", .unit = UNIT_NANOSECONDS},
+        {"command", "Command", .unit = UNIT_TEXT},
+        {0}};
+    struct facts facts = {.out = out, .name_width = REPORT_FACT_WIDTH};
+    g_autofree char *process = sentence_of_process(report->profile);
+    facts_add(&facts, "Process", "%s", process);
+    report_add_facts(report, &facts);
+    if (report->profile->processes->len < 2)
+        return;
+    SCOPED(table) processes = table_of_processes(report->profile);
+    fputc('\n', out);
+    table_write_text(processes, columns, out);
+}
 
 static struct figure allocated_of(const struct report *report, const struct group *group)
 {
@@ -95,7 +118,7 @@ const char *report_why_empty(const struct report *report)
 struct error *text_write(const struct report *report, FILE *out)
 {
     struct terminal terminal = terminal_of(out);
-    text_write_header(report, out);
+    write_header(report, out);
     if (report->options.native) {
         text_write_native(report, out);
         return NULL;

@@ -6,14 +6,9 @@
 #include "render/grid.h"
 #include "views/report/formats.h"
 
-void text_write_header(const struct report *report, FILE *out);
 void text_write_timeline(const struct report *report, FILE *out);
 
-/* Parts of sentences, safe to show. The caller frees all but the last. */
-char *sentence_of_process(const struct profile *profile);
-char *sentence_of_recording(const struct profile *profile);
-char *sentence_of_allocated(const struct totals *totals);
-char *sentence_of_retained(const struct totals *totals);
+/* The end of a sentence on why the report has no rows. */
 const char *report_why_empty(const struct report *report);
 
 /* Makes a grid of these headings, which end with NULL, and then those of a group's names. */

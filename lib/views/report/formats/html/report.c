@@ -1,19 +1,15 @@
 #include "views/report/formats/html/parts.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 
 struct error *html_write(const struct report *report, FILE *out)
 {
     g_autofree char *process = sentence_of_process(report->profile);
-    g_autofree char *recording = sentence_of_recording(report->profile);
-    g_autofree char *allocated = sentence_of_allocated(&report->totals);
-    g_autofree char *retained = sentence_of_retained(&report->totals);
     g_autoptr(GPtrArray) warnings = report_warnings(report->profile);
 
     struct page page;
     TRY(page_begin(&page, process, warnings, out));
-    page_fact(&page, "Recorded", "%s", recording);
-    page_fact(&page, "Allocated", "%s", allocated);
-    page_fact(&page, "Retained", "%s", retained);
+    report_add_facts(report, &(struct facts){.page = &page});
     page_end_facts(&page);
     if (report->totals.allocated == 0) {
         g_autofree char *why = g_strdup_printf("No objects to show: %s.", report_why_empty(report));

@@ -1,8 +1,7 @@
 /* The tables of a report's page: its groupings and its processes. */
-#include <inttypes.h>
-
 #include "views/report/formats/html/parts.h"
 #include "views/report/formats/text_parts.h"
+#include "views/report/header.h"
 
 static const struct tab {
     enum report_grouping by;
@@ -16,19 +15,14 @@ static const struct tab {
     {BY_APP, "Your lines", {"Class", "Innermost line outside gems"}},
 };
 
-static void emit_retained(struct page *page, const struct totals *totals, uint64_t count)
-{
-    if (totals->retained_known)
-        emit_uint(page->data, NULL, count);
-    else
-        emit_null(page->data, NULL);
-}
-
 static void emit_group(struct page *page, const struct totals *totals, const struct group *group)
 {
     emit_list_begin(page->data, NULL);
     emit_uint(page->data, NULL, group->allocated);
-    emit_retained(page, totals, group->retained);
+    if (totals->retained_known)
+        emit_uint(page->data, NULL, group->retained);
+    else
+        emit_null(page->data, NULL);
     if (totals->bytes_known)
         emit_uint(page->data, NULL, group->retained_bytes);
     if (group->class_name)
@@ -78,30 +72,14 @@ static void emit_groupings(const struct report *report, struct page *page)
 
 static void emit_processes(const struct report *report, struct page *page)
 {
-    const struct quantity columns[] = {{"Allocated", UNIT_COUNT, report->totals.sampled},
-                                       {"Retained", UNIT_COUNT, report->totals.sampled},
-                                       {"Recorded", UNIT_NANOSECONDS, false},
-                                       {.name = "Process"},
-                                       {.name = "State"},
-                                       {0}};
-    page_section_begin(page, "Processes", -1);
-    page_table_begin(page,
-                     &(struct page_table){.title = "Processes", .columns = columns, .sort = -1});
-    for (guint i = 0; i < report->profile->processes->len; i++) {
-        const struct process_profile *process = report->profile->processes->pdata[i];
-        struct totals totals = totals_of_process(process);
-        g_autofree char *name = g_strdup_printf("%" PRId32 " %s", process->pid,
-                                                process->command ? process->command : "");
-        emit_list_begin(page->data, NULL);
-        emit_uint(page->data, NULL, totals.allocated);
-        emit_retained(page, &totals, totals.retained);
-        emit_uint(page->data, NULL, process->duration);
-        page_name(page, NULL, name);
-        emit_string(page->data, NULL, recording_state_name(process->state));
-        emit_list_end(page->data);
-    }
-    page_table_end(page);
-    page_section_end(page);
+    static const struct table_column columns[] = {{"allocated", "Allocated", .unit = UNIT_COUNT},
+                                                  {"retained", "Retained", .unit = UNIT_COUNT},
+                                                  {"seconds", "Recorded", .unit = UNIT_NANOSECONDS},
+                                                  {"_title", "Process", .unit = UNIT_TEXT},
+                                                  {"state", "State", .unit = UNIT_TEXT},
+                                                  {0}};
+    SCOPED(table) table = table_of_processes(report->profile);
+    table_write_html(table, columns, (struct page_table){.title = "Processes", .sort = -1}, page);
 }
 
 void html_write_tables(const struct report *report, struct page *page)

@@ -1,7 +1,9 @@
+#include "views/report/header.h"
+
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "views/report/formats/text_parts.h"
+#include "render/figures.h"
 
 char *sentence_of_process(const struct profile *profile)
 {
@@ -47,7 +49,7 @@ static void append_check(GString *line, const struct totals *totals)
         g_string_append(line, ", the same as Ruby's own count");
 }
 
-char *sentence_of_allocated(const struct totals *totals)
+static char *sentence_of_allocated(const struct totals *totals)
 {
     GString *line = g_string_new(NULL);
     g_string_printf(line, "%s object%s", figure_estimate(totals->allocated, totals->sampled).text,
@@ -63,7 +65,7 @@ char *sentence_of_allocated(const struct totals *totals)
     return g_string_free(line, FALSE);
 }
 
-char *sentence_of_retained(const struct totals *totals)
+static char *sentence_of_retained(const struct totals *totals)
 {
     if (!totals->retained_known)
         return g_strdup("not counted");
@@ -80,38 +82,38 @@ char *sentence_of_retained(const struct totals *totals)
     return g_string_free(line, FALSE);
 }
 
-static void write_processes(const struct profile *profile, FILE *out)
+void report_add_facts(const struct report *report, const struct facts *facts)
 {
-    static const char *const headings[] = {"ALLOCATED", "RETAINED",   "PID",     "STATE",
-                                           "RECORDED",  "UNOBSERVED", "COMMAND", NULL};
-    SCOPED(grid) grid = grid_create_headed(headings);
-    for (guint i = 0; i < profile->processes->len; i++) {
-        const struct process_profile *process = profile->processes->pdata[i];
-        struct totals totals = totals_of_process(process);
-        g_autofree char *pid = g_strdup_printf("%" PRId32, process->pid);
-        grid_add(grid, figure_estimate(totals.allocated, totals.sampled).text);
-        grid_add(grid, figure_retained(&totals, totals.retained, totals.sampled).text);
-        grid_add(grid, pid);
-        grid_add(grid, recording_state_name(process->state));
-        grid_add(grid, figure_duration(process->duration).text);
-        grid_add(grid, process->unobserved ? figure_duration(process->unobserved).text : "-");
-        grid_add_name(grid, STYLE_PLAIN, process->command);
-    }
-    fputc('\n', out);
-    grid_write(grid, out);
-}
-
-void text_write_header(const struct report *report, FILE *out)
-{
-    struct terminal terminal = terminal_of(out);
-    g_autofree char *process = sentence_of_process(report->profile);
     g_autofree char *recording = sentence_of_recording(report->profile);
     g_autofree char *allocated = sentence_of_allocated(&report->totals);
     g_autofree char *retained = sentence_of_retained(&report->totals);
-    terminal_line(&terminal, "Process    ", STYLE_PLAIN, "%s", process);
-    terminal_line(&terminal, "Recorded   ", STYLE_PLAIN, "%s", recording);
-    terminal_line(&terminal, "Allocated  ", STYLE_PLAIN, "%s", allocated);
-    terminal_line(&terminal, "Retained   ", STYLE_PLAIN, "%s", retained);
-    if (report->profile->processes->len > 1)
-        write_processes(report->profile, out);
+    facts_add(facts, "Recorded", "%s", recording);
+    facts_add(facts, "Allocated", "%s", allocated);
+    facts_add(facts, "Retained", "%s", retained);
+}
+
+struct table *table_of_processes(const struct profile *profile)
+{
+    struct table *table = table_create();
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        struct totals totals = totals_of_process(process);
+        const char *command = process->command ? process->command : "";
+        g_autofree char *pid = g_strdup_printf("%" PRId32, process->pid);
+        g_autofree char *title = g_strconcat(pid, " ", command, NULL);
+        table_add_row(table);
+        table_put_int(table, "pid", process->pid);
+        table_put_text(table, "command", command);
+        table_put_text(table, "state", recording_state_name(process->state));
+        table_put_time(table, "seconds", process->duration);
+        table_put_time(table, "unobserved_ms", process->unobserved);
+        table_put_estimate(table, "allocated", &totals.allocated, totals.sampled);
+        table_put_estimate(table, "retained", totals.retained_known ? &totals.retained : NULL,
+                           totals.sampled);
+        table_put_text(table, "_pid", pid);
+        table_put_text(table, "_title", title);
+        if (process->unobserved)
+            table_put_time(table, "_unobserved", process->unobserved);
+    }
+    return table;
 }
