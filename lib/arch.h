@@ -1,4 +1,4 @@
-/* What a CPU port provides. Nothing outside arch/ knows registers or instruction encodings. */
+/* What a CPU port provides to the host. Its port.h lists the rest, with a checklist. */
 #pragma once
 
 #include <sys/types.h>
@@ -104,17 +104,17 @@ const char *code_plt_symbol(const struct elf_image *image, uint64_t address);
 bool code_returns_result(const struct elf_image *image, const struct code_reference *call);
 bool code_has_return(const struct elf_image *image, struct elf_function function);
 
-/* A module as it is loaded. The paths found in it hold the process's addresses. */
-struct loaded_code {
+/* The code of a loaded module. The paths found in it hold the process's addresses. */
+struct module_code {
     const struct elf_image *image;
     uint64_t bias;
     struct memory_reader memory;
 };
 
 /* Where the first pointer that a function follows is stored. PATH_UNKNOWN if that is not plain. */
-struct pointer_path code_first_pointer(const struct loaded_code *code, uint64_t function);
+struct pointer_path code_first_pointer(const struct module_code *code, uint64_t function);
 /* Where the value that a getter returns is stored. */
-struct pointer_path code_returned_member(const struct loaded_code *code, uint64_t function);
+struct pointer_path code_returned_member(const struct module_code *code, uint64_t function);
 
 /* Writing code. Addresses are the process's. */
 
@@ -144,7 +144,7 @@ struct prologue {
 MUST_CHECK struct error *prologue_find(const struct elf_image *image, uint64_t function,
                                        struct prologue *prologue);
 /* Copies it, with each instruction at its old offset, and jumps back. Returns where it starts. */
-uint64_t stub_for_prologue(struct code_buffer *code, const struct loaded_code *module,
+uint64_t stub_for_prologue(struct code_buffer *code, const struct module_code *module,
                            const struct prologue *prologue);
 /* Jumps to an address that is out of a branch's reach. */
 uint64_t stub_far_jump(struct code_buffer *code, uint64_t destination);

@@ -1,4 +1,4 @@
-/* The way from a hooked GOT slot to the agent and on to the library; see agent/tracers/imports.h. */
+/* The way from a hooked GOT slot to the agent and on to the library; see lib/agent/imports. */
 
 #define BINDING_COUNT 256
 #define BINDING_SIZE 32

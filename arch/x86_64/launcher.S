@@ -1,5 +1,5 @@
 /*
- * The helper thread of a snapshot, and the start of the copy that it makes; arch.h has the layout.
+ * The helper thread of a snapshot, and the start of its copy. arch_copy.h has the layout.
  * It has every signal blocked, and uses no stack and no thread-local storage.
  */
 #include <asm/unistd.h>

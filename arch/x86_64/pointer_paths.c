@@ -25,7 +25,7 @@ enum {
 };
 
 struct machine {
-    const struct loaded_code *code;
+    const struct module_code *code;
     struct decoder *decoder;
     uint64_t pc;
     uint64_t returns[MAX_CALL_DEPTH];
@@ -254,14 +254,14 @@ static bool run(struct machine *machine)
     return returned;
 }
 
-struct pointer_path code_first_pointer(const struct loaded_code *code, uint64_t function)
+struct pointer_path code_first_pointer(const struct module_code *code, uint64_t function)
 {
     struct machine machine = {.code = code, .pc = function};
     run(&machine);
     return machine.first_pointer;
 }
 
-struct pointer_path code_returned_member(const struct loaded_code *code, uint64_t function)
+struct pointer_path code_returned_member(const struct module_code *code, uint64_t function)
 {
     struct machine machine = {.code = code, .pc = function};
     if (!run(&machine))

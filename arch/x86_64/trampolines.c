@@ -116,7 +116,7 @@ static void emit_moved_instruction(struct code_buffer *code, const struct decode
     }
 }
 
-uint64_t stub_for_prologue(struct code_buffer *code, const struct loaded_code *module,
+uint64_t stub_for_prologue(struct code_buffer *code, const struct module_code *module,
                            const struct prologue *prologue)
 {
     uint64_t stub = begin_stub(code);
@@ -176,7 +176,7 @@ static void emit_stack_operation(struct code_buffer *code, uint8_t opcode, enum 
 uint64_t stub_before_call(struct code_buffer *code, uint64_t gate, uint64_t function,
                           uint64_t handler)
 {
-    /* All of them: a caller may rely on a leaf function leaving some of these alone. */
+    /* Save every caller-saved register: with -fipa-ra, callers rely on a leaf sparing some. */
     static const enum cpu_register saved[] = {RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11};
     uint64_t stub = begin_gated_stub(code, gate, function);
     for (size_t i = 0; i < G_N_ELEMENTS(saved); i++)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* As unwind tables number them. */
+/* DWARF register numbers, from the psABI. */
 enum {
     DWARF_FRAME_POINTER = 6,
     DWARF_STACK_POINTER = 7,

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "debuginfo/debug_companion.h"
 #include "debuginfo/debug_link.h"
 #include "debuginfo/debuginfod.h"
@@ -12,7 +13,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define DEBUG_PATH_VARIABLE "MEMPROF_DEBUG_PATH"
-/* Summing a sparse file of any claimed size could take hours. */
+/* The CRC-32 of a sparse file, which can claim any size, could take hours. */
 #define MAX_SUMMED_BYTES ((off_t)1 << 31)
 
 /* What a candidate must be. */
@@ -59,11 +60,19 @@ static bool has_crc(int fd, uint32_t crc)
     return sum == crc;
 }
 
-static bool is_wanted(const struct wanted *wanted, const struct elf_image *image)
+static bool is_wanted(const struct wanted *wanted, const struct elf_image *image, const char *path)
 {
-    if (wanted->build_id && g_strcmp0(elf_image_build_id(image), wanted->build_id) != 0)
+    const char *build_id = elf_image_build_id(image);
+    if (wanted->build_id && g_strcmp0(build_id, wanted->build_id) != 0) {
+        log_debug("rejected %s: its build id is %s, not %s", path, build_id ? build_id : "missing",
+                  wanted->build_id);
         return false;
-    return !wanted->crc || has_crc(elf_image_fd(image), *wanted->crc);
+    }
+    if (wanted->crc && !has_crc(elf_image_fd(image), *wanted->crc)) {
+        log_debug("rejected %s: its CRC-32 is not the one in .gnu_debuglink", path);
+        return false;
+    }
+    return true;
 }
 
 /* Takes the descriptor, which may be -1. */
@@ -71,14 +80,15 @@ static struct debug_file *try_file(const struct wanted *wanted, int fd, const ch
                                    const char *found_by)
 {
     SCOPED(elf_image) image = NULL;
-    if (fd < 0 || !succeeded(wanted->open_image(fd, &image)))
+    if (fd < 0 || !log_if_error(wanted->open_image(fd, &image), "rejected %s", path))
         return NULL;
-    if (!is_wanted(wanted, image)) {
+    if (!is_wanted(wanted, image, path)) {
         GPtrArray *refused = wanted->search->refused;
         if (refused && !g_ptr_array_find_with_equal_func(refused, path, g_str_equal, NULL))
             g_ptr_array_add(refused, g_strdup(path));
         return NULL;
     }
+    log_debug("using %s for %s, found by %s", path, wanted->search->module_path, found_by);
     struct debug_file *file = g_new(struct debug_file, 1);
     *file = (struct debug_file){g_steal_pointer(&image), g_strdup(path), found_by};
     return file;
@@ -92,7 +102,12 @@ static struct debug_file *try_path(const struct wanted *wanted, const char *path
     const struct debug_search *search = wanted->search;
     int fd = search->open_in_target ? search->open_in_target(search->context, path) : -1;
     struct debug_file *file = try_file(wanted, fd, path, found_by);
-    return file ? file : try_file(wanted, open_regular_file(path), path, found_by);
+    if (file)
+        return file;
+    int own_fd = open_regular_file(path);
+    if (fd < 0 && own_fd < 0)
+        log_debug("no readable file at %s", path);
+    return try_file(wanted, own_fd, path, found_by);
 }
 
 static struct debug_file *find_by_build_id(const struct wanted *wanted)
@@ -130,6 +145,8 @@ static struct debug_file *find_in_debug_path(const struct wanted *wanted)
             file = try_file(&here, open_regular_file(path), path, DEBUG_PATH_VARIABLE);
         }
     }
+    if (!file)
+        log_debug(DEBUG_PATH_VARIABLE " has no file with build id %s", wanted->build_id);
     return file;
 }
 

@@ -15,8 +15,8 @@ struct debug_search {
 struct debug_file {
     struct elf_image *image;
     char *path;
-    const char
-        *found_by; /* "build-id", "debuglink", "debuginfod", "path" or "MEMPROF_DEBUG_PATH" */
+    /* "build-id", "debuglink", "debuginfod", "path" or "MEMPROF_DEBUG_PATH" */
+    const char *found_by;
 };
 
 /*

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "base/log.h"
+
 /* Declared here so that building does not need the library's header. */
 struct client;
 typedef struct client *begin_fn(void);
@@ -20,8 +22,10 @@ int debuginfod_fetch(const char *build_id, char **path)
         return -1;
     /* Never closed: the TLS libraries that it loads leave exit handlers behind. */
     void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
+    if (!library) {
+        log_debug("DEBUGINFOD_URLS is set, but its client cannot be loaded: %s", dlerror());
         return -1;
+    }
     begin_fn *begin = (begin_fn *)dlsym(library, "debuginfod_begin");
     find_fn *find = (find_fn *)dlsym(library, "debuginfod_find_debuginfo");
     end_fn *end = (end_fn *)dlsym(library, "debuginfod_end");
@@ -32,8 +36,10 @@ int debuginfod_fetch(const char *build_id, char **path)
     char *cached = NULL;
     int fd = find(client, (const unsigned char *)build_id, ID_IS_HEXADECIMAL, &cached);
     end(client);
-    if (fd < 0)
+    if (fd < 0) {
+        log_debug("debuginfod has no file with build id %s: %s", build_id, g_strerror(-fd));
         return -1;
+    }
     fcntl(fd, F_SETFD, FD_CLOEXEC);
     *path = g_strdup(cached);
     free(cached);

@@ -4,7 +4,7 @@
 #include <libdwarf.h>
 #include <string.h>
 
-/* The versions numbered 0.x and up dropped an argument from each of these. */
+/* libdwarf 0.1, which followed the dated releases, dropped an argument from each of these. */
 #ifdef DW_LIBDWARF_VERSION_MAJOR
 #define OPEN_DWARF(fd, file, error) dwarf_init_b(fd, DW_GROUPNUMBER_ANY, NULL, NULL, file, error)
 #define CLOSE_DWARF(file) dwarf_finish(file)
@@ -55,7 +55,7 @@ struct die_reader *die_reader_create(int fd, int companion_fd)
     struct die_reader *reader = g_new0(struct die_reader, 1);
     if (!CALL(reader, OPEN_DWARF, fd, &reader->main))
         fail(reader, "its sections are incomplete");
-    /* Without the tie, names that are in the companion come back as placeholders. */
+    /* Without dwarf_set_tied_dbg(), names that are in the companion come back as placeholders. */
     if (companion_fd >= 0 && !(CALL(reader, OPEN_DWARF, companion_fd, &reader->companion) &&
                                CALL(reader, dwarf_set_tied_dbg, reader->main, reader->companion)))
         fail(reader, "the sections of its dwz file are incomplete");
@@ -321,7 +321,7 @@ void die_ranges(const struct die *die, uint64_t base, GArray *ranges)
     dwarf_dealloc_attribute(attribute);
 }
 
-/* Each row lasts until the next, but for the one that ends a sequence. */
+/* A row of the line table covers the code up to the next row, unless it ends a sequence. */
 static void add_line_rows(struct die_reader *reader, Dwarf_Line *rows, Dwarf_Signed count,
                           GArray *lines)
 {

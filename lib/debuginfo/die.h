@@ -15,7 +15,7 @@
 struct die_reader;
 struct die;
 
-/* Borrows the descriptors. `companion_fd` is the dwz file's, or -1. */
+/* The caller keeps the descriptors. `companion_fd` is the dwz file's, or -1. */
 struct die_reader *die_reader_create(int fd, int companion_fd);
 void die_reader_destroy(struct die_reader *reader);
 DEFINE_SCOPED(die_reader)

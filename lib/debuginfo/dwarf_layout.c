@@ -1,12 +1,13 @@
 #include "debuginfo/dwarf_layout.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "debuginfo/debug_companion.h"
 #include "debuginfo/elf_file.h"
 #include "debuginfo/isolate.h"
 #include "debuginfo/layout_scan.h"
 
-#define TIME_LIMIT SECONDS(20)
+#define READ_TIMEOUT SECONDS(20)
 #define MEMORY_LIMIT ((uint64_t)1 << 30)
 
 struct request {
@@ -45,7 +46,7 @@ static struct error *answer_isolated(struct request *request)
         .run = answer_in_child,
         .context = request,
         .result_size = sizeof(struct reply) + request->count * sizeof(struct answer),
-        .time_limit = TIME_LIMIT,
+        .time_limit = READ_TIMEOUT,
         .memory_limit = MEMORY_LIMIT,
         .files = files,
         .file_count = G_N_ELEMENTS(files),
@@ -82,5 +83,6 @@ struct error *dwarf_layout_query(const struct elf_image *image, const struct deb
         .count = count,
         .required = required,
     };
+    log_debug("reading struct layouts from the DWARF of %s", search->module_path);
     return answer_isolated(&request);
 }

@@ -1,6 +1,6 @@
 #include "debuginfo/elf_private.h"
 
-/* An id names a folder by its first byte and a file by the rest. */
+/* Under .build-id/, the first byte names a folder and the rest a file, so two are needed. */
 #define MIN_BUILD_ID_BYTES 2
 #define MAX_BUILD_ID_BYTES 64
 

@@ -38,7 +38,7 @@ static uint64_t count_by_sysv_hash(struct cursor hash)
     return cursor_u32(&hash);
 }
 
-/* The table holds no count, but its chains are in symbol order: the last one ends the symbols. */
+/* DT_GNU_HASH has no count, but its chains are in symbol order, so the last ends the symbols. */
 static uint64_t count_by_gnu_hash(struct cursor hash)
 {
     uint32_t bucket_count = cursor_u32(&hash);

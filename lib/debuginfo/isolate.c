@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -111,6 +112,7 @@ struct error *isolate_run(const struct isolated_job *job, void *result)
         return error_from_errno("could not start");
     SCOPED_FD reading = ends[0];
     SCOPED_FD writing = ends[1];
+    uint64_t began = clock_monotonic();
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0)
@@ -125,6 +127,10 @@ struct error *isolate_run(const struct isolated_job *job, void *result)
     kill(child, SIGKILL);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    static const char *const outcomes[] = {
+        [ANSWERED] = "answered", [DIED] = "died", [TIMED_OUT] = "timed out"};
+    log_debug("the sandboxed reader %s after %" PRIu64 " ms", outcomes[outcome],
+              (uint64_t)((clock_monotonic() - began) / MILLISECONDS(1)));
     if (outcome == TIMED_OUT)
         return error_create("took too long");
     if (outcome == DIED && WIFSIGNALED(status))

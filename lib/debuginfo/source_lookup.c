@@ -3,13 +3,14 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "debuginfo/debug_companion.h"
 #include "debuginfo/demangle.h"
 #include "debuginfo/elf_file.h"
 #include "debuginfo/isolate.h"
 #include "debuginfo/source_scan.h"
 
-#define TIME_LIMIT SECONDS(60)
+#define READ_TIMEOUT SECONDS(60)
 #define MEMORY_LIMIT ((uint64_t)2 << 30)
 #define REPLY_BYTES(places) ((1U << 17) + (size_t)(places)*1024)
 #define MAX_TEXT_LENGTH 1024
@@ -102,7 +103,7 @@ struct symbol_search {
     struct symbol_match *matches;
 };
 
-/* Of several names for one function, people know the exported one with no underscores before it. */
+/* Among aliases, prefer an exported name with no leading underscore: it is the familiar one. */
 static bool is_better(const struct symbol_match *match, const struct symbol_match *other)
 {
     if (!other->name || match->symbol.size != other->symbol.size)
@@ -263,7 +264,7 @@ static struct error *answer_isolated(struct request *request)
     struct isolated_job job = {.run = answer_in_child,
                                .context = request,
                                .result_size = REPLY_BYTES(request->places->len),
-                               .time_limit = TIME_LIMIT,
+                               .time_limit = READ_TIMEOUT,
                                .memory_limit = MEMORY_LIMIT,
                                .files = files,
                                .file_count = G_N_ELEMENTS(files)};
@@ -295,6 +296,9 @@ struct error *source_lookup(const struct source_files *files, GArray *places)
 {
     struct request request = {files, places, -1, -1};
     const struct elf_image *image = image_with_dwarf(files);
+    if (files->search)
+        log_debug("naming %u addresses in %s; its symbols: %s", places->len,
+                  files->search->module_path, source_files_kind(files));
     SCOPED(error) error = image ? answer_from_dwarf(request, image) : NULL;
     if (!image || error)
         TRY(error_wrap(answer_isolated(&request), "cannot read the symbols"));

@@ -117,7 +117,7 @@ static void scan_lines(const struct scan *scan, const struct die *unit)
     }
 }
 
-/* Several units can claim one copy of an inline function. The first has it. */
+/* Several units can describe one copy of an inline function. The first one is used. */
 static guint scan_unit(struct scan *scan, const struct die *unit)
 {
     scan->base = die_base_address(unit);

@@ -152,7 +152,7 @@ static void build_hook(const struct ruby_vm *vm, const struct hook *hook, uint64
                        struct hook_code *code)
 {
     struct code_buffer buffer = {area + AREA_STUBS, code->stubs};
-    struct loaded_code module = ruby_vm_code(vm);
+    struct module_code module = ruby_vm_code(vm);
     uint64_t original = module.bias + hook->target.function;
     if (hook->at_entry)
         original = stub_for_prologue(&buffer, &module, &hook->prologue);

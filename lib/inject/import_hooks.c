@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "inject/remote_reader.h"
 #include "process/memory.h"
 
@@ -80,6 +81,7 @@ GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
         imports_find(reader, module, tracing->on & (is_vm ? UINT32_MAX : TRACERS_OF_ALL_MODULES),
                      add_slot, slots);
     }
+    log_debug("%u GOT slots to hook in %u modules", slots->len, remote->modules->len);
     return slots;
 }
 
@@ -114,10 +116,14 @@ struct error *import_hooks_apply(const struct process *process, uint64_t area,
 
     for (guint i = 0; i < plan->slots->len; i++) {
         uint64_t stub = area + AREA_IMPORT_STUBS + (uint64_t)indexes[i] * IMPORT_STUB_SIZE;
-        if (indexes[i] == BINDING_COUNT)
-            plan->missed |= import_at(slots[i].binding.import)->tracers;
-        else
+        if (indexes[i] < BINDING_COUNT) {
             TRY(redirect(process, &slots[i], stub, plan));
+            continue;
+        }
+        const struct import *import = import_at(slots[i].binding.import);
+        plan->missed |= import->tracers;
+        log_debug("a GOT slot for %s is not hooked: %s", import->symbol,
+                  slots[i].binding.target ? "all bindings are taken" : "its target is ambiguous");
     }
     return NULL;
 }

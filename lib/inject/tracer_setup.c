@@ -2,6 +2,7 @@
 
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "inject/native_setup.h"
 #include "process/memory.h"
 
@@ -25,7 +26,8 @@ struct error *tracer_setup_create(const struct ruby_vm *vm, struct installation 
     struct tracing *tracing = &installation->tracing;
     if (!installation->ignore_seccomp)
         TRY(begin_check(vm, tracing->on & ~OPTIONAL_PARTS, &setup->needed));
-    if (!succeeded(begin_check(vm, tracing->on & OPTIONAL_PARTS, &setup->optional)))
+    if (!log_if_error(begin_check(vm, tracing->on & OPTIONAL_PARTS, &setup->optional),
+                      "going without getrusage()"))
         tracing->on &= ~OPTIONAL_PARTS;
 
     setup->imports.slots = import_hooks_plan(vm, tracing);
@@ -47,7 +49,7 @@ static struct error *check_threads(const struct hold *hold, const struct seccomp
 
 struct error *tracer_setup_check(struct tracer_setup *setup, const struct hold *hold)
 {
-    if (!succeeded(check_threads(hold, &setup->optional.check)))
+    if (!log_if_error(check_threads(hold, &setup->optional.check), "going without getrusage()"))
         setup->installation->tracing.on &= ~OPTIONAL_PARTS;
     return check_threads(hold, &setup->needed.check);
 }
@@ -72,7 +74,7 @@ struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *
         TRY(native_tables_start(installation->shared_fd, installation->max_memory, setup->vm,
                                 &installation->native, setup->native_modules));
     TRY(WRITE_CONTROL(hold->process, area, native, installation->native));
-    /* Which fast path will do depends on the tracers. */
+    /* Have the agent choose its fast path again, since that depends on the tracers. */
     uint8_t fast = FAST_NONE;
     TRY(WRITE_CONTROL(hold->process, area, learned.fast, fast));
     return WRITE_CONTROL(hold->process, area, tracing, installation->tracing);
@@ -92,13 +94,16 @@ void tracer_setup_catch_up(const struct tracer_setup *setup)
     const struct process *process = setup->vm->process;
     g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) modules = NULL;
-    bool changed = setup->installation->tracing.on & TRACERS_OF_ALL_MODULES &&
-                   succeeded(maps_read(process, &maps)) &&
-                   succeeded(modules_list(process, maps, &modules)) &&
-                   modules_differ(setup->vm->modules, modules);
+    bool changed =
+        setup->installation->tracing.on & TRACERS_OF_ALL_MODULES &&
+        log_if_error(maps_read(process, &maps), "looking for modules loaded during attach") &&
+        log_if_error(modules_list(process, maps, &modules),
+                     "looking for modules loaded during attach") &&
+        modules_differ(setup->vm->modules, modules);
     if (changed)
-        error_destroy(
-            WRITE_CONTROL(process, setup->installation->area, tracing.modules_changed, changed));
+        log_if_error(
+            WRITE_CONTROL(process, setup->installation->area, tracing.modules_changed, changed),
+            "telling the agent of modules loaded during attach");
 }
 
 void tracer_setup_destroy(struct tracer_setup *setup)

@@ -1,5 +1,4 @@
-/* The part of an installation that depends on which tracers are on. The steps are in their order.
- */
+/* The steps of an installation that depend on which tracers are on, in their order. */
 #pragma once
 
 #include "inject/calls.h"
@@ -24,7 +23,7 @@ struct tracer_setup {
 MUST_CHECK struct error *tracer_setup_create(const struct ruby_vm *vm,
                                              struct installation *installation,
                                              struct tracer_setup **setup);
-/* Before anything changes: the agent makes its calls on every thread. */
+/* Before anything changes: checks every thread's seccomp filter, since the agent runs on all. */
 MUST_CHECK struct error *tracer_setup_check(struct tracer_setup *setup, const struct hold *hold);
 /* Just before the gate opens. */
 MUST_CHECK struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *hold,

@@ -76,7 +76,7 @@ static uint64_t if_significant(const struct address_space *space, uint64_t unuse
     return unused >= MIN_FRAGMENTATION && unused >= all / 6 ? unused : 0;
 }
 
-/* Blocks in use need not be resident, so this errs low. Each arena is judged apart for that. */
+/* Blocks in use need not be resident, so this errs low. Summing by arena limits that error. */
 uint64_t malloc_fragmentation(const struct address_space *space)
 {
     uint64_t unused = 0;

@@ -4,6 +4,7 @@
 
 #include "arch_copy.h"
 #include "base/cursor.h"
+#include "base/log.h"
 #include "inject/area.h"
 #include "maps/stacks.h"
 #include "process/memory.h"
@@ -102,7 +103,7 @@ static bool is_anonymous_code(const struct mapping *mapping)
            (!*mapping->path || g_str_has_prefix(mapping->path, "[anon:"));
 }
 
-/* A JIT reserves its room at once, and makes it executable page by page from the start. */
+/* A JIT reserves its whole region at once, and makes it executable page by page from the start. */
 static void claim_jit_code(const struct classifier *classifier)
 {
     const GArray *maps = classifier->space->maps;
@@ -132,7 +133,7 @@ static void claim_program_break(const struct classifier *classifier)
     }
 }
 
-/* A block's second word leads to another block, in any list but the last of each. */
+/* In the transient heap, a block's second word points to the next block of its list, if any. */
 static bool is_transient_heap(const struct process *process, uint64_t start)
 {
     int linked = 0;
@@ -143,7 +144,7 @@ static bool is_transient_heap(const struct process *process, uint64_t start)
     return linked >= 6;
 }
 
-/* Ruby 2.6 to 3.2 keep the contents of young objects there. Some builds take it from malloc. */
+/* Ruby 2.6 to 3.2 keep young objects' contents in a transient heap, which may be from malloc. */
 static void claim_transient_heap(const struct classifier *classifier)
 {
     const struct address_space *space = classifier->space;
@@ -193,6 +194,8 @@ static void claim_all(struct classifier *classifier)
             g_strdup_printf("memprof cannot read the malloc in %s, so most of its "
                             "memory counts as other; it knows glibc's and jemalloc 5",
                             search.allocator ? search.allocator->path : "this program"));
+    log_debug("malloc() is in %s; %u arenas were found",
+              search.allocator ? search.allocator->path : "no module", space->malloc.arenas->len);
     claim_program_break(classifier);
     claim_jit_code(classifier);
     stacks_claim_spare(space->maps, classifier->claims);

@@ -1,4 +1,4 @@
-/* Counts as mallinfo2() does, so what a thread's cache holds is in use. */
+/* Reads glibc's arenas. As in mallinfo2(), chunks in a thread's tcache count as in use. */
 #include "arch.h"
 #include "maps/malloc_usage.h"
 #include "process/memory.h"
@@ -44,7 +44,7 @@ struct reader {
     uint64_t chunks_left;
 };
 
-/* A list's head poses as a chunk. */
+/* glibc links to a bin's head as if it were a chunk, whose two links are the bin's words. */
 static uint64_t bin_as_chunk(uint64_t arena, int bin)
 {
     return arena + offsetof(struct arena, bins) + (uint64_t)bin * 2 * WORD -
@@ -145,7 +145,7 @@ static bool walk_fast_bin(struct reader *reader, uint64_t place, int bin, uint64
             chunk.size != (uint64_t)(bin + 2) * 2 * WORD)
             return false;
         *bytes += chunk.size;
-        /* From glibc 2.32 on, the link is mixed with its own address. */
+        /* Safe-linking, from glibc 2.32 on: PROTECT_PTR shifts by 12, whatever the page size. */
         uint64_t revealed = chunk.forward ^ (at + offsetof(struct chunk, forward)) >> 12;
         bool is_plain = !chunk.forward ||
                         (revealed && (revealed % (2 * WORD) || !maps_find(search->maps, revealed)));
@@ -169,7 +169,7 @@ static uint64_t free_in_list(struct reader *reader, uint64_t arena, int list, ui
     return most;
 }
 
-/* Up to Ruby 3.0 its heap pages come from malloc, and they count only as the former. */
+/* Up to Ruby 3.0, heap pages come from malloc. They count as Ruby's heap, and not as malloc. */
 static uint64_t claim(const struct malloc_search *search, uint64_t start, uint64_t end,
                       struct region_use use)
 {

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "arch.h"
+#include "base/log.h"
 #include "process/memory.h"
 
 static void image_clear(void *pointer)
@@ -36,7 +37,8 @@ GArray *images_open(struct process *process, const GArray *maps, const GArray *m
                                       .bias = module->bias,
                                       .start = module->header,
                                       .end = module->header_end};
-        error_destroy(module_open_image(process, module, &loaded.image, NULL));
+        log_if_error(module_open_image(process, module, &loaded.image, NULL),
+                     "going without symbols");
         add_image(images, loaded);
     }
     const struct mapping *vdso = maps_find(maps, process_auxv(process, AT_SYSINFO_EHDR));
@@ -45,7 +47,8 @@ GArray *images_open(struct process *process, const GArray *maps, const GArray *m
                                       .bias = vdso->start,
                                       .start = vdso->start,
                                       .end = vdso->end};
-        error_destroy(elf_image_from_memory(process_reader(process), vdso->start, &loaded.image));
+        log_if_error(elf_image_from_memory(process_reader(process), vdso->start, &loaded.image),
+                     "going without the vDSO's symbols");
         add_image(images, loaded);
     }
     return images;

@@ -51,7 +51,7 @@ static uint64_t bit_field(uint64_t bits, unsigned shift, unsigned width)
     return bits >> shift & ((1U << width) - 1);
 }
 
-/* Steps of the quantum, and from four times that on, four classes to each doubling. */
+/* Size classes go up by the quantum, and from four quanta on there are four to each doubling. */
 static uint64_t class_size(uint64_t index, unsigned quantum)
 {
     if (quantum == 16 && index-- == 0)
@@ -71,7 +71,7 @@ static void claim_metadata(const struct malloc_search *search, uint64_t address)
                    (struct region_use){KIND_MALLOC, g_intern_static_string("metadata"), 0});
 }
 
-/* Only an extent's first page counts, and that it points back proves it to be one. */
+/* An entry counts only for an extent's first page, which the extent's address must confirm. */
 static void read_leaf_page(const struct malloc_search *search, uint64_t leaf, uint64_t first,
                            uint64_t count, GArray *found)
 {
@@ -220,7 +220,7 @@ static void add_extent(const struct malloc_search *search, const struct found_ex
 
 bool jemalloc_read_arenas(const struct malloc_search *search)
 {
-    /* Those with no entry only say where metadata is. */
+    /* Extents with no entry in the radix tree only show where the metadata is. */
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct found_extent));
     size_t count;
     const struct elf_segment *segments = elf_image_segments(search->allocator->image, &count);

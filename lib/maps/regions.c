@@ -81,7 +81,7 @@ uint64_t claims_bytes_of(const struct claims *claims, uint64_t start, uint64_t e
 
 static struct region_use unclaimed_use(const struct mapping_usage *mapping)
 {
-    /* Shared anonymous memory has a file, in name only. */
+    /* Shared anonymous memory has an inode and a path, but is no file. */
     bool is_file = mapping->inode && mapping->path[0] == '/' &&
                    !g_str_has_prefix(mapping->path, "/dev/zero") &&
                    !g_str_has_prefix(mapping->path, "/SYSV");

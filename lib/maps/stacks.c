@@ -35,7 +35,7 @@ static uint64_t start_with_guard(const GArray *maps, const struct mapping *stack
     return !is_first && is_guard_of(stack - 1, stack) ? stack[-1].start : stack->start;
 }
 
-/* glibc tells the kernel of a list in each thread's descriptor, which is at the top of its stack.
+/* A thread's robust futex list is in glibc's struct pthread, which is at the top of its stack.
  */
 static uint64_t descriptor_of(pid_t thread)
 {
@@ -89,7 +89,7 @@ void stacks_claim_spare(const GArray *maps, struct claims *claims)
         if (!is_guard_of(stack - 1, stack) || size < MIN_STACK_SIZE ||
             claims_include(claims, stack[-1].start))
             continue;
-        /* Those of a pool are of one size, and the kernel may have merged the last with more. */
+        /* A Fiber pool's stacks have one size. The kernel may have merged the last with another. */
         bool is_followed =
             i + 2 < maps->len && stack->end == stack[1].start && is_guard_of(stack + 1, stack + 2);
         if (!is_followed && last == stack - 2 && last->end == stack[-1].start)

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/log.h"
 #include "freestanding/unwind/step.h"
 #include "inject/area.h"
 #include "maps/stacks.h"
@@ -122,8 +123,7 @@ static enum unwind_result step_in_image(struct thread_copy *copy, const struct l
     return unwind_by_frame_pointer(&copy->memory, frame);
 }
 
-/* Replaces `frames` (struct unwind_frame), leaving out memprof's own. True if it reached the end.
- */
+/* Replaces `frames` (struct unwind_frame), without memprof's own. True if it reached the end. */
 static bool unwind(struct thread_copy *copy, GArray *frames)
 {
     g_array_set_size(frames, 0);
@@ -203,30 +203,32 @@ struct error *thread_stack_read(const struct address_space *space, pid_t thread,
                                           process_auxv(space->process, AT_ENTRY)};
     copy->space = space;
     copy->thread = thread;
-    SCOPED(thread_stack) chain = g_new0(struct thread_stack, 1);
-    chain->frames = g_array_new(FALSE, FALSE, sizeof(struct chain_frame));
+    SCOPED(thread_stack) stack = g_new0(struct thread_stack, 1);
+    stack->frames = g_array_new(FALSE, FALSE, sizeof(struct chain_frame));
 
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct unwind_frame));
-    chain->complete = copy_waiting_thread(copy) && unwind(copy, frames);
-    if (!chain->complete) {
+    stack->complete = copy_waiting_thread(copy) && unwind(copy, frames);
+    if (!stack->complete) {
+        log_debug("stopping thread %d: it is running, or unwinding needs its registers", thread);
+        struct process *process = space->process;
         SCOPED(error)
-        error = hold_run_thread(space->process, thread, copy_held_thread, copy, &chain->pause);
+        error = hold_run_thread(process, thread, copy_held_thread, copy, &stack->pause);
         if (error && !frames->len)
             return g_steal_pointer(&error);
-        chain->complete = !error && unwind(copy, frames);
+        stack->complete = !error && unwind(copy, frames);
     }
-    name_frames(space, frames, chain->frames);
-    *result = g_steal_pointer(&chain);
+    name_frames(space, frames, stack->frames);
+    *result = g_steal_pointer(&stack);
     return NULL;
 }
 
-void thread_stack_destroy(struct thread_stack *chain)
+void thread_stack_destroy(struct thread_stack *stack)
 {
-    for (guint i = 0; i < chain->frames->len; i++) {
-        struct chain_frame *frame = &g_array_index(chain->frames, struct chain_frame, i);
+    for (guint i = 0; i < stack->frames->len; i++) {
+        struct chain_frame *frame = &g_array_index(stack->frames, struct chain_frame, i);
         g_free(frame->source.function);
         g_free(frame->source.file);
     }
-    g_array_unref(chain->frames);
-    g_free(chain);
+    g_array_unref(stack->frames);
+    g_free(stack);
 }

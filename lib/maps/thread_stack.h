@@ -12,11 +12,10 @@ struct chain_frame {
 struct thread_stack {
     GArray *frames; /* struct chain_frame, innermost first, with one for each inlined call */
     bool complete;
-    uint64_t
-        pause; /* how long the thread was stopped; 0 if it was waiting and did not have to be */
+    uint64_t pause; /* how long the thread was stopped; 0 if that was not needed */
 };
 
 MUST_CHECK struct error *thread_stack_read(const struct address_space *space, pid_t thread,
-                                           struct thread_stack **chain);
-void thread_stack_destroy(struct thread_stack *chain);
+                                           struct thread_stack **stack);
+void thread_stack_destroy(struct thread_stack *stack);
 DEFINE_SCOPED(thread_stack)

@@ -91,8 +91,7 @@ int cgroup_open(const struct cgroup *group, const char *name)
                           : open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* The kernel gives both the path and the mounts' roots as the reader's cgroup namespace has them.
- */
+/* The kernel gives the path and the mounts' roots relative to the reader's cgroup namespace. */
 static bool add_as_seen_by(GArray *groups, const struct process *viewer, const char *controller,
                            const char *path)
 {

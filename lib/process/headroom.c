@@ -61,6 +61,7 @@ static struct error *check_own_file_size(uint64_t bytes)
 static struct error *check_room(const struct process *process)
 {
     struct room room = process_room(process);
+    room_log(&room, "the target's tables");
     if (room.bytes >= MIN_ROOM)
         return NULL;
     return error_create("only %" PRIu64 " MiB is free for process %d %s, and a recording needs "

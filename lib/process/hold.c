@@ -104,6 +104,9 @@ struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_f
         struct error *error = hold_once(&attempt);
         slow_thread = attempt.stopping.slow_thread;
         *longest_pause = MAX(*longest_pause, attempt.pause);
+        log_debug("hold %d of process %d paused %s for %.2f ms: %s", number + 1, process->pid,
+                  thread ? "one thread" : "it", (double)attempt.pause / MILLISECONDS(1),
+                  error ? error->message : "done");
         /* Any step can fail in its own way when the process dies under it. */
         if (error && !process_is_same_program(process)) {
             error_destroy(error);
@@ -112,7 +115,7 @@ struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_f
         if (!error || error->kind != ERROR_AGAIN || clock_monotonic() >= deadline)
             return error;
         error_destroy(error);
-        /* However long that took, the target runs for most of the time. */
+        /* Back off by four times the pause, so that the target runs for most of the time. */
         clock_sleep(MILLISECONDS(1U << MIN(number, 7)) + 4 * attempt.pause);
     }
 }

@@ -97,7 +97,7 @@ uint64_t maps_find_gap(const GArray *maps, uint64_t start, uint64_t end, uint64_
     for (guint i = 0; i < maps->len; i++) {
         const struct mapping *next = &g_array_index(maps, struct mapping, i);
         bool fits = next->start > gap_start && next->start - gap_start >= size;
-        /* Take the end of the gap that is nearest, and stay out of the way of what grows. */
+        /* Take the nearest end of the gap, and leave room for the heap and the stack to grow. */
         if (fits && next->start <= start && end - (next->start - size) <= reach)
             below = next->start - size;
         bool has_room = !g_str_equal(next->path, "[stack]") || next->start - gap_start > 64 * size;

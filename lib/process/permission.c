@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/log.h"
 
 static const char *capability_advice(const struct permission_facts *facts)
 {
@@ -75,7 +76,8 @@ struct error *permission_error(pid_t pid, bool tracing)
     g_autofree char *target = process_file(pid, "status");
     g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
     g_autofree char *yama = NULL;
-    error_destroy(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &yama, NULL));
+    log_if_error(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &yama, NULL),
+                 "assuming no Yama");
     pid_t tracer = tracing ? process_tracer(pid) : 0;
     g_autofree char *tracer_name = process_command(tracer);
     struct stat owner;
@@ -97,5 +99,10 @@ struct error *permission_error(pid_t pid, bool tracing)
         .under_seccomp = status_number(own, "Seccomp") != 0,
         .yama_scope = yama ? (int)g_ascii_strtoll(yama, NULL, 10) : 0,
     };
+    log_debug("access to process %d: uid %u, own uid %u, tracer %d, CAP_SYS_PTRACE %d, privileged "
+              "%d, /proc closed %d, own seccomp %d, Yama scope %d",
+              pid, facts.target_uid, facts.own_uid, tracer, facts.has_capability,
+              facts.target_is_privileged, facts.files_are_closed, facts.under_seccomp,
+              facts.yama_scope);
     return permission_explain(&facts);
 }

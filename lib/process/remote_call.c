@@ -10,7 +10,7 @@
 
 const struct held_thread *hold_runner(const struct hold *hold)
 {
-    /* One that is in a system call is in no restartable sequence, which a detour would defeat. */
+    /* Prefer a thread in a system call: it cannot be in an rseq critical section. */
     const struct held_thread *threads = &g_array_index(hold->threads, struct held_thread, 0);
     for (guint i = 0; i < hold->threads->len; i++) {
         if (registers_in_system_call(&threads[i].registers))
@@ -142,7 +142,7 @@ struct error *routine_run(struct hold *hold, const struct routine *routine, uint
     struct registers entered = thread->registers;
     registers_enter_routine(&entered, address);
     TRY(hold_set_registers(hold, thread, &entered));
-    /* Signals wait, so that they interrupt the thread's own call just as they would have. */
+    /* Block signals, so that they later interrupt the thread's own call as they would have. */
     TRY(set_blocked(hold, thread->id, UINT64_MAX));
 
     SCOPED(error) failure = NULL;

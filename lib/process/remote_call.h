@@ -26,5 +26,5 @@ size_t routine_size(const struct hold *hold, const struct routine *routine);
  */
 MUST_CHECK struct error *routine_run(struct hold *hold, const struct routine *routine,
                                      uint64_t address);
-/* ERROR_AGAIN, for a thread that is in a routine which no memprof watches any more. */
+/* ERROR_AGAIN, for a thread that is in a routine which no memprof traces any more. */
 MUST_CHECK struct error *routine_unfinished_error(const struct hold *hold);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "process/cgroup.h"
 
 #define NO_LIMIT UINT64_MAX
@@ -52,7 +53,7 @@ struct room_meter {
     GArray *pids;
 };
 
-/* Puts a newline first, so that every line can be found by the one before it. */
+/* Puts a newline first, so that a search for "\nKEY" finds the first line too. */
 static void read_text(int fd, char *text, size_t size)
 {
     ssize_t length = fd < 0 ? 0 : pread(fd, text + 1, size - 2, 0);
@@ -60,12 +61,12 @@ static void read_text(int fd, char *text, size_t size)
     text[1 + MAX(length, 0)] = '\0';
 }
 
-static uint64_t number_after(const char *text, const char *label, uint64_t otherwise)
+static uint64_t number_after(const char *text, const char *key, uint64_t otherwise)
 {
-    const char *found = text ? strstr(text, label) : NULL;
+    const char *found = text ? strstr(text, key) : NULL;
     if (!found)
         return otherwise;
-    found += strlen(label);
+    found += strlen(key);
     found += strspn(found, " \t");
     return g_ascii_isdigit(*found) ? g_ascii_strtoull(found, NULL, 10) : otherwise;
 }
@@ -111,12 +112,12 @@ static void narrow_to_machine(struct room *room, const struct room_meter *meter)
  */
 static uint64_t reclaimable(const char *stat, bool is_v2)
 {
-    static const char *const labels[][4] = {
+    static const char *const keys[][4] = {
         {"\ntotal_inactive_file ", "\ntotal_active_file ", "\ntotal_dirty ", "\ntotal_writeback "},
         {"\ninactive_file ", "\nactive_file ", "\nfile_dirty ", "\nfile_writeback "}};
-    const char *const *label = labels[is_v2];
-    return less(number_after(stat, label[0], 0) + number_after(stat, label[1], 0),
-                number_after(stat, label[2], 0) + number_after(stat, label[3], 0));
+    const char *const *key = keys[is_v2];
+    return less(number_after(stat, key[0], 0) + number_after(stat, key[1], 0),
+                number_after(stat, key[2], 0) + number_after(stat, key[3], 0));
 }
 
 static void narrow_to_group(struct room *room, const struct group *group)
@@ -260,6 +261,16 @@ struct room process_room(const struct process *process)
     return room_meter_read(meter);
 }
 
+void room_log(const struct room *room, const char *purpose)
+{
+    log_debug("room for %s: %" PRIu64 " of %" PRIu64 " MiB is free %s%s", purpose,
+              room->bytes / MEBIBYTES(1), room->limit / MEBIBYTES(1), room->where,
+              room->dies_as_group ? ", with memory.oom.group set" : "");
+    if (room->tasks != NO_LIMIT)
+        log_debug("room for %s: %" PRIu64 " tasks under %s", purpose, room->tasks,
+                  room->task_limit);
+}
+
 uint64_t room_reserve(const struct room *room)
 {
     return CLAMP(room->limit / 32, MEBIBYTES(8), MEBIBYTES(64));
@@ -269,6 +280,7 @@ struct error *room_check_tasks(const struct process *process, unsigned needed, u
                                const char *purpose)
 {
     struct room room = process_room(process);
+    room_log(&room, purpose);
     if (room.tasks >= (uint64_t)needed + spare)
         return NULL;
     g_autofree char *whose =

@@ -19,6 +19,8 @@ struct room {
 
 /* A NULL process is memprof itself. */
 struct room process_room(const struct process *process);
+/* For --verbose. `purpose` is such as "a snapshot". */
+void room_log(const struct room *room, const char *purpose);
 
 /* What memprof leaves free for the target to grow into while memprof gives up. */
 uint64_t room_reserve(const struct room *room);

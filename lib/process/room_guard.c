@@ -16,7 +16,7 @@
 #define MIN_INTERVAL (MILLISECONDS(1) / 2)
 #define MAX_INTERVAL MILLISECONDS(50)
 #define MIN_ROOM_FOR_HUGE_PAGES MEBIBYTES(2048)
-/* What code that puts off signals may still take once the room is short. */
+/* How much code that has blocked signals may still grow once the room is short. */
 #define MAX_GROWTH_WHEN_SHORT MEBIBYTES(2)
 
 /* AddressSanitizer dies when a mapping is refused. */
@@ -40,12 +40,12 @@ static struct {
     uint64_t output_before;  /* what the standard output had on tmpfs at the start */
     bool bounds_children;
     struct rlimit data_limit; /* as memprof was given it */
-} watch;
+} guard;
 
 static uint64_t anonymous_bytes(void)
 {
     char text[128] = "";
-    (void)!pread(watch.statm, text, sizeof(text) - 1, 0);
+    (void)!pread(guard.statm, text, sizeof(text) - 1, 0);
     char *next = text;
     (void)g_ascii_strtoull(next, &next, 10);
     uint64_t resident = g_ascii_strtoull(next, &next, 10);
@@ -57,7 +57,7 @@ static uint64_t bytes_held(void)
 {
     uint64_t output = file_bytes_in_memory(STDOUT_FILENO);
     return anonymous_bytes() + file_bytes_in_memory(draft_current_fd()) + output -
-           MIN(output, watch.output_before);
+           MIN(output, guard.output_before);
 }
 
 /* While memprof is small it leaves as much as it holds, so that it can work in a tight group. */
@@ -66,22 +66,22 @@ static uint64_t bytes_to_leave(const struct room *room, uint64_t held)
     return MIN(held, room_reserve(room));
 }
 
-static void look_again_in(uint64_t interval)
+static void check_again_in(uint64_t interval)
 {
     struct itimerspec once = {.it_value.tv_nsec =
                                   (long)CLAMP(interval, MIN_INTERVAL, MAX_INTERVAL)};
-    timer_settime(watch.timer, 0, &once, NULL);
+    timer_settime(guard.timer, 0, &once, NULL);
 }
 
-static void look(bool signals_are_put_off)
+static void check_room(bool signals_are_blocked)
 {
     uint64_t held = bytes_held();
-    struct room room = room_meter_read(watch.meter);
+    struct room room = room_meter_read(guard.meter);
     if (room.bytes < room_reserve(&room)) {
         /* What memprof wrote to a disk counts as used until it has got there. */
         fdatasync(STDOUT_FILENO);
         fdatasync(draft_current_fd());
-        room = room_meter_read(watch.meter);
+        room = room_meter_read(guard.meter);
     }
     /* With huge pages, scattered writes take memory several times as fast. */
     if (room.bytes < MIN_ROOM_FOR_HUGE_PAGES)
@@ -89,19 +89,19 @@ static void look(bool signals_are_put_off)
 
     uint64_t to_leave = bytes_to_leave(&room, held);
     bool is_short = room.bytes < to_leave;
-    watch.held_with_room = is_short ? MIN(held, watch.held_with_room) : held;
-    if (is_short && (!signals_are_put_off || held > watch.held_with_room + MAX_GROWTH_WHEN_SHORT)) {
+    guard.held_with_room = is_short ? MIN(held, guard.held_with_room) : held;
+    if (is_short && (!signals_are_blocked || held > guard.held_with_room + MAX_GROWTH_WHEN_SHORT)) {
         draft_abandon_current();
-        watch.give_up(&room, held);
+        guard.give_up(&room, held);
     }
-    look_again_in(is_short ? 0 : (room.bytes - to_leave) / MAX_BYTES_PER_NANOSECOND);
+    check_again_in(is_short ? 0 : (room.bytes - to_leave) / MAX_BYTES_PER_NANOSECOND);
 }
 
 static void on_timer(G_GNUC_UNUSED int signal, siginfo_t *info, void *context)
 {
     int saved = errno;
     if (info->si_code == SI_TIMER)
-        look(sigismember(&((ucontext_t *)context)->uc_sigmask, SIGTERM) == 1);
+        check_room(sigismember(&((ucontext_t *)context)->uc_sigmask, SIGTERM) == 1);
     errno = saved;
 }
 
@@ -112,7 +112,7 @@ static void bound_child(void)
     struct room room = process_room(NULL);
     uint64_t share = room.bytes - MIN(room.bytes / 2, 2 * room_reserve(&room));
     g_autofree char *status = process_file(PID_SELF, "status");
-    struct rlimit limit = watch.data_limit;
+    struct rlimit limit = guard.data_limit;
     uint64_t in_use = status_number(status, "VmData") * 1024;
     limit.rlim_cur = MIN(limit.rlim_cur, in_use + MIN(share, INT64_MAX));
     if (CAN_LIMIT_DATA && in_use)
@@ -121,24 +121,24 @@ static void bound_child(void)
 
 void room_bound_children(void)
 {
-    if (watch.bounds_children)
+    if (guard.bounds_children)
         return;
-    watch.bounds_children = true;
-    getrlimit(RLIMIT_DATA, &watch.data_limit);
+    guard.bounds_children = true;
+    getrlimit(RLIMIT_DATA, &guard.data_limit);
     pthread_atfork(NULL, NULL, bound_child);
 }
 
 struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up)
 {
-    if (watch.bounds_children)
-        setrlimit(RLIMIT_DATA, &watch.data_limit);
+    if (guard.bounds_children)
+        setrlimit(RLIMIT_DATA, &guard.data_limit);
     room_bound_children();
     process_offer_to_oom_killer(PID_SELF);
-    watch.meter = room_meter_create(NULL);
-    watch.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    watch.give_up = give_up;
-    watch.output_before = file_bytes_in_memory(STDOUT_FILENO);
-    watch.held_with_room = bytes_held();
+    guard.meter = room_meter_create(NULL);
+    guard.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    guard.give_up = give_up;
+    guard.output_before = file_bytes_in_memory(STDOUT_FILENO);
+    guard.held_with_room = bytes_held();
 
     struct sigaction action = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask);
@@ -146,10 +146,10 @@ struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL_ROOM_GUARD};
     event._sigev_un._tid = gettid();
     if (timer_create(clock == GUARD_ALWAYS ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &event,
-                     &watch.timer) != 0)
+                     &guard.timer) != 0)
         return error_from_errno("cannot start the timer that watches memprof's memory; see "
                                 "`ulimit -i`");
-    look(true);
+    check_room(true);
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, SIGNAL_ROOM_GUARD);

@@ -4,7 +4,7 @@
  * die as one.
  *
  * A timer interrupts the calling thread to look at the room, more often as the room shrinks. Unlike
- * a thread, that takes no task and cannot be starved by the code that it watches. Unlike
+ * a thread, that takes no task and cannot be starved by the code that it guards. Unlike
  * RLIMIT_DATA, it counts only pages that are touched, and also files on tmpfs.
  */
 #pragma once
@@ -17,8 +17,8 @@ enum guard_clock {
 };
 
 /*
- * Called in a signal handler, and must exit. `held` is what memprof then gives back. Code that puts
- * off signals is ended only if it goes on growing.
+ * Called in a signal handler, and must exit. `held` is what memprof then gives back. Code that
+ * has blocked signals is ended only if it goes on growing.
  */
 typedef void give_up_fn(const struct room *room, uint64_t held);
 

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "process/bpf.h"
 #include "process/tree.h"
 
@@ -65,7 +66,7 @@ static bool is_in_our_sandbox(const struct process *process)
            shares_namespace(process, "mnt");
 }
 
-/* The kernel shows no more than how many filters there are, so this is a likeness, not a proof. */
+/* The kernel shows no more than how many filters there are, so a match is likely, not certain. */
 static bool looks_like_ours(const char *status, const char *own_status)
 {
     return status_number(own_status, "Seccomp") == SECCOMP_MODE_FILTER &&
@@ -73,7 +74,7 @@ static bool looks_like_ours(const char *status, const char *own_status)
            status_number(own_status, "Seccomp_filters") == status_number(status, "Seccomp_filters");
 }
 
-/* One with which the call fails once past the filter, or else changes nothing that matters. */
+/* A first argument with which the call fails once past the filter, or else is harmless. */
 static uint64_t harmless_first_argument(const struct remote_call *call)
 {
     uint64_t first = call->arguments[0];
@@ -113,7 +114,12 @@ struct error *seccomp_check_begin(const struct process *process, const struct re
         }
     }
     check->tried_by_twin = check->filtered && all_like_ours && is_in_our_sandbox(process);
-    /* Even a stop makes a thread run a call, restart_syscall, so it is not stopped in vain. */
+    if (check->filtered)
+        log_debug("process %d has a seccomp filter, %s", process->pid,
+                  check->tried_by_twin
+                      ? "which looks like memprof's own, so a child tries the calls"
+                      : "which has to be read");
+    /* Refuse before any hold: even a stop makes a thread run a call, restart_syscall. */
     if (check->filtered && !check->tried_by_twin && !can_read_filters(own))
         return unreadable(process, check);
     for (size_t i = 0; check->tried_by_twin && i < count; i++) {
@@ -130,8 +136,10 @@ static struct error *check_filter(const struct seccomp_check *check, const struc
         struct seccomp_data data = {.nr = (int)check->calls[i].number, .arch = arch_audit_id};
         memcpy(data.args, check->calls[i].arguments, sizeof(data.args));
         uint32_t action = bpf_evaluate(program, length, &data) & SECCOMP_RET_ACTION_FULL;
-        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG) {
+            log_debug("the seccomp filter's action for %s is %#x", check->calls[i].name, action);
             return refusal(process, &check->calls[i]);
+        }
     }
     return NULL;
 }
@@ -154,8 +162,10 @@ struct error *seccomp_check_thread(const struct seccomp_check *check, const stru
         long length = ptrace(PTRACE_SECCOMP_GET_FILTER, thread, index, program);
         if (length < 0 && errno == ENOENT && index > 0)
             return NULL;
-        if (length < 0)
+        if (length < 0) {
+            log_debug("PTRACE_SECCOMP_GET_FILTER on thread %d: %s", thread, g_strerror(errno));
             return unreadable(process, check);
+        }
         TRY(check_filter(check, process, program, (size_t)length));
     }
 }

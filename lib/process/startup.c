@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "arch.h"
+#include "base/log.h"
 #include "process/mappings.h"
 #include "process/modules.h"
 #include "process/permission.h"
@@ -43,7 +44,7 @@ struct error *startup_begin(char *const *command, const sigset_t *blocked, struc
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_from_errno("cannot make a socket");
     SCOPED_FD channel = ends[0];
-    /* Were it ignored, the kernel would discard the program's exit status. */
+    /* If SIGCHLD were ignored, the kernel would discard the program's exit status. */
     struct sigaction on_child;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     pid_t pid = fork();
@@ -77,7 +78,7 @@ static bool is_libc(struct process *process, const char *path)
     SCOPED(elf_image) image = NULL;
     struct elf_symbol symbol;
     int fd = process_open_path(process, path);
-    return fd >= 0 && succeeded(elf_image_open(fd, &image)) &&
+    return fd >= 0 && log_if_error(elf_image_open(fd, &image), "the loader %s", path) &&
            elf_image_find_symbol(image, "__libc_start_main", &symbol);
 }
 
@@ -87,10 +88,13 @@ static void begin_loading(struct startup *startup)
     startup->loader_start = startup->loader_end = 0;
     SCOPED(process) process = NULL;
     g_autoptr(GArray) maps = NULL;
-    if (!succeeded(process_open(startup->pid, &process)) || !succeeded(maps_read(process, &maps)))
+    if (!log_if_error(process_open(startup->pid, &process), "after an exec") ||
+        !log_if_error(maps_read(process, &maps), "after an exec"))
         return;
     const struct mapping *loader = maps_find(maps, process_auxv(process, AT_BASE));
     startup->loader_is_libc = loader && is_libc(process, loader->path);
+    log_debug("process %d started a program whose loader is %s", startup->pid,
+              loader ? loader->path : "built in");
     for (guint i = 0; loader && i < maps->len; i++) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
         if (mapping->inode == loader->inode && mapping->executable) {
@@ -185,6 +189,7 @@ static enum startup_event handle_trap(struct startup *startup, int code)
     if (code >> 8 == PTRACE_EVENT_STOP)
         return handle_event_stop(startup, code & 0xff);
     int signal = 0;
+    log_defer();
     if (code >> 8 == PTRACE_EVENT_EXEC)
         begin_loading(startup);
     else if (code == (SIGTRAP | 0x80))
@@ -192,14 +197,14 @@ static enum startup_event handle_trap(struct startup *startup, int code)
     else
         signal = code;
     resume_with(startup, signal);
+    log_resume();
     return STARTUP_NOTHING;
 }
 
 enum startup_event startup_poll(struct startup *startup, int *status)
 {
     for (;;) {
-        /* WNOWAIT leaves a signal with the program, which then gets it even if memprof is killed.
-         */
+        /* WNOWAIT leaves a signal with the program, which gets it even if memprof is killed. */
         siginfo_t info = {0};
         int options = WEXITED | WSTOPPED | WNOHANG | WNOWAIT;
         if (waitid(P_PID, (id_t)startup->pid, &info, options) != 0 || !info.si_pid)

@@ -22,9 +22,9 @@ char *process_file(pid_t pid, const char *name)
 
 const char *status_field(const char *status, const char *name)
 {
-    g_autofree char *label = g_strdup_printf("\n%s:", name);
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? line + strlen(label) : "";
+    g_autofree char *key = g_strdup_printf("\n%s:", name);
+    const char *line = status ? strstr(status, key) : NULL;
+    return line ? line + strlen(key) : "";
 }
 
 uint64_t status_number(const char *status, const char *name)

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/fault.h"
+#include "base/log.h"
 #include "process/memory.h"
 #include "process/permission.h"
 #include "process/tree.h"
@@ -100,7 +101,7 @@ void give_up_seizing(int signal)
         siglongjmp(seize_escape, 1);
 }
 
-/* This waits while the process execs, and the exec waits for us to reap the threads it killed. */
+/* PTRACE_SEIZE blocks during an exec, which waits for us to reap its threads: a deadlock. */
 static int seize(pid_t thread)
 {
     if (sigsetjmp(seize_escape, 1)) {
@@ -128,10 +129,11 @@ static struct error *explain_refusal(const struct hold *hold, pid_t thread)
     g_autofree char *tracer_name = process_command(tracer);
     struct error *error = permission_error(thread, true);
     if (g_str_has_prefix(tracer_name, "memprof")) {
+        log_debug("asking memprof process %d to stop tracing thread %d", tracer, thread);
         kill(tracer, SIGNAL_LET_GO);
         error->kind = ERROR_AGAIN;
     } else if (!tracer && hold->attempt < 2) {
-        /* One may just have let go. */
+        /* Another tracer may just have detached. */
         error->kind = ERROR_AGAIN;
     }
     return error;
@@ -146,7 +148,7 @@ static bool is_held(const struct hold *hold, pid_t id)
     return false;
 }
 
-static bool is_borrowed(const struct hold *hold, pid_t id)
+static bool is_stopped_by_caller(const struct hold *hold, pid_t id)
 {
     return hold->process->stopped_by_caller && id == hold->process->pid;
 }
@@ -160,7 +162,7 @@ static struct error *seize_new_threads(struct hold *hold, const GArray *ids, boo
         if (is_held(hold, thread.id) || (hold->only_thread && thread.id != hold->only_thread))
             continue;
         *listed_new = true;
-        int refusal = is_borrowed(hold, thread.id) ? 0 : seize(thread.id);
+        int refusal = is_stopped_by_caller(hold, thread.id) ? 0 : seize(thread.id);
         struct process_status status;
         if (refusal == ETIMEDOUT)
             return cannot_stop(hold, thread.id);
@@ -178,8 +180,9 @@ static struct error *seize_new_threads(struct hold *hold, const GArray *ids, boo
 static struct error *await_stop(struct hold *hold, struct held_thread *thread)
 {
     int signal = 0;
-    enum thread_stop stop =
-        is_borrowed(hold, thread->id) ? STOP_INTERRUPT : hold_wait(hold, thread->id, &signal);
+    enum thread_stop stop = is_stopped_by_caller(hold, thread->id)
+                                ? STOP_INTERRUPT
+                                : hold_wait(hold, thread->id, &signal);
     if (stop == STOP_SIGNAL)
         stop = hold_interrupt(hold, thread->id, signal);
     if (stop == STOP_NOT_YET)
@@ -219,7 +222,7 @@ static void interrupt_threads(const struct hold *hold, guint first)
     for (guint i = first; i < hold->threads->len; i++) {
         pid_t id = g_array_index(hold->threads, struct held_thread, i).id;
         fault_step();
-        if (!is_borrowed(hold, id))
+        if (!is_stopped_by_caller(hold, id))
             ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
     }
 }
@@ -251,7 +254,7 @@ static struct error *stop_slow_threads(struct stopping *stopping)
     bool found;
     TRY(seize_new_threads(hold, ids, &found));
     hold->deadline = stop_deadline(hold);
-    /* With several, one may be held while another is awaited. */
+    /* With several slow threads the pause starts now: one may be held while another is awaited. */
     stopping->began = ids->len > 1 ? clock_monotonic() : 0;
     interrupt_threads(hold, 0);
     TRY(await_stops(stopping, 0));
@@ -302,7 +305,7 @@ void release_threads(const struct hold *hold)
     for (int running = 0; running <= 1; running++) {
         for (guint i = 0; i < hold->threads->len; i++) {
             const struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, i);
-            if (!thread->stopped || is_borrowed(hold, thread->id) ||
+            if (!thread->stopped || is_stopped_by_caller(hold, thread->id) ||
                 registers_in_system_call(&thread->registers) == running)
                 continue;
             fault_step();

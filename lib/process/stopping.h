@@ -15,5 +15,5 @@ struct stopping {
 
 MUST_CHECK struct error *stop_all_threads(struct stopping *stopping);
 void release_threads(const struct hold *hold);
-/* A signal handler that makes a seize which is stuck give up. */
+/* A signal handler that jumps out of a PTRACE_SEIZE that is stuck. */
 void give_up_seizing(int signal);

@@ -214,7 +214,7 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     TRY(find_ready_flag(vm, &description->ready_flag));
     description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
 
-    struct loaded_code code = ruby_vm_code(vm);
+    struct module_code code = ruby_vm_code(vm);
     description->context = code_first_pointer(&code, ruby_vm_symbol(vm, "rb_sourceline"));
     description->gc_count = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
     choose_layout(vm, traits, findings);

@@ -192,7 +192,7 @@ static bool find_page_members(struct heap_layout *layout, const struct page_samp
 
 static uint64_t find_object_space(const struct ruby_vm *vm)
 {
-    struct loaded_code code = ruby_vm_code(vm);
+    struct module_code code = ruby_vm_code(vm);
     struct pointer_path path = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
     uint64_t address;
     return process_follow_path(vm->process, &path, &address) ? address : 0;

@@ -99,9 +99,9 @@ bool ruby_vm_calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee)
     return false;
 }
 
-struct loaded_code ruby_vm_code(const struct ruby_vm *vm)
+struct module_code ruby_vm_code(const struct ruby_vm *vm)
 {
-    return (struct loaded_code){vm->image, vm->module->bias, process_reader(vm->process)};
+    return (struct module_code){vm->image, vm->module->bias, process_reader(vm->process)};
 }
 
 void ruby_vm_find_debug_file(struct ruby_vm *vm)

@@ -45,4 +45,4 @@ uint64_t ruby_vm_end(const struct ruby_vm *vm);
 uint64_t ruby_vm_import(const struct ruby_vm *vm, const char *name);
 /* Both are addresses in the image. */
 bool ruby_vm_calls(const struct ruby_vm *vm, uint64_t caller, uint64_t callee);
-struct loaded_code ruby_vm_code(const struct ruby_vm *vm);
+struct module_code ruby_vm_code(const struct ruby_vm *vm);

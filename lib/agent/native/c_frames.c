@@ -5,18 +5,18 @@
 
 #define WORD sizeof(uint64_t)
 #define MAX_STACK_SIZE (1ULL << 30)
-#define MAX_PASSED_OVER 256
+#define MAX_SKIPPED_FRAMES 256
 #define OWN_CODE 0xffffU
 
 /* Placed by the linker script. */
 extern const uint8_t unwind_header[], unwind_end[];
 
 /*
- * A return address whose frame is of the usual sort: the caller's stack pointer is a register plus
- * a constant, and the return address lies just below it. Threads write these with no lock, so the
- * key is mixed with the rest, and a torn one matches no address.
+ * The unwind rule for a return address, if it is of the usual sort: the CFA is a register plus a
+ * constant, and the return address lies just below it. Threads write entries with no lock, so the
+ * key is a checksum of the address and the other words, and a torn entry matches no address.
  */
-struct usual_place {
+struct cached_rule {
     uint64_t key;
     uint64_t function;
     uint64_t names; /* the frame << 32 | the module */
@@ -25,7 +25,7 @@ struct usual_place {
 
 #define FROM_FP 1U
 
-_Static_assert(sizeof(struct usual_place) == NATIVE_RULE_SIZE, "the host reserves this much");
+_Static_assert(sizeof(struct cached_rule) == NATIVE_RULE_SIZE, "the host reserves this much");
 
 /* A page of this thread's own stack, once readable, stays so. */
 static ALWAYS_INLINE bool can_read_stack(struct c_walk *walk, uint64_t address)
@@ -88,20 +88,20 @@ static ALWAYS_INLINE bool is_still_loaded(struct c_walk *walk, uint32_t module)
     return true;
 }
 
-static ALWAYS_INLINE volatile struct usual_place *cached_place(uint64_t address)
+static ALWAYS_INLINE volatile struct cached_rule *cache_entry(uint64_t address)
 {
-    return (struct usual_place *)NATIVE.rules.start +
+    return (struct cached_rule *)NATIVE.rules.start +
            (hash_mix(address) & (NATIVE.rules.capacity - 1));
 }
 
-static ALWAYS_INLINE uint64_t key_of(uint64_t address, const struct usual_place *place)
+static ALWAYS_INLINE uint64_t key_of(uint64_t address, const struct cached_rule *entry)
 {
-    return address + place->function * 0x9e3779b97f4a7c15U + place->names * 0xbf58476d1ce4e5b9U +
-           place->steps * 0xff51afd7ed558ccdU;
+    return address + entry->function * 0x9e3779b97f4a7c15U + entry->names * 0xbf58476d1ce4e5b9U +
+           entry->steps * 0xff51afd7ed558ccdU;
 }
 
-static void remember_if_usual(uint64_t address, const struct unwind_rule *rule, uint32_t module,
-                              uint32_t frame)
+static void cache_if_usual(uint64_t address, const struct unwind_rule *rule, uint32_t module,
+                           uint32_t frame)
 {
     bool from_fp = rule->sp.base == BASE_FRAME_POINTER;
     bool saves_fp = rule->fp.base == BASE_CALLER_STACK && rule->fp.loaded && rule->fp.offset < 0 &&
@@ -111,15 +111,15 @@ static void remember_if_usual(uint64_t address, const struct unwind_rule *rule, 
         !rule->pc.loaded || rule->pc.offset != -(int32_t)WORD ||
         (!saves_fp && rule->fp.base != BASE_UNCHANGED) || (!frame && module != OWN_CODE))
         return;
-    struct usual_place place = {.function = rule->function,
+    struct cached_rule entry = {.function = rule->function,
                                 .names = (uint64_t)frame << 32 | module,
                                 .steps = (uint64_t)rule->sp.offset << 32 |
                                          (saves_fp ? 0 - (uint32_t)rule->fp.offset : 0) | from_fp};
-    place.key = key_of(address, &place);
-    *cached_place(address) = place;
+    entry.key = key_of(address, &entry);
+    *cache_entry(address) = entry;
 }
 
-static ALWAYS_INLINE enum unwind_result step_as_usual(struct c_walk *walk, uint64_t steps)
+static ALWAYS_INLINE enum unwind_result step_by_cached_rule(struct c_walk *walk, uint64_t steps)
 {
     struct unwind_frame *frame = &walk->next;
     uint64_t sp = (steps & FROM_FP ? frame->fp : frame->sp) + (steps >> 32);
@@ -162,7 +162,7 @@ static NOINLINE bool step_slowly(struct c_walk *walk, uint64_t address, struct c
     struct unwind_rule rule;
     if (unwind_rule_find(&tables, address, &rule)) {
         frame->function = rule.function;
-        remember_if_usual(address, &rule, module, frame->index);
+        cache_if_usual(address, &rule, module, frame->index);
         walk->result = unwind_by_rule(&walk->memory, &rule, &walk->next);
     } else {
         walk->result = unwind_by_frame_pointer(&walk->memory, &walk->next);
@@ -172,16 +172,16 @@ static NOINLINE bool step_slowly(struct c_walk *walk, uint64_t address, struct c
 
 bool c_walk_next(struct c_walk *walk, struct c_frame *frame)
 {
-    for (int passed = 0; walk->result == UNWIND_STEPPED; passed++) {
+    for (int skipped = 0; walk->result == UNWIND_STEPPED; skipped++) {
         uint64_t address = unwind_frame_address(&walk->next);
-        const volatile struct usual_place *cached = cached_place(address);
-        struct usual_place place = {cached->key, cached->function, cached->names, cached->steps};
-        uint32_t module = (uint32_t)place.names;
-        if (passed == MAX_PASSED_OVER) {
+        const volatile struct cached_rule *cached = cache_entry(address);
+        struct cached_rule entry = {cached->key, cached->function, cached->names, cached->steps};
+        uint32_t module = (uint32_t)entry.names;
+        if (skipped == MAX_SKIPPED_FRAMES) {
             walk->result = UNWIND_LOST;
-        } else if (place.key == key_of(address, &place) && is_still_loaded(walk, module)) {
-            walk->result = step_as_usual(walk, place.steps);
-            *frame = (struct c_frame){address, place.function, (uint32_t)(place.names >> 32)};
+        } else if (entry.key == key_of(address, &entry) && is_still_loaded(walk, module)) {
+            walk->result = step_by_cached_rule(walk, entry.steps);
+            *frame = (struct c_frame){address, entry.function, (uint32_t)(entry.names >> 32)};
             if (module != OWN_CODE)
                 return true;
         } else if (step_slowly(walk, address, frame)) {

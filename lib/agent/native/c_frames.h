@@ -1,5 +1,4 @@
-/* Walks this thread's C stack by the modules' unwind tables. A frame that is wrong ends the walk.
- */
+/* Walks this thread's C stack by the modules' unwind tables. A damaged frame ends the walk. */
 #pragma once
 
 #include "agent/native/native.h"

@@ -92,8 +92,7 @@ uint32_t native_module_note(struct module_place place, const char *path)
     return native_module_fill(&reader, place, control.native.secret, module) ? index : 0;
 }
 
-/* Code can run before any dlsym(): a constructor does. Unlike the other ways, this takes no lock.
- */
+/* For a constructor, which runs before any dlsym(). _dl_find_object() takes no lock. */
 static uint32_t ask_loader(uint64_t address)
 {
     struct found_object found;
@@ -130,7 +129,7 @@ uint32_t native_module_find(uint64_t address, struct unwind_tables *tables)
     return index;
 }
 
-/* The loader unmaps nothing while this runs. */
+/* It runs inside dl_iterate_phdr(), whose lock keeps the loader from unmapping a module. */
 static int check_all(void *first, size_t size, void *unused)
 {
     (void)first, (void)size, (void)unused;

@@ -106,7 +106,7 @@ static bool bind(const struct link_map_reader *reader, const struct linked_modul
         !(import->tracers & ~TRACERS_OF_CLIENT_CALLS))
         return false;
     slot->binding.target = slot->value;
-    /* The slot leads to the loader, which would overwrite a hook there. */
+    /* An unbound lazy slot leads to the loader's resolver, which would overwrite the hook. */
     if (may_be_lazy && memory_range_has(module->layout.image, slot->value) && slot->value != own) {
         struct resolution resolution = resolve(reader, import->symbol);
         slot->binding.target = resolution.address;

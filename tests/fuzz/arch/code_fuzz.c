@@ -27,7 +27,7 @@ static struct elf_symbol symbol(const struct elf_image *image, const char *name)
 
 static void examine(const struct elf_image *image, struct elf_symbol function, bool intact)
 {
-    struct loaded_code code = {image, BIAS, {read_anything, NULL}};
+    struct module_code code = {image, BIAS, {read_anything, NULL}};
     struct elf_function bounds = {function.address, function.address + function.size};
     require(code_first_pointer(&code, bounds.start).loads <= PATH_MAX_LOADS);
     require(code_returned_member(&code, bounds.start).loads <= PATH_MAX_LOADS);

@@ -96,7 +96,7 @@ static sample_fn *hook(const char *name, stub_fn *build_stub, uint64_t handler)
     g_byte_array_append(bytes, (const uint8_t *)&handler, sizeof(handler));
     g_byte_array_append(bytes, (const uint8_t *)"\x41\xff\xe3", 3);
     uint64_t moved =
-        stub_for_prologue(&code, &(struct loaded_code){.image = image, .bias = bias}, &prologue);
+        stub_for_prologue(&code, &(struct module_code){.image = image, .bias = bias}, &prologue);
     struct patch jump =
         patch_jump(bias + prologue.address, build_stub(&code, (uint64_t)gate, moved, code.address));
     write_code(code.address, bytes->data, bytes->len);

@@ -93,6 +93,19 @@ START_TEST(a_destroyed_table_loses_answers_but_invents_none)
     ck_assert(!has_bounds || function.end == expected.address + expected.size);
 }
 
+START_TEST(a_build_id_is_found_only_if_all_of_it_is_within_the_notes)
+{
+    enum {
+        GNU = 0x554e47
+    };
+    const uint32_t notes[] = {4, 3, NT_GNU_ABI_TAG, GNU, 0, 4, 4, NT_GNU_BUILD_ID, GNU, 0x04030201};
+    for (size_t size = 0; size <= sizeof(notes); size++) {
+        g_autofree void *copy = g_memdup2(notes, size);
+        g_autofree char *build_id = build_id_from_notes(cursor_over(copy, size), 4);
+        ck_assert_pstr_eq(build_id, size == sizeof(notes) ? "01020304" : NULL);
+    }
+}
+
 START_TEST(a_pipe_is_refused_and_its_descriptor_closed)
 {
     ck_assert_int_eq(mkfifo("pipe", 0600), 0);
@@ -112,6 +125,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_truncated_file_opens_only_with_all_of_its_segments);
     tcase_add_loop_test(tests, a_destroyed_table_loses_answers_but_invents_none, 0,
                         G_N_ELEMENTS(tables));
+    tcase_add_test(tests, a_build_id_is_found_only_if_all_of_it_is_within_the_notes);
     tcase_add_test(tests, a_pipe_is_refused_and_its_descriptor_closed);
     return suite;
 }
