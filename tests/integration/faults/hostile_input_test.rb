@@ -4,7 +4,7 @@ require_relative '../support/confined_test_case'
 # own files. MEMPROF_SEEDS sets how many seeds are tried.
 class HostileInputTest < ConfinedTestCase
   SEEDS = (1..Integer(ENV.fetch('MEMPROF_SEEDS', 2))).to_a.freeze
-  OWN_FILE = %r{\Astate(/(\h{16}\.recording|\d{8}T\d{6}Z-\d+-\h{6}\.memprof))?\z}
+  OWN_FILE = %r{\Astate(/(\h{16}\.(recording|log)|\d{8}T\d{6}Z-\d+-\h{6}\.memprof))?\z}
 
   def assert_orderly(*arguments)
     result = memprof(*arguments)

@@ -76,7 +76,7 @@ class SpaceTest < ConfinedTestCase
     end
   end
 
-  def contents(place) = Dir.glob("#{place}/*").to_h { [_1, File.binread(_1)] }
+  def contents(place) = Dir.glob("#{place}/*").grep_v(/\.log\z/).to_h { [_1, File.binread(_1)] }
 
   def record_once(target, *attach, **options)
     memprof!('attach', target.pid, *attach, **options)
