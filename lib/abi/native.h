@@ -1,4 +1,4 @@
-/* What the two halves of --native agree on. */
+/* What the host and the agent agree on for --native. */
 #pragma once
 
 #include "abi/tracers.h"
@@ -88,7 +88,7 @@ struct native_header {
     uint64_t interpreter; /* an address in it */
     uint32_t lost_epoch;
     uint32_t modules_lost;
-    uint64_t bytes_lost; /* in that epoch, for want of even one tally */
+    uint64_t bytes_lost; /* sampled in that epoch, when there was no room for any tally */
 };
 
 /* Entry 0 of the first three arrays is not used. */

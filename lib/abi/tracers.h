@@ -1,4 +1,4 @@
-/* What the two halves of the tracers agree on. */
+/* What the host and the agent agree on for the tracers. */
 #pragma once
 
 #include <stdbool.h>
@@ -74,7 +74,7 @@ enum tally_table {
     /* These have few labels, and room is kept for them. */
     TALLIES_FD,
     TALLIES_MALLOC,
-    /* Each of these has one tally, whose index is its own number, for all that found no room. */
+    /* Labels that find no room are summed in the tally whose index is the table's number. */
     TALLIES_FILES,
     TALLIES_MALLOC_SITES,
     TALLIES_MYSQL_TYPES, /* the statements follow the types */
@@ -172,7 +172,8 @@ struct trace_header {
     uint32_t missed;
     uint32_t crowded; /* the tracers that had no room to follow a descriptor or a thread */
 
-    /* Each group is from since the reset that it names: `resets` + 1. */
+    /* Each `_since` is `resets` + 1 when its figures began, so that those before a reset are
+     * ignored. */
     struct gc_counts gc; /* what the agent last saw, for when the process is gone */
     uint32_t pauses_since;
     uint64_t pause_began; /* the VM's total GC time then */
@@ -182,7 +183,7 @@ struct trace_header {
     uint64_t usage[USAGE_FIGURES];
 };
 
-/* Both numbers are as in struct agent_geometry. */
+/* `start` is an offset or an address, as in struct agent_geometry. `capacity` counts items. */
 struct trace_array {
     uint64_t start;
     uint64_t capacity;

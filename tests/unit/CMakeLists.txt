@@ -15,6 +15,7 @@ function(memprof_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120 LABELS unit)
 endfunction()
 
+add_subdirectory(agent)
 add_subdirectory(arch)
 add_subdirectory(cli)
 add_subdirectory(debuginfo)

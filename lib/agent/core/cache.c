@@ -2,9 +2,12 @@
 
 #define CACHED_PROBES 16
 /* Looking up all names again costs about as much as this many passes over the cache. */
-#define PURGES_A_FLUSH 64
+#define MAX_PURGES_PER_FLUSH 64
 
-/* Marks of other generations count as vacant, so a flush empties the set at no cost. */
+/*
+ * A hash set has a mark for each address that is in a key, so that a birth need not search the
+ * cache. Marks of other generations count as vacant, so a flush empties the set at no cost.
+ */
 static uint64_t cached_mark(VALUE object, uint32_t generation)
 {
     return (uint64_t)generation << ADDRESS_BITS | object;
@@ -40,7 +43,7 @@ static uint32_t cache_size(uint32_t lane)
     return lane == 0 ? GEOMETRY.cache_mask + 1 : LANE_CACHE_ENTRIES;
 }
 
-/* With `dead` 0, all of them. Vacant entries are not written, so that their pages stay unused. */
+/* Removes the entries with `dead` in their key, or all if it is 0. Untouched pages stay so. */
 static void remove_entries(uint32_t lane, VALUE dead)
 {
     struct cache_entry *entries = cache_entry(lane, 0);
@@ -52,8 +55,8 @@ static void remove_entries(uint32_t lane, VALUE dead)
 
 static void forget(uint32_t lane, VALUE dead)
 {
-    /* Only its own user may change a lane's cache. */
-    if (lane != 0 || shared()->lanes_used > 1 || ++scratch()->purges > PURGES_A_FLUSH) {
+    /* Only a lane's owner may change its cache, so with several lanes all must be flushed. */
+    if (lane != 0 || shared()->lanes_used > 1 || ++scratch()->purges > MAX_PURGES_PER_FLUSH) {
         cache_flush();
         return;
     }
@@ -69,7 +72,7 @@ void cache_note_birth(uint32_t lane, VALUE object)
         if (control.learned.frame_access == ACCESS_API)
             cache_flush();
     }
-    /* Every place is read, since the chain can have holes. */
+    /* Removed marks leave holes in the probe sequence, so a vacant place does not end it. */
     uint64_t mark = cached_mark(object, cache_generation());
     for (uint32_t attempt = 0; attempt < CACHED_PROBES; attempt++) {
         if (*cached_place(object, attempt) == mark) {
@@ -82,7 +85,7 @@ void cache_note_birth(uint32_t lane, VALUE object)
 
 void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value)
 {
-    /* A Ractor that is behind must not take the places of the current generation's marks. */
+    /* The value may be stale if there was a flush while it was being looked up. */
     if (generation != cache_generation())
         return;
     if (!note_cached(key.code, generation) || !note_cached(key.subject, generation)) {

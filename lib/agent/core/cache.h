@@ -2,15 +2,16 @@
  * Remembers what the VM's addresses mean, so that names are looked up only once.
  *
  * Addresses of code, classes and method entries are reused once they are collected or moved. Every
- * one that a cache holds is therefore watched, and its entries go when a new one is born there.
+ * one that a cache holds is therefore marked, and its entries go when a new one is born there.
  * When the heap is compacted or the recording is reset, the generation changes and all entries go.
  */
 #pragma once
 
 #include "agent/core/agent.h"
 
-/* Cached values that are not plain rows. A class without a name may get one at any time. */
+/* A flag on a cached row whose class has no name. It may get one, so each hit checks again. */
 #define ROW_ANONYMOUS 0x80000000U
+/* Cached in place of a row for which there was no room. */
 #define ROW_DROPPED 0xffffffffU
 
 struct cache_key {
@@ -22,7 +23,7 @@ struct cache_key {
 struct cache_entry {
     struct cache_key key;
     uint32_t value;     /* 0 if it is vacant */
-    uint32_t successor; /* a hint: the place of the site that came next, last time */
+    uint32_t successor; /* a hint: the entry that was used after this one, last time */
 };
 
 _Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserves too little");
@@ -72,7 +73,7 @@ static ALWAYS_INLINE uint32_t cache_hash(struct cache_key key)
     return hash_mix(key.position ^ key.subject << 17);
 }
 
-/* A key's entry is at its hash, or at the hash with its last bits changed. */
+/* The cache is set-associative: a key's CACHE_WAYS entries differ in the hash's lowest bits. */
 static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, uint32_t hash)
 {
     if (LIKELY(lane == 0))

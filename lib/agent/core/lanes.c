@@ -1,7 +1,7 @@
 #include "agent/core/lanes.h"
 
 #define MAX_CHECK_INTERVAL 1024
-/* Also where every allocation has a stack, which then is no event. */
+/* The interval if nothing is sampled, or everything is: neither needs the slow path. */
 #define NEVER (UINT64_MAX / 2)
 
 /* Intervals are random, so that no period in the application can line up with them. */
@@ -20,16 +20,16 @@ static uint32_t start_if_new(uint32_t index)
     if (lane->next_sample)
         return index;
     lane->random = shared()->session.id + index * 0x9e3779b97f4a7c15U;
-    /* The shorter of two is distributed like the rest of an interval that is under way. */
+    /* Start as if in mid-interval. What is left of one is distributed like the shorter of two. */
     uint64_t first = draw_interval(lane);
     uint64_t second = draw_interval(lane);
     lane->next_sample = first < second ? first : second;
-    /* Lanes are taken in order, so this many are the first ones. */
+    /* Lanes are taken in order, so those in use are the first `lanes_used`. */
     ATOMIC_ADD(shared()->lanes_used, 1);
     return index;
 }
 
-/* No Ractor has this bit in its address. */
+/* Marks an owner that is a thread. A Ractor's address is aligned, so it never has this bit. */
 #define TEMPORARY 2
 
 static uint64_t temporary_owner(void)
@@ -39,7 +39,7 @@ static uint64_t temporary_owner(void)
 
 uint32_t lane_enter(uint64_t ractor)
 {
-    /* Ractors come and go, and nothing says when, so they may own only half of the lanes. */
+    /* The agent does not see a Ractor end and cannot free its lane, so Ractors get only half. */
     uint32_t ownable = (GEOMETRY.lane_capacity + 1) / 2;
     for (uint32_t index = 0; index < GEOMETRY.lane_capacity; index++) {
         struct lane *lane = &scratch()->lanes[index];

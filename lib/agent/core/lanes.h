@@ -1,6 +1,6 @@
 /*
  * A lane has one user at a time, so counting in it takes no lock. A Ractor owns one for the whole
- * recording, since only one of its threads runs at once. Any other user borrows one for a moment.
+ * recording, since only one of its threads runs at once. Any other user takes one for a moment.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #define ONLY_RACTOR 1
 
-/* With `ractor` 0, or too many of them, it borrows. Gives LANE_SHARED if all lanes are in use. */
+/* The lane is temporary if `ractor` is 0 or there are many. LANE_SHARED if all are in use. */
 uint32_t lane_enter(uint64_t ractor);
 void lane_leave(uint32_t index);
 

@@ -30,6 +30,7 @@ uint32_t take_budgeted(uint32_t *used, uint32_t count, uint32_t capacity, uint32
         return take_units(used, count, capacity);
     uint64_t bytes = (uint64_t)count * unit_size;
     uint32_t sixteenths_left = priority < PRIORITY_SHADOW ? PRIORITY_SHADOW - priority : 0;
+    /* Under FIXED_SHARES a table fills before the budget does, so stacks leave part of it free. */
     if (priority == PRIORITY_STACK)
         capacity -= capacity / 8;
     bool fits = ATOMIC_LOAD(budget->used) + bytes <= limit - limit / 16 * sixteenths_left;
@@ -53,7 +54,7 @@ static ALWAYS_INLINE bool has_key(enum table_id id, uint32_t index, struct key k
            bytes_equal(stored + key.head_size, key.tail, key.tail_size);
 }
 
-/* Adds a record that no bucket leads to. */
+/* Allocates a record and writes its key, but links it into no bucket. */
 static ALWAYS_INLINE uint32_t append(enum table_id id, uint32_t units, enum priority priority,
                                      struct key key)
 {
@@ -108,7 +109,7 @@ uint32_t intern_frame(const struct agent_frame *frame)
     return intern(TABLE_FRAMES, 1, priority, KEY_UP_TO(frame, method_name));
 }
 
-/* Most nodes are an only child, made right after their parent. Those need no bucket. */
+/* Most nodes are made right after their parent. Those are found there, and need no bucket. */
 uint32_t intern_node(uint32_t parent, uint32_t frame)
 {
     /* A thread that was naming a frame while a reset emptied the tables has a stale parent. */
@@ -131,10 +132,13 @@ uint32_t intern_row(const struct agent_row *row)
 
 uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
 {
+    /* A row from before a wipe would be copied as zeros, and later found in place of a new one. */
+    if (plain_row > ATOMIC_LOAD(shared()->used[TABLE_ROWS]))
+        return 0;
     struct agent_row row = *row_at(plain_row);
     row.stack = stack;
     struct key key = KEY_UP_TO(&row, retained_at_exit);
-    /* A site that has a row must be able to say that it lost a stack. */
+    /* A site's row for lost stacks has a high priority, so that the report can show the loss. */
     if (stack >= STACK_EMPTY)
         return intern(TABLE_ROWS, 1, PRIORITY_SHADOW, key);
 

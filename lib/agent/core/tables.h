@@ -27,7 +27,7 @@ uint32_t intern_node(uint32_t parent, uint32_t frame);
 uint32_t intern_row(const struct agent_row *row);
 uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack);
 
-/* The row that is like `plain_row`, but has a stack. */
+/* The row with the site and class of `plain_row`, and this stack. */
 static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack)
 {
     uint32_t first = stack < STACK_EMPTY ? ATOMIC_LOAD(node_at(stack)->first_row) : 0;
@@ -45,7 +45,7 @@ static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32
     return row ? row : plain_row;
 }
 
-/* Takes `count` of the units that `used` counts. Unit 0 is never given out. */
+/* Allocates `count` units, which `used` counts. Returns the first one's index, or 0 if full. */
 uint32_t take_units(uint32_t *used, uint32_t count, uint32_t capacity);
 
 /* Stacks stop growing first and then sites, so that known sites still get their retained counts. */

@@ -1,4 +1,6 @@
-/* Any part of a mapping can be released alone, so one is held in pieces that are found by granule.
+/*
+ * The table of sampled blocks, and the hooks on mappings. munmap() can release any part of a
+ * mapping, so one is stored in pieces, each under the address of its granule.
  */
 #include "agent/native/blocks.h"
 
@@ -52,7 +54,7 @@ static struct native_block *claim_vacant(uint64_t key)
 
 void block_keep(uint64_t address, struct native_sample sample)
 {
-    if (!sample.tally || !sample.weight)
+    if (!sample.tally || !sample.weight || native_sample_is_stale(sample))
         return;
     struct native_block *block = claim_vacant(key_of(address));
     if (!block) {
@@ -68,7 +70,7 @@ void block_keep(uint64_t address, struct native_sample sample)
 
 static struct native_sample vacate(struct native_block *claimed, uint64_t key)
 {
-    struct native_sample taken = {claimed->tally, claimed->size, claimed->weight};
+    struct native_sample taken = {claimed->tally, control.wipes, claimed->size, claimed->weight};
     ATOMIC_ADD(*block_filter(key), -1);
     ATOMIC_STORE(claimed->address, 0);
     return taken;
@@ -84,7 +86,7 @@ struct native_sample block_take_slowly(uint64_t address)
     return (struct native_sample){0};
 }
 
-/* In pages, so that nothing overflows. */
+/* weight * part / whole, worked out in pages so that it cannot overflow. */
 static uint64_t scaled(uint64_t weight, uint64_t part, uint64_t whole)
 {
     uint64_t pages = whole / PAGE_BYTES ? whole / PAGE_BYTES : 1;
@@ -94,7 +96,8 @@ static uint64_t scaled(uint64_t weight, uint64_t part, uint64_t whole)
 /* Takes the first `size` bytes off a sampled range, with their share of its weight. */
 static struct native_sample split_off(struct native_sample *rest, uint64_t size)
 {
-    struct native_sample part = {rest->tally, size, scaled(rest->weight, size, rest->size)};
+    struct native_sample part = {rest->tally, rest->wipes, size,
+                                 scaled(rest->weight, size, rest->size)};
     rest->size -= size;
     rest->weight -= part.weight;
     return part;
@@ -155,7 +158,10 @@ static bool has_failed(const struct hooked_call *call)
     return call->result == UINT64_MAX;
 }
 
-/* What malloc() maps is counted where it is given out. Reservations and stacks are mostly air. */
+/*
+ * Skip what malloc() maps, which is counted when it is given out, and reserved ranges and stacks,
+ * since few of their pages are resident.
+ */
 static bool is_counted(const struct hooked_call *call)
 {
     uint32_t protection = (uint32_t)call->arguments[2], flags = (uint32_t)call->arguments[3];
@@ -170,7 +176,7 @@ void native_on_mmap(struct hooked_call *call)
         is_counted(call) ? native_sample(call, size) : (struct native_sample){0};
     if (!call_original(call) || has_failed(call))
         return;
-    /* It may replace what was there. */
+    /* MAP_FIXED may have replaced an earlier mapping. */
     mapping_release(call->result, size);
     if (sample.weight) {
         native_count(sample);
@@ -183,7 +189,7 @@ void native_on_munmap(struct hooked_call *call)
     mapping_release(call->arguments[0], call->arguments[1]);
 }
 
-/* Only a mapping that was sampled is known to be anonymous. The new one stands for as many. */
+/* Only a sampled mapping is known to be anonymous. Its weight is scaled to the new size. */
 void native_on_mremap(struct hooked_call *call)
 {
     uint64_t old_size = whole_pages(call->arguments[1]), size = whole_pages(call->arguments[2]);

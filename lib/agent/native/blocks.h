@@ -3,7 +3,10 @@
 
 #include "agent/native/native.h"
 
-/* Neighbours have neighbouring entries, since every malloc() and free() waits for one. */
+/*
+ * A counting filter, whose entry is 0 if no sampled block has this hash. Every malloc() and free()
+ * reads one, so nearby addresses get nearby entries, which share cache lines.
+ */
 static inline uint16_t *block_filter(uint64_t key)
 {
     return (uint16_t *)NATIVE.filter.start +
@@ -12,7 +15,7 @@ static inline uint16_t *block_filter(uint64_t key)
 
 struct native_sample block_take_slowly(uint64_t address);
 
-/* Removes the block, if it is a sample. Do it before the block is freed, and another's to have. */
+/* Removes the block if it is sampled. Do it before free(), after which any thread may get it. */
 static inline struct native_sample block_take(uint64_t address)
 {
     if (!tracing(TRACER_NATIVE) ||
@@ -23,7 +26,7 @@ static inline struct native_sample block_take(uint64_t address)
 
 static inline void block_count_release(struct native_sample taken)
 {
-    if (UNLIKELY(taken.weight))
+    if (UNLIKELY(taken.weight) && !native_sample_is_stale(taken))
         ATOMIC_ADD(native_tally_at(taken.tally)->released, taken.weight);
 }
 

@@ -21,14 +21,21 @@ static inline struct native_tally *native_tally_at(uint32_t index)
 
 struct native_sample {
     uint32_t tally;
+    uint32_t wipes; /* control.wipes when `tally` was looked up */
     uint64_t size;
     uint64_t weight; /* 0 if this is no sample */
 };
 
+/* A sample is held across the hooked call, during which a reset can empty the tables. */
+static inline bool native_sample_is_stale(struct native_sample sample)
+{
+    return tables_were_emptied(sample.wipes);
+}
+
 /* The bytes that one thread gets from one call site in blocks of about one size. */
 struct byte_stream {
     uint32_t until_point;
-    uint32_t interval; /* with which that was drawn */
+    uint32_t interval; /* the mean gap when `until_point` was drawn */
     uint32_t random;
     uint32_t epoch;
 };
@@ -39,7 +46,7 @@ struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uin
 /* Takes the stack for a block that is already known to stand for `weight` bytes. */
 struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight);
 
-/* Before the call that allocates, while whatever it replaces is still whole. */
+/* Call it before the allocator: realloc() may free memory that the stack walk reads. */
 static ALWAYS_INLINE struct native_sample native_sample(const struct hooked_call *call,
                                                         uint64_t size)
 {
@@ -56,5 +63,5 @@ static ALWAYS_INLINE struct native_sample native_sample(const struct hooked_call
     return (struct native_sample){0};
 }
 
-/* Once the call has succeeded. */
+/* Adds a sample to its tally, once the allocation has succeeded. */
 void native_count(struct native_sample sample);

@@ -1,18 +1,19 @@
 /*
- * Points fall on each stream of bytes, and each stands for the mean gap between two. The gaps are
- * random, so that no period in the application lines up with them, but within a quarter of their
- * mean. That, and a stream for each call site, make estimates much steadier than independent
- * samples would: other allocations cannot take a leak's share of the points.
+ * Samples allocations by bytes. Sampling points are spread along each stream of allocated bytes,
+ * and a block that holds one is weighted by the mean gap between two. The gaps are random, so that
+ * no period in the application lines up with them, but within a quarter of their mean. That, and a
+ * stream for each call site, make estimates much steadier than independent samples would: other
+ * allocations cannot take a leak's share of the points.
  */
 #include "agent/core/chain.h"
 #include "agent/core/tables.h"
 #include "agent/native/mixed_stack.h"
 #include "agent/native/native.h"
 
-/* A quiet process is measured finely, and a busy one pays for that only briefly. */
+/* The interval starts short, for a quiet process, and doubles as stack walks add up. */
 #define DOUBLINGS 5
-#define FRAMES_A_DOUBLING 40000
-#define FRAMES_A_SAMPLE 10 /* what one costs besides its frames */
+#define FRAMES_PER_DOUBLING 40000
+#define FRAMES_PER_SAMPLE 10 /* the fixed cost of a sample, in frames walked */
 #define MAX_POINTS 64
 
 static uint32_t next_interval(void)
@@ -24,18 +25,18 @@ static uint32_t next_interval(void)
         header->frames_epoch = shared()->window.epoch;
         header->frames = 0;
     }
-    uint32_t doublings = header->frames / FRAMES_A_DOUBLING;
+    uint32_t doublings = header->frames / FRAMES_PER_DOUBLING;
     uint32_t interval = NATIVE_FIRST_INTERVAL << (doublings < DOUBLINGS ? doublings : DOUBLINGS);
     header->interval = interval;
     return interval;
 }
 
-/* From 1 to `most`. */
-static uint32_t draw(struct byte_stream *stream, uint32_t most)
+/* From 1 to `max`. */
+static uint32_t draw(struct byte_stream *stream, uint32_t max)
 {
     stream->random = stream->random * 1664525 + 1013904223;
     uint64_t mixed = stream->random * 0x9e3779b97f4a7c15U;
-    return 1 + (uint32_t)((uint64_t)hash_mix(mixed ^ mixed >> 32) * most >> 32);
+    return 1 + (uint32_t)((uint64_t)hash_mix(mixed ^ mixed >> 32) * max >> 32);
 }
 
 /* The last sixteenth is kept for the samples that have no stack, one tally for each reset. */
@@ -71,12 +72,12 @@ struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight)
     if (tables_were_emptied(wipes))
         return (struct native_sample){0};
     uint32_t tally = intern_tally(stack);
-    if (native_header()->frames < DOUBLINGS * FRAMES_A_DOUBLING)
-        native_header()->frames += frames + FRAMES_A_SAMPLE;
-    return (struct native_sample){tally ? tally : intern_tally(STACK_LOST), size, weight};
+    if (native_header()->frames < DOUBLINGS * FRAMES_PER_DOUBLING)
+        native_header()->frames += frames + FRAMES_PER_SAMPLE;
+    return (struct native_sample){tally ? tally : intern_tally(STACK_LOST), wipes, size, weight};
 }
 
-/* Gives what the point that has been reached stands for, and places the next. */
+/* Returns the weight of the point that has been reached, and places the next. */
 static uint32_t pass_point(struct byte_stream *stream)
 {
     uint32_t before = stream->interval;
@@ -86,7 +87,7 @@ static uint32_t pass_point(struct byte_stream *stream)
         stream->until_point = before - spread - 1 + draw(stream, 2 * spread + 1);
         return before;
     }
-    /* The stream starts afresh, so the half gap after this point is no longer its to stand for. */
+    /* A new interval restarts the stream, so this point stands only for the half gap before it. */
     stream->until_point = draw(stream, stream->interval);
     return before / 2;
 }
@@ -122,6 +123,8 @@ struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uin
 void native_count(struct native_sample sample)
 {
     struct native_header *header = native_header();
+    if (native_sample_is_stale(sample))
+        return;
     if (sample.tally) {
         ATOMIC_ADD(native_tally_at(sample.tally)->samples, 1);
         ATOMIC_ADD(native_tally_at(sample.tally)->allocated, sample.weight);

@@ -24,7 +24,7 @@ bool can_read_range(uint64_t address, uint64_t size)
     return address + size >= address;
 }
 
-/* The host turns it into text. */
+/* The label is the raw address in hexadecimal, which the host turns into text. */
 static uint32_t tally_of_address(enum address_role role, const struct socket_address *address)
 {
     char label[1 + 2 * sizeof(address->bytes)] = {(char)role};
@@ -74,7 +74,7 @@ static NOINLINE bool identify(int fd, struct descriptor *descriptor)
         descriptor->file = tally_of_file(fd);
         return true;
     }
-    /* Clients come from any port, or have no address at all, so they are summed by ours. */
+    /* Clients come from any port, or have no address at all, so the server's address is used. */
     enum address_role role = ADDRESS_OF_PEER;
     if (descriptor->accepted || error || address.size <= sizeof(uint16_t)) {
         role = error && !descriptor->accepted ? ADDRESS_OF_UNCONNECTED : ADDRESS_OF_SERVER;
@@ -118,7 +118,7 @@ void descriptor_connecting(int fd, uint64_t address, uint32_t size)
     descriptor->kind = DESCRIPTOR_SOCKET;
 }
 
-/* libc opens and closes some behind the hooks' backs, so both ends of a life are watched. */
+/* libc opens and closes some descriptors without passing a hook, so both events clear the entry. */
 void descriptors_on_open(struct hooked_call *call)
 {
     if (call_original(call))

@@ -1,4 +1,4 @@
-/* What each descriptor stands for. It is found out at first use, so earlier ones are known too. */
+/* What each descriptor is. It is identified at first use, even if it was opened before attach. */
 #pragma once
 
 #include "agent/tracers/tracer.h"
@@ -11,7 +11,7 @@ enum descriptor_kind {
 
 struct descriptor {
     _Alignas(DESCRIPTOR_SIZE) uint32_t file; /* a tally, if the fd tracer is on */
-    uint32_t connection;                     /* it stays with the number, for the next to use */
+    uint32_t connection;                     /* kept at close(), for the number's next use */
     uint8_t kind;
     uint8_t protocol; /* enum protocol */
     bool accepted;
@@ -21,7 +21,7 @@ _Static_assert(sizeof(struct descriptor) == DESCRIPTOR_SIZE, "the host reserves 
 
 /* NULL if it is not open, or there is no room for so high a number. */
 struct descriptor *descriptor_of(int fd);
-/* For a number that has just been given out. NULL as above. */
+/* Clears the entry of a number that has just been opened or closed. NULL if there is no room. */
 struct descriptor *descriptor_renew(int fd);
 /* Names it after the peer that it is being connected to, which may never answer. */
 void descriptor_connecting(int fd, uint64_t address, uint32_t size);

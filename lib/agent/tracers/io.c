@@ -59,7 +59,7 @@ static void moved(const struct hooked_call *call, struct transfer transfer,
     if (!descriptor || !tracing(TRACERS_OF_SOCKETS & ~TRACER_FD))
         return;
     if (descriptor->kind != DESCRIPTOR_SOCKET) {
-        /* That is how a worker wakes the reactor that it hands a connection to. */
+        /* A worker that hands a connection back to its reactor wakes it with one byte on a pipe. */
         if (transfer.is_output && size == 1)
             requests_let_go();
         return;
@@ -91,7 +91,7 @@ static void move_buffer(struct hooked_call *call, bool is_output, uint64_t flags
         moved(call, transfer, &buffer, 1, flags);
 }
 
-/* A call that failed may have done so for a bad pointer. */
+/* A call may have failed with EFAULT, so its pointers are probed before they are followed. */
 static bool was_valid(const struct hooked_call *call, const void *address, uint64_t size)
 {
     return (int64_t)call->result >= 0 || can_read_range((uint64_t)address, size);

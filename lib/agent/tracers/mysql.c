@@ -33,7 +33,7 @@ void mysql_on_send(struct hooked_call *call)
         count_query(call, statement_in(call), span)->since = span.ended;
 }
 
-/* The wait since the query was sent, if this ends it, and the reading of its rows. */
+/* Adds the time since the query was sent or, if that is counted already, the time of this call. */
 void mysql_on_result(struct hooked_call *call)
 {
     struct span span;

@@ -1,17 +1,16 @@
-/* libpq. The first argument of each call is the connection, and the second a statement or its name.
- */
+/* libpq. Each call's first argument is the connection, and its second a statement or its name. */
 #include "agent/tracers/sql.h"
 #include "freestanding/bytes.h"
 
-/* No address has this bit. */
+/* Marks a handle's key that is not an address. */
 #define DERIVED_KEY (1ULL << 63)
 
 static uint64_t key_of_name(const struct hooked_call *call)
 {
     const char *name = (const char *)call->arguments[1];
-    struct slice label = slice_of(name ? name : "");
-    uint64_t seed = call->arguments[0] * 0x9e3779b97f4a7c15U + label.length;
-    return hash_bytes(seed, label.bytes, label.length) | DERIVED_KEY;
+    struct slice text = slice_of(name ? name : "");
+    uint64_t seed = call->arguments[0] * 0x9e3779b97f4a7c15U + text.length;
+    return hash_bytes(seed, text.bytes, text.length) | DERIVED_KEY;
 }
 
 static uint64_t key_of_query(uint64_t client, uint32_t number)
@@ -40,9 +39,12 @@ static void await_result(const struct hooked_call *call, struct statement statem
 {
     uint64_t key = call->arguments[0];
     uint64_t pipeline_status = call->binding->helpers[0];
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
+    bool in_pipeline = pipeline_status && ((int (*)(uint64_t))pipeline_status)(key);
+    if (tables_were_emptied(wipes))
+        return;
     struct handle *client = handle_take(key);
-    if (client->sent == client->received || !pipeline_status ||
-        !((int (*)(uint64_t))pipeline_status)(key))
+    if (client->sent == client->received || !in_pipeline)
         *client = (struct handle){.key = key, .since = since};
     handle_take(key_of_query(key, client->sent++))->statement = statement;
 }

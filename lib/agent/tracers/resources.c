@@ -1,4 +1,4 @@
-/* The host reads /proc, which has nothing on threads that have ended, or once the process has. */
+/* Calls getrusage(), since /proc forgets the threads that have ended, and the process at exit. */
 #include <linux/resource.h>
 
 #include "agent/tracers/tracer.h"

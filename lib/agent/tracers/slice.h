@@ -33,7 +33,7 @@ static inline struct slice slice_from(struct slice slice, uint32_t offset)
     return (struct slice){slice.bytes + offset, slice.length - offset};
 }
 
-/* Whatever the case of `slice`. `prefix` is in lower case. */
+/* Ignores the case of `slice`. `prefix` is in lower case. */
 static inline bool slice_starts_with(struct slice slice, const char *prefix)
 {
     for (uint32_t i = 0; prefix[i]; i++) {

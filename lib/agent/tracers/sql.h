@@ -3,7 +3,7 @@
 
 #include "agent/tracers/sql_text.h"
 
-/* Tallies. Both are 0 for what is no query. */
+/* A statement's two tallies. Both are 0 for a command that is no query. */
 struct statement {
     uint32_t text;
     uint32_t type;
@@ -11,7 +11,7 @@ struct statement {
 
 /* `sql` may be NULL. */
 struct statement statement_of(enum sql_dialect dialect, const char *sql, uint64_t size);
-/* One whose text went by unseen. `name` may be NULL. */
+/* A statement whose text memprof did not see. `name` may be NULL. */
 struct statement statement_prepared_earlier(enum sql_dialect dialect, const char *name);
 /* Counts a query, also for the request that this thread is working on. */
 void statement_count(struct statement statement);

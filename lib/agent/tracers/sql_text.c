@@ -76,7 +76,7 @@ static void scan_string(struct scanner *scanner, bool has_escapes)
         if (c == quote || (c == '\\' && has_escapes))
             take(scanner);
     }
-    /* It was misread, and so what followed that string may have been inside it. */
+    /* Unpaired quotes mean that a string was misread, so what followed it may be a literal. */
     if (scanner->sure_length && scanner->sure_length <= scanner->length) {
         scanner->length = scanner->sure_length;
         scanner->is_cut = true;
@@ -136,7 +136,7 @@ static bool at_number(const struct scanner *scanner)
     return is_digit(c);
 }
 
-/* Comments go too: they often say which request a statement is from. */
+/* Comments are dropped too, since they often name the request that a statement is from. */
 static bool skip_blank(struct scanner *scanner)
 {
     char c = ahead(scanner, 0);

@@ -3,7 +3,7 @@
 
 #define SQLITE_ROW 100
 
-/* The gem prepares a statement for each query, and that is often most of the work. */
+/* The sqlite3 gem prepares a statement for each query, and that is often most of its time. */
 void sqlite_on_prepare(struct hooked_call *call)
 {
     struct span span;
@@ -28,9 +28,11 @@ void sqlite_on_step(struct hooked_call *call)
     if (!call_timed(call, &span))
         return;
 
+    /* This comes first, since a reset can empty the tables during any call of the library. */
+    const char *text = text_of(key);
     struct handle *handle = handle_take(key);
     if (is_first || !handle->statement.text)
-        handle->statement = statement_of(SQL_SQLITE, text_of(key), SQL_UNMEASURED);
+        handle->statement = statement_of(SQL_SQLITE, text, SQL_UNMEASURED);
     if (is_first)
         statement_count(handle->statement);
     statement_add_time(handle->statement, span.began, span.ended + handle->preparation);
@@ -41,11 +43,12 @@ void sqlite_on_step(struct hooked_call *call)
 
 void sqlite_on_exec(struct hooked_call *call)
 {
-    /* Its callback can run Ruby code, after which the text may be gone. */
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
+    /* Read the text first: the call's callback can run Ruby code, which may free it. */
     struct statement statement =
         statement_of(SQL_SQLITE, (const char *)call->arguments[1], SQL_UNMEASURED);
     statement_count(statement);
     struct span span;
-    if (call_timed(call, &span))
+    if (call_timed(call, &span) && !tables_were_emptied(wipes))
         statement_add_time(statement, span.began, span.ended);
 }

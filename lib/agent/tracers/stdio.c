@@ -1,5 +1,5 @@
 /*
- * Ruby 1.8 reads and writes through glibc's streams, whose system calls pass no import. A stream's
+ * Ruby 1.8 reads and writes through glibc's streams, whose system calls pass no hook. A stream's
  * buffer shows when there was one, and it is counted as read() or write().
  */
 #include "agent/tracers/descriptors.h"
@@ -68,7 +68,7 @@ void stdio_on_fflush(struct hooked_call *call)
     write_through(call, stream_in(call, 0), 0);
 }
 
-/* Ruby has flushed it. */
+/* Ruby flushes a stream before it closes it, so there is no write to count here. */
 void stdio_on_fclose(struct hooked_call *call)
 {
     const struct glibc_stream *stream = stream_in(call, 0);

@@ -12,7 +12,7 @@ static bool is_same(const struct tally *tally, const struct tally *key, const ch
            bytes_equal((const char *)TRACES.labels.start + start, label, key->length);
 }
 
-/* No table can crowd out all the others, and none the tables of functions. */
+/* One table may take only a third of the tallies, and some are kept for the tables of functions. */
 static uint32_t add(const struct tally *key, const char *label)
 {
     uint32_t tallies = (uint32_t)TRACES.tallies.capacity - TALLY_TABLE_COUNT;

@@ -29,10 +29,10 @@ struct trace_scratch {
     uint64_t loads_seen;
     uint64_t unloads_seen;
 
-    uint64_t gc_clock;  /* the one that was started last */
+    uint64_t gc_clock;  /* the GC's clock that was started last */
     uint64_t gc_seen;   /* the allocations before that */
     uint64_t gc_billed; /* the GC time that threads have been charged for */
-    uint32_t gc_thread; /* who is charged for the rest, plus one */
+    uint32_t gc_thread; /* the thread to charge for the rest, plus one */
 
     /* When Ruby 1.8's latest collection began. It is not set for one that began before attach. */
     bool is_collecting;
@@ -59,16 +59,17 @@ static inline bool tracing(uint32_t tracers)
 
 /*
  * Sets `call->result`. False if the recording is no longer the same, and then the handler must
- * touch nothing: the call may have lasted through a detach or a reset, or have returned in a forked
- * child.
+ * touch nothing: the call may have lasted through a detach, or have returned in a forked child.
+ *
+ * A reset can also empty the tables meanwhile. The call still counts then, or a parser would miss
+ * its bytes. So look tallies up afterwards, or ask tables_were_emptied() before using older ones.
  */
 static inline bool call_original(struct hooked_call *call)
 {
     uint64_t recording = control.recording_id;
-    uint32_t wipes = control.wipes;
     call->result = arch_forward_call(call);
     call->made = true;
-    return control.gate && control.recording_id == recording && !tables_were_emptied(wipes);
+    return control.gate && control.recording_id == recording;
 }
 
 /* Nanoseconds, by a clock that needs no system call. */

@@ -6,6 +6,7 @@
 
 #define MAX_METHOD_LENGTH 12
 #define MAX_ENDPOINT_LENGTH 200
+#define FIRST_STATUS 100 /* a lower number is a status that the write has cut short */
 #define SWITCHING_PROTOCOLS 101
 #define FIRST_FINAL_STATUS 200
 
@@ -142,7 +143,7 @@ bool http_on_response(const struct turn *turn)
                  : -1;
     if (status == SWITCHING_PROTOCOLS)
         turn->descriptor->protocol = PROTOCOL_IGNORED;
-    else if (status >= 0 && status < FIRST_FINAL_STATUS)
+    else if (status >= FIRST_STATUS && status < FIRST_FINAL_STATUS)
         return true;
     uint32_t endpoint = is_start ? connection_pop(connection, turn->table) : 0;
     if (endpoint) {

@@ -67,7 +67,7 @@ struct header {
     uint32_t body_size;
 };
 
-/* False unless it makes sense. */
+/* False if it is not a valid header. */
 static bool read_header(struct slice bytes, uint8_t magic, struct header *header)
 {
     if (bytes.length < MEMCACHE_HEADER_SIZE)

@@ -74,7 +74,7 @@ bool memcache_text_recognise(struct slice bytes)
         return false;
     while (slice_take_word(&rest).length)
         continue;
-    /* Only a list of keys is longer than what is looked at. */
+    /* Only a fetch of many keys can be too long for its line end to be seen. */
     return slice_starts_with(rest, "\r\n") ||
            (command->kind == CLASSIC_FETCH && bytes.length == LINE_SIZE && !rest.length);
 }
@@ -134,7 +134,7 @@ static uint8_t response_of(struct slice word)
     return TALLY_SUCCESS;
 }
 
-/* A quiet fetch speaks only of a hit, and any other quiet command only of a failure. */
+/* A quiet fetch gets a reply only for a hit, and any other quiet command only for a failure. */
 static bool could_answer(const struct awaited *quiet, struct slice word, uint8_t response)
 {
     if (word.length != 2 || slice_is(word, "mn") || slice_is(word, "en"))

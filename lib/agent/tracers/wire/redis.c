@@ -7,6 +7,9 @@ enum {
     IN_NAME,
 };
 
+/* The state of a reply is its response, or this until that is known. */
+#define IN_ATTRIBUTES TALLY_COUNTERS
+
 bool redis_recognise(struct slice bytes)
 {
     if (!slice_starts_with(bytes, "*") || slice_number(slice_from(bytes, 1), 10) <= 0)
@@ -25,7 +28,7 @@ static bool is_command_name(struct slice name)
     return name.length > 0;
 }
 
-/* Their replies come among the messages, one for each channel. */
+/* SUBSCRIBE and its relatives await no reply: they get one for each channel, among the messages. */
 static bool changes_subscriptions(struct slice name)
 {
     uint32_t length = SLICE("subscribe").length;
@@ -79,11 +82,11 @@ bool redis_on_reply(const struct turn *turn)
         return false;
     char type = turn->line.bytes[0];
     int64_t size = slice_number(slice_from(turn->line, 1), 10);
-    if (!stream->remaining) {
-        stream->state = response_of(type, size);
+    /* Attributes come before the value that they belong to, and only that decides the response. */
+    if (!stream->remaining || (stream->remaining == 1 && stream->state == IN_ATTRIBUTES)) {
+        stream->state = type == '|' ? IN_ATTRIBUTES : response_of(type, size);
         stream->remaining = 1;
     }
-    /* Attributes come before the value that they belong to. */
     stream->remaining -= type != '|';
     if (size >= 0 && is_one_of(type, "$!="))
         stream->skip = (uint64_t)size + LINE_END_SIZE;
