@@ -1,7 +1,6 @@
 /* Plays conversations to the wire parsers: whole, split at every byte, and pipelined. */
 #include "../agent/fixture.h"
 
-#include "agent/imports/bindings.h"
 #include "agent/tracers/wire/connections.h"
 
 /* Binary messages have NULs in them. */
