@@ -8,17 +8,17 @@
 
 static void describe_code(struct address_space *space, struct address_facts *facts)
 {
-    struct loaded_image *image = facts->image;
-    uint64_t offset = facts->address - image->bias;
-    if (image->image) {
-        facts->section = elf_image_section_at(image->image, offset);
-        if (elf_image_is_plt(image->image, offset)) {
-            facts->plt_symbol = code_plt_symbol(image->image, offset);
+    struct opened_module *module = facts->module;
+    uint64_t offset = facts->address - module->bias;
+    if (module->image) {
+        facts->section = elf_image_section_at(module->image, offset);
+        if (elf_image_is_plt(module->image, offset)) {
+            facts->plt_symbol = code_plt_symbol(module->image, offset);
             return;
         }
     }
     facts->places = source_places_create(&offset, 1);
-    SCOPED(error) error = image_lookup(space->process, image, facts->places);
+    SCOPED(error) error = module_lookup(space->process, module, facts->places);
     if (error)
         g_ptr_array_add(space->warnings, g_strdup(error->message));
 }
@@ -71,18 +71,18 @@ struct error *address_describe(struct address_space *space, uint64_t address,
     facts->region = region;
     enum region_kind kind = region->use.kind;
 
-    facts->image = kind == KIND_MEMPROF ? NULL : images_find(space->images, address);
-    if (facts->image)
+    facts->module = kind == KIND_MEMPROF ? NULL : opened_modules_find(space->modules, address);
+    if (facts->module)
         describe_code(space, facts);
     if (kind == KIND_STACK && region->use.owner) {
-        SCOPED(error) error = thread_stack_read(space, (pid_t)region->use.owner, &facts->chain);
-        facts->chain_failure = error ? g_strdup(error->message) : NULL;
+        SCOPED(error) error = thread_stack_read(space, (pid_t)region->use.owner, &facts->stack);
+        facts->stack_failure = error ? g_strdup(error->message) : NULL;
     }
     if (kind == KIND_RUBY_HEAP)
         heap_pages_visit(space->process, &space->heap.layout, find_slot, facts);
     if (facts->slot_is_live)
         facts->class_name = ruby_class_name_of(space->vm, facts->slot);
-    if (kind == KIND_RUBY_HEAP ? facts->slot_is_live : !facts->image && kind != KIND_MEMPROF)
+    if (kind == KIND_RUBY_HEAP ? facts->slot_is_live : !facts->module && kind != KIND_MEMPROF)
         find_origin(space, facts);
     return NULL;
 }
@@ -90,9 +90,9 @@ struct error *address_describe(struct address_space *space, uint64_t address,
 void address_facts_destroy(struct address_facts *facts)
 {
     g_clear_pointer(&facts->places, g_array_unref);
-    g_clear_pointer(&facts->chain, thread_stack_destroy);
+    g_clear_pointer(&facts->stack, thread_stack_destroy);
     g_clear_pointer(&facts->origin, profile_destroy);
-    g_free(facts->chain_failure);
+    g_free(facts->stack_failure);
     g_free(facts->class_name);
     g_free(facts);
 }

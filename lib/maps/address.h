@@ -8,13 +8,13 @@ struct address_facts {
     uint64_t address;
     const struct region *region;
 
-    struct loaded_image *image;
+    struct opened_module *module;
     const char *section;
     const char *plt_symbol; /* what the stub there leads to */
     GArray *places;         /* one struct source_place, unless it is a stub */
 
-    struct thread_stack *chain;
-    char *chain_failure;
+    struct thread_stack *stack;
+    char *stack_failure;
 
     uint64_t slot;
     uint32_t slot_size;

@@ -35,7 +35,7 @@ struct error *address_space_read(struct process *process, struct address_space *
     TRY(maps_read(process, &space->maps));
     TRY(areas_find(process, space->maps, &space->areas));
     TRY(ruby_vm_find(process, space->maps, &space->vm));
-    space->images = images_open(process, space->maps, space->vm->modules);
+    space->modules = opened_modules_create(process, space->maps, space->vm->modules);
 
     SCOPED(claims) claims = claims_create();
     classify_claim_all(space, claims);
@@ -53,7 +53,7 @@ void address_space_destroy(struct address_space *space)
     g_clear_pointer(&space->vm, ruby_vm_destroy);
     g_clear_pointer(&space->maps, g_array_unref);
     g_clear_pointer(&space->areas, g_array_unref);
-    g_clear_pointer(&space->images, g_array_unref);
+    g_clear_pointer(&space->modules, g_array_unref);
     g_clear_pointer(&space->regions, g_array_unref);
     g_array_unref(space->malloc.arenas);
     g_ptr_array_unref(space->warnings);

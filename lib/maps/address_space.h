@@ -19,7 +19,7 @@ struct address_space {
     struct ruby_vm *vm;
     GArray *maps;
     GArray *areas;   /* struct area */
-    GArray *images;  /* struct loaded_image */
+    GArray *modules; /* struct opened_module */
     GArray *regions; /* struct region */
     struct memory_sizes total;
     struct memory_sizes by_kind[REGION_KINDS];

@@ -52,15 +52,15 @@ static void claim_own(const struct classifier *classifier)
     }
 }
 
-static void claim_images(const struct classifier *classifier)
+static void claim_modules(const struct classifier *classifier)
 {
-    const GArray *images = classifier->space->images;
-    for (guint i = 0; i < images->len; i++) {
-        const struct loaded_image *image = &g_array_index(images, struct loaded_image, i);
+    const GArray *modules = classifier->space->modules;
+    for (guint i = 0; i < modules->len; i++) {
+        const struct opened_module *module = &g_array_index(modules, struct opened_module, i);
         /* Ruby 2.6 to 3.2 can compile methods into libraries. */
-        enum region_kind kind = strstr(image->path, "/_ruby_mjit_") ? KIND_JIT : KIND_IMAGE;
-        claims_add(classifier->claims, image->start, image->end,
-                   (struct region_use){kind, g_intern_string(image->path), i + 1});
+        enum region_kind kind = strstr(module->path, "/_ruby_mjit_") ? KIND_JIT : KIND_IMAGE;
+        claims_add(classifier->claims, module->start, module->end,
+                   (struct region_use){kind, g_intern_string(module->path), i + 1});
     }
 }
 
@@ -165,10 +165,10 @@ static void claim_transient_heap(const struct classifier *classifier)
     }
 }
 
-static bool defines(const struct loaded_image *image, const char *name)
+static bool defines(const struct opened_module *module, const char *name)
 {
     struct elf_symbol symbol;
-    return image && elf_image_find_symbol(image->image, name, &symbol);
+    return module && elf_image_find_symbol(module->image, name, &symbol);
 }
 
 /* What is known for certain comes first, and what is recognised by its shape after it. */
@@ -176,13 +176,13 @@ static void claim_all(struct classifier *classifier)
 {
     struct address_space *space = classifier->space;
     claim_own(classifier);
-    claim_images(classifier);
+    claim_modules(classifier);
     claim_ruby_heap(classifier);
     stacks_claim_threads(space->process, space->maps, classifier->claims);
 
     struct malloc_search search = {space->process, space->maps,
-                                   images_exporter(space->images, "malloc"), classifier->claims,
-                                   &space->malloc};
+                                   opened_modules_exporter(space->modules, "malloc"),
+                                   classifier->claims, &space->malloc};
     bool is_glibc = defines(search.allocator, "gnu_get_libc_version") && glibc_read_arenas(&search);
     if (is_glibc)
         space->malloc.allocator = "glibc";

@@ -6,5 +6,5 @@
 /* The name of its region. */
 #define TRANSIENT_HEAP "transient heap"
 
-/* Needs the space's maps, areas, VM and images. Fills in its heap, its malloc and its warnings. */
+/* Needs the space's maps, areas, VM and modules. Fills in its heap, its malloc and its warnings. */
 void classify_claim_all(struct address_space *space, struct claims *claims);

@@ -96,7 +96,7 @@ static GArray *find_arenas_in(struct reader *reader, uint64_t start, uint64_t si
 
 static GArray *find_arenas(struct reader *reader)
 {
-    const struct loaded_image *libc = reader->search->allocator;
+    const struct opened_module *libc = reader->search->allocator;
     size_t count;
     const struct elf_segment *segments = elf_image_segments(libc->image, &count);
     GArray *ring = NULL;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "maps/images.h"
+#include "maps/opened_modules.h"
 #include "maps/regions.h"
 
 struct malloc_arena {
@@ -23,7 +23,7 @@ struct malloc_usage {
 struct malloc_search {
     const struct process *process;
     const GArray *maps;
-    const struct loaded_image *allocator;
+    const struct opened_module *allocator;
     struct claims *claims; /* gets the arenas' ranges; those of Ruby's heap are in it already */
     struct malloc_usage *usage;
 };

@@ -108,17 +108,18 @@ static enum unwind_result step_in_agent(struct thread_copy *copy, const struct a
                : UNWIND_LOST;
 }
 
-static enum unwind_result step_in_image(struct thread_copy *copy, const struct loaded_image *image,
-                                        struct unwind_frame *frame)
+static enum unwind_result step_in_module(struct thread_copy *copy,
+                                         const struct opened_module *module,
+                                         struct unwind_frame *frame)
 {
-    uint64_t address = unwind_frame_address(frame) - image->bias;
+    uint64_t address = unwind_frame_address(frame) - module->bias;
     const struct unwind_tables *tables =
-        image->image ? elf_image_unwind_tables(image->image) : NULL;
+        module->image ? elf_image_unwind_tables(module->image) : NULL;
     /* A PLT stub has pushed nothing yet, except on its way to the loader. */
     struct unwind_rule rule = {.sp = {BASE_STACK_POINTER, false, sizeof(uint64_t)},
                                .pc = {BASE_STACK_POINTER, true, 0}};
     if (tables &&
-        (elf_image_is_plt(image->image, address) || unwind_rule_find(tables, address, &rule)))
+        (elf_image_is_plt(module->image, address) || unwind_rule_find(tables, address, &rule)))
         return unwind_by_rule(&copy->memory, &rule, frame);
     return unwind_by_frame_pointer(&copy->memory, frame);
 }
@@ -131,30 +132,30 @@ static bool unwind(struct thread_copy *copy, GArray *frames)
     enum unwind_result result = UNWIND_STEPPED;
     for (int steps = 0; steps < MAX_FRAMES && result == UNWIND_STEPPED; steps++) {
         uint64_t address = unwind_frame_address(&frame), word;
-        const struct loaded_image *image = images_find(copy->space->images, address);
+        const struct opened_module *module = opened_modules_find(copy->space->modules, address);
         const struct area *area = area_around(copy->space, address);
         if (!MEMORY_READ(&copy->memory.code, address / sizeof(word) * sizeof(word), word))
             return false;
         if (!area)
             g_array_append_val(frames, frame);
-        result = area    ? step_in_agent(copy, area, &frame)
-                 : image ? step_in_image(copy, image, &frame)
-                         : unwind_jit_code(&copy->memory, &frame);
+        result = area     ? step_in_agent(copy, area, &frame)
+                 : module ? step_in_module(copy, module, &frame)
+                          : unwind_jit_code(&copy->memory, &frame);
     }
     return result == UNWIND_OUTERMOST;
 }
 
-static GArray *look_up_image(const struct address_space *space, struct loaded_image *image,
-                             const GArray *frames)
+static GArray *look_up_module(const struct address_space *space, struct opened_module *module,
+                              const GArray *frames)
 {
     g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = 0; i < frames->len; i++) {
         uint64_t address = unwind_frame_address(&g_array_index(frames, struct unwind_frame, i));
-        if (images_find(space->images, address) == image)
-            g_array_append_vals(addresses, &(uint64_t){address - image->bias}, 1);
+        if (opened_modules_find(space->modules, address) == module)
+            g_array_append_vals(addresses, &(uint64_t){address - module->bias}, 1);
     }
     GArray *places = source_places_create((const uint64_t *)addresses->data, addresses->len);
-    SCOPED(error) error = image_lookup(space->process, image, places);
+    SCOPED(error) error = module_lookup(space->process, module, places);
     if (error)
         g_ptr_array_add(space->warnings, g_strdup(error->message));
     return places;
@@ -162,30 +163,30 @@ static GArray *look_up_image(const struct address_space *space, struct loaded_im
 
 static void name_frames(const struct address_space *space, const GArray *frames, GArray *named)
 {
-    g_autoptr(GHashTable) places_by_image =
+    g_autoptr(GHashTable) places_by_module =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < frames->len; i++) {
         const struct unwind_frame *frame = &g_array_index(frames, struct unwind_frame, i);
         uint64_t address = unwind_frame_address(frame);
-        struct loaded_image *image = images_find(space->images, address);
-        struct chain_frame result = {.image = image, .address = frame->pc};
-        if (!image) {
+        struct opened_module *module = opened_modules_find(space->modules, address);
+        struct thread_frame result = {.module = module, .address = frame->pc};
+        if (!module) {
             result.source.function = g_strdup("(JIT code)");
             g_array_append_val(named, result);
             continue;
         }
-        if (image->image && elf_image_is_plt(image->image, address - image->bias))
+        if (module->image && elf_image_is_plt(module->image, address - module->bias))
             continue;
-        if (!g_hash_table_contains(places_by_image, image))
-            g_hash_table_insert(places_by_image, image, look_up_image(space, image, frames));
-        const GArray *places = g_hash_table_lookup(places_by_image, image);
-        guint index = source_places_search(places, address - image->bias);
+        if (!g_hash_table_contains(places_by_module, module))
+            g_hash_table_insert(places_by_module, module, look_up_module(space, module, frames));
+        const GArray *places = g_hash_table_lookup(places_by_module, module);
+        guint index = source_places_search(places, address - module->bias);
         const GArray *sources = g_array_index(places, struct source_place, index).frames;
         for (guint j = 0; j < sources->len; j++) {
             struct source_frame source = g_array_index(sources, struct source_frame, j);
             result.source = (struct source_frame){
                 source.function ? g_strdup(source.function)
-                                : unnamed_function(image->path, frame->pc - image->bias),
+                                : unnamed_function(module->path, frame->pc - module->bias),
                 g_strdup(source.file), source.line};
             g_array_append_val(named, result);
         }
@@ -204,7 +205,7 @@ struct error *thread_stack_read(const struct address_space *space, pid_t thread,
     copy->space = space;
     copy->thread = thread;
     SCOPED(thread_stack) stack = g_new0(struct thread_stack, 1);
-    stack->frames = g_array_new(FALSE, FALSE, sizeof(struct chain_frame));
+    stack->frames = g_array_new(FALSE, FALSE, sizeof(struct thread_frame));
 
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct unwind_frame));
     stack->complete = copy_waiting_thread(copy) && unwind(copy, frames);
@@ -225,7 +226,7 @@ struct error *thread_stack_read(const struct address_space *space, pid_t thread,
 void thread_stack_destroy(struct thread_stack *stack)
 {
     for (guint i = 0; i < stack->frames->len; i++) {
-        struct chain_frame *frame = &g_array_index(stack->frames, struct chain_frame, i);
+        struct thread_frame *frame = &g_array_index(stack->frames, struct thread_frame, i);
         g_free(frame->source.function);
         g_free(frame->source.file);
     }

@@ -3,14 +3,14 @@
 
 #include "maps/address_space.h"
 
-struct chain_frame {
-    const struct loaded_image *image; /* NULL for JIT code */
-    uint64_t address;                 /* in the process */
-    struct source_frame source;       /* its function is never NULL */
+struct thread_frame {
+    const struct opened_module *module; /* NULL for JIT code */
+    uint64_t address;                   /* in the process */
+    struct source_frame source;         /* its function is never NULL */
 };
 
 struct thread_stack {
-    GArray *frames; /* struct chain_frame, innermost first, with one for each inlined call */
+    GArray *frames; /* struct thread_frame, innermost first, with one for each inlined call */
     bool complete;
     uint64_t pause; /* how long the thread was stopped; 0 if that was not needed */
 };

@@ -4,8 +4,8 @@
 
 static void emit_code(const struct address_facts *facts, struct emitter *emitter)
 {
-    uint64_t offset = facts->address - facts->image->bias;
-    emit_string(emitter, "module", facts->image->path);
+    uint64_t offset = facts->address - facts->module->bias;
+    emit_string(emitter, "module", facts->module->path);
     emit_string(emitter, "offset", figure_address(offset).text);
     emit_string(emitter, "section", facts->section);
     if (!facts->places) {
@@ -35,11 +35,11 @@ static void emit_thread(const struct address_facts *facts, struct emitter *emitt
 {
     emit_map_begin(emitter, "thread");
     emit_uint(emitter, "id", facts->region->use.owner);
-    if (facts->chain) {
-        emit_time(emitter, "pause_ms", facts->chain->pause);
-        emit_bool(emitter, "complete", facts->chain->complete);
+    if (facts->stack) {
+        emit_time(emitter, "pause_ms", facts->stack->pause);
+        emit_bool(emitter, "complete", facts->stack->complete);
     } else {
-        emit_string(emitter, "failure", facts->chain_failure);
+        emit_string(emitter, "failure", facts->stack_failure);
     }
     SCOPED(table) frames = table_of_frames(facts);
     table_emit(frames, "frames", emitter);
@@ -79,7 +79,7 @@ void address_emit(const struct address_facts *facts, struct emitter *emitter)
     emit_string(emitter, "kind", region_kind_name(use->kind));
     SCOPED(table) region = table_of_regions(facts->region, 1);
     table_emit_only_row(region, "region", emitter);
-    if (facts->image)
+    if (facts->module)
         emit_code(facts, emitter);
     if (use->kind == KIND_STACK && use->owner)
         emit_thread(facts, emitter);

@@ -6,8 +6,8 @@
 
 static void write_code(const struct address_facts *facts, const struct facts *header)
 {
-    uint64_t offset = facts->address - facts->image->bias;
-    facts_add(header, "Module", "%s + 0x%" PRIx64, facts->image->path, offset);
+    uint64_t offset = facts->address - facts->module->bias;
+    facts_add(header, "Module", "%s + 0x%" PRIx64, facts->module->path, offset);
     if (facts->section)
         facts_add(header, "Section", "%s", facts->section);
     if (!facts->places) {
@@ -19,7 +19,7 @@ static void write_code(const struct address_facts *facts, const struct facts *he
     bool is_code = facts->region->protection[2] == 'x';
     for (guint i = 0; i < place->frames->len; i++) {
         const struct source_frame *frame = &g_array_index(place->frames, struct source_frame, i);
-        g_autofree char *unnamed = unnamed_function(facts->image->path, offset);
+        g_autofree char *unnamed = unnamed_function(facts->module->path, offset);
         g_autoptr(GString) text = g_string_new(frame->function ? frame->function : unnamed);
         if (i + 1 == place->frames->len && place->symbol_start && offset > place->symbol_start &&
             !frame->file)
@@ -41,16 +41,16 @@ static void write_thread(const struct address_space *space, const struct address
     uint32_t thread = facts->region->use.owner;
     g_autofree char *path = g_strdup_printf("task/%" PRIu32 "/comm", thread);
     g_autofree char *name = process_file(space->process->pid, path);
-    const struct thread_stack *chain = facts->chain;
+    const struct thread_stack *stack = facts->stack;
     facts_add(header, "Thread", "%" PRIu32 " (%s)%s%s", thread, name ? g_strchomp(name) : "gone",
-              chain && chain->pause ? ", stopped for " : "",
-              chain && chain->pause ? figure_duration(chain->pause).text : "");
-    if (!chain) {
-        facts_add(header, "Calls", "cannot be read: %s", facts->chain_failure);
+              stack && stack->pause ? ", stopped for " : "",
+              stack && stack->pause ? figure_duration(stack->pause).text : "");
+    if (!stack) {
+        facts_add(header, "Calls", "cannot be read: %s", facts->stack_failure);
         return;
     }
     facts_add(header, "Calls", "innermost first%s",
-              chain->complete ? "" : "; the outer ones were not found");
+              stack->complete ? "" : "; the outer ones were not found");
     static const struct table_column columns[] = {{"_indent", .fallback = "  "},
                                                   {"method", .fallback = ""},
                                                   {"_place", .style = STYLE_DIM},
@@ -110,13 +110,13 @@ void address_write_text(const struct address_space *space, const struct address_
 {
     struct facts header = {.out = out, .name_width = MAPS_FACT_WIDTH};
     const struct region *region = facts->region;
-    bool is_named = *region->use.name && !facts->image;
+    bool is_named = *region->use.name && !facts->module;
     facts_add(&header, "Address", "0x%" PRIx64 " is in %s%s%s", facts->address,
               kind_title(region->use.kind), is_named ? ": " : "", is_named ? region->use.name : "");
     facts_add(&header, "Region", "0x%" PRIx64 " to 0x%" PRIx64 ", %s, with %s of %s resident",
               region->start, region->end, region->protection,
               figure_bytes(region->sizes.resident).text, figure_bytes(region->sizes.reserved).text);
-    if (facts->image)
+    if (facts->module)
         write_code(facts, &header);
     if (region->use.kind == KIND_STACK && region->use.owner)
         write_thread(space, facts, &header);

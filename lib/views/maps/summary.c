@@ -125,19 +125,20 @@ static const struct table_column module_columns[] = {{"base", "Base", .align_rig
 static struct table *table_of_modules(struct address_space *space)
 {
     struct table *table = table_create();
-    for (guint i = 0; i < space->images->len; i++) {
-        struct loaded_image *image = &g_array_index(space->images, struct loaded_image, i);
-        if (!image->is_file)
+    for (guint i = 0; i < space->modules->len; i++) {
+        struct opened_module *module = &g_array_index(space->modules, struct opened_module, i);
+        if (!module->is_file)
             continue;
-        g_autofree char *title = g_strconcat(image->path, image->deleted ? " (deleted)" : "", NULL);
+        g_autofree char *title =
+            g_strconcat(module->path, module->deleted ? " (deleted)" : "", NULL);
         table_add_row(table);
-        table_put_text(table, "path", image->path);
-        table_put_text(table, "base", figure_address(image->start).text);
-        table_put_text(table, "build_id", image->image ? elf_image_build_id(image->image) : NULL);
-        table_put_text(table, "symbols", image_symbols_kind(space->process, image));
-        if (image->debug)
-            table_put_text(table, "debug_file", image->debug->path);
-        if (image->deleted)
+        table_put_text(table, "path", module->path);
+        table_put_text(table, "base", figure_address(module->start).text);
+        table_put_text(table, "build_id", module->image ? elf_image_build_id(module->image) : NULL);
+        table_put_text(table, "symbols", module_symbols_kind(space->process, module));
+        if (module->debug)
+            table_put_text(table, "debug_file", module->debug->path);
+        if (module->deleted)
             table_put_bool(table, "deleted", true);
         table_put_text(table, "_title", title);
     }

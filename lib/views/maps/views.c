@@ -74,19 +74,19 @@ const char *kind_title(enum region_kind kind)
 struct table *table_of_frames(const struct address_facts *facts)
 {
     struct table *table = table_create();
-    for (guint i = 0; facts->chain && i < facts->chain->frames->len; i++) {
-        const struct chain_frame *frame =
-            &g_array_index(facts->chain->frames, struct chain_frame, i);
+    for (guint i = 0; facts->stack && i < facts->stack->frames->len; i++) {
+        const struct thread_frame *frame =
+            &g_array_index(facts->stack->frames, struct thread_frame, i);
         const struct source_frame *source = &frame->source;
         struct figure address = figure_address(frame->address);
         g_autofree char *place = source->file
                                      ? g_strdup_printf("%s:%" PRIu32, source->file, source->line)
-                                 : frame->image ? g_path_get_basename(frame->image->path)
-                                                : g_strdup(address.text);
+                                 : frame->module ? g_path_get_basename(frame->module->path)
+                                                 : g_strdup(address.text);
         table_add_row(table);
         table_put_text(table, "method", source->function);
         table_put_place(table, source->file, source->line);
-        table_put_text(table, "module", frame->image ? frame->image->path : NULL);
+        table_put_text(table, "module", frame->module ? frame->module->path : NULL);
         table_put_text(table, "address", address.text);
         table_put_text(table, "_place", place);
     }
