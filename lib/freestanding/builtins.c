@@ -1,5 +1,5 @@
 /* A compiler may call these for any assignment, even in freestanding code. */
-#include "agent/core/agent.h"
+#include <stddef.h>
 
 void *memcpy(void *destination, const void *source, size_t size);
 void *memset(void *destination, int value, size_t size);

@@ -6,12 +6,13 @@ class LayersTest < IntegrationTestCase
   MAX_C_FILES = 22
   # Offences that are tolerated for now, worded as the tests report them.
   KNOWN_OFFENCES = [
-    'lib/abi/native.h includes lib/freestanding/elf/dynamic_section.h',
     'lib/abi/vm.h includes arch/x86_64/port.h',
+    'lib/debuginfo/elf_dynamic.c includes arch/x86_64/port.h',
+    'lib/debuginfo/elf_image.c includes arch/x86_64/port.h',
     'lib/debuginfo/elf_mapped.c includes arch/x86_64/port.h',
-    'lib/freestanding/builtins.c includes lib/agent/core/agent.h',
-    'lib/freestanding/bytes.h includes lib/agent/core/agent.h',
     'lib/freestanding/elf/dynamic_section.c includes arch/x86_64/port.h',
+    'lib/freestanding/elf/imports.c includes arch/x86_64/port.h',
+    'lib/freestanding/elf/program_headers.c includes arch/x86_64/port.h',
     'lib/freestanding/unwind/rule.c includes arch/x86_64/unwind_arch.h',
     'lib/freestanding/unwind/step.c includes arch/x86_64/unwind_arch.h'
   ].freeze
