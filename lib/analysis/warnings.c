@@ -5,7 +5,6 @@
 #include "analysis/grouping.h"
 #include "analysis/totals.h"
 #include "analysis/warnings.h"
-#include "profile/trace_remarks.h"
 #include "render/figures.h"
 
 struct warner {
@@ -131,7 +130,7 @@ static void warn_about_tracers(struct warner *warner, const GPtrArray *tables)
 {
     for (guint i = 0; i < tables->len; i++) {
         const struct trace_table *table = tables->pdata[i];
-        for (guint r = 0; g_str_equal(table->name, TRACE_WARNINGS) && r < table->rows->len; r++)
+        for (guint r = 0; table->kind->role == ROLE_WARNINGS && r < table->rows->len; r++)
             add_warning(warner, "in the %.64s tracer, %s", table->tracer,
                         ((const struct trace_row *)table->rows->pdata[r])->label);
     }

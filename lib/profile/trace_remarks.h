@@ -3,16 +3,16 @@
 
 #include "profile/traces.h"
 
-#define TRACE_WARNINGS "warnings" /* its figures are less than they seem */
-#define TRACE_NOTES "notes"       /* why it has none, or what they leave out by nature */
+#define TRACE_WARNINGS "warnings" /* why its figures are too low or missing */
+#define TRACE_NOTES "notes"       /* why it counted nothing, or what it cannot count */
 
-static inline void traces_remark(struct traces *traces, const char *tracer, const char *kind,
+static inline void traces_remark(struct traces *traces, const char *tracer, const char *name,
                                  const char *sentence)
 {
-    trace_table_row(traces_table(traces, tracer, kind), sentence);
+    trace_table_row(traces_table(traces, tracer, name), sentence);
 }
 
 static inline bool trace_table_is_remarks(const struct trace_table *table)
 {
-    return g_str_equal(table->name, TRACE_WARNINGS) || g_str_equal(table->name, TRACE_NOTES);
+    return table->kind->role == ROLE_WARNINGS || table->kind->role == ROLE_NOTES;
 }

@@ -11,6 +11,7 @@ static void row_destroy(void *element)
 {
     struct trace_row *row = element;
     g_free(row->label);
+    g_free(row->file);
     g_array_unref(row->values);
     g_free(row);
 }
@@ -80,6 +81,7 @@ struct trace_table *traces_table(struct traces *traces, const char *tracer, cons
     table = g_new0(struct trace_table, 1);
     table->tracer = g_strdup(tracer);
     table->name = g_strdup(name);
+    table->kind = trace_kind_of(tracer, name);
     table->columns = g_array_new(FALSE, TRUE, sizeof(struct trace_column));
     g_array_set_clear_func(table->columns, column_deinit);
     table->rows = g_ptr_array_new_with_free_func(row_destroy);
@@ -91,6 +93,30 @@ struct trace_table *traces_table(struct traces *traces, const char *tracer, cons
 char *trace_table_title(const struct trace_table *table)
 {
     return g_strconcat(table->tracer, *table->name ? " " : "", table->name, NULL);
+}
+
+bool trace_table_is_main(const struct trace_table *table)
+{
+    return !*table->name;
+}
+
+const struct trace_row *trace_table_totals(const struct trace_table *table)
+{
+    const struct trace_row *row = table->rows->len == 1 ? table->rows->pdata[0] : NULL;
+    return row && !*row->label && trace_table_is_main(table) ? row : NULL;
+}
+
+bool trace_column_applies(const struct trace_table *table, const struct trace_row *row,
+                          const char *column)
+{
+    const char *const *optional = table->kind->optional_columns;
+    for (size_t i = 0; i < G_N_ELEMENTS(table->kind->optional_columns) && optional[i]; i++) {
+        if (trace_row_get(row, trace_table_find_column(table, optional[i])))
+            return true;
+        if (g_str_equal(column, optional[i]))
+            return false;
+    }
+    return true;
 }
 
 static const struct trace_column *column_at(const struct trace_table *table, int index)
@@ -128,6 +154,18 @@ int trace_table_main_column(const struct trace_table *table)
     return best;
 }
 
+/* The profile format saves a site as the label "file:line", or as "file" if it has no line. */
+static void decode_site(struct trace_row *row)
+{
+    const char *colon = strrchr(row->label, ':');
+    gint64 line = 0;
+    bool has_line =
+        colon && g_ascii_string_to_signed(colon + 1, 10, INT32_MIN, INT32_MAX, &line, NULL);
+    row->file =
+        has_line ? g_strndup(row->label, (size_t)(colon - row->label)) : g_strdup(row->label);
+    row->line = (int32_t)line;
+}
+
 struct trace_row *trace_table_row(struct trace_table *table, const char *label)
 {
     struct trace_row *row = g_tree_lookup(table->row_index, label);
@@ -135,6 +173,8 @@ struct trace_row *trace_table_row(struct trace_table *table, const char *label)
         return row;
     row = g_new0(struct trace_row, 1);
     row->label = g_strdup(label);
+    if (table->kind->rows_are_sites)
+        decode_site(row);
     row->values = g_array_new(FALSE, TRUE, sizeof(int64_t));
     g_ptr_array_add(table->rows, row);
     g_tree_insert(table->row_index, row->label, row);

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/scope.h"
+#include "profile/trace_kinds.h"
 
 /* The label of the row that stands for all those that had no room. */
 #define TRACE_OTHER "(other)"
@@ -33,12 +34,15 @@ struct trace_column {
 
 struct trace_row {
     char *label;    /* "read", "GET /issues/:id"; empty in a table that has only one row */
+    char *file;     /* with `line`, only if the table's rows are sites */
+    int32_t line;   /* 0 if the label has none */
     GArray *values; /* private: see trace_row_get() */
 };
 
 struct trace_table {
-    char *tracer;     /* "postgres" */
-    char *name;       /* what its rows are, such as "statements"; empty for a tracer's main table */
+    char *tracer; /* "postgres" */
+    char *name;   /* what its rows are, such as "statements"; empty for a tracer's main table */
+    const struct trace_kind *kind;
     GArray *columns;  /* struct trace_column */
     GPtrArray *rows;  /* struct trace_row *, in no particular order; may be empty */
     GTree *row_index; /* private */
@@ -63,6 +67,13 @@ const struct trace_table *traces_find(const struct traces *traces, const char *t
                                       const char *name);
 /* As in "postgres statements". The caller frees it. */
 char *trace_table_title(const struct trace_table *table);
+/* Each tracer has one main table, and may have others that break its figures down. */
+bool trace_table_is_main(const struct trace_table *table);
+/* The only row of a main table, if that has no label; else NULL. */
+const struct trace_row *trace_table_totals(const struct trace_table *table);
+/* An optional column applies to a row if it, or an optional column before it, is not 0 there. */
+bool trace_column_applies(const struct trace_table *table, const struct trace_row *row,
+                          const char *column);
 /* -1 if there is none. */
 int trace_table_find_column(const struct trace_table *table, const char *name);
 /* 0 for column -1. */

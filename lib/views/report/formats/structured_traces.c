@@ -2,37 +2,10 @@
 #include <string.h>
 
 #include "profile/trace_remarks.h"
+#include "render/document.h"
 #include "views/report/traces_report.h"
 
 #define RESPONSE_PREFIX "responses."
-
-const char *trace_table_subject(const struct trace_table *table)
-{
-    if (g_str_equal(table->name, "statements"))
-        return "sql";
-    if (g_str_equal(table->name, "sites") || g_str_equal(table->name, "files"))
-        return "file";
-    if (!*table->name)
-        return g_str_equal(table->tracer, "requests") ? "endpoint" : NULL;
-    return g_str_equal(table->name, "types") ? NULL : "name";
-}
-
-const struct trace_row *trace_table_totals(const struct trace_table *table)
-{
-    const struct trace_row *row = table->rows->len == 1 ? table->rows->pdata[0] : NULL;
-    return row && !*row->label && !*table->name ? row : NULL;
-}
-
-bool trace_column_applies(const struct trace_table *table, const struct trace_row *row,
-                          const char *column)
-{
-    if (*table->name || trace_row_get(row, trace_table_find_column(table, "requested")))
-        return true;
-    if (g_str_equal(column, "actual"))
-        return g_str_equal(table->tracer, "malloc") ||
-               trace_row_get(row, trace_table_find_column(table, column));
-    return !g_str_equal(column, "requested");
-}
 
 static void emit_figures(struct emitter *emitter, const struct trace_table *table,
                          const struct trace_row *row)
@@ -59,29 +32,18 @@ static void emit_figures(struct emitter *emitter, const struct trace_table *tabl
     emit_map_end(emitter);
 }
 
-static void emit_site(struct emitter *emitter, const char *label)
-{
-    const char *colon = strrchr(label, ':');
-    gint64 line = 0;
-    bool has_line =
-        colon && g_ascii_string_to_signed(colon + 1, 10, INT32_MIN, INT32_MAX, &line, NULL);
-    g_autofree char *file = g_strndup(label, has_line ? (size_t)(colon - label) : strlen(label));
-    emit_string(emitter, "file", file);
-    emit_int(emitter, "line", line);
-}
-
-/* Into a list if the table has a subject, else into a map. */
+/* Into a list if the table has a `label_key`, else into a map. */
 static void emit_rows(struct emitter *emitter, const struct trace_table *table, size_t top)
 {
-    const char *subject = trace_table_subject(table);
+    const char *label_key = table->kind->label_key;
     g_autoptr(GPtrArray) rows = trace_table_sorted(table, trace_table_main_column(table));
-    for (guint i = 0; i < rows->len && (!subject || !top || i < top); i++) {
+    for (guint i = 0; i < rows->len && (!label_key || !top || i < top); i++) {
         const struct trace_row *row = rows->pdata[i];
-        emit_row_begin(emitter, subject ? NULL : row->label);
-        if (g_str_equal(table->name, "sites"))
-            emit_site(emitter, row->label);
-        else if (subject)
-            emit_string(emitter, subject, row->label);
+        emit_row_begin(emitter, label_key ? NULL : row->label);
+        if (table->kind->rows_are_sites)
+            emit_place(emitter, row->file, row->line);
+        else if (label_key)
+            emit_string(emitter, label_key, row->label);
         emit_figures(emitter, table, row);
         emit_map_end(emitter);
     }
@@ -90,7 +52,7 @@ static void emit_rows(struct emitter *emitter, const struct trace_table *table, 
 static void emit_table(struct emitter *emitter, const char *key, const struct trace_table *table,
                        size_t top)
 {
-    bool is_list = trace_table_subject(table) != NULL;
+    bool is_list = table->kind->label_key != NULL;
     (is_list ? emit_list_begin : emit_map_begin)(emitter, key);
     emit_rows(emitter, table, top);
     (is_list ? emit_list_end : emit_map_end)(emitter);
@@ -107,7 +69,7 @@ static void emit_notes(struct emitter *emitter, const struct trace_table *notes)
 static void emit_tracer(struct emitter *emitter, const struct traces *traces,
                         const struct trace_table *main, size_t top)
 {
-    if (trace_table_subject(main)) {
+    if (main->kind->label_key) {
         emit_table(emitter, main->tracer, main, top);
         return;
     }
@@ -116,13 +78,16 @@ static void emit_tracer(struct emitter *emitter, const struct traces *traces,
         emit_figures(emitter, main, trace_table_totals(main));
     else
         emit_rows(emitter, main, top);
-    if (g_str_equal(main->tracer, "gc") && trace_table_find_column(main, "time") < 0)
-        emit_null(emitter, "time_ms");
+    const char *time = main->kind->nullable_time;
+    if (time && trace_table_find_column(main, time) < 0) {
+        g_autofree char *key = g_strconcat(time, "_ms", NULL);
+        emit_null(emitter, key);
+    }
     for (guint i = 0; i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
         if (table == main || !g_str_equal(table->tracer, main->tracer))
             continue;
-        if (g_str_equal(table->name, TRACE_NOTES))
+        if (table->kind->role == ROLE_NOTES)
             emit_notes(emitter, table);
         else if (!trace_table_is_remarks(table))
             emit_table(emitter, table->name, table, top);
@@ -137,7 +102,7 @@ void emit_traces(struct emitter *emitter, const struct traces *traces, size_t to
     emit_map_begin(emitter, "tracers");
     for (guint i = 0; i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
-        if (!*table->name)
+        if (trace_table_is_main(table))
             emit_tracer(emitter, traces, table, top);
     }
     emit_map_end(emitter);

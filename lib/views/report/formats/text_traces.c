@@ -10,7 +10,7 @@
 #include "views/report/traces_report.h"
 
 #define USUAL_ROWS 10
-#define TOTALS_A_LINE 5
+#define TOTALS_PER_LINE 5
 
 static char *heading_of(const char *name)
 {
@@ -54,8 +54,8 @@ static void add_heading(struct grid *grid, const char *name)
 static void write_totals(const struct trace_table *table, const struct trace_row *row,
                          bool with_signs, FILE *out)
 {
-    for (int first = 0; first < (int)table->columns->len; first += TOTALS_A_LINE) {
-        int end = MIN(first + TOTALS_A_LINE, (int)table->columns->len);
+    for (int first = 0; first < (int)table->columns->len; first += TOTALS_PER_LINE) {
+        int end = MIN(first + TOTALS_PER_LINE, (int)table->columns->len);
         SCOPED(grid) grid = grid_create((size_t)(end - first));
         for (int i = first; i < end; i++)
             add_heading(grid, column_at(table, i)->name);
@@ -80,17 +80,9 @@ GArray *trace_table_columns_in_use(const struct trace_table *table)
     return columns;
 }
 
-const char *trace_table_label_heading(const struct trace_table *table)
+const char *trace_row_title(const struct trace_row *row)
 {
-    if (g_str_equal(table->name, "types"))
-        return "type";
-    if (g_str_equal(table->name, "sites"))
-        return "site";
-    if (g_str_equal(table->name, "files"))
-        return "file or peer";
-    if (trace_table_subject(table))
-        return trace_table_subject(table);
-    return trace_table_find_column(table, "requested") >= 0 ? "function" : "command";
+    return row->file ? path_shortened(row->label) : row->label;
 }
 
 static void write_rows(const struct trace_table *table, size_t top, bool with_signs,
@@ -100,10 +92,10 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
     SCOPED(grid) grid = grid_create(columns->len);
     for (guint c = 0; c < columns->len; c++)
         add_heading(grid, column_at(table, g_array_index(columns, int, c))->name);
-    add_heading(grid, trace_table_label_heading(table));
+    add_heading(grid, table->kind->heading);
 
     g_autoptr(GPtrArray) rows = trace_table_sorted(table, trace_table_main_column(table));
-    size_t shown = MIN(rows->len, trace_table_subject(table) && top ? top : MAX(top, USUAL_ROWS));
+    size_t shown = MIN(rows->len, table->kind->label_key && top ? top : MAX(top, USUAL_ROWS));
     for (size_t r = 0; r < shown; r++) {
         const struct trace_row *row = rows->pdata[r];
         for (guint c = 0; c < columns->len; c++) {
@@ -114,8 +106,7 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
             else
                 grid_add(grid, figure_unknown().text);
         }
-        bool is_site = g_str_equal(table->name, "sites");
-        grid_add_name(grid, STYLE_PLAIN, is_site ? path_shortened(row->label) : row->label);
+        grid_add_name(grid, STYLE_PLAIN, trace_row_title(row));
     }
     grid_write(grid, terminal->out);
     if (shown < rows->len)
@@ -132,11 +123,20 @@ static void write_notes(const struct trace_table *notes, const struct terminal *
     }
 }
 
+static bool counted_nothing(const struct traces *traces, const struct trace_table *main)
+{
+    for (guint i = 0; i < traces->tables->len; i++) {
+        const struct trace_table *table = traces->tables->pdata[i];
+        if (table->kind->role == ROLE_ACTIVITY && g_str_equal(table->tracer, main->tracer))
+            return table->rows->len == 0;
+    }
+    return main->rows->len == 0;
+}
+
 static void write_tracer(const struct traces *traces, const struct trace_table *main, size_t top,
                          bool with_signs, const struct terminal *terminal)
 {
-    const struct trace_table *statements = traces_find(traces, main->tracer, "statements");
-    bool is_idle = (statements ? statements : main)->rows->len == 0;
+    bool is_idle = counted_nothing(traces, main);
     g_autofree char *name = text_for_terminal(main->tracer);
     fputc('\n', terminal->out);
     terminal_line(terminal, NULL, STYLE_HEADING, "Tracer %s%s", name,
@@ -161,7 +161,7 @@ void text_write_traces(const struct traces *traces, size_t top, bool with_signs,
     struct terminal terminal = terminal_of(out);
     for (guint i = 0; i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
-        if (!*table->name)
+        if (trace_table_is_main(table))
             write_tracer(traces, table, top, with_signs, &terminal);
     }
 }

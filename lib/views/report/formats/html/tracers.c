@@ -1,7 +1,6 @@
 /* The tracers' tables on a report's page. */
 #include <string.h>
 
-#include "analysis/gem.h"
 #include "base/escape.h"
 #include "profile/trace_remarks.h"
 #include "views/report/formats/html/parts.h"
@@ -41,8 +40,7 @@ static void emit_row(struct page *page, const struct trace_table *table, const G
     for (guint i = 0; i < indexes->len; i++)
         emit_int(page->data, NULL, trace_row_get(row, g_array_index(indexes, int, i)));
     if (!trace_table_totals(table))
-        page_name(page, NULL,
-                  g_str_equal(table->name, "sites") ? path_shortened(row->label) : row->label);
+        page_name(page, NULL, trace_row_title(row));
     emit_list_end(page->data);
 }
 
@@ -56,7 +54,7 @@ static void emit_table(struct page *page, const struct traces *traces,
     g_autoptr(GPtrArray) headings = g_ptr_array_new_with_free_func(g_free);
     g_autofree struct quantity *columns = g_new0(struct quantity, indexes->len + 2);
     g_autofree char *title = trace_table_title(table);
-    g_autofree char *note = *table->name ? NULL : notes_of(traces, table->tracer);
+    g_autofree char *note = trace_table_is_main(table) ? notes_of(traces, table->tracer) : NULL;
     struct page_table shown = {.title = title, .columns = columns, .sort = -1, .note = note};
     int main_column = trace_table_main_column(table);
     for (guint i = 0; i < indexes->len; i++) {
@@ -68,7 +66,7 @@ static void emit_table(struct page *page, const struct traces *traces,
         if (index == main_column && table->rows->len > 1)
             shown.sort = (int)i;
     }
-    g_autofree char *subject = heading_of(trace_table_label_heading(table));
+    g_autofree char *subject = heading_of(table->kind->heading);
     columns[indexes->len].name = trace_table_totals(table) ? NULL : subject;
 
     page_table_begin(page, &shown);
@@ -86,7 +84,7 @@ void html_write_tracers(const struct profile *profile, struct page *page)
     page_section_begin(page, "Tracers", -1);
     for (guint i = 0; i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
-        if (!trace_table_is_remarks(table) && (!*table->name || table->rows->len > 0))
+        if (!trace_table_is_remarks(table) && (trace_table_is_main(table) || table->rows->len > 0))
             emit_table(page, traces, table);
     }
     page_section_end(page);
