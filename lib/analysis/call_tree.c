@@ -15,34 +15,34 @@ struct builder {
     struct branch root;
     struct branch *branches;
     guint branch_count;
-    GHashTable *by_caller_and_label;
+    GHashTable *by_caller_and_title;
     struct branch **by_stack;
-    GTree *site_labels;
+    GTree *site_titles;
 };
 
 static guint branch_hash(const void *key)
 {
     const struct branch *branch = key;
-    return pointer_pair_hash(branch->call.label, branch->caller);
+    return pointer_pair_hash(branch->call.title, branch->caller);
 }
 
 static gboolean branch_equal(const void *left, const void *right)
 {
     const struct branch *a = left, *b = right;
-    return a->call.label == b->call.label && a->caller == b->caller;
+    return a->call.title == b->call.title && a->caller == b->caller;
 }
 
 static struct branch *find_callee(struct builder *builder, struct branch *caller,
-                                  const struct name *label, const struct name *file)
+                                  const struct name *title, const struct name *file)
 {
     struct branch *spare = &builder->branches[builder->branch_count];
     guint depth = caller == &builder->root ? 0 : caller->call.depth + 1;
     *spare =
-        (struct branch){.call = {.label = label, .file = file, .depth = depth}, .caller = caller};
-    struct branch *known = g_hash_table_lookup(builder->by_caller_and_label, spare);
+        (struct branch){.call = {.title = title, .file = file, .depth = depth}, .caller = caller};
+    struct branch *known = g_hash_table_lookup(builder->by_caller_and_title, spare);
     if (known)
         return known;
-    g_hash_table_add(builder->by_caller_and_label, spare);
+    g_hash_table_add(builder->by_caller_and_title, spare);
     builder->branch_count++;
     return spare;
 }
@@ -55,22 +55,22 @@ static struct branch *branch_of_stack(struct builder *builder, const struct stac
     struct branch *branch = stack ? builder->by_stack[stack->id] : &builder->root;
     while (pending->len > 0) {
         stack = g_ptr_array_steal_index_fast(pending, pending->len - 1);
-        branch = find_callee(builder, branch, catalog_label(builder->catalog, stack->frame),
+        branch = find_callee(builder, branch, catalog_frame_title(builder->catalog, stack->frame),
                              stack->frame->file);
         builder->by_stack[stack->id] = branch;
     }
     return branch;
 }
 
-static const struct name *label_of_site(struct builder *builder, const struct group *site)
+static const struct name *title_of_site(struct builder *builder, const struct group *site)
 {
-    const struct name *label = g_tree_lookup(builder->site_labels, site);
-    if (!label) {
+    const struct name *title = g_tree_lookup(builder->site_titles, site);
+    if (!title) {
         g_autofree char *text = text_of_site(site);
-        label = catalog_intern(builder->catalog, text);
-        g_tree_insert(builder->site_labels, (void *)site, (void *)label);
+        title = catalog_intern(builder->catalog, text);
+        g_tree_insert(builder->site_titles, (void *)site, (void *)title);
     }
-    return label;
+    return title;
 }
 
 static void add_samples(struct builder *builder, const GArray *samples)
@@ -80,13 +80,13 @@ static void add_samples(struct builder *builder, const GArray *samples)
         const struct group *sample = &g_array_index(samples, struct group, i);
         struct branch *branch = branch_of_stack(builder, sample->stack, pending);
         if (sample->class_name)
-            branch = find_callee(builder, branch, label_of_site(builder, sample), sample->place);
+            branch = find_callee(builder, branch, title_of_site(builder, sample), sample->place);
         for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
             count_add(&branch->call.own[measure], group_measure(sample, measure), 1);
     }
 }
 
-/* Callers were made before their callees. */
+/* A caller comes before its callees, so one backward pass adds up the totals. */
 static void add_up(struct builder *builder)
 {
     for (guint i = builder->branch_count; i-- > 0;) {
@@ -103,7 +103,7 @@ static int compare_siblings_backwards(const void *left, const void *right)
     const struct branch *a = *(struct branch *const *)left, *b = *(struct branch *const *)right;
     if (a->caller != b->caller)
         return COMPARE((uintptr_t)a->caller, (uintptr_t)b->caller);
-    return name_compare(b->call.label, a->call.label);
+    return name_compare(b->call.title, a->call.title);
 }
 
 static void link_callees(struct builder *builder)
@@ -134,9 +134,9 @@ GArray *call_tree_build(const GArray *samples, struct catalog *catalog)
     struct builder builder = {
         .catalog = catalog,
         .branches = g_new(struct branch, (size_t)stack_limit + samples->len),
-        .by_caller_and_label = g_hash_table_new(branch_hash, branch_equal),
+        .by_caller_and_title = g_hash_table_new(branch_hash, branch_equal),
         .by_stack = g_new0(struct branch *, stack_limit),
-        .site_labels = g_tree_new(group_compare_sites),
+        .site_titles = g_tree_new(group_compare_sites),
     };
     add_samples(&builder, samples);
     add_up(&builder);
@@ -145,9 +145,9 @@ GArray *call_tree_build(const GArray *samples, struct catalog *catalog)
     GArray *calls = g_array_sized_new(FALSE, FALSE, sizeof(struct call), builder.branch_count);
     for (const struct branch *branch = &builder.root; (branch = following(branch));)
         g_array_append_val(calls, branch->call);
-    g_tree_unref(builder.site_labels);
+    g_tree_unref(builder.site_titles);
     g_free(builder.by_stack);
-    g_hash_table_unref(builder.by_caller_and_label);
+    g_hash_table_unref(builder.by_caller_and_title);
     g_free(builder.branches);
     return calls;
 }

@@ -7,12 +7,12 @@
 #include "analysis/grouping.h"
 
 struct call {
-    const struct name *label;
+    const struct name *title;
     const struct name *file; /* of the first frame or site that led here */
     guint depth;             /* 0 if it has no caller */
     uint64_t own[SORT_COUNT];
     uint64_t total[SORT_COUNT];
 };
 
-/* Returns struct call: each is followed by all that it calls, in the order of their labels. */
+/* Returns struct call: each is followed by all that it calls, in the order of their titles. */
 GArray *call_tree_build(const GArray *samples, struct catalog *catalog);

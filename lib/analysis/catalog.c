@@ -8,8 +8,11 @@
 #include "analysis/gem.h"
 #include "base/escape.h"
 
-/* Of each part of a name that is made for every frame. Longer ones could multiply a file's size. */
-#define MAX_LABEL_PART 255
+/*
+ * The limit on each part of a frame's title. Every frame gets one, so long names in a small profile
+ * could otherwise take much memory.
+ */
+#define MAX_TITLE_PART 255
 
 /* What one process's indexes stand for, filled in when first asked. */
 struct translation {
@@ -21,7 +24,7 @@ struct catalog {
     const struct profile *profile;
     struct translation *translations;
     guint translation_count;
-    GTree *names; /* a tree, because no choice of names can make it slow */
+    GTree *names; /* a tree, since a target could make hashes collide */
     GTree *frames;
     GHashTable *stacks;
     GPtrArray *stack_storage;
@@ -180,7 +183,7 @@ static void describe_c_frame(struct catalog *catalog, guint process,
     if (!saved->method) {
         g_autofree char *module = g_path_get_basename(frame->module->bytes);
         g_autofree char *name =
-            g_strdup_printf("%.*s+0x%" PRIx64, MAX_LABEL_PART, module, saved->address);
+            g_strdup_printf("%.*s+0x%" PRIx64, MAX_TITLE_PART, module, saved->address);
         frame->method = catalog_intern(catalog, name);
     }
 }
@@ -208,14 +211,17 @@ static const struct frame *translate_frame(struct catalog *catalog, guint proces
     } else {
         frame.file = catalog_file(catalog, process, saved->file);
         frame.line = saved->line;
-        /* Code evaluated without a file name could be anyone's, and is no place to look. */
+        /* Code evaluated without a file name may be a gem's, so it is not counted as the app's. */
         frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0 &&
                        strcmp(frame.file->bytes, "(eval)") != 0;
     }
     return intern_frame(catalog, &frame);
 }
 
-/* Whose app frame a stack has: 0 its innermost frame, 1 its caller's, 2 that one's caller's. */
+/*
+ * How far up a stack to look for its app frame: 0 is the innermost frame, 1 its caller, and 2 that
+ * one's caller.
+ */
 static int app_frame_distance(const struct frame *frame, const struct frame *caller)
 {
     bool launched = caller && launcher_hands_over(caller, frame);
@@ -242,7 +248,7 @@ static struct stack *reserve_stacks(struct catalog *catalog, guint count)
     return storage;
 }
 
-/* If the stack is new, it takes the place that `*spare` points to. */
+/* A new stack is stored in the memory that `*spare` points to. */
 static const struct stack *intern_stack(struct catalog *catalog, struct stack **spare,
                                         const struct frame *frame, const struct stack *caller)
 {
@@ -312,18 +318,18 @@ const struct stack *catalog_stand_in(struct catalog *catalog, const char *method
     return intern_stack(catalog, &spare, intern_frame(catalog, &frame), NULL);
 }
 
-const struct name *catalog_label(struct catalog *catalog, const struct frame *frame)
+const struct name *catalog_frame_title(struct catalog *catalog, const struct frame *frame)
 {
-    if (!frame->label) {
+    if (!frame->title) {
         const char *method = frame->method->bytes;
         const char *path = path_shortened(frame->file->bytes);
-        path += strlen(path) - MIN(strlen(path), MAX_LABEL_PART);
-        bool says_enough = frame->module || strlen(method) > MAX_LABEL_PART ||
+        path += strlen(path) - MIN(strlen(path), MAX_TITLE_PART);
+        bool says_enough = frame->module || strlen(method) > MAX_TITLE_PART ||
                            strpbrk(method, "#.") || !*path || g_str_equal(path, NO_RUBY_FRAME);
         g_autofree char *longer = says_enough ? NULL : g_strdup_printf("%s (%s)", method, path);
-        ((struct frame *)frame)->label = longer ? catalog_intern(catalog, longer) : frame->method;
+        ((struct frame *)frame)->title = longer ? catalog_intern(catalog, longer) : frame->method;
     }
-    return frame->label;
+    return frame->title;
 }
 
 guint catalog_frame_limit(const struct catalog *catalog)

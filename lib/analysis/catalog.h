@@ -27,14 +27,14 @@ struct frame {
     bool is_cut;               /* it stands for the outer frames of a stack that was too deep */
     bool in_app;
     guint id;
-    const struct name *label; /* private to catalog_label() */
+    const struct name *title; /* private to catalog_frame_title() */
 };
 
 struct stack {
     const struct frame *frame; /* the innermost */
     const struct stack *caller;
     const struct frame *app_frame; /* the innermost that is in the application, or NULL */
-    guint id;                      /* above its caller's */
+    guint id;                      /* greater than its caller's */
 };
 
 struct catalog;
@@ -58,7 +58,7 @@ uint32_t *catalog_app_frames(struct catalog *catalog, guint process);
 /* A stack of one frame with no place, whose method says why there are no others. */
 const struct stack *catalog_stand_in(struct catalog *catalog, const char *method);
 /* The method, and its file too if the name says little alone, as "<top (required)>" does. */
-const struct name *catalog_label(struct catalog *catalog, const struct frame *frame);
+const struct name *catalog_frame_title(struct catalog *catalog, const struct frame *frame);
 
 /* One more than the highest id so far. */
 guint catalog_frame_limit(const struct catalog *catalog);

@@ -7,7 +7,7 @@
 
 #define NO_APP_FRAME "(no app frame)"
 
-/* What the grouping does not tell apart is NULL or 0. */
+/* Names that the grouping ignores are NULL or 0. */
 struct group {
     const struct name *place; /* a file or a gem */
     int32_t line;
@@ -19,7 +19,7 @@ struct group {
 };
 
 bool grouping_needs_stacks(enum report_grouping by);
-/* Its stack was due, but there was no room for it. */
+/* Whether the row's objects were sampled for a stack, but the tables had no room for it. */
 bool row_lost_its_stack(const struct process_profile *process, const struct profile_row *row);
 
 /* A row with only the counts of the objects that had no room for one. */
@@ -41,7 +41,7 @@ static inline struct group group_counts_of_row(const struct process_profile *pro
 /* Returns struct group, each once, in no useful order. */
 GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
                        enum report_grouping by);
-/* By stack, those of the objects that `by` puts in `whole`, which may be of another catalog. */
+/* Breaks the group `whole`, of the grouping `by`, down by stack. It may be of another catalog. */
 GArray *groups_collect_stacks_of(const struct profile *profile, struct catalog *catalog,
                                  enum report_grouping by, const struct group *whole);
 /* Like groups_collect(), for --native, by stack. `allocated` and `retained` are bytes, and always
@@ -53,9 +53,9 @@ void groups_merge(GArray *groups);
 void groups_sort(GArray *groups, enum report_sort sort);
 /* Orders by all but the counts. */
 int group_compare_names(const void *left, const void *right);
-/* The same in an order that means nothing, and is quicker. groups_merge() leaves them in it. */
+/* A quicker order, by id, which means nothing to a reader. groups_merge() sorts by it. */
 int group_compare_ids(const void *left, const void *right);
-/* That order, with no regard to stacks. */
+/* Like group_compare_ids(), but ignores stacks. */
 int group_compare_sites(const void *left, const void *right);
 
 static inline uint64_t group_measure(const struct group *group, enum report_sort measure)

@@ -3,12 +3,12 @@
 #include "analysis/counts.h"
 #include "base/clock.h"
 
-/* One process bounds its own timeline. These bound the sum of several. */
+/* Limits on a merged timeline. A single process's timeline is bounded when it is recorded. */
 #define MAX_SUMMED_MOMENTS 256
 #define MAX_SUMMED_SITES 64
 
 /* A cluster's processes stop one after another, which must not look like memory being freed. */
-#define STOPPING_TOGETHER SECONDS(1)
+#define SHUTDOWN_WINDOW SECONDS(1)
 #define COUNTED_TOGETHER MILLISECONDS(200)
 
 static const struct timeline_point *point_at(const struct process_profile *process, guint index)
@@ -92,7 +92,7 @@ static bool had_ended(const struct process_profile *process, uint64_t time, uint
         return false;
     uint64_t last_point = point_at(process, process->timeline->len - 1)->at;
     uint64_t end = count_sum(process->started_at, MAX(process->duration, last_point));
-    return time > end && last_time - end > STOPPING_TOGETHER;
+    return time > end && last_time - end > SHUTDOWN_WINDOW;
 }
 
 static void sum_processes(GArray *moments, const struct profile *profile, struct catalog *catalog)
@@ -118,7 +118,7 @@ static void sum_processes(GArray *moments, const struct profile *profile, struct
                 continue;
 
             const struct timeline_point *latest = point_at(process, *passed - 1);
-            /* An ended process holds nothing, but a running total must not fall. */
+            /* An ended process retains nothing, but its allocations stay in the running total. */
             if (had_ended(process, time, g_array_index(times, uint64_t, times->len - 1)))
                 count_add(&moment->allocated, latest->allocated, process->sample);
             else

@@ -15,7 +15,7 @@ struct moment {
 /* Returns struct moment, oldest first. */
 GArray *timeline_collect(const struct profile *profile, struct catalog *catalog);
 /*
- * Several processes are counted one after another, and only the last of those sums is whole. The
- * result borrows the sites of `timeline`.
+ * Processes are checkpointed one after another, so only the last moment of each round has all their
+ * counts. This keeps those moments. The result shares the sites of `timeline`.
  */
 GArray *timeline_whole_moments(const GArray *timeline, const struct profile *profile);

@@ -3,7 +3,7 @@
 #include "analysis/warnings.h"
 #include "render/figures.h"
 
-/* One that never ran had nothing to count, whatever its options were. */
+/* Leaves out idle processes, which had nothing to count whatever their options were. */
 static GPtrArray *active_processes(const struct profile *profile)
 {
     GPtrArray *active = g_ptr_array_new();

@@ -9,7 +9,7 @@
 #include "analysis/counts.h"
 #include "analysis/gem.h"
 
-/* The first names, which are no process's. */
+/* The first name numbers are for stand-ins, which belong to no process. */
 enum {
     NAME_NO_RUBY_FRAME,
     NAME_UNATTRIBUTED,
@@ -290,7 +290,7 @@ static const struct name *reuse_name(struct name *name, const char *bytes)
     return name;
 }
 
-static const struct name *borrow_name(struct name *name, const char *bytes)
+static const struct name *raw_name(struct name *name, const char *bytes)
 {
     name->bytes = (char *)bytes;
     return name;
@@ -319,5 +319,5 @@ struct group ranking_group(struct ranking *ranking, guint index)
 
 struct group ranking_raw_group(struct ranking *ranking, guint index)
 {
-    return named_group(ranking, index, ranking->raw_names, borrow_name);
+    return named_group(ranking, index, ranking->raw_names, raw_name);
 }

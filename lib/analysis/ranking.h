@@ -8,7 +8,7 @@
 
 struct ranking;
 
-/* It borrows the profile and the catalog. */
+/* The profile and the catalog must outlive the ranking. */
 struct ranking *ranking_create(const struct profile *profile, struct catalog *catalog,
                                enum report_grouping by, enum report_sort sort);
 void ranking_destroy(struct ranking *ranking);

@@ -10,8 +10,8 @@ static uint64_t *count_of(struct group *group, enum report_sort measure)
 }
 
 /*
- * Gives the site's count to its rows that have a stack, and returns it instead if none of those has
- * any. Rounding the running total, and not each share, loses nothing.
+ * Shares the site's count among its rows that have a stack, in proportion. Returns the count
+ * instead if all those rows are 0. The running total is rounded, so that the shares add up exactly.
  */
 static uint64_t share_out(struct group *rows, guint count, enum report_sort measure,
                           uint32_t weight)

@@ -56,7 +56,7 @@ bool is_left_out_of_retained(const struct process_profile *process)
 static bool is_unobserved_child(const struct profile *profile, guint index)
 {
     const struct process_profile *process = profile->processes->pdata[index];
-    /* A file from before `identity` and `is_child` has its master first. */
+    /* A profile saved before `identity` and `is_child` existed has the master first. */
     bool is_child = process->is_child || (!process->identity && index > 0);
     return profile->processes->len > 1 && is_child && process->unobserved > 0 &&
            !process_profile_is_missing(process);

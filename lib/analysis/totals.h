@@ -20,7 +20,7 @@ struct totals {
     bool sampled;
     bool stacks_sampled;
     bool vm_differs;      /* in some process, even if the sums happen to agree */
-    bool estimate_is_off; /* some process has far more or fewer samples than its `seen` is due */
+    bool estimate_is_off; /* some process has far more or fewer samples than `seen` predicts */
     /* Each of these holds for some process, and for every one that allocated anything. */
     bool vm_checked;
     bool retained_known;
@@ -30,7 +30,7 @@ struct totals {
 
 struct totals totals_of_process(const struct process_profile *process);
 struct totals totals_of_profile(const struct profile *profile);
-/* Its retained objects are unknown, but that is no reason to withhold those of its cluster. */
+/* Whether it has no retained count, since it exited or --gc skipped it. The others still count. */
 bool is_left_out_of_retained(const struct process_profile *process);
 /* Leaves out the children that were not recorded. */
 guint profile_recorded_count(const struct profile *profile);

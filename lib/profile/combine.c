@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Pids repeat across hosts and containers, but not with the same nanosecond. */
+/* Pids repeat across hosts and containers, but not with the same start time in nanoseconds. */
 bool is_same_recording(const struct process_profile *a, const struct process_profile *b)
 {
     return a->pid == b->pid && a->started_at == b->started_at;

@@ -1,4 +1,4 @@
-/* Using profiles together. */
+/* Merging profiles, and making their paths comparable. */
 #pragma once
 
 #include "profile/profile.h"

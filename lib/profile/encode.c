@@ -1,4 +1,6 @@
-/* The file is written as it is encoded. A size that precedes its content takes a dry run. */
+/*
+ * The file is written as it is encoded. A size that precedes its content is measured in a dry run.
+ */
 #include <stdlib.h>
 #include <string.h>
 

@@ -148,7 +148,7 @@ uint64_t field_get(const struct field *field, const void *record)
 void field_load(const struct field *field, void *record, const uint8_t *bytes)
 {
     char *member = (char *)record + field->offset;
-    /* A copy of a constant size is one instruction. */
+    /* memcpy() with a constant size compiles to one instruction. */
     if (field->size == sizeof(uint32_t))
         memcpy(member, bytes, sizeof(uint32_t));
     else if (field->is_flag)

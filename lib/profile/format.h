@@ -19,7 +19,7 @@ enum {
     MAX_RECORD_SIZE = 256, /* of the fields that this version knows */
 };
 
-/* Far above any real profile. It ends the reading of a pipe that never does. */
+/* Far above any real profile. It bounds the reading of an endless pipe. */
 #define FORMAT_MAX_FILE_SIZE ((uint64_t)UINT32_MAX)
 
 #define TAG_PROCESS "PROC"
@@ -61,7 +61,7 @@ uint32_t format_checksum(uint32_t checksum, const void *data, size_t size);
 
 /* Checks the header at the start of `data`, and gives the size that the whole file should have. */
 MUST_CHECK struct error *format_read_header(const void *data, size_t size, uint64_t *file_size);
-/* Words the error for a file that is a profile but makes no sense. Consumes `cause`. */
+/* The error for a profile whose content is invalid. Consumes `cause`. */
 MUST_CHECK struct error *format_damaged(struct error *cause);
 
 /* The size of the file that format_write() writes. */

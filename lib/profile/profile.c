@@ -77,7 +77,7 @@ struct process_profile *process_profile_create_missing(void)
     return process;
 }
 
-/* A real process could take that name, but would have a Ruby version. */
+/* A real process could have the same command, but it would also have a Ruby version. */
 bool process_profile_is_missing(const struct process_profile *process)
 {
     return g_strcmp0(process->command, MISSING_COMMAND) == 0 &&

@@ -104,7 +104,7 @@ struct process_profile {
     uint64_t agent_bytes;
     uint64_t pause;      /* the longest time that the target was held */
     uint64_t unobserved; /* how long a child ran, or a program after exec, before recording began */
-    bool incomplete;     /* it ended unwatched, so this is the last checkpoint */
+    bool incomplete;     /* the keeper died first, so this is the last checkpoint */
 
     uint64_t seen; /* every allocation that passed a hook, sampled or not */
     bool vm_checked;

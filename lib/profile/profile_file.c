@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "profile/format.h"
 #include "profile/sniff.h"
 
@@ -29,9 +30,10 @@ static bool load_with_line_feeds_restored(int fd, off_t size, GString *contents,
 {
     return (uint64_t)size <= FORMAT_MAX_FILE_SIZE && contents->len >= MAGIC_SIZE &&
            memcmp(contents->str, FORMAT_MAGIC, MAGIC_SIZE) == 0 &&
-           succeeded(file_read_up_to(fd, (uint64_t)size, contents)) &&
+           log_if_error(file_read_up_to(fd, (uint64_t)size, contents), "rereading the profile") &&
            restore_line_feeds(contents) &&
-           succeeded(profile_decode(contents->str, contents->len, profile));
+           log_if_error(profile_decode(contents->str, contents->len, profile),
+                        "decoding the profile without its carriage returns");
 }
 
 /* Leaves the descriptor's position as it was. */
@@ -54,7 +56,7 @@ static struct error *read_and_decode(int fd, const struct stat *status, enum pro
                                      GString *contents, struct profile **profile)
 {
     uint64_t file_size;
-    TRY(file_read_up_to(fd, TELLING_SIZE, contents));
+    TRY(file_read_up_to(fd, SNIFF_SIZE, contents));
     TRY(profile_sniff(contents));
     TRY(format_read_header(contents->str, contents->len, &file_size));
     if (S_ISREG(status->st_mode))
@@ -77,8 +79,10 @@ static struct error *load_from(int fd, enum profile_part part, struct profile **
 
     g_autoptr(GString) contents = g_string_new(NULL);
     SCOPED(error) error = read_and_decode(fd, &status, part, contents, profile);
-    if (error && load_with_line_feeds_restored(fd, status.st_size, contents, profile))
+    if (error && load_with_line_feeds_restored(fd, status.st_size, contents, profile)) {
+        log_debug("the profile is whole without the carriage returns that a terminal added");
         return NULL;
+    }
     return g_steal_pointer(&error);
 }
 
@@ -93,7 +97,10 @@ struct error *profile_load_part(const char *path, enum profile_part part, struct
     SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
         return error_from_errno("cannot open %s", path);
-    return error_wrap(load_from(fd, part, profile), "%s", path);
+    TRY(error_wrap(load_from(fd, part, profile), "%s", path));
+    if (part == PROFILE_WHOLE)
+        log_debug("loaded the profile %s; processes: %u", path, (*profile)->processes->len);
+    return NULL;
 }
 
 bool profile_is_at(const char *path)

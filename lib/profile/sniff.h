@@ -6,10 +6,10 @@
 #include "base/error.h"
 
 enum {
-    TELLING_SIZE = 512,
+    SNIFF_SIZE = 512,
 };
 
-/* Says what a file is, from up to TELLING_SIZE bytes of its start. NULL if it cannot tell. */
+/* Says what a file is, from up to SNIFF_SIZE bytes of its start. NULL if it cannot tell. */
 MUST_CHECK struct error *profile_sniff(const GString *start);
-/* Undoes what a terminal does to its output, and says whether that changed anything. */
+/* Turns a terminal's CRLF back into LF, and returns whether there was any. */
 bool restore_line_feeds(GString *contents);

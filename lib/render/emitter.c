@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/log.h"
 #include "render/emitter_syntax.h"
 
 #define MAX_KEPT_BYTES (64U << 20)
@@ -153,7 +154,7 @@ static GBytes *render_row(enum report_format format, void (*emit)(struct emitter
         return NULL;
     struct emitter *emitter = emitter_create(format, memory);
     emit(emitter, item);
-    bool complete = succeeded(emitter_finish(emitter)) && !ferror(memory);
+    bool complete = log_if_error(emitter_finish(emitter), "caching a row") && !ferror(memory);
     GBytes *row = fclose(memory) == 0 && complete ? g_bytes_new(text, size - 1) : NULL;
     free(text);
     return row;

@@ -136,8 +136,8 @@ static bool yaml_scalar(void *writer, enum scalar kind, const char *text)
 }
 
 /*
- * libyaml has no way to take finished text. But after a row in a list it holds no event back, and
- * has not yet begun the next line, so whole lines can go in between without its knowing.
+ * libyaml cannot take text that is already formatted. After a row in a list it has no events queued
+ * and has not begun the next line, so whole lines can be written past it.
  */
 static bool yaml_paste_row(void *self, const char *text, size_t size)
 {

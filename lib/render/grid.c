@@ -3,7 +3,7 @@
 #include "base/escape.h"
 
 #define GAP 2
-/* A longer name pushes its own line out, rather than every line, unless it is cut. */
+/* Off a terminal, a longer name does not widen its column. It shifts only its own row. */
 #define MAX_NAME_WIDTH 40
 #define MIN_NAME_WIDTH 12
 
@@ -14,7 +14,7 @@ struct cell {
 };
 
 struct grid {
-    size_t columns; /* with the label */
+    size_t columns; /* with the title */
     bool *is_name;
     GArray *cells;
 };
@@ -84,7 +84,7 @@ static int *measure(const struct grid *grid, bool will_cut)
     return widths;
 }
 
-/* Takes from the widest names. The label says most, so it may stay twice as wide as the others. */
+/* Narrows the widest name columns until the grid fits. The title may stay twice as wide. */
 static void narrow(const struct grid *grid, int *widths, int room)
 {
     int total = -GAP;
@@ -109,7 +109,7 @@ static void narrow(const struct grid *grid, int *widths, int room)
     }
 }
 
-/* Spaces are owed until some text follows them, so that no line ends in any. */
+/* Padding is kept in `owed` until text follows it, so that no line has trailing spaces. */
 static void write_cell(const struct terminal *terminal, const struct cell *cell, int width,
                        bool is_name, int *owed)
 {

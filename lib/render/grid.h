@@ -1,6 +1,6 @@
 /*
- * A small table for people: columns aligned to the right, and then a label of any length. On a
- * terminal, the label and any columns of names are cut to fit. Figures never are.
+ * A small table for people: columns aligned to the right, and then a title of any length. On a
+ * terminal, the title and any columns of names are cut to fit. Figures never are.
  */
 #pragma once
 
@@ -9,9 +9,9 @@
 
 struct grid;
 
-/* `columns` does not count the label. */
+/* `columns` does not count the title. */
 struct grid *grid_create(size_t columns);
-/* With a first row of headings, the last of which is the label's. The list ends with NULL. */
+/* With a first row of headings, the last of which is the title's. The list ends with NULL. */
 struct grid *grid_create_headed(const char *const *headings);
 void grid_destroy(struct grid *grid);
 DEFINE_SCOPED(grid)

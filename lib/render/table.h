@@ -58,7 +58,7 @@ void table_put_table(struct table *table, const char *key, struct table *rows);
 void table_emit(const struct table *table, const char *key, struct emitter *emitter);
 /* As one map, for a table that has one row. */
 void table_emit_only_row(const struct table *table, const char *key, struct emitter *emitter);
-/* The last column is the grid's label. */
+/* The last column is the grid's title. */
 void table_write_text(const struct table *table, const struct table_column *columns, FILE *out);
 /* As a section of the page. `look` gives all but the columns. */
 void table_write_html(const struct table *table, const struct table_column *columns,

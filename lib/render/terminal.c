@@ -113,7 +113,7 @@ char *text_fit(const char *text, int width)
     if (left <= width)
         return g_strdup(text);
 
-    /* The end says more: it has a path's file and line, and a class's own name. */
+    /* Keep more of the end, which has a path's file and line, or a class's own name. */
     int room = MAX(width - (int)strlen(ELLIPSIS), 0);
     const char *head_end = text;
     int head = 0;

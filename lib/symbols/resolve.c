@@ -2,20 +2,21 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "debuginfo/source_lookup.h"
 
-/* Any more would be a file's doing, and would make stacks deeper than reports allow. */
+/* Only a damaged or hostile debug file inlines deeper, and stacks have a limit on their depth. */
 #define MAX_INLINED 32
 
 struct resolver {
     struct process_profile *process;
     const struct resolve_options *options;
     GArray **expansions; /* by old frame: the new ones (uint32_t), outermost first */
-    GHashTable *frames;  /* by what a reader sees of one */
+    GHashTable *frames;  /* by method, file, line and module */
     GHashTable *nodes;   /* by parent and frame */
 };
 
-/* What has become of an old node. */
+/* What an unresolved stack node turns into. */
 struct outcome {
     bool needed;
     bool in_ruby; /* it, or one of its callers, is a Ruby frame */
@@ -101,9 +102,11 @@ static void find_files(struct process_profile *process, const struct profile_mod
 {
     const char *path = search->module_path;
     const char *id = module->build_id ? process_profile_name(process, module->build_id) : NULL;
-    /* It becomes part of a path and of a URL. */
-    if (id && (strlen(id) < 4 || id[strspn(id, "0123456789abcdef")]))
+    /* The build id becomes part of a path and of a URL, so it must be plain hexadecimal. */
+    if (id && (strlen(id) < 4 || id[strspn(id, "0123456789abcdef")])) {
+        log_debug("ignoring the malformed build id of %s", path);
         id = NULL;
+    }
     *own = debug_file_of_module(id, search);
     if (*own && !id && !has_same_extent((*own)->image, module)) {
         g_ptr_array_add(search->refused, g_strdup(path));
@@ -140,6 +143,8 @@ static void resolve_module(struct resolver *resolver, uint32_t index, const GArr
     SCOPED(debug_file) own = NULL;
     SCOPED(debug_file) debug = NULL;
     find_files(process, module, &search, &own, &debug);
+    log_debug("naming %u C frames of %s from the file %s and the debug file %s", frames->len, path,
+              own ? own->path : "(none)", debug ? debug->path : "(none)");
 
     g_autofree uint64_t *calls = g_new(uint64_t, frames->len);
     for (guint i = 0; i < frames->len; i++)
@@ -232,7 +237,7 @@ static void rebuild_node(struct resolver *resolver, struct outcome *outcomes, ui
 {
     struct profile_node old = node_at(resolver->process, index);
     struct outcome *outcome = &outcomes[index];
-    /* What comes before the first Ruby frame only starts the program or the thread. */
+    /* C frames outside the first Ruby frame only start the program or thread, so drop them. */
     if (resolver->options->interpreter_frames || outcomes[old.parent].in_ruby == outcome->in_ruby) {
         outcome->node = outcomes[old.parent].node;
         outcome->depth = outcomes[old.parent].depth;

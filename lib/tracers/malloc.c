@@ -23,7 +23,7 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
     struct trace_table *sites = traces_table(traces, tracer->name, "sites");
     tallies_dump(data, TALLIES_MALLOC, columns, NULL, functions);
     tallies_dump(data, TALLIES_MALLOC_SITES, columns, NULL, sites);
-    /* What no line accounts for. */
+    /* Calls that no Ruby line accounts for get a row of their own. */
     for (int column = 0; columns[column].name; column++) {
         int64_t rest = allocations_in(functions, column) - allocations_in(sites, column);
         if (rest > 0)

@@ -46,7 +46,10 @@ static void read_stat(pid_t pid, uint64_t *usage)
     usage[USAGE_MAJOR_FAULTS] = g_ascii_strtoull(fields[MAJOR_FAULTS], NULL, 10);
 }
 
-/* The process's own files have the first thread's switches, and its children's I/O. */
+/*
+ * Reads each thread's files, since /proc/PID/status has only the main thread's context switches,
+ * and /proc/PID/io includes the I/O of children.
+ */
 static void add_thread(pid_t pid, pid_t thread, uint64_t *usage)
 {
     g_autofree char *status_name = g_strdup_printf("task/%d/status", thread);
@@ -78,7 +81,7 @@ static void reset(struct trace_readings *readings)
     memcpy(readings->usage_before, readings->usage, sizeof(readings->usage));
 }
 
-/* Each source can only fall short. */
+/* Either source, /proc or getrusage(), may be out of date, so the greater figure is used. */
 static uint64_t figure_of(const struct trace_header *header, enum usage_figure figure)
 {
     const struct trace_readings *outside = &header->outside;

@@ -5,7 +5,7 @@ static int64_t clamped(uint64_t value)
     return (int64_t)MIN(value, INT64_MAX);
 }
 
-static char *slice_of(const struct trace_data *data, const struct tally *tally)
+static char *label_of_tally(const struct trace_data *data, const struct tally *tally)
 {
     if (!tally->label)
         return g_strdup(TRACE_OTHER);
@@ -13,7 +13,10 @@ static char *slice_of(const struct trace_data *data, const struct tally *tally)
     return tally->line ? g_strdup_printf("%s:%d", text, tally->line) : g_steal_pointer(&text);
 }
 
-/* A request that got no answer may have been none at all. A wait can outlast a reset. */
+/*
+ * Skips tallies with no finished call, such as bytes that only looked like a request. Time alone
+ * also counts, since a call that began before a reset can end after it.
+ */
 static bool is_in_use(const struct tally *tally)
 {
     return tally->counters[TALLY_CALLS] || tally->counters[TALLY_TIME];
@@ -30,7 +33,7 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
         const struct tally *tally = &g_array_index(data->tallies, struct tally, t);
         if (tally->table != source || !is_in_use(tally))
             continue;
-        g_autofree char *label = slice_of(data, tally);
+        g_autofree char *label = label_of_tally(data, tally);
         g_autofree char *renamed = rename ? rename(label) : NULL;
         struct trace_row *row = trace_table_row(table, renamed ? renamed : label);
         for (int i = 0; columns[i].name; i++)

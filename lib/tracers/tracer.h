@@ -59,7 +59,7 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
 /* For a table that has one row. */
 void trace_table_put(struct trace_table *table, const char *column, enum trace_unit unit,
                      uint64_t value);
-/* The growth of a counter. One that is not from the same source can be a little behind. */
+/* The growth of a counter, or 0 if `after` is from a source that lags behind. */
 static inline uint64_t growth(uint64_t before, uint64_t after)
 {
     return after > before ? after - before : 0;

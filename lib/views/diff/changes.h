@@ -6,7 +6,7 @@
 #include "analysis/totals.h"
 #include "views/diff/diff.h"
 
-/* Both have the same names. One that a profile lacks counts nothing. */
+/* One row in both profiles. A profile that lacks the row has counts of 0. */
 struct change {
     struct group before;
     struct group after;

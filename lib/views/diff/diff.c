@@ -92,7 +92,7 @@ static void copy_column(const struct trace_table *from, int index, struct trace_
     }
 }
 
-/* What the other profile did not measure is not known to have been 0 there. */
+/* Keeps only the tracers and columns that `other` has too, since unmeasured does not mean 0. */
 static struct traces *traces_also_in(const struct traces *traces, const struct traces *other)
 {
     struct traces *common = traces_create();

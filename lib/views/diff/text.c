@@ -3,8 +3,8 @@
 #include "views/report/header.h"
 #include "views/report/traces_report.h"
 
-#define USUAL_NATIVE_ROWS 5
-#define USUAL_NATIVE_FRAMES 8
+#define DEFAULT_NATIVE_ROWS 5
+#define DEFAULT_NATIVE_FRAMES 8
 
 /* How to write one kind of figure. */
 struct notation {
@@ -75,7 +75,7 @@ static void write_start_of_stack(const void *groups, size_t row, bool is_last, F
 {
     if (row)
         text_write_some_frames(((const struct group *const *)groups)[row - 1]->stack,
-                               USUAL_NATIVE_FRAMES, out);
+                               DEFAULT_NATIVE_FRAMES, out);
     if (row && !is_last)
         fputc('\n', out);
 }
@@ -143,7 +143,7 @@ static void write_native(const struct diff *diff, const struct terminal *termina
 {
     const GArray *changes = diff->native_changes;
     guint shown =
-        (guint)MIN(diff->options.top ? diff->options.top : USUAL_NATIVE_ROWS, changes->len);
+        (guint)MIN(diff->options.top ? diff->options.top : DEFAULT_NATIVE_ROWS, changes->len);
     fputc('\n', terminal->out);
     terminal_line(terminal, NULL, STYLE_HEADING, "Native memory%s", shown ? "" : ": no change");
     if (!shown)

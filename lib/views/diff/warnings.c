@@ -5,8 +5,8 @@
 #include "render/figures.h"
 #include "views/diff/changes.h"
 
-#define UNLIKE_LENGTHS 1.25
-#define MIN_NOTABLE_LENGTH SECONDS(1)
+#define MAX_DURATION_RATIO 1.25
+#define MIN_DURATION_GAP SECONDS(1)
 
 G_GNUC_PRINTF(2, 3) static void add_warning(GPtrArray *warnings, const char *format, ...)
 {
@@ -51,7 +51,8 @@ static void warn_about_amount_of_work(GPtrArray *warnings, const struct diff *di
                                   "give the earlier one first");
         return;
     }
-    if (longer - shorter >= MIN_NOTABLE_LENGTH && (double)longer > (double)shorter * UNLIKE_LENGTHS)
+    if (longer - shorter >= MIN_DURATION_GAP &&
+        (double)longer > (double)shorter * MAX_DURATION_RATIO)
         add_warning(warnings,
                     "the recordings lasted %s and %s, and the counts are not scaled; they compare "
                     "fairly only if both covered the same work",

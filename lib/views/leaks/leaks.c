@@ -15,10 +15,10 @@ struct error *leaks_write(const struct leaks_view *view, FILE *out)
     return NULL;
 }
 
-guint leaks_shown(const struct leaks_view *view, size_t usual_top)
+guint leaks_shown(const struct leaks_view *view, size_t default_top)
 {
     guint count = view->all ? view->leaks->rows->len : view->leaks->significant;
-    size_t top = view->top ? view->top : usual_top;
+    size_t top = view->top ? view->top : default_top;
     return top ? (guint)MIN(count, top) : count;
 }
 

@@ -23,7 +23,7 @@ void leaks_write_text(const struct leaks_view *view, FILE *out);
 MUST_CHECK struct error *leaks_write_structured(const struct leaks_view *view, FILE *out);
 MUST_CHECK struct error *leaks_write_html(const struct leaks_view *view, FILE *out);
 /* How many rows to show, given the format's default; 0 for all. */
-guint leaks_shown(const struct leaks_view *view, size_t usual_top);
+guint leaks_shown(const struct leaks_view *view, size_t default_top);
 /* The sum of the rows from `first` on. */
 struct heap_totals leaks_rest(const struct leaks *leaks, guint first);
 /* As in "rack-3.1.8/lib/rack.rb:12", in any bytes. The caller frees it. */

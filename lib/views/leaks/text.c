@@ -4,7 +4,7 @@
 #include "render/figures.h"
 #include "views/leaks/leaks.h"
 
-#define USUAL_TOP 10
+#define DEFAULT_TOP 10
 #define SITES_SHOWN 5
 #define FACT_WIDTH 9
 #define INDENT "   "
@@ -92,7 +92,7 @@ void leaks_write_text(const struct leaks_view *view, FILE *out)
 {
     struct terminal terminal = terminal_of(out);
     write_header(view->leaks, &terminal);
-    guint shown = leaks_shown(view, USUAL_TOP);
+    guint shown = leaks_shown(view, DEFAULT_TOP);
     for (guint i = 0; i < shown; i++) {
         const struct leak *leak = &g_array_index(view->leaks->rows, struct leak, i);
         g_autofree char *rank = g_strdup_printf("%u. ", i + 1);

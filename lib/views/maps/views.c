@@ -32,7 +32,7 @@ static const char *malloc_advice(const struct address_space *space)
     if (!g_str_equal(space->malloc.allocator, "glibc"))
         return "MALLOC_CONF=background_thread:true,dirty_decay_ms:1000 gives free pages back "
                "sooner";
-    /* One of these is the blocks that have mappings of their own. */
+    /* One entry of `arenas` is no arena: it stands for the blocks that malloc took with mmap. */
     return space->malloc.arenas->len > 3 ? "MALLOC_ARENA_MAX=2, or jemalloc, usually helps"
                                          : "malloc_trim(), which Process.warmup calls from Ruby "
                                            "3.3 on, gives free pages back";

@@ -7,10 +7,10 @@
 #include "views/report/formats/text_parts.h"
 #include "views/report/header.h"
 
-/* Stacks are long, so the usual report has only the start of a few. */
-#define ROWS_IN_PASSING 3
-#define FRAMES_IN_PASSING 8
-#define ROWS_ALONE 10
+/* Stacks are long, so without --native the report has only the start of a few. */
+#define SUMMARY_ROWS 3
+#define SUMMARY_FRAMES 8
+#define DEFAULT_NATIVE_ROWS 10
 
 struct native_totals {
     uint64_t allocated;
@@ -103,10 +103,10 @@ void text_write_native(const struct report *report, FILE *out)
 
     bool alone = report->options.native;
     size_t wanted = alone && report->options.top ? report->options.top
-                    : alone                      ? ROWS_ALONE
-                                                 : ROWS_IN_PASSING;
+                    : alone                      ? DEFAULT_NATIVE_ROWS
+                                                 : SUMMARY_ROWS;
     guint count = (guint)MIN(wanted, groups->len);
-    write_rows(&(struct listing){groups, alone ? G_MAXUINT : FRAMES_IN_PASSING}, count, out);
+    write_rows(&(struct listing){groups, alone ? G_MAXUINT : SUMMARY_FRAMES}, count, out);
     if (count == groups->len)
         return;
     uint64_t rest = 0;

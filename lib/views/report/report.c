@@ -1,6 +1,7 @@
 #include "views/report/report.h"
 
 #include "analysis/samples.h"
+#include "base/log.h"
 #include "views/report/formats/text_parts.h"
 
 struct error *report_options_check(const struct report_options *options)
@@ -92,6 +93,8 @@ struct error *report_write(const struct profile *profile, const struct report_op
     if (!options->native && format->ranks_groups) {
         report.groups = ranking_create(profile, catalog, options->by, sort_of(options));
         report.shown = rows_to_show(options, ranking_size(report.groups));
+        log_debug("writing %u of %u rows by %s as %s", report.shown, ranking_size(report.groups),
+                  grouping_names[options->by], format->name);
     }
     report.groups_estimated = report.totals.sampled ||
                               (grouping_needs_stacks(options->by) && report.totals.stacks_sampled);
@@ -103,7 +106,7 @@ struct error *report_write(const struct profile *profile, const struct report_op
     return error;
 }
 
-/* For the formats that have no words of their own. */
+/* Why the output is empty, or NULL. For formats that cannot say so themselves. */
 static const char *why_empty(const struct profile *profile, const struct report_options *options,
                              const struct totals *totals)
 {

@@ -66,7 +66,7 @@ static struct layout lay_out(const struct view *view, int count)
 
 static void draw_headings(const struct view *view, const struct layout *layout, int row)
 {
-    static const char *const labels[] = {[BY_SITE] = "SITE",
+    static const char *const titles[] = {[BY_SITE] = "SITE",
                                          [BY_CLASS] = "CLASS",
                                          [BY_FILE] = "FILE",
                                          [BY_GEM] = "GEM",
@@ -82,7 +82,7 @@ static void draw_headings(const struct view *view, const struct layout *layout, 
     }
     if (layout->class_width)
         screen_put_fitted(STYLE_HEADING, "CLASS", layout->class_width + GAP);
-    screen_put(STYLE_HEADING, labels[view->by]);
+    screen_put(STYLE_HEADING, titles[view->by]);
 }
 
 static void draw_trend(const struct view *view, const struct layout *layout,

@@ -2,11 +2,12 @@
 
 #include "analysis/warnings.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "process/tree.h"
 #include "recording/live.h"
 #include "recording/reading.h"
 
-#define USUAL_INTERVAL SECONDS(1)
+#define DEFAULT_INTERVAL SECONDS(1)
 /* A rate takes two readings, so the second comes early. */
 #define FIRST_INTERVAL MILLISECONDS(300)
 /* Unless it is given an interval, reading uses at most one part in this many of a CPU. */
@@ -56,7 +57,7 @@ static void accept_reading(struct feed *feed, struct profile *profile, GPtrArray
     warn_of_unrecorded_children(feed);
 }
 
-/* Once this recording has ended, what is read for its pid may be another. */
+/* Whether the profile is this recording's final one. The pid may have a newer recording by now. */
 static bool is_its_end(const struct history *history, const struct profile *profile)
 {
     const struct process_profile *before = history->profile->processes->pdata[0];
@@ -71,7 +72,8 @@ static struct error *take_last_reading(struct feed *feed)
         return error_create("the recording of process %d ended before it could be read", pid);
     SCOPED(profile) profile = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    if (!succeeded(recording_read(pid, NULL, &profile, notices)) ||
+    if (!log_if_error(recording_read(pid, NULL, &profile, notices),
+                      "reading the ended recording") ||
         !is_its_end(feed->history, profile))
         return error_create("they are from the last reading before the recording ended");
     accept_reading(feed, g_steal_pointer(&profile), g_steal_pointer(&notices));
@@ -84,7 +86,7 @@ static struct error *take_reading(struct feed *feed)
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     SCOPED(error) error = recording_read(feed->borrowed->process->pid, NULL, &profile, notices);
     feed->state = feed_current_state(feed);
-    /* It may have ended after that reading, and have allocated until then. */
+    /* The recording may have ended just after that reading, so read its final counts. */
     if (feed->state != FEED_LIVE)
         return take_last_reading(feed);
     if (!error)
@@ -98,7 +100,8 @@ static struct error *read_and_plan(struct feed *feed)
     uint64_t cpu_before = clock_cpu_used();
     struct error *error = take_reading(feed);
     uint64_t affordable = (clock_cpu_used() - cpu_before) * READING_DUTY;
-    feed->interval = feed->fixed_interval ? feed->fixed_interval : MAX(USUAL_INTERVAL, affordable);
+    feed->interval =
+        feed->fixed_interval ? feed->fixed_interval : MAX(DEFAULT_INTERVAL, affordable);
     feed->due = began + feed->interval;
     if (feed->history->points->len == 1)
         feed->due = MIN(feed->due, clock_monotonic() + FIRST_INTERVAL);

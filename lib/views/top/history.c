@@ -185,7 +185,7 @@ static void update_growth(struct history *history)
                                   latest->gc_runs == point_of_age(counts, half)->gc_runs;
 }
 
-/* One worker of a cluster can be reset by itself, which shows only in the total. */
+/* Whether the reading follows on from the last. A reset of one worker shows only in the total. */
 static bool continues(const struct history *history, const struct profile *profile,
                       const struct totals *totals)
 {
@@ -205,7 +205,10 @@ static void start_again(struct history *history)
     g_array_set_size(history->counts, 0);
 }
 
-/* Or a cluster that replaces its workers would seem to leak all that they held at their end. */
+/*
+ * Counts an exited worker as retaining nothing, or a cluster that replaces its workers would seem
+ * to leak.
+ */
 static void free_exited_children(struct profile *profile)
 {
     const struct process_profile *master = profile->processes->pdata[0];

@@ -12,12 +12,13 @@
 #include <wchar.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "fallback_terminal.h"
 
 #define ESCAPE_DELAY_MS 50
 /* A signal that comes just before poll() is noticed this much later. */
 #define MAX_WAIT MILLISECONDS(250)
-#define SECONDS_TO_QUIT 3
+#define QUIT_TIMEOUT_SECONDS 3
 #define MAX_EMPTY_READS 10
 
 static struct {
@@ -34,7 +35,7 @@ static volatile sig_atomic_t must_quit;
 static void ask_to_quit(G_GNUC_UNUSED int signal)
 {
     if (!must_quit)
-        alarm(SECONDS_TO_QUIT);
+        alarm(QUIT_TIMEOUT_SECONDS);
     must_quit = 1;
 }
 
@@ -45,7 +46,7 @@ static void give_up(G_GNUC_UNUSED int signal)
     _exit(EXIT_FAILURE);
 }
 
-/* Before ncurses starts, which otherwise handles these by exiting. */
+/* Install these before ncurses starts, since its own handlers would exit without detaching. */
 static void handle_signals(void)
 {
     static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -74,6 +75,7 @@ static SCREEN *start_curses(void)
     del_curterm(cur_term);
     if (usable)
         return newterm(NULL, stdout, stdin);
+    log_debug("terminfo has no usable entry for TERM, so the built-in one is used");
     g_setenv("TERMINFO", FALLBACK_TERMINFO, TRUE);
     return newterm("memprof", stdout, stdin);
 }
@@ -190,7 +192,7 @@ static void set_style(enum style style)
     attr_set(style == STYLE_DIM ? A_DIM : attributes, has_pair ? style : 0, NULL);
 }
 
-/* One that the terminal cannot show becomes a question mark in each of its cells. */
+/* A character that the terminal cannot show becomes a question mark in each of its cells. */
 static void put_character(const char *start)
 {
     char bytes[8] = {0};

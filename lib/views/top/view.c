@@ -25,7 +25,7 @@ static void update_trends(struct view *view)
     }
 }
 
-/* The same in every reading, unlike the stack's address. */
+/* Identifies a stack across readings, in which its address differs. */
 static guint fingerprint(const struct view *view, int index)
 {
     const struct group *group = &g_array_index(view->stacks, struct group, index);

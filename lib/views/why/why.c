@@ -6,7 +6,7 @@
 #include "render/figures.h"
 #include "render/table.h"
 
-#define USUAL_TOP 20
+#define DEFAULT_TOP 20
 #define FACT_WIDTH 9
 
 static const struct table_column class_columns[] = {
@@ -87,8 +87,8 @@ static void emit_subject(struct emitter *emitter, const struct why *why)
 struct error *why_write(const struct why *why, const struct report_options *options,
                         const GPtrArray *warnings, FILE *out)
 {
-    size_t usual_top = options->format == FORMAT_TEXT ? USUAL_TOP : SIZE_MAX;
-    guint shown = (guint)MIN(why->paths->len, options->top ? options->top : usual_top);
+    size_t default_top = options->format == FORMAT_TEXT ? DEFAULT_TOP : SIZE_MAX;
+    guint shown = (guint)MIN(why->paths->len, options->top ? options->top : default_top);
     SCOPED(table) paths = table_of_paths(why, shown);
     if (options->format == FORMAT_TEXT) {
         write_text(why, paths, shown, out);

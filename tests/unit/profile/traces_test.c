@@ -112,6 +112,33 @@ START_TEST(a_sum_cannot_outgrow_its_file)
     ASSERT_FAILS(decode_again(crossed), "too unlike");
 }
 
+START_TEST(sites_have_a_file_and_a_line)
+{
+    SCOPED(traces) traces = traces_create();
+    struct trace_table *sites = traces_table(traces, "malloc", "sites");
+    const struct trace_row *row = trace_table_row(sites, "C:/a.rb:12");
+    ck_assert_str_eq(row->file, "C:/a.rb");
+    ck_assert_int_eq(row->line, 12);
+    row = trace_table_row(sites, "<internal:io>");
+    ck_assert_str_eq(row->file, "<internal:io>");
+    ck_assert_int_eq(row->line, 0);
+    ck_assert_ptr_null(trace_table_row(traces_table(traces, "fd", "files"), "10.0.0.1:80")->file);
+    ck_assert_str_eq(traces_table(traces, "newer", "hosts")->kind->label_key, "name");
+}
+
+START_TEST(optional_columns_apply_only_where_they_mean_something)
+{
+    SCOPED(traces) traces = traces_create();
+    struct trace_table *table = traces_table(traces, "fd", "");
+    int requested = trace_table_column(table, "requested", TRACE_BYTES, false);
+    struct trace_row *row = trace_table_row(table, "read");
+    ck_assert(trace_column_applies(table, row, "calls"));
+    ck_assert(!trace_column_applies(table, row, "requested"));
+    ck_assert(!trace_column_applies(table, row, "actual"));
+    trace_row_set(row, requested, 10);
+    ck_assert(trace_column_applies(table, row, "actual"));
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("traces");
@@ -121,6 +148,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, tables_survive_the_file);
     tcase_add_test(tests, remarks_survive_the_file_and_a_sum);
     tcase_add_test(tests, a_sum_cannot_outgrow_its_file);
+    tcase_add_test(tests, sites_have_a_file_and_a_line);
+    tcase_add_test(tests, optional_columns_apply_only_where_they_mean_something);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -1,1 +1,2 @@
 memprof_unit_test(emitter report_readback)
+memprof_unit_test(table report_readback)

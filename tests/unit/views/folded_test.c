@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/samples.h"
+#include "analysis/totals.h"
 #include "profile_fixtures.h"
 #include "readback.h"
 #include "unit.h"

@@ -6,13 +6,13 @@
 #include "analysis/samples.h"
 #include "views/report/formats.h"
 
-static void append_label(GString *line, const char *label)
+static void append_title(GString *line, const char *title)
 {
-    for (const char *semicolon; (semicolon = strchr(label, ';')); label = semicolon + 1) {
-        g_string_append_len(line, label, semicolon - label);
+    for (const char *semicolon; (semicolon = strchr(title, ';')); title = semicolon + 1) {
+        g_string_append_len(line, title, semicolon - title);
         g_string_append(line, "\\x3B");
     }
-    g_string_append(line, label);
+    g_string_append(line, title);
 }
 
 struct error *folded_write(const struct report *report, FILE *out)
@@ -22,7 +22,9 @@ struct error *folded_write(const struct report *report, FILE *out)
     enum report_sort measure = report->options.sort;
 
     g_autoptr(GString) line = g_string_new(NULL);
-    /* Where each label of the line starts. A site adds one level, and its callees' start another.
+    /*
+     * By depth, where each title starts in the line. A site adds a level, and one more marks its
+     * end.
      */
     g_autofree size_t *starts = g_new0(size_t, PROFILE_MAX_STACK_DEPTH + 2);
     for (guint i = 0; i < calls->len && !ferror(out); i++) {
@@ -33,7 +35,7 @@ struct error *folded_write(const struct report *report, FILE *out)
         g_string_truncate(line, starts[call->depth]);
         if (call->depth > 0)
             g_string_append_c(line, ';');
-        append_label(line, call->label->shown);
+        append_title(line, call->title->shown);
         starts[call->depth + 1] = line->len;
         if (call->own[measure]) {
             fwrite_unlocked(line->str, 1, line->len, out);

@@ -94,12 +94,13 @@ static uint32_t location_of_frame(struct writer *writer, const struct frame *fra
 {
     uint32_t *location = &writer->frame_locations[frame->id];
     if (!*location)
-        *location = pprof_location(writer->stream, catalog_label(writer->report->catalog, frame),
-                                   frame->file, frame->line, frame->module);
+        *location =
+            pprof_location(writer->stream, catalog_frame_title(writer->report->catalog, frame),
+                           frame->file, frame->line, frame->module);
     return *location;
 }
 
-/* With no frame to name its method, a site's place has to do. */
+/* A site without a stack has no method, so its place serves as the function's name. */
 static uint32_t location_of_site(struct writer *writer, const struct group *site)
 {
     g_autofree char *name = text_of_place(site->place, site->line);

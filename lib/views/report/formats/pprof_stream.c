@@ -160,7 +160,7 @@ struct pprof_stream *pprof_stream_create(struct catalog *catalog, const char *pr
     stream->functions = g_tree_new_full(compare_keys, NULL, g_free, NULL);
     stream->locations = g_tree_new_full(compare_keys, NULL, g_free, NULL);
     put_string(stream, "");
-    mapping_id(stream, stream->program); /* The first one names the profile. */
+    mapping_id(stream, stream->program); /* pprof names the profile after its first mapping. */
     return stream;
 }
 

@@ -14,26 +14,26 @@
 #include "views/report/header.h"
 
 struct shared_frame {
-    const struct name *label;
-    const struct name *file; /* NULL if the label is used in several */
+    const struct name *title;
+    const struct name *file; /* NULL if the title is used in several */
 };
 
 struct writer {
     const struct report *report;
     struct emitter *emitter;
     GArray *frames;            /* struct shared_frame */
-    GHashTable *frame_numbers; /* a label to its place in `frames`, from 1 */
+    GHashTable *frame_numbers; /* a title to its place in `frames`, from 1 */
     guint profile_count;
     guint active_profile;
 };
 
-static guint frame_index(struct writer *writer, const struct name *label, const struct name *file)
+static guint frame_index(struct writer *writer, const struct name *title, const struct name *file)
 {
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(writer->frame_numbers, label));
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(writer->frame_numbers, title));
     if (!number) {
-        g_array_append_vals(writer->frames, &(struct shared_frame){label, file}, 1);
+        g_array_append_vals(writer->frames, &(struct shared_frame){title, file}, 1);
         number = writer->frames->len;
-        g_hash_table_insert(writer->frame_numbers, (void *)label, GUINT_TO_POINTER(number));
+        g_hash_table_insert(writer->frame_numbers, (void *)title, GUINT_TO_POINTER(number));
     }
     struct shared_frame *frame = &g_array_index(writer->frames, struct shared_frame, number - 1);
     if (frame->file != file)
@@ -88,7 +88,7 @@ static void emit_calls(struct writer *writer, const GArray *calls, enum report_s
         if (!call->total[measure])
             continue;
         close_calls(writer, open, call->depth, at);
-        guint frame = frame_index(writer, call->label, call->file);
+        guint frame = frame_index(writer, call->title, call->file);
         g_array_append_val(open, frame);
         emit_event(writer, 'O', frame, at);
         at = count_sum(at, call->own[measure]);
@@ -169,7 +169,7 @@ static void emit_shared_frames(struct emitter *emitter, const GArray *frames)
     for (guint i = 0; i < frames->len; i++) {
         const struct shared_frame *frame = &g_array_index(frames, struct shared_frame, i);
         emit_row_begin(emitter, NULL);
-        emit_string(emitter, "name", frame->label->shown);
+        emit_string(emitter, "name", frame->title->shown);
         if (frame->file && *frame->file->shown)
             emit_string(emitter, "file", frame->file->shown);
         emit_map_end(emitter);

@@ -3,7 +3,7 @@
 
 struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by)
 {
-    static const char *const labels[] = {
+    static const char *const titles[] = {
         [BY_SITE] = "SITE", [BY_CLASS] = "CLASS",  [BY_FILE] = "FILE",
         [BY_GEM] = "GEM",   [BY_APP] = "APP SITE", [BY_STACK] = "CLASS AND STACK, INNERMOST FIRST",
     };
@@ -16,7 +16,7 @@ struct grid *grid_create_for_groups(const char *const *headings, enum report_gro
         grid_align_left(grid, figures);
         grid_add_styled(grid, STYLE_HEADING, "CLASS");
     }
-    grid_add_styled(grid, STYLE_HEADING, labels[by]);
+    grid_add_styled(grid, STYLE_HEADING, titles[by]);
     return grid;
 }
 
@@ -34,13 +34,13 @@ void grid_add_group(struct grid *grid, const struct group *group)
     }
 }
 
-guint text_write_some_frames(const struct stack *innermost, guint most, FILE *out)
+guint text_write_some_frames(const struct stack *innermost, guint max_frames, FILE *out)
 {
     SCOPED(grid) grid = grid_create(2);
     grid_align_left(grid, 1);
     guint depth = 0;
     for (const struct stack *stack = innermost; stack; stack = stack->caller) {
-        if (depth++ >= most)
+        if (depth++ >= max_frames)
             continue;
         const struct frame *frame = stack->frame;
         bool only_module = frame->module && !frame->file->bytes[0];
@@ -51,7 +51,7 @@ guint text_write_some_frames(const struct stack *innermost, guint most, FILE *ou
         grid_add_styled(grid, frame->in_app || frame->module ? STYLE_PLAIN : STYLE_DIM, place);
     }
     grid_write(grid, out);
-    return depth - MIN(depth, most);
+    return depth - MIN(depth, max_frames);
 }
 
 void text_write_frames(const struct stack *innermost, FILE *out)

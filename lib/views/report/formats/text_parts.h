@@ -22,8 +22,8 @@ void grid_write_groups_of(const struct report *report, const struct grid *grid,
                           const struct group *const *groups, FILE *out);
 /* Indented, innermost first. */
 void text_write_frames(const struct stack *innermost, FILE *out);
-/* The same for no more than `most`. Returns how many it left out. */
-guint text_write_some_frames(const struct stack *innermost, guint most, FILE *out);
+/* The same for no more than `max_frames`. Returns how many it left out. */
+guint text_write_some_frames(const struct stack *innermost, guint max_frames, FILE *out);
 
 static inline struct figure figure_retained(const struct totals *totals, uint64_t count,
                                             bool estimated)

@@ -5,13 +5,13 @@
 #define MIN_COLUMNS 3
 #define MAX_COLUMNS 6
 #define COLUMN_WIDTH 11
-#define LABEL_WIDTH 36
-#define SITES_A_PERIOD 3
+#define TITLE_WIDTH 36
+#define SITES_PER_PERIOD 3
 
 struct column {
     const struct moment *moment;
-    GArray *sites;          /* struct group, by name */
-    uint64_t most_unlisted; /* the most that a site which is not among them can have retained */
+    GArray *sites;         /* struct group, by name */
+    uint64_t max_unlisted; /* the most that a site which is not among them can have retained */
 };
 
 struct columns {
@@ -27,7 +27,7 @@ static void column_init(struct column *column, const struct moment *moment)
         listed = count_sum(listed, least);
     }
     column->moment = moment;
-    column->most_unlisted = MIN(least, moment->retained - MIN(listed, moment->retained));
+    column->max_unlisted = MIN(least, moment->retained - MIN(listed, moment->retained));
     column->sites = g_array_copy(moment->sites);
     g_array_sort(column->sites, group_compare_names);
 }
@@ -67,13 +67,13 @@ static void choose_columns(const GArray *timeline, size_t most, struct columns *
 /* Adds to `chosen` the few other sites that are known to have grown most between two columns. */
 static void choose_sites(GPtrArray *chosen, const struct column *from, const struct column *to)
 {
-    for (int round = 0; round < SITES_A_PERIOD; round++) {
+    for (int round = 0; round < SITES_PER_PERIOD; round++) {
         struct group *best = NULL;
         uint64_t best_growth = 0;
         for (guint i = 0; i < to->sites->len; i++) {
             struct group *site = &g_array_index(to->sites, struct group, i);
             const struct group *earlier = column_find(from, site);
-            uint64_t before = earlier ? earlier->retained : from->most_unlisted;
+            uint64_t before = earlier ? earlier->retained : from->max_unlisted;
             uint64_t growth = site->retained - MIN(before, site->retained);
             if (growth > best_growth && !g_ptr_array_find(chosen, site, NULL)) {
                 best = site;
@@ -113,14 +113,14 @@ static bool add_site(struct grid *grid, const struct columns *columns, const str
     bool any_unknown = false;
     for (size_t i = 0; i < columns->count; i++) {
         const struct group *then = column_find(&columns->at[i], site);
-        bool unknown = !then && columns->at[i].most_unlisted > 0;
+        bool unknown = !then && columns->at[i].max_unlisted > 0;
         grid_add(grid, unknown ? figure_unknown().text
                                : figure_estimate(then ? then->retained : 0, estimated).text);
         any_unknown |= unknown;
     }
     g_autofree char *place = text_of_place(site->place, site->line);
-    g_autofree char *label = g_strdup_printf("  %s  %s", site->class_name->shown, place);
-    grid_add(grid, label);
+    g_autofree char *title = g_strdup_printf("  %s  %s", site->class_name->shown, place);
+    grid_add(grid, title);
     return any_unknown;
 }
 
@@ -131,7 +131,7 @@ void text_write_timeline(const struct report *report, FILE *out)
         return;
     struct columns columns;
     struct terminal terminal = terminal_of(out);
-    int room = terminal.width ? (terminal.width - LABEL_WIDTH) / COLUMN_WIDTH : MAX_COLUMNS;
+    int room = terminal.width ? (terminal.width - TITLE_WIDTH) / COLUMN_WIDTH : MAX_COLUMNS;
     choose_columns(moments, CLAMP(room, MIN_COLUMNS, MAX_COLUMNS), &columns);
 
     g_autoptr(GPtrArray) sites = g_ptr_array_new();

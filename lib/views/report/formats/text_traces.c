@@ -9,7 +9,7 @@
 #include "render/grid.h"
 #include "views/report/traces_report.h"
 
-#define USUAL_ROWS 10
+#define DEFAULT_ROWS 10
 #define TOTALS_PER_LINE 5
 
 static char *heading_of(const char *name)
@@ -95,7 +95,7 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
     add_heading(grid, table->kind->heading);
 
     g_autoptr(GPtrArray) rows = trace_table_sorted(table, trace_table_main_column(table));
-    size_t shown = MIN(rows->len, table->kind->label_key && top ? top : MAX(top, USUAL_ROWS));
+    size_t shown = MIN(rows->len, table->kind->label_key && top ? top : MAX(top, DEFAULT_ROWS));
     for (size_t r = 0; r < shown; r++) {
         const struct trace_row *row = rows->pdata[r];
         for (guint c = 0; c < columns->len; c++) {

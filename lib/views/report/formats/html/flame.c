@@ -73,15 +73,15 @@ static guint name_index(struct writer *writer, const char *text)
 }
 
 /* Returns one more than its index. `file` is NULL if it has no place. */
-static guint add_frame(struct writer *writer, enum frame_kind kind, const struct name *label,
+static guint add_frame(struct writer *writer, enum frame_kind kind, const struct name *title,
                        const struct name *file, int32_t line)
 {
     g_autofree char *place = file ? text_of_place(file, line) : NULL;
     int64_t row[5] = {kind};
-    row[1] = name_index(writer, label->shown);
+    row[1] = name_index(writer, title->shown);
     row[2] = name_index(writer, file ? file->shortened : "");
     row[3] = name_index(writer, place ? place : "");
-    row[4] = name_index(writer, (file ? catalog_gem(writer->catalog, file) : label)->shown);
+    row[4] = name_index(writer, (file ? catalog_gem(writer->catalog, file) : title)->shown);
     return append_row(&writer->frames, row, G_N_ELEMENTS(row)) + 1;
 }
 
@@ -103,7 +103,7 @@ static guint frame_index(struct writer *writer, const struct frame *frame)
     if (!*number) {
         enum frame_kind kind = kind_of(writer->catalog, frame);
         bool has_place = kind != KIND_OTHER && *frame->file->bytes;
-        *number = add_frame(writer, kind, catalog_label(writer->catalog, frame),
+        *number = add_frame(writer, kind, catalog_frame_title(writer->catalog, frame),
                             has_place ? frame->file : NULL, frame->line);
     }
     return *number - 1;
