@@ -57,7 +57,7 @@ enum frame_flags {
     FRAME_NATIVE = 8, /* `file` is a native_module, and `line` a return address in its file */
 };
 
-/* From 3.4 on, evaluated code has this in place of its method's name, so it gets a `method_id`. */
+/* From 3.4 on, eval'd code has this label and not its method's name, so it gets a `method_id`. */
 #define EVAL_LABEL "<compiled>"
 
 /* An allocation site has only `file` and `line`; a C method has neither. */
@@ -97,7 +97,7 @@ struct agent_row {
     uint32_t epoch;
     uint32_t lane; /* only this lane counts here, so counting takes no lock */
     uint32_t retained_at_exit;
-    uint32_t without_stack; /* set in a node's first row: the row that differs only in that */
+    uint32_t without_stack; /* in a node's first row: the same row without a stack */
     uint64_t allocated;
 };
 
@@ -164,7 +164,7 @@ struct agent_budget {
 /* Ruby 1.8's latest object, which had no class yet when it was seen. */
 struct agent_newborn {
     uint64_t object; /* or 0 */
-    uint32_t row;    /* of its site and T18_BEING_MADE, in which it is not counted */
+    uint32_t row;    /* a placeholder for its site, whose count leaves it out */
     uint32_t stack;
 };
 
@@ -176,6 +176,7 @@ struct agent_shared {
     struct agent_budget budget;
     uint32_t used[TABLE_COUNT];
     uint32_t chunks_used;
+    uint32_t smallest_slot; /* for the size of those chunks */
     uint32_t lanes_used;
     uint64_t forks;         /* the children that have checked in, in any window */
     uint32_t move_sequence; /* odd while objects are moving and the shadow has yet to follow */
@@ -194,16 +195,25 @@ struct agent_shared {
  * of the address space to a chunk with an entry for each slot that can start there.
  */
 #define SHADOW_GRANULE_BITS 14
-#define SHADOW_SLOT_SIZE 40
-#define SHADOW_CHUNK_ENTRIES 410
+#define SHADOW_GRANULE (1U << SHADOW_GRANULE_BITS)
+/* The geometry counts chunks of this usual size. */
+#define SHADOW_CHUNK_ENTRIES ((SHADOW_GRANULE + USUAL_SLOT_SIZE - 1) / USUAL_SLOT_SIZE)
+#define SHADOW_MAX_CHUNK_ENTRIES (SHADOW_GRANULE / MIN_SLOT_SIZE)
 #define SHADOW_CHUNK_BITS 24 /* a directory entry is granule << SHADOW_CHUNK_BITS | chunk */
 #define SHADOW_PROBES 32
-/* With the epoch in the other bits, it stands for an object that has no row. */
+/* Marks the entry of an object that got no row. The other bits then hold the epoch. */
 #define SHADOW_DROPPED 0x80000000U
 
-static inline uint32_t shadow_index_in_chunk(uint64_t address)
+/* These two divide only by constants, and are safe with a size that the target has overwritten. */
+static inline uint32_t shadow_chunk_entries(uint32_t smallest_slot)
 {
-    return (uint32_t)(address & ((1U << SHADOW_GRANULE_BITS) - 1)) / SHADOW_SLOT_SIZE;
+    return smallest_slot == MIN_SLOT_SIZE ? SHADOW_MAX_CHUNK_ENTRIES : SHADOW_CHUNK_ENTRIES;
+}
+
+static inline uint32_t shadow_index_in_chunk(uint64_t address, uint32_t smallest_slot)
+{
+    uint32_t offset = address & (SHADOW_GRANULE - 1);
+    return smallest_slot == MIN_SLOT_SIZE ? offset / MIN_SLOT_SIZE : offset / USUAL_SLOT_SIZE;
 }
 
 static inline uint64_t shadow_chunk_of(uint64_t directory_entry)
@@ -211,13 +221,14 @@ static inline uint64_t shadow_chunk_of(uint64_t directory_entry)
     return directory_entry & ((1U << SHADOW_CHUNK_BITS) - 1);
 }
 
-/* An object that was dropped before a reset has no row to disown it by. */
+/* A row shows its epoch, but the entry of a dropped object has to be compared with the current one.
+ */
 static inline bool shadow_entry_is_stale(uint32_t entry, uint32_t epoch)
 {
     return entry & SHADOW_DROPPED && entry != (SHADOW_DROPPED | epoch);
 }
 
-/* Neighbours start side by side, so a heap touches few pages of the directory. */
+/* Adjacent granules probe adjacent entries first, so a heap touches few pages of the directory. */
 static inline uint32_t shadow_probe(uint64_t granule, uint32_t attempt, uint32_t mask)
 {
     uint32_t step = (uint32_t)((granule >> 6) * 0x9e3779b97f4a7c15U >> 32) | 1;
@@ -261,7 +272,7 @@ enum frame_access {
     ACCESS_API,
 };
 
-/* There is one only on ACCESS_DIRECT, and while memprof itself is not allocating. */
+/* The fast path is on only with ACCESS_DIRECT, and while memprof itself is not allocating. */
 enum fast_path {
     FAST_NONE,
     FAST_ANY_LAYOUT,
@@ -276,8 +287,8 @@ struct agent_learned {
     uint8_t heap_attempts;
     bool context_in_tls;
     uint64_t context_location; /* an address, or an offset from the thread pointer */
-    uint64_t quiet_thread;
-    uint64_t stat_key;
+    uint64_t quiet_thread;     /* allocates for memprof at the moment, and is not counted */
+    uint64_t stat_key;         /* the Symbol :total_allocated_objects */
     struct heap_layout heap;
 };
 
@@ -287,8 +298,7 @@ struct agent_config {
     struct vm_description vm;
 };
 
-/* A forked child counts itself in the tables that it inherited, so that none is missed unnoticed.
- */
+/* A forked child counts itself in the inherited tables, so that a report can tell if it is lost. */
 struct check_in {
     uint64_t recording_id; /* of those tables, or 0 */
     uint64_t number;       /* their `forks` with this child */

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* ruby.h's T_* */
 enum ruby18_type {
     T18_OBJECT = 0x02,
     T18_CLASS = 0x03,
@@ -27,7 +28,7 @@ enum ruby18_type {
     T18_MASK = 0x3f,
 };
 
-/* Every object takes one of these. */
+/* RVALUE in gc.c. Every object takes one. */
 struct ruby18_slot {
     uint64_t flags;
     uint64_t klass; /* or a node's file */
@@ -89,7 +90,7 @@ static inline int32_t ruby18_node_line(uint64_t flags, uint32_t user_shift)
 #define RUBY18_SYMBOL_TAG 0x0e
 #define RUBY18_SYMBOL_SHIFT 8
 
-/* An ID's low bits say what sort of name it is, unless it is an operator. */
+/* parse.y's ID_*. An ID's low bits say what sort of name it is, unless it is an operator. */
 enum {
     ID18_ALLOCATOR = 1,
     ID18_LOCAL = 1,
@@ -99,14 +100,15 @@ enum {
     ID18_FIRST_NAME = 1024,
 };
 
-/* The heap is an array of these. Enterprise Edition's are twice as long. */
+/* struct heaps_slot in gc.c, of which the heap is an array. Enterprise Edition's is twice as long.
+ */
 struct ruby18_block {
     uint64_t allocation;
     uint64_t start;
     int32_t slot_count;
 };
 
-/* From the array's first four words: only Enterprise Edition keeps the end of the slots. */
+/* Tells the two editions apart: only Enterprise Edition's next word is the end of the slots. */
 static inline uint32_t ruby18_block_stride(const struct ruby18_block *first, uint64_t next_word)
 {
     uint64_t end = first->start + (uint64_t)first->slot_count * sizeof(struct ruby18_slot);

@@ -46,6 +46,11 @@ static inline bool slot_is_live(uint64_t flags)
     return type != T_NONE && type != T_ZOMBIE && type != T_MOVED;
 }
 
+static inline bool slot_is_moved(uint64_t flags)
+{
+    return (flags & T_MASK) == T_MOVED;
+}
+
 /* ruby/internal/fl_type.h. The flags from this bit on depend on the type. */
 #define FL_USHIFT 12
 

@@ -1,4 +1,4 @@
-/* How the host describes a Ruby VM to the agent, and the facts that hold for every version. */
+/* How the host describes a Ruby VM to the agent. */
 #pragma once
 
 #include <stdbool.h>
@@ -80,13 +80,30 @@ struct pointer_path {
     int64_t offsets[PATH_MAX_LOADS + 1];
 };
 
+/* The families of VM. See ruby/backend.h and agent/ruby/backend.h. */
+enum vm_backend {
+    BACKEND_YARV,
+    BACKEND_RUBY18, /* its description has `ruby18` instead of a layout and a context */
+    BACKEND_COUNT,
+};
+
+/* The sizes of the heap's slots, in bytes. */
+struct slot_sizes {
+    uint16_t smallest; /* one of the two below, which the shadow has a form for */
+    uint16_t step;     /* every size is a multiple of it */
+};
+
+#define USUAL_SLOT_SIZE 40 /* the smallest of every release so far */
+#define MIN_SLOT_SIZE 32
+
 struct vm_description {
     struct vm_layout layout;
-    bool is_1_8; /* it has `ruby18` instead of a layout, a context and pages */
+    struct slot_sizes slots;
+    uint8_t backend; /* enum vm_backend */
     bool has_layout;
     bool has_ractors;
     bool has_env_flags;        /* a frame's type is in its environment, not in the frame */
-    bool advances_pc_late;     /* simple instructions, such as literals, run before it moves on */
+    bool advances_pc_late;     /* the pc moves on only after a simple instruction has run */
     uint8_t moved_destination; /* its offset in a T_MOVED slot */
     uint8_t line_bias;         /* to subtract from a frame's position before iseq_line_no() */
     uint32_t kind_mask;  /* KIND_MASK, or less where an internal object uses the top bit itself */
@@ -100,45 +117,32 @@ struct vm_description {
     struct ruby18_description ruby18;
 };
 
-/* How to list the heap's pages. The object space's types are private, so the agent infers them. */
+/* How objects differ between versions. */
+struct object_traits {
+    uint32_t kind_mask;
+    uint32_t shared_flag; /* ELTS_SHARED */
+    uint8_t array_length_mask;
+    uint8_t locals_after_fiber; /* words from a context's fiber to its locals; 0 if it has none */
+    uint8_t iseq_body;
+    bool string_length_in_flags;
+    bool env_is_data;
+    bool locals_in_id_table;
+    bool has_fiber_storage;
+    bool has_compaction_count;
+    bool roots_lack_finalizers; /* rb_objspace_reachable_objects_from_root() leaves them out */
+    struct slot_sizes slots;
+    uint32_t page_bytes;
+};
+
+/* How to list the heap's pages, as heap_layout_search() infers it. Offsets are in bytes. */
 struct heap_layout {
-    uint64_t list;      /* the address of the pointer to the page array; 0 until known */
-    bool counted_array; /* the array starts with its length and capacity, else the length follows */
-    bool sized_slots;   /* a page starts with its 16-bit slot size, else slots are 40 bytes */
-    uint16_t page_start;
+    uint64_t list;         /* the address of the pointer to the page array; 0 until known */
+    uint8_t backend;       /* enum vm_backend */
+    uint8_t counted_array; /* the array starts with its length, else that follows the pointer */
+    uint8_t sized_slots;   /* a header starts with its 16-bit slot size, else all are smallest */
+    struct slot_sizes slots;
+    uint16_t page_start; /* the offsets in a header of its first slot and of their number */
     uint16_t page_slot_count;
     uint32_t page_size;
-    uint64_t block_count; /* in 1.8, the address of the length of `list`, which is one of blocks */
+    uint64_t block_count; /* in 1.8, where `list` leads to blocks, the address of their number */
 };
-
-#define HEAP_PAGE_HEADER_SIZE 160
-#define HEAP_MAX_PAGES (1U << 24)
-
-struct heap_page {
-    uint64_t start;
-    uint32_t slot_size;
-    uint32_t slot_count;
-};
-
-/* Decodes a page's header. False if it makes no sense; a page that is not in use has no slots. */
-static inline bool heap_page_decode(const struct heap_layout *layout, const uint8_t *header,
-                                    struct heap_page *page)
-{
-    uint16_t slot_size = 40;
-    uint16_t slot_count;
-    if (layout->sized_slots)
-        __builtin_memcpy(&slot_size, header, sizeof(slot_size));
-    __builtin_memcpy(&slot_count, header + layout->page_slot_count, sizeof(slot_count));
-    __builtin_memcpy(&page->start, header + layout->page_start, sizeof(page->start));
-    page->slot_size = slot_size;
-    page->slot_count = slot_count;
-    if (slot_count == 0)
-        return layout->sized_slots;
-
-    /* The slots fill the page, but for its first word and a little left to malloc at the end. */
-    uint64_t begin = page->start & (layout->page_size - 1);
-    uint64_t end = begin + (uint64_t)slot_count * slot_size;
-    return slot_size >= 40 && slot_size % 40 == 0 && begin % 8 == 0 && begin >= 8 &&
-           begin <= 8U + slot_size && end <= layout->page_size &&
-           end + slot_size + 64 > layout->page_size;
-}

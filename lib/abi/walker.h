@@ -14,7 +14,7 @@ struct walker_entries {
     uint32_t check; /* may run a GC, so it comes last; runs on the same thread as `walk` */
 };
 
-/* Each is an exported function with "rb_" before its name. Those after the first five may be 0. */
+/* Ruby's exported functions, without their "rb_". Those after the first five may be 0. */
 /* clang-format off */
 #define WALKER_FUNCTIONS(F) \
     F(objspace_reachable_objects_from_root) F(objspace_reachable_objects_from) F(obj_memsize_of) \
@@ -35,25 +35,11 @@ struct walker_api {
 #undef MEMBER
 };
 
-/* How objects differ between versions. */
-struct object_traits {
-    uint32_t kind_mask;
-    uint32_t shared_flag;
-    uint8_t array_length_mask;
-    uint8_t locals_after_fiber; /* words from a context's fiber to its locals; 0 if it has none */
-    uint8_t iseq_body;
-    bool string_length_in_flags;
-    bool env_is_data;
-    bool locals_in_id_table;
-    bool has_fiber_storage;
-    bool has_compaction_count;
-    uint32_t page_bytes;
-};
-
 #define WALKER_BUFFER_WORDS (1U << 18)
 #define WALKER_TEXT_SLOTS (1U << 16)
 #define WALKER_GRANULE_BITS 14
-#define WALKER_SLOT_BITS 5 /* no two objects are closer */
+#define WALKER_SLOT_BITS 5
+_Static_assert(1 << WALKER_SLOT_BITS <= MIN_SLOT_SIZE, "two objects would share an entry");
 #define WALKER_CHUNK_ENTRIES (1U << (WALKER_GRANULE_BITS - WALKER_SLOT_BITS))
 #define WALKER_CHUNK_BYTES (WALKER_CHUNK_ENTRIES * sizeof(uint32_t))
 #define WALKER_MAX_TEXT_LENGTH 4096
@@ -102,7 +88,7 @@ struct walker_status {
     uint64_t kept; /* objects that the check's GC marked, or 0 if it ran none */
 };
 
-/* The two counts differ a little anyway, by what stacks and the VM's caches happen to hold. */
+/* Allows a margin, since the GC also keeps what stacks and the VM's caches happen to hold. */
 static inline bool walk_falls_short(uint64_t reached, uint64_t kept)
 {
     return kept > reached + 200 + reached / 500;
@@ -192,13 +178,4 @@ struct __attribute__((packed, aligned(4))) record_contents {
     uint32_t object;
     uint64_t address;
     uint64_t size;
-};
-
-/* Flags that have kept their places since 2.3. */
-enum {
-    FLAG_FROZEN = 1 << 11,
-    FLAG_EMBEDDING = 1 << 13, /* set in an Array that is embedded, and in a String that is not */
-    FLAG_INTERNED = 1 << 29,
-    ENCODING_SHIFT = 22,
-    ENCODING_MASK = 127,
 };

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "base/fault.h"
-#include "ruby/ruby18/description.h"
+#include "base/log.h"
+#include "ruby/backend.h"
 #include "ruby/versions.h"
 
 #define MAX_ENTRIES 32
@@ -29,7 +30,7 @@ static void add_function(GArray *functions, struct elf_function function)
         g_array_append_val(functions, function);
 }
 
-/* Code that never returns was split off as unlikely, and stands for whatever branches to it. */
+/* A part that never returns is a function's .cold section, so add the functions that jump to it. */
 static struct error *add_whole_function(const struct elf_image *image, struct elf_function part,
                                         GArray *functions)
 {
@@ -47,6 +48,7 @@ static struct error *add_whole_function(const struct elf_image *image, struct el
 static struct error *find_slow_paths(const struct elf_image *image, GArray *slow_paths)
 {
     uint64_t message = image_find_text(image, SLOW_PATH_MESSAGE);
+    log_debug("allocators: the slow paths' message is %s", message ? "there" : "missing");
     g_autoptr(GArray) references = NULL;
     if (message)
         TRY(code_find_references(image, message, message + 1, &references));
@@ -68,7 +70,8 @@ static struct error *add_entries(const struct ruby_vm *vm, uint64_t slow_path, G
     TRY(code_find_references(vm->image, slow_path, slow_path + 1, &calls));
     for (guint i = 0; i < calls->len && entries->len <= MAX_ENTRIES; i++) {
         const struct code_reference *call = &g_array_index(calls, struct code_reference, i);
-        /* The agent reads what an entry returns, so that had better be the object. */
+        /* The agent takes an entry's result for the new object, and would crash on anything else.
+         */
         if (!stores_object(vm, call->function.start) && !code_returns_result(vm->image, call))
             return error_create("the function at 0x%" PRIx64 " allocates an object but does not "
                                 "return it; link-time optimisation can do that",
@@ -78,14 +81,25 @@ static struct error *add_entries(const struct ruby_vm *vm, uint64_t slow_path, G
     return NULL;
 }
 
+static void log_functions(const struct ruby_vm *vm, const char *role, const GArray *functions)
+{
+    for (guint i = 0; log_is_on() && i < functions->len; i++) {
+        uint64_t start = g_array_index(functions, struct elf_function, i).start;
+        const char *name = ruby_vm_function_name(vm, start);
+        log_debug("allocators: %s at 0x%" PRIx64 " (%s)", role, start, name ? name : "no symbol");
+    }
+}
+
 static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
 {
     g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
     TRY(find_slow_paths(vm->image, slow_paths));
+    log_functions(vm, "slow path", slow_paths);
     bool plausible = slow_paths->len <= MAX_ENTRIES;
     for (guint i = 0; plausible && i < slow_paths->len; i++)
         TRY(add_entries(vm, g_array_index(slow_paths, struct elf_function, i).start, entries));
 
+    log_functions(vm, "entry", entries);
     plausible &= entries->len > 0 && entries->len <= MAX_ENTRIES;
     for (guint i = 0; i < entries->len; i++)
         plausible &=
@@ -97,7 +111,7 @@ static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
     return NULL;
 }
 
-static void add_target(GArray *targets, uint64_t function, enum hook_kind purpose)
+void hook_targets_add(GArray *targets, uint64_t function, enum hook_kind purpose)
 {
     struct hook_target target = {.function = function, .purpose = purpose};
     if (function)
@@ -107,7 +121,7 @@ static void add_target(GArray *targets, uint64_t function, enum hook_kind purpos
 static struct error *add_compaction_target(const struct ruby_vm *vm, GArray *targets)
 {
     if (!version_traits(vm->series).compacts_behind_barrier) {
-        add_target(targets, ruby_vm_symbol(vm, "rb_gc_location"), HOOK_LOCATING_OBJECT);
+        hook_targets_add(targets, ruby_vm_symbol(vm, "rb_gc_location"), HOOK_LOCATING_OBJECT);
         return NULL;
     }
     struct hook_target target = {.purpose = HOOK_SIGNAL_ACTION,
@@ -127,7 +141,7 @@ static struct error *add_compaction_target(const struct ruby_vm *vm, GArray *tar
 
 static struct error *note_inner_call(const struct code_reference *call, struct hook_target *inner)
 {
-    /* A jump at the outer one's entry may overwrite its first bytes. */
+    /* The outer function's own hook may overwrite its first bytes, so the call must lie later. */
     bool can_redirect = call->operand > call->function.start + PATCH_MAX_SIZE &&
                         call->operand % PAGE_BYTES <= PAGE_BYTES - sizeof(uint32_t);
     if (!can_redirect || inner->inner_call_count == MAX_INNER_CALLS)
@@ -138,7 +152,7 @@ static struct error *note_inner_call(const struct code_reference *call, struct h
     return NULL;
 }
 
-/* An object that one entry got from another and returned would pass two hooks. */
+/* Where one entry returns another's object, that call must bypass the inner hook. */
 static struct error *find_inner_calls(const struct ruby_vm *vm, GArray *targets)
 {
     struct hook_target *all = (struct hook_target *)targets->data;
@@ -165,46 +179,33 @@ static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *ta
     for (guint i = 0; i < entries->len; i++) {
         uint64_t entry = g_array_index(entries, struct elf_function, i).start;
         if (entry != left_out)
-            add_target(targets, entry,
-                       stores_object(vm, entry) ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
+            hook_targets_add(targets, entry,
+                             stores_object(vm, entry) ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
     }
     TRY(error_wrap(find_inner_calls(vm, targets), "cannot hook Ruby %s in %s", vm->version,
                    vm->module->path));
     TRY(add_compaction_target(vm, targets));
-    add_target(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
-    add_target(targets, ruby_vm_symbol(vm, "rb_thread_atfork"), HOOK_FORKED);
+    hook_targets_add(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
+    hook_targets_add(targets, ruby_vm_symbol(vm, "rb_thread_atfork"), HOOK_FORKED);
     return NULL;
 }
 
-/* The function is hooked, rather than the calls to it, since later extensions can call it too. */
-static void add_ruby18_targets(const struct ruby_vm *vm, GArray *targets)
+struct error *yarv_add_hook_targets(const struct ruby_vm *vm, GArray *targets)
 {
-    uint64_t newobj = ruby_vm_symbol(vm, "rb_newobj");
-    add_target(targets, newobj, HOOK_RETURNS_OBJECT);
-    /* The one caller in the same source file, which may have a copy inlined. */
-    uint64_t data_allocator = ruby_vm_symbol(vm, "rb_data_object_alloc");
-    if (!ruby_vm_calls(vm, data_allocator, newobj))
-        add_target(targets, data_allocator, HOOK_RETURNS_OBJECT);
-    add_target(targets, ruby_vm_symbol(vm, "rb_gc_force_recycle"), HOOK_RECYCLING);
-    add_target(targets, ruby_vm_symbol(vm, "rb_gc_mark_global_tbl"), HOOK_MARKING);
-    add_target(targets, ruby18_collector(vm), HOOK_COLLECTING);
-    add_target(targets, ruby_vm_symbol(vm, "rb_gc_call_finalizer_at_exit"), HOOK_VM_EXITING);
-    add_target(targets, ruby_vm_symbol(vm, "rb_thread_atfork"), HOOK_FORKED);
+    if (!ruby_allocates_through_newobj(vm))
+        return add_inlined_allocators(vm, targets);
+    log_debug("allocators: this VM has no slow path, so only rb_newobj is hooked");
+    struct hook_target only = {.function = ruby_vm_symbol(vm, "rb_newobj"),
+                               .purpose = HOOK_RETURNS_OBJECT,
+                               .got_symbol = "rb_newobj"};
+    g_array_append_val(targets, only);
+    return NULL;
 }
 
 struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)
 {
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
-    if (vm->series == SERIES_1_8) {
-        add_ruby18_targets(vm, targets);
-    } else if (ruby_allocates_through_newobj(vm)) {
-        struct hook_target only = {.function = ruby_vm_symbol(vm, "rb_newobj"),
-                                   .purpose = HOOK_RETURNS_OBJECT,
-                                   .got_symbol = "rb_newobj"};
-        g_array_append_val(targets, only);
-    } else {
-        TRY(add_inlined_allocators(vm, targets));
-    }
+    TRY(ruby_backend(vm->series)->add_hook_targets(vm, targets));
     *result = g_steal_pointer(&targets);
     return NULL;
 }

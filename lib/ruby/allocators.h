@@ -1,7 +1,7 @@
 /*
  * Finds the functions to hook. Since 2.3 the allocator is inlined into a dozen of them, some
- * without a symbol. Each falls back on a slow path, and the slow paths hold a message that gives
- * them away.
+ * without a symbol. Each falls back on a slow path, and the slow paths can be found by an error
+ * message that only they refer to.
  */
 #pragma once
 
@@ -20,6 +20,8 @@ struct hook_target {
     uint32_t inner_call_count;
 };
 
+/* Does nothing if `function` is 0. */
+void hook_targets_add(GArray *targets, uint64_t function, enum hook_kind purpose);
 /* Gives struct hook_target. No allocation passes through more than one. */
 MUST_CHECK struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **targets);
 /*

@@ -1,8 +1,10 @@
 #include "ruby/class_names.h"
 
+#include "base/log.h"
+#include "freestanding/ruby/internals.h"
+#include "freestanding/ruby/objects.h"
 #include "process/memory.h"
-#include "ruby/ruby18/description.h"
-#include "ruby/ruby18/reader.h"
+#include "ruby/backend.h"
 #include "ruby/versions.h"
 
 #define WORD sizeof(uint64_t)
@@ -13,16 +15,10 @@
 #define MAX_VARIABLES 4096
 #define MAX_ANCESTORS 1024
 #define VM_WORDS 128
-#define SHAPE_VARIABLE 1
-#define STRING_ELSEWHERE (1U << 13)
 
-struct variable {
-    uint64_t key;
-    uint64_t value;
-};
-
-/* The member of the class to start from, how many loads follow, and the key in the table there. */
-struct route {
+/* Where a class keeps its name: a member, perhaps a member of that, and a key in the table there.
+ */
+struct name_path {
     uint64_t member;
     uint64_t inner_member;
     int loads;
@@ -34,20 +30,27 @@ static uint64_t word_at(const struct ruby_vm *vm, uint64_t address)
     return process_word(vm->process, address);
 }
 
+static VALUE class_of(const struct ruby_vm *vm, VALUE object)
+{
+    return word_at(vm, object + offsetof(struct RBasic, klass));
+}
+
 static char *string_at(const struct ruby_vm *vm, VALUE string)
 {
-    uint64_t slot[4];
-    if (string % WORD || !process_peek(vm->process, string, slot, sizeof(slot)) ||
-        (slot[0] & T_MASK) != T_STRING)
+    struct RString slot;
+    if (string % WORD || !process_peek(vm->process, string, &slot, sizeof(slot)) ||
+        (slot.basic.flags & T_MASK) != T_STRING)
         return NULL;
-    bool is_inside = !(slot[0] & STRING_ELSEWHERE);
+    bool is_embedded = !(slot.basic.flags & RSTRING_NOEMBED);
     char text[MAX_NAME_LENGTH + 1] = "";
     bool found;
-    if (is_inside && !version_traits(vm->series).strings_have_length)
-        found = process_peek(vm->process, string + 2 * WORD, text, 3 * WORD);
+    if (is_embedded && !version_traits(vm->series).strings_have_length)
+        found = process_peek(vm->process, string + sizeof(slot.basic), text,
+                             sizeof(slot) - sizeof(slot.basic));
     else
-        found = process_peek(vm->process, is_inside ? string + 3 * WORD : slot[3], text,
-                             MIN(slot[2], MAX_NAME_LENGTH));
+        found = process_peek(vm->process,
+                             is_embedded ? string + offsetof(struct RString, ptr) : slot.ptr, text,
+                             MIN(slot.len, MAX_NAME_LENGTH));
     return found ? g_strdup(text) : NULL;
 }
 
@@ -55,46 +58,48 @@ static void add_chained_variables(const struct ruby_vm *vm, uint64_t bins, uint6
                                   GArray *variables)
 {
     for (uint64_t bin = 0; bin < MIN(bin_count, MAX_VARIABLES); bin++) {
-        uint64_t entry[4]; /* hash, key, value, next */
+        struct st_table_entry_2_3 link;
         for (uint64_t at = word_at(vm, bins + bin * WORD);
-             variables->len < MAX_VARIABLES && process_peek(vm->process, at, entry, sizeof(entry));
-             at = entry[3])
-            g_array_append_vals(variables, &entry[1], 1);
+             variables->len < MAX_VARIABLES && process_peek(vm->process, at, &link, sizeof(link));
+             at = link.next)
+            g_array_append_val(variables, link.entry);
     }
 }
 
-/* Each entry has three words, of which `first` is the first entry's key. */
-static void add_packed_variables(const struct ruby_vm *vm, uint64_t first, uint64_t count,
+static void add_packed_variables(const struct ruby_vm *vm, uint64_t entries, uint64_t count,
                                  GArray *variables)
 {
-    struct variable variable;
+    struct st_table_entry entry;
     for (uint64_t i = 0;
          i < MIN(count, MAX_VARIABLES) &&
-         process_peek(vm->process, first + i * 3 * WORD, &variable, sizeof(variable));
+         process_peek(vm->process, entries + i * sizeof(entry), &entry, sizeof(entry));
          i++)
-        g_array_append_val(variables, variable);
+        g_array_append_val(variables, entry);
 }
 
-/* Gives the struct variable of an st_table. */
+/* Gives the struct st_table_entry of an st_table. */
 static GArray *read_table(const struct ruby_vm *vm, uint64_t address)
 {
-    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct variable));
-    uint64_t table[7];
-    if (!process_peek(vm->process, address, table, sizeof(table)))
+    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct st_table_entry));
+    union {
+        struct st_table open;
+        struct st_table_2_3 old;
+    } table;
+    if (!process_peek(vm->process, address, &table, sizeof(table)))
         return variables;
     if (version_traits(vm->series).has_open_tables)
-        add_packed_variables(vm, table[6] + WORD, table[5], variables);
-    else if (table[2] & 1)
-        add_packed_variables(vm, table[3] + WORD, table[4], variables);
+        add_packed_variables(vm, table.open.entries, table.open.entries_bound, variables);
+    else if (table.old.entries_packed)
+        add_packed_variables(vm, table.old.bins_or_entries, table.old.real_entries, variables);
     else
-        add_chained_variables(vm, table[3], table[1], variables);
+        add_chained_variables(vm, table.old.bins_or_entries, table.old.num_bins, variables);
     return variables;
 }
 
-static uint64_t follow(const struct ruby_vm *vm, VALUE klass, const struct route *route)
+static uint64_t follow(const struct ruby_vm *vm, VALUE klass, const struct name_path *path)
 {
-    uint64_t value = word_at(vm, klass + route->member);
-    return route->loads ? word_at(vm, value + route->inner_member) : value;
+    uint64_t value = word_at(vm, klass + path->member);
+    return path->loads ? word_at(vm, value + path->inner_member) : value;
 }
 
 static bool is_known_name(const struct ruby_vm *vm, VALUE string)
@@ -103,56 +108,51 @@ static bool is_known_name(const struct ruby_vm *vm, VALUE string)
     return g_strcmp0(text, KNOWN_NAME) == 0;
 }
 
-static bool leads_to_name(const struct ruby_vm *vm, VALUE known, struct route *route, bool in_table)
+static bool leads_to_name(const struct ruby_vm *vm, VALUE known, struct name_path *path,
+                          bool in_table)
 {
-    uint64_t end = follow(vm, known, route);
+    uint64_t end = follow(vm, known, path);
     if (!in_table)
         return is_known_name(vm, end);
     g_autoptr(GArray) variables = read_table(vm, end);
     for (guint i = 0; i < variables->len && variables->len <= CLASS_WORDS; i++) {
-        const struct variable *variable = &g_array_index(variables, struct variable, i);
-        if (is_known_name(vm, variable->value)) {
-            route->key = variable->key;
+        const struct st_table_entry *variable = &g_array_index(variables, struct st_table_entry, i);
+        if (is_known_name(vm, variable->record)) {
+            path->key = variable->key;
             return true;
         }
     }
     return false;
 }
 
-static bool learn_route(const struct ruby_vm *vm, struct route *route)
+static bool learn_name_path(const struct ruby_vm *vm, struct name_path *path)
 {
     VALUE known = word_at(vm, ruby_vm_variable(vm, KNOWN_CLASS));
     bool in_table = version_traits(vm->series).names_classes_in_table;
-    /* Beyond its slot lies another object. */
-    uint64_t words = in_table ? 5 : CLASS_WORDS;
+    /* In those versions a class has the smallest slot, and another object follows it. */
+    uint64_t words =
+        in_table ? version_object_traits(vm->series).slots.smallest / WORD : CLASS_WORDS;
     for (uint64_t step = 0; known && step < 3; step++) {
         for (uint64_t member = 2; member < words; member++) {
-            *route = (struct route){member * WORD, step ? (step - 1) * WORD : 0, step > 0, 0};
-            if (leads_to_name(vm, known, route, in_table))
+            *path = (struct name_path){member * WORD, step ? (step - 1) * WORD : 0, step > 0, 0};
+            if (leads_to_name(vm, known, path, in_table))
                 return true;
         }
     }
+    log_debug("cannot name classes: no member of " KNOWN_NAME " leads to its name");
     return false;
 }
-
-struct shape {
-    uint64_t edges;
-    uint64_t key;
-    uint32_t variables;
-    uint32_t capacity;
-    uint32_t type;
-    uint32_t parent;
-};
 
 static uint64_t find_shapes(const struct ruby_vm *vm)
 {
     uint64_t state = word_at(vm, ruby_vm_variable(vm, "ruby_current_vm_ptr"));
     for (uint64_t member = 0; member < VM_WORDS; member++) {
-        /* The VM has the list, and then the same address as that of the root. */
+        /* rb_vm_t has `shape_list` and then `root_shape`, which is that list's first entry. */
         uint64_t list = word_at(vm, state + member * WORD);
-        struct shape root;
+        struct rb_shape root;
         if (list == word_at(vm, state + (member + 1) * WORD) &&
-            process_peek(vm->process, list, &root, sizeof(root)) && root.parent == UINT32_MAX)
+            process_peek(vm->process, list, &root, sizeof(root)) &&
+            root.parent_id == INVALID_SHAPE_ID)
             return list;
     }
     return 0;
@@ -161,48 +161,48 @@ static uint64_t find_shapes(const struct ruby_vm *vm)
 /* With `*key` 0, finds the key of the first variable instead. Gives the index, or -1. */
 static int64_t index_by_shape(const struct ruby_vm *vm, uint64_t shapes, VALUE klass, uint64_t *key)
 {
-    struct shape shape = {.parent = (uint32_t)(word_at(vm, klass) >> 32)};
+    struct rb_shape shape = {.parent_id = (uint32_t)(word_at(vm, klass) >> SHAPE_FLAG_SHIFT)};
     for (int depth = 0;
-         depth < MAX_VARIABLES && shape.parent != UINT32_MAX &&
-         process_peek(vm->process, shapes + shape.parent * sizeof(shape), &shape, sizeof(shape));
+         depth < MAX_VARIABLES && shape.parent_id != INVALID_SHAPE_ID &&
+         process_peek(vm->process, shapes + shape.parent_id * sizeof(shape), &shape, sizeof(shape));
          depth++) {
-        if ((uint8_t)shape.type == SHAPE_VARIABLE &&
-            (*key ? shape.key == *key : shape.variables == 1)) {
-            *key = shape.key;
-            return shape.variables - 1;
+        if (shape.type == SHAPE_IVAR &&
+            (*key ? shape.edge_name == *key : shape.next_iv_index == 1)) {
+            *key = shape.edge_name;
+            return shape.next_iv_index - 1;
         }
     }
     return -1;
 }
 
 /* In Ruby 3.2 the name is one of an array of variables, and the class's shape says which. */
-static char *name_by_shape(const struct ruby_vm *vm, VALUE klass, const struct route *route)
+static char *name_by_shape(const struct ruby_vm *vm, VALUE klass, const struct name_path *path)
 {
     uint64_t shapes = find_shapes(vm), key = 0;
     VALUE known = word_at(vm, ruby_vm_variable(vm, KNOWN_CLASS));
     if (!shapes || index_by_shape(vm, shapes, known, &key) < 0)
         return NULL;
     int64_t index = index_by_shape(vm, shapes, klass, &key);
-    uint64_t variables = word_at(vm, klass + route->member);
+    uint64_t variables = word_at(vm, klass + path->member);
     return index < 0 ? NULL : string_at(vm, word_at(vm, variables + (uint64_t)index * WORD));
 }
 
-static char *name_by_route(const struct ruby_vm *vm, VALUE klass, const struct route *route)
+static char *name_by_path(const struct ruby_vm *vm, VALUE klass, const struct name_path *path)
 {
-    if (route->loads && !route->key)
-        return name_by_shape(vm, klass, route);
-    uint64_t end = follow(vm, klass, route);
-    if (!route->key)
+    if (path->loads && !path->key)
+        return name_by_shape(vm, klass, path);
+    uint64_t end = follow(vm, klass, path);
+    if (!path->key)
         return string_at(vm, end);
     g_autoptr(GArray) variables = read_table(vm, end);
     for (guint i = 0; i < variables->len; i++) {
-        if (g_array_index(variables, struct variable, i).key == route->key)
-            return string_at(vm, g_array_index(variables, struct variable, i).value);
+        if (g_array_index(variables, struct st_table_entry, i).key == path->key)
+            return string_at(vm, g_array_index(variables, struct st_table_entry, i).record);
     }
     return NULL;
 }
 
-/* Before 2.7 these get their name as a string only once it is asked for. */
+/* Before 2.7, a built-in class has no name as a String until something asks for it. */
 static char *name_of_core_class(const struct ruby_vm *vm, VALUE klass)
 {
     static const char *const names[] = {
@@ -224,10 +224,10 @@ static VALUE real_class(const struct ruby_vm *vm, VALUE klass)
     VALUE float_class = word_at(vm, ruby_vm_variable(vm, "rb_cFloat"));
     VALUE numeric = word_at(vm, ruby_vm_variable(vm, "rb_cNumeric"));
     uint64_t superclass = 2 * WORD;
-    /* Modules can be included in Float, but seldom in the class of a class. */
-    VALUE metaclass = word_at(vm, float_class + WORD);
+    /* Finds `super` through Float's metaclass, since a module may be included in Float itself. */
+    VALUE metaclass = class_of(vm, float_class);
     for (uint64_t member = 2; member < CLASS_WORDS; member++) {
-        if (word_at(vm, metaclass + member * WORD) == word_at(vm, numeric + WORD)) {
+        if (word_at(vm, metaclass + member * WORD) == class_of(vm, numeric)) {
             superclass = member * WORD;
             break;
         }
@@ -242,24 +242,23 @@ static VALUE real_class(const struct ruby_vm *vm, VALUE klass)
     return 0;
 }
 
-char *ruby_class_name_of(const struct ruby_vm *vm, uint64_t object)
+char *yarv_class_name_of(const struct ruby_vm *vm, VALUE object)
 {
-    if (vm->series == SERIES_1_8) {
-        struct ruby18_description variables = ruby18_variables(vm);
-        SCOPED(ruby18_reader) reader = ruby18_reader_create(vm->process, &variables);
-        return ruby18_class_label(reader, object);
-    }
     uint64_t flags = word_at(vm, object);
-    VALUE own_class = word_at(vm, object + WORD);
-    uint32_t type = flags & T_MASK;
-    if (type >= T_IMEMO || !own_class)
-        return version_kind_name(
-            vm->series, type == T_IMEMO ? flags & version_traits(vm->series).kind_mask : type);
+    VALUE own_class = class_of(vm, object);
+    if ((flags & T_MASK) >= T_IMEMO || !own_class)
+        return version_kind_name(vm->series,
+                                 kind_from_flags(flags, version_traits(vm->series).kind_mask));
     VALUE klass = real_class(vm, own_class);
-    struct route route;
+    struct name_path path;
     g_autofree char *name =
-        klass && learn_route(vm, &route) ? name_by_route(vm, klass, &route) : NULL;
+        klass && learn_name_path(vm, &path) ? name_by_path(vm, klass, &path) : NULL;
     if (name && (g_ascii_isupper(name[0]) || name[0] & 0x80))
         return g_steal_pointer(&name);
     return klass ? name_of_core_class(vm, klass) : NULL;
+}
+
+char *ruby_class_name_of(const struct ruby_vm *vm, uint64_t object)
+{
+    return ruby_backend(vm->series)->class_name_of(vm, object);
 }

@@ -6,6 +6,5 @@
 
 #include "ruby/vm.h"
 
-/* `object` is a live slot. NULL if the class has no name, or none was found. The caller frees it.
- */
+/* `object` is a live slot. NULL if no name was found for its class. The caller frees it. */
 char *ruby_class_name_of(const struct ruby_vm *vm, uint64_t object);

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "base/fault.h"
+#include "base/log.h"
 #include "process/memory.h"
 #include "ruby/allocators.h"
+#include "ruby/backend.h"
 #include "ruby/offsets.h"
-#include "ruby/ruby18/description.h"
 #include "ruby/untested.h"
 #include "ruby/versions.h"
 
@@ -45,6 +46,17 @@ static bool query_dwarf(const struct ruby_vm *vm, struct version_traits traits,
            MAX(MAX(layout.frame_pc, layout.frame_iseq), MAX(layout.frame_self, layout.frame_ep));
 }
 
+static const char *why_offsets_are_unusable(const struct ruby_vm *vm,
+                                            const struct vm_description *description)
+{
+    if (description->context.kind == PATH_UNKNOWN)
+        return "the code of rb_sourceline does not show where the execution context is";
+    if (!description->api.iseq_line_no)
+        return "a function that names frames is missing";
+    /* In Ruby 4.1, ZJIT leaves a frame's pc and iseq unwritten, long after any check has passed. */
+    return version_is_tested(vm->series) ? NULL : "this Ruby is untested";
+}
+
 static void choose_layout(const struct ruby_vm *vm, struct version_traits traits,
                           struct vm_findings *findings)
 {
@@ -60,10 +72,13 @@ static void choose_layout(const struct ruby_vm *vm, struct version_traits traits
         findings->source = LAYOUT_PROBED;
     }
 
-    /* In Ruby 4.1, ZJIT leaves a frame's pc and code unwritten, long after any check has passed. */
-    if (description->context.kind == PATH_UNKNOWN || !description->api.iseq_line_no ||
-        !version_is_tested(vm->series))
+    const char *obstacle = why_offsets_are_unusable(vm, description);
+    if (obstacle) {
+        log_debug("offsets: none are used, since %s", obstacle);
         findings->source = LAYOUT_API;
+    } else if (findings->source == LAYOUT_PROBED) {
+        log_debug("offsets: nothing describes this Ruby, so the agent will probe for them");
+    }
     description->has_layout = findings->source != LAYOUT_API;
 
     if (fault_is_set("wrong-context-layout"))
@@ -79,7 +94,7 @@ struct wanted_function {
     uint64_t *address;
 };
 
-/* The agent tests one of a group for 0, so it gets all or none. Returns the name of one missing. */
+/* Sets all of a group or none, since the agent tests only one. Returns a missing name, or NULL. */
 static const char *find_all(const struct ruby_vm *vm, const struct wanted_function *group)
 {
     for (const struct wanted_function *function = group; function->name; function++) {
@@ -100,6 +115,8 @@ static const char *find_all(const struct ruby_vm *vm, const struct wanted_functi
 
 static void note_missing(struct vm_findings *findings, const char *name, const char *effect)
 {
+    if (name)
+        log_debug("%s is missing, so %s", name, effect);
     if (name && findings->missing_count < G_N_ELEMENTS(findings->missing))
         findings->missing[findings->missing_count++] = (struct missing_function){name, effect};
 }
@@ -151,16 +168,15 @@ static bool is_set(const struct ruby_vm *vm, uint64_t variable)
     return variable && process_peek(vm->process, variable, &value, sizeof(value)) && value;
 }
 
-/* Ruby's API cannot be called while the VM boots, nor its GOT read while it is being loaded. */
-static struct error *find_ready_flag(const struct ruby_vm *vm, uint64_t *flag)
+struct error *ruby_find_ready_flag(const struct ruby_vm *vm, const char *late_class, uint64_t *flag)
 {
     const struct module *program = &g_array_index(vm->modules, struct module, 0);
     g_autofree char *program_name = g_path_get_basename(program->path);
     bool just_loaded = vm->process->stopped_by_caller;
     *flag = ruby_vm_variable(vm, "rb_argv0");
-    /* A program that embeds Ruby need not ever set that. This is among the last classes made. */
+    /* A program that embeds Ruby may never set rb_argv0, so a class stands in for it there. */
     if (!is_set(vm, *flag) && !just_loaded && !strstr(program_name, "ruby"))
-        *flag = ruby_vm_variable(vm, vm->series == SERIES_1_8 ? "rb_cEnumerator" : "rb_cRational");
+        *flag = ruby_vm_variable(vm, late_class);
     if (*flag && (just_loaded || is_set(vm, *flag)))
         return NULL;
     return error_of_kind(ERROR_STARTING, "Ruby has not started yet in process %d; try again later",
@@ -169,7 +185,8 @@ static struct error *find_ready_flag(const struct ruby_vm *vm, uint64_t *flag)
 
 static struct error *check_supported(const struct ruby_vm *vm)
 {
-    if (vm->series && vm->series < OLDEST_SERIES && !g_str_equal(vm->version, "1.8.7"))
+    if (vm->series && vm->series < OLDEST_SERIES &&
+        g_strcmp0(vm->version, ruby_backend(vm->series)->version) != 0)
         return error_create("process %d runs Ruby %s; memprof needs 1.8.7, or 2.3 or later",
                             vm->process->pid, vm->version);
     for (guint i = 0; i < vm->modules->len; i++) {
@@ -182,13 +199,39 @@ static struct error *check_supported(const struct ruby_vm *vm)
     return NULL;
 }
 
+struct error *yarv_describe(const struct ruby_vm *vm, struct vm_findings *findings)
+{
+    struct vm_description *description = &findings->description;
+    struct version_traits traits = version_traits(vm->series);
+    TRY(find_api(vm, traits, findings));
+    description->has_ractors = traits.has_ractors;
+    description->has_env_flags = traits.has_env_flags;
+    description->kind_mask = traits.kind_mask;
+    description->moved_destination = traits.moved_destination;
+    description->advances_pc_late = traits.advances_pc_late;
+    description->line_bias = traits.line_bias;
+    TRY(ruby_find_ready_flag(vm, "rb_cRational", &description->ready_flag));
+    description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
+
+    struct module_code code = ruby_vm_code(vm);
+    description->context = code_first_pointer(&code, ruby_vm_symbol(vm, "rb_sourceline"));
+    description->gc_count = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
+    if (description->gc_count.kind != PATH_ABSOLUTE)
+        log_debug("heap: the code of rb_gc_count does not show where the object space is");
+    choose_layout(vm, traits, findings);
+    return NULL;
+}
+
 struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findings)
 {
-    /* Padding too, since the description is hashed. */
+    /* This clears the padding too, since the description is hashed. */
     memset(findings, 0, sizeof(*findings));
     findings->source = LAYOUT_API;
     struct vm_description *description = &findings->description;
     struct vm_api *api = &description->api;
+    const struct ruby_backend *backend = ruby_backend(vm->series);
+    description->backend = (uint8_t)backend->id;
+    description->slots = version_object_traits(vm->series).slots;
     /* Such an allocator returns a blank object, so there is only its position to ask for. */
     if (ruby_allocates_through_newobj(vm)) {
         FIND_ALL(vm, API(sourcefile), API(sourceline));
@@ -199,24 +242,8 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     TRY(ruby_check_tested(vm));
     description->image_start = vm->module->header;
     description->image_end = ruby_vm_end(vm);
-    if (vm->series == SERIES_1_8) {
-        TRY(ruby18_describe(vm, findings));
-        return find_ready_flag(vm, &description->ready_flag);
-    }
-    struct version_traits traits = version_traits(vm->series);
-    TRY(find_api(vm, traits, findings));
-    description->has_ractors = traits.has_ractors;
-    description->has_env_flags = traits.has_env_flags;
-    description->kind_mask = traits.kind_mask;
-    description->moved_destination = traits.moved_destination;
-    description->advances_pc_late = traits.advances_pc_late;
-    description->line_bias = traits.line_bias;
-    TRY(find_ready_flag(vm, &description->ready_flag));
-    description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
-
-    struct module_code code = ruby_vm_code(vm);
-    description->context = code_first_pointer(&code, ruby_vm_symbol(vm, "rb_sourceline"));
-    description->gc_count = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
-    choose_layout(vm, traits, findings);
+    TRY(backend->describe(vm, findings));
+    log_debug("Ruby %s gets the %s back end and the %s layout", vm->version, backend->name,
+              layout_source_name(findings->source));
     return NULL;
 }

@@ -21,3 +21,9 @@ struct vm_findings {
 
 /* Fails if this Ruby is not one that memprof can record. */
 MUST_CHECK struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findings);
+/*
+ * For a back end: finds a variable that is zero until the VM has booted, since its API cannot be
+ * called before. `late_class` is that of a class which is defined near the end of the boot.
+ */
+MUST_CHECK struct error *ruby_find_ready_flag(const struct ruby_vm *vm, const char *late_class,
+                                              uint64_t *flag);

@@ -3,8 +3,5 @@
 
 #include "process/process.h"
 
-/*
- * The address of that st_table in a process that is not running. 0 if it is empty, cannot be found,
- * or is listed by this Ruby anyway.
- */
-uint64_t finalizers_find_unlisted(const struct process *process, int series, uint64_t object_space);
+/* The address of that st_table in a process that is not running. 0 if it is empty or not found. */
+uint64_t finalizers_find_table(const struct process *process, uint64_t object_space);

@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "base/fault.h"
+
 struct version_traits version_traits(int series)
 {
     if (!series)
@@ -22,6 +24,37 @@ struct version_traits version_traits(int series)
                                    .singleton_flag = series >= 304 ? 1U << 13 : 1U << 12,
                                    .line_bias = series >= 205,
                                    .kind_mask = series >= 205 ? KIND_MASK : IMEMO_KIND(7) | T_MASK};
+}
+
+/* BASE_SLOT_SIZE in gc.c, or before 3.2 sizeof(RVALUE). Larger slots are multiples of it. */
+static struct slot_sizes version_slot_sizes(int series)
+{
+    /* Where headers give their slots' size, these looser bounds are true too. */
+    if (series >= 301 && fault_is_set("small-slots"))
+        return (struct slot_sizes){.smallest = MIN_SLOT_SIZE, .step = sizeof(VALUE)};
+    return (struct slot_sizes){.smallest = USUAL_SLOT_SIZE, .step = USUAL_SLOT_SIZE};
+}
+
+struct object_traits version_object_traits(int series)
+{
+    if (!series)
+        series = G_MAXINT;
+    return (struct object_traits){.kind_mask = version_traits(series).kind_mask,
+                                  .shared_flag = series >= 304 ? 1U << 12 : 1U << 14,
+                                  .array_length_mask = series >= 302 ? 127 : 3,
+                                  .locals_after_fiber = series >= 400   ? 4
+                                                        : series >= 205 ? 2
+                                                                        : 0,
+                                  .iseq_body = (uint8_t)version_common_layout(series).iseq_body,
+                                  .string_length_in_flags =
+                                      !version_traits(series).strings_have_length,
+                                  .env_is_data = series < 204,
+                                  .locals_in_id_table = series >= 300,
+                                  .has_fiber_storage = series >= 302,
+                                  .has_compaction_count = series >= 207,
+                                  .roots_lack_finalizers = series >= 304,
+                                  .slots = version_slot_sizes(series),
+                                  .page_bytes = series >= 302 ? 1U << 16 : 1U << 14};
 }
 
 int version_series(const char *version)
@@ -119,23 +152,8 @@ const char *version_imemo_name(int series, uint32_t sort)
     return series == 400 ? in_4_0[sort - 8] : NULL;
 }
 
-static const char *ruby18_kind_name(uint32_t kind)
-{
-    static const char *const names[T18_MASK + 1] = {
-        [T18_OBJECT] = "(hidden Object)", [T18_CLASS] = "(hidden Class)",
-        [T18_MODULE] = "(hidden Module)", [T18_STRING] = "(hidden String)",
-        [T18_ARRAY] = "(hidden Array)",   [T18_HASH] = "(hidden Hash)",
-        [T18_BIGNUM] = "(hidden Bignum)", [T18_DATA] = "(hidden Data)",
-        [T18_ICLASS] = "(iclass)",        [T18_VARMAP] = "(varmap)",
-        [T18_SCOPE] = "(scope)",          [T18_NODE] = "(node)",
-        [T18_BEING_MADE] = "(being made)"};
-    return names[kind & T18_MASK] ? names[kind & T18_MASK] : "(unknown)";
-}
-
 char *version_kind_name(int series, uint32_t kind)
 {
-    if (series == SERIES_1_8)
-        return g_strdup(ruby18_kind_name(kind));
 #define USUAL_CLASS(name, number, usual_class) [T_##name] = (usual_class),
     static const char *const hidden[T_MASK + 1] = {FOR_EACH_RUBY_TYPE(USUAL_CLASS)};
     uint32_t type = kind & T_MASK;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "process/memory.h"
 
 uint64_t image_find_text(const struct elf_image *image, const char *text)
@@ -71,12 +72,13 @@ uint64_t ruby_vm_import(const struct ruby_vm *vm, const char *name)
         return 0;
     if (bound < vm->module->header || bound >= ruby_vm_end(vm))
         return bound;
-    /* The slot leads to the loader, which would overwrite a hook there. So search as it would. */
+    /* The slot is not bound yet, and lazy binding would overwrite a hook, so resolve it here. */
     for (guint i = 0; i < vm->modules->len; i++) {
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         SCOPED(elf_image) image = NULL;
         struct elf_symbol symbol;
-        if (succeeded(module_open_image(vm->process, module, &image, NULL)) &&
+        if (log_if_error(module_open_image(vm->process, module, &image, NULL),
+                         "not looking for %s in %s", name, module->path) &&
             elf_image_find_symbol(image, name, &symbol) && symbol.exported)
             return module->bias + symbol.address;
     }

@@ -5,7 +5,7 @@
 #include "debuginfo/debug_file.h"
 #include "process/modules.h"
 
-/* Every CRuby's allocator has this, whatever symbols are left. */
+/* The allocator's slow path in gc.c has this message, even in a stripped build. */
 #define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
 
 struct ruby_vm {
@@ -34,7 +34,7 @@ void ruby_vm_find_debug_file(struct ruby_vm *vm);
 /* The address in the image, or 0. */
 uint64_t ruby_vm_symbol(const struct ruby_vm *vm, const char *name);
 MUST_CHECK struct error *ruby_vm_lacks(const struct ruby_vm *vm, const char *name);
-/* The address in the process, or 0. A variable may have been moved into the program. */
+/* The address in the process, or 0. A copy relocation may have moved a variable to the program. */
 uint64_t ruby_vm_function(const struct ruby_vm *vm, const char *name);
 uint64_t ruby_vm_variable(const struct ruby_vm *vm, const char *name);
 /* For an address in the image, or NULL. */

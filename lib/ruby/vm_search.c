@@ -1,6 +1,8 @@
 /* Finds which module of a process is the VM. */
+#include <inttypes.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "ruby/implementations.h"
 #include "ruby/versions.h"
 #include "ruby/vm.h"
@@ -48,7 +50,7 @@ static bool names_ruby_functions(const struct ruby_vm *vm)
     return ruby_vm_symbol(vm, "rb_sourceline") || ruby_vm_symbol(vm, "rb_newobj");
 }
 
-/* A program that embeds Ruby need not export any of it. memprof's own code has the message too. */
+/* Recognises an embedded Ruby without symbols by its message, which memprof itself also has. */
 static bool hides_ruby(const struct ruby_vm *vm)
 {
     return vm->module->is_program && image_find_text(vm->image, SLOW_PATH_MESSAGE) &&
@@ -57,6 +59,7 @@ static bool hides_ruby(const struct ruby_vm *vm)
 
 static struct error *find_hidden_symbols(struct ruby_vm *vm)
 {
+    log_debug("%s has Ruby's code but not its symbols", vm->module->path);
     ruby_vm_find_debug_file(vm);
     if (names_ruby_functions(vm))
         return NULL;
@@ -74,11 +77,11 @@ static struct error *choose_module(struct ruby_vm *vm)
             vm->module = &g_array_index(vm->modules, struct module, i);
             if (search_order(vm->module) != order)
                 continue;
-            SCOPED(error)
-            error = module_open_image(vm->process, vm->module, &vm->image, &vm->from_memory);
+            struct error *error =
+                module_open_image(vm->process, vm->module, &vm->image, &vm->from_memory);
             if (error && order == 0)
-                return g_steal_pointer(&error);
-            if (error)
+                return error;
+            if (!log_if_error(error, "not looking for Ruby in %s", vm->module->path))
                 continue;
             if (names_ruby_functions(vm))
                 return NULL;
@@ -106,6 +109,9 @@ struct error *ruby_vm_find(struct process *process, const GArray *maps, struct r
     TRY(modules_list(process, maps, &vm->modules));
     TRY(choose_module(vm));
     read_version(vm);
+    log_debug("process %d has Ruby %s in %s at 0x%" PRIx64 ", read from %s", process->pid,
+              vm->version, vm->module->path, vm->module->header,
+              vm->from_memory ? "its memory" : "the file");
     *result = g_steal_pointer(&vm);
     return NULL;
 }

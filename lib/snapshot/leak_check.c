@@ -69,8 +69,8 @@ static void describe(struct leaks *leaks, const struct checker *checker,
     leaks->rss_after = after->rss_bytes;
 
     /* The objects' bytes include their slots, which are in the pages. */
-    uint64_t inside = rise(rise(leaks->before.objects * SHADOW_SLOT_SIZE, leaks->before.bytes),
-                           rise(leaks->after.objects * SHADOW_SLOT_SIZE, leaks->after.bytes)) +
+    uint64_t inside = rise(rise(leaks->before.objects * after->smallest_slot, leaks->before.bytes),
+                           rise(leaks->after.objects * after->smallest_slot, leaks->after.bytes)) +
                       rise(before->heap_page_bytes, after->heap_page_bytes);
     uint64_t outside = rise(inside, rise(before->private_bytes, after->private_bytes));
     /* Less is the usual swing of garbage that awaits a GC. */

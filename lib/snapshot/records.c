@@ -1,12 +1,12 @@
 #include "snapshot/records.h"
 
+#include "freestanding/ruby/objects.h"
 #include "heap/labels.h"
 #include "process/memory.h"
-#include "ruby/object_traits.h"
 #include "ruby/versions.h"
 #include "snapshot/spare_memory.h"
 
-/* Strings of C code, which are not in private memory. */
+/* An allowance for Strings that point to C literals, which are not in private memory. */
 #define CONTENTS_IN_FILES (16U << 20)
 
 struct records *records_create(const struct process *copy, int series, bool all_keys)
@@ -15,7 +15,7 @@ struct records *records_create(const struct process *copy, int series, bool all_
     struct heap *heap = records->heap = heap_create();
     heap->has_names = true;
     records->copy = copy;
-    records->traits = object_traits(series);
+    records->traits = version_object_traits(series);
     records->all_keys = all_keys;
     records->contents_room = process_private_bytes(copy) + CONTENTS_IN_FILES;
     records->texts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
@@ -55,22 +55,22 @@ static bool take_object(struct records *records, const struct record_object *rec
 {
     struct heap *heap = records->heap;
     uint32_t type = record->flags & T_MASK;
-    bool embedding = record->flags & FLAG_EMBEDDING;
     struct heap_object object = {.address = record->address & HEAP_MAX_ADDRESS,
                                  .type = type & T_MASK,
-                                 .frozen = type < HEAP_IMEMO && record->flags & FLAG_FROZEN,
+                                 .frozen = type < HEAP_IMEMO && record->flags & RUBY_FL_FREEZE,
                                  .bytes = MIN(record->bytes, HEAP_MAX_BYTES) & HEAP_MAX_BYTES,
                                  .site = MIN(record->row, ROW_DROPPED) & HEAP_MAX_SITES,
                                  .class_object = target(records, record->class_object)};
     if (heap_has_length(&object))
         object.length = record->length;
     if (type == HEAP_STRING || type == HEAP_ARRAY) {
-        object.embedded = embedding == (type == HEAP_ARRAY);
+        object.embedded = type == HEAP_ARRAY ? (record->flags & RARRAY_EMBED_FLAG) != 0
+                                             : !(record->flags & RSTRING_NOEMBED);
         object.shared = !object.embedded && record->flags & records->traits.shared_flag;
     }
     if (type == HEAP_STRING) {
-        object.encoding = record->flags >> ENCODING_SHIFT & ENCODING_MASK;
-        object.interned = (record->flags & FLAG_INTERNED) != 0;
+        object.encoding = record->flags >> RUBY_ENCODING_SHIFT & RUBY_ENCODING_INLINE_MAX;
+        object.interned = (record->flags & RSTRING_FSTR) != 0;
     }
     if (type == HEAP_DATA)
         object.detail = heap_inner_detail(heap, text_numbered(records, record->length));

@@ -12,7 +12,7 @@ struct records {
     const struct process *copy;
     struct object_traits traits;
     bool all_keys;
-    GArray *texts; /* by the walker's number: the heap's */
+    GArray *texts; /* maps the walker's number for a text to the heap's index */
     uint32_t owner;
     uint64_t contents_room;
     uint32_t highest_target;

@@ -1,23 +1,24 @@
 #include "snapshot/run_walker.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "abi/agent.h"
 #include "base/clock.h"
 #include "base/fault.h"
+#include "base/log.h"
 #include "heap/labels.h"
 #include "process/memory.h"
 #include "ruby/finalizers.h"
-#include "ruby/object_traits.h"
+#include "ruby/versions.h"
 #include "snapshot/copy_run.h"
 #include "snapshot/records.h"
 #include "walker/blob.h"
 
-#define MIN_OBJECT_SIZE 40
 #define SPARE_BYTES (64U << 20)
-/* Without sending a buffer. One object can have millions of references, but those are sent too. */
-#define STALL_TIME SECONDS(30)
+/* For each buffer. Even an object with millions of references fills buffers all the while. */
+#define BUFFER_TIMEOUT SECONDS(30)
 #define MAX_CRASHES 1000
 #define CLEARED_STACK_BYTES (16U << 10)
 
@@ -37,7 +38,7 @@ static const char *const function_names[] = {
 #undef NAME
 };
 
-struct error *walk_check_supported(const struct ruby_vm *vm)
+static struct error *check_supported(const struct ruby_vm *vm)
 {
     for (size_t i = 0; i < WALKER_NEEDED_FUNCTIONS; i++) {
         if (!ruby_vm_function(vm, function_names[i]))
@@ -64,21 +65,25 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
     const struct vm_description *vm = request->description;
     const struct snapshot_options *options = request->options;
     struct walker_setup setup = {.api = find_api(request->vm),
-                                 .traits = object_traits(request->vm->series),
+                                 .traits = version_object_traits(request->vm->series),
                                  .largest_named_hash =
                                      options->strings ? UINT32_MAX : MAX_HASH_OF_NAMES,
                                  .wants_details = options->details,
                                  .wants_contents = options->strings};
     if (vm->gc_count.loads)
         process_follow_path(copy->process, &vm->gc_count, &setup.object_space);
-    setup.finalizer_table =
-        finalizers_find_unlisted(copy->process, request->vm->series, setup.object_space);
+    if (setup.traits.roots_lack_finalizers) {
+        setup.finalizer_table = finalizers_find_table(copy->process, setup.object_space);
+        log_debug("snapshot: the table of finalizers is %s",
+                  setup.finalizer_table ? "found" : "empty or not found");
+    }
     uint64_t context;
     if (!vm->has_ractors && process_follow_path(copy->process, &vm->context, &context) && context)
         setup.context_variable = context + (uint64_t)vm->context.offsets[vm->context.loads];
     const struct live *live = request->live;
     struct agent_shared header;
-    if (live && succeeded(tables_read_header(&live->source, &header))) {
+    if (live && log_if_error(tables_read_header(&live->source, &header),
+                             "snapshot: objects get no sites")) {
         struct agent_geometry geometry = tables_geometry(&live->source);
         setup.shadow_directory = geometry.directory;
         setup.shadow_chunks = geometry.chunks;
@@ -92,7 +97,7 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
 static struct error *install(struct walk *walk, struct walker_setup *setup)
 {
     uint64_t bytes = process_private_bytes(walk->copy->process) + SPARE_BYTES;
-    setup->object_capacity = (uint32_t)MIN(bytes / MIN_OBJECT_SIZE, RECORD_BIT - 1);
+    setup->object_capacity = (uint32_t)MIN(bytes / setup->traits.slots.smallest, RECORD_BIT - 1);
     setup->chunk_capacity = (uint32_t)(bytes >> WALKER_GRANULE_BITS);
     setup->granule_mask = (2U << g_bit_storage(setup->chunk_capacity)) - 1;
     uint64_t granules = sizeof(struct walker);
@@ -134,7 +139,7 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
     TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
     TRY(copy_start(walk->copy, &registers));
     for (bool goes_on = true; goes_on;) {
-        TRY(copy_await(walk->copy, &registers, STALL_TIME, stop));
+        TRY(copy_await(walk->copy, &registers, BUFFER_TIMEOUT, stop));
         TRY(empty_buffer(walk));
         /* The walker fills the next buffer while this one is taken in. */
         goes_on =
@@ -158,7 +163,7 @@ static struct error *run_phase(struct walk *walk, const struct registers *thread
         TRY(call_walker(walk, *thread, entry, doing, &stop));
         if (stop == COPY_RETURNED)
             return NULL;
-        /* Those before the first object are of globals that print a warning when they are read. */
+        /* Stops before the first object are not counted: some globals print a warning when read. */
         *crashes += walk->status.done > 0;
         if (calls == MAX_CRASHES || walk->records->heap->objects->len == 1)
             return failure(walk, stop == COPY_BLOCKED
@@ -167,12 +172,13 @@ static struct error *run_phase(struct walk *walk, const struct registers *thread
     }
 }
 
-/* The GC scans its own frames too, where stale words would keep what the walk rightly left out. */
+/* The GC scans its own C frames conservatively, where stale words would keep garbage alive. */
 static void clear_unused_stack(const struct copy *copy, uint64_t sp)
 {
     static const uint8_t zeros[1024];
     for (uint64_t depth = sizeof(zeros); depth <= CLEARED_STACK_BYTES; depth += sizeof(zeros)) {
-        if (!succeeded(process_write(copy->process, sp - depth, zeros, sizeof(zeros))))
+        if (!log_if_error(process_write(copy->process, sp - depth, zeros, sizeof(zeros)),
+                          "snapshot: cannot clear the copy's stack"))
             return;
     }
 }
@@ -185,14 +191,17 @@ static struct error *count_missed(struct walk *walk, struct registers registers,
     enum copy_stop stop;
     TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
     clear_unused_stack(walk->copy, registers_sp(&registers));
-    TRY(copy_run(walk->copy, &registers, STALL_TIME, &stop));
+    TRY(copy_run(walk->copy, &registers, BUFFER_TIMEOUT, &stop));
     TRY(empty_buffer(walk));
+    if (walk->status.kept)
+        log_debug("snapshot: the walk reached %" PRIu64 " objects, and a GC kept %" PRIu64, reached,
+                  walk->status.kept);
     *missed = walk_falls_short(reached, walk->status.kept) ? walk->status.kept - reached : 0;
     return NULL;
 }
 
-struct error *walk_copy(struct copy *copy, const struct safe_point *point,
-                        const struct walk_request *request, struct snapshot *snapshot)
+static struct error *walk_copy(struct copy *copy, const struct safe_point *point,
+                               const struct walk_request *request, struct snapshot *snapshot)
 {
     SCOPED(records)
     records = records_create(copy->process, request->vm->series, request->options->strings);
@@ -214,7 +223,11 @@ struct error *walk_copy(struct copy *copy, const struct safe_point *point,
     snapshot->heap_page_bytes = walk->status.heap_pages * setup.traits.page_bytes;
     snapshot->compactions = walk->status.compactions;
     /* The heap has been read, and is worth having even if the copy ends during the check. */
-    error_destroy(count_missed(walk, point->walking, entries.check, &snapshot->missed));
+    log_if_error(count_missed(walk, point->walking, entries.check, &snapshot->missed),
+                 "snapshot: the walk was not compared with a GC");
     snapshot->heap = records_finish(records);
     return snapshot->heap ? NULL : failure(walk, "its heap makes no sense");
 }
+
+const struct snapshot_backend yarv_snapshot_backend = {.check_supported = check_supported,
+                                                       .walk = walk_copy};

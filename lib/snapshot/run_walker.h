@@ -1,4 +1,5 @@
-/* Puts the walker into a copy that is at a safe point, and runs it. */
+/* Reads the heap of a copy that is at a safe point. For YARV, that means running the walker in it.
+ */
 #pragma once
 
 #include "heap/graph.h"
@@ -13,8 +14,14 @@ struct walk_request {
     const struct snapshot_options *options;
 };
 
-/* Fails unless this Ruby has the functions that the walker cannot do without. */
-MUST_CHECK struct error *walk_check_supported(const struct ruby_vm *vm);
-/* Fills in `heap`, with rows for sites, and what else the walker finds. May give ERROR_AGAIN. */
-MUST_CHECK struct error *walk_copy(struct copy *copy, const struct safe_point *point,
-                                   const struct walk_request *request, struct snapshot *snapshot);
+/* One for each enum vm_backend. */
+struct snapshot_backend {
+    /* Fails, before any copy is made, if this Ruby lacks what `walk` needs. It may be NULL. */
+    struct error *(*check_supported)(const struct ruby_vm *vm);
+    /* Fills in `heap`, with rows for sites, and what else it finds. May give ERROR_AGAIN. */
+    struct error *(*walk)(struct copy *copy, const struct safe_point *point,
+                          const struct walk_request *request, struct snapshot *snapshot);
+};
+
+extern const struct snapshot_backend yarv_snapshot_backend;
+extern const struct snapshot_backend ruby18_snapshot_backend;

@@ -3,19 +3,23 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "inject/plan.h"
 #include "ruby/versions.h"
-#include "snapshot/ruby18/read_copy.h"
 #include "snapshot/run_walker.h"
 #include "snapshot/sites.h"
 #include "snapshot/spare_memory.h"
 
 #define ATTEMPTS 10
-/* Until then a GC that is under way means another try, and a flawed walk too. */
+/* The first attempts are given up if a GC is under way, or if the walker crashes on any object. */
 #define STRICT_ATTEMPTS 3
 #define ANALYSIS_BYTES_PER_OBJECT 48
 
+static const struct snapshot_backend *const backends[BACKEND_COUNT] = {
+    [BACKEND_YARV] = &yarv_snapshot_backend, [BACKEND_RUBY18] = &ruby18_snapshot_backend};
+
 struct job {
+    const struct snapshot_backend *backend;
     struct plan *plan;
     const struct live *live; /* NULL if the process is not attached */
     const struct snapshot_options *options;
@@ -56,7 +60,7 @@ static struct error *try_once(struct job *job, bool strict, bool last)
     SCOPED(copy) copy = NULL;
     struct launch_request launch = launch_request_for(job);
     struct error *error = copy_create(plan->process, &launch, &copy, &snapshot->pause);
-    /* It has been tried for long enough already. */
+    /* copy_create() has done its own retries, so this is final. */
     if (error && error->kind == ERROR_AGAIN)
         error->kind = ERROR_FAILED;
     TRY(error);
@@ -64,16 +68,14 @@ static struct error *try_once(struct job *job, bool strict, bool last)
     struct safe_point point;
     job->safe_point.may_finish_gc = !strict;
     TRY(copy_explain(copy, safe_point_reach(copy, &job->safe_point, &point)));
-    /* In the copy no hook makes the sites follow the objects. */
+    /* The hooks are off in the copy, so the shadow misses a compaction that ends there. */
     snapshot->sites_lost = job->live && copy->ended_compaction;
     if (snapshot->sites_lost && !last)
         return error_of_kind(ERROR_AGAIN, "it is compacting");
 
     struct walk_request walk = {plan->vm, &plan->findings.description,
                                 snapshot->sites_lost ? NULL : job->live, job->options};
-    error =
-        (walk.description->is_1_8 ? ruby18_walk_copy : walk_copy)(copy, &point, &walk, snapshot);
-    TRY(copy_explain(copy, error));
+    TRY(copy_explain(copy, job->backend->walk(copy, &point, &walk, snapshot)));
     bool is_flawed = snapshot->unwalked || snapshot->unnamed;
     return is_flawed && strict ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
 }
@@ -84,8 +86,8 @@ static struct error *try_until_taken(struct job *job)
         struct error *error = try_once(job, attempt <= STRICT_ATTEMPTS, attempt == ATTEMPTS);
         if (!error || error->kind != ERROR_AGAIN || attempt == ATTEMPTS)
             return error;
-        error_destroy(error);
-        /* Each try has cost the process a pause, so it gets much longer to itself. */
+        log_if_error(error, "snapshot: attempt %d of %d", attempt, ATTEMPTS);
+        /* Each attempt pauses the process, so it is left to run for ten times as long. */
         clock_sleep(MILLISECONDS(10 * attempt) + 10 * job->snapshot->pause);
     }
 }
@@ -108,26 +110,32 @@ static struct error *find_stops(struct job *job, GArray *allocators)
     return NULL;
 }
 
-/* The heap has rows of the recording where its sites will be. */
+/* Takes a snapshot in which each object's `site` is still its row of the recording. */
 static struct error *take_with_rows(struct process *process, const struct live *live,
                                     const struct snapshot_options *options,
                                     struct snapshot **result)
 {
-    /* If the graph is what exhausts the memory, memprof is the one to go. */
+    /* If the graph exhausts the memory, the OOM killer should take memprof and not the target. */
     process_offer_to_oom_killer(getpid());
     SCOPED(plan) plan = NULL;
     TRY(plan_create(process, &plan));
     ruby_vm_find_debug_file(plan->vm);
     TRY(ruby_describe(plan->vm, &plan->findings));
-    if (!plan->findings.description.is_1_8)
-        TRY(walk_check_supported(plan->vm));
+    const struct snapshot_backend *backend = backends[plan->findings.description.backend];
+    if (backend->check_supported)
+        TRY(backend->check_supported(plan->vm));
 
     SCOPED(snapshot) snapshot = g_new0(struct snapshot, 1);
     g_strlcpy(snapshot->ruby_version, plan->vm->version, sizeof(snapshot->ruby_version));
-    struct job job = {.plan = plan, .live = live, .options = options, .snapshot = snapshot};
+    snapshot->smallest_slot = plan->findings.description.slots.smallest;
+    struct job job = {
+        .backend = backend, .plan = plan, .live = live, .options = options, .snapshot = snapshot};
     g_autoptr(GArray) allocators = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     TRY(find_stops(&job, allocators));
     TRY(try_until_taken(&job));
+    log_debug("snapshot: %u objects, of which %" PRIu64 " could not be walked and %" PRIu64
+              " not named",
+              snapshot->heap->first_root - 1, snapshot->unwalked, snapshot->unnamed);
     TRY(spare_memory_check_own(ANALYSIS_BYTES_PER_OBJECT * (uint64_t)heap_size(snapshot->heap)));
     /* Once the gate closes, slots are reused without the shadow being told. */
     if (live && live_state(live) != LIVE_RECORDING)

@@ -21,6 +21,7 @@ struct snapshot {
     uint64_t private_bytes; /* of the process, less memprof's own */
     uint64_t rss_bytes;     /* likewise */
     uint64_t heap_page_bytes;
+    uint32_t smallest_slot;
     uint64_t compactions;
     bool sites_lost;       /* it was compacting at every try */
     uint64_t unwalked;     /* objects whose size or references could not be had */

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "process/memory.h"
-#include "ruby/heap_pages.h"
-#include "ruby/ruby18/reader.h"
+#include "ruby/backend.h"
 #include "tables/shadow_reader.h"
 
 #define TIMEOUT SECONDS(60)
@@ -24,7 +24,7 @@ struct walk {
     struct shadow_reader *destinations; /* of moves, which lie elsewhere */
 };
 
-/* The agent adds rows during the count. */
+/* The array grows on demand, since the agent may add rows during the count. */
 static bool make_room_for_row(struct walk *walk, uint32_t row)
 {
     struct census *census = walk->census;
@@ -64,8 +64,9 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
     const struct heap_page *page = &copy->slots;
     for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
         const uint8_t *bytes = &copy->bytes[slot - page->start];
-        bool moved = !copy->is_1_8 && (*bytes & T_MASK) == T_MOVED;
-        if (!heap_slot_is_live(copy, bytes) && !moved)
+        bool is_live = heap_slot_is_live(copy, bytes);
+        bool moved = !is_live && slot_is_moved(*bytes);
+        if (!is_live && !moved)
             continue;
         uint32_t row = shadow_reader_entry(walk->shadow, slot);
         if (moved) {
@@ -91,10 +92,10 @@ void census_name_newborn(struct census *census, const struct process *process,
     census->newborn_number =
         process_word(process, shared + offsetof(struct agent_shared, lanes[0].seen));
     VALUE object = process_word(process, shared + offsetof(struct agent_shared, newborn.object));
-    if (!object)
-        return;
-    SCOPED(ruby18_reader) reader = ruby18_reader_create(process, &area->control.config.vm.ruby18);
-    census->newborn_class = ruby18_class_label(reader, object);
+    const struct vm_description *vm = &area->control.config.vm;
+    const struct ruby_backend *backend = ruby_backend_by_id(vm->backend);
+    if (object && backend->newborn_class_name)
+        census->newborn_class = backend->newborn_class_name(process, vm, object);
 }
 
 static struct census *count_once(struct walk *walk, uint32_t epoch)
@@ -123,8 +124,12 @@ struct census *census_take(const struct process *process, const struct area *are
     walk->area = area;
     walk->max_rows = area_geometry(area).tables[TABLE_ROWS].capacity;
     walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
-    if (!heap_layout_accept(&area->control.learned.heap, &walk->layout))
+    walk->layout = area->control.learned.heap;
+    if (!walk->layout.list) {
+        log_debug("census of process %d: the agent has not found the heap's pages (%u attempts)",
+                  process->pid, area->control.learned.heap_attempts);
         return NULL;
+    }
 
     uint64_t deadline = clock_monotonic() + TIMEOUT;
     SCOPED(census) earlier = NULL;
@@ -134,8 +139,9 @@ struct census *census_take(const struct process *process, const struct area *are
     for (int attempt = 0; attempt < ATTEMPTS && failures < MAX_FAILURES; attempt++) {
         uint32_t sequence = move_sequence(process, area);
         SCOPED(census) census = count_once(walk, epoch);
-        failures += !census;
-        if (census && sequence == move_sequence(process, area)) {
+        bool is_read = census != NULL;
+        failures += !is_read;
+        if (is_read && sequence == move_sequence(process, area)) {
             if (sequence % 2 == 0 && !walk->moves_pending)
                 return g_steal_pointer(&census);
             /* A process can go idle in the middle of a compaction. Then two counts agree. */
@@ -149,6 +155,8 @@ struct census *census_take(const struct process *process, const struct area *are
             earlier_moves = walk->moves_pending;
             earlier_sequence = sequence;
         }
+        log_debug("census of process %d, attempt %d: %s", process->pid, attempt + 1,
+                  is_read ? "the heap is being compacted" : "the heap's pages cannot be read");
         if (clock_monotonic() > deadline)
             break;
         clock_sleep(MILLISECONDS(1U << MIN(attempt, 8)));

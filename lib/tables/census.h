@@ -1,7 +1,7 @@
 /*
  * Counts the objects that are still alive, by reading the heap and the shadow from outside. The
- * target is not stopped, so the count is exact when it is idle and a moment's blend when it is not.
- * A count that overlaps a compaction is made again.
+ * target is not stopped, so the count is exact only while it is idle; otherwise each page is as it
+ * was when it was read. A count that overlaps a compaction is made again.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct census {
 
 /* NULL if the heap cannot be read, or the agent has not found it yet. */
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch);
-/* Sets the last two members. Whether they still hold is for the reader of the tables to tell. */
+/* Sets the last two members. They are stale once the hooks have seen another object. */
 void census_name_newborn(struct census *census, const struct process *process,
                          const struct area *area);
 /* The row that the shadow has for one slot, or 0. */

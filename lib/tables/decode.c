@@ -83,8 +83,9 @@ static void describe_session(const struct agent_shared *header, struct process_p
     profile->unobserved = session->unobserved;
     profile->dropped = header->totals.dropped - header->window.before.dropped;
     profile->untracked = header->totals.untracked - header->window.before.untracked;
-    profile->agent_bytes = AREA_SIZE + shared_bytes_used(header) +
-                           header->chunks_used * sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]);
+    profile->agent_bytes =
+        AREA_SIZE + shared_bytes_used(header) +
+        header->chunks_used * sizeof(uint32_t) * shadow_chunk_entries(header->smallest_slot);
 }
 
 static struct error *reset_error(void)

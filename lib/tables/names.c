@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ruby/backend.h"
 #include "ruby/versions.h"
 
 /*
@@ -121,7 +122,7 @@ static uint32_t class_name(struct table_names *names, uint32_t code)
     struct recent_name *recent = recent_slot(names, code);
     if (recent->code == code)
         return recent->name;
-    char *name = code & CLASS_KIND ? version_kind_name(names->series, value)
+    char *name = code & CLASS_KIND ? ruby_backend(names->series)->kind_name(names->series, value)
                  : value           ? g_strdup_printf("(anonymous < %s)", text_at(names, value))
                                    : g_strdup("(anonymous)");
     *recent = (struct recent_name){code, intern_owned(names, name)};

@@ -9,10 +9,12 @@
 struct shadow_reader {
     const struct process *process;
     struct agent_geometry geometry;
+    uint32_t smallest_slot;
+    size_t chunk_bytes;
     uint32_t block_number; /* plus one */
     uint64_t granule;      /* of the chunk, plus one */
     uint64_t block[DIRECTORY_BLOCK];
-    uint32_t chunk[SHADOW_CHUNK_ENTRIES];
+    uint32_t chunk[SHADOW_MAX_CHUNK_ENTRIES];
 };
 
 struct shadow_reader *shadow_reader_create(const struct process *process, const struct area *area)
@@ -20,6 +22,8 @@ struct shadow_reader *shadow_reader_create(const struct process *process, const 
     struct shadow_reader *reader = g_new0(struct shadow_reader, 1);
     reader->process = process;
     reader->geometry = area_geometry(area);
+    reader->smallest_slot = area->control.config.vm.slots.smallest;
+    reader->chunk_bytes = shadow_chunk_entries(reader->smallest_slot) * sizeof(uint32_t);
     return reader;
 }
 
@@ -51,7 +55,7 @@ static uint64_t find_chunk(struct shadow_reader *reader, uint64_t granule)
         if (!entry)
             break;
         if (entry >> SHADOW_CHUNK_BITS == granule)
-            return reader->geometry.chunks + chunk * sizeof(reader->chunk);
+            return reader->geometry.chunks + chunk * reader->chunk_bytes;
     }
     return 0;
 }
@@ -62,8 +66,8 @@ uint32_t shadow_reader_entry(struct shadow_reader *reader, uint64_t slot)
     if (reader->granule != granule + 1) {
         reader->granule = granule + 1;
         uint64_t chunk = find_chunk(reader, granule);
-        if (!chunk || !process_peek(reader->process, chunk, reader->chunk, sizeof(reader->chunk)))
-            memset(reader->chunk, 0, sizeof(reader->chunk));
+        if (!chunk || !process_peek(reader->process, chunk, reader->chunk, reader->chunk_bytes))
+            memset(reader->chunk, 0, reader->chunk_bytes);
     }
-    return reader->chunk[shadow_index_in_chunk(slot)];
+    return reader->chunk[shadow_index_in_chunk(slot, reader->smallest_slot)];
 }

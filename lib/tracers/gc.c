@@ -1,7 +1,5 @@
 /* Reads the counters that GC.stat reads. */
 #include "process/memory.h"
-#include "ruby/ruby18/description.h"
-#include "ruby/versions.h"
 #include "tracers/tracer.h"
 
 static bool peek_word(const struct traced *traced, uint64_t address, uint64_t *word)
@@ -11,8 +9,7 @@ static bool peek_word(const struct traced *traced, uint64_t address, uint64_t *w
 
 static void start(const struct ruby_vm *vm, struct tracing *tracing)
 {
-    if (vm->series == SERIES_1_8 && ruby18_collector(vm))
-        tracing->on |= TRACER_GC_CALLS;
+    (void)vm;
     if (tracing->gc.clocks[0])
         tracing->on |= TRACER_GC_CLOCK;
 }
@@ -40,7 +37,7 @@ static bool read_counts(const struct traced *traced, struct gc_counts *counts)
             return false;
         counts->time += time;
     }
-    /* This proves the offsets. A run is counted a moment before its kind is. */
+    /* The sum confirms the offsets. It can lag by one, since Ruby counts a run before its kind. */
     return runs - (counts->minor + counts->major) <= 1;
 }
 
@@ -53,7 +50,7 @@ static void stop(const struct traced *traced, struct trace_readings *readings)
         struct gc_counts counts = {0};
         if (!read_counts(traced, &counts))
             continue;
-        /* Without a start, no later reading means anything. */
+        /* Later readings are useless unless the first one, at attach, succeeded. */
         readings->gc_is_readable |= readings->resets == 0;
         readings->gc = counts;
         return;
@@ -72,7 +69,7 @@ static void dump_calls(const struct trace_header *header, struct trace_table *ta
     trace_table_put(table, "calls", TRACE_COUNT, any ? header->gc.major : 0);
     trace_table_put(table, "minor", TRACE_COUNT, 0);
     trace_table_put(table, "major", TRACE_COUNT, any ? header->gc.major : 0);
-    /* The process has no clock_gettime(). */
+    /* Runs without any time mean that the agent found no clock_gettime() to call. */
     if (any && !header->gc.time)
         return;
     trace_table_put(table, "time", TRACE_NANOSECONDS, any ? header->gc.time : 0);

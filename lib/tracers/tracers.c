@@ -1,6 +1,7 @@
 #include "tracers/tracers.h"
 
 #include "ruby/allocators.h"
+#include "ruby/backend.h"
 #include "ruby/versions.h"
 
 /* In the order of the report. */
@@ -63,16 +64,12 @@ struct tracing tracers_start(const struct ruby_vm *vm, uint32_t tracers)
                               .has_thread_events = version_traits(vm->series).has_thread_events,
                               .has_gvl = ruby_vm_function(vm, "ruby_thread_has_gvl_p"),
                               .during_gc = ruby_vm_function(vm, "rb_during_gc")};
-    /* Nothing can check that a hook holds the GVL there, so no hook calls Ruby. */
+    /* On an untested Ruby a hook cannot be sure that it holds the GVL, so none calls Ruby. */
     if (!version_is_tested(vm->series)) {
         tracing.has_gvl = 0;
         tracing.on |= ruby_allocates_through_newobj(vm) ? 0 : TRACER_UNTESTED_RUBY;
     }
-    /* Before 3.0, a thread that has released the GVL cannot find its frames. */
-    if (tracers & TRACERS_OF_HEAP && tracing.has_gvl && version_traits(vm->series).has_ractors)
-        tracing.on |= TRACER_GVL_RELEASE;
-    if (vm->series == SERIES_1_8 && tracers & TRACERS_OF_SOCKETS)
-        tracing.on |= TRACER_STDIO;
+    tracing.on |= ruby_backend(vm->series)->extra_tracers(vm, tracers);
     for (const struct tracer *tracer = NULL; (tracer = next(tracers, tracer));) {
         if (tracer->start)
             tracer->start(vm, &tracing);

@@ -41,7 +41,7 @@ void walker_check(struct walker *walker)
     if (walker->setup.context_variable)
         *(VALUE *)walker->setup.context_variable = walker->walking_context;
     stop_gc(walker);
-    /* This GC takes time and memory, so it runs only if the last one gives cause. */
+    /* A GC takes time and memory, so it runs only if the last one kept more than was reached. */
     if (!walk_falls_short(walker->status.found, gc_stat(walker, "heap_marked_slots")))
         return;
     if (walker->allocated_before_naming)

@@ -1,9 +1,6 @@
 /* Sends what is particular to each type of object. */
 #include "walker/walker.h"
 
-#define METHOD_ENTRY_NAME_WORD 3
-#define ENCODING_NAME_WORD 1
-
 static void send_detail(struct walker *walker, struct record_detail detail)
 {
     struct record_detail *record = send_record(walker, RECORD_DETAIL, sizeof(*record));
@@ -30,22 +27,23 @@ static void send_code(struct walker *walker, VALUE iseq)
     struct record_detail detail = {0};
     detail.name = text_of_string(walker, TEXT_PLAIN, RUBY(walker, iseq_label, iseq));
     detail.file = text_of_string(walker, TEXT_PLAIN, RUBY(walker, iseq_path, iseq));
-    detail.line = (int32_t)((int64_t)RUBY(walker, iseq_first_lineno, iseq) >> 1);
+    detail.line = (int32_t)fixnum_value(RUBY(walker, iseq_first_lineno, iseq));
     send_detail(walker, detail);
 }
 
 static void send_method_entry(struct walker *walker, VALUE entry)
 {
-    uint32_t name = text_of_id(walker, TEXT_PLAIN, word_of(entry, METHOD_ENTRY_NAME_WORD));
+    uint32_t name =
+        text_of_id(walker, TEXT_PLAIN, ((const struct rb_method_entry_struct *)entry)->called_id);
     send_detail(walker, (struct record_detail){.name = name});
 }
 
 static void send_file(struct walker *walker, VALUE file)
 {
-    VALUE io = word_of(file, 2);
+    VALUE io = ((const struct RFile *)file)->fptr;
     if (!io)
         return;
-    /* The descriptor follows the FILE pointer, before which 2.7 and later have the object. */
+    /* rb_io_t (ruby/io.h) starts with `stdio_file` and `fd`. From 2.7 on, `self` precedes them. */
     int32_t fd = (int32_t)word_of(io, word_of(io, 0) == file ? 2 : 1);
     send_detail(walker, (struct record_detail){.open_fd = fd < 0 ? 0 : (uint32_t)fd + 1});
 }
@@ -63,13 +61,12 @@ static void send_contents(struct walker *walker, VALUE string)
 
 static void send_encoding(struct walker *walker, VALUE string)
 {
-    uint32_t index = word_of(string, 0) >> ENCODING_SHIFT & ENCODING_MASK;
-    /* The highest index stands for all that do not fit. */
-    if (walker->encoding_sent[index] || index == ENCODING_MASK)
+    uint32_t index = object_flags(string) >> RUBY_ENCODING_SHIFT & RUBY_ENCODING_INLINE_MAX;
+    if (walker->encoding_sent[index] || index == RUBY_ENCODING_INLINE_MAX)
         return;
     walker->encoding_sent[index] = true;
-    VALUE name = word_of(RUBY(walker, enc_from_index, index), ENCODING_NAME_WORD);
-    send_pair(walker, RECORD_ENCODING, text_of_c_string(walker, (const char *)name), index);
+    const struct OnigEncodingTypeST *encoding = (const void *)RUBY(walker, enc_from_index, index);
+    send_pair(walker, RECORD_ENCODING, text_of_c_string(walker, encoding->name), index);
 }
 
 static void send_data(struct walker *walker, VALUE object)

@@ -20,7 +20,7 @@ static uint32_t slot_of(VALUE object)
 
 uint32_t index_of(const struct walker *walker, VALUE object)
 {
-    const uint32_t *indexes = is_on_heap(object) ? granule_of(walker, object)->indexes : NULL;
+    const uint32_t *indexes = is_heap_object(object) ? granule_of(walker, object)->indexes : NULL;
     uint32_t index = indexes ? indexes[slot_of(object)] : 0;
     return walker->setup.objects[index] == object ? index : 0;
 }
@@ -28,7 +28,7 @@ uint32_t index_of(const struct walker *walker, VALUE object)
 /* A stale word on a stack can lead to an object that the GC has found dead but not yet swept. */
 static bool is_alive(const struct walker *walker, VALUE object)
 {
-    if (!slot_is_live(word_of(object, 0)))
+    if (!slot_is_live(object_flags(object)))
         return false;
     if (walker->setup.api.objspace_garbage_object_p)
         return !(uint8_t)RUBY(walker, objspace_garbage_object_p, object);
@@ -38,7 +38,7 @@ static bool is_alive(const struct walker *walker, VALUE object)
 
 uint32_t index_visit(struct walker *walker, VALUE object)
 {
-    if (!is_on_heap(object))
+    if (!is_heap_object(object))
         return 0;
     struct walker_setup *setup = &walker->setup;
     struct walker_granule *granule = granule_of(walker, object);

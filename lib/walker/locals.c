@@ -2,19 +2,18 @@
 #include "agent_arch.h"
 #include "walker/walker.h"
 
+/* How far into each struct a member is searched for. */
 #define ISEQ_BODY_WORDS 40
 #define FIBER_WORDS 128
 #define THREAD_WORDS 8
 #define CONTEXT_WORDS 12
-#define STORAGE_AFTER_LOCALS 3
-#define ID_SCOPE_BITS 4
 
 static VALUE body_of(const struct walker *walker, VALUE iseq)
 {
     return word_of(iseq + walker->setup.traits.iseq_body, 0);
 }
 
-/* The table is the member that points to the ID of the first variable. */
+/* Finds `local_table` in an iseq's body: the member that points to the first variable's ID. */
 static void find_local_table(struct walker *walker, VALUE iseq)
 {
     VALUE names = RUBY(walker, iseq_local_variables, iseq);
@@ -24,7 +23,7 @@ static void find_local_table(struct walker *walker, VALUE iseq)
     for (uint32_t i = ISEQ_BODY_WORDS; i-- > 2 && !walker->local_table_offset;) {
         VALUE member = word_of(body_of(walker, iseq), i);
         /* Keyword parameters have a table too, but not in the body itself. */
-        if (is_on_heap(member) && arch_can_read(member) && word_of(member, 0) == first)
+        if (is_heap_object(member) && arch_can_read(member) && word_of(member, 0) == first)
             walker->local_table_offset = i;
     }
 }
@@ -44,26 +43,16 @@ static void send_captured(struct walker *walker, VALUE iseq, const VALUE *values
 static int found_local(VALUE id, VALUE value, struct walker *walker)
 {
     send_named_by_id(walker, TEXT_FIBER_LOCAL, id, value);
-    return KEEP_ITERATING;
+    return ST_CONTINUE;
 }
 
-/* Ruby exports no function that goes over this kind of table. */
+/* Ruby exports no function that iterates over an rb_id_table. */
 static void send_id_table(struct walker *walker, VALUE address)
 {
-    const struct {
-        int32_t capacity;
-        int32_t count;
-        int32_t used;
-        const struct {
-            uint32_t serial;
-            int32_t collision;
-            VALUE value;
-        } * items;
-    } *table = (const void *)address;
-    for (int32_t i = 0; i < table->capacity; i++) {
-        if (table->items[i].serial)
-            found_local((VALUE)table->items[i].serial << ID_SCOPE_BITS, table->items[i].value,
-                        walker);
+    const struct rb_id_table *table = (const void *)address;
+    for (const struct rb_id_item *item = table->items; item < table->items + table->capa; item++) {
+        if (item->key)
+            found_local((VALUE)item->key << RUBY_ID_SCOPE_SHIFT, item->val, walker);
     }
 }
 
@@ -97,7 +86,7 @@ static void send_thread(struct walker *walker, VALUE thread)
 {
     for (size_t i = THREAD_WORDS; i-- > 3;) {
         VALUE context = word_of(thread, i);
-        if (!is_on_heap(context) || !arch_can_read(context) ||
+        if (!is_heap_object(context) || !arch_can_read(context) ||
             !arch_can_read(context + CONTEXT_WORDS * sizeof(VALUE)))
             continue;
         for (size_t k = 5; k < CONTEXT_WORDS; k++) {
@@ -123,15 +112,14 @@ void send_locals(struct walker *walker, VALUE object)
 {
     const struct object_traits *traits = &walker->setup.traits;
     if (kind_of(walker, object) == KIND_ENV && !traits->env_is_data) {
-        /* Its code, the end of its words and their start. The last three words are the VM's. */
-        const VALUE *values = (const VALUE *)word_of(object, 3);
-        send_captured(walker, word_of(object, 1), values,
-                      (const VALUE *)word_of(object, 2) - values - 2);
+        const struct rb_env *env = (const void *)object;
+        /* `ep` points to the last of the VM's own words, which follow the variables. */
+        send_captured(walker, env->iseq, env->env, env->ep + 1 - VM_ENV_DATA_SIZE - env->env);
     } else if (type_of(object) != T_DATA) {
         return;
     } else if (traits->env_is_data && data_is(walker, object, "VM/env")) {
-        const VALUE *env = (const VALUE *)data_of(object);
-        send_captured(walker, env[3], &env[5], (const VALUE *)env[2] - &env[5] - 1);
+        const struct rb_env_2_3 *env = (const void *)data_of(object);
+        send_captured(walker, env->block.iseq, env->env, env->block.ep - env->env - 1);
     } else if (data_is(walker, object, "VM/thread") || data_is(walker, object, "thread")) {
         if (traits->locals_after_fiber)
             send_thread(walker, data_of(object));

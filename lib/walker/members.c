@@ -1,27 +1,26 @@
 /* Names what an object holds as instance and class variables, constants, keys and members. */
 #include "walker/walker.h"
 
-#define STATIC_SYMBOL_TAG 0x0c
-
 static int found_variable(VALUE id, VALUE value, struct walker *walker)
 {
     send_named_by_id(walker, TEXT_VARIABLE, id, value);
-    return KEEP_ITERATING;
+    return ST_CONTINUE;
 }
 
 static int found_constant(VALUE id, VALUE entry, struct walker *walker)
 {
-    send_named_by_id(walker, TEXT_CONSTANT, id, word_of(entry, 1));
-    return KEEP_ITERATING;
+    send_named_by_id(walker, TEXT_CONSTANT, id,
+                     ((const struct rb_const_entry_struct *)entry)->value);
+    return ST_CONTINUE;
 }
 
 static int found_key(VALUE key, VALUE value, struct walker *walker)
 {
     uint32_t type = type_of(key);
-    if (!is_on_heap(value))
-        return KEEP_ITERATING;
-    if ((key & 0xff) == STATIC_SYMBOL_TAG)
-        send_named_by_id(walker, TEXT_SYMBOL_KEY, key >> 8, value);
+    if (!is_heap_object(value))
+        return ST_CONTINUE;
+    if ((key & 0xff) == RUBY_SYMBOL_FLAG)
+        send_named_by_id(walker, TEXT_SYMBOL_KEY, key >> RUBY_SPECIAL_SHIFT, value);
     else if (type == T_SYMBOL)
         send_name(walker, text_of_string(walker, TEXT_SYMBOL_KEY, RUBY(walker, sym2str, key)),
                   value);
@@ -30,7 +29,7 @@ static int found_key(VALUE key, VALUE value, struct walker *walker)
     else if (type == T_CLASS || type == T_MODULE)
         send_name(walker, text_of_string(walker, TEXT_CLASS_KEY, RUBY(walker, mod_name, key)),
                   value);
-    return KEEP_ITERATING;
+    return ST_CONTINUE;
 }
 
 static void send_keys(struct walker *walker, VALUE hash)
@@ -38,7 +37,7 @@ static void send_keys(struct walker *walker, VALUE hash)
     uint64_t length = length_of(walker, hash);
     if (length == 0 || length > walker->setup.largest_named_hash)
         return;
-    /* The usual function can call a key's eql?. */
+    /* rb_hash_foreach() can call a key's eql?, which is the application's code. */
     if (walker->setup.api.hash_stlike_foreach)
         RUBY(walker, hash_stlike_foreach, hash, found_key, walker);
     else
@@ -52,14 +51,14 @@ static void send_constants(struct walker *walker, VALUE module)
         RUBY(walker, st_foreach, table, found_constant, walker);
 }
 
-/* rb_struct_members() would raise for each Range. */
+/* Looks up __members__ itself, since rb_struct_members() raises for a Range, also a T_STRUCT. */
 static VALUE members_of(struct walker *walker, VALUE class)
 {
     if (walker->struct_class != class) {
         walker->struct_class = class;
         walker->struct_members = 0;
         VALUE id = RUBY(walker, intern, (VALUE) "__members__");
-        for (; is_on_heap(class) && !walker->struct_members;
+        for (; is_heap_object(class) && !walker->struct_members;
              class = RUBY(walker, class_get_superclass, class)) {
             VALUE members = type_of(class) == T_CLASS ? RUBY(walker, attr_get, class, id) : 0;
             walker->struct_members = type_of(members) == T_ARRAY ? members : 0;
@@ -74,7 +73,7 @@ static void send_struct(struct walker *walker, VALUE object)
     for (uint64_t i = 0; members && i < length_of(walker, members); i++) {
         VALUE name = RUBY(walker, sym2str, RUBY(walker, ary_entry, members, i));
         send_name(walker, text_of_string(walker, TEXT_MEMBER, name),
-                  RUBY(walker, struct_aref, object, i << 1 | 1));
+                  RUBY(walker, struct_aref, object, fixnum_of(i)));
     }
 }
 

@@ -12,7 +12,10 @@ enum step {
     STEP_FIRST_GLOBAL,
 };
 
-/* rb_gc_disable() would first finish a GC that is under way, so find its bit by clearing that. */
+/*
+ * rb_gc_disable() would first finish a GC that is under way. Without rb_gc_disable_no_rest(), the
+ * `dont_gc` flag is set directly. It is the bit of the object space that rb_gc_enable() clears.
+ */
 void stop_gc(const struct walker *walker)
 {
     if (walker->setup.api.gc_disable_no_rest) {
@@ -42,7 +45,7 @@ static void send_global(struct walker *walker, uint64_t number)
     for (uint64_t i = 0; i < length; i++)
         name[i] = bytes[i];
     name[length] = '\0';
-    /* The others are computed when they are read. */
+    /* Special globals, such as $~ and $1, are computed when read, so only plain names are sent. */
     char first = (char)(name[1] | 0x20);
     if ((first >= 'a' && first <= 'z') || name[1] < 0 || (name[1] == '_' && length > 2))
         send_name(walker, text_of_string(walker, TEXT_PLAIN, string),
@@ -77,7 +80,7 @@ static VALUE take_steps(struct walker *walker)
     while (walker->owner < walker->status.found) {
         walker->status.done = ++walker->owner;
         VALUE object = walker->setup.objects[walker->owner];
-        if (!slot_is_live(word_of(object, 0)))
+        if (!slot_is_live(object_flags(object)))
             continue;
         send_details(walker, object);
         send_members(walker, object);

@@ -1,27 +1,21 @@
 /* Reads the few fields of objects that Ruby's API gives only through macros. */
 #include "walker/walker.h"
 
-enum {
-    STRING_LENGTH_SHIFT = 14,
-    STRING_LENGTH_MASK = 31,
-    ARRAY_LENGTH_SHIFT = 15,
-    THREAD_CONTEXT_WORD = 4,
-};
-
 uint64_t length_of(const struct walker *walker, VALUE object)
 {
     const struct object_traits *traits = &walker->setup.traits;
-    VALUE flags = word_of(object, 0);
+    VALUE flags = object_flags(object);
     switch (flags & T_MASK) {
     case T_STRING:
-        return traits->string_length_in_flags && !(flags & FLAG_EMBEDDING)
-                   ? flags >> STRING_LENGTH_SHIFT & STRING_LENGTH_MASK
-                   : word_of(object, 2);
+        return traits->string_length_in_flags && !(flags & RSTRING_NOEMBED)
+                   ? (flags & RSTRING_EMBED_LEN_MASK) >> RSTRING_EMBED_LEN_SHIFT
+                   : ((const struct RString *)object)->len;
     case T_ARRAY:
-        return flags & FLAG_EMBEDDING ? flags >> ARRAY_LENGTH_SHIFT & traits->array_length_mask
-                                      : word_of(object, 2);
+        return flags & RARRAY_EMBED_FLAG
+                   ? flags >> RARRAY_EMBED_LEN_SHIFT & traits->array_length_mask
+                   : ((const struct RArray *)object)->len;
     case T_HASH:
-        return RUBY(walker, hash_size, object) >> 1;
+        return (uint64_t)fixnum_value(RUBY(walker, hash_size, object));
     default:
         return 0;
     }

@@ -52,7 +52,8 @@ static uint32_t send_text(struct walker *walker, enum text_kind kind, const char
     return ++walker->texts_sent;
 }
 
-/* An ID's key is odd, and so never an object's. Its `number` is 0 unless it was sent before. */
+/* The cache entry for a text, whose `number` is 0 until it is sent. A key's low bits tell IDs,
+ * C strings and objects apart. */
 static struct walker_text *remembered(struct walker *walker, enum text_kind kind, uint64_t key)
 {
     struct walker_text *text =
@@ -107,6 +108,6 @@ void send_name(struct walker *walker, uint32_t text, VALUE target)
 
 void send_named_by_id(struct walker *walker, enum text_kind kind, VALUE id, VALUE target)
 {
-    if (is_on_heap(target))
+    if (is_heap_object(target))
         send_name(walker, text_of_id(walker, kind, id), target);
 }

@@ -16,7 +16,9 @@ static uint32_t recorded_row(const struct walker_setup *setup, VALUE object)
             break;
         if (entry >> SHADOW_CHUNK_BITS != granule)
             continue;
-        uint32_t row = chunks[chunk * SHADOW_CHUNK_ENTRIES + shadow_index_in_chunk(object)];
+        uint32_t smallest = setup->traits.slots.smallest;
+        uint32_t row = chunks[chunk * shadow_chunk_entries(smallest) +
+                              shadow_index_in_chunk(object, smallest)];
         return shadow_entry_is_stale(row, setup->epoch) ? 0 : row;
     }
     return 0;
@@ -33,7 +35,7 @@ static int found_finalizers(VALUE object, VALUE finalizers, struct walker *walke
 {
     (void)object;
     found_root("finalizers", finalizers, walker);
-    return KEEP_ITERATING;
+    return ST_CONTINUE;
 }
 
 static void send_roots(struct walker *walker)
@@ -63,7 +65,7 @@ static void send_object(struct walker *walker, VALUE object)
             text_of_c_string(walker, (const char *)RUBY(walker, objspace_data_type_name, object));
     struct record_object *record = send_record(walker, RECORD_OBJECT, sizeof(*record));
     walker->status.done++;
-    record->flags = (uint32_t)word_of(object, 0);
+    record->flags = (uint32_t)object_flags(object);
     record->address = object;
     record->row = recorded_row(&walker->setup, object);
     record->class_object = index_visit(walker, class_of(object));
@@ -74,7 +76,7 @@ static void send_object(struct walker *walker, VALUE object)
 
 static void send_references(struct walker *walker, VALUE object, uint32_t index)
 {
-    /* Its record could not be made, but the numbering must hold. */
+    /* If send_object() crashed, a blank record keeps the later objects' numbers right. */
     if (walker->status.done < index) {
         struct record_object *record = send_record(walker, RECORD_OBJECT, sizeof(*record));
         walker->status.done++;

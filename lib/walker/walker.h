@@ -4,20 +4,12 @@
 #include <stddef.h>
 
 #include "abi/walker.h"
+#include "freestanding/ruby/internals.h"
+#include "freestanding/ruby/objects.h"
 
 /* Ruby's functions take and return words. */
 #define RUBY(walker, name, ...) ((VALUE(*)(VALUE, ...))(walker)->setup.api.name)(__VA_ARGS__)
 #define RUBY_0(walker, name) ((VALUE(*)(void))(walker)->setup.api.name)()
-
-enum {
-    KEEP_ITERATING = 0,
-};
-
-static inline bool is_on_heap(VALUE value)
-{
-    /* Before 3.2, nil is 8. */
-    return value % 8 == 0 && value > 8;
-}
 
 static inline VALUE word_of(VALUE address, size_t index)
 {
@@ -26,23 +18,24 @@ static inline VALUE word_of(VALUE address, size_t index)
 
 static inline uint32_t type_of(VALUE value)
 {
-    return is_on_heap(value) ? word_of(value, 0) & T_MASK : T_NONE;
+    return is_heap_object(value) ? object_flags(value) & T_MASK : T_NONE;
 }
 
 static inline uint32_t kind_of(const struct walker *walker, VALUE value)
 {
-    uint32_t type = type_of(value);
-    return type == T_IMEMO ? word_of(value, 0) & walker->setup.traits.kind_mask : type;
+    return is_heap_object(value)
+               ? kind_from_flags(object_flags(value), walker->setup.traits.kind_mask)
+               : T_NONE;
 }
 
 static inline VALUE class_of(VALUE object)
 {
-    return type_of(object) == T_IMEMO || type_of(object) == T_NODE ? 0 : word_of(object, 1);
+    return type_of(object) == T_IMEMO || type_of(object) == T_NODE ? 0 : object_class(object);
 }
 
 static inline VALUE data_of(VALUE object)
 {
-    return word_of(object, 4);
+    return ((const struct RData *)object)->data;
 }
 
 /* objects.c */

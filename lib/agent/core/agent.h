@@ -11,6 +11,7 @@
 
 #include "abi/agent.h"
 #include "agent_arch.h"
+#include "freestanding/ruby/objects.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -59,7 +60,7 @@ struct agent_scratch {
     uint64_t vm_baseline;
     uint64_t last_compaction; /* the GC count then, plus one */
     uint32_t markings;        /* Ruby 1.8's collections */
-    uint64_t only_thread;     /* its thread pointer, once it has allocated */
+    uint64_t only_thread;     /* Ruby 1.8's thread pointer, once it has allocated */
     struct lane lanes[LANE_COUNT];
 };
 
@@ -89,25 +90,16 @@ static inline uint64_t word_at(uint64_t address)
     return *(const uint64_t *)address;
 }
 
-static inline bool is_heap_object(VALUE value)
-{
-    return value % 8 == 0 && value > 8;
-}
-
 static inline uint32_t object_type(VALUE object)
 {
-    return word_at(object) & T_MASK;
+    return object_flags(object) & T_MASK;
 }
 
 static inline uint32_t object_kind(VALUE object)
 {
+    /* The test comes first so that the fast path loads the mask only for an internal object. */
     uint32_t type = object_type(object);
-    return type == T_IMEMO ? word_at(object) & VM.kind_mask : type;
-}
-
-static inline VALUE object_class(VALUE object)
-{
-    return word_at(object + 8);
+    return type == T_IMEMO ? object_flags(object) & VM.kind_mask : type;
 }
 
 static inline bool is_module(VALUE value)

@@ -1,20 +1,19 @@
-/* Records each new object. agent_allocated() is the common case, and count_slowly() is all of them.
- */
+/* Counts each new object. agent_allocated() has the fast path, and count_slowly() any case. */
 #include "agent/core/cache.h"
 #include "agent/core/entries.h"
 #include "agent/core/lanes.h"
 #include "agent/core/shadow.h"
 #include "agent/core/stacks.h"
 #include "agent/core/tables.h"
+#include "agent/ruby/backend.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/heap_layout.h"
 #include "agent/ruby/layout_check.h"
 #include "agent/ruby/names.h"
 #include "agent/ruby/vm_count.h"
-#include "agent/ruby18/ruby18.h"
 #include "agent/tracers/threads.h"
 
-/* The class, or the kind of an object that has none. */
+/* An object's subject is its class, or its kind if it has no class. */
 static ALWAYS_INLINE VALUE subject_of(VALUE object)
 {
     uint32_t type = object_type(object);
@@ -46,7 +45,7 @@ static ALWAYS_INLINE struct cache_key site_key(uint64_t context, uint64_t frame,
                               frame_iseq(frame), subject};
 }
 
-/* `frame` is the nearest Ruby frame, where the frames are read directly. */
+/* `frame` is the nearest Ruby frame, or 0 if the position has to come from the API. */
 static uint32_t describe_row(uint32_t lane, uint64_t context, uint64_t frame, VALUE subject)
 {
     struct agent_row row = {.epoch = shared()->window.epoch, .lane = lane};
@@ -75,7 +74,7 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
     if (frame) {
         key = site_key(context, frame, subject);
     } else if (!context) {
-        /* The line is folded in above every address. */
+        /* The line goes into the bits above the file name's address, and its rest into `code`. */
         uint64_t line = (uint32_t)current_line();
         key.position = (uint64_t)current_file() ^ line << (ADDRESS_BITS + 1);
         key.code = line >> (63 - ADDRESS_BITS);
@@ -132,7 +131,10 @@ static uint64_t readable_context(void)
     return current_context();
 }
 
-/* The GC takes any word on the stack for a reference, even one left by a call that has returned. */
+/*
+ * The GC scans the stack conservatively, so a pointer that the agent spills there could keep
+ * garbage alive. The agent holds the inverted value instead. A second call undoes the first.
+ */
 static ALWAYS_INLINE VALUE hide_from_gc(VALUE value)
 {
     value = ~value;
@@ -140,13 +142,8 @@ static ALWAYS_INLINE VALUE hide_from_gc(VALUE value)
     return value;
 }
 
-static NOINLINE VALUE count_slowly(VALUE object)
+VALUE yarv_allocated(VALUE object)
 {
-    /* The stub looked at the gate before the allocator, which can run for as long as a GC does. */
-    if (!control.gate || (VM.ready_flag && !word_at(VM.ready_flag)))
-        return object;
-    if (VM.is_1_8)
-        return ruby18_allocated(object);
     if (control.learned.quiet_thread == arch_thread_pointer())
         return shadow_set(object, 0);
     bool is_birth = may_be_cache_key(object);
@@ -161,7 +158,7 @@ static NOINLINE VALUE count_slowly(VALUE object)
     struct lane_events due = lane_advance(lane);
     uint32_t shadow = 0;
     if (due.sample || control.sample <= 1) {
-        /* A new site may be the last allocation for a long time, so it is a moment to check. */
+        /* A new site also triggers the checks below, since the process may go idle after it. */
         uint32_t row = find_row(lane, context, subject, &due.check);
         if (row && due.sample && control.stacks)
             row = with_stack(row, lane, context, subject);
@@ -177,6 +174,14 @@ static NOINLINE VALUE count_slowly(VALUE object)
         tracers_tick(false);
     }
     return shadow_set(hide_from_gc(hidden), shadow);
+}
+
+static NOINLINE VALUE count_slowly(VALUE object)
+{
+    /* The stub tested the gate before the allocator, which can run for as long as a GC does. */
+    if (!control.gate || (VM.ready_flag && !word_at(VM.ready_flag)))
+        return object;
+    return BACKEND(allocated, object);
 }
 
 /*
@@ -219,6 +224,8 @@ static NOINLINE VALUE count_with_stack(VALUE object, uint64_t context, uint32_t 
 
 static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
 {
+    /* Read before any store, after which the compiler no longer knows it to be the usual one. */
+    uint32_t smallest_slot = VM.slots.smallest;
     uint64_t frame = nearest_ruby_frame(context);
     if (UNLIKELY(!frame))
         return count_slowly(object);
@@ -232,12 +239,13 @@ static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
     if (control.stacks == 1)
         return count_with_stack(object, context, row);
     count_late(row);
-    return shadow_set(object, row);
+    return shadow_set_sized(object, row, smallest_slot);
 }
 
 /*
- * The first Ractor's ordinary objects. Every path ends in a jump, so one that is not sampled costs
- * no stack frame. Once the tables are released, the lane has no owner.
+ * The fast path, for the first Ractor's ordinary objects. Every branch ends in a tail call, so an
+ * object that is not sampled costs no stack frame. No gate check is needed here: detach zeroes the
+ * lane's owner, so the comparison below fails.
  */
 static ALWAYS_INLINE VALUE count_quickly(VALUE object, VALUE (*at_site)(VALUE, uint64_t))
 {
@@ -249,8 +257,9 @@ static ALWAYS_INLINE VALUE count_quickly(VALUE object, VALUE (*at_site)(VALUE, u
         return count_slowly(object);
     if (control.sample <= 1)
         return at_site(object, context);
+    uint32_t smallest_slot = VM.slots.smallest;
     shared()->lanes[0].seen = seen;
-    return shadow_set(object, 0);
+    return shadow_set_sized(object, 0, smallest_slot);
 }
 
 static NOINLINE VALUE at_site_in_any_layout(VALUE object, uint64_t context)

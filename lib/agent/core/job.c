@@ -10,7 +10,7 @@ static void name_c_methods(void)
     uint32_t used = ATOMIC_LOAD(shared()->used[TABLE_FRAMES]);
     if (used >= GEOMETRY.tables[TABLE_FRAMES].capacity)
         return;
-    /* Another Ractor may still be writing a frame that is passed here, so it is looked at again. */
+    /* With several Ractors, a frame may have been half written last time, so start over. */
     uint32_t first = shared()->parallel ? 1 : scratch()->frames_named + 1;
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     for (uint32_t index = first; index <= used && control.gate; index++) {
@@ -40,8 +40,9 @@ static void job_run(void *unused)
 }
 
 /*
- * The old function adds a job to its queue before it writes the job, so another Ractor that is
- * running its own could call what the slot held before. One request at a time leaves only ours.
+ * rb_postponed_job_register_one() extends its queue before it writes the new entry, so another
+ * Ractor could run whatever that entry held before. With one request at a time, that can only be
+ * our job.
  */
 static void register_one(void)
 {

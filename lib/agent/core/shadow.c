@@ -2,6 +2,15 @@
 
 #include "agent/core/tables.h"
 
+static uint32_t take_chunk(void)
+{
+    uint32_t entries = shadow_chunk_entries(VM.slots.smallest);
+    uint64_t capacity = (uint64_t)GEOMETRY.chunk_capacity * SHADOW_CHUNK_ENTRIES / entries;
+    shared()->smallest_slot = VM.slots.smallest;
+    return take_budgeted(&shared()->chunks_used, 1, (uint32_t)capacity, entries * sizeof(uint32_t),
+                         PRIORITY_SHADOW);
+}
+
 uint32_t *shadow_search(VALUE object, bool create)
 {
     uint64_t granule = object >> SHADOW_GRANULE_BITS;
@@ -12,8 +21,7 @@ uint32_t *shadow_search(VALUE object, bool create)
         uint64_t entry = ATOMIC_LOAD(*place);
         if (!entry) {
             if (create && !chunk)
-                chunk = take_budgeted(&shared()->chunks_used, 1, GEOMETRY.chunk_capacity,
-                                      sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), PRIORITY_SHADOW);
+                chunk = take_chunk();
             if (!chunk)
                 return NULL;
             uint64_t fresh = granule << SHADOW_CHUNK_BITS | chunk;
@@ -21,7 +29,7 @@ uint32_t *shadow_search(VALUE object, bool create)
                 entry = fresh;
         }
         if (entry >> SHADOW_CHUNK_BITS == granule)
-            return shadow_in_chunk(entry, object);
+            return shadow_in_chunk(entry, object, VM.slots.smallest);
     }
     return NULL;
 }

@@ -114,7 +114,7 @@ uint32_t truncation_node(void)
     return marker ? intern_node(0, marker) : 0;
 }
 
-/* Tells a frame from any other that could stand in its place, until new code is compiled. */
+/* A hash that tells this frame from any other at its depth. New code invalidates all of them. */
 static ALWAYS_INLINE uint64_t frame_signature(uint64_t frame)
 {
     VALUE method = env_method_slot(frame_env(frame));
@@ -125,13 +125,13 @@ static ALWAYS_INLINE uint64_t frame_signature(uint64_t frame)
 }
 
 static ALWAYS_INLINE uint32_t count_unchanged(const uint64_t *signatures, uint64_t frame,
-                                              uint32_t most, uint64_t size)
+                                              uint32_t limit, uint64_t size)
 {
     enum {
         STRIDE = 8
     };
     const uint64_t *next = signatures;
-    for (uint32_t strides = most / STRIDE; strides;
+    for (uint32_t strides = limit / STRIDE; strides;
          strides--, next += STRIDE, frame -= STRIDE * size) {
 #pragma GCC unroll 8
         for (uint64_t i = 0; i < STRIDE; i++) {
@@ -139,22 +139,24 @@ static ALWAYS_INLINE uint32_t count_unchanged(const uint64_t *signatures, uint64
                 return (uint32_t)(next + i - signatures);
         }
     }
-    for (; next < signatures + most && *next == frame_signature(frame); next++)
+    for (; next < signatures + limit && *next == frame_signature(frame); next++)
         frame -= size;
     return (uint32_t)(next - signatures);
 }
 
-/* One stack mostly differs from the one before in its last few frames, and this loop is the cost.
+/*
+ * Counts the outer frames that are the same as in the previous stack. That is usually nearly all of
+ * them, so this loop is most of a stack's cost, and has a copy for each usual frame size.
  */
 static NOINLINE uint32_t frames_unchanged(const uint64_t *signatures, uint64_t outermost,
-                                          uint32_t most)
+                                          uint32_t limit)
 {
     uint64_t size = VM.layout.frame_size;
     if (control.learned.fast != FAST_USUAL_LAYOUT || (size != 56 && size != 64))
-        return count_unchanged(signatures, outermost, most, size);
+        return count_unchanged(signatures, outermost, limit, size);
     ASSUME(layout_is_usual());
-    return size == 56 ? count_unchanged(signatures, outermost, most, 56)
-                      : count_unchanged(signatures, outermost, most, 64);
+    return size == 56 ? count_unchanged(signatures, outermost, limit, 56)
+                      : count_unchanged(signatures, outermost, limit, 64);
 }
 
 uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
@@ -164,7 +166,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
     uint64_t end = frames_end(context);
     if (!innermost || innermost >= end)
         return STACK_EMPTY;
-    /* The very first frame is the VM's own. */
+    /* The outermost frame is the VM's dummy frame, which backtraces leave out. */
     uint64_t all = (end - innermost) / size - 1;
     uint32_t depth = all < STACK_MAX_FRAMES ? (uint32_t)all : STACK_MAX_FRAMES;
     uint64_t outermost = innermost + (uint64_t)depth * size - size;
@@ -174,7 +176,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
 
     struct lane_memory *memory = lane_memory(lane);
     uint32_t stack_generation = cache_generation() + scratch()->code_births;
-    /* The signature does not tell such a frame from one that is in a call, so it is not reused. */
+    /* A frame that allocates at its pc has the signature of one in a call, so it is not reused. */
     uint64_t at_pc =
         frame_pc(innermost) && allocates_at_pc(context, innermost, subject) ? innermost : 0;
     uint32_t reusable = at_pc && depth ? depth - 1 : depth;
@@ -188,7 +190,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
 
     if (level)
         node = memory->previous.nodes[level - 1];
-    /* Each place holds a frame until its node is known. */
+    /* Each entry first holds the frame's index, which the last loop replaces with its node. */
     uint32_t *nodes = memory->previous.nodes;
     for (uint32_t first = level; first < depth; first += BATCH)
         find_frames(lane, outermost - (uint64_t)first * size,
@@ -221,7 +223,7 @@ uint32_t stack_from_api(uint32_t lane)
         depth = STACK_MAX_FRAMES;
         node = truncation_node();
     } else if (depth > 1 && memory->profiled.lines[depth - 1] == 0) {
-        /* The main thread's first frame is the VM's own. */
+        /* The main thread's outermost frame is the VM's dummy frame. */
         depth--;
     }
     while (depth-- > 0) {

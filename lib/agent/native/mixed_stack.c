@@ -8,14 +8,14 @@
 #include "agent/core/tables.h"
 #include "agent/native/c_frames.h"
 #include "agent/native/ruby_frames.h"
+#include "agent/ruby/backend.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/gvl.h"
 #include "agent/ruby/layout_check.h"
 #include "agent/ruby/names.h"
-#include "agent/ruby18/ruby18.h"
 
 #define MAX_FRAMES 2000
-/* Once half of the nodes are used, a new stack gets no more than this, and none of Ruby's C. */
+/* Once half of the nodes are used, a new stack keeps this many, and no frames of the VM itself. */
 #define FRAMES_WHEN_CROWDED 16
 #define IN_INTERPRETER 0x80000000U
 
@@ -33,10 +33,10 @@ struct mixing {
     bool is_lost;
     bool is_in_gap; /* the latest Ruby frame had no name */
     struct ruby_frames ruby;
-    struct ruby18_cursor ruby18;
+    struct frame_cursor on_machine_stack;
 };
 
-/* A thread that Ruby has taken out of here with longjmp() finds its own again. */
+/* Ruby may longjmp() out before a workspace is released, so a thread reuses one that it owns. */
 static struct workspace *claim_workspace(void)
 {
     uint64_t self = arch_thread_pointer();
@@ -82,20 +82,13 @@ static void add_ruby_frame(struct mixing *mixing)
     mixing->is_in_gap = frame == FRAME_UNKNOWN;
 }
 
-/* Ruby 1.8 keeps each of its frames inside a C frame, but for the first, which is static. */
-static void add_ruby18_frames_below(struct mixing *mixing, uint64_t stack_address)
+/* A VM that keeps its frames inside C frames shows their order by their addresses. */
+static void add_ruby_frames_below(struct mixing *mixing, uint64_t stack_address)
 {
-    while (mixing->ruby18.vm_frame && mixing->ruby18.vm_frame < stack_address && !mixing->is_cut)
-        add_frame(mixing, ruby18_take_frame(&mixing->ruby18));
-}
-
-/* Ruby also marks the frame of an extension's Init function, but runs no code in it. */
-static bool ends_vm_loop(uint64_t frame)
-{
-    bool marked = VM.has_env_flags
-                      ? word_at(frame_env(frame)) & ENV_FLAG_FINISH
-                      : word_at(frame + VM.layout.frame_self - sizeof(VALUE)) & FRAME_FLAG_FINISH;
-    return marked && frame_pc(frame);
+    uint32_t frame;
+    while (!mixing->is_cut &&
+           BACKEND(take_frame_below, &mixing->on_machine_stack, stack_address, &frame))
+        add_frame(mixing, frame);
 }
 
 /* Where Ruby's frames cannot be read, its API still knows the nearest line. */
@@ -114,10 +107,10 @@ static void add_run_of_ruby_frames(struct mixing *mixing)
     if (control.learned.frame_access == ACCESS_API)
         end_with_line_from_api(mixing);
     for (bool ended = false; !ended && has_ruby_frame(mixing); add_ruby_frame(mixing))
-        ended = ends_vm_loop(mixing->ruby.next);
+        ended = frame_ends_vm_loop(mixing->ruby.next);
 }
 
-/* A function that ended in a jump has no C frame, so its method comes in with the next one. */
+/* A C method that made a tail call has no C frame, so it is added along with the next method. */
 static void add_methods_up_to(struct mixing *mixing, uint64_t function)
 {
     if (!function || !has_ruby_frame(mixing))
@@ -144,10 +137,10 @@ static NOINLINE bool add_c_frames(struct mixing *mixing)
             add_run_of_ruby_frames(mixing);
         bool in_interpreter = frame.address >= VM.image_start && frame.address < VM.image_end;
         if (in_interpreter)
-            add_ruby18_frames_below(mixing, walk.next.sp);
+            add_ruby_frames_below(mixing, walk.next.sp);
         add_frame(mixing, frame.index | (in_interpreter ? IN_INTERPRETER : 0));
         add_methods_up_to(mixing, frame.function);
-        /* Without vm_exec(), the most that can be said is that Ruby called what is innermost. */
+        /* If vm_exec() was not found, all Ruby frames go where the VM last called other code. */
         if (!control.native.vm_loop.size && in_interpreter && mixing->count > 1 &&
             !(mixing->frames[mixing->count - 2] & IN_INTERPRETER)) {
             while (has_ruby_frame(mixing))
@@ -172,11 +165,11 @@ static COLD bool is_inside_vm_loop(void)
     return false;
 }
 
-/* The offsets are proved as objects are allocated, and a leaking loop need allocate none. */
+/* The offsets are usually checked at allocations, but a loop that leaks may allocate no object. */
 static uint64_t proved_context(void)
 {
     if (!control.learned.checks_passed && control.learned.frame_access == ACCESS_CHECKING &&
-        is_inside_vm_loop() && may_call_ruby())
+        control.native.vm_loop.size && is_inside_vm_loop() && may_call_ruby())
         layout_check();
     return running_context();
 }
@@ -184,13 +177,6 @@ static uint64_t proved_context(void)
 void mixed_stack_name_ahead(void)
 {
     ruby_frames_name_ahead(proved_context());
-}
-
-static void find_ruby_frames(struct mixing *mixing)
-{
-    mixing->ruby = ruby_frames_begin(VM.is_1_8 ? 0 : proved_context());
-    if (VM.is_1_8 && ruby18_runs_here() && !during_gc())
-        mixing->ruby18 = ruby18_innermost();
 }
 
 static void keep_innermost(struct mixing *mixing)
@@ -229,14 +215,14 @@ uint32_t mixed_stack_take(uint32_t *frame_count)
     if (!workspace)
         return STACK_LOST;
     struct mixing mixing = {.frames = workspace->frames};
-    find_ruby_frames(&mixing);
+    mixing.ruby = ruby_frames_begin(proved_context());
     bool has_ruby_frames = has_ruby_frame(&mixing);
-    /* Beyond the outermost Ruby frame there is only the start of a thread or a Fiber to miss. */
+    /* If unwinding fails past the outermost Ruby frame, only a thread's start is lost: no gap. */
     if (!add_c_frames(&mixing) && (!has_ruby_frames || has_ruby_frame(&mixing)))
         add_gap(&mixing);
     while (has_ruby_frame(&mixing))
         add_ruby_frame(&mixing);
-    add_ruby18_frames_below(&mixing, UINT64_MAX);
+    add_ruby_frames_below(&mixing, UINT64_MAX);
     ruby_frames_finish(&mixing.ruby);
     *frame_count = mixing.count;
     uint32_t stack = intern_stack(&mixing);

@@ -2,6 +2,7 @@
 
 #include "agent/core/lanes.h"
 #include "agent/core/stacks.h"
+#include "agent/ruby/backend.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/gvl.h"
 #include "agent/tracers/memo.h"
@@ -21,7 +22,7 @@ struct ruby_frames ruby_frames_begin(uint64_t context)
     if (!context)
         return frames;
     frames.next = innermost_frame(context);
-    /* The very first frame is the VM's own. */
+    /* The outermost frame is the VM's dummy frame. */
     frames.end = frames_end(context) - VM.layout.frame_size;
     frames.reads_objects = may_read_objects(context);
     if (frames.reads_objects && !during_gc() && !naming_takes_lock())
@@ -42,14 +43,6 @@ static uint64_t key_of(enum memo_subject subject, uint64_t frame)
     return memo_mix(memo_key(subject, code ? frame_pc(frame) : 0, code), frame_method_slot(frame));
 }
 
-/* The definition has the function, the way to call it and the arity, and then the name. */
-static uint64_t function_of_c_method(uint64_t frame)
-{
-    VALUE method = frame_method_entry(frame);
-    uint64_t definition = method ? word_at(method + VM.layout.method_entry_definition) : 0;
-    return definition ? word_at(definition + VM.layout.definition_id - 3 * sizeof(VALUE)) : 0;
-}
-
 static uint32_t function_digest(uint64_t function)
 {
     return (hash_mix(function) & MEMO_VALUE_MASK) | 1;
@@ -60,19 +53,19 @@ bool ruby_frame_calls(const struct ruby_frames *frames, uint64_t frame, uint64_t
     if (frame_iseq(frame))
         return false;
     if (frames->reads_objects)
-        return function_of_c_method(frame) == function;
+        return frame_c_function(frame) == function;
     return memo_find(key_of(MEMO_C_FUNCTION, frame)) == function_digest(function);
 }
 
 static uint32_t name_frame(const struct ruby_frames *frames, uint64_t frame)
 {
     uint32_t index = stack_frame_index(frames->lane, frame);
-    /* Only a lane's cache watches for a new method entry at the same address. */
+    /* Without a lane's cache, nothing would notice a new method entry at the same address. */
     if (frames->lane == LANE_SHARED || !index)
         return index;
     memo_store(key_of(MEMO_FRAME, frame), index == FRAME_HIDDEN ? MEMO_VALUE_MASK : index);
     if (!frame_iseq(frame))
-        memo_store(key_of(MEMO_C_FUNCTION, frame), function_digest(function_of_c_method(frame)));
+        memo_store(key_of(MEMO_C_FUNCTION, frame), function_digest(frame_c_function(frame)));
     return index;
 }
 
@@ -104,4 +97,13 @@ void ruby_frames_name_ahead(uint64_t context)
             name_frame(&frames, frames.next);
     }
     ruby_frames_finish(&frames);
+}
+
+/* YARV has no frames on the machine stack. They come from ruby_frames_take() instead. */
+bool yarv_take_frame_below(struct frame_cursor *cursor, uint64_t address, uint32_t *index)
+{
+    (void)cursor;
+    (void)address;
+    *index = 0;
+    return false;
 }

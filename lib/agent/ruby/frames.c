@@ -36,13 +36,23 @@ int frame_line(uint64_t frame, bool at_pc)
             return line;
     }
     VALUE first_line = RUBY(VALUE, profile_frame_first_lineno, VALUE)(frame_iseq(frame));
-    return first_line & 1 ? (int)((int64_t)first_line >> 1) : 0;
+    return first_line & RUBY_FIXNUM_FLAG ? (int)fixnum_value(first_line) : 0;
 }
 
 VALUE frame_method_entry(uint64_t frame)
 {
     VALUE found = frame_method_slot(frame);
     if (is_heap_object(found) && object_kind(found) == KIND_SVAR)
-        found = word_at(found + sizeof(VALUE));
+        found = ((const struct vm_svar *)found)->cref_or_me;
     return is_heap_object(found) && object_kind(found) == KIND_METHOD_ENTRY ? found : 0;
+}
+
+uint64_t frame_c_function(uint64_t frame)
+{
+    VALUE method = frame_method_entry(frame);
+    uint64_t definition = method ? word_at(method + VM.layout.method_entry_definition) : 0;
+    if (!definition)
+        return 0;
+    return ((const struct rb_method_cfunc_struct *)(definition + VM.layout.definition_id) - 1)
+        ->func;
 }

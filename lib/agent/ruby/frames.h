@@ -2,15 +2,9 @@
 #pragma once
 
 #include "agent/core/agent.h"
+#include "freestanding/ruby/internals.h"
 
-#define ENV_FLAG_LOCAL 0x02
-#define ENV_FLAG_C_FRAME 0x80
-/* The frame is the last that its call of vm_exec() runs. Ruby 2.3 has the flag in the frame. */
-#define ENV_FLAG_FINISH 0x20
-#define FRAME_FLAG_FINISH 0x200
-
-/* The offsets of every Ruby since 3.1. The hot paths are compiled once more with them as constants.
- */
+/* The layout of every Ruby since 3.1. The hot paths have a second copy, with it as constants. */
 static ALWAYS_INLINE bool layout_is_usual(void)
 {
     const struct vm_layout *layout = &VM.layout;
@@ -18,7 +12,7 @@ static ALWAYS_INLINE bool layout_is_usual(void)
            layout->context_stack == 0 && layout->context_stack_size == 8 &&
            layout->context_frame == 16 && layout->context_thread == 48 &&
            layout->thread_ractor == 24 && layout->frame_pc == 0 && layout->frame_iseq == 16 &&
-           layout->frame_ep == 32;
+           layout->frame_ep == 32 && VM.slots.smallest == USUAL_SLOT_SIZE;
 }
 
 static inline uint64_t current_context(void)
@@ -63,42 +57,55 @@ static inline uint64_t frame_env(uint64_t frame)
     return word_at(frame + VM.layout.frame_ep);
 }
 
+static inline VALUE env_word(uint64_t env, int index)
+{
+    return ((const VALUE *)env)[index];
+}
+
 /* Holds the method entry, a lexical scope, or special variables that point to either. */
 static inline VALUE env_method_slot(uint64_t env)
 {
-    return word_at(env - (VM.has_env_flags ? 2 : 1) * sizeof(VALUE));
+    return env_word(env, VM_ENV_DATA_INDEX_ME_CREF + !VM.has_env_flags);
 }
 
-/* Holds the enclosing environment, tagged, or in a method's own the block that it was given. */
+/* Holds a tagged pointer to the enclosing environment or, in a method's, the method's block. */
 static inline uint64_t env_outer_slot(uint64_t env)
 {
-    return word_at(env - (VM.has_env_flags ? sizeof(VALUE) : 0));
+    return env_word(env, VM_ENV_DATA_INDEX_SPECVAL + !VM.has_env_flags);
 }
 
-/* That slot of the method whose text contains this frame's code. It reads no object. */
+/* env_method_slot() of the method that this frame's code is written in. It reads no object. */
 static inline VALUE frame_method_slot(uint64_t frame)
 {
     uint64_t env = frame_env(frame);
-    while (env && !(word_at(env) & ENV_FLAG_LOCAL))
-        env = env_outer_slot(env) & ~(uint64_t)3;
+    while (env && !(word_at(env) & VM_ENV_FLAG_LOCAL))
+        env = env_outer_slot(env) & ~(uint64_t)VM_TAGGED_PTR_MASK;
     return env ? env_method_slot(env) : 0;
 }
 
 static inline bool is_ruby_frame(uint64_t frame)
 {
     if (LIKELY(VM.has_env_flags))
-        return !(word_at(frame_env(frame)) & ENV_FLAG_C_FRAME);
+        return !(word_at(frame_env(frame)) & VM_FRAME_FLAG_CFRAME);
     return frame_iseq(frame) && object_kind(frame_iseq(frame)) == KIND_ISEQ;
 }
 
-/* While Ruby parses a file, a frame names it with an imitation of code that few functions accept.
- */
+/* While Ruby parses a file, it pushes a frame with a dummy iseq, which few functions accept. */
 static inline bool frame_is_placeholder(uint64_t frame)
 {
     return object_kind(frame_iseq(frame)) != KIND_ISEQ;
 }
 
-/* The frame that ObjectSpace would blame, or 0. */
+/* Ruby also flags the frame of an extension's Init function, which has no pc. */
+static inline bool frame_ends_vm_loop(uint64_t frame)
+{
+    bool is_flagged = VM.has_env_flags ? word_at(frame_env(frame)) & VM_FRAME_FLAG_FINISH
+                                       : word_at(frame + VM.layout.frame_self - sizeof(VALUE)) &
+                                             VM_FRAME_FLAG_FINISH_2_3;
+    return is_flagged && frame_pc(frame);
+}
+
+/* The frame whose position ObjectSpace would report for a new object, or 0. */
 static inline uint64_t nearest_ruby_frame(uint64_t context)
 {
     uint64_t end = frames_end(context);
@@ -109,7 +116,7 @@ static inline uint64_t nearest_ruby_frame(uint64_t context)
     return 0;
 }
 
-/* Whether the instruction that made an object is the one at the frame's pc. A call is never. */
+/* Whether the pc still points at the instruction that made the object. A call has moved it on. */
 static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subject)
 {
     bool is_internal = subject <= KIND_MASK && (subject & T_MASK) == T_IMEMO;
@@ -118,9 +125,11 @@ static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subje
 
 /* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */
 bool frame_has_position(uint64_t frame);
-/* Before its first instruction, versions disagree about its line. */
+/* Versions disagree about the line of a frame that has not run its first instruction. */
 bool frame_has_started(uint64_t frame);
 /* With `at_pc`, the line of the instruction that the pc points to, rather than the one before. */
 int frame_line(uint64_t frame, bool at_pc);
 /* The method entry of the method whose text contains this frame's code, or 0. */
 VALUE frame_method_entry(uint64_t frame);
+/* The function that implements a C method's frame, or 0. It reads objects. */
+uint64_t frame_c_function(uint64_t frame);

@@ -1,5 +1,6 @@
 #include "agent/ruby/gvl.h"
 
+#include "agent/ruby/backend.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/heap_layout.h"
 #include "agent/ruby/layout_check.h"
@@ -8,19 +9,7 @@
 #define RACTOR_SEARCHED 512
 #define MAX_THREADS (1U << 20)
 
-/* The start of `threads` in rb_ractor_t, from 3.2 on (ractor_core.h, thread_pthread.h). */
-struct ractor_threads {
-    uint64_t first;
-    uint64_t last;
-    uint32_t count;
-    uint32_t blocking;
-    uint32_t sleeping;
-    uint64_t running_in_3_2; /* later, a mutex starts here */
-    uint64_t mutex[4];
-    uint64_t running;
-};
-
-/* It reads only the thread's own struct, and Ruby exports it for threads without the GVL. */
+/* ruby_thread_has_gvl_p() reads only the thread's own struct, so any thread may call it. */
 static bool is_outside_blocking_region(void)
 {
     return TRACING.has_gvl && ((int (*)(void))TRACING.has_gvl)();
@@ -33,8 +22,8 @@ bool during_gc(void)
 
 /*
  * A native thread that Ruby keeps for reuse still names the context that it last ran, which may be
- * freed. A running one has a jump buffer further up this stack. Another thread's stack would have
- * this thread's own block in between.
+ * freed. A running context has its jump buffer (`tag`) further up this stack. The stack ends at the
+ * thread pointer, so a buffer beyond that is another thread's.
  */
 static bool runs_on_this_stack(uint64_t context)
 {
@@ -48,7 +37,7 @@ uint64_t running_context(void)
     const struct agent_learned *learned = &control.learned;
     if (!learned->checks_passed || learned->frame_access == ACCESS_API)
         return 0;
-    /* Otherwise the variable belongs to whoever has the GVL. */
+    /* A context variable that is not thread-local describes whichever thread has the GVL. */
     if (!learned->context_in_tls && !is_outside_blocking_region())
         return 0;
     uint64_t context = current_context();
@@ -57,7 +46,17 @@ uint64_t running_context(void)
     return word_at(context + VM.layout.context_stack) && innermost_frame(context) ? context : 0;
 }
 
-/* A thread starts with its link in its Ractor's list, so that list's head leads back there. */
+bool yarv_find_position(struct ruby_position *position)
+{
+    uint64_t context = running_context();
+    uint64_t frame = context ? nearest_ruby_frame(context) : 0;
+    if (frame)
+        *position = (struct ruby_position){context, frame, frame_pc(frame), frame_iseq(frame)};
+    return frame != 0;
+}
+
+/* rb_thread_t starts with its node in the Ractor's list, so the first one points back to the head.
+ */
 static bool is_list_of_threads(const volatile struct ractor_threads *threads, uint64_t ractor)
 {
     uint64_t first = threads->first;

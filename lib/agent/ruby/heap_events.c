@@ -1,39 +1,54 @@
 /*
  * The two moments at which the agent walks the heap itself: when the GC has moved objects, and when
  * the VM is about to free them all. These hooks save only the general registers, so they call
- * nothing outside the agent, but in 1.8, where they are on functions that another file calls.
+ * nothing outside the agent. Ruby 1.8's back end may, since its hook is on a function that is
+ * called from another source file, whose callers expect no other register to survive.
  */
 #include "agent/core/cache.h"
 #include "agent/core/entries.h"
 #include "agent/core/shadow.h"
 #include "agent/core/tables.h"
+#include "agent/ruby/backend.h"
 #include "agent/ruby/gvl.h"
 #include "agent/ruby/heap_layout.h"
-#include "agent/ruby18/ruby18.h"
+#include "freestanding/ruby/heap_pages.h"
 
-static ALWAYS_INLINE uint64_t count_slots(bool (*visit)(VALUE slot))
+/* Calls `visit` for each slot whose flags are wanted, and returns how many those were. */
+static ALWAYS_INLINE uint64_t visit_slots(bool (*is_wanted)(uint64_t flags),
+                                          void (*visit)(VALUE slot))
 {
-    uint64_t counted = 0;
+    const struct heap_layout *layout = &control.learned.heap;
+    struct memory_reader memory = own_memory_reader();
     uint64_t page_count;
-    const uint64_t *pages = heap_pages(&control.learned.heap, &page_count);
+    const uint64_t *headers = (const uint64_t *)heap_page_array(&memory, layout, &page_count);
+    uint64_t visited = 0;
     for (uint64_t i = 0; i < page_count; i++) {
         struct heap_page page;
-        if (!heap_page_decode(&control.learned.heap, (const uint8_t *)pages[i], &page))
+        if (!heap_page_decode(layout, (const uint64_t *)headers[i], &page))
             continue;
-        for (uint64_t slot = 0; slot < page.slot_count; slot++)
-            counted += visit(page.start + slot * page.slot_size);
+        for (uint64_t k = 0, slot = page.start; k < page.slot_count; k++, slot += page.slot_size) {
+            if (is_wanted(object_flags(slot))) {
+                visit(slot);
+                visited++;
+            }
+        }
     }
-    return counted;
+    return visited;
 }
 
-/* An unrecorded object must erase what it lands on. The old entry stays: a move can be undone. */
-static bool follow_move(VALUE slot)
+void yarv_visit_objects(void (*visit)(VALUE object))
 {
-    if (object_type(slot) != T_MOVED)
-        return false;
+    visit_slots(slot_is_live, visit);
+}
+
+/*
+ * Copies a moved object's shadow entry to its new slot. An empty entry is copied too, to erase the
+ * one of the slot's last object. The old entry stays, since Ruby can undo a move.
+ */
+static void follow_move(VALUE slot)
+{
     const uint32_t *entry = shadow_search(slot, false);
     shadow_set(word_at(slot + VM.moved_destination), entry ? *entry : 0);
-    return true;
 }
 
 static uint64_t follow_moves(void)
@@ -42,7 +57,7 @@ static uint64_t follow_moves(void)
     /* Some versions count each move as an allocation. */
     scratch()->has_baseline = false;
     shared()->move_sequence |= 1;
-    uint64_t moved = control.learned.heap.list ? count_slots(follow_move) : 0;
+    uint64_t moved = control.learned.heap.list ? visit_slots(slot_is_moved, follow_move) : 0;
     ATOMIC_ADD(shared()->move_sequence, 1);
     return moved;
 }
@@ -74,7 +89,7 @@ void agent_signal_action(int signal, uint64_t action, uint64_t old_action)
     }
 }
 
-/* Ruby 2.7 locks nothing, and first asks where an object went once all have moved. */
+/* Ruby 2.7 locks no pages. Its first call of rb_gc_location() comes once all objects have moved. */
 void agent_locating_object(VALUE object)
 {
     if (!control.gate)
@@ -100,14 +115,6 @@ static void count_survivor(VALUE object)
         row_at(row)->retained_at_exit++;
 }
 
-static bool count_if_live(VALUE slot)
-{
-    if (!slot_is_live(word_at(slot)))
-        return false;
-    count_survivor(slot);
-    return true;
-}
-
 void agent_vm_exiting(void)
 {
     if (!control.gate)
@@ -115,9 +122,6 @@ void agent_vm_exiting(void)
     tracers_tick(true);
     if (!control.learned.heap.list || shared()->counted_at_exit)
         return;
-    if (VM.is_1_8)
-        ruby18_visit_objects(count_survivor);
-    else
-        count_slots(count_if_live);
+    BACKEND(visit_objects, count_survivor);
     ATOMIC_STORE(shared()->counted_at_exit, true);
 }

@@ -1,4 +1,4 @@
-/* Finds the list of heap pages by its shape, which needs neither symbols nor offsets. */
+/* Finds the GC's object space and its heap pages from inside the target. */
 #pragma once
 
 #include "agent/core/agent.h"
@@ -7,5 +7,3 @@
 void heap_layout_learn(VALUE object);
 /* The address of the GC count, or 0 if the host could not tell. */
 uint64_t gc_count_address(void);
-/* The array of pointers to page headers. */
-const uint64_t *heap_pages(const struct heap_layout *layout, uint64_t *count);

@@ -16,7 +16,7 @@ static bool locate_context(void)
     uint64_t location = path->root;
     if (path->kind == PATH_TLS_CALL) {
         location = ((uint64_t(*)(uint64_t))path->resolver)(path->root) - arch_thread_pointer();
-        /* Otherwise libruby was opened later, and the offset differs from thread to thread. */
+        /* A libruby that dlopen() loaded has dynamic TLS, whose offset differs between threads. */
         if (-location > STATIC_TLS_REACH)
             return false;
     }
@@ -32,7 +32,7 @@ static bool member_is_readable(uint64_t base, uint32_t offset)
 
 static bool is_readable_kind(VALUE value, uint32_t kind)
 {
-    return is_heap_object(value) && is_readable(value, 5 * sizeof(VALUE)) &&
+    return is_heap_object(value) && is_readable(value, VM.slots.smallest) &&
            object_kind(value) == kind;
 }
 
@@ -78,16 +78,17 @@ static bool method_entry_is_sound(VALUE entry)
                               layout->definition_id);
 }
 
-/* It is on the VM's stack until a block captures it, and then followed by the object that has it.
- */
+/* An environment is on the VM's stack until a block captures it. Then it points to its object. */
 static bool env_is_sound(uint64_t context, uint64_t env)
 {
-    /* The flags are tagged as an Integer, and so was the pointer that stood there before them. */
-    if (!is_readable(env - 2 * sizeof(VALUE), 4 * sizeof(VALUE)) || !(word_at(env) & 1))
+    /* The flags are tagged as a Fixnum, and so is the pointer that Ruby 2.3 has in their place. */
+    if (!is_readable(env - 2 * sizeof(VALUE), 4 * sizeof(VALUE)) ||
+        !(word_at(env) & RUBY_FIXNUM_FLAG))
         return false;
     if (env >= word_at(context + VM.layout.context_stack) && env < frames_end(context))
         return true;
-    return is_readable_kind(word_at(env + sizeof(VALUE)), VM.has_env_flags ? KIND_ENV : T_DATA);
+    return is_readable_kind(env_word(env, VM_ENV_DATA_INDEX_ENV),
+                            VM.has_env_flags ? KIND_ENV : T_DATA);
 }
 
 static bool frame_is_sound(uint64_t context, uint64_t frame)
@@ -96,14 +97,14 @@ static bool frame_is_sound(uint64_t context, uint64_t frame)
     if (!is_readable(frame, layout->frame_size) || !env_is_sound(context, frame_env(frame)))
         return false;
     VALUE self = word_at(frame + layout->frame_self);
-    if (is_heap_object(self) && !is_readable(self, 2 * sizeof(VALUE)))
+    if (is_heap_object(self) && !is_readable(self, sizeof(struct RBasic)))
         return false;
     VALUE method = env_method_slot(frame_env(frame));
     if (is_readable_kind(method, KIND_METHOD_ENTRY) && !method_entry_is_sound(method))
         return false;
 
     VALUE iseq = frame_iseq(frame);
-    if (iseq && !is_readable(iseq, 5 * sizeof(VALUE)))
+    if (iseq && !is_readable(iseq, VM.slots.smallest))
         return false;
     if (!is_ruby_frame(frame))
         return true;

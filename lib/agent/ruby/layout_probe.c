@@ -32,7 +32,7 @@ static uint32_t find_thread(uint64_t context)
     return 0;
 }
 
-/* Each frame points to an environment, which starts with flags that are tagged as an Integer. */
+/* Each frame points to an environment, which starts with flags that are tagged as a Fixnum. */
 static bool frames_have_size(uint64_t context, uint32_t size)
 {
     uint64_t frame = innermost_frame(context);
@@ -41,7 +41,7 @@ static bool frames_have_size(uint64_t context, uint32_t size)
         return false;
     for (uint32_t tried = 0; frame < end && tried < FRAMES_TRIED; tried++, frame += size) {
         if (!is_readable(frame, size) || !is_readable(frame_env(frame), sizeof(VALUE)) ||
-            !(word_at(frame_env(frame)) & 1))
+            !(word_at(frame_env(frame)) & RUBY_FIXNUM_FLAG))
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 #include "agent/ruby/names.h"
 
 #include "agent/core/tables.h"
-#include "agent/ruby18/ruby18.h"
+#include "agent/ruby/backend.h"
 
 const char *string_bytes(VALUE string)
 {
@@ -13,16 +13,15 @@ static VALUE real_class(VALUE klass)
     return RUBY(VALUE, class_real, VALUE)(klass);
 }
 
-static VALUE superclass(VALUE klass)
+VALUE yarv_superclass(VALUE klass)
 {
-    if (VM.is_1_8)
-        return slot_at(klass)->module.superclass;
     return RUBY(VALUE, class_get_superclass, VALUE)(klass);
 }
 
 /*
- * Whoever takes the VM's lock the usual way waits out another Ractor's GC, which would sweep the
- * newborn object. Whoever holds it already does not, so it is first taken without that wait.
+ * In Ruby 3.2, rb_class_path_cached() takes the VM's lock, and so may join another Ractor's GC,
+ * which would sweep the new object. A nested lock does not, so it is first taken without that
+ * barrier.
  */
 static VALUE class_path(VALUE module)
 {
@@ -48,9 +47,9 @@ static bool is_permanent(const char *name)
     return *name != '\0';
 }
 
-const char *module_name(VALUE module)
+const char *yarv_module_name(VALUE module)
 {
-    const char *name = VM.is_1_8 ? ruby18_module_name(module) : string_bytes(class_path(module));
+    const char *name = string_bytes(class_path(module));
     if (!name && VM.api.sym2str) {
         /* The VM interned this name when it booted, so looking it up allocates nothing. */
         uint64_t key = RUBY(uint64_t, intern, const char *)("__classid__");
@@ -58,21 +57,33 @@ const char *module_name(VALUE module)
         if (symbol > 8)
             name = string_bytes(RUBY(VALUE, sym2str, VALUE)(symbol));
     }
+    return name;
+}
+
+const char *module_name(VALUE module)
+{
+    const char *name = BACKEND(module_name, module);
     return name && is_permanent(name) ? name : NULL;
+}
+
+const char *yarv_file(void)
+{
+    return VM.api.sourcefile ? RUBY(const char *, sourcefile, void)() : NULL;
+}
+
+int yarv_line(void)
+{
+    return VM.api.sourceline ? RUBY(int, sourceline, void)() : 0;
 }
 
 const char *current_file(void)
 {
-    if (VM.is_1_8)
-        return ruby18_file();
-    return VM.api.sourcefile ? RUBY(const char *, sourcefile, void)() : NULL;
+    return BACKEND(file, );
 }
 
 int current_line(void)
 {
-    if (VM.is_1_8)
-        return ruby18_line();
-    return VM.api.sourceline ? RUBY(int, sourceline, void)() : 0;
+    return BACKEND(line, );
 }
 
 bool class_is_named(VALUE klass)
@@ -89,7 +100,7 @@ uint32_t intern_class_name(VALUE subject)
         return CLASS_KIND | T_NONE;
 
     uint32_t anonymous = 0;
-    for (VALUE klass = real_class(subject); klass; klass = real_class(superclass(klass))) {
+    for (VALUE klass = real_class(subject); klass; klass = real_class(BACKEND(superclass, klass))) {
         const char *name = module_name(klass);
         if (name) {
             uint32_t text = intern_text(name);
@@ -107,7 +118,7 @@ static VALUE attached_module(VALUE singleton, VALUE self)
         return self;
     if (object_type(self) != T_CLASS)
         return 0;
-    for (VALUE klass = superclass(self); klass; klass = superclass(klass)) {
+    for (VALUE klass = yarv_superclass(self); klass; klass = yarv_superclass(klass)) {
         if (object_type(klass) == T_CLASS && object_class(klass) == singleton)
             return klass;
     }

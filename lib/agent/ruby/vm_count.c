@@ -2,7 +2,7 @@
 
 #include "agent/core/job.h"
 
-/* The VM does not offer the count, so asking again is useless. No Symbol has this value. */
+/* A `stat_key` that no Symbol has: rb_gc_stat() raised, so it is not called again. */
 #define KEY_REFUSED 1
 
 static VALUE ask_first_time(VALUE unused)
@@ -29,7 +29,7 @@ void vm_count_prepare(void)
     vm_count_check();
 }
 
-/* 0 if it cannot be had now. */
+/* The VM's own count of allocations, or 0 if it is not available now. */
 static uint64_t vm_count(void)
 {
     if (VM.api.os_allocated_objects)

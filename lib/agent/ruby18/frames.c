@@ -2,12 +2,18 @@
 #include "agent/core/cache.h"
 #include "agent/core/stacks.h"
 #include "agent/core/tables.h"
+#include "agent/ruby/gvl.h"
 #include "agent/ruby/names.h"
 #include "agent/ruby18/ruby18.h"
 
 #define MAX_SETTER_LENGTH 127
 /* Keeps a frame's key apart from a row's, and from that of a site. */
 #define KEY_OF_FRAME (1ULL << ADDRESS_BITS)
+
+struct ruby18_position {
+    const char *file;
+    int line;
+};
 
 static struct ruby18_position position_of(VALUE node)
 {
@@ -33,6 +39,26 @@ const char *ruby18_file(void)
 int ruby18_line(void)
 {
     return current_position().line;
+}
+
+/* A library's own threads reach the hooks too, and must not read the VM's position. */
+static bool is_vm_thread(void)
+{
+    return scratch()->only_thread == arch_thread_pointer();
+}
+
+bool ruby18_find_position(struct ruby_position *position)
+{
+    if (!is_vm_thread())
+        return false;
+    *position =
+        (struct ruby_position){.place = (uint32_t)ruby18_line(), .code = (uint64_t)ruby18_file()};
+    return true;
+}
+
+VALUE ruby18_superclass(VALUE klass)
+{
+    return slot_at(klass)->module.superclass;
 }
 
 /* The VM interned these names when it booted, so looking them up allocates nothing. */
@@ -105,10 +131,10 @@ static bool describe_method(uint64_t id, VALUE owner, struct agent_frame *frame)
     return frame->label;
 }
 
-/* With `vm_frame` 0 it is a site, which names no method. */
+/* The index in TABLE_FRAMES. With a `vm_frame` of 0 it is a site's, which names no method. */
 static uint32_t find_frame(struct ruby18_position position, uint64_t vm_frame)
 {
-    /* Lines are folded in above every address, and above every ID. */
+    /* The line goes into the bits above the file name's address, and its rest above the ID. */
     uint64_t line = (uint32_t)position.line;
     struct cache_key key = {(uint64_t)position.file ^ line << (ADDRESS_BITS + 1),
                             line >> (63 - ADDRESS_BITS) << 32, 0};
@@ -158,12 +184,15 @@ static uint64_t frame_as_called(uint64_t vm_frame)
     return !is_running(caller) && is_running(replaced) ? replaced : vm_frame;
 }
 
-static struct ruby18_cursor cursor_at(struct ruby18_position position, uint64_t vm_frame)
+static struct frame_cursor cursor_at(struct ruby18_position position, uint64_t vm_frame)
 {
-    return (struct ruby18_cursor){position, position.file && is_running(vm_frame) ? vm_frame : 0};
+    return (struct frame_cursor){.has_begun = true,
+                                 .line = position.line,
+                                 .file = position.file,
+                                 .frame = position.file && is_running(vm_frame) ? vm_frame : 0};
 }
 
-struct ruby18_cursor ruby18_innermost(void)
+static struct frame_cursor innermost(void)
 {
     uint64_t vm_frame = word_at(RUBY18.current_frame);
     if (word_at(vm_frame + RUBY18.frame_method) == ID18_ALLOCATOR)
@@ -171,24 +200,37 @@ struct ruby18_cursor ruby18_innermost(void)
     return cursor_at(current_position(), vm_frame);
 }
 
-uint32_t ruby18_take_frame(struct ruby18_cursor *cursor)
+/* Moves on to the caller. Returns 0 if there is no room. */
+static uint32_t take_frame(struct frame_cursor *cursor)
 {
-    uint32_t index = find_frame(cursor->position, cursor->vm_frame);
-    uint64_t called = frame_as_called(cursor->vm_frame);
+    uint32_t index =
+        find_frame((struct ruby18_position){cursor->file, cursor->line}, cursor->frame);
+    uint64_t called = frame_as_called(cursor->frame);
     VALUE node = word_at(called + RUBY18.frame_node);
     *cursor = cursor_at(node ? position_of(node) : (struct ruby18_position){0},
                         word_at(called + RUBY18.frame_caller));
     return index;
 }
 
+/* Each struct FRAME is a local variable of a C function, except the outermost, which is static. */
+bool ruby18_take_frame_below(struct frame_cursor *cursor, uint64_t address, uint32_t *index)
+{
+    if (!cursor->has_begun && is_vm_thread() && !during_gc())
+        *cursor = innermost();
+    if (!cursor->frame || cursor->frame >= address)
+        return false;
+    *index = take_frame(cursor);
+    return true;
+}
+
 uint32_t ruby18_stack(void)
 {
     uint32_t *frames = lane_memory(0)->previous.nodes;
     uint32_t depth = 0;
-    struct ruby18_cursor cursor = ruby18_innermost();
-    while (cursor.vm_frame && depth < STACK_MAX_FRAMES)
-        frames[depth++] = ruby18_take_frame(&cursor);
-    uint32_t node = cursor.vm_frame ? truncation_node() : 0;
+    struct frame_cursor cursor = innermost();
+    while (cursor.frame && depth < STACK_MAX_FRAMES)
+        frames[depth++] = take_frame(&cursor);
+    uint32_t node = cursor.frame ? truncation_node() : 0;
     while (depth-- > 0) {
         node = frames[depth] ? intern_node(node, frames[depth]) : 0;
         if (!node)

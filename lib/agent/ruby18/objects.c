@@ -15,7 +15,7 @@
 _Static_assert(sizeof(struct agent_scratch) + sizeof(struct agent_newborn) <= AGENT_SCRATCH_SIZE,
                "the host reserves too little");
 
-/* The one in shared memory is a copy for the host. The agent follows only this one. */
+/* The agent follows only this private newborn. The one in shared memory is the host's copy. */
 static struct agent_newborn *own_newborn(void)
 {
     return (struct agent_newborn *)(scratch() + 1);
@@ -65,6 +65,7 @@ static void count_newborn(void)
 
 VALUE ruby18_allocated(VALUE object)
 {
+    control.learned.heap.backend = BACKEND_RUBY18;
     control.learned.heap.block_count = RUBY18.block_count;
     ATOMIC_STORE(control.learned.heap.list, RUBY18.blocks);
     count_newborn();
@@ -128,19 +129,15 @@ bool ruby18_is_in_heap(VALUE object)
     return false;
 }
 
-uint64_t ruby18_visit_objects(void (*visit)(VALUE object))
+void ruby18_visit_objects(void (*visit)(VALUE object))
 {
     count_newborn();
-    uint64_t live = 0;
     const struct ruby18_block *block;
     for (uint32_t i = 0; (block = block_at(i)); i++) {
         const struct ruby18_slot *slots = slot_at(block->start);
         for (const struct ruby18_slot *slot = slots; slot < slots + block->slot_count; slot++) {
-            if (ruby18_is_live(slot->flags)) {
+            if (ruby18_is_live(slot->flags))
                 visit((VALUE)slot);
-                live++;
-            }
         }
     }
-    return live;
 }

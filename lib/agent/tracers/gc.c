@@ -4,11 +4,10 @@
  */
 #include "agent/tracers/gc.h"
 
-#include "agent/core/entries.h"
 #include "agent/ruby/heap_layout.h"
 #include "agent/tracers/threads.h"
 
-/* 0 while the VM is booting. */
+/* The address that struct gc_layout's offsets start from, or 0 while the VM is booting. */
 static uint64_t counters(void)
 {
     bool ready = TRACING.gc.minor && (!VM.ready_flag || word_at(VM.ready_flag));
@@ -80,36 +79,4 @@ void gc_on_clock(struct hooked_call *call)
         gc_charge_thread();
         state->gc_thread = (uint32_t)(this_thread() - thread_at(0)) + 1;
     }
-}
-
-/* The next two surround Ruby 1.8's garbage_collect(), which only grows the heap if the GC is off.
- */
-void agent_collecting(void)
-{
-    if (!control.gate || !tracing(TRACER_GC_CALLS))
-        return;
-    trace_scratch()->is_collecting = true;
-    trace_scratch()->gc_began = trace_clock();
-    trace_scratch()->gc_markings = scratch()->markings;
-}
-
-void agent_collected(void)
-{
-    struct trace_scratch *state = trace_scratch();
-    if (!control.gate || !state->is_collecting || state->gc_markings == scratch()->markings)
-        return;
-    uint64_t pause = trace_clock() - state->gc_began;
-    struct trace_header *header = trace_header();
-    uint32_t since = header->outside.resets + 1;
-    if (header->pauses_since != since) {
-        header->gc = (struct gc_counts){0};
-        header->longest_pause = 0;
-        ATOMIC_STORE(header->pauses_since, since);
-    }
-    header->gc.major++;
-    header->gc.time += pause;
-    if (pause > header->longest_pause)
-        header->longest_pause = pause;
-    if (tracing(TRACER_REQUESTS))
-        this_thread()->gc_time += pause;
 }

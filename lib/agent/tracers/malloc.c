@@ -1,10 +1,10 @@
 /* Counts the calls to malloc() and its relatives, by function and by the Ruby line behind them. */
 #include "agent/native/blocks.h"
 #include "agent/native/mixed_stack.h"
+#include "agent/ruby/backend.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/gvl.h"
 #include "agent/ruby/names.h"
-#include "agent/ruby18/ruby18.h"
 #include "agent/tracers/memo.h"
 #include "agent/tracers/tallies.h"
 
@@ -17,32 +17,22 @@ static uint32_t name_site(uint64_t frame)
                          frame ? frame_line(frame, false) : current_line());
 }
 
-/* Ruby 1.8 has no `context`, and no `frame`. */
-static uint32_t find_site(uint64_t context, uint64_t frame, uint64_t key)
+/* The tally of this thread's Ruby line, or 0 if that is unknown. */
+static uint32_t current_site(void)
 {
+    struct ruby_position position;
+    if (!BACKEND(find_position, &position))
+        return 0;
+    uint64_t key = memo_key(MEMO_MALLOC_SITE, position.place, position.code);
     uint32_t site = memo_find(key);
-    if (LIKELY(site) || (context && !may_read_objects(context)))
+    if (LIKELY(site) || (position.context && !may_read_objects(position.context)))
         return site;
-    site = name_site(frame);
+    site = name_site(position.frame);
     memo_store(key, site);
     return site;
 }
 
-/* Returns 0 if there is no telling. */
-static uint32_t current_site(void)
-{
-    if (VM.is_1_8 && ruby18_runs_here())
-        return find_site(
-            0, 0, memo_key(MEMO_MALLOC_SITE, (uint32_t)current_line(), (uint64_t)current_file()));
-    uint64_t context = running_context();
-    uint64_t frame = context ? nearest_ruby_frame(context) : 0;
-    if (!frame)
-        return 0;
-    return find_site(context, frame,
-                     memo_key(MEMO_MALLOC_SITE, frame_pc(frame), frame_iseq(frame)));
-}
-
-/* The last moment at which this thread can name the frames behind the calls that follow. */
+/* Naming a frame needs the GVL, so it is done now for the malloc() calls made without it. */
 void malloc_on_gvl_release(struct hooked_call *call)
 {
     (void)call;

@@ -5,11 +5,11 @@
 
 struct thread_state {
     _Alignas(THREAD_STATE_SIZE) uint64_t owner;
-    /* What it has done that no request has been charged for yet. */
+    /* The thread's work since it last finished a request. */
     uint64_t allocated;
     uint64_t gc_time;
     uint64_t queries;
-    uint32_t endpoint; /* the tally of the request that it last worked on, until it lets go */
+    uint32_t endpoint; /* the tally of its latest request, or 0 once that is charged in full */
     int32_t endpoint_fd;
     bool in_libmemcached;
 };

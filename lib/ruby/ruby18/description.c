@@ -1,13 +1,15 @@
 #include "ruby/ruby18/description.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "process/memory.h"
 #include "ruby/offsets.h"
 
 #define TIMEOUT SECONDS(60)
-#define SLOTS_A_PIECE (HEAP_MAX_PAGE_SIZE / sizeof(struct ruby18_slot))
+#define SLOTS_PER_PIECE (HEAP_MAX_PAGE_SIZE / sizeof(struct ruby18_slot))
 
 static void add_variables_used(const struct ruby_vm *vm, const GArray *operands, GArray *variables)
 {
@@ -44,13 +46,15 @@ uint64_t ruby18_static_variable(const struct ruby_vm *vm, const char *name, uint
         if (g_array_index(variables, struct code_reference, i).size == size)
             found = g_array_index(variables, struct code_reference, i).target;
     }
+    if (variables)
+        log_debug("%s has no symbol; the code of %s leads to 0x%" PRIx64, name, user, found);
     return found;
 }
 
 struct ruby18_description ruby18_variables(const struct ruby_vm *vm)
 {
     struct ruby18_description found;
-    /* Padding too, since the description is hashed. */
+    /* This clears the padding too, since the description is hashed. */
     memset(&found, 0, sizeof(found));
     found.current_node = ruby_vm_variable(vm, "ruby_current_node");
     found.source_file = ruby_vm_variable(vm, "ruby_sourcefile");
@@ -62,28 +66,6 @@ struct ruby18_description ruby18_variables(const struct ruby_vm *vm)
     if (found.block_count)
         found.blocks = ruby18_static_variable(vm, "heaps", sizeof(VALUE), "rb_gc_mark_maybe");
     return found;
-}
-
-/* It is static, but it is what rb_newobj() calls that goes on to mark the global variables. */
-uint64_t ruby18_collector(const struct ruby_vm *vm)
-{
-    uint64_t marker = ruby_vm_symbol(vm, "rb_gc_mark_global_tbl");
-    g_autoptr(GArray) callees = code_list_operands(vm->image, ruby_vm_symbol(vm, "rb_newobj"));
-    for (guint i = 0; i < callees->len; i++) {
-        const struct code_reference *call = &g_array_index(callees, struct code_reference, i);
-        if (call->kind != REFERENCE_CALL)
-            continue;
-        bool marks = ruby_vm_calls(vm, call->target, marker);
-        /* Enterprise Edition has one more function in between. */
-        g_autoptr(GArray) inner = code_list_operands(vm->image, call->target);
-        for (guint k = 0; !marks && k < inner->len; k++) {
-            const struct code_reference *next = &g_array_index(inner, struct code_reference, k);
-            marks = next->kind != REFERENCE_ADDRESS && ruby_vm_calls(vm, next->target, marker);
-        }
-        if (marks)
-            return call->target;
-    }
-    return 0;
 }
 
 static void find_frame_offsets(const struct ruby_vm *vm, struct vm_findings *findings)
@@ -116,7 +98,6 @@ struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_findings *find
             return ruby_vm_lacks(vm, needed[i]);
     }
     struct vm_description *description = &findings->description;
-    description->is_1_8 = true;
     description->ruby18 = ruby18_variables(vm);
     description->api =
         (struct vm_api){.class_real = ruby_vm_function(vm, "rb_class_real"),
@@ -125,7 +106,7 @@ struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_findings *find
                         .id2name = ruby_vm_function(vm, "rb_id2name"),
                         .os_allocated_objects = ruby_vm_function(vm, "rb_os_allocated_objects")};
     find_frame_offsets(vm, findings);
-    return NULL;
+    return ruby_find_ready_flag(vm, "rb_cEnumerator", &description->ready_flag);
 }
 
 /* Gives struct ruby18_block, or NULL if the list makes no sense. */
@@ -162,14 +143,14 @@ static bool visit_block(const struct process *process, const struct ruby18_block
                         heap_page_fn *visit, void *context, uint64_t deadline)
 {
     g_autofree uint8_t *buffer = g_malloc(HEAP_MAX_PAGE_SIZE);
-    for (uint64_t first = 0; first < (uint64_t)block->slot_count; first += SLOTS_A_PIECE) {
-        uint32_t count = (uint32_t)MIN(SLOTS_A_PIECE, (uint64_t)block->slot_count - first);
+    for (uint64_t first = 0; first < (uint64_t)block->slot_count; first += SLOTS_PER_PIECE) {
+        uint32_t count = (uint32_t)MIN(SLOTS_PER_PIECE, (uint64_t)block->slot_count - first);
         uint64_t start = block->start + first * sizeof(struct ruby18_slot);
         struct heap_page_copy piece = {.start = start,
                                        .end = start + count * sizeof(struct ruby18_slot),
                                        .slots = {start, sizeof(struct ruby18_slot), count},
                                        .bytes = buffer,
-                                       .is_1_8 = true};
+                                       .is_live = ruby18_is_live};
         if (!process_peek(process, start, buffer, piece.end - start) ||
             clock_monotonic() > deadline)
             return false;
@@ -188,7 +169,7 @@ bool ruby18_blocks_visit(const struct process *process, const struct heap_layout
         if (!visit_block(process, block, visit, context, deadline))
             return false;
     }
-    /* Nothing in a block shows that it was released meanwhile, and its memory reused. */
+    /* A block may have been freed and reused meanwhile, which only the list can show. */
     g_autoptr(GArray) afterwards = read_blocks(process, layout);
     for (guint i = 0; blocks && i < blocks->len; i++) {
         if (!is_listed(afterwards, &g_array_index(blocks, struct ruby18_block, i)))

@@ -4,13 +4,13 @@
 #include "ruby/description.h"
 #include "ruby/heap_pages.h"
 
-/* All of ruby_describe() but the ready flag. */
 MUST_CHECK struct error *ruby18_describe(const struct ruby_vm *vm, struct vm_findings *findings);
-/* The address of garbage_collect() in the image, or 0. */
-uint64_t ruby18_collector(const struct ruby_vm *vm);
 /* Only the addresses of variables. */
 struct ruby18_description ruby18_variables(const struct ruby_vm *vm);
-/* The address in the process, or 0. Without its symbol, it is the last of that size in `user`. */
+/*
+ * The address in the process, or 0. Without a symbol, it is the last variable of that size which
+ * the function `user` refers to.
+ */
 uint64_t ruby18_static_variable(const struct ruby_vm *vm, const char *name, uint8_t size,
                                 const char *user);
 

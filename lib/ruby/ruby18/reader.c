@@ -5,12 +5,12 @@
 #include "abi/agent.h"
 #include "arch.h"
 #include "process/memory.h"
-#include "ruby/versions.h"
 
 #define MAX_BINS (1 << 27)
 #define MAX_CHAIN_LENGTH 4096
 #define MAX_ANCESTRY_DEPTH 256
 
+/* Ruby 1.8's st.h and st.c */
 struct st_table {
     uint64_t type;
     int32_t bin_count;
@@ -87,8 +87,7 @@ GArray *ruby18_read_table(const struct ruby18_reader *reader, uint64_t address, 
         if (!process_peek(reader->process, table.bins + first * sizeof(*bins), bins,
                           count * sizeof(*bins)))
             break;
-        /* A Hash keeps the entries that were deleted during an iteration, and does not count them.
-         */
+        /* The margin is for entries deleted during an iteration, which a Hash keeps uncounted. */
         for (size_t i = 0; i < count && entries->len < (uint64_t)table.entry_count + MAX_BINS / 64;
              i++)
             read_chain(reader, bins[i], entries);
@@ -162,11 +161,24 @@ char *ruby18_module_path(struct ruby18_reader *reader, VALUE module)
     return path && *path != '#' ? g_steal_pointer(&path) : NULL;
 }
 
-char *ruby18_class_label(struct ruby18_reader *reader, VALUE object)
+const char *ruby18_kind_name(uint32_t kind)
+{
+    static const char *const names[T18_MASK + 1] = {
+        [T18_OBJECT] = "(hidden Object)", [T18_CLASS] = "(hidden Class)",
+        [T18_MODULE] = "(hidden Module)", [T18_STRING] = "(hidden String)",
+        [T18_ARRAY] = "(hidden Array)",   [T18_HASH] = "(hidden Hash)",
+        [T18_BIGNUM] = "(hidden Bignum)", [T18_DATA] = "(hidden Data)",
+        [T18_ICLASS] = "(iclass)",        [T18_VARMAP] = "(varmap)",
+        [T18_SCOPE] = "(scope)",          [T18_NODE] = "(node)",
+        [T18_BEING_MADE] = "(being made)"};
+    return names[kind & T18_MASK] ? names[kind & T18_MASK] : "(unknown)";
+}
+
+char *ruby18_class_name(struct ruby18_reader *reader, VALUE object)
 {
     struct ruby18_slot slot = ruby18_read_slot(reader, object);
     if (!ruby18_has_class(&slot))
-        return version_kind_name(SERIES_1_8, ruby18_type(&slot));
+        return g_strdup(ruby18_kind_name(ruby18_type(&slot)));
     bool is_anonymous = false;
     VALUE klass = slot.klass;
     for (int depth = 0; klass && depth < MAX_ANCESTRY_DEPTH;

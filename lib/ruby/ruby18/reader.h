@@ -29,5 +29,7 @@ char *ruby18_read_text(const struct ruby18_reader *reader, uint64_t address);
 const char *ruby18_id_name(struct ruby18_reader *reader, uint64_t id);
 /* The constant path of a class or module, or NULL. The caller frees it. */
 char *ruby18_module_path(struct ruby18_reader *reader, VALUE module);
+/* The name in brackets for an object of this type that has no class. */
+const char *ruby18_kind_name(uint32_t kind);
 /* The class as a report names it. The caller frees it. */
-char *ruby18_class_label(struct ruby18_reader *reader, VALUE object);
+char *ruby18_class_name(struct ruby18_reader *reader, VALUE object);

@@ -1,11 +1,11 @@
-/* Wrapped C structs. Blocks and methods are read here; any other says what it holds by marking it.
- */
+/* T_DATA objects. Blocks and methods are read here; for any other, its mark function is run. */
 #include "heap/labels.h"
 #include "process/memory.h"
 #include "snapshot/ruby18/reading.h"
 
 #define MAX_OUTER_BLOCKS 1000
 
+/* node.h */
 enum {
     NODE_CFUNC = 2,
     NODE_SCOPE = 3,
@@ -57,7 +57,7 @@ static uint64_t describe_block(struct reading *reading, uint64_t block, bool is_
     name_locals(reading, member(reading, block, anatomy->block.locals));
     name_locals(reading, member(reading, block, anatomy->block.scope));
 
-    /* It has copies of the blocks that were given to the methods around it. */
+    /* A block also owns copies of the blocks that its enclosing methods were given. */
     const uint32_t marked[] = {anatomy->block.frame + anatomy->frame.node,
                                anatomy->block.scope,
                                anatomy->block.parameters,

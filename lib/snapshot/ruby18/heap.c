@@ -54,7 +54,7 @@ static void refer_to_values(struct reading *reading, uint64_t table)
         refer(reading, g_array_index(entries, struct ruby18_entry, i).value);
 }
 
-/* Those of an Integer, a Symbol or nil never die. */
+/* Reads generic_iv_tbl. The variables of an Integer, a Symbol or nil are roots. */
 static void find_outside_ivars(struct reading *reading)
 {
     g_autoptr(GArray) entries = read_table_in(reading, reading->anatomy->outside_ivars);
@@ -125,7 +125,7 @@ struct ruby18_heap ruby18_heap_read(const struct ruby18_heap_request *request)
         .reached = g_array_new(FALSE, FALSE, sizeof(VALUE)),
         .outside_ivars = g_hash_table_new(NULL, NULL),
         .members = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-        /* A sound heap leads to each word only a few times. A false one need never end. */
+        /* In a sound heap each word is read only a few times. A corrupt one could loop. */
         .budget = 16 * request->memory_size / sizeof(VALUE)};
     reading.heap = reading.builder->heap;
     g_array_set_clear_func(reading.runs, run_clear);

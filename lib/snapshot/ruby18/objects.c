@@ -3,18 +3,18 @@
 #include "process/memory.h"
 #include "snapshot/ruby18/reading.h"
 
-#define FROZEN (1U << 10)
-#define UNDEFINED 6
-#define SCOPE_IS_ON_HEAP 1
+#define FL_FREEZE (1U << 10) /* ruby.h */
+#define QUNDEF 6             /* ruby.h */
+#define SCOPE_MALLOC 1       /* env.h */
 #define MAX_LOCALS 65536
 #define MAX_KEY_LENGTH 256
 #define GLIBC_FILE_DESCRIPTOR 112
 
-/* Flags, counted from the first that depends on the type. */
+/* Flags of ruby.h and string.c, as bit numbers from FL_USHIFT, which differs between editions. */
 enum {
-    SINGLETON = 0,
-    SHARES_ELEMENTS = 2,
-    HAS_ASSOCIATE = 3,
+    FL_SINGLETON_BIT = 0,
+    ELTS_SHARED_BIT = 2,
+    STR_ASSOC_BIT = 3,
 };
 
 static const uint8_t heap_types[T18_MASK + 1] = {
@@ -36,10 +36,10 @@ static void name_local(struct reading *reading, uint64_t id, VALUE value)
         name_reference(reading, value, "", ruby18_id_name(reading->reader, id));
 }
 
-/* Otherwise its variables are on a stack, where they are found. */
+/* 0 for a scope whose variables are still on a stack, since the scan of that stack finds them. */
 static uint64_t locals_on_heap(const struct reading *reading, const struct ruby18_slot *scope)
 {
-    bool has_locals = scope->words[1] && scope->words[2] & SCOPE_IS_ON_HEAP;
+    bool has_locals = scope->words[1] && scope->words[2] & SCOPE_MALLOC;
     uint64_t count = has_locals ? process_word(reading->process, scope->words[0]) : 0;
     return count <= MAX_LOCALS ? count : 0;
 }
@@ -77,10 +77,10 @@ static uint64_t describe_module(struct reading *reading, VALUE address,
 {
     uint64_t size = 0;
     refer(reading, slot->module.superclass);
-    /* Its tables are those of the module that it stands for. */
+    /* An iclass shares its tables with the included module, which is charged for them. */
     if (ruby18_type(slot) == T18_ICLASS)
         return 0;
-    detail->singleton = has_flag(reading, slot, SINGLETON);
+    detail->singleton = has_flag(reading, slot, FL_SINGLETON_BIT);
     g_autofree char *path = detail->singleton ? NULL : ruby18_module_path(reading->reader, address);
     detail->name = path ? heap_intern(reading->heap, path) : 0;
     add_variables(reading, slot->module.variables, &size);
@@ -91,9 +91,9 @@ static uint64_t describe_module(struct reading *reading, VALUE address,
 }
 
 static GBytes *read_string(const struct reading *reading, const struct ruby18_slot *string,
-                           uint64_t most)
+                           uint64_t max_length)
 {
-    size_t length = MIN(string->sequence.length, most);
+    size_t length = MIN(string->sequence.length, max_length);
     g_autofree char *bytes =
         length <= reading->request->memory_size ? g_try_malloc(length + 1) : NULL;
     return bytes && process_peek(reading->process, string->sequence.elements, bytes, length)
@@ -126,7 +126,7 @@ static uint64_t describe_hash(struct reading *reading, const struct ruby18_slot 
     g_autoptr(GArray) entries = read_table(reading, slot->words[0], &size);
     for (guint i = 0; i < entries->len; i++) {
         const struct ruby18_entry *entry = &g_array_index(entries, struct ruby18_entry, i);
-        if (entry->key == UNDEFINED)
+        if (entry->key == QUNDEF)
             continue;
         ++*length;
         refer(reading, entry->key);
@@ -178,8 +178,8 @@ static uint64_t describe_string(struct reading *reading, const struct ruby18_slo
                                 struct heap_object *object)
 {
     object->length = (uint32_t)MIN(slot->sequence.length, UINT32_MAX);
-    object->shared = has_flag(reading, slot, SHARES_ELEMENTS);
-    bool has_associate = has_flag(reading, slot, HAS_ASSOCIATE);
+    object->shared = has_flag(reading, slot, ELTS_SHARED_BIT);
+    bool has_associate = has_flag(reading, slot, STR_ASSOC_BIT);
     if (object->shared || has_associate)
         refer(reading, slot->sequence.capacity);
     if (object->shared || !slot->sequence.elements)
@@ -191,7 +191,7 @@ static uint64_t describe_array(struct reading *reading, const struct ruby18_slot
                                struct heap_object *object)
 {
     object->length = (uint32_t)MIN(slot->array.length, UINT32_MAX);
-    object->shared = has_flag(reading, slot, SHARES_ELEMENTS);
+    object->shared = has_flag(reading, slot, ELTS_SHARED_BIT);
     if (object->shared) {
         refer(reading, slot->array.capacity);
         return 0;
@@ -261,7 +261,7 @@ void add_object(struct reading *reading, VALUE address)
     if (!type || address > HEAP_MAX_ADDRESS)
         return;
     struct heap_object blank = {
-        .address = address & HEAP_MAX_ADDRESS, .type = type, .frozen = !!(slot->flags & FROZEN)};
+        .address = address & HEAP_MAX_ADDRESS, .type = type, .frozen = !!(slot->flags & FL_FREEZE)};
     bool has_class = ruby18_has_class(slot) || type == HEAP_ICLASS;
     has_class = has_class && reach(reading, slot->klass);
     uint32_t index = builder_add_object(reading->builder, &blank, has_class ? slot->klass : 0);

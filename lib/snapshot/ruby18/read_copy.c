@@ -2,14 +2,13 @@
  * Only its mark function knows what an extension's struct refers to. So that runs in the copy, with
  * a trap on each function of the collector that it could call.
  */
-#include "snapshot/ruby18/read_copy.h"
-
 #include "arch_copy.h"
 #include "base/clock.h"
 #include "process/memory.h"
 #include "snapshot/copy_run.h"
 #include "snapshot/records.h"
 #include "snapshot/ruby18/heap.h"
+#include "snapshot/run_walker.h"
 #include "tables/shadow_reader.h"
 
 #define MAX_MARKS (1U << 26)
@@ -40,7 +39,7 @@ static struct error *set_traps(struct marking *marking, const struct ruby_vm *vm
     return NULL;
 }
 
-/* Notes the call, and returns from it. */
+/* Appends the trapped call to `marks`, and makes it return without running. */
 static bool take_mark(const struct marking *marking, struct registers *registers, GArray *marks)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(trapped); i++) {
@@ -84,7 +83,7 @@ static struct error *set_rows(struct heap *heap, const struct process *copy,
     return NULL;
 }
 
-struct error *ruby18_walk_copy(struct copy *copy, const struct safe_point *point,
+static struct error *walk_copy(struct copy *copy, const struct safe_point *point,
                                const struct walk_request *request, struct snapshot *snapshot)
 {
     struct ruby18_anatomy anatomy;
@@ -109,3 +108,5 @@ struct error *ruby18_walk_copy(struct copy *copy, const struct safe_point *point
                              copy->original->pid);
     return request->live ? set_rows(read.heap, copy->process, request->live) : NULL;
 }
+
+const struct snapshot_backend ruby18_snapshot_backend = {.walk = walk_copy};

@@ -39,7 +39,7 @@ const struct ruby18_slot *find_typed(const struct reading *reading, VALUE object
 /* Gives uint64_t, and none if they cannot be read. */
 GArray *read_words(struct reading *reading, uint64_t address, uint64_t count);
 GArray *read_table(struct reading *reading, uint64_t table, uint64_t *size);
-/* Has the object added in its turn. False if the value is none. */
+/* Queues the object for add_object(), once. False if the value is no live object. */
 bool reach(struct reading *reading, VALUE value);
 /* These add to the object that was added last. Values that are no objects are left out. */
 void refer(struct reading *reading, VALUE value);

@@ -18,8 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree struct area *area = g_new0(struct area, 1);
     area->undo_log = (struct undo_log){.max_memory = MAX_MEMORY_FLOOR, .tables = TABLES};
-    area->control.learned.heap = (struct heap_layout){
-        .list = LIST, .page_start = 8, .page_slot_count = 2, .page_size = PAGE_SIZE};
+    area->control.learned.heap = (struct heap_layout){.list = LIST,
+                                                      .slots = {40, 40},
+                                                      .page_start = 8,
+                                                      .page_slot_count = 2,
+                                                      .page_size = PAGE_SIZE};
     uint64_t list[] = {PAGES, 1};
     uint64_t pages[] = {HEADER, HEADER, HEADER};
     uint64_t header[] = {SLOTS << 16 | 40, BODY + 8};

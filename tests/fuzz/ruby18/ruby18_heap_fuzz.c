@@ -120,7 +120,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require(size > 0 || (heap && heap->first_root == SLOT_COUNT + 1));
 
     SCOPED(ruby18_reader) reader = ruby18_reader_create(process, &anatomy.vm);
-    g_autofree char *label = ruby18_class_label(reader, SLOT(OBJECT));
-    require(size > 0 || g_str_equal(label, "Widget"));
+    g_autofree char *name = ruby18_class_name(reader, SLOT(OBJECT));
+    require(size > 0 || g_str_equal(name, "Widget"));
     return 0;
 }

@@ -12,9 +12,8 @@ class ConstantsTest < IntegrationTestCase
   WITH_MJIT_HEADER = WITH_HEADERS.select { (206..302).cover?(_1.series) }.freeze
   # What the MJIT header, which has the VM's private types, calls each.
   IN_MJIT_HEADER = {
-    'frame_size' => 'sizeof(rb_control_frame_t)', 'ENV_FLAG_LOCAL' => 'VM_ENV_FLAG_LOCAL',
-    'ENV_FLAG_C_FRAME' => 'VM_FRAME_FLAG_CFRAME', 'ENV_FLAG_FINISH' => 'VM_FRAME_FLAG_FINISH',
-    'context_tag' => '__builtin_offsetof(rb_execution_context_t, tag)'
+    'frame_size' => 'sizeof(rb_control_frame_t)', 'context_tag' => '__builtin_offsetof(rb_execution_context_t, tag)',
+    **%w[VM_ENV_FLAG_LOCAL VM_FRAME_FLAG_CFRAME VM_FRAME_FLAG_FINISH].to_h { [_1, _1] }
   }.freeze
 
   class << self
@@ -58,6 +57,19 @@ class ConstantsTest < IntegrationTestCase
     assert_includes (130 << 20)..(150 << 20), leaks['rss']['outside_heap_bytes']
   end
 
+  # No release has slots of 32 bytes yet, but a heap of larger ones must work when described so.
+  on_rubies :a_description_with_smaller_slots, WITH_HEADERS.select { %w[debian conda-4.0].include?(_1.name) } do |ruby|
+    small = { 'MEMPROF_FAULT' => 'small-slots' }
+    target = start_ruby(script = 'rubies/keeps_strings.rb', ruby: ruby)
+    memprof!('attach', target.pid, env: small)
+    assert_equal 'done', target.ask
+    [[], ['--gc']].each do |options|
+      counted = report(target.pid, *options, env: small)
+      assert_equal [30_000, 30_000], site(counted, script, :kept, 'String').values_at('allocated', 'retained')
+      assert_operator site(counted, script, :dropped, 'String')['retained'], :<, 5
+    end
+  end
+
   private
 
   def header_folders(ruby)
@@ -73,11 +85,11 @@ class ConstantsTest < IntegrationTestCase
   end
 
   def describing_sources
-    ["#{SOURCES}/described.c", *%w[versions object_traits].map { "#{ROOT}/lib/ruby/#{_1}.c" }, "-I#{ROOT}/lib",
+    ["#{SOURCES}/described.c", *%w[ruby/versions base/fault].map { "#{ROOT}/lib/#{_1}.c" }, "-I#{ROOT}/lib",
      "-I#{ROOT}/arch/x86_64", *Open3.capture2('pkg-config', '--cflags', '--libs', 'glib-2.0').first.split]
   end
 
-  # These are private to the walker's files.
+  # The bounds of the walker's searches are private to its files.
   def walker_constants
     text = Dir.glob("#{ROOT}/lib/**/walker/*.[ch]").map { File.read(_1) }.join
     text.scan(/^(?:#define| {3}) ([A-Z_]+) (?:= )?(0x\h+|\d+)(?:,|$| +\/)/).to_h.transform_values { Integer(_1) }

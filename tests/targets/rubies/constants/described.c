@@ -1,15 +1,16 @@
 /* Prints, as JSON, every constant with which memprof describes the series that is its argument. */
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ruby/object_traits.h"
+#include "abi/walker.h"
+#include "freestanding/ruby/internals.h"
+#include "freestanding/ruby/objects.h"
 #include "ruby/versions.h"
-
-/* Last, since it hides whatever is declared after it. */
-#include "agent/ruby/frames.h"
 
 #define PUT(name, value) printf("\"%s\": %lld,\n", name, (long long)(value))
 #define CONSTANT(name) PUT(#name, name)
+#define OFFSET(type, member) PUT(#type "." #member, offsetof(struct type, member))
 #define MEMBER(holder, name) PUT(#name, (holder).name)
 
 static void put_constants(void)
@@ -18,10 +19,24 @@ static void put_constants(void)
     FOR_EACH_RUBY_TYPE(TYPE)
     CONSTANT(T_NONE), CONSTANT(T_ZOMBIE), CONSTANT(T_MOVED), CONSTANT(T_MASK);
     CONSTANT(FL_USHIFT), CONSTANT(KIND_ENV), CONSTANT(KIND_SVAR), CONSTANT(KIND_METHOD_ENTRY);
-    CONSTANT(KIND_ISEQ), CONSTANT(SHADOW_SLOT_SIZE), CONSTANT(ENV_FLAG_LOCAL);
-    CONSTANT(ENV_FLAG_C_FRAME), CONSTANT(ENV_FLAG_FINISH), CONSTANT(FRAME_FLAG_FINISH);
-    CONSTANT(FLAG_FROZEN), CONSTANT(FLAG_EMBEDDING), CONSTANT(FLAG_INTERNED);
-    CONSTANT(ENCODING_SHIFT), CONSTANT(ENCODING_MASK), CONSTANT(WALKER_SLOT_BITS);
+    CONSTANT(KIND_ISEQ), CONSTANT(WALKER_SLOT_BITS);
+
+    CONSTANT(RUBY_FIXNUM_FLAG), CONSTANT(RUBY_SYMBOL_FLAG), CONSTANT(RUBY_SPECIAL_SHIFT);
+    CONSTANT(RUBY_FL_FINALIZE), CONSTANT(RUBY_FL_FREEZE), CONSTANT(RSTRING_NOEMBED);
+    CONSTANT(RSTRING_FSTR), CONSTANT(RSTRING_EMBED_LEN_SHIFT), CONSTANT(RSTRING_EMBED_LEN_MASK);
+    CONSTANT(RARRAY_EMBED_FLAG), CONSTANT(RARRAY_EMBED_LEN_SHIFT), CONSTANT(RUBY_ENCODING_SHIFT);
+    CONSTANT(RUBY_ENCODING_INLINE_MAX), CONSTANT(ST_CONTINUE);
+    OFFSET(RBasic, klass), OFFSET(RString, len), OFFSET(RString, ptr), OFFSET(RArray, len);
+    OFFSET(RData, data), OFFSET(RFile, fptr), OFFSET(OnigEncodingTypeST, name);
+    OFFSET(st_table, num_entries), OFFSET(st_table, entries_bound), OFFSET(st_table, entries);
+
+    CONSTANT(VM_ENV_FLAG_LOCAL), CONSTANT(VM_FRAME_FLAG_CFRAME), CONSTANT(VM_FRAME_FLAG_FINISH);
+    CONSTANT(VM_FRAME_FLAG_FINISH_2_3), CONSTANT(VM_ENV_DATA_INDEX_ME_CREF);
+    CONSTANT(VM_ENV_DATA_INDEX_SPECVAL), CONSTANT(VM_ENV_DATA_INDEX_ENV),
+        CONSTANT(VM_ENV_DATA_SIZE);
+    CONSTANT(RUBY_ID_SCOPE_SHIFT), CONSTANT(THREAD_CONTEXT_WORD), CONSTANT(STORAGE_AFTER_LOCALS);
+    OFFSET(rb_env, iseq), OFFSET(rb_env, ep), OFFSET(rb_env, env), OFFSET(vm_svar, cref_or_me);
+    OFFSET(rb_method_entry_struct, called_id), CONSTANT(sizeof(struct rb_method_cfunc_struct));
 }
 
 static void put_traits(struct version_traits vm, struct object_traits objects)
@@ -36,7 +51,7 @@ static void put_traits(struct version_traits vm, struct object_traits objects)
     MEMBER(objects, locals_after_fiber), MEMBER(objects, string_length_in_flags);
     MEMBER(objects, env_is_data), MEMBER(objects, locals_in_id_table);
     MEMBER(objects, has_fiber_storage), MEMBER(objects, has_compaction_count);
-    MEMBER(objects, page_bytes);
+    MEMBER(objects, page_bytes), MEMBER(objects, slots.smallest), MEMBER(objects, slots.step);
 }
 
 static void put_layouts(struct vm_layout vm, struct gc_layout gc)
@@ -57,7 +72,7 @@ int main(int count, char **arguments)
         return EXIT_FAILURE;
     puts("{");
     put_constants();
-    put_traits(version_traits(series), object_traits(series));
+    put_traits(version_traits(series), version_object_traits(series));
     put_layouts(layout, version_gc_layout(series));
     PUT("context_tag", version_context_tag(series));
     printf("\"imemo_names\": [");

@@ -47,7 +47,9 @@ def check_headers
   header_constants.each { |name, value| same name, value, fact(name) }
   own = GC::INTERNAL_CONSTANTS
   slot = own[:BASE_SLOT_SIZE] || own[:RVALUE_SIZE]
-  same 'slot size', slot, fact(:SHADOW_SLOT_SIZE)
+  same 'slot size', slot, fact('slots.smallest')
+  sizes = GC.respond_to?(:stat_heap) ? GC.stat_heap.values.map { |heap| heap[:slot_size] } : [slot]
+  same 'step between slot sizes', sizes.inject(:gcd), fact('slots.step')
   same 'slots are no closer than the walker assumes', true, slot >= 1 << fact(:WALKER_SLOT_BITS)
   slots_bytes = (own[:HEAP_PAGE_OBJ_LIMIT] || own[:HEAP_OBJ_LIMIT]) * slot
   same 'page_bytes', 1 << slots_bytes.bit_length, fact(:page_bytes)
@@ -62,18 +64,18 @@ end
 
 def check_objects
   short = 'abcde'.dup
-  length = flags(short) >> fact(:STRING_LENGTH_SHIFT) & fact(:STRING_LENGTH_MASK)
-  same 'length of a short String', 5, fact?(:string_length_in_flags) ? length : word(address(short) + 16)
-  same 'bytes of a short String', short, bytes(address(short) + (fact?(:strings_have_length) ? 24 : 16), 5)
+  length = (flags(short) & fact(:RSTRING_EMBED_LEN_MASK)) >> fact(:RSTRING_EMBED_LEN_SHIFT)
+  same 'length of a short String', 5, fact?(:string_length_in_flags) ? length : member(address(short), 'RString.len')
+  same 'bytes of a short String', short, bytes(address(short) + fact(fact?(:strings_have_length) ? 'RString.ptr' : 'RString.len'), 5)
   long = 'x' * 2000
-  same 'Strings that are not embedded', [false, true], [short, long].map { |text| flags(text) & fact(:FLAG_EMBEDDING) != 0 }
+  same 'Strings that are not embedded', [false, true], [short, long].map { |text| flags(text) & fact(:RSTRING_NOEMBED) != 0 }
   [long, Array.new(2000)].each do |whole|
     part = whole[1..-1]
     same "a shared #{whole.class}", [true, false], [part, whole * 2].map { |each| flags(each) & fact(:shared_flag) != 0 }
   end
-  same 'length of a long Array', 2000, word(address(Array.new(2000)) + 16)
-  same 'name of an encoding', "UTF-8\0", bytes(word(encoding_struct + 8 * fact(:ENCODING_NAME_WORD)), 6)
-  same 'data of an object', data_of(Thread.current), word(address(Thread.current) + 32)
+  same 'length of a long Array', 2000, member(address(Array.new(2000)), 'RArray.len')
+  same 'name of an encoding', "UTF-8\0", bytes(member(encoding_struct, 'OnigEncodingTypeST.name'), 6)
+  same 'data of an object', data_of(Thread.current), member(address(Thread.current), 'RData.data')
 end
 
 def context_of(thread)
@@ -94,21 +96,25 @@ def frames
   (3..5).map { |depth| first + depth * fact(:frame_size) }
 end
 
+def env_word(env, index)
+  word(env + 8 * (fact(index) + (fact?(:has_env_flags) ? 0 : 1)))
+end
+
 def method_slot(env)
-  word(env - (fact?(:has_env_flags) ? 16 : 8))
+  env_word(env, :VM_ENV_DATA_INDEX_ME_CREF)
 end
 
 def finishes?(frame)
-  return word(member(frame, :frame_ep)) & fact(:ENV_FLAG_FINISH) != 0 if fact?(:has_env_flags)
+  return word(member(frame, :frame_ep)) & fact(:VM_FRAME_FLAG_FINISH) != 0 if fact?(:has_env_flags)
 
-  word(frame + fact(:frame_self) - 8) & fact(:FRAME_FLAG_FINISH) != 0
+  word(frame + fact(:frame_self) - 8) & fact(:VM_FRAME_FLAG_FINISH_2_3) != 0
 end
 
 def check_method_entry(entry, name, owner)
   same "kind of the entry of #{name}", fact(:KIND_METHOD_ENTRY), kind(entry)
   same "owner of #{name}", address(owner), member(entry, :method_entry_owner)
   same "names of #{name}", [id_of(name)] * 2,
-       [member(member(entry, :method_entry_definition), :definition_id), word(entry + 8 * fact(:METHOD_ENTRY_NAME_WORD))]
+       [member(member(entry, :method_entry_definition), :definition_id), member(entry, 'rb_method_entry_struct.called_id')]
 end
 
 def check_code(frame, method)
@@ -127,15 +133,15 @@ def check_frames(block, c_frame, outer, function, receiver)
   envs = [block, c_frame, outer].map { |frame| member(frame, :frame_ep) }
   same 'self', address(receiver), member(outer, :frame_self)
   same 'frames that end a run of vm_exec', [true, false], [finishes?(block), finishes?(outer)]
-  same 'local environments', [false, true, true], envs.map { |env| word(env) & fact(:ENV_FLAG_LOCAL) != 0 }
-  same 'outer environment', envs[2], word(envs[0] - (fact?(:has_env_flags) ? 8 : 0)) & ~3
+  same 'local environments', [false, true, true], envs.map { |env| word(env) & fact(:VM_ENV_FLAG_LOCAL) != 0 }
+  same 'outer environment', envs[2], env_word(envs[0], :VM_ENV_DATA_INDEX_SPECVAL) & ~3
   if fact?(:has_env_flags)
-    same 'C frames', [false, true, false], envs.map { |env| word(env) & fact(:ENV_FLAG_C_FRAME) != 0 }
+    same 'C frames', [false, true, false], envs.map { |env| word(env) & fact(:VM_FRAME_FLAG_CFRAME) != 0 }
   end
   check_method_entry method_slot(envs[1]), :c_method, Kernel
   check_method_entry method_slot(envs[2]), :run, Subject
   definition = member(method_slot(envs[1]), :method_entry_definition)
-  same 'function of a C method', function, word(definition + fact(:definition_id) - 24)
+  same 'function of a C method', function, word(definition + fact(:definition_id) - fact('sizeof(struct rb_method_cfunc_struct)'))
   check_code outer, receiver.method(:run)
 end
 
@@ -162,13 +168,18 @@ class Subject
     'a' =~ /a/
     env = member(frames.first, :frame_ep)
     same 'kind of special variables', fact(:KIND_SVAR), kind(method_slot(env))
-    check_method_entry word(method_slot(env) + 8), :match, Subject
+    check_method_entry member(method_slot(env), 'vm_svar.cref_or_me'), :match, Subject
   end
 
   def capture
     kept = binding
-    env = word(member(frames.first, :frame_ep) + 8)
+    env = word(member(frames.first, :frame_ep) + 8 * fact(:VM_ENV_DATA_INDEX_ENV))
     same 'kind of an environment', fact(fact?(:env_is_data) ? :T_DATA : :KIND_ENV), kind(env) & (fact?(:env_is_data) ? 31 : -1)
+    unless fact?(:env_is_data)
+      variables = (member(env, 'rb_env.ep') - member(env, 'rb_env.env')) / 8 + 1 - fact(:VM_ENV_DATA_SIZE)
+      same 'a captured environment', [fact(:KIND_ISEQ), local_variables.size, address(kept)],
+           [kind(member(env, 'rb_env.iseq')), variables, word(member(env, 'rb_env.env'))]
+    end
     kept
   end
 end
@@ -187,7 +198,7 @@ def check_locals
     if fact?(:locals_in_id_table)
       entries = bytes(word(table + 16), 16 * bytes(table, 4).unpack('l').first).unpack('LlQ' * 4).each_slice(3)
       found = entries.find { |serial, _, _| serial != 0 }
-      same 'a fiber-local', [id_of(:only_local) >> fact(:ID_SCOPE_BITS), address(value)], found.values_at(0, 2)
+      same 'a fiber-local', [id_of(:only_local) >> fact(:RUBY_ID_SCOPE_SHIFT), address(value)], found.values_at(0, 2)
     else
       same 'a fiber-local', [id_of(:only_local), address(value)], bytes(word(table + 48) + 8, 16).unpack('QQ')
     end

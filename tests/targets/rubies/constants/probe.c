@@ -1,9 +1,11 @@
 /* An extension, built against a Ruby's own headers, that gives their constants and reads memory. */
 #include <ruby.h>
 #include <ruby/encoding.h>
+#include <ruby/version.h>
 
 #define PUT(name, value) rb_hash_aset(all, rb_str_new_cstr(name), LL2NUM(value))
 #define CONSTANT(name) PUT(#name, name)
+#define OFFSET(type, member) PUT(#type "." #member, offsetof(struct type, member))
 
 static VALUE header_constants(VALUE self)
 {
@@ -16,15 +18,17 @@ static VALUE header_constants(VALUE self)
     CONSTANT(T_OBJECT), CONSTANT(T_STRING), CONSTANT(T_ARRAY), CONSTANT(T_HASH), CONSTANT(T_STRUCT);
     CONSTANT(T_FILE), CONSTANT(T_SYMBOL), CONSTANT(T_NODE), CONSTANT(T_FLOAT), CONSTANT(T_REGEXP);
     CONSTANT(T_BIGNUM), CONSTANT(T_MATCH), CONSTANT(T_COMPLEX), CONSTANT(T_RATIONAL);
-    CONSTANT(ENCODING_SHIFT);
-    PUT("STATIC_SYMBOL_TAG", SYMBOL_FLAG);
-    PUT("ARRAY_LENGTH_SHIFT", RARRAY_EMBED_LEN_SHIFT);
+    CONSTANT(RUBY_FIXNUM_FLAG), CONSTANT(RUBY_SYMBOL_FLAG), CONSTANT(RUBY_SPECIAL_SHIFT);
+    CONSTANT(FL_USHIFT), CONSTANT(RUBY_FL_FINALIZE), CONSTANT(RUBY_FL_FREEZE);
+    CONSTANT(RSTRING_NOEMBED), CONSTANT(RSTRING_FSTR), CONSTANT(RARRAY_EMBED_FLAG);
+    CONSTANT(RARRAY_EMBED_LEN_SHIFT), CONSTANT(RUBY_ENCODING_SHIFT), CONSTANT(ST_CONTINUE);
+    CONSTANT(RUBY_ENCODING_INLINE_MAX);
+    OFFSET(RBasic, klass), OFFSET(RData, data), OFFSET(RFile, fptr);
+    OFFSET(OnigEncodingTypeST, name);
+#if RUBY_API_VERSION_CODE >= 20400
+    OFFSET(st_table, num_entries), OFFSET(st_table, entries_bound), OFFSET(st_table, entries);
+#endif
     PUT("array_length_mask", RARRAY_EMBED_LEN_MASK >> RARRAY_EMBED_LEN_SHIFT);
-    PUT("ENCODING_MASK", ENCODING_MASK >> ENCODING_SHIFT);
-    CONSTANT(FL_USHIFT);
-    PUT("FLAG_FROZEN", FL_FREEZE);
-    PUT("FLAG_EMBEDDING", RARRAY_EMBED_FLAG);
-    PUT("FLAG_INTERNED", RSTRING_FSTR);
     PUT("singleton_flag", FL_SINGLETON);
     PUT("shared_flag", ELTS_SHARED);
     return all;
