@@ -221,8 +221,7 @@ static inline uint64_t shadow_chunk_of(uint64_t directory_entry)
     return directory_entry & ((1U << SHADOW_CHUNK_BITS) - 1);
 }
 
-/* A row shows its epoch, but the entry of a dropped object has to be compared with the current one.
- */
+/* A dropped object has no row to show its epoch, so its entry is compared with the current one. */
 static inline bool shadow_entry_is_stale(uint32_t entry, uint32_t epoch)
 {
     return entry & SHADOW_DROPPED && entry != (SHADOW_DROPPED | epoch);

@@ -100,8 +100,7 @@ enum {
     ID18_FIRST_NAME = 1024,
 };
 
-/* struct heaps_slot in gc.c, of which the heap is an array. Enterprise Edition's is twice as long.
- */
+/* struct heaps_slot in gc.c. The heap is an array of them. Enterprise Edition's are longer. */
 struct ruby18_block {
     uint64_t allocation;
     uint64_t start;

@@ -48,7 +48,7 @@ static struct error *add_whole_function(const struct elf_image *image, struct el
 static struct error *find_slow_paths(const struct elf_image *image, GArray *slow_paths)
 {
     uint64_t message = image_find_text(image, SLOW_PATH_MESSAGE);
-    log_debug("allocators: the slow paths' message is %s", message ? "there" : "missing");
+    log_debug("allocators: the slow paths' message was %s", message ? "found" : "not found");
     g_autoptr(GArray) references = NULL;
     if (message)
         TRY(code_find_references(image, message, message + 1, &references));
@@ -70,8 +70,7 @@ static struct error *add_entries(const struct ruby_vm *vm, uint64_t slow_path, G
     TRY(code_find_references(vm->image, slow_path, slow_path + 1, &calls));
     for (guint i = 0; i < calls->len && entries->len <= MAX_ENTRIES; i++) {
         const struct code_reference *call = &g_array_index(calls, struct code_reference, i);
-        /* The agent takes an entry's result for the new object, and would crash on anything else.
-         */
+        /* The agent reads an entry's result as the new object, so anything else could crash it. */
         if (!stores_object(vm, call->function.start) && !code_returns_result(vm->image, call))
             return error_create("the function at 0x%" PRIx64 " allocates an object but does not "
                                 "return it; link-time optimisation can do that",

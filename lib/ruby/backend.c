@@ -2,8 +2,7 @@
 
 #include "ruby/versions.h"
 
-/* Before 3.0, a thread that has released the GVL cannot find its frames, so naming them is no use.
- */
+/* Before 3.0, a thread cannot find its frames once it has released the GVL, so none are named. */
 static uint32_t yarv_extra_tracers(const struct ruby_vm *vm, uint32_t chosen)
 {
     bool can_name_ahead = version_is_tested(vm->series) && version_traits(vm->series).has_ractors &&

@@ -16,8 +16,7 @@
 #define MAX_ANCESTORS 1024
 #define VM_WORDS 128
 
-/* Where a class keeps its name: a member, perhaps a member of that, and a key in the table there.
- */
+/* Where a class keeps its name: a member, perhaps one of that, and a key in the table there. */
 struct name_path {
     uint64_t member;
     uint64_t inner_member;

@@ -36,8 +36,7 @@ struct object_traits version_object_traits(int series);
 /* The offsets that no release has changed since 2.4, which leaves two for the agent to find. */
 struct vm_layout version_common_layout(int series);
 bool version_builtin_layout(int series, struct vm_layout *layout);
-/* All zero for a Ruby without such counters. An untested one gets only those that can be checked.
- */
+/* All zero for a Ruby without such counters. An untested one gets only what can be checked. */
 struct gc_layout version_gc_layout(int series);
 /* The offset of a context's innermost jump buffer, or 0. */
 uint32_t version_context_tag(int series);

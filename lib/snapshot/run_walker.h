@@ -1,5 +1,4 @@
-/* Reads the heap of a copy that is at a safe point. For YARV, that means running the walker in it.
- */
+/* Reads the heap of a copy that is at a safe point. For YARV, the walker runs in the copy. */
 #pragma once
 
 #include "heap/graph.h"

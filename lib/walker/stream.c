@@ -52,8 +52,10 @@ static uint32_t send_text(struct walker *walker, enum text_kind kind, const char
     return ++walker->texts_sent;
 }
 
-/* The cache entry for a text, whose `number` is 0 until it is sent. A key's low bits tell IDs,
- * C strings and objects apart. */
+/*
+ * The cache entry for a text, whose `number` is 0 until it is sent. A key's low bits tell IDs,
+ * C strings and objects apart.
+ */
 static struct walker_text *remembered(struct walker *walker, enum text_kind kind, uint64_t key)
 {
     struct walker_text *text =

@@ -55,8 +55,7 @@ bool yarv_find_position(struct ruby_position *position)
     return frame != 0;
 }
 
-/* rb_thread_t starts with its node in the Ractor's list, so the first one points back to the head.
- */
+/* rb_thread_t starts with its node in the Ractor's list, which points back to the list's head. */
 static bool is_list_of_threads(const volatile struct ractor_threads *threads, uint64_t ractor)
 {
     uint64_t first = threads->first;
