@@ -178,7 +178,6 @@ struct agent_shared {
     uint32_t chunks_used;
     uint32_t smallest_slot; /* for the size of those chunks */
     uint32_t lanes_used;
-    uint64_t forks;         /* the children that have checked in, in any window */
     uint32_t move_sequence; /* odd while objects are moving and the shadow has yet to follow */
     uint8_t layout_rejected;
     uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
@@ -188,6 +187,7 @@ struct agent_shared {
         _Alignas(64) uint64_t seen;
         uint32_t uncounted_row; /* has one more object than it says, unless 0 */
     } lanes[LANE_COUNT];
+    uint64_t forks;         /* the children that have checked in, in any window */
 };
 
 /*

@@ -1,6 +1,6 @@
 /*
  * Switches that force a failure, for the fault suite. MEMPROF_FAULT holds their names, separated by
- * commas; CONTRIBUTING.md lists them.
+ * commas; docs/contributing/faults.md lists them.
  */
 #pragma once
 

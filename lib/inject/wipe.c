@@ -45,9 +45,10 @@ static struct error *clear_headers(const struct process *process, const struct w
                                  .move_sequence = old.move_sequence,
                                  .layout_rejected = old.layout_rejected,
                                  .parallel = old.parallel};
-    fresh.forks = fresh.window.forks_before = old.forks;
+    fresh.window.forks_before = old.forks;
     fresh.budget.used = fresh.budget.refused_at = 0;
-    return process_write(process, geometry->shared, &fresh, sizeof(fresh));
+    /* Children are not held, and may be counting themselves in `forks`, which comes last. */
+    return process_write(process, geometry->shared, &fresh, offsetof(struct agent_shared, forks));
 }
 
 static struct error *wipe_held(struct hold *hold, void *context)

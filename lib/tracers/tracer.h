@@ -1,4 +1,4 @@
-/* The host's half of a tracer. docs/tracers.md says how to add one. */
+/* The host's half of a tracer. docs/contributing/tracers.md says how to add one. */
 #pragma once
 
 #include "abi/agent.h"

@@ -192,9 +192,16 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
         node = memory->previous.nodes[level - 1];
     /* Each entry first holds the frame's index, which the last loop replaces with its node. */
     uint32_t *nodes = memory->previous.nodes;
-    for (uint32_t first = level; first < depth; first += BATCH)
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
+    for (uint32_t first = level; first < depth; first += BATCH) {
         find_frames(lane, outermost - (uint64_t)first * size,
                     depth - first < BATCH ? depth - first : BATCH, at_pc, &nodes[first]);
+        /* The lane may have another owner by now, which must not reuse what this wrote. */
+        if (UNLIKELY(tables_were_emptied(wipes))) {
+            memory->stack_depth = 0;
+            return STACK_LOST;
+        }
+    }
     for (; level < depth; level++) {
         if (nodes[level] != FRAME_HIDDEN) {
             node = nodes[level] ? intern_node(node, nodes[level]) : 0;

@@ -226,6 +226,8 @@ uint32_t mixed_stack_take(uint32_t *frame_count)
     ruby_frames_finish(&mixing.ruby);
     *frame_count = mixing.count;
     uint32_t stack = intern_stack(&mixing);
-    ATOMIC_STORE(workspace->owner, 0);
+    /* A reset may have emptied the workspace meanwhile, and another thread taken it. */
+    uint64_t self = arch_thread_pointer();
+    ATOMIC_SWAP_IF(workspace->owner, &self, 0);
     return stack;
 }

@@ -52,8 +52,11 @@ static void count_newborn(void)
     if (!newborn.object || row_at(newborn.row)->epoch != shared()->window.epoch)
         return;
     const struct ruby18_slot *slot = slot_at(newborn.object);
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t plain = find_row(row_at(newborn.row)->site,
                               ruby18_has_class(slot) ? slot->klass : ruby18_type(slot));
+    if (tables_were_emptied(wipes))
+        return;
     if (!plain) {
         count_dropped(newborn.object);
         return;
@@ -79,9 +82,12 @@ VALUE ruby18_allocated(VALUE object)
         return shadow_set(object, 0);
 
     struct agent_newborn *newborn = own_newborn();
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t site = ruby18_site();
     newborn->row = site ? find_row(site, T18_BEING_MADE) : 0;
     newborn->stack = due.sample && control.stacks ? ruby18_stack() : 0;
+    if (tables_were_emptied(wipes))
+        return object;
     if (!newborn->row)
         return count_dropped(object);
     newborn->object = object;
