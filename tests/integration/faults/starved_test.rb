@@ -17,7 +17,7 @@ class StarvedTest < IntegrationTestCase
     failures = Array.new(RUNS) do
       result = memprof('run', *options, '-o', "#{folder}/run.memprof", '--', *ruby.command, '--disable-gems', script,
                        *arguments, through: ONE_CPU, env: env)
-      result.err[0, 300] unless result.status.success? && result.out.include?('survived')
+      "#{result.out}#{result.err[0, 2000]}" unless result.status.success? && result.out.include?('survived')
     end.compact
     assert_empty failures.first(1), "#{failures.size} of #{RUNS} targets failed"
   end

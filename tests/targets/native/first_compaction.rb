@@ -29,3 +29,6 @@ sleep 0.02
 finished = true
 workers.each { _1.respond_to?(:take) ? _1.take : _1.join }
 puts 'survived'
+$stdout.flush
+# Ruby 4.0 can crash by itself in coroutine_transfer() if it tears the VM down while an M:N thread ends.
+exit!(0)
