@@ -212,7 +212,10 @@ end
 
 # A dump names each internal object, and its flags have the number.
 def check_imemo_names
-  dump = ObjectSpace.dump_all(output: :string).b
+  # Ruby 2.7 takes seconds to dump to a String.
+  path = File.join(File.dirname(ARGV[1]), 'heap.json')
+  File.open(path, 'w') { |file| ObjectSpace.dump_all(output: file) }
+  dump = File.binread(path)
   names = dump.scan(/"address":"0x(\h+)", "type":"IMEMO".*?"imemo_type":"(\w+)"/).uniq(&:last)
   names.each do |slot, name|
     same "the name of imemo #{name}", name.sub(/\Aimemo_/, ''), fact(:imemo_names)[kind(slot.hex) >> fact(:FL_USHIFT)]
