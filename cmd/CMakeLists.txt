@@ -1,6 +1,6 @@
 folder_sources(sources)
 list(FILTER sources EXCLUDE REGEX /cmd/main.c$)
-memprof_library(commands ${sources} USES recording snapshot symbols views)
+memprof_library(commands ${sources} USES leaks recording snapshot symbols views)
 target_include_directories(commands PUBLIC .)
 
 add_library(main OBJECT main.c)

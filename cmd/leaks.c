@@ -9,9 +9,8 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "heap/changes.h"
-#include "recording/borrowed.h"
+#include "leaks/check.h"
 #include "render/figures.h"
-#include "snapshot/leak_check.h"
 #include "views/leaks/leaks.h"
 
 #define DEFAULT_DURATION SECONDS(60)
@@ -24,11 +23,11 @@ static void note_interrupt(int signal)
     interrupted = true;
 }
 
-static bool show_waiting(const struct leak_check *leak_check, pid_t pid, uint64_t waited)
+static bool show_waiting(const struct leak_check *leak_check, const GArray *pids, uint64_t waited)
 {
     if (!waited)
-        say("Watching process %d for %s; Ctrl-C ends the wait early.", pid,
-            figure_duration(leak_check->duration).text);
+        say("Watching process %d for %s; Ctrl-C ends the wait early.",
+            g_array_index(pids, pid_t, 0), figure_duration(leak_check->duration).text);
     progress_show("Waiting for it to grow", waited, leak_check->duration);
     return !interrupted;
 }
@@ -40,27 +39,18 @@ static struct error *check_process(const struct invocation *invocation, struct l
     struct attach_request request;
     TRY(parse_pid(invocation->operands[0], &pid));
     TRY(attach_options_parse(invocation, &request));
-    struct leak_check leak_check = {snapshot_options_of(invocation),
-                                    request.duration ? request.duration : DEFAULT_DURATION,
-                                    show_waiting};
-    /* The check needs only allocation sites, so stacks and tracers stay off. */
-    request =
-        (struct attach_request){.options = {.sample = 1,
-                                            .max_memory = request.options.max_memory,
-                                            .ignore_seccomp = leak_check.options.ignore_seccomp}};
-    SCOPED(borrowed) borrowed = NULL;
-    TRY(recording_borrow(pid, &request, &borrowed));
+    struct leak_check leak_check = {.options = snapshot_options_of(invocation),
+                                    .duration =
+                                        request.duration ? request.duration : DEFAULT_DURATION,
+                                    .max_memory = request.options.max_memory,
+                                    .all_children = request.options.children,
+                                    .waiting = show_waiting};
     /* A second Ctrl-C ends the command. */
     sigaction(SIGINT,
               &(struct sigaction){.sa_handler = note_interrupt,
                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
               NULL);
-    TRY(leak_check_run(borrowed->process, &leak_check, leaks, warnings));
-    /* A failure to detach is only a warning, so that the findings are not lost. */
-    SCOPED(error) error = borrowed_end(borrowed, warnings);
-    if (error)
-        g_ptr_array_add(warnings, g_strdup(error->message));
-    return NULL;
+    return leak_check_run(pid, &leak_check, leaks, warnings);
 }
 
 static struct error *compare_dumps(const struct invocation *invocation, struct leaks **leaks,
@@ -79,6 +69,7 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
                             "heap differently; make both in the same way");
     SCOPED(changes) changes = changes_between(before, after);
     *leaks = changes_find_leaks(changes);
+    leaks_rank(*leaks);
     const struct heap_totals *unrooted = &(*leaks)->unrooted;
     if ((*leaks)->unrooted_class)
         g_ptr_array_add(
@@ -135,19 +126,24 @@ static struct error *find_leaks(struct invocation *invocation)
     TRY(parse_view(invocation, &view));
     SCOPED(leaks) leaks = NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    SCOPED(error) cut_short = NULL;
     if (invocation->operand_count == 2)
         TRY(compare_dumps(invocation, &leaks, warnings));
     else if (is_number(invocation->operands[0]))
-        TRY(check_process(invocation, &leaks, warnings));
+        cut_short = check_process(invocation, &leaks, warnings);
     else
         return error_of_kind(ERROR_USAGE, "leaks needs a process id or two dumps, not '%s' alone",
                              invocation->operands[0]);
+    if (!leaks)
+        return g_steal_pointer(&cut_short);
     view.leaks = leaks;
     view.warnings = warnings;
     struct output output;
     TRY(output_open(invocation, view.format, &output));
     TRY(output_close(&output, leaks_write(&view, output.file)));
     say_warnings(warnings);
+    if (cut_short)
+        return g_steal_pointer(&cut_short);
     if (view.format == FORMAT_TEXT)
         suggest_next(invocation, leaks);
     else if (view.format == FORMAT_HTML && output.path)
@@ -157,6 +153,7 @@ static struct error *find_leaks(struct invocation *invocation)
 
 static const struct command_option leaks_options[] = {
     {.name = "duration", .value = "T", .help = "how long to wait: 30s, 5m, 1h (default 60s)"},
+    {.name = "children", .help = "on a master, examine every worker, not only the two largest"},
     {.name = "format", .value = "F", .help = "{choices}", .get_choices = format_choices},
     OPTION_TOP("show N holders (default: 10 as text, otherwise all)"),
     {.name = "all", .help = "also show the holders that grew only slightly"},

@@ -16,6 +16,7 @@
 
 #include "abi/hooks.h"
 #include "abi/native.h"
+#include "abi/stores.h"
 #include "abi/tracers.h"
 #include "abi/vm.h"
 
@@ -25,6 +26,7 @@ enum {
     AREA_TABLES_ADDRESS = AREA_UNDO_LOG + 32, /* a member of the undo log, which fork() keeps */
     AREA_ROUTINES = 0x5000,
     AREA_STUBS = 0x6000,
+    AREA_STORE_STUBS = 0x7800,
     /* These are also in agent.ld. */
     AREA_CODE = 0x8000,
     AREA_IMPORT_STUBS = 0x2d000,
@@ -183,11 +185,12 @@ struct agent_shared {
     uint8_t parallel; /* several Ractors ran, so the VM's own count is not exact */
     uint8_t counted_at_exit;
     struct agent_newborn newborn;
+    struct store_counts stores;
     struct {
         _Alignas(64) uint64_t seen;
         uint32_t uncounted_row; /* has one more object than it says, unless 0 */
     } lanes[LANE_COUNT];
-    uint64_t forks;         /* the children that have checked in, in any window */
+    uint64_t forks; /* the children that have checked in, in any window */
 };
 
 /*
@@ -257,6 +260,7 @@ struct agent_geometry {
     uint32_t lane_capacity;
     uint32_t cache_mask;
     uint32_t unused;
+    struct store_geometry stores;
     struct trace_geometry traces;
     struct native_geometry native; /* all 0 below NATIVE_MAX_MEMORY_FLOOR */
 };
@@ -310,6 +314,7 @@ struct agent_control {
     uint32_t stacks;
     uint32_t wipes;        /* how often a reset has emptied the tables */
     uint64_t recording_id; /* zero once the tables are released */
+    struct store_setup stores;
     struct agent_learned learned;
     struct agent_config config;
     struct tracing tracing;

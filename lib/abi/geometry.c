@@ -91,6 +91,9 @@ static void plan_shared_objects(uint64_t *next, uint64_t max_memory,
         geometry->tables[id].records = take(next, size);
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
+    geometry->stores.holders = take_array(next, max_memory, 2048, sizeof(struct store_holder));
+    geometry->stores.sites = take_array(next, max_memory, 1024, sizeof(struct store_site));
+    geometry->stores.young = take_array(next, max_memory, 4096, sizeof(uint64_t));
     if (max_memory >= NATIVE_MAX_MEMORY_FLOOR)
         geometry->native.tallies = take_array(next, max_memory, 2048, sizeof(struct native_tally));
 }
@@ -106,6 +109,8 @@ static void plan_caches(uint64_t *next, uint64_t max_memory, struct agent_geomet
             mask_within(usual_size(max_memory, id) / table_unit_size(id) / units_a_bucket[id]);
         table->buckets = take(next, (table->bucket_mask + 1ULL) * sizeof(uint32_t));
     }
+    geometry->stores.holder_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
+    geometry->stores.site_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
     geometry->cache_mask = mask_within(MIN(max_memory / 16 / CACHE_ENTRY_SIZE, 1U << 15));
     geometry->cache = take(next, (geometry->cache_mask + 1ULL) * CACHE_ENTRY_SIZE);
     geometry->cached_mask = geometry->cache_mask * 2 + 1;
@@ -159,7 +164,8 @@ struct agent_budget tables_budget(uint64_t max_memory, uint32_t tracers)
     const struct agent_geometry *geometry = &plan.geometry;
     /* The last page of each growing table is partly unused. */
     uint64_t fixed = AREA_SIZE + plan.objects.shared.start + geometry->chunks - geometry->scratch +
-                     TRACE_SCRATCH_SIZE + (TABLE_COUNT + 1ULL) * PAGE_BYTES;
+                     TRACE_SCRATCH_SIZE + (TABLE_COUNT + 1ULL) * PAGE_BYTES +
+                     geometry->stores.young.capacity * sizeof(uint64_t);
     if (tracers & TRACERS_OF_ALL_MODULES)
         fixed += plan.traces.private.end - plan.traces.shared.start;
     if (tracers & TRACER_NATIVE)

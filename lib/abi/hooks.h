@@ -21,6 +21,11 @@
     HOOK(HOOK_COLLECTING, "gc", collecting, collected)                                             \
     /* After the at_exit blocks, and before the VM frees what it still holds. */                   \
     HOOK(HOOK_VM_EXITING, "exit", vm_exiting, none)                                                \
+    /* The next three take a holder first. Only `memprof leaks` puts them in, behind their own     \
+     * gate. */                                                                                    \
+    HOOK(HOOK_WRITE_BARRIER, "store", write_barrier, none)                                         \
+    HOOK(HOOK_APPENDING, "store", appending, none)                                                 \
+    HOOK(HOOK_SETTING, "store", setting, none)                                                     \
     /* In a child that goes on running Ruby. It alone runs while the gate is closed. */            \
     HOOK(HOOK_FORKED, "fork", forked, none)
 

@@ -16,6 +16,7 @@ struct vm_api {
     uint64_t class_get_superclass;
     uint64_t class_path_cached;
     uint64_t string_value_ptr;
+    uint64_t hash_size;
     uint64_t iseq_line_no;
     uint64_t profile_frames;
     uint64_t profile_frame_path;
@@ -96,10 +97,31 @@ struct slot_sizes {
 #define USUAL_SLOT_SIZE 40 /* the smallest of every release so far */
 #define MIN_SLOT_SIZE 32
 
+/* How objects differ between versions. */
+struct object_traits {
+    uint32_t kind_mask;
+    uint32_t shared_flag;   /* ELTS_SHARED */
+    uint32_t promoted_flag; /* set in an object of the old generation */
+    uint32_t fields_kind;   /* of the internal object that has a class's variables, or 0 */
+    uint8_t array_length_mask;
+    uint8_t locals_after_fiber; /* words from a context's fiber to its locals; 0 if it has none */
+    uint8_t iseq_body;
+    bool string_length_in_flags;
+    bool env_is_data;
+    bool locals_in_id_table;
+    bool has_fiber_storage;
+    bool has_compaction_count;
+    bool roots_lack_finalizers; /* rb_objspace_reachable_objects_from_root() leaves them out */
+    struct slot_sizes slots;
+    uint32_t page_bytes;
+};
+
 struct vm_description {
     struct vm_layout layout;
     struct slot_sizes slots;
-    uint8_t backend; /* enum vm_backend */
+    struct object_traits objects;
+    uint8_t backend;     /* enum vm_backend */
+    bool has_jit_return; /* as a control frame's last word, which is set while YJIT runs it */
     bool has_layout;
     bool has_ractors;
     bool has_env_flags;        /* a frame's type is in its environment, not in the frame */
@@ -115,23 +137,6 @@ struct vm_description {
     struct pointer_path gc_count; /* of a member of the object space */
     struct vm_api api;
     struct ruby18_description ruby18;
-};
-
-/* How objects differ between versions. */
-struct object_traits {
-    uint32_t kind_mask;
-    uint32_t shared_flag; /* ELTS_SHARED */
-    uint8_t array_length_mask;
-    uint8_t locals_after_fiber; /* words from a context's fiber to its locals; 0 if it has none */
-    uint8_t iseq_body;
-    bool string_length_in_flags;
-    bool env_is_data;
-    bool locals_in_id_table;
-    bool has_fiber_storage;
-    bool has_compaction_count;
-    bool roots_lack_finalizers; /* rb_objspace_reachable_objects_from_root() leaves them out */
-    struct slot_sizes slots;
-    uint32_t page_bytes;
 };
 
 /* How to list the heap's pages, as heap_layout_search() infers it. Offsets are in bytes. */

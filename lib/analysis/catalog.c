@@ -171,6 +171,13 @@ const struct name *catalog_gem(struct catalog *catalog, const struct name *file)
     return file->gem;
 }
 
+/* Code evaluated without a file name could be anyone's, and is no place to look. */
+static bool is_in_app(struct catalog *catalog, const struct name *file)
+{
+    return strcmp(catalog_gem(catalog, file)->bytes, GEM_APP) == 0 &&
+           strcmp(file->bytes, "(eval)") != 0;
+}
+
 static void describe_c_frame(struct catalog *catalog, guint process,
                              const struct profile_frame *saved, struct frame *frame)
 {
@@ -211,9 +218,7 @@ static const struct frame *translate_frame(struct catalog *catalog, guint proces
     } else {
         frame.file = catalog_file(catalog, process, saved->file);
         frame.line = saved->line;
-        /* Code evaluated without a file name may be a gem's, so it is not counted as the app's. */
-        frame.in_app = strcmp(catalog_gem(catalog, frame.file)->bytes, GEM_APP) == 0 &&
-                       strcmp(frame.file->bytes, "(eval)") != 0;
+        frame.in_app = is_in_app(catalog, frame.file);
     }
     return intern_frame(catalog, &frame);
 }
@@ -308,6 +313,15 @@ const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32
     if (!catalog->translations[process].stacks)
         translate_stacks(catalog, process);
     return catalog->translations[process].stacks[node];
+}
+
+const struct stack *catalog_place(struct catalog *catalog, const char *file, int32_t line)
+{
+    struct frame frame = {
+        .method = catalog_intern(catalog, ""), .file = catalog_intern(catalog, file), .line = line};
+    frame.in_app = is_in_app(catalog, frame.file);
+    struct stack *spare = reserve_stacks(catalog, 1);
+    return intern_stack(catalog, &spare, intern_frame(catalog, &frame), NULL);
 }
 
 const struct stack *catalog_stand_in(struct catalog *catalog, const char *method)

@@ -55,6 +55,8 @@ const struct name *catalog_gem(struct catalog *catalog, const struct name *file)
 const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32_t node);
 /* By node, the process's own frame that is its stack's `app_frame`, or 0. The caller frees it. */
 uint32_t *catalog_app_frames(struct catalog *catalog, guint process);
+/* A stack of one frame with no method. */
+const struct stack *catalog_place(struct catalog *catalog, const char *file, int32_t line);
 /* A stack of one frame with no place, whose method says why there are no others. */
 const struct stack *catalog_stand_in(struct catalog *catalog, const char *method);
 /* The method, and its file too if the name says little alone, as "<top (required)>" does. */

@@ -51,13 +51,36 @@ static struct resized difference(const struct heap_object *then, const struct he
     return change;
 }
 
-struct changes *changes_between(const struct heap *earlier, const struct heap *later)
+static struct changes *changes_create(const struct heap *later)
 {
     struct changes *changes = g_new0(struct changes, 1);
     changes->heap = later;
     changes->routes = routes_create(later, NULL);
     changes->ages = g_new0(uint8_t, heap_size(later));
     changes->resized = g_array_new(FALSE, FALSE, sizeof(struct resized));
+    return changes;
+}
+
+struct changes *changes_none(const struct heap *heap)
+{
+    struct changes *changes = changes_create(heap);
+    changes->before = routes_totals(changes->routes);
+    return changes;
+}
+
+void changes_lengthen(struct changes *changes, uint32_t object, uint32_t length)
+{
+    struct heap_object now = *heap_at(changes->heap, object);
+    now.length = length;
+    now.shared = false;
+    struct resized change = difference(heap_at(changes->heap, object), &now);
+    change.object = object;
+    g_array_append_val(changes->resized, change);
+}
+
+struct changes *changes_between(const struct heap *earlier, const struct heap *later)
+{
+    struct changes *changes = changes_create(later);
     g_autofree bool *garbage = find_garbage(earlier);
     for (uint32_t i = 1; i < earlier->first_root; i++) {
         if (!garbage || !garbage[i])

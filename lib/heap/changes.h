@@ -29,6 +29,9 @@ struct changes {
 };
 
 struct changes *changes_between(const struct heap *earlier, const struct heap *later);
+/* A heap that has not changed, until changes_lengthen() says that an object has. */
+struct changes *changes_none(const struct heap *heap);
+void changes_lengthen(struct changes *changes, uint32_t object, uint32_t length);
 void changes_destroy(struct changes *changes);
 DEFINE_SCOPED(changes)
 
@@ -36,5 +39,6 @@ DEFINE_SCOPED(changes)
 void changes_confirm(struct changes *changes, const struct heap *next, bool was_compacted);
 /* Of the objects that were reached. */
 struct heap_totals routes_totals(const struct routes *routes);
-/* Groups the new objects and the growth in place under the old objects that hold them. */
+/* Groups the new objects and the growth in place under the old objects that hold them. The caller
+ * ranks the rows. */
 struct leaks *changes_find_leaks(const struct changes *changes);

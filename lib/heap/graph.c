@@ -80,7 +80,7 @@ uint32_t heap_add_site(struct heap *heap, const char *file, int32_t line)
 {
     if (heap->sites->len > HEAP_MAX_SITES)
         return 0;
-    struct heap_site site = {heap_intern(heap, file), line};
+    struct heap_site site = {.file = heap_intern(heap, file), .line = line};
     return g_array_append_val(heap->sites, site)->len - 1;
 }
 

@@ -37,6 +37,7 @@ struct heap_object {
     uint64_t interned : 1;
     uint64_t bytes : 39; /* as ObjectSpace.memsize_of gives it */
     uint64_t site : 24;
+    uint64_t promoted : 1; /* to the GC's old generation; known only in a snapshot */
     uint32_t class_object; /* it is not among the references */
     uint32_t first_reference;
     uint32_t first_name;
@@ -68,6 +69,10 @@ struct heap_name {
 struct heap_site {
     uint32_t file;
     int32_t line;
+    /* In a snapshot of a process that is attached: indexes into the agent's tables, or 0. */
+    uint32_t row;
+    uint32_t origin; /* the frame of this file and line */
+    uint32_t stack;
 };
 
 struct heap {

@@ -51,6 +51,17 @@ static uint32_t holder_for(struct search *search, uint32_t path, uint32_t object
     return index;
 }
 
+static void add_member(const struct search *search, uint32_t holder, uint32_t object,
+                       bool has_grown)
+{
+    GArray *members = search->holders->members;
+    const struct holder_member *last =
+        members->len ? &g_array_index(members, struct holder_member, members->len - 1) : NULL;
+    struct holder_member member = {holder, object, has_grown};
+    if (!last || last->holder != holder || last->object != object || last->has_grown != has_grown)
+        g_array_append_val(members, member);
+}
+
 /* Returns whether what it holds is to be visited too. */
 static bool claim(struct search *search, uint32_t holder, uint32_t object)
 {
@@ -114,6 +125,10 @@ static uint32_t holder_of_edge(struct search *search, const struct old_object *o
         is_variable
             ? holder_for(search, path_along(search->paths, old->index, edge), edge.target, false)
             : holder_for(search, path_to(search->paths, old->index), old->visible, is_internal);
+    add_member(search, holder, old->index, false);
+    search->holders->is_entry[edge.target] = true;
+    if (is_variable && heap_has_length(target))
+        add_member(search, holder, edge.target, true);
     if (is_variable && heap_is_collection(target))
         holder_at(search, holder)->entries_added += target->length;
     else if (!heap_has_length(from) && !is_internal && target->type != HEAP_STRING)
@@ -167,8 +182,11 @@ static void add_growth_in_place(struct search *search, const struct resized *cha
     bool is_internal = heap_at(heap, object)->type == HEAP_DATA &&
                        search->changes->routes->tiers[object] == TIER_INTERNAL;
     uint32_t visible = visible_self(search, object, &is_internal);
-    struct holder *holder =
-        holder_at(search, holder_for(search, path_to(search->paths, object), visible, is_internal));
+    uint32_t index = holder_for(search, path_to(search->paths, object), visible, is_internal);
+    struct holder *holder = holder_at(search, index);
+    add_member(search, index, object, change->length > 0);
+    /* A variable that gets a longer copy each time is stored into, and its value never is. */
+    add_member(search, index, search->changes->routes->to[object].parent, false);
     holder->own_bytes += change->bytes;
     /* A shared root's growth is already in the length of the Array or String that uses it. */
     if (visible == object || heap_at(heap, search->changes->routes->to[object].parent)->type !=
@@ -181,6 +199,8 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
     uint32_t size = heap_size(changes->heap);
     struct holders *holders = g_new0(struct holders, 1);
     holders->list = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct holder)), 1);
+    holders->members = g_array_new(FALSE, FALSE, sizeof(struct holder_member));
+    holders->is_entry = g_new0(bool, size);
     holders->first = g_new0(uint32_t, size);
     holders->second = g_new0(uint32_t, size);
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
@@ -207,6 +227,8 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
 void holders_destroy(struct holders *holders)
 {
     g_array_unref(holders->list);
+    g_array_unref(holders->members);
+    g_free(holders->is_entry);
     g_free(holders->first);
     g_free(holders->second);
     g_free(holders);

@@ -16,8 +16,17 @@ struct holder {
     int64_t own_bytes;
 };
 
+/* An object through which a holder has gained. See struct leak_member. */
+struct holder_member {
+    uint32_t holder;
+    uint32_t object;
+    bool has_grown;
+};
+
 struct holders {
-    GArray *list; /* struct holder; the first is blank */
+    GArray *members; /* struct holder_member */
+    bool *is_entry;  /* for each new object: whether an old one refers to it */
+    GArray *list;    /* struct holder; the first is blank */
     /* For each new object: its holder, or 0 if only running code holds it; and a second holder. */
     uint32_t *first;
     uint32_t *second;

@@ -1,252 +1,114 @@
-/* Adds up what each holder has gained, and judges it. */
-#include "heap/holders.h"
+#include "heap/leaks.h"
 
-/*
- * Caches go on warming up for a long time, and a larger program has larger ones. So growth counts
- * from a share of the heap, but within bounds: a small program has noise too, and a leak in a huge
- * one is still a leak.
- */
-#define SIGNIFICANT_BYTES(heap) CLAMP((heap).bytes / 400, 16U << 10, 256U << 10)
-#define SIGNIFICANT_OBJECTS(heap) CLAMP((heap).objects / 100, 100, 5000)
-#define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
-/* The VM's own caches and code come and go in larger amounts. */
-#define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
-#define MAX_SHARERS 5
+#include <string.h>
 
-struct site_count {
-    uint32_t row;
-    struct heap_site site;
-    uint32_t class_name;
-    /* Not part of the key. */
-    uint64_t objects;
-    uint64_t bytes;
-};
-
-struct tally {
-    const struct heap *heap;
-    const struct holders *holders;
-    struct leaks *leaks;
-    uint32_t *rows; /* of each holder */
-    GHashTable *sites;
-    struct site_count *last_site;
-};
-
-static struct leak *row_at(const struct leaks *leaks, uint32_t row)
+static void store_clear(void *item)
 {
-    return &g_array_index(leaks->rows, struct leak, row);
+    g_array_unref(((struct leak_store *)item)->frames);
 }
 
-static const char *keep_text(const struct tally *tally, uint32_t text)
+static void finding_clear(void *item)
 {
-    return g_string_chunk_insert_const(tally->leaks->texts, heap_text(tally->heap, text));
+    g_clear_pointer(&((struct leak_finding *)item)->frames, g_array_unref);
 }
 
 static void leak_clear(void *item)
 {
     struct leak *leak = item;
-    g_ptr_array_unref(leak->shared_with);
-    g_array_unref(leak->sites);
+    GArray **lists[] = {&leak->sites, &leak->stores, &leak->pids, &leak->members, &leak->entries};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_clear_pointer(lists[i], g_array_unref);
+    g_clear_pointer(&leak->shared_with, g_ptr_array_unref);
 }
 
-static struct weighed_path *fold_paths(const struct tally *tally, struct paths *paths)
+static GArray *list_of(size_t item_size, GDestroyNotify clear)
 {
-    const GArray *list = tally->holders->list;
-    struct weighed_path *folded = g_new0(struct weighed_path, list->len);
-    for (guint i = 1; i < list->len; i++) {
-        const struct holder *holder = &g_array_index(list, struct holder, i);
-        folded[i] = (struct weighed_path){holder->path, (uint64_t)MAX(holder->own_bytes, 0)};
-    }
-    for (uint32_t i = 1; i < tally->heap->first_root; i++)
-        folded[tally->holders->first[i]].weight += heap_at(tally->heap, i)->bytes;
-    paths_fold_alike(paths, folded + 1, list->len - 1);
-    return folded;
+    GArray *list = g_array_sized_new(FALSE, FALSE, (guint)item_size, 1);
+    g_array_set_clear_func(list, clear);
+    return list;
 }
 
-static void add_row(const struct tally *tally, const struct holder *holder, const char *path)
+struct leaks *leaks_create(void)
 {
-    g_autofree char *name =
-        g_strconcat(path, holder->is_internal ? " → (code and caches)" : NULL, NULL);
-    struct leak leak = {.holder = g_string_chunk_insert(tally->leaks->texts, name),
-                        .class_name =
-                            keep_text(tally, heap_class_name(tally->heap, holder->object)),
-                        .address = heap_at(tally->heap, holder->object)->address,
-                        .shared_with = g_ptr_array_new(),
-                        .sites = g_array_new(FALSE, FALSE, sizeof(struct leak_site)),
-                        .is_internal = holder->is_internal,
-                        .is_string = heap_at(tally->heap, holder->object)->type == HEAP_STRING};
-    g_array_append_val(tally->leaks->rows, leak);
+    struct leaks *leaks = g_new0(struct leaks, 1);
+    leaks->texts = g_string_chunk_new(4096);
+    leaks->rows = list_of(sizeof(struct leak), leak_clear);
+    leaks->findings = list_of(sizeof(struct leak_finding), finding_clear);
+    leaks->pids = list_of(sizeof(int), NULL);
+    leaks->merged = g_ptr_array_new_with_free_func((GDestroyNotify)leaks_destroy);
+    return leaks;
 }
 
-static void make_rows(const struct tally *tally, struct paths *paths)
+void leaks_add_row(struct leaks *leaks, struct leak leak)
 {
-    const GArray *list = tally->holders->list;
-    g_autofree struct weighed_path *folded = fold_paths(tally, paths);
-    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    for (guint i = 1; i < list->len; i++) {
-        const struct holder *holder = &g_array_index(list, struct holder, i);
-        void *key = GSIZE_TO_POINTER((gsize)folded[i].path << 1 | holder->is_internal);
-        if (!g_hash_table_contains(by_path, key)) {
-            g_hash_table_insert(by_path, key, GUINT_TO_POINTER(tally->leaks->rows->len));
-            g_autofree char *path = path_text(paths, folded[i].path);
-            add_row(tally, holder, path);
-        }
-        tally->rows[i] = GPOINTER_TO_UINT(g_hash_table_lookup(by_path, key));
-        struct leak *leak = row_at(tally->leaks, tally->rows[i]);
-        leak->holders += holder->count;
-        leak->entries_added += holder->entries_added;
-        leak->bytes += holder->own_bytes;
-    }
+    leak.shared_with = g_ptr_array_new();
+    leak.sites = list_of(sizeof(struct leak_site), NULL);
+    leak.stores = list_of(sizeof(struct leak_store), store_clear);
+    leak.pids = list_of(sizeof(int), NULL);
+    leak.members = list_of(sizeof(struct leak_member), NULL);
+    leak.entries = list_of(sizeof(struct leak_entry), NULL);
+    leak.trend = TREND_UNCLEAR;
+    g_array_append_val(leaks->rows, leak);
 }
 
-static guint site_hash(const void *item)
+void leaks_destroy(struct leaks *leaks)
 {
-    const struct site_count *key = item;
-    return ((key->row * 31U + key->site.file) * 1000003U + (guint)key->site.line) * 8191U +
-           key->class_name;
+    g_array_unref(leaks->rows);
+    g_array_unref(leaks->findings);
+    g_array_unref(leaks->pids);
+    g_ptr_array_unref(leaks->merged);
+    g_string_chunk_free(leaks->texts);
+    g_free(leaks);
 }
 
-static gboolean site_equal(const void *a, const void *b)
+enum leak_standing leak_standing(const struct leak *leak)
 {
-    return memcmp(a, b, offsetof(struct site_count, objects)) == 0;
+    if (!leak->significant)
+        return LEAK_SLIGHT;
+    return leak->trend >= TREND_UNCLEAR ? LEAK_GROWING : LEAK_BOUNDED;
 }
 
-static void count_site(struct tally *tally, uint32_t row, uint32_t object)
+const char *leak_trend_name(enum leak_trend trend)
 {
-    struct site_count key = {.row = row,
-                             .site = *heap_site(tally->heap, object),
-                             .class_name = heap_class_name(tally->heap, object)};
-    if (!tally->last_site || !site_equal(tally->last_site, &key))
-        tally->last_site = g_hash_table_lookup(tally->sites, &key);
-    if (!tally->last_site) {
-        tally->last_site = g_memdup2(&key, sizeof(key));
-        g_hash_table_add(tally->sites, tally->last_site);
-    }
-    tally->last_site->objects++;
-    tally->last_site->bytes += heap_at(tally->heap, object)->bytes;
-}
-
-static void count_shared(struct tally *tally, uint32_t row, uint32_t other, uint32_t object)
-{
-    struct leak *leak = row_at(tally->leaks, row);
-    const char *name = row_at(tally->leaks, other)->holder;
-    leak->shared_objects++;
-    leak->shared_bytes += heap_at(tally->heap, object)->bytes;
-    if (leak->shared_with->len < MAX_SHARERS && !g_ptr_array_find(leak->shared_with, name, NULL))
-        g_ptr_array_add(leak->shared_with, (void *)name);
-    count_site(tally, row, object);
-}
-
-static void count_object(struct tally *tally, uint32_t object)
-{
-    uint64_t bytes = heap_at(tally->heap, object)->bytes;
-    uint32_t first = tally->holders->first[object];
-    uint32_t second = tally->holders->second[object];
-    uint32_t row = tally->rows[first];
-    if (!first) {
-        tally->leaks->in_flight.objects++;
-        tally->leaks->in_flight.bytes += bytes;
-    } else if (second && tally->rows[second] != row) {
-        count_shared(tally, row, tally->rows[second], object);
-        count_shared(tally, tally->rows[second], row, object);
-    } else {
-        row_at(tally->leaks, row)->objects++;
-        row_at(tally->leaks, row)->bytes += (int64_t)bytes;
-        count_site(tally, row, object);
-    }
-}
-
-static void hand_out_sites(const struct tally *tally)
-{
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tally->sites);
-    for (void *item; g_hash_table_iter_next(&iterator, &item, NULL);) {
-        const struct site_count *count = item;
-        struct leak_site site = {count->site.file ? keep_text(tally, count->site.file) : NULL,
-                                 count->site.line, keep_text(tally, count->class_name),
-                                 count->objects, count->bytes};
-        g_array_append_val(row_at(tally->leaks, count->row)->sites, site);
-    }
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-    const struct leak_site *a = left;
-    const struct leak_site *b = right;
-    if (a->retained != b->retained)
-        return a->retained > b->retained ? -1 : 1;
-    int order = g_strcmp0(a->file, b->file);
-    if (!order && a->line != b->line)
-        return a->line < b->line ? -1 : 1;
-    return order ? order : strcmp(a->class_name, b->class_name);
+    static const char *const names[] = {[TREND_LEVELLED] = "levelled",
+                                        [TREND_CYCLIC] = "cyclic",
+                                        [TREND_UNCLEAR] = "unclear",
+                                        [TREND_RISING] = "rising"};
+    return names[trend];
 }
 
 static int compare_leaks(const void *left, const void *right)
 {
     const struct leak *a = left;
     const struct leak *b = right;
-    if (a->significant != b->significant)
-        return a->significant ? -1 : 1;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
-    return strcmp(a->holder, b->holder);
+    if (leak_standing(a) != leak_standing(b))
+        return leak_standing(a) < leak_standing(b) ? -1 : 1;
+    int64_t more = a->bytes + (int64_t)a->native_bytes - b->bytes - (int64_t)b->native_bytes;
+    return more ? (more > 0 ? -1 : 1) : g_strcmp0(a->holder, b->holder);
 }
 
-static bool is_significant(const struct leak *leak, struct heap_totals heap)
+static int compare_findings(const void *left, const void *right)
 {
-    uint64_t bytes = (uint64_t)MAX(leak->bytes + (int64_t)leak->shared_bytes, 0);
-    if (leak->is_internal)
-        return bytes >= SIGNIFICANT_INTERNAL_BYTES;
-    return bytes >= SIGNIFICANT_BYTES(heap) ||
-           leak->objects + leak->shared_objects >= SIGNIFICANT_OBJECTS(heap) ||
-           (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
+    uint64_t a = ((const struct leak_finding *)left)->bytes;
+    uint64_t b = ((const struct leak_finding *)right)->bytes;
+    return (a < b) - (a > b);
 }
 
-static void judge(struct leaks *leaks)
+void leaks_rank(struct leaks *leaks)
 {
+    leaks->significant = leaks->bounded = 0;
     for (guint i = leaks->rows->len; i-- > 0;) {
-        struct leak *leak = row_at(leaks, i);
-        g_array_sort(leak->sites, compare_sites);
-        leak->significant = is_significant(leak, leaks->before);
-        leaks->significant += leak->significant;
-        if (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0)
+        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        if (leak->on_stack && (leak->trend != TREND_RISING || !leak->significant)) {
+            leaks->in_flight.objects += leak->objects;
+            leaks->in_flight.bytes += (uint64_t)MAX(leak->bytes, 0);
+            leaks->on_stacks += leak->objects;
             g_array_remove_index_fast(leaks->rows, i);
+            continue;
+        }
+        leaks->significant += leak_standing(leak) == LEAK_GROWING;
+        leaks->bounded += leak_standing(leak) == LEAK_BOUNDED;
     }
     g_array_sort(leaks->rows, compare_leaks);
-}
-
-struct leaks *changes_find_leaks(const struct changes *changes)
-{
-    struct leaks *leaks = g_new0(struct leaks, 1);
-    leaks->texts = g_string_chunk_new(4096);
-    leaks->rows = g_array_sized_new(FALSE, FALSE, sizeof(struct leak), 1);
-    g_array_set_clear_func(leaks->rows, leak_clear);
-    leaks->before = changes->before;
-    leaks->after = routes_totals(changes->routes);
-
-    SCOPED(paths) paths = paths_create(changes->routes);
-    SCOPED(holders) holders = holders_find(changes, paths);
-    g_autofree uint32_t *rows = g_new0(uint32_t, holders->list->len);
-    g_autoptr(GHashTable) sites = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
-    struct tally tally = {changes->heap, holders, leaks, rows, sites, NULL};
-    make_rows(&tally, paths);
-    for (uint32_t i = 1; i < changes->heap->first_root; i++) {
-        if (changes->ages[i] != AGE_OLD)
-            count_object(&tally, i);
-        leaks->on_stacks += changes->ages[i] == AGE_NEW && !holders->first[i];
-    }
-    hand_out_sites(&tally);
-    judge(leaks);
-    leaks->unrooted = changes->unrooted.gained;
-    struct leak unrooted = {.objects = leaks->unrooted.objects,
-                            .bytes = (int64_t)leaks->unrooted.bytes};
-    if (is_significant(&unrooted, leaks->before))
-        leaks->unrooted_class = keep_text(&tally, changes->unrooted.class_name);
-    return leaks;
-}
-
-void leaks_destroy(struct leaks *leaks)
-{
-    g_array_unref(leaks->rows);
-    g_string_chunk_free(leaks->texts);
-    g_free(leaks);
+    g_array_sort(leaks->findings, compare_findings);
 }

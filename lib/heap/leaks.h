@@ -12,10 +12,53 @@ struct leak_site {
     const char *class_name;
     uint64_t retained;
     uint64_t bytes;
+    uint64_t entries; /* those of them that the holder refers to itself */
+    uint32_t origin;  /* as in struct heap_site */
+    uint32_t stack;   /* likewise: the most common among them */
+};
+
+struct leak_frame {
+    const char *method; /* or NULL */
+    const char *file;   /* or NULL */
+    int32_t line;       /* 0 if only the method is known */
+    const char *module; /* only in a frame of C code */
+    const char *source; /* the text of the line, or NULL; only in a store's two places */
+    bool in_app;
+};
+
+/* Code that adds to a holder. */
+struct leak_store {
+    struct leak_frame place;     /* the innermost Ruby frame */
+    struct leak_frame app_place; /* the innermost of the application; its file is NULL if none is */
+    GArray *frames;              /* struct leak_frame, from `place` outwards */
+    bool observed;               /* else it is inferred, from where the entries were allocated */
+    uint64_t count;              /* ranks it among the holder's stores of its kind */
+};
+
+/* An object through which a holder has gained: a collection, or the owner of a variable. */
+struct leak_member {
+    uint64_t address;
+    uint32_t row; /* as in struct heap_site */
+    uint32_t length;
+    bool has_grown; /* in length, so that its stores are judged by that */
+};
+
+struct leak_entry {
+    uint64_t address;
+    uint32_t row;
+};
+
+/* Of two that are merged, the later one stands. */
+enum leak_trend {
+    TREND_LEVELLED,
+    TREND_CYCLIC,
+    TREND_UNCLEAR,
+    TREND_RISING,
 };
 
 struct leak {
-    const char *holder;
+    const char *holder; /* or NULL */
+    const char *owner;  /* the short name to search the code for */
     const char *class_name;
     uint64_t address; /* of the holder, or of the first of several */
     uint64_t holders; /* that have this name */
@@ -27,10 +70,41 @@ struct leak {
     uint64_t shared_bytes;
     GPtrArray *shared_with; /* const char *: a few of those holders */
     GArray *sites;          /* struct leak_site of all its objects, most objects first */
-    bool significant;       /* it makes the verdict "growing" */
+    GArray *stores;         /* struct leak_store: observed before inferred, the most first */
+    GArray *pids;           /* int */
+    enum leak_trend trend;
+    int64_t bytes_per_hour; /* with what is shared and what is native; 0 between two dumps */
+    uint64_t native_bytes;  /* that its objects keep in C, beyond what `bytes` has */
+    bool significant;       /* it has gained enough to be growing or bounded */
+    bool on_stack;          /* only running code holds it, so it is a leak only if it is rising */
     bool is_internal;       /* the VM keeps these objects for its own purposes */
     bool is_string;         /* so its entries are bytes */
+
+    /* For joining it to the stores, and to the same holder in another snapshot. */
+    GArray *members; /* struct leak_member */
+    GArray *entries; /* struct leak_entry: a sample of the new ones */
+    uint32_t origin; /* of the holder itself, as in struct heap_site */
 };
+
+enum finding_kind {
+    FINDING_NATIVE,
+    FINDING_GARBAGE,
+    FINDING_GC_DISABLED,
+    FINDING_FRAGMENTATION,
+};
+
+/* Growth that no holder explains. */
+struct leak_finding {
+    enum finding_kind kind;
+    int pid;
+    uint64_t bytes;
+    uint64_t bytes_per_hour; /* 0 unless it can be expected to go on */
+    const char *text;        /* whole sentences: the cause, and what to do */
+    GArray *frames;          /* struct leak_frame, innermost first; may be empty */
+};
+
+/* In a shorter wait, a cache that is filling cannot be told from a leak. */
+#define LEAKS_MIN_WINDOW (15 * 1000000000ULL)
 
 struct heap_totals {
     uint64_t objects;
@@ -38,8 +112,11 @@ struct heap_totals {
 };
 
 struct leaks {
-    GArray *rows; /* struct leak: the significant ones and then the others, most bytes first */
-    guint significant;
+    GArray
+        *rows; /* struct leak: the growing, the bounded and the slight, most bytes first in each */
+    guint significant; /* how many are growing */
+    guint bounded;
+    GArray *findings; /* struct leak_finding, most bytes first */
     struct heap_totals before;
     struct heap_totals after;
     struct heap_totals in_flight; /* new, but held only by running code or gone a moment later */
@@ -51,6 +128,7 @@ struct leaks {
 
     /* From a live process only; `pid` is 0 otherwise. */
     int pid;
+    GArray *pids; /* int: that one and the workers that were examined, whose figures are added up */
     const char *command;
     const char *ruby_version;
     uint64_t duration; /* nanoseconds between the snapshots */
@@ -58,9 +136,26 @@ struct leaks {
     uint64_t rss_before;
     uint64_t rss_after;
     uint64_t outside_bytes; /* growth that the Ruby heap does not explain, or 0 if it is slight */
+    uint64_t limit_bytes;   /* of its control group, or 0 */
+    uint64_t seconds_to_limit; /* at the present rates, or 0 */
 
-    GStringChunk *texts; /* owns all the names */
+    GStringChunk *texts; /* owns the names */
+    GPtrArray *merged;   /* struct leaks *: own more of them */
 };
 
+enum leak_standing {
+    LEAK_GROWING,
+    LEAK_BOUNDED,
+    LEAK_SLIGHT,
+};
+
+enum leak_standing leak_standing(const struct leak *leak);
+const char *leak_trend_name(enum leak_trend trend);
+/* Orders and counts the rows and the findings. What only running code holds becomes `in_flight`. */
+void leaks_rank(struct leaks *leaks);
+
+struct leaks *leaks_create(void);
+/* Gives the row its empty lists. */
+void leaks_add_row(struct leaks *leaks, struct leak leak);
 void leaks_destroy(struct leaks *leaks);
 DEFINE_SCOPED(leaks)

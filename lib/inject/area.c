@@ -162,14 +162,20 @@ struct error *area_forget_recording(const struct process *process, struct area *
 
 struct error *area_restore_patches(const struct process *process, struct area *area)
 {
+    return area_restore_patches_from(process, area, 0);
+}
+
+struct error *area_restore_patches_from(const struct process *process, struct area *area,
+                                        uint32_t first)
+{
     if (area->damaged) {
         TRY(area_forget_recording(process, area));
         return area_damage_error(process);
     }
-    if (!area->undo_log.patch_count)
+    if (area->undo_log.patch_count <= first)
         return NULL;
     uint64_t overwritten = 0;
-    for (uint32_t i = area->undo_log.patch_count; i-- > 0;) {
+    for (uint32_t i = area->undo_log.patch_count; i-- > first;) {
         const struct patch *patch = &area->patches[i];
         uint8_t present[PATCH_MAX_SIZE];
         /* Its module may have been unloaded, and a GOT slot may have been bound since. */
@@ -184,6 +190,6 @@ struct error *area_restore_patches(const struct process *process, struct area *a
         return error_create("another tool has changed memprof's hook at 0x%" PRIx64 " in process "
                             "%d; remove that breakpoint or probe, then run `memprof detach %d`",
                             overwritten, process->pid, process->pid);
-    area->undo_log.patch_count = 0;
+    area->undo_log.patch_count = first;
     return area_write_undo_log(process, area);
 }

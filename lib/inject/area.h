@@ -65,3 +65,6 @@ MUST_CHECK struct error *area_close_gate(const struct process *process, uint64_t
 MUST_CHECK struct error *area_forget_recording(const struct process *process, struct area *area);
 /* Undoes the logged patches, last first. All threads must be held. Fails if it is damaged. */
 MUST_CHECK struct error *area_restore_patches(const struct process *process, struct area *area);
+/* The same, but keeps the patches before `first`. */
+MUST_CHECK struct error *area_restore_patches_from(const struct process *process, struct area *area,
+                                                   uint32_t first);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "agent/blob.h"
 #include "base/log.h"
 #include "inject/area.h"
 
@@ -100,16 +99,27 @@ static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
     return NULL;
 }
 
+static GArray *hooks_create(void)
+{
+    GArray *hooks = g_array_new(FALSE, FALSE, sizeof(struct hook));
+    g_array_set_clear_func(hooks, hook_clear);
+    return hooks;
+}
+
+static struct hook hook_for(const struct hook_target *target)
+{
+    return (struct hook){.target = *target,
+                         .call_sites = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                         .got_slots = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+}
+
 struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
 {
     g_autoptr(GArray) targets = NULL;
     TRY(ruby_find_hook_targets(vm, &targets));
-    g_autoptr(GArray) hooks = g_array_new(FALSE, FALSE, sizeof(struct hook));
-    g_array_set_clear_func(hooks, hook_clear);
+    g_autoptr(GArray) hooks = hooks_create();
     for (guint i = 0; i < targets->len; i++) {
-        struct hook hook = {.target = g_array_index(targets, struct hook_target, i),
-                            .call_sites = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                            .got_slots = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+        struct hook hook = hook_for(&g_array_index(targets, struct hook_target, i));
         struct error *error = choose_method(vm, &hook);
         g_array_append_val(hooks, hook);
         const char *name = error ? ruby_vm_function_name(vm, hook.target.function) : NULL;
@@ -123,16 +133,30 @@ struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
     return NULL;
 }
 
-static uint64_t build_stub(struct code_buffer *buffer, uint64_t area, enum hook_kind kind,
-                           uint64_t function)
+/* A function that cannot be hooked is left out, since the others still see most stores. */
+GArray *hooks_choose_stores(const struct ruby_vm *vm)
 {
-    struct agent_entries entries;
-    memcpy(&entries, agent_blob, sizeof(entries));
+    g_autoptr(GArray) targets = ruby_find_store_targets(vm);
+    GArray *hooks = hooks_create();
+    for (guint i = 0; i < targets->len; i++) {
+        struct hook hook = hook_for(&g_array_index(targets, struct hook_target, i));
+        hook.at_entry = true;
+        if (log_if_error(prologue_find(vm->image, hook.target.function, &hook.prologue),
+                         "hooking %s", ruby_vm_function_name(vm, hook.target.function)))
+            g_array_append_val(hooks, hook);
+        else
+            hook_clear(&hook);
+    }
+    return hooks;
+}
+
+static uint64_t build_stub(struct code_buffer *buffer, const struct stub_site *site,
+                           enum hook_kind kind, uint64_t function)
+{
+    struct agent_entries entries = site->entries;
     /* A forked child's gate is closed, but the first byte of the undo log is never zero. */
-    uint64_t gate =
-        area +
-        (kind == HOOK_FORKED ? AREA_UNDO_LOG : AREA_CONTROL + offsetof(struct agent_control, gate));
-    uint64_t code = area + AREA_CODE;
+    uint64_t gate = kind == HOOK_FORKED ? site->area + AREA_UNDO_LOG : site->gate;
+    uint64_t code = site->area + AREA_CODE;
     if (entries.handlers[kind].after)
         function = stub_after_call(buffer, gate, function, code + entries.handlers[kind].after);
     if (entries.handlers[kind].before)
@@ -148,17 +172,17 @@ static void add_code_patch(const struct ruby_vm *vm, struct patch patch, GArray 
     g_array_append_val(patches, patch);
 }
 
-static void build_hook(const struct ruby_vm *vm, const struct hook *hook, uint64_t area,
-                       struct hook_code *code)
+static void build_hook(const struct ruby_vm *vm, const struct hook *hook,
+                       const struct stub_site *site, struct hook_code *code)
 {
-    struct code_buffer buffer = {area + AREA_STUBS, code->stubs};
+    struct code_buffer buffer = {site->start, code->stubs};
     struct module_code module = ruby_vm_code(vm);
     uint64_t original = module.bias + hook->target.function;
     if (hook->at_entry)
         original = stub_for_prologue(&buffer, &module, &hook->prologue);
     else if (hook->target.imported)
         original = stub_far_jump(&buffer, hook->target.imported);
-    uint64_t stub = build_stub(&buffer, area, hook->target.purpose, original);
+    uint64_t stub = build_stub(&buffer, site, hook->target.purpose, original);
 
     if (hook->at_entry) {
         struct patch jump = patch_jump(module.bias + hook->prologue.address, stub);
@@ -183,15 +207,15 @@ static void build_hook(const struct ruby_vm *vm, const struct hook *hook, uint64
     }
 }
 
-struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks, uint64_t area,
-                              struct hook_code **result)
+struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks,
+                              const struct stub_site *site, struct hook_code **result)
 {
     SCOPED(hook_code) code = g_new(struct hook_code, 1);
     *code = (struct hook_code){g_byte_array_new(), g_array_new(FALSE, FALSE, sizeof(struct patch)),
                                g_array_new(FALSE, FALSE, sizeof(struct moved_code))};
     for (guint i = 0; i < hooks->len; i++)
-        build_hook(vm, &g_array_index(hooks, struct hook, i), area, code);
-    if (code->stubs->len > AREA_CODE - AREA_STUBS || code->patches->len > UNDO_LOG_CAPACITY)
+        build_hook(vm, &g_array_index(hooks, struct hook, i), site, code);
+    if (code->stubs->len > site->end - site->start || code->patches->len > UNDO_LOG_CAPACITY)
         return error_create("%s needs %u patches, which is more than memprof has room for",
                             vm->module->path, code->patches->len);
     *result = g_steal_pointer(&code);

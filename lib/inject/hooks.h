@@ -13,6 +13,8 @@ struct hook {
 
 /* Gives struct hook. Only reads. */
 MUST_CHECK struct error *hooks_choose(const struct ruby_vm *vm, GArray **hooks);
+/* The same for the hooks on stores. */
+GArray *hooks_choose_stores(const struct ruby_vm *vm);
 
 /* The bytes that an entry hook overwrites beyond its first instruction, and their copy. */
 struct moved_code {
@@ -22,12 +24,21 @@ struct moved_code {
 };
 
 struct hook_code {
-    GByteArray *stubs; /* for AREA_STUBS */
-    GArray *patches;   /* struct patch; a GOT slot's original is left for the caller to read */
-    GArray *moved;     /* struct moved_code */
+    GByteArray *stubs;
+    GArray *patches; /* struct patch; a GOT slot's original is left for the caller to read */
+    GArray *moved;   /* struct moved_code */
+};
+
+/* Where stubs go, and what they lead to. */
+struct stub_site {
+    uint64_t area;
+    uint64_t start;
+    uint64_t end;
+    uint64_t gate;
+    struct agent_entries entries;
 };
 
 MUST_CHECK struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks,
-                                         uint64_t area, struct hook_code **code);
+                                         const struct stub_site *site, struct hook_code **code);
 void hook_code_destroy(struct hook_code *code);
 DEFINE_SCOPED(hook_code)

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "inject/budget.h"
+#include "inject/patches.h"
 #include "inject/placement.h"
 #include "inject/shared_memory.h"
 #include "inject/slack.h"
@@ -16,7 +17,6 @@
 #include "process/memory.h"
 #include "process/room.h"
 #include "process/seccomp.h"
-#include "process/signal_frames.h"
 
 struct work {
     struct plan *plan;
@@ -80,62 +80,6 @@ static struct error *remove_leftovers(struct hold *hold, const struct work *work
     return slacks_restore(hold, work->slacks);
 }
 
-static struct error *check_patch_sites(struct hold *hold, const struct hook_code *code)
-{
-    for (guint i = 0; i < code->moved->len; i++) {
-        const struct moved_code *moved = &g_array_index(code->moved, struct moved_code, i);
-        if (hold_handler_returns_to(hold, moved->start, moved->end))
-            return error_of_kind(ERROR_AGAIN,
-                                 "a signal handler in process %d will return into code that "
-                                 "memprof has to patch; try again",
-                                 hold->process->pid);
-    }
-    for (guint i = 0; i < code->patches->len; i++) {
-        struct patch *patch = &g_array_index(code->patches, struct patch, i);
-        uint8_t present[PATCH_MAX_SIZE];
-        TRY(process_read(hold->process, patch->address, present, patch->size));
-        if (patch_is_got_slot(patch))
-            memcpy(patch->original, present, patch->size);
-        else if (memcmp(present, patch->original, patch->size) != 0)
-            return error_create("Ruby's code at 0x%" PRIx64 " in process %d is not as in its file; "
-                                "remove the breakpoint, probe or hook that another tool has there",
-                                patch->address, hold->process->pid);
-    }
-    return NULL;
-}
-
-/* A thread inside the bytes to patch goes on in the stub's copy of them, which is already valid. */
-static struct error *move_threads_out(struct hold *hold, const GArray *moved_code)
-{
-    for (guint t = 0; t < hold->threads->len; t++) {
-        struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, t);
-        uint64_t pc = registers_pc(&thread->registers);
-        for (guint i = 0; i < moved_code->len; i++) {
-            const struct moved_code *moved = &g_array_index(moved_code, struct moved_code, i);
-            if (pc < moved->start || pc >= moved->end)
-                continue;
-            registers_set_pc(&thread->registers, moved->copy + (pc - moved->start));
-            TRY(hold_set_registers(hold, thread, &thread->registers));
-        }
-    }
-    return NULL;
-}
-
-static struct error *apply_patches(struct hold *hold, const struct hook_code *code,
-                                   struct area *area)
-{
-    area->undo_log.patch_count = code->patches->len;
-    for (guint i = 0; i < code->patches->len; i++)
-        area->patches[i] = g_array_index(code->patches, struct patch, i);
-    TRY(area_write_undo_log(hold->process, area));
-    TRY(move_threads_out(hold, code->moved));
-    for (uint32_t i = 0; i < area->undo_log.patch_count; i++) {
-        const struct patch *patch = &area->patches[i];
-        TRY(process_write(hold->process, patch->address, patch->replacement, patch->size));
-    }
-    return NULL;
-}
-
 static struct error *open_gate(const struct hold *hold, const struct work *work)
 {
     const struct installation *installation = work->installation;
@@ -160,7 +104,7 @@ static struct error *start_recording(struct hold *hold, struct work *work,
                                      const struct hook_code *code)
 {
     TRY(shared_memory_create(hold, &work->area, &work->installation->shared_fd));
-    TRY(apply_patches(hold, code, &work->area));
+    TRY(patches_apply(hold, code, &work->area));
     TRY(tracer_setup_apply(work->tracers, hold, work->area.address));
     return open_gate(hold, work);
 }
@@ -186,7 +130,7 @@ static struct error *install_held(struct hold *hold, void *context)
     TRY(remove_leftovers(hold, work));
     const struct placement *placement;
     TRY(placement_choose(hold, work->placements, &placement));
-    TRY(check_patch_sites(hold, placement->code));
+    TRY(patches_check(hold, placement->code));
     TRY(placement_prepare(hold, work->plan, placement, work->slacks, installation->max_memory,
                           &work->area));
 

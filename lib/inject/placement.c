@@ -1,6 +1,7 @@
 #include "inject/placement.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "agent/blob.h"
 #include "base/log.h"
@@ -41,7 +42,12 @@ static struct error *add_placement(const struct plan *plan, uint64_t max_memory,
                                    uint64_t address, GArray *placements)
 {
     struct placement placement = {.area = area, .address = address};
-    TRY(hook_code_build(plan->vm, plan->hooks, address, &placement.code));
+    struct stub_site site = {.area = address,
+                             .start = address + AREA_STUBS,
+                             .end = address + AREA_STORE_STUBS,
+                             .gate = address + AREA_CONTROL + offsetof(struct agent_control, gate)};
+    memcpy(&site.entries, agent_blob, sizeof(site.entries));
+    TRY(hook_code_build(plan->vm, plan->hooks, &site, &placement.code));
     placement.fingerprint = fingerprint(plan, placement.code, max_memory);
     bool is_blank = area && !area->undo_log.fingerprint &&
                     area->undo_log.max_memory == max_memory &&

@@ -83,6 +83,8 @@ static uint64_t less(uint64_t amount, uint64_t taken)
     return amount - MIN(amount, taken);
 }
 
+static const char under_group[] = "under its control group's limit";
+
 static void narrow(struct room *room, uint64_t limit, uint64_t used, const char *where)
 {
     if (limit > MAX_REAL_LIMIT || less(limit, used) >= room->bytes)
@@ -90,6 +92,7 @@ static void narrow(struct room *room, uint64_t limit, uint64_t used, const char 
     room->bytes = less(limit, used);
     room->limit = limit;
     room->where = where;
+    room->is_group_limit = where == under_group;
 }
 
 static void narrow_to_machine(struct room *room, const struct room_meter *meter)
@@ -122,7 +125,6 @@ static uint64_t reclaimable(const char *stat, bool is_v2)
 
 static void narrow_to_group(struct room *room, const struct group *group)
 {
-    static const char where[] = "under its control group's limit";
     const int *fds = group->fds;
     room->dies_as_group |= read_number(fds[OOM_GROUP], 0) == 1;
     uint64_t high = read_number(fds[HIGH], NO_LIMIT);
@@ -135,11 +137,12 @@ static void narrow_to_group(struct room *room, const struct group *group)
     read_text(fds[STAT], stat, sizeof(stat));
     uint64_t cached = reclaimable(stat, group->is_v2);
     uint64_t used = less(read_number(fds[USAGE], 0), cached);
-    narrow(room, limit, used, where);
-    narrow(room, number_after(stat, "\nhierarchical_memory_limit ", NO_LIMIT), used, where);
+    narrow(room, limit, used, under_group);
+    narrow(room, number_after(stat, "\nhierarchical_memory_limit ", NO_LIMIT), used, under_group);
     uint64_t with_swap = less(read_number(fds[SWAP_USAGE], 0), cached);
-    narrow(room, read_number(fds[SWAP_LIMIT], NO_LIMIT), with_swap, where);
-    narrow(room, number_after(stat, "\nhierarchical_memsw_limit ", NO_LIMIT), with_swap, where);
+    narrow(room, read_number(fds[SWAP_LIMIT], NO_LIMIT), with_swap, under_group);
+    narrow(room, number_after(stat, "\nhierarchical_memsw_limit ", NO_LIMIT), with_swap,
+           under_group);
 }
 
 static void narrow_tasks(struct room *room, const struct group *group)

@@ -9,11 +9,12 @@
 #define MEBIBYTES(n) ((uint64_t)(n) << 20)
 
 struct room {
-    uint64_t bytes;     /* free under the tightest limit, with clean cached files counted as free */
-    uint64_t limit;     /* that limit */
-    const char *where;  /* follows "N MiB is free", as in "on the machine" */
-    bool dies_as_group; /* memory.oom.group: one OOM kill ends every process in the group */
-    uint64_t tasks;     /* more threads or processes; UINT64_MAX with no limit */
+    uint64_t bytes;    /* free under the tightest limit, with clean cached files counted as free */
+    uint64_t limit;    /* that limit */
+    const char *where; /* follows "N MiB is free", as in "on the machine" */
+    bool is_group_limit;    /* rather than the machine's */
+    bool dies_as_group;     /* memory.oom.group: one OOM kill ends every process in the group */
+    uint64_t tasks;         /* more threads or processes; UINT64_MAX with no limit */
     const char *task_limit; /* the setting that bounds `tasks`, as in "`ulimit -u`" */
 };
 

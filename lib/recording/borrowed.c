@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/signals.h"
+#include "inject/store_hooks.h"
 #include "process/room_guard.h"
 #include "recording/attach_when_ready.h"
 #include "recording/children.h"
@@ -59,8 +60,21 @@ static bool is_disposable(const struct borrowed *borrowed)
     return !borrowed->keep && (!saved || saved->state != STATE_DETACHED);
 }
 
+static struct error *unhook_stores(const struct borrowed *borrowed)
+{
+    SCOPED(process) process = NULL;
+    SCOPED(error) error = process_open(borrowed->pid, &process);
+    if (!error)
+        error = process_lock(process, LOCK_TIMEOUT);
+    if (!error)
+        error = store_hooks_remove(process, borrowed->id);
+    return error && error->kind != ERROR_GONE ? g_steal_pointer(&error) : NULL;
+}
+
 static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtrArray *notices)
 {
+    if (borrowed->is_shared)
+        return unhook_stores(borrowed);
     struct detach_result result;
     struct detach_request request = {.only_id = borrowed->id};
     SCOPED(error) error = recording_detach(borrowed->pid, &request, &result);
@@ -149,6 +163,7 @@ static struct error *share_recording(struct borrowed *borrowed)
     if (live) {
         log_debug("using the existing recording %" PRIx64, live->source.id);
         borrowed->id = live->source.id;
+        borrowed->is_shared = true;
         borrowed->process = g_steal_pointer(&process);
     }
     return NULL;
@@ -191,6 +206,21 @@ struct error *recording_borrow(pid_t pid, const struct attach_request *request,
         TRY(start_recording(borrowed, *request));
     *result = g_steal_pointer(&borrowed);
     return NULL;
+}
+
+struct error *borrowed_hook_stores(struct borrowed *borrowed)
+{
+    if (borrowed->is_shared)
+        TRY(start_watchdog(borrowed));
+    bool added = false;
+    struct error *error = process_lock(borrowed->process, LOCK_TIMEOUT);
+    if (!error)
+        error = store_hooks_add(borrowed->process, borrowed->id, &added);
+    process_unlock(borrowed->process);
+    /* Those of another `memprof leaks` are its own to take out. */
+    if (borrowed->is_shared && !added)
+        stop_watchdog(borrowed);
+    return error;
 }
 
 struct error *borrowed_end(struct borrowed *borrowed, GPtrArray *notices)

@@ -17,12 +17,15 @@ struct borrowed {
     /* Private. */
     pid_t pid;
     bool keep;
+    bool is_shared;
     pid_t watchdog; /* our child; 0 when there is nothing to end */
     int watchdog_fd;
 };
 
 MUST_CHECK struct error *recording_borrow(pid_t pid, const struct attach_request *request,
                                           struct borrowed **borrowed);
+/* Adds the hooks on stores, until borrowed_end() or the command's death. */
+MUST_CHECK struct error *borrowed_hook_stores(struct borrowed *borrowed);
 /*
  * Detaches, if the recording was started here. The target must not be locked. That it has exited
  * is no error. Sentences for the user (char *) are added to `notices`, which may be NULL.

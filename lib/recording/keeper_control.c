@@ -84,3 +84,12 @@ void keeper_await_end(const struct recording *recording)
     if (recording_keeper_exists(recording))
         log_debug("timed out waiting for keeper %d to end", recording->keeper);
 }
+
+int keeper_open_tables(uint64_t id)
+{
+    SCOPED(recording) recording = store_load(id);
+    if (!recording || !recording_keeper_exists(recording))
+        return -1;
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", recording->keeper, KEEPER_SHARED_FD);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}

@@ -18,3 +18,6 @@ MUST_CHECK struct error *keeper_start(struct recording *recording, int shared_fd
 bool keeper_would_be_adopted_by(pid_t pid);
 /* Waits, with a timeout, for the keeper of an ended recording to save it and exit. */
 void keeper_await_end(const struct recording *recording);
+/* A descriptor of the recording's shared tables, which outlasts the target; -1 if it has no keeper.
+ */
+int keeper_open_tables(uint64_t id);

@@ -138,6 +138,17 @@ static struct error *read_tables(const struct live *live, struct process_profile
     return NULL;
 }
 
+struct error *live_vary_stacks(const struct live *live, uint32_t interval)
+{
+    uint32_t none = 0;
+    TRY(process_write(live->process,
+                      live->area.undo_log.tables + offsetof(struct agent_shared, session.stacks),
+                      &none, sizeof(none)));
+    return process_write(live->process,
+                         live->area.address + AREA_CONTROL + offsetof(struct agent_control, stacks),
+                         &interval, sizeof(interval));
+}
+
 uint64_t live_bytes_in_use(const struct live *live)
 {
     return AREA_SIZE + process_bytes_in_use(live->process, live->area.undo_log.tables,

@@ -31,6 +31,9 @@ void live_stop_tracers(const struct live *live);
 MUST_CHECK struct error *live_reset_tracers(const struct live *live);
 /* Lets the tables grow only as far as `room` free bytes allow. Returns their limit. */
 uint64_t live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room);
+/* Takes stacks at this interval from now on. The recording then claims none, since they have no one
+ * weight. */
+MUST_CHECK struct error *live_vary_stacks(const struct live *live, uint32_t interval);
 /* What memprof has added to the process. */
 uint64_t live_bytes_in_use(const struct live *live);
 /* `earlier`, which may be NULL, gives the timeline so far. */

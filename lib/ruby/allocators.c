@@ -208,3 +208,32 @@ struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)
     *result = g_steal_pointer(&targets);
     return NULL;
 }
+
+/* The write barrier misses Strings and immediates, which is why the others are needed. */
+GArray *ruby_find_store_targets(const struct ruby_vm *vm)
+{
+    static const struct {
+        const char *name;
+        enum hook_kind kind;
+    } functions[] = {{"rb_gc_writebarrier", HOOK_WRITE_BARRIER},
+                     {"rb_ary_push", HOOK_APPENDING},
+                     {"rb_ary_cat", HOOK_APPENDING},
+                     {"rb_ary_concat", HOOK_APPENDING},
+                     {"rb_str_concat", HOOK_APPENDING},
+                     {"rb_str_buf_append", HOOK_APPENDING},
+                     {"rb_str_cat", HOOK_APPENDING},
+                     {"rb_ary_store", HOOK_SETTING},
+                     {"rb_hash_aset", HOOK_SETTING},
+                     {"rb_thread_local_aset", HOOK_SETTING}};
+    GArray *targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
+    /* The hooks read frames, and must know that they hold the GVL. */
+    if (!version_is_tested(vm->series) || !ruby_vm_symbol(vm, functions[0].name))
+        return targets;
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        struct hook_target target = {.function = ruby_vm_symbol(vm, functions[i].name),
+                                     .purpose = functions[i].kind};
+        if (target.function)
+            g_array_append_val(targets, target);
+    }
+    return targets;
+}

@@ -22,6 +22,9 @@ struct hook_target {
 
 /* Does nothing if `function` is 0. */
 void hook_targets_add(GArray *targets, uint64_t function, enum hook_kind purpose);
+/* The functions through which stores into objects pass, as struct hook_target. There may be none.
+ */
+GArray *ruby_find_store_targets(const struct ruby_vm *vm);
 /* Gives struct hook_target. No allocation passes through more than one. */
 MUST_CHECK struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **targets);
 /*

@@ -141,6 +141,8 @@ static void find_optional_api(const struct ruby_vm *vm, struct version_traits tr
     note_missing(findings, FIND_ALL(vm, API(gc_stat), API(protect), API(intern), API(id2sym)),
                  "the count is not checked against Ruby's own");
     note_missing(findings, FIND_ALL(vm, API(id2str)), "C methods have no names");
+    note_missing(findings, FIND_ALL(vm, API(hash_size)),
+                 "leaks cannot see which line adds to a Hash");
     if (traits.names_classes_by_id)
         note_missing(findings, FIND_ALL(vm, API(attr_get), API(sym2str), API(intern)),
                      "built-in classes have no names");
@@ -210,6 +212,7 @@ struct error *yarv_describe(const struct ruby_vm *vm, struct vm_findings *findin
     description->moved_destination = traits.moved_destination;
     description->advances_pc_late = traits.advances_pc_late;
     description->line_bias = traits.line_bias;
+    description->has_jit_return = traits.has_jit_return;
     TRY(ruby_find_ready_flag(vm, "rb_cRational", &description->ready_flag));
     description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
 
@@ -231,7 +234,8 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     struct vm_api *api = &description->api;
     const struct ruby_backend *backend = ruby_backend(vm->series);
     description->backend = (uint8_t)backend->id;
-    description->slots = version_object_traits(vm->series).slots;
+    description->objects = version_object_traits(vm->series);
+    description->slots = description->objects.slots;
     /* Such an allocator returns a blank object, so there is only its position to ask for. */
     if (ruby_allocates_through_newobj(vm)) {
         FIND_ALL(vm, API(sourcefile), API(sourceline));

@@ -19,6 +19,7 @@ struct version_traits version_traits(int series)
                                    .names_classes_in_table = series < 302,
                                    .has_transient_heap = series >= 206 && series <= 302,
                                    .has_thread_events = series >= 302,
+                                   .has_jit_return = series >= 301,
                                    .has_open_tables = series >= 204,
                                    .strings_have_length = series >= 302,
                                    .singleton_flag = series >= 304 ? 1U << 13 : 1U << 12,
@@ -41,6 +42,8 @@ struct object_traits version_object_traits(int series)
         series = G_MAXINT;
     return (struct object_traits){.kind_mask = version_traits(series).kind_mask,
                                   .shared_flag = series >= 304 ? 1U << 12 : 1U << 14,
+                                  .promoted_flag = series >= 303 ? 0x20 : 0x40,
+                                  .fields_kind = series >= 400 ? IMEMO_KIND(13) : 0,
                                   .array_length_mask = series >= 302 ? 127 : 3,
                                   .locals_after_fiber = series >= 400   ? 4
                                                         : series >= 205 ? 2

@@ -61,6 +61,7 @@ static bool take_object(struct records *records, const struct record_object *rec
                                  .bytes = MIN(record->bytes, HEAP_MAX_BYTES) & HEAP_MAX_BYTES,
                                  .site = MIN(record->row, ROW_DROPPED) & HEAP_MAX_SITES,
                                  .class_object = target(records, record->class_object)};
+    object.promoted = (record->flags & records->traits.promoted_flag) != 0;
     if (heap_has_length(&object))
         object.length = record->length;
     if (type == HEAP_STRING || type == HEAP_ARRAY) {

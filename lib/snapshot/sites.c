@@ -1,5 +1,21 @@
 #include "snapshot/sites.h"
 
+static struct error *note_row(struct heap *heap, uint32_t site, const struct table_source *source,
+                              uint32_t index)
+{
+    struct agent_row row;
+    TRY(tables_read(source,
+                    tables_geometry(source).tables[TABLE_ROWS].records + index * sizeof(row), &row,
+                    sizeof(row)));
+    struct heap_site *noted = &g_array_index(heap->sites, struct heap_site, site);
+    if (site) {
+        noted->row = index;
+        noted->origin = row.site;
+        noted->stack = row.stack < STACK_EMPTY ? row.stack : 0;
+    }
+    return NULL;
+}
+
 struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32_t *sample,
                               uint64_t *unattributed)
 {
@@ -15,6 +31,7 @@ struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32
             const struct profile_row *row = &g_array_index(rows->rows, struct profile_row, index);
             const char *file = row->file ? process_profile_name(rows, row->file) : NO_RUBY_FRAME;
             sites[index] = heap_add_site(heap, file, row->line);
+            TRY(note_row(heap, sites[index], &live->source, index));
         }
         *unattributed += index >= rows->rows->len;
         object->site = (index < rows->rows->len ? sites[index] : dropped) & HEAP_MAX_SITES;

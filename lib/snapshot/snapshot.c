@@ -48,6 +48,14 @@ static void weigh_process(const struct job *job)
     job->snapshot->rss_bytes = resident - MIN(resident, own);
 }
 
+static uint32_t move_sequence(const struct job *job)
+{
+    struct agent_shared header;
+    return job->live && succeeded(tables_read_header(&job->live->source, &header))
+               ? header.move_sequence
+               : 0;
+}
+
 static struct error *try_once(struct job *job, bool strict, bool last)
 {
     struct snapshot *snapshot = job->snapshot;
@@ -59,11 +67,13 @@ static struct error *try_once(struct job *job, bool strict, bool last)
 
     SCOPED(copy) copy = NULL;
     struct launch_request launch = launch_request_for(job);
+    uint32_t moves_before = move_sequence(job);
     struct error *error = copy_create(plan->process, &launch, &copy, &snapshot->pause);
     /* copy_create() has done its own retries, so this is final. */
     if (error && error->kind == ERROR_AGAIN)
         error->kind = ERROR_FAILED;
     TRY(error);
+    snapshot->move_sequence = moves_before == move_sequence(job) ? moves_before : UINT32_MAX - 1;
     copy->has_read_barrier = version_traits(plan->vm->series).compacts_behind_barrier;
     struct safe_point point;
     job->safe_point.may_finish_gc = !strict;

@@ -23,10 +23,12 @@ struct snapshot {
     uint64_t heap_page_bytes;
     uint32_t smallest_slot;
     uint64_t compactions;
-    bool sites_lost;       /* it was compacting at every try */
-    uint64_t unwalked;     /* objects whose size or references could not be had */
-    uint64_t unnamed;      /* objects that may lack some names */
-    uint64_t missed;       /* objects that a full GC would keep, and that the walk did not reach */
+    uint32_t
+        move_sequence; /* the recording's, or UINT32_MAX - 1 if it changed as the copy was made */
+    bool sites_lost;   /* it was compacting at every try */
+    uint64_t unwalked; /* objects whose size or references could not be had */
+    uint64_t unnamed;  /* objects that may lack some names */
+    uint64_t missed;   /* objects that a full GC would keep, and that the walk did not reach */
     uint64_t unattributed; /* objects that have no site since the recording's tables were full */
 };
 

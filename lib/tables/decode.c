@@ -195,6 +195,8 @@ static void take_counted_row(struct reading *reading, uint32_t index, const stru
     if (!allocated)
         return;
     struct profile_row taken = unnamed_row(row);
+    /* `memprof leaks` takes stacks at a changing rate, for itself alone. */
+    taken.stack = profile->stacks ? taken.stack : 0;
     taken.allocated = allocated;
     taken.retained = MIN(retained_in_row(reading, index, row), allocated);
     taken.retained_bytes = bytes_in_row(reading->census, index);
@@ -329,6 +331,17 @@ struct error *tables_to_origin(const struct table_source *source, uint32_t row, 
         struct native_row converted = {.stack = table_names_stack(reading.names, stack)};
         g_array_append_val(reading.profile->native.rows, converted);
     }
+    return reading_end(&reading, result);
+}
+
+struct error *tables_name_stacks(const struct table_source *source, uint32_t *stacks, size_t count,
+                                 struct process_profile **result)
+{
+    SCOPED_READING reading = {.source = source};
+    TRY(reading_begin(&reading));
+    TRY(read_rows(&reading, 0, 0, take_origin));
+    for (size_t i = 0; i < count; i++)
+        stacks[i] = stacks[i] ? table_names_stack(reading.names, stacks[i]) : 0;
     return reading_end(&reading, result);
 }
 

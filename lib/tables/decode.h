@@ -12,6 +12,9 @@ MUST_CHECK struct error *tables_to_profile(const struct table_source *source,
 /* A profile with only that row and that native tally, and no counts. Either may be 0. */
 MUST_CHECK struct error *tables_to_origin(const struct table_source *source, uint32_t row,
                                           uint32_t tally, struct process_profile **profile);
+/* A profile with only these stacks. Each of the agent's nodes, or 0, becomes the profile's. */
+MUST_CHECK struct error *tables_name_stacks(const struct table_source *source, uint32_t *stacks,
+                                            size_t count, struct process_profile **profile);
 /* Gives a row for each of the table's, at the same index and with only its file and line. */
 MUST_CHECK struct error *tables_name_rows(const struct table_source *source,
                                           struct process_profile **profile);

@@ -3,22 +3,9 @@
 
 uint64_t length_of(const struct walker *walker, VALUE object)
 {
-    const struct object_traits *traits = &walker->setup.traits;
-    VALUE flags = object_flags(object);
-    switch (flags & T_MASK) {
-    case T_STRING:
-        return traits->string_length_in_flags && !(flags & RSTRING_NOEMBED)
-                   ? (flags & RSTRING_EMBED_LEN_MASK) >> RSTRING_EMBED_LEN_SHIFT
-                   : ((const struct RString *)object)->len;
-    case T_ARRAY:
-        return flags & RARRAY_EMBED_FLAG
-                   ? flags >> RARRAY_EMBED_LEN_SHIFT & traits->array_length_mask
-                   : ((const struct RArray *)object)->len;
-    case T_HASH:
+    if ((object_flags(object) & T_MASK) == T_HASH)
         return (uint64_t)fixnum_value(RUBY(walker, hash_size, object));
-    default:
-        return 0;
-    }
+    return sequence_length(&walker->setup.traits, object);
 }
 
 const char *bytes_of(const struct walker *walker, VALUE string)

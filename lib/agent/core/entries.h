@@ -13,6 +13,9 @@ void agent_collecting(void);
 void agent_collected(void);
 void agent_vm_exiting(void);
 void agent_forked(void);
+void agent_write_barrier(VALUE holder, VALUE value);
+void agent_appending(VALUE holder);
+void agent_setting(VALUE holder, uint64_t key, VALUE value);
 
 /* The import stubs call this one directly. */
 void agent_imported(struct hooked_call *call);

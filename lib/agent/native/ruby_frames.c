@@ -7,15 +7,6 @@
 #include "agent/ruby/gvl.h"
 #include "agent/tracers/memo.h"
 
-/*
- * Ruby 3.2 names a class under the VM's lock. The caller of malloc() may hold a Ractor's lock, for
- * which the holder of the VM's lock may be waiting.
- */
-static bool naming_takes_lock(void)
-{
-    return VM.api.single_main_ractor && !word_at(VM.api.single_main_ractor);
-}
-
 struct ruby_frames ruby_frames_begin(uint64_t context)
 {
     struct ruby_frames frames = {.lane = LANE_SHARED};

@@ -123,6 +123,11 @@ static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subje
     return VM.advances_pc_late && frame == innermost_frame(context) && !is_internal;
 }
 
+static inline bool frame_is_compiled(uint64_t frame)
+{
+    return VM.has_jit_return && word_at(frame + VM.layout.frame_size - sizeof(VALUE));
+}
+
 /* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */
 bool frame_has_position(uint64_t frame);
 /* Versions disagree about the line of a frame that has not run its first instruction. */

@@ -21,3 +21,12 @@ bool during_gc(void);
 void gvl_note_compaction(bool is_moving);
 /* An object has been allocated, so this thread has the GVL and is not in a GC. */
 void gvl_note_allocation(void);
+
+/*
+ * Ruby 3.2 names a class under the VM's lock. The caller of a hooked function may hold a Ractor's
+ * lock, for which the holder of the VM's lock may be waiting.
+ */
+static inline bool naming_takes_lock(void)
+{
+    return VM.api.single_main_ractor && !word_at(VM.api.single_main_ractor);
+}

@@ -7,6 +7,7 @@
 #include "agent/core/cache.h"
 #include "agent/core/entries.h"
 #include "agent/core/shadow.h"
+#include "agent/core/stores.h"
 #include "agent/core/tables.h"
 #include "agent/ruby/backend.h"
 #include "agent/ruby/gvl.h"
@@ -48,7 +49,11 @@ void yarv_visit_objects(void (*visit)(VALUE object))
 static void follow_move(VALUE slot)
 {
     const uint32_t *entry = shadow_search(slot, false);
-    shadow_set(word_at(slot + VM.moved_destination), entry ? *entry : 0);
+    uint32_t row = entry ? *entry : 0;
+    VALUE destination = word_at(slot + VM.moved_destination);
+    shadow_set(destination, row);
+    if (control.stores.gate)
+        stores_follow_move(slot, row, destination);
 }
 
 static uint64_t follow_moves(void)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "abi/ruby_types.h"
+#include "abi/vm.h"
 
 /* ruby/internal/special_consts.h */
 enum {
@@ -114,7 +114,8 @@ struct st_table_entry_2_3 {
     uint64_t next;
 };
 
-/* These two follow the pointer, so they are only for code that runs in the target or its copy. */
+/* The next three follow the pointer, so they are only for code that runs in the target or its copy.
+ */
 static inline VALUE object_flags(VALUE object)
 {
     return ((const struct RBasic *)object)->flags;
@@ -123,6 +124,20 @@ static inline VALUE object_flags(VALUE object)
 static inline VALUE object_class(VALUE object)
 {
     return ((const struct RBasic *)object)->klass;
+}
+
+/* Of a String or an Array, and 0 for any other object. */
+static inline uint64_t sequence_length(const struct object_traits *traits, VALUE object)
+{
+    VALUE flags = object_flags(object);
+    if ((flags & T_MASK) == T_STRING)
+        return traits->string_length_in_flags && !(flags & RSTRING_NOEMBED)
+                   ? (flags & RSTRING_EMBED_LEN_MASK) >> RSTRING_EMBED_LEN_SHIFT
+                   : ((const struct RString *)object)->len;
+    if ((flags & T_MASK) != T_ARRAY)
+        return 0;
+    return flags & RARRAY_EMBED_FLAG ? flags >> RARRAY_EMBED_LEN_SHIFT & traits->array_length_mask
+                                     : ((const struct RArray *)object)->len;
 }
 
 /* `kind_mask` is the version's. */

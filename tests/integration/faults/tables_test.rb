@@ -119,7 +119,7 @@ class TablesTest < FaultTestCase
     memprof!('attach', target.pid)
     control = File.readlines("/proc/#{target.pid}/maps").grep(/r-xp 0+ 00:00 0 *$/).first.hex - 4096
     # The start of struct agent_learned: the API alone, and no attempts left to find the heap.
-    File.open("/proc/#{target.pid}/mem", 'r+b') { _1.pwrite([2, 0, 0, 255].pack('C*'), control + 24) }
+    File.open("/proc/#{target.pid}/mem", 'r+b') { _1.pwrite([2, 0, 0, 255].pack('C*'), control + 32) }
     allocate(target, 1000)
     assert_equal ['api', nil], report(target.pid).then { [_1['recording']['layout'], _1['objects']['retained']] }
     memprof!('detach', target.pid)

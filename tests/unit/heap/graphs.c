@@ -139,5 +139,7 @@ struct heap *sketch_build(const struct sketch *sketch)
 struct leaks *leaks_between(const struct heap *earlier, const struct heap *later)
 {
     SCOPED(changes) changes = changes_between(earlier, later);
-    return changes_find_leaks(changes);
+    struct leaks *leaks = changes_find_leaks(changes);
+    leaks_rank(leaks);
+    return leaks;
 }

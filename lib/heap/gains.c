@@ -1,0 +1,255 @@
+/* Adds up what each holder has gained, and judges it. */
+#include "heap/holders.h"
+
+/*
+ * Caches go on warming up for a long time, and a larger program has larger ones. So growth counts
+ * from a share of the heap, but within bounds: a small program has noise too, and a leak in a huge
+ * one is still a leak.
+ */
+#define SIGNIFICANT_BYTES(heap) CLAMP((heap).bytes / 400, 16U << 10, 256U << 10)
+#define SIGNIFICANT_OBJECTS(heap) CLAMP((heap).objects / 100, 100, 5000)
+#define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
+/* The VM's own caches and code come and go in larger amounts. */
+#define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
+#define MAX_SHARERS 5
+#define MAX_SAMPLED_ENTRIES 64
+
+struct site_count {
+    uint32_t row;
+    uint32_t file;
+    int32_t line;
+    uint32_t class_name;
+    /* Not part of the key. */
+    uint64_t objects;
+    uint64_t bytes;
+    uint64_t entries;
+    uint32_t origin;
+    uint32_t stack;
+    uint64_t votes; /* for `stack`, by Boyer and Moore's majority vote */
+};
+
+struct tally {
+    const struct heap *heap;
+    const struct holders *holders;
+    struct leaks *leaks;
+    uint32_t *rows; /* of each holder */
+    GHashTable *sites;
+    struct site_count *last_site;
+};
+
+static struct leak *row_at(const struct leaks *leaks, uint32_t row)
+{
+    return &g_array_index(leaks->rows, struct leak, row);
+}
+
+static const char *keep_text(const struct tally *tally, uint32_t text)
+{
+    return g_string_chunk_insert_const(tally->leaks->texts, heap_text(tally->heap, text));
+}
+
+static struct weighed_path *fold_paths(const struct tally *tally, struct paths *paths)
+{
+    const GArray *list = tally->holders->list;
+    struct weighed_path *folded = g_new0(struct weighed_path, list->len);
+    for (guint i = 1; i < list->len; i++) {
+        const struct holder *holder = &g_array_index(list, struct holder, i);
+        folded[i] = (struct weighed_path){holder->path, (uint64_t)MAX(holder->own_bytes, 0)};
+    }
+    for (uint32_t i = 1; i < tally->heap->first_root; i++)
+        folded[tally->holders->first[i]].weight += heap_at(tally->heap, i)->bytes;
+    paths_fold_alike(paths, folded + 1, list->len - 1);
+    return folded;
+}
+
+static void add_row(const struct tally *tally, const struct holder *holder, const char *path)
+{
+    g_autofree char *name =
+        g_strconcat(path, holder->is_internal ? " → (code and caches)" : NULL, NULL);
+    struct leak leak = {.holder = g_string_chunk_insert(tally->leaks->texts, name),
+                        .class_name =
+                            keep_text(tally, heap_class_name(tally->heap, holder->object)),
+                        .address = heap_at(tally->heap, holder->object)->address,
+                        .origin = heap_site(tally->heap, holder->object)->origin,
+                        .is_internal = holder->is_internal,
+                        .is_string = heap_at(tally->heap, holder->object)->type == HEAP_STRING};
+    leak.owner = leak.holder;
+    leaks_add_row(tally->leaks, leak);
+}
+
+static void make_rows(const struct tally *tally, struct paths *paths)
+{
+    const GArray *list = tally->holders->list;
+    g_autofree struct weighed_path *folded = fold_paths(tally, paths);
+    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
+    for (guint i = 1; i < list->len; i++) {
+        const struct holder *holder = &g_array_index(list, struct holder, i);
+        void *key = GSIZE_TO_POINTER((gsize)folded[i].path << 1 | holder->is_internal);
+        if (!g_hash_table_contains(by_path, key)) {
+            g_hash_table_insert(by_path, key, GUINT_TO_POINTER(tally->leaks->rows->len));
+            g_autofree char *path = path_text(paths, folded[i].path);
+            add_row(tally, holder, path);
+        }
+        tally->rows[i] = GPOINTER_TO_UINT(g_hash_table_lookup(by_path, key));
+        struct leak *leak = row_at(tally->leaks, tally->rows[i]);
+        leak->holders += holder->count;
+        leak->entries_added += holder->entries_added;
+        leak->bytes += holder->own_bytes;
+    }
+    const GArray *members = tally->holders->members;
+    for (guint i = 0; i < members->len; i++) {
+        const struct holder_member *member = &g_array_index(members, struct holder_member, i);
+        const struct heap_object *object = heap_at(tally->heap, member->object);
+        struct leak_member noted = {.address = object->address,
+                                    .row = heap_site(tally->heap, member->object)->row,
+                                    .length = heap_has_length(object) ? object->length : 0,
+                                    .has_grown = member->has_grown};
+        g_array_append_val(row_at(tally->leaks, tally->rows[member->holder])->members, noted);
+    }
+}
+
+static guint site_hash(const void *item)
+{
+    const struct site_count *key = item;
+    return ((key->row * 31U + key->file) * 1000003U + (guint)key->line) * 8191U + key->class_name;
+}
+
+static gboolean site_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, offsetof(struct site_count, objects)) == 0;
+}
+
+static void count_site(struct tally *tally, uint32_t row, uint32_t object)
+{
+    const struct heap_site *site = heap_site(tally->heap, object);
+    struct site_count key = {.row = row,
+                             .file = site->file,
+                             .line = site->line,
+                             .origin = site->origin,
+                             .class_name = heap_class_name(tally->heap, object)};
+    if (!tally->last_site || !site_equal(tally->last_site, &key))
+        tally->last_site = g_hash_table_lookup(tally->sites, &key);
+    if (!tally->last_site) {
+        tally->last_site = g_memdup2(&key, sizeof(key));
+        g_hash_table_add(tally->sites, tally->last_site);
+    }
+    struct site_count *count = tally->last_site;
+    count->objects++;
+    count->bytes += heap_at(tally->heap, object)->bytes;
+    count->entries += tally->holders->is_entry[object];
+    if (site->stack && !count->votes)
+        count->stack = site->stack;
+    if (site->stack)
+        count->votes = site->stack == count->stack ? count->votes + 1 : count->votes - 1;
+    GArray *sample = row_at(tally->leaks, row)->entries;
+    struct leak_entry entry = {heap_at(tally->heap, object)->address, site->row};
+    if (tally->holders->is_entry[object] && sample->len < MAX_SAMPLED_ENTRIES)
+        g_array_append_val(sample, entry);
+}
+
+static void count_shared(struct tally *tally, uint32_t row, uint32_t other, uint32_t object)
+{
+    struct leak *leak = row_at(tally->leaks, row);
+    const char *name = row_at(tally->leaks, other)->holder;
+    leak->shared_objects++;
+    leak->shared_bytes += heap_at(tally->heap, object)->bytes;
+    if (leak->shared_with->len < MAX_SHARERS && !g_ptr_array_find(leak->shared_with, name, NULL))
+        g_ptr_array_add(leak->shared_with, (void *)name);
+    count_site(tally, row, object);
+}
+
+static void count_object(struct tally *tally, uint32_t object)
+{
+    uint64_t bytes = heap_at(tally->heap, object)->bytes;
+    uint32_t first = tally->holders->first[object];
+    uint32_t second = tally->holders->second[object];
+    uint32_t row = tally->rows[first];
+    if (!first) {
+        tally->leaks->in_flight.objects++;
+        tally->leaks->in_flight.bytes += bytes;
+    } else if (second && tally->rows[second] != row) {
+        count_shared(tally, row, tally->rows[second], object);
+        count_shared(tally, tally->rows[second], row, object);
+    } else {
+        row_at(tally->leaks, row)->objects++;
+        row_at(tally->leaks, row)->bytes += (int64_t)bytes;
+        count_site(tally, row, object);
+    }
+}
+
+static void hand_out_sites(const struct tally *tally)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tally->sites);
+    for (void *item; g_hash_table_iter_next(&iterator, &item, NULL);) {
+        const struct site_count *count = item;
+        struct leak_site site = {count->file ? keep_text(tally, count->file) : NULL,
+                                 count->line,
+                                 keep_text(tally, count->class_name),
+                                 count->objects,
+                                 count->bytes,
+                                 count->entries,
+                                 count->origin,
+                                 count->stack};
+        g_array_append_val(row_at(tally->leaks, count->row)->sites, site);
+    }
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct leak_site *a = left;
+    const struct leak_site *b = right;
+    if (a->retained != b->retained)
+        return a->retained > b->retained ? -1 : 1;
+    int order = g_strcmp0(a->file, b->file);
+    if (!order && a->line != b->line)
+        return a->line < b->line ? -1 : 1;
+    return order ? order : strcmp(a->class_name, b->class_name);
+}
+
+static bool is_significant(const struct leak *leak, struct heap_totals heap)
+{
+    uint64_t bytes = (uint64_t)MAX(leak->bytes + (int64_t)leak->shared_bytes, 0);
+    if (leak->is_internal)
+        return bytes >= SIGNIFICANT_INTERNAL_BYTES;
+    return bytes >= SIGNIFICANT_BYTES(heap) ||
+           leak->objects + leak->shared_objects >= SIGNIFICANT_OBJECTS(heap) ||
+           (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
+}
+
+static void judge(struct leaks *leaks)
+{
+    for (guint i = leaks->rows->len; i-- > 0;) {
+        struct leak *leak = row_at(leaks, i);
+        g_array_sort(leak->sites, compare_sites);
+        leak->significant = is_significant(leak, leaks->before);
+        if (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0)
+            g_array_remove_index_fast(leaks->rows, i);
+    }
+}
+
+struct leaks *changes_find_leaks(const struct changes *changes)
+{
+    struct leaks *leaks = leaks_create();
+    leaks->before = changes->before;
+    leaks->after = routes_totals(changes->routes);
+
+    SCOPED(paths) paths = paths_create(changes->routes);
+    SCOPED(holders) holders = holders_find(changes, paths);
+    g_autofree uint32_t *rows = g_new0(uint32_t, holders->list->len);
+    g_autoptr(GHashTable) sites = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
+    struct tally tally = {changes->heap, holders, leaks, rows, sites, NULL};
+    make_rows(&tally, paths);
+    for (uint32_t i = 1; i < changes->heap->first_root; i++) {
+        if (changes->ages[i] != AGE_OLD)
+            count_object(&tally, i);
+        leaks->on_stacks += changes->ages[i] == AGE_NEW && !holders->first[i];
+    }
+    hand_out_sites(&tally);
+    judge(leaks);
+    leaks->unrooted = changes->unrooted.gained;
+    struct leak unrooted = {.objects = leaks->unrooted.objects,
+                            .bytes = (int64_t)leaks->unrooted.bytes};
+    if (is_significant(&unrooted, leaks->before))
+        leaks->unrooted_class = keep_text(&tally, changes->unrooted.class_name);
+    return leaks;
+}

@@ -1,0 +1,1 @@
+memprof_folder(leaks USES analysis heap maps recording render snapshot symbols tables)

@@ -1,0 +1,188 @@
+#include "leaks/join.h"
+
+#include "leaks/frames.h"
+#include "tables/decode.h"
+
+#define MAX_INFERRED 3
+/* A line with less than this share of the first is noise, as from a race between Ractors. */
+#define MIN_SHARE 50
+
+/* A store whose stack is yet to be named. */
+struct candidate {
+    guint row;
+    const struct leak_site *site; /* if it is inferred */
+    bool line_is_stale;
+    uint64_t count;
+};
+
+struct joining {
+    struct leaks *leaks;
+    const struct store_log *log;
+    uint32_t *first_site; /* by holder; with the next, a list of its sites */
+    uint32_t *next_site;
+    GArray *candidates;
+    GArray *stacks; /* uint32_t: the agent's node of each candidate */
+};
+
+static void propose(struct joining *joining, struct candidate candidate, uint32_t stack)
+{
+    g_array_append_val(joining->candidates, candidate);
+    g_array_append_val(joining->stacks, stack);
+}
+
+static bool is_site_of_entries(const struct leak *leak, uint32_t origin)
+{
+    for (guint i = 0; origin && i < leak->sites->len; i++) {
+        const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
+        if (site->entries && site->origin == origin)
+            return true;
+    }
+    return origin && origin == leak->origin;
+}
+
+/* The agent sees a store's effect only at the next one, so the last comes from the snapshot. */
+static uint64_t added_by(const struct store_log *log, uint32_t index,
+                         const struct leak_member *member)
+{
+    const struct store_site *site = &g_array_index(log->sites, struct store_site, index);
+    const struct store_holder *holder =
+        &g_array_index(log->holders, struct store_holder, site->holder);
+    /* Other lines may have added since the log was read, so it must be the only one or have added.
+     */
+    bool is_last = holder->pending_site == index && member->length > holder->length &&
+                   (site->added || holder->length == holder->first_length);
+    return site->added + (is_last ? member->length - holder->length : 0);
+}
+
+/*
+ * A collection blames the lines that lengthened it. Any other object blames those that stored what
+ * it still holds. Returns whether a line is known.
+ */
+static bool propose_observed(struct joining *joining, guint row, bool by_length)
+{
+    const struct leak *leak = &g_array_index(joining->leaks->rows, struct leak, row);
+    const struct store_log *log = joining->log;
+    bool has_line = false;
+    for (guint i = 0; log && i < leak->members->len; i++) {
+        const struct leak_member *member = &g_array_index(leak->members, struct leak_member, i);
+        uint32_t holder = store_log_find(log, member->address, member->row);
+        for (uint32_t at = holder && member->has_grown == by_length ? joining->first_site[holder]
+                                                                    : 0;
+             at; at = joining->next_site[at]) {
+            const struct store_site *site = &g_array_index(log->sites, struct store_site, at);
+            uint64_t count = by_length ? added_by(log, at, member)
+                             : is_site_of_entries(leak, site->value_site) ? site->hits
+                                                                          : 0;
+            if (!count || !site->stack)
+                continue;
+            propose(joining, (struct candidate){row, NULL, site->line_is_stale, count},
+                    site->stack);
+            has_line |= !site->line_is_stale;
+        }
+    }
+    return has_line;
+}
+
+static void propose_inferred(struct joining *joining, guint row)
+{
+    const GArray *sites = g_array_index(joining->leaks->rows, struct leak, row).sites;
+    for (guint i = 0, proposed = 0; i < sites->len && proposed < MAX_INFERRED; i++) {
+        const struct leak_site *site = &g_array_index(sites, struct leak_site, i);
+        if (!site->entries || !site->file)
+            continue;
+        propose(joining, (struct candidate){row, site, false, site->retained}, site->stack);
+        proposed++;
+    }
+}
+
+static bool is_same_place(const struct leak_frame *a, const struct leak_frame *b)
+{
+    return a->line == b->line && g_strcmp0(a->file, b->file) == 0 &&
+           (a->line || g_strcmp0(a->method, b->method) == 0);
+}
+
+void leak_add_store(struct leak *leak, struct leak_store store)
+{
+    for (guint i = 0; i < leak->stores->len; i++) {
+        struct leak_store *other = &g_array_index(leak->stores, struct leak_store, i);
+        if (other->observed == store.observed && is_same_place(&other->place, &store.place) &&
+            is_same_place(&other->app_place, &store.app_place)) {
+            other->count += store.count;
+            g_array_unref(store.frames);
+            return;
+        }
+    }
+    g_array_append_val(leak->stores, store);
+}
+
+static int compare_stores(const void *left, const void *right)
+{
+    const struct leak_store *a = left;
+    const struct leak_store *b = right;
+    if (a->observed != b->observed)
+        return a->observed ? -1 : 1;
+    return (a->count < b->count) - (a->count > b->count);
+}
+
+void leak_sort_stores(struct leak *leak)
+{
+    g_array_sort(leak->stores, compare_stores);
+    const struct leak_store *stores = (const struct leak_store *)(void *)leak->stores->data;
+    for (guint i = leak->stores->len; i-- > 1;) {
+        if (stores[i].observed && stores[i].count < stores[0].count / MIN_SHARE)
+            g_array_remove_index(leak->stores, i);
+    }
+}
+
+static void forget_line(struct leak_store *store)
+{
+    if (is_same_place(&store->place, &store->app_place))
+        store->app_place.line = 0;
+    store->place.line = g_array_index(store->frames, struct leak_frame, 0).line = 0;
+}
+
+static void add_candidate(struct leaks *leaks, const struct candidate *candidate,
+                          const struct stack *stack, struct catalog *catalog)
+{
+    if (!stack && !candidate->site)
+        return;
+    if (!stack)
+        stack = catalog_place(catalog, candidate->site->file, candidate->site->line);
+    struct leak_store store = leak_store_at(leaks, stack);
+    store.observed = !candidate->site;
+    store.count = candidate->count;
+    if (candidate->line_is_stale)
+        forget_line(&store);
+    leak_add_store(&g_array_index(leaks->rows, struct leak, candidate->row), store);
+}
+
+struct error *leaks_join_stores(struct leaks *leaks, const struct store_log *log,
+                                const struct table_source *source)
+{
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *first_site = g_new0(uint32_t, log ? log->holders->len : 0);
+    g_autofree uint32_t *next_site = g_new0(uint32_t, log ? log->sites->len : 0);
+    for (guint i = 1; log && i < log->sites->len; i++) {
+        uint32_t holder = g_array_index(log->sites, struct store_site, i).holder;
+        next_site[i] = first_site[holder];
+        first_site[holder] = i;
+    }
+    struct joining joining = {leaks, log, first_site, next_site, candidates, stacks};
+    for (guint row = 0; row < leaks->rows->len; row++) {
+        if (!propose_observed(&joining, row, true) && !propose_observed(&joining, row, false))
+            propose_inferred(&joining, row);
+    }
+
+    SCOPED(profile) profile = profile_create();
+    struct process_profile *named;
+    TRY(tables_name_stacks(source, (uint32_t *)(void *)stacks->data, stacks->len, &named));
+    g_ptr_array_add(profile->processes, named);
+    SCOPED(catalog) catalog = catalog_create(profile);
+    for (guint i = 0; i < candidates->len; i++)
+        add_candidate(leaks, &g_array_index(candidates, struct candidate, i),
+                      catalog_stack(catalog, 0, g_array_index(stacks, uint32_t, i)), catalog);
+    for (guint row = 0; row < leaks->rows->len; row++)
+        leak_sort_stores(&g_array_index(leaks->rows, struct leak, row));
+    return NULL;
+}

@@ -1,0 +1,329 @@
+#include "leaks/subject.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "heap/changes.h"
+#include "leaks/frames.h"
+#include "leaks/from_stores.h"
+#include "leaks/join.h"
+#include "leaks/young.h"
+#include "recording/keeper_control.h"
+
+#define MIN_SETTLING MILLISECONDS(100)
+#define MAX_SETTLING SECONDS(2)
+#define MAX_CONFIRMATIONS 3
+/* With fewer new objects than this on the stacks, no request is taken to be running. */
+#define OBJECTS_OF_A_REQUEST 20
+/* Stacks of allocations give an inferred store its callers. This many cost about 1% of a CPU. */
+#define STACKS_A_SECOND 2000
+#define FIRST_STACK_INTERVAL 8
+
+G_GNUC_PRINTF(2, 3) static void warn(GPtrArray *warnings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static struct error *borrow(struct subject *subject, pid_t pid, uint64_t max_memory)
+{
+    struct attach_request request = {
+        .options = {.sample = 1,
+                    .stacks = FIRST_STACK_INTERVAL,
+                    .tracers = max_memory >= NATIVE_MAX_MEMORY_FLOOR ? TRACER_NATIVE : 0,
+                    .max_memory = max_memory,
+                    .ignore_seccomp = subject->options->ignore_seccomp}};
+    struct error *error = recording_borrow(pid, &request, &subject->borrowed);
+    if (!error || !request.options.tracers || error->kind != ERROR_FAILED)
+        return error;
+    /* A seccomp filter may forbid only the calls that native sampling makes. */
+    log_if_error(error, "attaching with native sampling");
+    request.options.tracers = 0;
+    return recording_borrow(pid, &request, &subject->borrowed);
+}
+
+static uint64_t work_so_far(const struct subject *subject)
+{
+    const GArray *ticks = subject->stores->ticks;
+    return ticks->len ? g_array_index(ticks, struct trend_point, ticks->len - 1).work : 0;
+}
+
+static struct error *take(struct subject *subject, struct snapshot **snapshot)
+{
+    TRY(snapshot_take(subject->borrowed->process, subject->options, snapshot));
+    subject->pause = MAX(subject->pause, (*snapshot)->pause);
+    return NULL;
+}
+
+struct error *subject_begin(pid_t pid, const struct snapshot_options *options, uint64_t max_memory,
+                            struct subject **result)
+{
+    SCOPED(subject) subject = g_new0(struct subject, 1);
+    subject->options = options;
+    subject->warnings = g_ptr_array_new_with_free_func(g_free);
+    subject->flaws = g_ptr_array_new_with_free_func(g_free);
+    subject->shared_fd = -1;
+    TRY(borrow(subject, pid, max_memory));
+    struct process *process = subject->borrowed->process;
+    subject->command = process_command(process->pid);
+    TRY(live_find(process, &subject->live));
+    if (!subject->live)
+        return error_create("the recording of process %d was ended at once; try again",
+                            process->pid);
+    subject->source = subject->live->source;
+    subject->shared_fd = keeper_open_tables(subject->source.id);
+    if (subject->shared_fd >= 0)
+        subject->source = (struct table_source){subject->shared_fd, 0, subject->source.max_memory,
+                                                subject->source.id};
+
+    if (subject->borrowed->started_here)
+        TRY(live_vary_stacks(subject->live, FIRST_STACK_INTERVAL));
+    uint64_t began = clock_monotonic();
+    TRY(take(subject, &subject->first));
+    subject->snapshot_time = 2 * (clock_monotonic() - began);
+    SCOPED(error) unhooked = borrowed_hook_stores(subject->borrowed);
+    if (unhooked)
+        warn(subject->warnings, "no store could be observed, so each line is inferred: %s",
+             unhooked->message);
+    else if (!subject->borrowed->started_here)
+        log_if_error(stores_mark_young(subject->live, subject->first->heap),
+                     "marking young objects");
+    subject->stores = store_log_create(&subject->source);
+    TRY(store_log_poll(subject->stores));
+    subject->history = leak_history_create(subject->first->taken_since_boot, work_so_far(subject));
+    subject->growth = growth_log_create(process, &subject->source, subject->first);
+    subject->active_at = clock_since_boot();
+    subject->rss_bytes = subject->first->rss_bytes;
+    *result = g_steal_pointer(&subject);
+    return NULL;
+}
+
+static void pace_stacks(const struct subject *subject)
+{
+    const GArray *ticks = subject->stores->ticks;
+    if (!subject->borrowed->started_here || ticks->len < 2)
+        return;
+    const struct trend_point *now = &g_array_index(ticks, struct trend_point, ticks->len - 1);
+    const struct trend_point *then = now - MIN(ticks->len - 1, 8);
+    double rate = (double)(now->work - then->work) * 1e9 / (double)(now->at - then->at);
+    log_if_error(live_vary_stacks(subject->live, (uint32_t)CLAMP(rate / STACKS_A_SECOND, 2, 1e6)),
+                 "pacing the stacks");
+}
+
+struct error *subject_poll(struct subject *subject)
+{
+    struct process *process = subject->borrowed->process;
+    if (!process_is_same_program(process))
+        return process_gone_error(process);
+    subject->rss_bytes = MAX(process_resident_bytes(process->pid), subject->first->rss_bytes);
+    uint64_t work = work_so_far(subject);
+    /* If the recording was ended meanwhile, the snapshots still have much to say. */
+    if (live_state(subject->live) != LIVE_RECORDING ||
+        !log_if_error(store_log_poll(subject->stores), "reading the stores")) {
+        subject->active_at = clock_since_boot();
+        return NULL;
+    }
+    if (work != work_so_far(subject))
+        subject->active_at = clock_since_boot();
+    pace_stacks(subject);
+    growth_log_poll(subject->growth);
+    return NULL;
+}
+
+/* NULL unless its addresses are those of the snapshot, which a compaction in between would spoil.
+ */
+static const struct store_log *stores_for(struct subject *subject, const struct snapshot *snapshot)
+{
+    struct store_log *log = subject->stores;
+    if (snapshot->sample && log->sites->len && log->move_sequence != snapshot->move_sequence)
+        log_if_error(store_log_read_sites(log), "reading the stores again");
+    bool fits = snapshot->sample && log->sites->len && !snapshot->sites_lost &&
+                log->move_sequence == snapshot->move_sequence;
+    return fits ? log : NULL;
+}
+
+static void note_flaws(struct subject *subject, struct snapshot *latest,
+                       const struct store_log *log)
+{
+    const struct snapshot *first = subject->first;
+    /* With no sites before, every object that has one would seem new. */
+    for (uint32_t i = 1; first->sites_lost && i < latest->heap->first_root; i++)
+        heap_at(latest->heap, i)->site = 0;
+    /* What the first snapshot lacks misleads as much: it would seem new. */
+    latest->sites_lost |= first->sites_lost;
+    latest->missed = MAX(latest->missed, first->missed);
+    latest->unwalked = MAX(latest->unwalked, first->unwalked);
+    latest->unnamed = MAX(latest->unnamed, first->unnamed);
+    GPtrArray *flaws = subject->flaws;
+    g_ptr_array_set_size(flaws, 0);
+    snapshot_add_warnings(latest, flaws);
+    if (latest->sample > 1)
+        warn(flaws,
+             "the process is attached with --sample %u, so only that share of the objects have "
+             "sites",
+             latest->sample);
+    if (!latest->sample)
+        warn(flaws, "the recording was ended meanwhile, so the objects have no sites");
+    else if (subject->stores->was_reset)
+        warn(flaws, "the recording was reset meanwhile, so earlier stores and sites are missing");
+    else if (!log && !latest->sites_lost)
+        warn(flaws, "the process compacted its heap at the last moment, so each line is inferred");
+    else if (log && log->missed)
+        warn(flaws, "some stores could not be recorded, for want of room in memprof's tables or of "
+                    "readable frames, so a line may be missing or inferred");
+}
+
+static uint64_t unclear_objects(const struct leaks *leaks)
+{
+    uint64_t objects = 0;
+    for (guint i = 0; i < leaks->significant; i++) {
+        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        objects += leak->trend == TREND_UNCLEAR || leaks->duration < LEAKS_MIN_WINDOW
+                       ? leak->objects + 1
+                       : 0;
+    }
+    return objects;
+}
+
+struct comparison {
+    struct snapshot *latest;
+    struct changes *changes;
+    const struct store_log *log;
+    struct leaks *leaks;
+};
+
+static void find_rows(const struct subject *subject, struct comparison *comparison)
+{
+    g_clear_pointer(&comparison->leaks, leaks_destroy);
+    comparison->leaks = changes_find_leaks(comparison->changes);
+    comparison->leaks->duration =
+        comparison->latest->taken_since_boot - subject->first->taken_since_boot;
+}
+
+/*
+ * A request in flight can hang its objects on old ones, such as a thread's locals or a connection's
+ * query cache. They are gone once it has ended, which a further snapshot shows.
+ */
+static struct error *confirm(struct subject *subject, struct comparison *comparison)
+{
+    uint64_t taken = comparison->latest->taken_since_boot;
+    uint64_t settling = CLAMP(comparison->leaks->duration / 8, MIN_SETTLING, MAX_SETTLING);
+    bool in_doubt = subject->active_at + settling > taken;
+    for (int round = 0; round < MAX_CONFIRMATIONS && unclear_objects(comparison->leaks); round++) {
+        if (!in_doubt && comparison->leaks->on_stacks < OBJECTS_OF_A_REQUEST)
+            break;
+        uint64_t suspects = unclear_objects(comparison->leaks);
+        clock_sleep(taken + settling - MIN(clock_since_boot(), taken + settling));
+        SCOPED(snapshot) next = NULL;
+        TRY(take(subject, &next));
+        changes_confirm(comparison->changes, next->heap,
+                        next->compactions != comparison->latest->compactions);
+        find_rows(subject, comparison);
+        leaks_judge(comparison->leaks, subject->history, comparison->log);
+        in_doubt = unclear_objects(comparison->leaks) < suspects - suspects / 20;
+        settling = 2 * (clock_since_boot() - taken);
+    }
+    return NULL;
+}
+
+static void describe(struct subject *subject, const struct snapshot *latest, struct leaks *leaks)
+{
+    const struct snapshot *first = subject->first;
+    leaks->pid = subject->borrowed->process->pid;
+    leaks->command = g_string_chunk_insert(leaks->texts, subject->command);
+    leaks->ruby_version = g_string_chunk_insert(leaks->texts, first->ruby_version);
+    leaks->pause = subject->pause;
+    leaks->rss_before = first->rss_bytes;
+    leaks->rss_after = latest ? latest->rss_bytes : subject->rss_bytes;
+    g_array_append_val(leaks->pids, leaks->pid);
+    growth_explain(subject->growth, latest, leaks);
+    for (guint i = 0; i < leaks->rows->len; i++) {
+        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        g_array_append_val(leak->pids, leaks->pid);
+        double bytes =
+            (double)leak->bytes + (double)leak->shared_bytes + (double)leak->native_bytes;
+        leak->bytes_per_hour = (int64_t)(bytes * SECONDS(3600) / (double)MAX(leaks->duration, 1));
+    }
+    leaks_rank(leaks);
+    leaks_read_source(leaks, subject->borrowed->process);
+}
+
+struct error *subject_compare(struct subject *subject, bool is_last)
+{
+    uint64_t began = clock_monotonic();
+    TRY(subject_poll(subject));
+    log_if_error(store_log_read_sites(subject->stores), "reading the stores");
+    uint64_t work = work_so_far(subject);
+    SCOPED(snapshot) latest = NULL;
+    TRY(take(subject, &latest));
+    const struct store_log *log = stores_for(subject, latest);
+    note_flaws(subject, latest, log);
+
+    SCOPED(changes) changes = changes_between(subject->first->heap, latest->heap);
+    if (is_last)
+        g_clear_pointer(&subject->first->heap, heap_destroy);
+    struct comparison comparison = {latest, changes, log, NULL};
+    find_rows(subject, &comparison);
+    leak_history_add(subject->history, comparison.leaks, latest, work);
+    leaks_judge(comparison.leaks, subject->history, log);
+    SCOPED(error) unconfirmed = is_last ? confirm(subject, &comparison) : NULL;
+    if (unconfirmed)
+        warn(subject->flaws,
+             "work in progress may show as growth, since a further snapshot failed: %s",
+             unconfirmed->message);
+    SCOPED(error)
+    unjoined = latest->sample ? leaks_join_stores(comparison.leaks, log, &subject->source) : NULL;
+    if (unjoined)
+        warn(subject->flaws, "the lines that add to the holders are missing: %s",
+             unjoined->message);
+    describe(subject, latest, comparison.leaks);
+    g_clear_pointer(&subject->leaks, leaks_destroy);
+    subject->leaks = comparison.leaks;
+    subject->snapshot_time = clock_monotonic() - began;
+    return NULL;
+}
+
+static struct leaks *leaks_without_comparison(struct subject *subject)
+{
+    struct store_log *log = subject->stores;
+    log_if_error(store_log_read_sites(log), "reading the last stores");
+    bool unmoved = log->move_sequence == subject->first->move_sequence;
+    struct leaks *leaks = leaks_from_stores(log, subject->first->heap, unmoved);
+    leaks->duration = clock_since_boot() - subject->first->taken_since_boot;
+    leaks_judge(leaks, NULL, log);
+    log_if_error(leaks_join_stores(leaks, log, &subject->source), "naming the last stores");
+    describe(subject, NULL, leaks);
+    warn(subject->flaws,
+         "there was no second snapshot, so these rows are only the collections and Strings "
+         "that were seen to get longer, and their bytes leave out what the entries keep");
+    return leaks;
+}
+
+struct leaks *subject_end(struct subject *subject)
+{
+    struct leaks *leaks =
+        subject->leaks ? g_steal_pointer(&subject->leaks) : leaks_without_comparison(subject);
+    g_ptr_array_extend_and_steal(subject->warnings, g_steal_pointer(&subject->flaws));
+    /* The findings are worth having all the same. */
+    SCOPED(error) error = borrowed_end(subject->borrowed, subject->warnings);
+    if (error)
+        warn(subject->warnings, "%s", error->message);
+    return leaks;
+}
+
+void subject_destroy(struct subject *subject)
+{
+    g_clear_pointer(&subject->leaks, leaks_destroy);
+    g_clear_pointer(&subject->history, leak_history_destroy);
+    g_clear_pointer(&subject->growth, growth_log_destroy);
+    g_clear_pointer(&subject->stores, store_log_destroy);
+    g_clear_pointer(&subject->first, snapshot_destroy);
+    g_clear_pointer(&subject->live, live_destroy);
+    g_clear_pointer(&subject->borrowed, borrowed_destroy);
+    g_clear_pointer(&subject->flaws, g_ptr_array_unref);
+    g_ptr_array_unref(subject->warnings);
+    fd_close(&subject->shared_fd);
+    g_free(subject->command);
+    g_free(subject);
+}

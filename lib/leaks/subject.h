@@ -1,0 +1,41 @@
+/* One process under a check for leaks, from its first snapshot to its last. */
+#pragma once
+
+#include "leaks/findings.h"
+#include "leaks/history.h"
+#include "recording/borrowed.h"
+
+struct subject {
+    struct borrowed *borrowed;
+    const struct snapshot_options *options;
+    GPtrArray *warnings;    /* char * */
+    struct leaks *leaks;    /* as of the latest comparison, or NULL */
+    uint64_t snapshot_time; /* how long the latest took, with its comparison */
+
+    /* Private. */
+    struct live *live;
+    struct table_source source; /* which outlives the process, if it has a keeper */
+    int shared_fd;
+    struct snapshot *first;
+    struct store_log *stores;
+    struct growth_log *growth;
+    struct leak_history *history;
+    GPtrArray *flaws; /* char *: the warnings about the latest comparison */
+    char *command;
+    uint64_t rss_bytes; /* at the latest poll */
+    uint64_t pause;
+    uint64_t active_at; /* when it was last seen to work */
+};
+
+/* Attaches if need be, hooks the stores and takes the first snapshot. */
+MUST_CHECK struct error *subject_begin(pid_t pid, const struct snapshot_options *options,
+                                       uint64_t max_memory, struct subject **subject);
+void subject_destroy(struct subject *subject);
+DEFINE_SCOPED(subject)
+
+/* Call it a few times a second. Fails once the process is gone. */
+MUST_CHECK struct error *subject_poll(struct subject *subject);
+/* Takes a snapshot, and replaces `leaks`. After the last, it also drops the work in progress. */
+MUST_CHECK struct error *subject_compare(struct subject *subject, bool is_last);
+/* Lets go of the process, and gives all that was learned, whether or not there was a comparison. */
+struct leaks *subject_end(struct subject *subject);
