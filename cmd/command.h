@@ -8,6 +8,7 @@
 
 enum {
     EXIT_USAGE = 2,
+    EXIT_LIMIT_PASSED = 3, /* memprof worked, and a limit that the user set was passed */
 };
 
 /* What a shell offers for an operand or an option's value. These are bits. */

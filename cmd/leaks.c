@@ -25,9 +25,13 @@ static void note_interrupt(int signal)
 
 static bool show_waiting(const struct leak_check *leak_check, const GArray *pids, uint64_t waited)
 {
-    if (!waited)
-        say("Watching process %d for %s; Ctrl-C ends the wait early.",
-            g_array_index(pids, pid_t, 0), figure_duration(leak_check->duration).text);
+    pid_t pid = g_array_index(pids, pid_t, 0);
+    if (!waited && pids->len == 1)
+        say("Watching process %d for %s; Ctrl-C ends the wait early.", pid,
+            figure_duration(leak_check->duration).text);
+    else if (!waited)
+        say("Watching process %d and %u of its workers for %s; Ctrl-C ends the wait early.", pid,
+            pids->len - 1, figure_duration(leak_check->duration).text);
     progress_show("Waiting for it to grow", waited, leak_check->duration);
     return !interrupted;
 }
@@ -45,19 +49,21 @@ static struct error *check_process(const struct invocation *invocation, struct l
                                     .max_memory = request.options.max_memory,
                                     .all_children = request.options.children,
                                     .waiting = show_waiting};
-    /* A second Ctrl-C ends the command. */
-    sigaction(SIGINT,
-              &(struct sigaction){.sa_handler = note_interrupt,
-                                  .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
-              NULL);
+    /* The same signal again ends the command. */
+    struct sigaction end_wait = {.sa_handler = note_interrupt,
+                                 .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &end_wait, NULL);
+    sigaction(SIGTERM, &end_wait, NULL);
     return leak_check_run(pid, &leak_check, leaks, warnings);
 }
 
 static struct error *compare_dumps(const struct invocation *invocation, struct leaks **leaks,
                                    GPtrArray *warnings)
 {
-    if (option_text(invocation, "duration") || option_text(invocation, "max-memory"))
-        return error_of_kind(ERROR_USAGE, "--duration and --max-memory go with a process id");
+    if (option_text(invocation, "duration") || option_text(invocation, "max-memory") ||
+        option_text(invocation, "children"))
+        return error_of_kind(ERROR_USAGE,
+                             "--duration, --children and --max-memory go with a process id");
     if (g_str_equal(invocation->operands[0], "-") && g_str_equal(invocation->operands[1], "-"))
         return error_of_kind(ERROR_USAGE, "only one of the dumps can be the standard input");
     SCOPED(heap) before = NULL;
@@ -109,12 +115,19 @@ static struct error *parse_view(const struct invocation *invocation, struct leak
 static void suggest_next(const struct invocation *invocation, const struct leaks *leaks)
 {
     g_autofree char *source = shell_word(invocation->operands[invocation->operand_count - 1]);
-    if (leaks->significant && g_array_index(leaks->rows, struct leak, 0).address)
-        say("Next: `memprof why %s 0x%" PRIx64 "` shows every path to the first holder.", source,
-            g_array_index(leaks->rows, struct leak, 0).address);
+    const struct leak *first = leaks->significant ? leak_at(leaks, 0) : NULL;
+    if (first && first->address) {
+        /* A merged row has the address that the holder has in the first of its processes. */
+        g_autofree char *home = first->pids->len
+                                    ? g_strdup_printf("%d", g_array_index(first->pids, int, 0))
+                                    : g_strdup(source);
+        say("Next: `memprof why %s 0x%" PRIx64 "` shows every path to the first holder.", home,
+            first->address);
+    } else if (leaks->findings->len)
+        say("Next: `memprof maps %d` explains the RSS.", finding_at(leaks, 0)->pid);
     else if (leaks->outside_bytes)
         say("Next: `memprof attach %s --native`.", source);
-    else if (leaks->pid)
+    else if (leaks->pid && !first)
         say("Next: `memprof leaks %s --duration 10m` finds a slower leak, and `memprof maps %s` "
             "explains the RSS.",
             source, source);
@@ -144,6 +157,8 @@ static struct error *find_leaks(struct invocation *invocation)
     say_warnings(warnings);
     if (cut_short)
         return g_steal_pointer(&cut_short);
+    if (option_text(invocation, "fail") && (leaks->significant || leaks->findings->len))
+        invocation->exit_status = EXIT_LIMIT_PASSED;
     if (view.format == FORMAT_TEXT)
         suggest_next(invocation, leaks);
     else if (view.format == FORMAT_HTML && output.path)
@@ -154,6 +169,7 @@ static struct error *find_leaks(struct invocation *invocation)
 static const struct command_option leaks_options[] = {
     {.name = "duration", .value = "T", .help = "how long to wait: 30s, 5m, 1h (default 60s)"},
     {.name = "children", .help = "on a master, examine every worker, not only the two largest"},
+    {.name = "fail", .help = "exit with 3 if a holder is growing or there is a finding"},
     {.name = "format", .value = "F", .help = "{choices}", .get_choices = format_choices},
     OPTION_TOP("show N holders (default: 10 as text, otherwise all)"),
     {.name = "all", .help = "also show the holders that grew only slightly"},
@@ -168,13 +184,15 @@ static const struct command_option leaks_options[] = {
 
 const struct command leaks_command = {
     .name = "leaks",
-    .summary = "say what grows, and who holds it",
+    .summary = "say what grows, who holds it, and which line adds to it",
     .usage = "PID|BEFORE AFTER [OPTIONS]",
     .description =
-        "Takes a snapshot of the heap, waits, takes another, and names the constants, variables "
-        "and keys that hold what has grown. It attaches if need be, and leaves the process as it "
-        "found it. Ctrl-C ends the wait early. It also compares two heap dumps, from `memprof "
-        "dump` or ObjectSpace.dump_all; - is the standard input.",
+        "Watches a process for a while, and names each constant, variable or key whose contents "
+        "keep growing, with its rate and the line that adds to it. Caches that level off are "
+        "listed apart, and growth that no holder explains is given with its cause. On a master it "
+        "examines the two largest workers too. It attaches if need be, and leaves the process as "
+        "it found it. Ctrl-C or SIGTERM ends the wait early. It also compares two heap dumps, from "
+        "`memprof dump` or ObjectSpace.dump_all; - is the standard input.",
     .options = leaks_options,
     .min_operands = 1,
     .needs = "a process id or two dumps",

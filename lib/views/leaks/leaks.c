@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/gem.h"
-#include "render/figures.h"
+#include "views/leaks/wording.h"
 
 struct error *leaks_write(const struct leaks_view *view, FILE *out)
 {
@@ -15,22 +15,30 @@ struct error *leaks_write(const struct leaks_view *view, FILE *out)
     return NULL;
 }
 
-guint leaks_shown(const struct leaks_view *view, size_t default_top)
+/* The first `count` of the rows from `first` to `end`. The others are added to what is left out. */
+static struct row_range take_rows(const struct leaks *leaks, guint first, guint end, size_t count,
+                                  struct leaks_shown *shown)
 {
-    guint count = view->all ? view->leaks->rows->len : view->leaks->significant;
-    size_t top = view->top ? view->top : default_top;
-    return top ? (guint)MIN(count, top) : count;
+    struct row_range range = {first, first + (guint)MIN(end - first, count)};
+    for (guint i = range.end; i < end; i++) {
+        shown->left_out++;
+        shown->rest.objects += leak_at(leaks, i)->objects;
+        shown->rest.bytes += (uint64_t)MAX(leak_at(leaks, i)->bytes, 0);
+    }
+    return range;
 }
 
-struct heap_totals leaks_rest(const struct leaks *leaks, guint first)
+struct leaks_shown leaks_select(const struct leaks_view *view, size_t default_top)
 {
-    struct heap_totals rest = {0};
-    for (guint i = first; i < leaks->rows->len; i++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
-        rest.objects += leak->objects;
-        rest.bytes += (uint64_t)MAX(leak->bytes, 0);
-    }
-    return rest;
+    const struct leaks *leaks = view->leaks;
+    size_t top = view->top ? view->top : default_top ? default_top : SIZE_MAX;
+    guint first_slight = leaks->significant + leaks->bounded;
+    struct leaks_shown shown = {0};
+    shown.growing = take_rows(leaks, 0, leaks->significant, top, &shown);
+    shown.bounded = take_rows(leaks, leaks->significant, first_slight, top, &shown);
+    shown.slight = take_rows(leaks, first_slight, leaks->rows->len,
+                             view->all ? top - shown.growing.end : 0, &shown);
+    return shown;
 }
 
 char *leak_site_place(const struct leak_site *site)
@@ -39,24 +47,6 @@ char *leak_site_place(const struct leak_site *site)
         return g_strdup("(site not recorded)");
     const char *path = path_shortened(site->file);
     return site->line ? g_strdup_printf("%s:%" PRId32, path, site->line) : g_strdup(path);
-}
-
-void leak_add_row(const struct leak *leak, struct table *holders)
-{
-    table_add_row(holders);
-    table_put_text(holders, "holder", leak->holder);
-    table_put_text(holders, "class", leak->class_name);
-    table_put_address(holders, "address", leak->address);
-    table_put_uint(holders, "holders", leak->holders);
-    table_put_int(holders, "entries_added", leak->entries_added);
-    table_put_uint(holders, "objects", leak->objects);
-    table_put_int(holders, "bytes", leak->bytes);
-    table_put_uint(holders, "shared_objects", leak->shared_objects);
-    table_put_uint(holders, "shared_bytes", leak->shared_bytes);
-    table_put_texts(holders, "shared_with", leak->shared_with);
-    /* A String's `entries_added` counts bytes, which would mislead in a column of entries. */
-    if (!leak->is_string)
-        table_put_int(holders, "_entries", leak->entries_added);
 }
 
 void leak_add_site_rows(const struct leak *leak, guint max_rows, struct table *sites)
@@ -82,6 +72,10 @@ void leaks_add_facts(const struct leaks *leaks, const struct facts *facts)
                   figure_duration(leaks->duration).text, figure_duration(leaks->pause).text);
     else
         facts_add(facts, "Source", "two heap dumps");
+    if (leaks->pids->len > 1) {
+        g_autofree char *pids = pids_text(leaks->pids);
+        facts_add(facts, "Cluster", "examined %s; their figures are added up", pids);
+    }
     g_autofree char *rss = g_strdup_printf("; RSS %s → %s", figure_bytes(leaks->rss_before).text,
                                            figure_bytes(leaks->rss_after).text);
     facts_add(facts, "Heap", "%s → %s live objects, %s → %s%s",
@@ -90,18 +84,9 @@ void leaks_add_facts(const struct leaks *leaks, const struct facts *facts)
               leaks->pid ? rss : "");
 }
 
-char *leaks_sentence_of_verdict(const struct leaks *leaks)
-{
-    if (leaks->significant)
-        return g_strdup_printf("growing: %s holder%s", figure_count(leaks->significant).text,
-                               plural(leaks->significant));
-    return g_strdup(leaks->outside_bytes ? "steady in the Ruby heap, but growing outside it"
-                                         : "steady: no holder grew by much");
-}
-
 char *leaks_sentence_of_outside(const struct leaks *leaks)
 {
-    if (!leaks->outside_bytes)
+    if (!leaks->outside_bytes || leaks->findings->len)
         return NULL;
     return g_strdup_printf("The process grew by %s outside the Ruby heap, as when a C extension "
                            "leaks or malloc fragments. `memprof attach %d --native` records the C "

@@ -3,6 +3,7 @@
 
 #include "heap/leaks.h"
 #include "render/document.h"
+#include "render/figures.h"
 #include "render/table.h"
 #include "views/report/report.h"
 
@@ -17,21 +18,42 @@ struct leaks_view {
 /* The caller flushes `out` and checks it for write errors. */
 MUST_CHECK struct error *leaks_write(const struct leaks_view *view, FILE *out);
 
+static inline const struct leak *leak_at(const struct leaks *leaks, guint index)
+{
+    return &g_array_index(leaks->rows, struct leak, index);
+}
+
+static inline const struct leak_finding *finding_at(const struct leaks *leaks, guint index)
+{
+    return &g_array_index(leaks->findings, struct leak_finding, index);
+}
+
+static inline bool leaks_window_too_short(const struct leaks *leaks)
+{
+    return leaks->pid && leaks->duration < LEAKS_MIN_WINDOW;
+}
+
 /* For the formats. */
+
+struct row_range {
+    guint first, end;
+};
+
+struct leaks_shown {
+    struct row_range growing, bounded, slight;
+    guint left_out;          /* rows */
+    struct heap_totals rest; /* their sum */
+};
 
 void leaks_write_text(const struct leaks_view *view, FILE *out);
 MUST_CHECK struct error *leaks_write_structured(const struct leaks_view *view, FILE *out);
 MUST_CHECK struct error *leaks_write_html(const struct leaks_view *view, FILE *out);
-/* How many rows to show, given the format's default; 0 for all. */
-guint leaks_shown(const struct leaks_view *view, size_t default_top);
-/* The sum of the rows from `first` on. */
-struct heap_totals leaks_rest(const struct leaks *leaks, guint first);
+/* The rows to show, given how many the format shows by default; 0 for all. */
+struct leaks_shown leaks_select(const struct leaks_view *view, size_t default_top);
 /* As in "rack-3.1.8/lib/rack.rb:12", in any bytes. The caller frees it. */
 char *leak_site_place(const struct leak_site *site);
-void leak_add_row(const struct leak *leak, struct table *holders);
 void leak_add_site_rows(const struct leak *leak, guint max_rows, struct table *sites);
 /* The source and the size of the heap. */
 void leaks_add_facts(const struct leaks *leaks, const struct facts *facts);
-/* Sentences that are safe to show. The caller frees them. The last may be NULL. */
-char *leaks_sentence_of_verdict(const struct leaks *leaks);
+/* For growth outside the heap that has no finding; else NULL. The caller frees it. */
 char *leaks_sentence_of_outside(const struct leaks *leaks);

@@ -46,9 +46,13 @@
 /** @typedef {{quantity: Quantity, series: Series[]}} Chart */
 /** @typedef {{seconds: number[], charts: Chart[]}} Timeline */
 
+/** @typedef {{title: string, notes: {label: string, text: string, source: string | null}[]}} Card */
+
 /**
  * @typedef {object} PageData
  * @property {string} title
+ * @property {string[]} [answer] Sentences that come before all else.
+ * @property {Card[]} [cards] What to act on, before the sections.
  * @property {[string, string][]} facts
  * @property {string[]} warnings
  * @property {string} [remark] Such as why there is nothing to show.

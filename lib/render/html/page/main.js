@@ -1,12 +1,24 @@
 // Puts the page together.
 
+/** @param {Card} card @returns {HTMLElement} */
+function cardPanel(card) {
+  const notes = card.notes.flatMap(({label, text, source}) => [
+    element('dt', {}, label),
+    element('dd', {}, text, ...(source ? [element('code', {}, source)] : [])),
+  ]);
+  return element('article', {class: 'panel card'}, element('h3', {}, card.title), element('dl', {}, ...notes));
+}
+
 /** @param {PageData} data */
 function showPage(data) {
   const links = element('nav');
   document.title = `${data.title} - memprof`;
-  document.body.append(element('header', {}, element('h1', {}, data.title), links), factList(data.facts));
+  document.body.append(element('header', {}, element('h1', {}, data.title), links));
+  for (const sentence of data.answer ?? []) document.body.append(element('p', {class: 'answer'}, sentence));
+  document.body.append(factList(data.facts));
   for (const warning of data.warnings) document.body.append(element('p', {class: 'warning'}, warning));
   if (data.remark) document.body.append(element('p', {}, data.remark));
+  document.body.append(...(data.cards ?? []).map(cardPanel));
 
   /** @param {string} title @param {HTMLElement[]} panels */
   const addSection = (title, panels) => {
