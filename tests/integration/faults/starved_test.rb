@@ -6,7 +6,6 @@ class StarvedTest < IntegrationTestCase
   include Native
 
   RUNS = Integer(ENV.fetch('MEMPROF_SOAK_STARVED_RUNS', 2))
-  ONE_CPU = ['taskset', '--cpu-list', File.read('/proc/self/status')[/^Cpus_allowed_list:.*?(\d+)$/, 1]].freeze
   FROM_3_1 = WITH_EXTENSIONS.select { _1.series >= 301 }.freeze
   LATEST = FROM_3_1.reject(&:yjit?).max_by(&:series)
   HOOKS = { native: %w[--native], tracers: %w[--trace all] }.freeze

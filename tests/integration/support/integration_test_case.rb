@@ -17,6 +17,7 @@ class IntegrationTestCase < Minitest::Test
   ROOT = File.expand_path('../../..', __dir__)
   MEMPROF = ENV.fetch('MEMPROF') { File.join(ROOT, 'build/memprof') }
   TARGETS = File.join(ROOT, 'tests/targets')
+  ONE_CPU = ['taskset', '--cpu-list', File.read('/proc/self/status')[/^Cpus_allowed_list:.*?(\d+)$/, 1]].freeze
 
   Result = Struct.new(:out, :err, :status)
 

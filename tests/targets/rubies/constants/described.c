@@ -51,6 +51,7 @@ static void put_traits(struct version_traits vm, struct object_traits objects)
     MEMBER(objects, locals_after_fiber), MEMBER(objects, string_length_in_flags);
     MEMBER(objects, env_is_data), MEMBER(objects, locals_in_id_table);
     MEMBER(objects, has_fiber_storage), MEMBER(objects, has_compaction_count);
+    MEMBER(objects, promoted_flag), MEMBER(objects, fields_kind);
     MEMBER(objects, page_bytes), MEMBER(objects, slots.smallest), MEMBER(objects, slots.step);
 }
 

@@ -217,6 +217,7 @@ def check_imemo_names
   File.open(path, 'w') { |file| ObjectSpace.dump_all(output: file) }
   dump = File.binread(path)
   names = dump.scan(/"address":"0x(\h+)", "type":"IMEMO".*?"imemo_type":"(\w+)"/).uniq(&:last)
+  same 'fields_kind', fact(:imemo_names).index('fields').to_i, fact(:fields_kind) >> fact(:FL_USHIFT)
   names.each do |slot, name|
     same "the name of imemo #{name}", name.sub(/\Aimemo_/, ''), fact(:imemo_names)[kind(slot.hex) >> fact(:FL_USHIFT)]
   end

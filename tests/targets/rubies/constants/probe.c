@@ -31,6 +31,11 @@ static VALUE header_constants(VALUE self)
     PUT("array_length_mask", RARRAY_EMBED_LEN_MASK >> RARRAY_EMBED_LEN_SHIFT);
     PUT("singleton_flag", FL_SINGLETON);
     PUT("shared_flag", ELTS_SHARED);
+#if RUBY_API_VERSION_CODE >= 30300
+    PUT("promoted_flag", RUBY_FL_PROMOTED);
+#else
+    PUT("promoted_flag", RUBY_FL_PROMOTED1);
+#endif
     return all;
 }
 

@@ -1,0 +1,1 @@
+memprof_unit_test(trend leaks m)
