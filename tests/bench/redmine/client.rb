@@ -34,6 +34,16 @@ class RedmineClient
     get(self.class.path(number))
   end
 
+  # Sends one request after another while the block runs, and returns the block's value.
+  def keep_requesting
+    done = false
+    sender = Thread.new { (0..).each { |number| done ? break : request(number) } }
+    yield
+  ensure
+    done = true
+    sender&.join
+  end
+
   # Returns the body, and raises Error unless the status is 200. Never goes through a proxy.
   def get(path)
     options = { open_timeout: 5, read_timeout: 120, max_retries: 0 }

@@ -1,4 +1,3 @@
-require 'net/http'
 require_relative '../support/integration_test_case'
 require_relative '../support/heap_target'
 require_relative '../support/redmine'
@@ -7,19 +6,44 @@ class RedmineLeaksTest < IntegrationTestCase
   include HeapTarget
   include Redmine
 
-  def test_stock_redmine_is_steady_and_three_planted_leaks_are_named
-    with_redmine('--require', File.join(TARGETS, 'heap/redmine_leaks.rb')) do |pid, port|
-      redmine('load', port, 40, 2)
-      steady = leaks_during(pid) { redmine('load', port, 30, 2) }
-      assert_equal ['steady', []], steady.values_at('verdict', 'growing')
+  PLANTED = File.join(TARGETS, 'heap/redmine_leaks.rb')
+  # The mark of each leak's line, and its holder.
+  HOLDERS = {
+    'slow' => /\AMetrics::SLOW\z/,
+    'listeners' => /\AActiveSupport::Notifications → @notifier → @string_subscribers\["audit.metrics"\]\z/,
+    'audit' => / → @audit\z/
+  }.freeze
 
-      Net::HTTP.start('127.0.0.1', port, nil) { _1.get('/start-leaking') }
-      rows = by_holder(leaks_during(pid) { redmine('load', port, 50, 2) }).first(5).to_h
-      assert_equal 20, rows.fetch('Metrics::SLOW')['entries_added']
-      assert_operator rows['Metrics::SLOW']['objects'], :>, 15_000
-      assert_equal 5, rows.fetch('ActiveSupport::Notifications → @notifier → @string_subscribers["audit.metrics"]')['entries_added']
-      audit = rows.values.find { _1['holder'].end_with?(' → @audit') }
-      assert_equal ['String', 0, 50 * 8192], audit.values_at('class', 'objects', 'entries_added')
+  def test_a_stock_cluster_is_steady_and_three_planted_leaks_get_their_lines
+    with_redmine('--workers', 2, '--threads', 2, '--require', PLANTED) do |master, port|
+      redmine('load', port, 80, 4)
+      stock = leaks_under_load(master, port, 20)
+      assert_equal ['steady', [], []], stock.values_at('verdict', 'growing', 'findings')
+
+      RedmineClient.new(port).get('/start-leaking')
+      leaks = leaks_under_load(master, port, 30)
+      assert_equal 'growing', leaks['verdict']
+      slow, listeners, audit = HOLDERS.map { |mark, holder| row_stored_at(mark, holder, leaks['growing'].first(5)) }
+      assert_operator slow['entries_added'], :>=, 12
+      assert_operator slow['objects'], :>, 500 * slow['entries_added']
+      assert_operator listeners['entries_added'], :>=, 3
+      assert_equal ['String', 0, 0], [*audit.values_at('class', 'objects'), audit['entries_added'] % 8192]
+      assert_operator audit['entries_added'], :>=, 30 * 8192
     end
+  end
+
+  private
+
+  # The wait lasts for a second client's requests, so that a slow machine sees as much as a fast one.
+  def leaks_under_load(master, port, requests)
+    under_load(port) { leaks_during(master) { redmine('load', port, requests) } }
+  end
+
+  def row_stored_at(mark, holder, rows)
+    row = rows.find { holder.match?(_1['holder']) }
+    assert row, "#{holder.inspect} is not among #{rows.map { _1['holder'] }}"
+    assert_equal [PLANTED, line_of(PLANTED, mark), 'observed'],
+                 row.dig('stores', 0)&.values_at('app_file', 'app_line', 'evidence'), row['holder']
+    row
   end
 end

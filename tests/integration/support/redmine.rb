@@ -1,4 +1,5 @@
 require_relative 'integration_test_case'
+require_relative '../../bench/redmine/client'
 
 # A Redmine of the test's own, from scripts/redmine.
 module Redmine
@@ -16,4 +17,7 @@ module Redmine
   ensure
     redmine('stop', port) if port
   end
+
+  # Sends one request after another for as long as the block runs.
+  def under_load(port, &) = RedmineClient.new(port).keep_requesting(&)
 end

@@ -1,18 +1,20 @@
-# Three quiet leaks, for `scripts/redmine start --require`. They begin with GET /start-leaking.
+# Three quiet leaks, for `scripts/redmine start --require`. They begin in every worker with GET /start-leaking.
 module Metrics
   SLOW = {}
 
   # Each entry keeps a whole request alive, though this line allocates none of it.
-  def self.start
-    ActiveSupport::Notifications.subscribe('process_action.action_controller') do |*arguments|
-      payload = arguments.last
-      is_issue_page = payload.values_at(:controller, :action) == %w[IssuesController show]
-      SLOW.store(payload[:request].request_id, payload) if is_issue_page
-    end
+  ActiveSupport::Notifications.subscribe('process_action.action_controller') do |*, payload|
+    is_issue_page = payload.values_at(:controller, :action) == %w[IssuesController show]
+    SLOW[payload[:request].request_id] = payload if is_issue_page && Auditing.leaking? # @slow
   end
 end
 
 class Auditing
+  # A file, since the workers share no memory.
+  SWITCH = File.join(ENV.fetch('INSTANCE_DIR'), 'tmp/leaking')
+
+  def self.leaking? = File.exist?(SWITCH)
+
   def initialize(app)
     @app = app
     @audit = +''
@@ -22,19 +24,18 @@ class Auditing
     path = env['PATH_INFO']
     return start if path == '/start-leaking'
 
-    leak(env, path) if @leaking
+    leak(env, path) if Auditing.leaking?
     @app.call(env)
   end
 
   def start
-    @leaking = Metrics.start
-    ActiveSupport::Notifications.subscribe('audit.metrics') {}
+    File.write(SWITCH, '')
     [200, {}, []]
   end
 
   def leak(env, path)
-    ActiveSupport::Notifications.subscribe('audit.metrics') { env } if path == '/search'
-    @audit << format('%-8192s', path)
+    ActiveSupport::Notifications.subscribe('audit.metrics') { env } if path == '/search' # @listeners
+    @audit << format('%-8192s', path) # @audit
   end
 end
 
