@@ -23,7 +23,8 @@ end
 module Bench
   BENCHMARKS = {
     'loop' => Loop, 'redmine' => RedmineCpu, 'stall' => Stall, 'memory' => Memory, 'scale' => Scale,
-    'snapshot' => Snapshot, 'saving' => Saving, 'tracers' => Tracers, 'native' => Native
+    'snapshot' => Snapshot, 'saving' => Saving, 'tracers' => Tracers, 'native' => Native,
+    'leaks' => LeaksWait, 'steady' => Steady
   }.freeze
 
   # Returns whether every measurement could be made.

@@ -38,6 +38,10 @@ module Bench
       @client.request(number)
     end
 
+    def under_load(&)
+      @client.keep_requesting(&)
+    end
+
     def ask(*words)
       @client.get("/bench/#{words.join('/')}")
     end
