@@ -12,12 +12,36 @@ bool heap_is_thread(const struct heap *heap, uint32_t object)
     return inner_is(heap, object, "VM/thread") || inner_is(heap, object, "thread");
 }
 
+/* A Thread has a name only to say that it is dead. */
+bool heap_is_dead_thread(const struct heap *heap, uint32_t object)
+{
+    return heap_detail(heap, object)->name && heap_is_thread(heap, object);
+}
+
+bool heap_lists_threads(const struct heap *heap, uint32_t object)
+{
+    return inner_is(heap, object, "ractor");
+}
+
+bool heap_is_method_entry(const struct heap *heap, uint32_t object)
+{
+    return inner_is(heap, object, "ment");
+}
+
+bool label_is_local(const struct heap *heap, uint32_t label)
+{
+    return label && label < heap->texts->len &&
+           (g_str_has_prefix(heap_text(heap, label), LOCAL_PREFIX) ||
+            g_str_has_prefix(heap_text(heap, label), RECURSION_PREFIX));
+}
+
 bool heap_is_stack(const struct heap *heap, uint32_t object)
 {
     if (heap_at(heap, object)->type == HEAP_ROOT)
         return g_str_equal(heap_text(heap, heap_detail(heap, object)->name), "machine_context");
-    return heap_is_thread(heap, object) || inner_is(heap, object, "fiber") ||
-           inner_is(heap, object, "continuation");
+    if (heap_is_thread(heap, object))
+        return !heap_is_dead_thread(heap, object);
+    return inner_is(heap, object, "fiber") || inner_is(heap, object, "continuation");
 }
 
 bool heap_is_program_root(const struct heap *heap, uint32_t object)

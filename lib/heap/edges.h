@@ -7,6 +7,14 @@
 /* The kind of root of what looks like finalizers, in a dump that lists none. */
 #define ROOT_INFERRED_FINALIZERS "inferred finalizers"
 
+/*
+ * A thread or fiber holds "local NAME in METHOD at FILE:LINE" and "recursion of METHOD at
+ * FILE:LINE". The table of the Symbols that are never collected is named as a global is.
+ */
+#define LOCAL_PREFIX "local "
+#define RECURSION_PREFIX "recursion of "
+#define SYMBOL_TABLE "Symbol.all_symbols"
+
 /* The named ones come first. Most of those appear again among the references, with label 0. */
 struct edges {
     const struct heap_name *names;
@@ -40,7 +48,14 @@ static inline bool label_is_name(uint32_t label)
     return label && label != LABEL_CLASS;
 }
 
+/* Whether it names what a running method holds. */
+bool label_is_local(const struct heap *heap, uint32_t label);
+
 bool heap_is_thread(const struct heap *heap, uint32_t object);
+bool heap_is_dead_thread(const struct heap *heap, uint32_t object);
+/* A Ractor, to which every Thread refers. */
+bool heap_lists_threads(const struct heap *heap, uint32_t object);
+bool heap_is_method_entry(const struct heap *heap, uint32_t object);
 /* Its references that have no name are mostly the words on a stack. */
 bool heap_is_stack(const struct heap *heap, uint32_t object);
 /* A kind of root that the program fills, not the VM: finalizers, at_exit, rb_global_variable(). */

@@ -11,6 +11,8 @@
 #define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
 /* The VM's own caches and code come and go in larger amounts. */
 #define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
+/* Any code that is loaded brings methods and Symbols. Fewer count only if they come steadily. */
+#define SIGNIFICANT_DEFINITIONS 2000
 #define MAX_SHARERS 5
 #define MAX_SAMPLED_ENTRIES 64
 
@@ -28,6 +30,12 @@ struct site_count {
     uint64_t votes; /* for `stack`, by Boyer and Moore's majority vote */
 };
 
+struct row_notes {
+    enum holder_kind kind;
+    bool is_thread;
+    uint64_t dead_threads;
+};
+
 struct tally {
     const struct heap *heap;
     const struct holders *holders;
@@ -35,6 +43,7 @@ struct tally {
     uint32_t *rows; /* of each holder */
     GHashTable *sites;
     struct site_count *last_site;
+    GArray *notes; /* struct row_notes, for each row */
 };
 
 static struct leak *row_at(const struct leaks *leaks, uint32_t row)
@@ -61,18 +70,29 @@ static struct weighed_path *fold_paths(const struct tally *tally, struct paths *
     return folded;
 }
 
-static void add_row(const struct tally *tally, const struct holder *holder, const char *path)
+static void add_row(const struct tally *tally, const struct holder *holder,
+                    const struct paths *paths, uint32_t path)
 {
-    g_autofree char *name =
-        g_strconcat(path, holder->is_internal ? " → (code and caches)" : NULL, NULL);
+    static const char *const suffixes[HOLDER_KIND_COUNT] = {[HOLDER_CONSTANTS] = " → (constants)",
+                                                            [HOLDER_METHODS] = " → (methods)",
+                                                            [HOLDER_INTERNAL] =
+                                                                " → (code and caches)"};
+    g_autofree char *whole_path = path_text(paths, path);
+    g_autofree char *last_name = path_owner(paths, path);
+    g_autofree char *name = g_strconcat(whole_path, suffixes[holder->kind], NULL);
+    g_autofree char *owner = g_strconcat(last_name, suffixes[holder->kind], NULL);
     struct leak leak = {.holder = g_string_chunk_insert(tally->leaks->texts, name),
+                        .owner = g_string_chunk_insert(tally->leaks->texts, owner),
                         .class_name =
                             keep_text(tally, heap_class_name(tally->heap, holder->object)),
                         .address = heap_at(tally->heap, holder->object)->address,
                         .origin = heap_site(tally->heap, holder->object)->origin,
-                        .is_internal = holder->is_internal,
+                        .is_internal = holder->kind == HOLDER_INTERNAL,
+                        .on_stack = holder->kind >= HOLDER_LOCAL,
                         .is_string = heap_at(tally->heap, holder->object)->type == HEAP_STRING};
-    leak.owner = leak.holder;
+    struct row_notes notes = {.kind = holder->kind,
+                              .is_thread = heap_is_thread(tally->heap, holder->object)};
+    g_array_append_val(tally->notes, notes);
     leaks_add_row(tally->leaks, leak);
 }
 
@@ -83,11 +103,10 @@ static void make_rows(const struct tally *tally, struct paths *paths)
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
     for (guint i = 1; i < list->len; i++) {
         const struct holder *holder = &g_array_index(list, struct holder, i);
-        void *key = GSIZE_TO_POINTER((gsize)folded[i].path << 1 | holder->is_internal);
+        void *key = holder_key(folded[i].path, holder->kind);
         if (!g_hash_table_contains(by_path, key)) {
             g_hash_table_insert(by_path, key, GUINT_TO_POINTER(tally->leaks->rows->len));
-            g_autofree char *path = path_text(paths, folded[i].path);
-            add_row(tally, holder, path);
+            add_row(tally, holder, paths, folded[i].path);
         }
         tally->rows[i] = GPOINTER_TO_UINT(g_hash_table_lookup(by_path, key));
         struct leak *leak = row_at(tally->leaks, tally->rows[i]);
@@ -142,8 +161,12 @@ static void count_site(struct tally *tally, uint32_t row, uint32_t object)
         count->votes = site->stack == count->stack ? count->votes + 1 : count->votes - 1;
     GArray *sample = row_at(tally->leaks, row)->entries;
     struct leak_entry entry = {heap_at(tally->heap, object)->address, site->row};
-    if (tally->holders->is_entry[object] && sample->len < MAX_SAMPLED_ENTRIES)
+    /* A variable has one entry, which is too few to show whether all that it holds is replaced. */
+    bool is_sampled = tally->holders->is_entry[object] || row_at(tally->leaks, row)->on_stack;
+    if (is_sampled && sample->len < MAX_SAMPLED_ENTRIES)
         g_array_append_val(sample, entry);
+    g_array_index(tally->notes, struct row_notes, row).dead_threads +=
+        heap_is_dead_thread(tally->heap, object);
 }
 
 static void count_shared(struct tally *tally, uint32_t row, uint32_t other, uint32_t object)
@@ -216,12 +239,29 @@ static bool is_significant(const struct leak *leak, struct heap_totals heap)
            (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
 }
 
-static void judge(struct leaks *leaks)
+static void mention_dead_threads(struct leaks *leaks, struct leak *leak)
 {
+    g_autofree char *owner = g_strconcat(leak->owner, " (dead Threads)", NULL);
+    leak->owner = g_string_chunk_insert(leaks->texts, owner);
+}
+
+static void judge(const struct tally *tally)
+{
+    struct leaks *leaks = tally->leaks;
     for (guint i = leaks->rows->len; i-- > 0;) {
         struct leak *leak = row_at(leaks, i);
         g_array_sort(leak->sites, compare_sites);
-        leak->significant = is_significant(leak, leaks->before);
+        const struct row_notes *notes = &g_array_index(tally->notes, struct row_notes, i);
+        bool is_code = notes->kind == HOLDER_METHODS || notes->kind == HOLDER_SYMBOLS;
+        leak->significant = is_code ? leak->entries_added >= SIGNIFICANT_DEFINITIONS ||
+                                          leak->bytes >= SIGNIFICANT_INTERNAL_BYTES
+                                    : is_significant(leak, leaks->before);
+        /* The end of a chain has a further holder, as Thread.list is for the last of its Threads.
+         */
+        leak->significant &= !notes->is_thread || leak->objects || leak->entries_added > 1;
+        /* One may only seem dead, since a new Thread has no stack until it starts. */
+        if (notes->dead_threads > 1 && (int64_t)notes->dead_threads * 2 >= leak->entries_added)
+            mention_dead_threads(leaks, leak);
         if (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0)
             g_array_remove_index_fast(leaks->rows, i);
     }
@@ -237,7 +277,8 @@ struct leaks *changes_find_leaks(const struct changes *changes)
     SCOPED(holders) holders = holders_find(changes, paths);
     g_autofree uint32_t *rows = g_new0(uint32_t, holders->list->len);
     g_autoptr(GHashTable) sites = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
-    struct tally tally = {changes->heap, holders, leaks, rows, sites, NULL};
+    g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct row_notes));
+    struct tally tally = {changes->heap, holders, leaks, rows, sites, NULL, notes};
     make_rows(&tally, paths);
     for (uint32_t i = 1; i < changes->heap->first_root; i++) {
         if (changes->ages[i] != AGE_OLD)
@@ -245,7 +286,7 @@ struct leaks *changes_find_leaks(const struct changes *changes)
         leaks->on_stacks += changes->ages[i] == AGE_NEW && !holders->first[i];
     }
     hand_out_sites(&tally);
-    judge(leaks);
+    judge(&tally);
     leaks->unrooted = changes->unrooted.gained;
     struct leak unrooted = {.objects = leaks->unrooted.objects,
                             .bytes = (int64_t)leaks->unrooted.bytes};

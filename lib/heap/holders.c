@@ -12,6 +12,7 @@ struct search {
     uint32_t *counted_by; /* the old object that last counted this new one as its own entry */
     bool *is_counted;     /* as a holder */
     GArray *pending;
+    uint32_t symbols_label; /* or 0 */
 };
 
 static struct holder *holder_at(const struct search *search, uint32_t index)
@@ -36,13 +37,14 @@ static uint32_t visible_self(const struct search *search, uint32_t object, bool 
     return object;
 }
 
-static uint32_t holder_for(struct search *search, uint32_t path, uint32_t object, bool is_internal)
+static uint32_t holder_for(struct search *search, uint32_t path, uint32_t object,
+                           enum holder_kind kind)
 {
-    void *key = GSIZE_TO_POINTER((gsize)path << 1 | is_internal);
+    void *key = holder_key(path, kind);
     uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(search->by_path, key));
     if (!index) {
         index = search->holders->list->len;
-        struct holder holder = {.path = path, .object = object, .is_internal = is_internal};
+        struct holder holder = {.path = path, .object = object, .kind = kind};
         g_array_append_val(search->holders->list, holder);
         g_hash_table_insert(search->by_path, key, GUINT_TO_POINTER(index));
     }
@@ -70,21 +72,36 @@ static bool claim(struct search *search, uint32_t holder, uint32_t object)
         return false;
     if (!holders->first[object])
         holders->first[object] = holder;
-    else if (holders->second[object] || holder_at(search, holder)->is_internal)
+    else if (holders->second[object] || holder_at(search, holder)->kind > HOLDER_CONSTANTS)
         return false;
     else
         holders->second[object] = holder;
     return true;
 }
 
-static void claim_all_from(struct search *search, uint32_t holder, uint32_t start)
+static bool is_alike(const struct heap *heap, uint32_t a, uint32_t b)
 {
+    return heap_class_name(heap, a) == heap_class_name(heap, b) &&
+           heap_site(heap, a)->file == heap_site(heap, b)->file &&
+           heap_site(heap, a)->line == heap_site(heap, b)->line;
+}
+
+/* With `is_node`, objects like `start` are taken for further nodes of a linked structure. */
+static void claim_all_from(struct search *search, uint32_t holder, uint32_t start, bool is_node)
+{
+    const struct heap *heap = search->heap;
+    bool wants_names = holder_at(search, holder)->kind == HOLDER_SYMBOLS;
     GArray *pending = search->pending;
     if (claim(search, holder, start))
         g_array_append_val(pending, start);
     while (pending->len) {
-        struct edges edges =
-            edges_of(search->heap, g_array_index(pending, uint32_t, --pending->len));
+        uint32_t object = g_array_index(pending, uint32_t, --pending->len);
+        if (wants_names ? heap_at(heap, object)->type == HEAP_STRING
+                        : is_node && object != start && is_alike(heap, object, start)) {
+            search->holders->is_entry[object] = true;
+            holder_at(search, holder)->entries_added++;
+        }
+        struct edges edges = edges_of(heap, object);
         for (uint64_t i = 0; i < edges.count; i++) {
             uint32_t target = edge_at(&edges, i).target;
             if (claim(search, holder, target))
@@ -100,40 +117,121 @@ struct old_object {
     bool has_many_new_names;
 };
 
-static bool is_internal_edge(const struct search *search, const struct old_object *old,
-                             struct heap_name edge)
+static bool is_symbol_table(const struct search *search, uint32_t object)
 {
-    if (label_is_name(edge.label) || heap_is_thread(search->heap, edge.target) ||
-        heap_is_program_root(search->heap, old->index))
-        return false;
-    return old->is_internal || edge_tier(search->heap, old->index, edge) == TIER_INTERNAL;
+    return search->symbols_label &&
+           search->changes->routes->to[object].label == search->symbols_label;
+}
+
+static enum holder_kind kind_of_edge(const struct search *search, const struct old_object *old,
+                                     struct heap_name edge)
+{
+    const struct heap *heap = search->heap;
+    enum route_tier tier = edge_tier(heap, old->index, edge);
+    if (tier >= TIER_LOCAL)
+        return tier == TIER_LOCAL ? HOLDER_LOCAL : HOLDER_STACK;
+    if (is_symbol_table(search, old->visible))
+        return HOLDER_SYMBOLS;
+    if (label_is_name(edge.label))
+        return old->has_many_new_names && heap_text(heap, edge.label)[0] == ':' ? HOLDER_CONSTANTS
+                                                                                : HOLDER_PLAIN;
+    if (heap_is_thread(heap, edge.target) || heap_is_program_root(heap, old->index))
+        return HOLDER_PLAIN;
+    if (heap_is_module(heap_at(heap, old->index)) && heap_is_method_entry(heap, edge.target))
+        return HOLDER_METHODS;
+    return old->is_internal || tier == TIER_INTERNAL ? HOLDER_INTERNAL : HOLDER_PLAIN;
+}
+
+/* Ruby keeps an object's finalizers in a hidden Array, and before 2.7 each in one more. */
+static uint32_t first_finalizer(const struct heap *heap, uint32_t object)
+{
+    for (int depth = 0; depth < 2 && heap_is_hidden(heap, object); depth++) {
+        uint32_t count;
+        const uint32_t *references = heap_references(heap, object, &count);
+        if (!count || heap_at(heap, object)->type != HEAP_ARRAY)
+            break;
+        object = references[0];
+    }
+    return object;
 }
 
 /* A collection is the holder of its entries. Each variable of anything else is one by itself. */
-static uint32_t holder_of_edge(struct search *search, const struct old_object *old,
-                               struct heap_name edge, bool is_internal)
+static bool is_variable(const struct heap *heap, const struct old_object *old,
+                        struct heap_name edge, enum holder_kind kind)
+{
+    const struct heap_object *from = heap_at(heap, old->index);
+    if (kind != HOLDER_PLAIN)
+        return kind >= HOLDER_LOCAL;
+    if (label_is_name(edge.label))
+        return heap_text(heap, edge.label)[0] != '[' && !old->has_many_new_names;
+    return !heap_has_length(from) && !heap_is_hidden(heap, edge.target) &&
+           (from->type != HEAP_DATA || heap_is_thread(heap, edge.target));
+}
+
+static uint32_t path_of_variable(const struct search *search, uint32_t parent,
+                                 struct heap_name edge)
+{
+    /* A captured variable of a method that still runs is better known by that method. */
+    const struct routes *routes = search->changes->routes;
+    if (heap_is_hidden(search->heap, parent) && routes->tiers[parent] == TIER_STACK &&
+        label_is_local(search->heap, routes->to[edge.target].label))
+        return path_to(search->paths, edge.target);
+    return path_along(search->paths, parent, edge);
+}
+
+/*
+ * A linked structure is reached from both ends, and from its last old node. Gives the holder that
+ * has claimed its new nodes already, or 0.
+ */
+static uint32_t holder_of_chain(const struct search *search, uint32_t parent, struct heap_name edge)
 {
     const struct heap *heap = search->heap;
-    const struct heap_object *from = heap_at(heap, old->index);
+    uint32_t first = search->holders->first[edge.target];
+    if (!first || !holder_at(search, first)->first_node ||
+        heap_class_name(heap, holder_at(search, first)->first_node) !=
+            heap_class_name(heap, edge.target))
+        return 0;
+    bool is_other_end = holder_at(search, first)->parent == parent &&
+                        holder_at(search, first)->first_node != edge.target;
+    bool is_node = heap_class_name(heap, parent) == heap_class_name(heap, edge.target) ||
+                   path_is_in_chain(search->paths, path_to(search->paths, parent));
+    return is_other_end || is_node ? first : 0;
+}
+
+static void claim_edge(struct search *search, const struct old_object *old, struct heap_name edge,
+                       enum holder_kind kind)
+{
+    const struct heap *heap = search->heap;
+    uint32_t start = edge.target;
+    uint32_t chain = kind == HOLDER_PLAIN ? holder_of_chain(search, old->index, edge) : 0;
+    if (chain) {
+        add_member(search, chain, old->index, false);
+        return;
+    }
+    if (heap_is_program_root(heap, old->index))
+        edge.target = first_finalizer(heap, start);
     const struct heap_object *target = heap_at(heap, edge.target);
-    bool is_variable = label_is_name(edge.label)
-                           ? heap_text(heap, edge.label)[0] != '[' && !old->has_many_new_names
-                           : !is_internal && !heap_has_length(from) &&
-                                 !heap_is_hidden(heap, edge.target) &&
-                                 (from->type != HEAP_DATA || heap_is_thread(heap, edge.target));
-    uint32_t holder =
-        is_variable
-            ? holder_for(search, path_along(search->paths, old->index, edge), edge.target, false)
-            : holder_for(search, path_to(search->paths, old->index), old->visible, is_internal);
-    add_member(search, holder, old->index, false);
+    bool variable = is_variable(heap, old, edge, kind);
+    uint32_t index =
+        variable ? holder_for(search, path_of_variable(search, old->index, edge), edge.target, kind)
+                 : holder_for(search, path_to(search->paths, old->index), old->visible, kind);
+    struct holder *holder = holder_at(search, index);
+    add_member(search, index, old->index, false);
     search->holders->is_entry[edge.target] = true;
-    if (is_variable && heap_has_length(target))
-        add_member(search, holder, edge.target, true);
-    if (is_variable && heap_is_collection(target))
-        holder_at(search, holder)->entries_added += target->length;
-    else if (!heap_has_length(from) && !is_internal && target->type != HEAP_STRING)
-        holder_at(search, holder)->entries_added++;
-    return holder;
+    if (variable && heap_has_length(target))
+        add_member(search, index, edge.target, true);
+    if (variable && heap_is_collection(target))
+        holder->entries_added += target->length;
+    else if (!heap_has_length(heap_at(heap, old->index)) && kind != HOLDER_INTERNAL &&
+             kind != HOLDER_SYMBOLS && target->type != HEAP_STRING)
+        holder->entries_added++;
+    bool is_node = variable && !heap_has_length(target) &&
+                   (heap_at(heap, old->index)->type != HEAP_ROOT || label_is_name(edge.label));
+    if (is_node && !holder->first_node) {
+        holder->first_node = edge.target;
+        holder->parent = old->index;
+    }
+    claim_all_from(search, index, start, is_node);
 }
 
 static struct old_object describe_old(const struct search *search, uint32_t object,
@@ -149,28 +247,29 @@ static struct old_object describe_old(const struct search *search, uint32_t obje
     return old;
 }
 
-/* Returns whether it holds new objects by the other kind of edge too. */
-static bool claim_from_old(struct search *search, uint32_t object, bool internal)
+/* Claims by the edges of the kinds from `first` to `last`. Returns whether it has later ones. */
+static bool claim_from_old(struct search *search, uint32_t object, enum holder_kind first,
+                           enum holder_kind last)
 {
     struct edges edges = edges_of(search->heap, object);
     struct old_object old = {0};
-    bool has_others = false;
+    bool has_later = false;
     for (uint64_t i = 0; i < edges.count; i++) {
         struct heap_name edge = edge_at(&edges, i);
         if (search->changes->ages[edge.target] != AGE_NEW ||
-            search->counted_by[edge.target] == object ||
-            edge_tier(search->heap, object, edge) == TIER_STACK)
+            search->counted_by[edge.target] == object)
             continue;
         if (!old.index)
             old = describe_old(search, object, &edges);
-        if (is_internal_edge(search, &old, edge) != internal) {
-            has_others = true;
-        } else if (!internal || !search->holders->first[edge.target]) {
+        enum holder_kind kind = kind_of_edge(search, &old, edge);
+        has_later |= kind > last;
+        if (kind >= first && kind <= last &&
+            (kind <= HOLDER_CONSTANTS || !search->holders->first[edge.target])) {
             search->counted_by[edge.target] = object;
-            claim_all_from(search, holder_of_edge(search, &old, edge, internal), edge.target);
+            claim_edge(search, &old, edge, kind);
         }
     }
-    return has_others;
+    return has_later;
 }
 
 static void add_growth_in_place(struct search *search, const struct resized *change)
@@ -182,7 +281,14 @@ static void add_growth_in_place(struct search *search, const struct resized *cha
     bool is_internal = heap_at(heap, object)->type == HEAP_DATA &&
                        search->changes->routes->tiers[object] == TIER_INTERNAL;
     uint32_t visible = visible_self(search, object, &is_internal);
-    uint32_t index = holder_for(search, path_to(search->paths, object), visible, is_internal);
+    enum holder_kind kind = is_symbol_table(search, visible) ? HOLDER_SYMBOLS
+                            : is_internal                    ? HOLDER_INTERNAL
+                                                             : HOLDER_PLAIN;
+    uint32_t index = holder_for(search, path_to(search->paths, object), visible, kind);
+    /* The table's lengths are those of its blocks, and say nothing about how many Symbols it has.
+     */
+    if (kind == HOLDER_SYMBOLS)
+        return;
     struct holder *holder = holder_at(search, index);
     add_member(search, index, object, change->length > 0);
     /* A variable that gets a longer copy each time is stored into, and its value never is. */
@@ -207,18 +313,21 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
     g_autofree uint32_t *counted_by = g_new0(uint32_t, size);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autofree bool *is_counted = g_new0(bool, size);
-    struct search search = {changes->heap, changes,    paths,      holders,
-                            by_path,       counted_by, is_counted, pending};
+    struct search search = {changes->heap, changes, paths,
+                            holders,       by_path, counted_by,
+                            is_counted,    pending, heap_find_text(changes->heap, SYMBOL_TABLE)};
 
-    /* The VM's caches come last, and get only what nothing else holds. */
-    g_autoptr(GArray) internal = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) later = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < changes->routes->count; i++) {
         uint32_t object = changes->routes->order[i];
-        if (changes->ages[object] == AGE_OLD && claim_from_old(&search, object, false))
-            g_array_append_val(internal, object);
+        if (changes->ages[object] == AGE_OLD &&
+            claim_from_old(&search, object, HOLDER_PLAIN, HOLDER_CONSTANTS))
+            g_array_append_val(later, object);
     }
-    for (guint i = 0; i < internal->len; i++)
-        claim_from_old(&search, g_array_index(internal, uint32_t, i), true);
+    for (enum holder_kind kind = HOLDER_METHODS; kind < HOLDER_KIND_COUNT; kind++) {
+        for (guint i = 0; i < later->len; i++)
+            claim_from_old(&search, g_array_index(later, uint32_t, i), kind, kind);
+    }
     for (guint i = 0; i < changes->resized->len; i++)
         add_growth_in_place(&search, &g_array_index(changes->resized, struct resized, i));
     return holders;

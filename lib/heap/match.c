@@ -59,7 +59,9 @@ static uint64_t kind_key(const struct side *side, uint32_t object)
     const struct heap_object *at = heap_at(side->heap, object);
     uint64_t key = mix(at->type, side->text_hashes[heap_class_name(side->heap, object)]);
     const struct heap_detail *detail = heap_detail(side->heap, object);
-    return detail->name ? mix(key, side->text_hashes[detail->name]) : key;
+    /* A Thread that has died is still the same one. */
+    bool has_name = detail->name && !heap_is_thread(side->heap, object);
+    return has_name ? mix(key, side->text_hashes[detail->name]) : key;
 }
 
 static uint64_t site_key(const struct side *side, uint32_t object)
@@ -150,12 +152,13 @@ static bool list_candidates(struct side *side, uint32_t holder, enum match_rule 
 {
     struct edges edges = edges_of(side->heap, holder);
     /* Stacks change all the time, so their contents are not paired by likeness. */
-    bool only_named =
-        rule == MATCH_NAME || (rule > MATCH_ADDRESS && heap_is_stack(side->heap, holder));
+    bool skips_stack = rule > MATCH_ADDRESS && heap_is_stack(side->heap, holder);
+    bool only_named = rule == MATCH_NAME || skips_stack;
     g_array_set_size(side->candidates, 0);
     for (uint64_t i = 0; i < (only_named ? edges.name_count : edges.count); i++) {
         struct heap_name edge = edge_at(&edges, i);
-        if (side->paired[edge.target] || (!edge.label && side->named_by[edge.target] == holder))
+        if (side->paired[edge.target] || (!edge.label && side->named_by[edge.target] == holder) ||
+            (skips_stack && label_is_local(side->heap, edge.label)))
             continue;
         if (label_is_name(edge.label))
             side->named_by[edge.target] = holder;

@@ -17,6 +17,7 @@ enum form {
     FORM_ROOT,
     FORM_STACK,
     FORM_THREADS,
+    FORM_DEAD_THREAD,
     FORM_AND_SO_ON,
 };
 
@@ -112,12 +113,20 @@ static uint32_t extend(struct paths *paths, struct step step, uint32_t object)
     return intern(paths, step);
 }
 
+/* Of a thread or a fiber. One that is not running is named after what holds it. */
+static bool is_running(const struct paths *paths, uint32_t stack)
+{
+    return heap_is_thread(paths->heap, stack) ? !heap_is_dead_thread(paths->heap, stack)
+                                              : paths->routes->tiers[stack] == TIER_STACK;
+}
+
 static bool label_starts_path(const struct paths *paths, uint32_t parent, uint32_t label)
 {
+    const struct heap *heap = paths->heap;
     /* Only the labels of threads' locals start with a capital. */
-    return parent == paths->heap->root ||
-           (g_ascii_isupper(heap_text(paths->heap, label)[0]) &&
-            (heap_is_thread(paths->heap, parent) || paths->routes->tiers[parent] == TIER_STACK));
+    return parent == heap->root ||
+           ((g_ascii_isupper(heap_text(heap, label)[0]) || label_is_local(heap, label)) &&
+            is_running(paths, parent));
 }
 
 /* False if the edge adds nothing. */
@@ -135,18 +144,20 @@ static bool choose_step(const struct paths *paths, uint32_t parent, struct heap_
     } else if (parent == heap->root) {
         *step = (struct step){.form = heap_is_stack(heap, edge.target) ? FORM_STACK : FORM_ROOT,
                               .text = heap_detail(heap, edge.target)->name};
-    } else if (heap_is_thread(heap, edge.target) && paths->routes->tiers[parent] > TIER_NAMED) {
+    } else if (heap_is_thread(heap, edge.target) && is_running(paths, edge.target) &&
+               paths->routes->tiers[parent] > TIER_NAMED && !heap_is_dead_thread(heap, parent)) {
         *step = (struct step){.form = FORM_THREADS};
     } else if (!edge.label && from->type != HEAP_ROOT && heap_is_stack(heap, parent)) {
-        bool is_running =
-            heap_is_thread(heap, parent) || paths->routes->tiers[parent] == TIER_STACK;
-        *step = (struct step){.before = is_running ? 0 : step->before, .form = FORM_STACK};
+        *step = (struct step){.before = is_running(paths, parent) ? 0 : step->before,
+                              .form = FORM_STACK};
     } else if (heap_is_hidden(heap, edge.target) || from->type == HEAP_STRING) {
         return false;
     } else if (edge.label == LABEL_CLASS) {
         step->form = FORM_CLASS;
     } else if (heap_is_collection(from)) {
         step->form = FORM_ITEM;
+    } else if (heap_is_dead_thread(heap, edge.target)) {
+        step->form = FORM_DEAD_THREAD;
     } else {
         step->form = FORM_INSTANCE;
         step->text = heap_class_name(heap, edge.target);
@@ -203,6 +214,16 @@ static void append_label(GString *text, const char *label, bool after_module)
         g_string_append_printf(text, ARROW "%s", is_constant ? label + 2 : label);
 }
 
+static void append_root(GString *text, const char *kind)
+{
+    if (g_str_equal(kind, "end_proc"))
+        g_string_append(text, "(at_exit)");
+    else if (g_str_has_suffix(kind, "finalizers"))
+        g_string_append_printf(text, "(%s)", kind);
+    else
+        g_string_append_printf(text, "(root %s)", kind);
+}
+
 static void append_step(const struct paths *paths, const struct step *step, GString *text)
 {
     const char *word = heap_text(paths->heap, step->text);
@@ -220,7 +241,9 @@ static void append_step(const struct paths *paths, const struct step *step, GStr
     else if (step->form == FORM_BLOCK)
         g_string_append_printf(text, "%sblock at %s:%d", arrow, word, step->line);
     else if (step->form == FORM_ROOT)
-        g_string_append_printf(text, "(root %s)", word);
+        append_root(text, word);
+    else if (step->form == FORM_DEAD_THREAD)
+        g_string_append_printf(text, "%s(dead Thread)", arrow);
     else if (step->form == FORM_STACK)
         g_string_append_printf(text, "%s(stack)", arrow);
     else if (step->form == FORM_THREADS)
@@ -246,6 +269,68 @@ char *path_text(const struct paths *paths, uint32_t path)
     for (size_t i = list_steps(paths, path, steps); i-- > 0;)
         append_step(paths, steps[i], text);
     return g_string_free(text, FALSE);
+}
+
+bool path_is_in_chain(const struct paths *paths, uint32_t path)
+{
+    while (path && step_at(paths, path)->form != FORM_AND_SO_ON)
+        path = step_at(paths, path)->before;
+    return path != 0;
+}
+
+/* Nobody searches for the variables inside a library's collections, such as a Set's @hash. */
+static bool is_container_class(const char *name)
+{
+    static const char *const names[] = {"Set", "SortedSet", "OpenStruct", "SimpleDelegator", NULL};
+    return g_strv_contains(names, name) || g_str_has_prefix(name, "Concurrent::") ||
+           g_str_has_prefix(name, "Thread::");
+}
+
+static char *owner_of_local(const char *label)
+{
+    if (g_str_has_prefix(label, LOCAL_PREFIX))
+        label += strlen(LOCAL_PREFIX);
+    const char *place = strstr(label, " at ");
+    return place ? g_strndup(label, (gsize)(place - label)) : g_strdup(label);
+}
+
+/* NULL if the step is not a name that the program's code has. */
+static char *owner_of_step(const struct paths *paths, const struct step *step)
+{
+    const struct heap *heap = paths->heap;
+    const struct step *before = step_at(paths, step->before);
+    const char *word = heap_text(heap, step->text);
+    bool in_module = step->before && before->form == FORM_MODULE;
+    const char *scope = heap_text(heap, in_module ? before->text : before->class_name);
+    if (step->form == FORM_BLOCK && step->before && before->form == FORM_ROOT)
+        return path_text(paths, step->number);
+    if (step->form == FORM_MODULE)
+        return g_strdup(word);
+    if (step->form != FORM_LABEL || word[0] == '[')
+        return NULL;
+    if (label_is_local(heap, step->text))
+        return owner_of_local(word);
+    if (word[0] == ':')
+        return in_module && !g_str_equal(scope, "Object") ? g_strconcat(scope, word, NULL)
+                                                          : g_strdup(word + 2);
+    if (word[0] == '@' || word[0] == '.')
+        return !in_module && is_container_class(scope)
+                   ? NULL
+                   : g_strconcat(scope, in_module ? "." : "#", word + (word[0] == '.'), NULL);
+    if (step->before && before->form == FORM_BLOCK)
+        return g_strdup_printf("%s in the block at %s:%d", word, heap_text(heap, before->text),
+                               before->line);
+    return g_strdup(word);
+}
+
+char *path_owner(const struct paths *paths, uint32_t path)
+{
+    for (uint32_t at = path; at; at = step_at(paths, at)->before) {
+        char *owner = owner_of_step(paths, step_at(paths, at));
+        if (owner)
+            return owner;
+    }
+    return path_text(paths, path);
 }
 
 static uint32_t without_keys(struct paths *paths, uint32_t path)

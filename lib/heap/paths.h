@@ -18,6 +18,10 @@ uint32_t path_to(struct paths *paths, uint32_t object);
 uint32_t path_along(struct paths *paths, uint32_t parent, struct heap_name edge);
 /* The caller frees it. */
 char *path_text(const struct paths *paths, uint32_t path);
+/* The path's last name that the code has, as in Shop#@orders. The caller frees it. */
+char *path_owner(const struct paths *paths, uint32_t path);
+/* Whether it leads through a linked structure, and was cut for that. */
+bool path_is_in_chain(const struct paths *paths, uint32_t path);
 
 struct weighed_path {
     uint32_t path;

@@ -3,12 +3,15 @@
 enum route_tier edge_tier(const struct heap *heap, uint32_t parent, struct heap_name edge)
 {
     const struct heap_object *from = heap_at(heap, parent);
+    if (from->type == HEAP_DATA && label_is_local(heap, edge.label))
+        return TIER_LOCAL;
     if (edge.label)
         return edge.label == LABEL_CLASS ? TIER_INTERNAL : TIER_NAMED;
     if (heap_is_stack(heap, parent))
         return TIER_STACK;
     bool is_internal = from->type == HEAP_ROOT || (heap->has_names && heap_is_module(from)) ||
-                       heap_is_vm_internal(heap, edge.target);
+                       heap_is_vm_internal(heap, edge.target) ||
+                       (heap_is_dead_thread(heap, parent) && heap_lists_threads(heap, edge.target));
     return is_internal ? TIER_INTERNAL : TIER_NAMED;
 }
 

@@ -11,6 +11,7 @@ enum route_tier {
     TIER_UNREACHED,
     TIER_NAMED,
     TIER_INTERNAL,
+    TIER_LOCAL, /* through a variable of a running method */
     TIER_STACK,
 };
 

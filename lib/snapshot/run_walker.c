@@ -15,6 +15,7 @@
 #include "snapshot/copy_run.h"
 #include "snapshot/records.h"
 #include "walker/blob.h"
+#include "walker/frames.h"
 
 #define SPARE_BYTES (64U << 20)
 /* For each buffer. Even an object with millions of references fills buffers all the while. */
@@ -100,7 +101,7 @@ static struct error *install(struct walk *walk, struct walker_setup *setup)
     setup->object_capacity = (uint32_t)MIN(bytes / setup->traits.slots.smallest, RECORD_BIT - 1);
     setup->chunk_capacity = (uint32_t)(bytes >> WALKER_GRANULE_BITS);
     setup->granule_mask = (2U << g_bit_storage(setup->chunk_capacity)) - 1;
-    uint64_t granules = sizeof(struct walker);
+    uint64_t granules = sizeof(struct walker) + sizeof(struct walker_frames);
     uint64_t objects = granules + (setup->granule_mask + 1ULL) * sizeof(struct walker_granule);
     uint64_t chunks = objects + setup->object_capacity * sizeof(VALUE);
     uint64_t size = chunks + setup->chunk_capacity * WALKER_CHUNK_BYTES;
@@ -212,6 +213,10 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     struct walker_setup setup = describe(copy, request);
     setup.on_main_thread = point->walks_on_main;
     TRY(install(walk, &setup));
+    const struct vm_description *vm = request->description;
+    if (vm->has_layout && vm->has_env_flags)
+        TRY(process_write(copy->process, walk->walker + sizeof(struct walker), &vm->layout,
+                          sizeof(vm->layout)));
 
     struct walker_entries entries;
     memcpy(&entries, walker_blob, sizeof(entries));

@@ -9,6 +9,12 @@ static void send_detail(struct walker *walker, struct record_detail detail)
     *record = detail;
 }
 
+void send_dead_thread(struct walker *walker)
+{
+    uint32_t name = text_of_c_string(walker, WALKER_DEAD_THREAD);
+    send_detail(walker, (struct record_detail){.name = name});
+}
+
 static void send_module(struct walker *walker, VALUE module)
 {
     struct record_detail detail = {0};

@@ -8,13 +8,8 @@
 #define THREAD_WORDS 8
 #define CONTEXT_WORDS 12
 
-static VALUE body_of(const struct walker *walker, VALUE iseq)
-{
-    return word_of(iseq + walker->setup.traits.iseq_body, 0);
-}
-
 /* Finds `local_table` in an iseq's body: the member that points to the first variable's ID. */
-static void find_local_table(struct walker *walker, VALUE iseq)
+void find_local_table(struct walker *walker, VALUE iseq)
 {
     VALUE names = RUBY(walker, iseq_local_variables, iseq);
     if (!length_of(walker, names))
@@ -76,6 +71,9 @@ static void send_fiber(struct walker *walker, VALUE fiber)
     for (size_t i = 0; fiber && i < FIBER_WORDS; i++) {
         if (word_of(fiber, i) == fiber && arch_can_read(word_of(fiber, i + 1))) {
             send_context(walker, fiber + i * sizeof(VALUE));
+            uint32_t offset = frames_of(walker)->fiber_offset;
+            if (offset && offset <= i)
+                send_frames(walker, fiber + (i - offset) * sizeof(VALUE));
             return;
         }
     }
@@ -93,6 +91,12 @@ static void send_thread(struct walker *walker, VALUE thread)
             VALUE fiber = word_of(context, k - 1);
             if (word_of(context, k) == thread && context - fiber < FIBER_WORDS * sizeof(VALUE)) {
                 send_context(walker, context + (k - 1) * sizeof(VALUE));
+                frames_of(walker)->fiber_offset = (uint32_t)k - 1;
+                /* A context starts with its stack, which a thread gives up as it ends. */
+                if (word_of(context, 0))
+                    send_frames(walker, context);
+                else
+                    send_dead_thread(walker);
                 return;
             }
         }

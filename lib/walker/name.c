@@ -8,6 +8,8 @@ enum step {
     STEP_STOP_GC,
     STEP_COUNT_PAGES,
     STEP_COUNT_COMPACTIONS,
+    STEP_FIND_LOCAL_COUNT,
+    STEP_NAME_SYMBOLS,
     STEP_LIST_GLOBALS,
     STEP_FIRST_GLOBAL,
 };
@@ -63,6 +65,10 @@ static void take_first_step(struct walker *walker, uint64_t step)
     } else if (step == STEP_COUNT_COMPACTIONS) {
         if (walker->setup.traits.has_compaction_count)
             walker->status.compactions = gc_stat(walker, "compact_count");
+    } else if (step == STEP_FIND_LOCAL_COUNT) {
+        find_local_count(walker);
+    } else if (step == STEP_NAME_SYMBOLS) {
+        send_symbol_table(walker);
     } else if (step == STEP_LIST_GLOBALS) {
         walker->globals = RUBY_0(walker, f_global_variables);
     } else {

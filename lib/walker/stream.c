@@ -38,8 +38,7 @@ void send_reference(struct walker *walker, uint32_t target)
     *take_words(walker, 1) = target;
 }
 
-static uint32_t send_text(struct walker *walker, enum text_kind kind, const char *bytes,
-                          uint64_t length)
+uint32_t send_text(struct walker *walker, enum text_kind kind, const char *bytes, uint64_t length)
 {
     length = length < WALKER_MAX_TEXT_LENGTH ? length : WALKER_MAX_TEXT_LENGTH;
     uint32_t words = (uint32_t)(length + 3) / 4;
@@ -56,7 +55,7 @@ static uint32_t send_text(struct walker *walker, enum text_kind kind, const char
  * The cache entry for a text, whose `number` is 0 until it is sent. A key's low bits tell IDs,
  * C strings and objects apart.
  */
-static struct walker_text *remembered(struct walker *walker, enum text_kind kind, uint64_t key)
+struct walker_text *remembered_text(struct walker *walker, enum text_kind kind, uint64_t key)
 {
     struct walker_text *text =
         &walker->texts[((key + kind) * 0x9e3779b97f4a7c15U >> 32) % WALKER_TEXT_SLOTS];
@@ -67,7 +66,7 @@ static struct walker_text *remembered(struct walker *walker, enum text_kind kind
 
 uint32_t text_of_c_string(struct walker *walker, const char *text)
 {
-    struct walker_text *known = remembered(walker, TEXT_PLAIN, (uint64_t)text << 2 | 2);
+    struct walker_text *known = remembered_text(walker, TEXT_PLAIN, (uint64_t)text << 2 | 2);
     if (known->number || !text)
         return known->number;
     uint64_t length = 0;
@@ -80,7 +79,7 @@ uint32_t text_of_string(struct walker *walker, enum text_kind kind, VALUE string
 {
     if (type_of(string) != T_STRING)
         return 0;
-    struct walker_text *known = remembered(walker, kind, string);
+    struct walker_text *known = remembered_text(walker, kind, string);
     if (!known->number)
         known->number =
             send_text(walker, kind, bytes_of(walker, string), length_of(walker, string));
@@ -89,7 +88,7 @@ uint32_t text_of_string(struct walker *walker, enum text_kind kind, VALUE string
 
 uint32_t text_of_id(struct walker *walker, enum text_kind kind, VALUE id)
 {
-    struct walker_text *known = remembered(walker, kind, id << 1 | 1);
+    struct walker_text *known = remembered_text(walker, kind, id << 1 | 1);
     VALUE string = known->number ? 0 : RUBY(walker, id2str, id);
     if (type_of(string) == T_STRING)
         known->number =

@@ -6,6 +6,7 @@
 #include "abi/walker.h"
 #include "freestanding/ruby/internals.h"
 #include "freestanding/ruby/objects.h"
+#include "walker/frames.h"
 
 /* Ruby's functions take and return words. */
 #define RUBY(walker, name, ...) ((VALUE(*)(VALUE, ...))(walker)->setup.api.name)(__VA_ARGS__)
@@ -38,6 +39,16 @@ static inline VALUE data_of(VALUE object)
     return ((const struct RData *)object)->data;
 }
 
+static inline VALUE body_of(const struct walker *walker, VALUE iseq)
+{
+    return word_of(iseq + walker->setup.traits.iseq_body, 0);
+}
+
+static inline struct walker_frames *frames_of(struct walker *walker)
+{
+    return (struct walker_frames *)(walker + 1);
+}
+
 /* objects.c */
 uint64_t length_of(const struct walker *walker, VALUE object);
 const char *bytes_of(const struct walker *walker, VALUE string);
@@ -58,7 +69,9 @@ uint32_t index_of(const struct walker *walker, VALUE object);
 void *send_record(struct walker *walker, enum record_tag tag, size_t size);
 void send_pair(struct walker *walker, enum record_tag tag, uint32_t first, uint32_t second);
 void send_reference(struct walker *walker, uint32_t target);
+struct walker_text *remembered_text(struct walker *walker, enum text_kind kind, uint64_t key);
 /* Each gives the text's number, or 0. */
+uint32_t send_text(struct walker *walker, enum text_kind kind, const char *bytes, uint64_t length);
 uint32_t text_of_c_string(struct walker *walker, const char *text);
 uint32_t text_of_string(struct walker *walker, enum text_kind kind, VALUE string);
 uint32_t text_of_id(struct walker *walker, enum text_kind kind, VALUE id);
@@ -70,6 +83,19 @@ void send_named_by_id(struct walker *walker, enum text_kind kind, VALUE id, VALU
 void send_details(struct walker *walker, VALUE object);
 void send_members(struct walker *walker, VALUE object);
 void send_locals(struct walker *walker, VALUE object);
+
+/* locals.c */
+void find_local_table(struct walker *walker, VALUE iseq);
+
+/* frames.c */
+void find_local_count(struct walker *walker);
+void send_frames(struct walker *walker, uint64_t context);
+
+/* details.c */
+void send_dead_thread(struct walker *walker);
+
+/* symbols.c */
+void send_symbol_table(struct walker *walker);
 
 void walker_walk(struct walker *walker);
 void walker_name(struct walker *walker);

@@ -47,7 +47,7 @@ class RootsTest < IntegrationTestCase
   on_rubies(:a_finalizer_that_holds_its_object_is_a_leak, Rubies::EACH_BUILD) do |ruby|
     target = start_holding(ruby)
     leaks = leaks_during(target.pid) { target.ask('500.times { Upload.new }') }
-    assert_equal ['(root finalizers)'], by_holder(leaks).keys
+    assert_match(/\A\(finalizers\) → block at \S+roots.rb:\d+\z/, by_holder(leaks).keys.join)
     assert_equal 500, leaks['growing'][0]['sites'].find { _1['class'] == 'Upload' }['retained']
     target.ask('4500.times { Upload.new }; GC.start')
     assert_equal [5000, nil], json('why', target.pid, 'Upload').values_at('objects', 'warnings')
@@ -57,7 +57,7 @@ class RootsTest < IntegrationTestCase
     target = start_holding(ruby)
     target.ask('GC.start; dump_all("before.json"); 500.times { Upload.new }; GC.start; dump_all("after.json")')
     assert_equal [500, nil], json('why', "#{folder}/after.json", 'Upload').values_at('objects', 'warnings')
-    assert_match(/\A\(root (inferred )?finalizers\)\z/, by_holder(json('leaks', "#{folder}/before.json", "#{folder}/after.json")).keys.join)
+    assert_match(/\A\((inferred )?finalizers\) → \(Proc\)\z/, by_holder(json('leaks', "#{folder}/before.json", "#{folder}/after.json")).keys.join)
   end
 
   on_rubies(:a_walk_that_misses_objects_warns, WITH_LIBRARY) do |ruby|
