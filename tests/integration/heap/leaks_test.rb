@@ -5,6 +5,8 @@ require_relative '../support/heap_target'
 class LeaksTest < IntegrationTestCase
   include HeapTarget
 
+  CLUSTER = 'heap/cluster.rb'.freeze
+
   # Each kind of leak that keeps an Item and its String: its holder, and that holder's class.
   def holders_of_items(ruby)
     { 'constant' => %w[Shop::ORDERS Array],
@@ -27,6 +29,21 @@ class LeaksTest < IntegrationTestCase
       assert_equal [[PATH, line_of(SCRIPT, :text), 'String', 200],
                     [PATH, line_of(SCRIPT, kind == 'memo' ? :memo : :item), 'Item', 200]], sites, kind
     end
+  end
+
+  # Kills the target once the block, which is given it and memprof's log, has returned.
+  def row_after_death(duration)
+    target = start_growing
+    path = File.join(folder, 'leaks.json')
+    result = watch(target.pid, '--verbose', '--format', 'json', '-o', path, duration:, signal: nil) do |log|
+      yield target, log
+      Process.kill(:KILL, target.pid)
+    end
+    assert_equal 1, result.status.exitstatus
+    leaks = JSON.parse(File.read(path))
+    assert_match(/\Athis covers only the first /, leaks['warnings'].first)
+    assert_equal ['growing', 1], [leaks['verdict'], leaks['growing'].size]
+    leaks['growing'].first
   end
 
   on_rubies(:every_kind_of_leak_by_name, Rubies::ALL + Rubies::OTHER_BUILDS) do |ruby|
@@ -97,16 +114,67 @@ class LeaksTest < IntegrationTestCase
     assert_equal ['attached', 500], [profile['process']['state'], site(profile, SCRIPT, :item, 'Item')['allocated']]
   end
 
-  def test_a_master_points_to_its_workers
+  def test_a_master_has_two_workers_examined_and_their_rows_merged
+    target = start_ruby(CLUSTER)
+    result = watch(target.pid) { target.ask('leak 1000') }
+    master, *workers = result.out[/^Cluster +examined (.*);/, 1].split(', ')
+    assert_equal [target.pid.to_s, 2], [master, (workers & target.ask('workers').split).size]
+    assert_match(/^1\. SEEN \(Array\) .*^ +in processes +#{workers.join(', ')}\n.* 2,000 entries added/m, result.out)
+    assert_includes result.err, '--children examines all'
+    pid, address = result.err.match(/Next: `memprof why (\d+) (0x\h+)`/).captures
+    assert_equal [workers.first, 'SEEN'], [pid, json('why', pid, address)['paths'].first['path']]
+  end
+
+  def test_the_death_of_a_worker_loses_nothing_else
+    target = start_ruby(CLUSTER)
+    dead, *living = target.ask('workers').split.map(&:to_i)
+    leaks = leaks_during(target.pid, '--children') { target.ask("kill_worker #{dead}") && target.ask('leak 1000') }
+    assert_equal [target.pid, dead, *living].sort, leaks['pids'].sort
+    assert_equal [['SEEN', living.sort, 2000]], leaks['growing'].map { [_1['holder'], _1['pids'].sort, _1['objects']] }
+    assert_equal [[line_of(CLUSTER, :store), 'observed']], leaks['growing'][0]['stores'].map { _1.values_at('line', 'evidence') }
+    assert(leaks['warnings'].any?(/\Aprocess #{dead}: this covers only the first /), leaks['warnings'].inspect)
+  end
+
+  def test_a_death_before_the_second_snapshot_leaves_the_stores
+    row = row_after_death('1h') { |target, _| target.ask('leak 5000 constant') }
+    assert_equal ['Shop::ORDERS', 0], row.values_at('holder', 'objects')
+    assert_in_delta 5000, row['entries_added'], 1
+    assert_equal [PATH, 'observed'], row['stores'].first.values_at('file', 'evidence')
+  end
+
+  def test_a_death_after_a_snapshot_within_the_wait_leaves_its_rows
+    row = row_after_death('9s') do |target, log|
+      target.ask('leak 5000 constant')
+      log.each_line.find { _1.include?('Shop::ORDERS') }
+    end
+    assert_equal ['Shop::ORDERS', 5000, 10_000], row.values_at('holder', 'entries_added', 'objects')
+    assert_equal [PATH, 'observed'], row['stores'].first.values_at('file', 'evidence')
+  end
+
+  def test_fail_gives_3_only_for_growth
     target = start_growing
-    worker = target.ask('start_worker')
-    assert_includes memprof!('leaks', target.pid, '--duration', '0.1').err, "run `memprof leaks #{worker}`"
+    assert_equal 0, watch(target.pid, '--fail') { nil }.status.exitstatus
+    result = watch(target.pid, '--fail') { target.ask('leak 500 constant') }
+    assert_equal 3, result.status.exitstatus
+    assert_match(/^Verdict +growing: 1 holder\nCaution +The wait was too short/, result.out)
+  end
+
+  def test_sigterm_ends_the_wait_as_ctrl_c_does
+    target = start_growing
+    result = watch(target.pid, '--format', 'json', signal: :TERM) { target.ask('leak 500 memo') }
+    assert_predicate result.status, :success?
+    leaks = JSON.parse(result.out)
+    assert_equal [true, [], []], leaks.values_at('window_too_short', 'bounded', 'findings')
+    store = leaks['growing'].first['stores'].first
+    assert_equal [PATH, line_of(SCRIPT, :memo), '@memo[number] ||= Item.new(number) # @memo'] * 2,
+                 store.values_at('file', 'line', 'source', 'app_file', 'app_line', 'app_source')
+    assert_equal [PATH, line_of(SCRIPT, :memo)], store['frames'].first.values_at('file', 'line')
   end
 
   def test_keys_that_look_like_data_need_asking_for
     target = start_growing
     hidden = watch(target.pid) { target.ask('leak 200 secret_key') }
-    assert_includes hidden.out, "1. Shop::SETTINGS[*]\n"
+    assert_includes hidden.out, "\n1. Shop::SETTINGS[*] (Array) "
     assert_match(/400 new objects, 200 entries added; Array (0x\h+)$/, hidden.out)
     assert_includes hidden.err, "Next: `memprof why #{target.pid} #{hidden.out[/0x\h+/]}`"
     assert_includes watch(target.pid, '--strings') { target.ask('leak 200 secret_key') }.out, '["kT3xQ9zLm2Vw8RbN"]'
@@ -136,7 +204,12 @@ class LeaksTest < IntegrationTestCase
     memprof!('attach', target.pid)
     before = dump(target, 'before.json')
     target.ask("leak 200 #{holders_of_items(ruby).keys.join(' ')}")
-    rows = by_holder(json('leaks', before, dump(target, 'after.json')))
+    after = dump(target, 'after.json')
+    rows = by_holder(json('leaks', before, after))
+    assert_equal [nil, [], []], rows['$events'].values_at('bytes_per_hour', 'pids', 'stores')
+    result = memprof('leaks', before, after, '--fail')
+    assert_equal 3, result.status.exitstatus
+    assert_match(/^\d+\. \$events \(Array\) grew by [\d.]+ KiB$/, result.out)
     assert_items_found rows, ruby
     assert_empty rows.keys
   end
@@ -152,7 +225,7 @@ class LeaksTest < IntegrationTestCase
   def test_wrong_usage
     { %w[leaks] => /needs a process id or two dumps/, %w[leaks one.json] => /two dumps, not 'one.json' alone/,
       %w[leaks a b --duration 1] => /go with a process id/, %w[leaks 1 --format pprof] => /--format takes/,
-      %w[why 1] => /an address or a class/, %w[why 1 0xzz] => /neither a class nor an address/,
+      %w[leaks a b --children] => /go with a process id/, %w[why 1] => /an address or a class/, %w[why 1 0xzz] => /neither a class nor an address/,
       %w[dump 1] => /needs -o FILE/ }.each do |arguments, message|
       result = memprof(*arguments)
       assert_equal 2, result.status.exitstatus, arguments

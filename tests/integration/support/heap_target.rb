@@ -6,14 +6,15 @@ module HeapTarget
 
   def start_growing(ruby = Rubies::DEBIAN, **options) = start_ruby(SCRIPT, ruby:, **options)
 
-  # Runs `leaks` on a process, yields while it waits, and ends the wait as Ctrl-C does.
-  def watch(pid, *options)
-    command = [IntegrationTestCase::MEMPROF, 'leaks', pid, '--duration', '1h', *options].map(&:to_s)
+  # Runs `leaks` on a process, yields its standard error while it waits, and ends the wait as Ctrl-C does.
+  def watch(pid, *options, duration: '1h', signal: :INT)
+    command = [IntegrationTestCase::MEMPROF, 'leaks', pid, '--duration', duration, *options].map(&:to_s)
     Open3.popen3(memprof_env, *command) do |_, out, err, waiter|
       Timeout.timeout(3 * Target::TIMEOUT) do
-        assert_match(/\AWatching process #{pid} /, err.gets)
-        yield
-        Process.kill(:INT, waiter.pid)
+        said = []
+        assert err.each_line.find { (said << _1).last.start_with?("Watching process #{pid} ") }, said.join
+        yield err
+        Process.kill(signal, waiter.pid) if signal
         IntegrationTestCase::Result.new(out.read, err.read, waiter.value)
       end
     ensure
