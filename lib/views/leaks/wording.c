@@ -10,7 +10,7 @@
 #define MAX_STORES 3
 #define MAX_CALLERS 2
 #define MAX_FINDING_FRAMES 8
-#define INFERRED "inferred from where the entries were allocated; no store was seen"
+#define INFERRED "inferred from where the entries were allocated"
 
 static const char *const causes[] = {[FINDING_NATIVE] = "native memory",
                                      [FINDING_GARBAGE] = "garbage that awaits a GC",
@@ -147,7 +147,8 @@ char *leak_first_store(const struct leak *leak)
     const struct leak_store *store = &g_array_index(leak->stores, struct leak_store, 0);
     const struct leak_frame *frame = store->app_place.file ? &store->app_place : &store->place;
     g_autofree char *place = place_of(frame);
-    return made_safe(g_strdup_printf("%sadded to %s %s%s", store->observed ? "" : "probably ",
+    return made_safe(g_strdup_printf("%sadded to %s%s %s%s", store->observed ? "" : "probably ",
+                                     has_own_app_place(store) ? "by the app " : "",
                                      frame->line > 0 ? "at" : "in", place,
                                      store->observed ? "" : " (" INFERRED ")"));
 }

@@ -1,6 +1,9 @@
 require_relative '../support/viewer_test_case'
+require_relative '../support/heap_target'
 
 class PageTest < ViewerTestCase
+  include HeapTarget
+
   SAMPLE = File.join(ROOT, 'tests/samples/v1.memprof')
   GROWING = 'heap/growing.rb'.freeze
   ROW_HEIGHT = 20
@@ -154,6 +157,17 @@ class PageTest < ViewerTestCase
     memprof!('leaks', dumps.last, dumps.last, '--format', 'html', '-o', page)
     visit page
     assert_match(/\ASteady/, find('h1').text)
+  end
+
+  def test_leaks_opens_with_the_line_to_change
+    source = "$kept << 'x' * 99 # <img src=x onerror=alert(1)></script>"
+    File.write(program = "#{folder}/<b>.rb", "$kept = []\n$stdout.sync = true\nputs 'ready'\nwhile gets\n" \
+                                             "500.times do\n#{source}\nend\nputs 'leaked'\nend\n")
+    target = start([*Rubies::DEBIAN.command, program])
+    watch(target.pid, '--format', 'html', '-o', page = "#{folder}/leaks.html") { target.ask('leak') }
+    visit page
+    assert_match(/\A\$kept \(Array\) grew by .*\. It is added to at #{Regexp.escape(program)}:6\.\z/, texts('.answer').first)
+    assert_equal [[source], []], [texts('.card code'), texts('img, b')]
   end
 
   # 4.5 is what WCAG asks of small text.
