@@ -81,9 +81,10 @@ struct leak {
     bool is_string;         /* so its entries are bytes */
 
     /* For joining it to the stores, and to the same holder in another snapshot. */
-    GArray *members; /* struct leak_member */
-    GArray *entries; /* struct leak_entry: a sample of the new ones */
-    uint32_t origin; /* of the holder itself, as in struct heap_site */
+    bool grows_within; /* its entries get larger, though there are no more of them */
+    GArray *members;   /* struct leak_member */
+    GArray *entries;   /* struct leak_entry: a sample of the new ones */
+    uint32_t origin;   /* of the holder itself, as in struct heap_site */
 };
 
 enum finding_kind {

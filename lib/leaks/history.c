@@ -7,11 +7,17 @@
 #define MIN_LINEAR_ENTRIES 15
 #define MIN_LINEAR_OBJECTS 30
 #define MIN_TURNOVER_SAMPLE 4
+/* Entries that gain this much on average between two snapshots are growing themselves. */
+#define MIN_GROWTH_WITHIN 1.2
 
 struct past_row {
     int64_t bytes;
-    GArray *entries; /* struct leak_entry */
-    double turnover; /* by the next snapshot */
+    int64_t entries_added;
+    GArray *entries;  /* struct leak_entry */
+    uint64_t lengths; /* of those entries */
+    /* By the next snapshot. */
+    double turnover;
+    uint64_t later_lengths;
 };
 
 struct stage {
@@ -66,32 +72,53 @@ void leak_history_destroy(struct leak_history *history)
     g_free(history);
 }
 
-/* An entry lasts if its slot still has an object of the same row, in the same holder or not. */
-static void measure_turnover(const struct stage *stage, const struct heap *heap)
+static void add_addresses(const struct stage *stage, GHashTable *objects)
 {
-    g_autoptr(GHashTable) rows_at = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < stage->rows->len; i++) {
         const GArray *entries = ((struct past_row *)stage->rows->pdata[i])->entries;
         for (guint k = 0; k < entries->len; k++)
-            g_hash_table_insert(rows_at,
+            g_hash_table_insert(objects,
                                 (void *)g_array_index(entries, struct leak_entry, k).address, NULL);
     }
+}
+
+/* An entry lasts if its slot still has an object of the same row, in the same holder or not. */
+static guint count_lasting(const struct past_row *row, const struct heap *heap, GHashTable *objects,
+                           uint64_t *lengths)
+{
+    guint lasting = 0;
+    for (guint i = 0; i < row->entries->len; i++) {
+        const struct leak_entry *entry = &g_array_index(row->entries, struct leak_entry, i);
+        uint32_t object = GPOINTER_TO_UINT(g_hash_table_lookup(objects, (void *)entry->address));
+        if (!object || heap_site(heap, object)->row != entry->row)
+            continue;
+        lasting++;
+        *lengths += heap_has_length(heap_at(heap, object)) ? heap_at(heap, object)->length : 0;
+    }
+    return lasting;
+}
+
+/* Finds the sampled entries of this stage and of the one before in this stage's heap. */
+static void measure_entries(const struct stage *stage, const struct heap *heap)
+{
+    const struct stage *before = stage - 1;
+    g_autoptr(GHashTable) objects = g_hash_table_new(NULL, NULL);
+    add_addresses(before, objects);
+    add_addresses(stage, objects);
     for (uint32_t object = 1; object < heap->first_root; object++) {
         void *address = (void *)(uint64_t)heap_at(heap, object)->address;
-        if (g_hash_table_contains(rows_at, address))
-            g_hash_table_insert(rows_at, address,
-                                GSIZE_TO_POINTER(heap_site(heap, object)->row + 1ULL));
+        if (g_hash_table_contains(objects, address))
+            g_hash_table_insert(objects, address, GUINT_TO_POINTER(object));
     }
     for (guint i = 0; i < stage->rows->len; i++) {
         struct past_row *row = stage->rows->pdata[i];
-        guint gone = 0;
-        for (guint k = 0; k < row->entries->len; k++) {
-            const struct leak_entry *entry = &g_array_index(row->entries, struct leak_entry, k);
-            gone += GPOINTER_TO_SIZE(g_hash_table_lookup(rows_at, (void *)entry->address)) !=
-                    entry->row + 1ULL;
-        }
-        row->turnover =
-            row->entries->len >= MIN_TURNOVER_SAMPLE ? (double)gone / row->entries->len : 0;
+        count_lasting(row, heap, objects, &row->lengths);
+    }
+    for (guint i = 0; before->compactions == stage->compactions && i < before->rows->len; i++) {
+        struct past_row *row = before->rows->pdata[i];
+        guint lasting = count_lasting(row, heap, objects, &row->later_lengths);
+        if (row->entries->len >= MIN_TURNOVER_SAMPLE)
+            row->turnover = 1 - (double)lasting / row->entries->len;
     }
 }
 
@@ -105,18 +132,53 @@ void leak_history_add(struct leak_history *history, const struct leaks *leaks,
 {
     struct stage *stage = add_stage(history, snapshot->taken_since_boot, work);
     stage->compactions = snapshot->compactions;
-    if (stage[-1].compactions == stage->compactions)
-        measure_turnover(&stage[-1], snapshot->heap);
     for (guint i = 0; i < leaks->rows->len; i++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         struct past_row *row = g_new0(struct past_row, 1);
         row->bytes = all_bytes(leak);
+        row->entries_added = leak->entries_added;
         row->entries = g_array_ref(leak->entries);
         g_ptr_array_add(stage->rows, row);
         g_hash_table_insert(stage->by_name, g_strdup(leak->holder), row);
         if (leak->address && !leak->is_internal && !leak->on_stack)
             g_hash_table_insert(stage->by_address, (void *)leak->address, row);
     }
+    measure_entries(stage, snapshot->heap);
+}
+
+static const struct past_row *find_past_row(const struct stage *stage, const struct leak *leak)
+{
+    const struct past_row *row = g_hash_table_lookup(stage->by_name, leak->holder);
+    return row || leak->is_internal ? row
+                                    : g_hash_table_lookup(stage->by_address, (void *)leak->address);
+}
+
+/* A Hash of a few lists stops getting longer, and leaks all the same. */
+static bool entries_get_larger(const struct leak *leak, const struct leak_history *history)
+{
+    guint count = history ? history->stages->len : 0;
+    const struct past_row *before =
+        count > 2 ? find_past_row(&g_array_index(history->stages, struct stage, count - 2), leak)
+                  : NULL;
+    return before && before->entries_added > 0 && leak->entries_added > 0 &&
+           (double)all_bytes(leak) / (double)leak->entries_added >=
+               MIN_GROWTH_WITHIN * (double)before->bytes / (double)before->entries_added;
+}
+
+/* A String doubles its capacity, so its bytes can stand still for half of the wait. */
+static bool entries_get_longer(const struct leak *leak, const struct leak_history *history)
+{
+    guint count = history ? history->stages->len : 0;
+    if (count < 4)
+        return false;
+    for (guint i = count - 3; i < count - 1; i++) {
+        const struct past_row *row =
+            find_past_row(&g_array_index(history->stages, struct stage, i), leak);
+        if (!row || !row->lengths ||
+            (double)row->later_lengths < MIN_GROWTH_WITHIN * (double)row->lengths)
+            return false;
+    }
+    return true;
 }
 
 static struct trend_verdict judge_by_snapshots(const struct leak *leak,
@@ -127,9 +189,7 @@ static struct trend_verdict judge_by_snapshots(const struct leak *leak,
     double turnover = 0;
     for (guint i = 0; i < count; i++) {
         const struct stage *stage = &g_array_index(history->stages, struct stage, i);
-        const struct past_row *row = g_hash_table_lookup(stage->by_name, leak->holder);
-        if (!row && !leak->is_internal)
-            row = g_hash_table_lookup(stage->by_address, (void *)leak->address);
+        const struct past_row *row = find_past_row(stage, leak);
         points[i] = stage->point;
         points[i].size = row ? row->bytes : 0;
         if (row && i + 1 < count)
@@ -171,10 +231,17 @@ void leaks_judge(struct leaks *leaks, const struct leak_history *history,
 {
     for (guint i = 0; i < leaks->rows->len; i++) {
         struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
-        struct trend_verdict verdict;
+        struct trend_verdict verdict = {0};
         bool has_lengths = judge_by_lengths(leak, log, &verdict);
+        struct trend_verdict by_snapshots = judge_by_snapshots(leak, history);
+        leak->grows_within =
+            entries_get_longer(leak, history) ||
+            (by_snapshots.trend == TREND_RISING && entries_get_larger(leak, history));
+        if (leak->grows_within)
+            by_snapshots.trend = TREND_RISING;
+        has_lengths &= !leak->grows_within || verdict.trend == TREND_RISING;
         if (!has_lengths)
-            verdict = judge_by_snapshots(leak, history);
+            verdict = by_snapshots;
         leak->trend = verdict.trend;
         leak->significant |= verdict.is_linear && !leak->is_internal;
         if (leak->significant)

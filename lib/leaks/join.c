@@ -83,16 +83,46 @@ static bool propose_observed(struct joining *joining, guint row, bool by_length)
     return has_line;
 }
 
-static void propose_inferred(struct joining *joining, guint row)
+/* The lines that lengthened the sampled entries, once those were old enough to be watched. */
+static bool propose_within(struct joining *joining, guint row)
 {
-    const GArray *sites = g_array_index(joining->leaks->rows, struct leak, row).sites;
-    for (guint i = 0, proposed = 0; i < sites->len && proposed < MAX_INFERRED; i++) {
-        const struct leak_site *site = &g_array_index(sites, struct leak_site, i);
-        if (!site->entries || !site->file)
-            continue;
-        propose(joining, (struct candidate){row, site, false, site->retained}, site->stack);
-        proposed++;
+    const GArray *entries = g_array_index(joining->leaks->rows, struct leak, row).entries;
+    guint before = joining->candidates->len;
+    for (guint i = 0; joining->log && i < entries->len; i++) {
+        const struct leak_entry *entry = &g_array_index(entries, struct leak_entry, i);
+        uint32_t holder = store_log_find(joining->log, entry->address, entry->row);
+        for (uint32_t at = holder ? joining->first_site[holder] : 0; at;
+             at = joining->next_site[at]) {
+            const struct store_site *site =
+                &g_array_index(joining->log->sites, struct store_site, at);
+            if (site->added && site->stack)
+                propose(joining, (struct candidate){row, NULL, site->line_is_stale, site->added},
+                        site->stack);
+        }
     }
+    return joining->candidates->len > before;
+}
+
+/* From where the entries were allocated, or with `within`, what they hold. */
+static bool propose_inferred(struct joining *joining, guint row, bool within)
+{
+    guint before = joining->candidates->len;
+    const GArray *sites = g_array_index(joining->leaks->rows, struct leak, row).sites;
+    for (guint i = 0; i < sites->len && joining->candidates->len - before < MAX_INFERRED; i++) {
+        const struct leak_site *site = &g_array_index(sites, struct leak_site, i);
+        if (site->file && (within ? site->retained > site->entries : site->entries > 0))
+            propose(joining, (struct candidate){row, site, false, site->retained}, site->stack);
+    }
+    return joining->candidates->len > before;
+}
+
+static void propose_for_row(struct joining *joining, guint row)
+{
+    if (g_array_index(joining->leaks->rows, struct leak, row).grows_within &&
+        (propose_within(joining, row) || propose_inferred(joining, row, true)))
+        return;
+    if (!propose_observed(joining, row, true) && !propose_observed(joining, row, false))
+        propose_inferred(joining, row, false);
 }
 
 static bool is_same_place(const struct leak_frame *a, const struct leak_frame *b)
@@ -129,7 +159,10 @@ void leak_sort_stores(struct leak *leak)
     g_array_sort(leak->stores, compare_stores);
     const struct leak_store *stores = (const struct leak_store *)(void *)leak->stores->data;
     for (guint i = leak->stores->len; i-- > 1;) {
-        if (stores[i].observed && stores[i].count < stores[0].count / MIN_SHARE)
+        /* The few stores from before a method was compiled give the line that the rest lack. */
+        bool gives_line =
+            !stores[0].place.line && g_strcmp0(stores[i].place.method, stores[0].place.method) == 0;
+        if (stores[i].observed && !gives_line && stores[i].count < stores[0].count / MIN_SHARE)
             g_array_remove_index(leak->stores, i);
     }
 }
@@ -169,10 +202,8 @@ struct error *leaks_join_stores(struct leaks *leaks, const struct store_log *log
         first_site[holder] = i;
     }
     struct joining joining = {leaks, log, first_site, next_site, candidates, stacks};
-    for (guint row = 0; row < leaks->rows->len; row++) {
-        if (!propose_observed(&joining, row, true) && !propose_observed(&joining, row, false))
-            propose_inferred(&joining, row);
-    }
+    for (guint row = 0; row < leaks->rows->len; row++)
+        propose_for_row(&joining, row);
 
     SCOPED(profile) profile = profile_create();
     struct process_profile *named;

@@ -149,7 +149,10 @@ static bool count_store(const struct store *store, uint32_t lane, uint64_t conte
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint64_t length = length_of(store->holder);
     uint32_t place = stack_frame_index(lane, frame);
-    if (!place || place == FRAME_HIDDEN || tables_were_emptied(wipes))
+    /* No line is running while a file is parsed, or an extension is set up. */
+    if (place == FRAME_HIDDEN)
+        return true;
+    if (!place || tables_were_emptied(wipes))
         return false;
     uint32_t holder = find_holder(store->holder, store->row);
     if (!holder)
@@ -181,7 +184,6 @@ static NOINLINE void record_store(const struct store *store)
         return;
     }
     uint64_t frame = nearest_ruby_frame(context);
-    /* No line is running while a file is parsed. */
     if (!frame || frame_is_placeholder(frame) || naming_takes_lock())
         return;
     uint32_t lane = lane_enter(current_ractor(context));

@@ -1,5 +1,5 @@
-# Adds to a holder in every way that Ruby has, once for each line of input. The holders are young
-# unless it is told to "collect", and "compact" moves them.
+# Adds to a holder in every way that Ruby has, as often as a line of input says. The holders are young
+# unless it is told to "collect". "compact" moves them, and "renew" replaces one.
 require 'set'
 require 'stringio'
 $stdout.sync = true
@@ -36,12 +36,12 @@ WRITER = Box.new
 MEMBER = Pair.new
 LOCALS = Thread.new { sleep }
 VARIABLES = Thread.new { sleep }
-REASSIGNED = Struct.new(:list).new([])
 $global = nil
+$renewed = []
 padding.clear
 
 def item(number)
-  Item.new(number) # @item
+  Item.new(number)
 end
 
 def write(number)
@@ -79,6 +79,7 @@ def others(number)
   write(number)
   member(number)
   $global = [number, $global] # @global
+  $renewed << item(number) # @renewed
 end
 
 count = 0
@@ -86,6 +87,7 @@ puts 'ready'
 while (line = $stdin.gets)
   case line
   when /collect/ then 4.times { GC.start }
+  when /renew/ then $renewed = []
   when /compact/ then GC.respond_to?(:compact) ? GC.compact : GC.start
   else
     line.to_i.times do
