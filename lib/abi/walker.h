@@ -83,6 +83,8 @@ struct walker_status {
     uint32_t found;
     uint32_t done;
     bool overflowed;
+    bool gc_was_disabled;
+    uint64_t gc_count;
     uint64_t heap_pages;
     uint64_t compactions;
     uint64_t kept; /* objects that the check's GC marked, or 0 if it ran none */

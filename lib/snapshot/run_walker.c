@@ -226,12 +226,19 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     if (!request->options->without_names)
         TRY(run_phase(walk, &point->main, entries.name, "Naming the holders", &snapshot->unnamed));
     snapshot->heap_page_bytes = walk->status.heap_pages * setup.traits.page_bytes;
+    snapshot->gc_count = walk->status.gc_count;
+    snapshot->gc_disabled = walk->status.gc_was_disabled;
     snapshot->compactions = walk->status.compactions;
     /* The heap has been read, and is worth having even if the copy ends during the check. */
     log_if_error(count_missed(walk, point->walking, entries.check, &snapshot->missed),
                  "snapshot: the walk was not compared with a GC");
     snapshot->heap = records_finish(records);
-    return snapshot->heap ? NULL : failure(walk, "its heap makes no sense");
+    if (!snapshot->heap)
+        return failure(walk, "its heap makes no sense");
+    if (request->live && !request->options->without_names && !request->options->details)
+        snapshot->garbage =
+            garbage_weigh(copy->process, request->vm, request->live, snapshot->heap);
+    return NULL;
 }
 
 const struct snapshot_backend yarv_snapshot_backend = {.check_supported = check_supported,

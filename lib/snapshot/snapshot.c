@@ -61,6 +61,7 @@ static struct error *try_once(struct job *job, bool strict, bool last)
     struct snapshot *snapshot = job->snapshot;
     const struct plan *plan = job->plan;
     g_clear_pointer(&snapshot->heap, heap_destroy);
+    garbage_clear(&snapshot->garbage);
     snapshot->unwalked = snapshot->unnamed = snapshot->missed = 0;
     TRY(spare_memory_check(plan->process));
     weigh_process(job);
@@ -191,6 +192,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 {
     if (snapshot->heap)
         heap_destroy(snapshot->heap);
+    garbage_clear(&snapshot->garbage);
     g_free(snapshot);
 }
 

@@ -3,6 +3,7 @@
 
 #include "heap/graph.h"
 #include "recording/live.h"
+#include "snapshot/garbage.h"
 
 struct snapshot_options {
     bool details;       /* all that a dump shows of each object */
@@ -23,6 +24,9 @@ struct snapshot {
     uint64_t heap_page_bytes;
     uint32_t smallest_slot;
     uint64_t compactions;
+    uint64_t gc_count;
+    bool gc_disabled;
+    struct garbage garbage; /* only of an attached process, and with names but no details */
     uint32_t
         move_sequence; /* the recording's, or UINT32_MAX - 1 if it changed as the copy was made */
     bool sites_lost;   /* it was compacting at every try */

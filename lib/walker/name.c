@@ -18,13 +18,15 @@ enum step {
  * rb_gc_disable() would first finish a GC that is under way. Without rb_gc_disable_no_rest(), the
  * `dont_gc` flag is set directly. It is the bit of the object space that rb_gc_enable() clears.
  */
-void stop_gc(const struct walker *walker)
+bool stop_gc(const struct walker *walker)
 {
-    if (walker->setup.api.gc_disable_no_rest) {
-        RUBY_0(walker, gc_disable_no_rest);
-        return;
-    }
+    if (walker->setup.api.gc_disable_no_rest)
+        return RUBY_0(walker, gc_disable_no_rest) != 0;
     volatile uint32_t *words = (uint32_t *)walker->setup.object_space;
+    /* The first call of rb_gc_enable() clears the flag, wherever it is. */
+    uint32_t original[OBJECT_SPACE_FLAG_WORDS];
+    for (int i = 0; words && i < OBJECT_SPACE_FLAG_WORDS; i++)
+        original[i] = words[i];
     for (int i = 0; words && i < OBJECT_SPACE_FLAG_WORDS; i++) {
         uint32_t before = words[i];
         words[i] = UINT32_MAX;
@@ -32,8 +34,9 @@ void stop_gc(const struct walker *walker)
         uint32_t cleared = ~words[i];
         words[i] = before | cleared;
         if (cleared)
-            return;
+            return (original[i] & cleared) != 0;
     }
+    return false;
 }
 
 static void send_global(struct walker *walker, uint64_t number)
@@ -58,9 +61,10 @@ static void take_first_step(struct walker *walker, uint64_t step)
 {
     if (step == STEP_STOP_GC) {
         become_main_thread(walker);
-        stop_gc(walker);
+        walker->status.gc_was_disabled = stop_gc(walker);
     } else if (step == STEP_COUNT_PAGES) {
         walker->status.heap_pages = gc_stat(walker, "heap_allocated_pages");
+        walker->status.gc_count = gc_stat(walker, "count");
         walker->allocated_before_naming = gc_stat(walker, "total_allocated_objects");
     } else if (step == STEP_COUNT_COMPACTIONS) {
         if (walker->setup.traits.has_compaction_count)

@@ -58,7 +58,8 @@ uint64_t gc_stat(const struct walker *walker, const char *key);
 void become_main_thread(const struct walker *walker);
 
 /* name.c */
-void stop_gc(const struct walker *walker);
+/* Returns whether it was disabled already. */
+bool stop_gc(const struct walker *walker);
 
 /* indexes.c: both give 0 for what is not an object of the snapshot. */
 uint32_t index_visit(struct walker *walker, VALUE object);

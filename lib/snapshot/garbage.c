@@ -1,0 +1,124 @@
+#include "snapshot/garbage.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "freestanding/ruby/objects.h"
+#include "ruby/heap_pages.h"
+#include "ruby/versions.h"
+#include "tables/shadow_reader.h"
+
+#define GRANULE_BITS 14
+#define GRANULE_SLOTS ((1U << GRANULE_BITS) / MIN_SLOT_SIZE)
+
+/* Words of struct RString and struct RArray, when the contents are not embedded. */
+enum {
+    WORD_FLAGS,
+    WORD_LENGTH = 2,
+    WORD_ARRAY_CAPACITY,
+    WORD_STRING_CAPACITY,
+    HEADER_WORDS
+};
+
+struct weighing {
+    struct garbage garbage;
+    struct object_traits traits;
+    struct shadow_reader *shadow;
+    GHashTable *reached; /* by granule: a bit for each slot */
+    uint32_t max_rows;
+};
+
+static uint32_t bit_of(uint64_t address)
+{
+    return (uint32_t)(address / MIN_SLOT_SIZE % GRANULE_SLOTS);
+}
+
+static GHashTable *mark_reached(const struct heap *heap)
+{
+    GHashTable *reached = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        uint64_t address = heap_at(heap, i)->address;
+        uint8_t *bits = g_hash_table_lookup(reached, (void *)(address >> GRANULE_BITS));
+        if (!bits) {
+            bits = g_malloc0(GRANULE_SLOTS / 8);
+            g_hash_table_insert(reached, (void *)(address >> GRANULE_BITS), bits);
+        }
+        bits[bit_of(address) / 8] |= 1U << bit_of(address) % 8;
+    }
+    return reached;
+}
+
+static bool was_reached(const struct weighing *weighing, uint64_t address)
+{
+    const uint8_t *bits = g_hash_table_lookup(weighing->reached, (void *)(address >> GRANULE_BITS));
+    return bits && bits[bit_of(address) / 8] & 1U << bit_of(address) % 8;
+}
+
+static uint64_t buffer_size(const uint64_t *words, const struct object_traits *traits)
+{
+    uint64_t flags = words[WORD_FLAGS];
+    uint64_t size = 0;
+    if (flags & traits->shared_flag)
+        return 0;
+    if ((flags & T_MASK) == T_STRING && flags & RSTRING_NOEMBED)
+        size = words[WORD_STRING_CAPACITY];
+    /* An Array that others share has their number in place of its capacity. */
+    if ((flags & T_MASK) == T_ARRAY && !(flags & RARRAY_EMBED_FLAG))
+        size = MAX(words[WORD_LENGTH], words[WORD_ARRAY_CAPACITY]) * sizeof(uint64_t);
+    return size <= HEAP_MAX_BYTES ? size : 0;
+}
+
+static void weigh_page(void *context, const struct heap_page_copy *copy)
+{
+    struct weighing *weighing = context;
+    struct garbage *garbage = &weighing->garbage;
+    const struct heap_page *page = &copy->slots;
+    for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
+        const uint8_t *bytes = &copy->bytes[slot - page->start];
+        if (!heap_slot_is_live(copy, bytes) || was_reached(weighing, slot))
+            continue;
+        uint64_t words[HEADER_WORDS] = {0};
+        memcpy(words, bytes, MIN(sizeof(words), page->slot_size));
+        uint64_t buffer = buffer_size(words, &weighing->traits);
+        garbage->bytes += page->slot_size + buffer;
+        garbage->buffer_bytes += buffer;
+        if (words[WORD_FLAGS] & weighing->traits.promoted_flag)
+            garbage->old_bytes += page->slot_size + buffer;
+
+        uint32_t index = shadow_reader_entry(weighing->shadow, slot);
+        if (!index || index >= weighing->max_rows)
+            continue;
+        if (index >= garbage->rows->len)
+            g_array_set_size(garbage->rows, index + 1);
+        struct garbage_row *row = &g_array_index(garbage->rows, struct garbage_row, index);
+        uint64_t type = words[WORD_FLAGS] & T_MASK;
+        row->data += type == T_DATA;
+        row->buffer_bytes += buffer;
+        row->opaque += type != T_STRING && type != T_ARRAY;
+    }
+}
+
+struct garbage garbage_weigh(const struct process *copy, const struct ruby_vm *vm,
+                             const struct live *live, const struct heap *heap)
+{
+    SCOPED(shadow_reader) shadow = shadow_reader_create(copy, &live->area);
+    g_autoptr(GHashTable) reached = mark_reached(heap);
+    struct weighing weighing = {
+        .garbage.rows = g_array_new(FALSE, TRUE, sizeof(struct garbage_row)),
+        .traits = version_object_traits(vm->series),
+        .shadow = shadow,
+        .reached = reached,
+        .max_rows = tables_geometry(&live->source).tables[TABLE_ROWS].capacity};
+    struct heap_layout layout;
+    if (!heap_layout_find(vm, &layout) || !heap_pages_visit(copy, &layout, weigh_page, &weighing)) {
+        log_debug("snapshot: the garbage was not weighed, since the heap's pages cannot be read");
+        garbage_clear(&weighing.garbage);
+    }
+    return weighing.garbage;
+}
+
+void garbage_clear(struct garbage *garbage)
+{
+    g_clear_pointer(&garbage->rows, g_array_unref);
+    *garbage = (struct garbage){0};
+}
