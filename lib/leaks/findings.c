@@ -1,30 +1,106 @@
+/*
+ * The growth of the RSS is a budget. Live objects, leaks in C, garbage and free space each take
+ * their part of it, and what is left is reported as not known.
+ */
 #include "leaks/findings.h"
 
-#define MIN_OUTSIDE_BYTES (8U << 20)
+#include <inttypes.h>
 
-struct growth_log {
-    const struct snapshot *first;
+#include "base/clock.h"
+#include "base/log.h"
+#include "leaks/native_owners.h"
+#include "maps/address_space.h"
+#include "render/figures.h"
+
+/* Less growth than this, or than a tenth of the process, is the usual swing of a Ruby process. */
+#define MIN_GROWTH (8U << 20)
+/* A GC starts after at most 32 MiB of malloc, and malloc may keep as much again when it is freed.
+ */
+#define GC_SWING (64U << 20)
+#define TENFOLD 10
+/* Memory that only ever rises needs no such margin. */
+#define MIN_STEADY_GROWTH (512U << 10)
+/* An estimate from this many samples is off by up to a quarter. */
+#define MIN_SAMPLES 16
+#define MAX_NATIVE_FINDINGS 5
+
+/* What the address space is used for. All are 0 if it cannot be read. */
+struct usage {
+    bool known;
+    uint64_t resident[REGION_KINDS];
+    uint64_t malloc_in_use;
+    uint64_t malloc_free; /* resident */
+    uint64_t free_slots;  /* likewise */
 };
 
-struct growth_log *growth_log_create(G_GNUC_UNUSED struct process *process,
-                                     G_GNUC_UNUSED const struct table_source *source,
-                                     const struct snapshot *first)
-{
-    return g_memdup2(&(struct growth_log){first}, sizeof(struct growth_log));
-}
+struct growth_log {
+    struct process *process;
+    const struct table_source *source;
+    const struct snapshot *first;
+    struct usage usage; /* at the first snapshot */
+    struct native_log *native;
+    uint64_t gc_count;   /* at the previous snapshot */
+    bool gc_has_paused;  /* it did not run between two snapshots */
+    uint64_t most_taken; /* from the kernel or from malloc, beyond the first snapshot */
+};
 
-void growth_log_destroy(struct growth_log *log)
-{
-    g_free(log);
-}
-
-void growth_log_poll(G_GNUC_UNUSED struct growth_log *log)
-{
-}
+struct account {
+    struct growth_log *log;
+    const struct snapshot *latest;
+    struct leaks *leaks;
+    struct native_lines *lines;
+    struct usage usage;
+    uint64_t rest;      /* of the RSS's growth, which nothing has explained yet */
+    uint64_t min_bytes; /* of a finding that is not known to go on */
+    uint64_t swing;     /* of a process that collects its garbage all the while */
+    bool gc_ran;        /* since the previous snapshot */
+};
 
 static uint64_t rise(uint64_t before, uint64_t after)
 {
     return after > before ? after - before : 0;
+}
+
+static struct usage usage_of(struct process *process)
+{
+    SCOPED(address_space) space = NULL;
+    if (!log_if_error(address_space_read(process, &space), "sorting the address space"))
+        return (struct usage){0};
+    struct usage usage = {.known = true, .malloc_in_use = space->malloc_total.in_use};
+    for (int kind = 0; kind < REGION_KINDS; kind++)
+        usage.resident[kind] = space->by_kind[kind].resident;
+    for (guint i = 0; i < space->malloc.arenas->len; i++) {
+        const struct malloc_arena *arena =
+            &g_array_index(space->malloc.arenas, struct malloc_arena, i);
+        usage.malloc_free += rise(arena->in_use, arena->resident);
+    }
+    usage.free_slots =
+        MIN(space->heap.free_bytes, rise(space->heap.live_bytes, usage.resident[KIND_RUBY_HEAP]));
+    return usage;
+}
+
+struct growth_log *growth_log_create(struct process *process, const struct table_source *source,
+                                     const struct snapshot *first)
+{
+    struct growth_log *log = g_new(struct growth_log, 1);
+    *log = (struct growth_log){.process = process,
+                               .source = source,
+                               .first = first,
+                               .native = native_log_create(source),
+                               .gc_count = first->gc_count};
+    log->usage = usage_of(process);
+    return log;
+}
+
+void growth_log_destroy(struct growth_log *log)
+{
+    native_log_destroy(log->native);
+    g_free(log);
+}
+
+void growth_log_poll(struct growth_log *log)
+{
+    native_log_poll(log->native);
 }
 
 /* The objects' bytes include their slots, which are in the heap's pages. */
@@ -33,15 +109,350 @@ static uint64_t buffer_bytes(struct heap_totals totals)
     return rise(totals.objects * USUAL_SLOT_SIZE, totals.bytes);
 }
 
+static uint64_t heap_growth(const struct account *account)
+{
+    return rise(buffer_bytes(account->leaks->before), buffer_bytes(account->leaks->after)) +
+           rise(account->log->first->heap_page_bytes, account->latest->heap_page_bytes);
+}
+
+static void measure_outside(const struct account *account)
+{
+    uint64_t before = account->log->first->private_bytes;
+    uint64_t inside = heap_growth(account);
+    uint64_t outside = rise(inside, rise(before, account->latest->private_bytes));
+    if (outside >= MAX(MIN_GROWTH, before / 10) && outside > inside)
+        account->leaks->outside_bytes = outside;
+}
+
+static void explain(struct account *account, uint64_t bytes)
+{
+    account->rest = rise(bytes, account->rest);
+}
+
+G_GNUC_PRINTF(3, 4)
+static void add_finding(struct account *account, struct leak_finding finding, const char *format,
+                        ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    finding.text = g_string_chunk_insert(account->leaks->texts, text);
+    finding.pid = account->log->process->pid;
+    if (!finding.frames)
+        finding.frames = g_array_new(FALSE, FALSE, sizeof(struct leak_frame));
+    g_array_append_val(account->leaks->findings, finding);
+}
+
+static uint64_t per_hour(const struct account *account, uint64_t bytes)
+{
+    uint64_t duration = MAX(account->leaks->duration, SECONDS(1));
+    return (uint64_t)MIN((double)bytes * SECONDS(3600) / (double)duration, (double)INT64_MAX / 2);
+}
+
+static uint64_t min_sampled_bytes(const struct account *account)
+{
+    return MAX(MIN_STEADY_GROWTH, MIN_SAMPLES * native_log_interval(account->log->native));
+}
+
+static void explain_by_holders(struct account *account)
+{
+    struct leaks *leaks = account->leaks;
+    uint64_t in_rows = 0;
+    for (guint i = 0; i < leaks->rows->len; i++) {
+        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        leak->significant |= leak->native_bytes >= min_sampled_bytes(account);
+        /* leaks_rank() drops such a row as work in progress. */
+        if (leak->on_stack && (!leak->significant || leak->trend != TREND_RISING))
+            continue;
+        in_rows += (uint64_t)MAX(leak->bytes, 0) + leak->shared_bytes;
+        /* malloc adds a header to each block, and rounds it up. */
+        explain(account, leak->native_bytes + leak->native_bytes / 4);
+    }
+    uint64_t live = rise(leaks->before.bytes, leaks->after.bytes);
+    uint64_t in_flight = MIN(rise(in_rows, live), account->rest);
+    explain(account, live + live / 4);
+    if (in_flight >= account->min_bytes + account->swing)
+        add_finding(
+            account, (struct leak_finding){.kind = FINDING_GARBAGE, .bytes = in_flight},
+            "Work in progress holds %s more than at the start, which should be garbage once "
+            "it ends. If it does end, make it work in smaller batches. If it does not, a "
+            "longer wait shows the variable that grows.",
+            figure_bytes(in_flight).text);
+}
+
+static int most_unowned_first(const void *left, const void *right)
+{
+    uint64_t a = (*(struct native_line *const *)left)->unowned;
+    uint64_t b = (*(struct native_line *const *)right)->unowned;
+    return (a < b) - (a > b);
+}
+
+static struct leak_finding native_finding(struct account *account, const struct native_line *line,
+                                          uint64_t bytes)
+{
+    return (struct leak_finding){
+        .kind = FINDING_NATIVE,
+        .bytes = bytes,
+        .frames =
+            line ? native_line_frames(account->lines, line, account->log->process, account->leaks)
+                 : g_array_new(FALSE, FALSE, sizeof(struct leak_frame))};
+}
+
+/* The reason why a line's unowned bytes are no leak, or NULL. */
+static const char *doubt_about(const struct account *account, const struct native_line *line)
+{
+    if (!native_line_accumulates(line))
+        return "it did not rise all the while";
+    if (line->unowned < line->course.held / 4)
+        return "the rest may be the error in what objects own";
+    if (line->course.lows[NATIVE_PARTS - 1] < line->unowned / 3)
+        return "most of it came at the end";
+    /* Blocks from before the attach are freed unseen, so a full cache seems to fill again. */
+    if (account->log->most_taken < line->unowned / 2)
+        return "the process did not grow by as much";
+    return NULL;
+}
+
+static void explain_by_leaks_in_c(struct account *account)
+{
+    GPtrArray *lines = account->lines->all;
+    g_ptr_array_sort(lines, most_unowned_first);
+    for (guint i = 0, found = 0; i < lines->len && found < MAX_NATIVE_FINDINGS; i++) {
+        struct native_line *line = lines->pdata[i];
+        if (line->unowned < min_sampled_bytes(account))
+            break;
+        const char *doubt = doubt_about(account, line);
+        if (doubt) {
+            log_debug("%" PRIu64 " native bytes at %s are no leak: %s", line->unowned, line->place,
+                      doubt);
+            continue;
+        }
+        struct leak_finding finding = native_finding(account, line, line->unowned);
+        finding.bytes_per_hour = per_hour(account, finding.bytes);
+        add_finding(account, finding,
+                    "C code took about %s that it has not freed and that no Ruby object accounts "
+                    "for, and it took more all through the wait. That is a leak in the extension "
+                    "or in Ruby, unless it is a cache that is still filling. Look for a call that "
+                    "should close or free something, or upgrade the code at this stack.",
+                    figure_bytes(finding.bytes).text);
+        explain(account, line->unowned + line->unowned / 4);
+        line->unowned = 0;
+        found++;
+    }
+}
+
+static struct leak_finding garbage_finding(struct account *account, enum finding_kind kind,
+                                           uint64_t bytes, struct garbage_place place)
+{
+    if (place.bytes < bytes / 4)
+        place = (struct garbage_place){0};
+    struct leak_finding finding = native_finding(account, place.native, bytes);
+    finding.kind = kind;
+    struct leak_frame frame = {.file = place.file, .line = place.line};
+    if (place.file && !place.native)
+        g_array_append_val(finding.frames, frame);
+    return finding;
+}
+
+static void explain_by_garbage(struct account *account, struct garbage_place place)
+{
+    const struct garbage *before = &account->log->first->garbage;
+    const struct garbage *after = &account->latest->garbage;
+    uint64_t native = 0;
+    for (guint i = 0; i < account->lines->all->len; i++)
+        native += ((const struct native_line *)account->lines->all->pdata[i])->garbage;
+    uint64_t dead = rise(before->bytes, after->bytes) + native;
+    bool is_off = account->latest->gc_disabled && !account->gc_ran;
+    /* With the GC off, garbage that could not be weighed is still the likeliest cause. */
+    uint64_t bytes = is_off && !after->rows ? account->rest : MIN(dead, account->rest);
+    uint64_t old = MIN(rise(before->old_bytes, after->old_bytes), bytes);
+    bool is_much = old >= account->min_bytes + account->swing / 2 ||
+                   bytes >= account->min_bytes + account->swing;
+    explain(account, bytes + bytes / 4);
+    if ((is_off && bytes >= MIN_STEADY_GROWTH) || (account->latest->gc_disabled && is_much)) {
+        struct leak_finding finding = garbage_finding(account, FINDING_GC_DISABLED, bytes, place);
+        finding.bytes_per_hour = is_off ? per_hour(account, bytes) : 0;
+        add_finding(account, finding,
+                    "The GC is disabled, so %s of garbage was not collected. Search the code for "
+                    "GC.disable, and call GC.enable in an ensure clause, so that an exception "
+                    "cannot skip it.",
+                    figure_bytes(bytes).text);
+    } else if (is_much && native > bytes / 2) {
+        add_finding(account, garbage_finding(account, FINDING_GARBAGE, bytes, place),
+                    "About %s was allocated with objects that are dead but not yet collected. Ruby "
+                    "cannot measure it, and may start no GC for it. Close or free such objects "
+                    "after use, or call GC.start. If the memory stays after that, C code leaks it.",
+                    figure_bytes(bytes).text);
+    } else if (is_much) {
+        add_finding(account, garbage_finding(account, FINDING_GARBAGE, bytes, place),
+                    "%s of dead objects await %s. Nothing leaks, but the process stays this large "
+                    "until then. Work in smaller pieces, or call GC.start after the work that "
+                    "makes them.",
+                    figure_bytes(bytes).text, old > bytes / 2 ? "a major GC" : "the next GC");
+    }
+}
+
+static void explain_by_free_space(struct account *account)
+{
+    const struct usage *before = &account->log->usage;
+    if (!before->known)
+        return;
+    uint64_t in_malloc = MIN(rise(before->malloc_free, account->usage.malloc_free), account->rest);
+    explain(account, in_malloc);
+    uint64_t in_slots = MIN(rise(before->free_slots, account->usage.free_slots), account->rest);
+    explain(account, in_slots);
+    /* A heap that grows gets free slots in proportion, and a table that grows leaves a hole. */
+    uint64_t expected = rise(account->leaks->before.bytes, account->leaks->after.bytes);
+    struct leak_finding finding = {.kind = FINDING_FRAGMENTATION, .bytes = in_malloc + in_slots};
+    if (finding.bytes < account->min_bytes + account->swing + expected)
+        return;
+    if (in_malloc > in_slots)
+        add_finding(
+            account, finding,
+            "The process grew by %s that is free again, but that malloc has not given back. "
+            "Later allocations reuse it. Lower the peak that caused it, set "
+            "MALLOC_ARENA_MAX=2 if there are many threads, or use jemalloc.",
+            figure_bytes(finding.bytes).text);
+    else
+        add_finding(account, finding,
+                    "The process grew by %s that is free again, mostly slots in Ruby's heap, which "
+                    "grew for a peak of objects. Later objects reuse them. Lower that peak by "
+                    "working in batches; GC.compact may release some pages.",
+                    figure_bytes(finding.bytes).text);
+}
+
+static const char *where_it_grew(const struct account *account)
+{
+    static const char *const places[REGION_KINDS] = {
+        [KIND_RUBY_HEAP] = " The largest rise is in Ruby's heap.",
+        [KIND_MALLOC] = " The largest rise is in malloc's memory.",
+        [KIND_IMAGE] = " The largest rise is in the code and data of libraries.",
+        [KIND_MAPPED_FILE] = " The largest rise is in mapped files.",
+        [KIND_STACK] = " The largest rise is in the stacks of threads and Fibers.",
+        [KIND_JIT] = " The largest rise is in JIT code.",
+        [KIND_OTHER] = " The largest rise is in memory that was mapped without malloc."};
+    const char *place = "";
+    uint64_t most = 0;
+    for (int kind = 0; account->log->usage.known && kind < REGION_KINDS; kind++) {
+        uint64_t bytes = rise(account->log->usage.resident[kind], account->usage.resident[kind]);
+        if (places[kind] && bytes > most) {
+            most = bytes;
+            place = places[kind];
+        }
+    }
+    return place;
+}
+
+/* The line that holds at least half as much, or NULL. */
+static const struct native_line *line_behind(const struct account *account, uint64_t bytes)
+{
+    GPtrArray *lines = account->lines->all;
+    g_ptr_array_sort(lines, most_unowned_first);
+    const struct native_line *line = lines->len ? lines->pdata[0] : NULL;
+    return line && line->unowned && line->unowned >= bytes / 2 ? line : NULL;
+}
+
+static uint64_t rise_beyond_heaps(const struct account *account)
+{
+    uint64_t bytes = 0;
+    for (int kind = 0; account->log->usage.known && kind < REGION_KINDS; kind++) {
+        if (kind != KIND_RUBY_HEAP && kind != KIND_MALLOC && kind != KIND_MEMPROF)
+            bytes += rise(account->log->usage.resident[kind], account->usage.resident[kind]);
+    }
+    return bytes;
+}
+
+static void report_the_rest(struct account *account)
+{
+    const struct native_line *line = line_behind(account, account->rest);
+    /* What a single line still holds is no swing of garbage, and nor is a stack or a mapping. */
+    bool may_swing = !line && rise_beyond_heaps(account) < account->min_bytes;
+    if (account->rest < account->min_bytes + (may_swing ? account->swing : 0))
+        return;
+    int pid = account->log->process->pid;
+    if (line) {
+        uint64_t bytes = MIN(line->unowned, account->rest + account->rest / 4);
+        add_finding(account, native_finding(account, line, bytes),
+                    "C code took about %s that it has not freed and that no Ruby object accounts "
+                    "for. It did not grow all through the wait, so it may be a cache or a buffer "
+                    "rather than a leak. A longer wait shows whether it goes on.",
+                    figure_bytes(bytes).text);
+        return;
+    }
+    add_finding(account, native_finding(account, NULL, account->rest),
+                "The process grew by %s that no Ruby object accounts for, and the cause is not "
+                "known.%s %s `memprof maps %d` shows where the memory is.",
+                figure_bytes(account->rest).text, where_it_grew(account),
+                native_log_interval(account->log->native)
+                    ? "No single line took it from malloc or mmap during the wait."
+                    : "The recording has no native samples, which `memprof attach --native` takes.",
+                pid);
+}
+
+/* Without a snapshot, the buffers of Ruby's objects cannot be told from a leak in C. */
+static void explain_without_snapshot(struct account *account)
+{
+    uint64_t grown = account->rest;
+    for (guint i = 0; i < account->leaks->rows->len; i++) {
+        if (leak_standing(&g_array_index(account->leaks->rows, struct leak, i)) == LEAK_GROWING)
+            return;
+    }
+    if (grown < account->min_bytes)
+        return;
+    const struct native_line *line = line_behind(account, grown);
+    add_finding(account, native_finding(account, line, grown),
+                "The process grew by %s with no snapshot after it, so it is not known whether that "
+                "was live objects, garbage or a leak in C.%s Run this again with a shorter wait.",
+                figure_bytes(grown).text, line ? " This stack allocated most of it." : "");
+}
+
+/* Sorting the address space takes a while, and says nothing new about a process that is steady. */
+static void measure_usage(struct account *account)
+{
+    struct growth_log *log = account->log;
+    uint64_t held = 0;
+    for (guint i = 0; i < account->lines->all->len; i++)
+        held = MAX(held, ((const struct native_line *)account->lines->all->pdata[i])->unowned);
+    if (account->rest >= account->min_bytes || held >= min_sampled_bytes(account))
+        account->usage = usage_of(log->process);
+    log->most_taken = MAX(log->most_taken, account->rest);
+    if (log->usage.known)
+        log->most_taken =
+            MAX(log->most_taken, rise(log->usage.malloc_in_use, account->usage.malloc_in_use));
+}
+
 void growth_explain(struct growth_log *log, const struct snapshot *latest, struct leaks *leaks)
 {
-    const struct snapshot *first = log->first;
-    if (!latest)
+    SCOPED(native_lines) lines = native_lines_create(log->native, log->source);
+    struct account account = {.log = log,
+                              .latest = latest,
+                              .leaks = leaks,
+                              .lines = lines,
+                              .rest = rise(leaks->rss_before, leaks->rss_after),
+                              .min_bytes = MAX(MIN_GROWTH, leaks->rss_before / 10)};
+    if (!latest) {
+        explain_without_snapshot(&account);
         return;
-    uint64_t inside = rise(buffer_bytes(leaks->before), buffer_bytes(leaks->after)) +
-                      rise(first->heap_page_bytes, latest->heap_page_bytes);
-    uint64_t outside = rise(inside, rise(first->private_bytes, latest->private_bytes));
-    /* Less is the usual swing of garbage that awaits a GC. */
-    if (outside >= MAX(MIN_OUTSIDE_BYTES, first->private_bytes / 10) && outside > inside)
-        leaks->outside_bytes = outside;
+    }
+    account.gc_ran = latest->gc_count != log->gc_count;
+    log->gc_count = latest->gc_count;
+    log->gc_has_paused |= !account.gc_ran;
+    if (!log->gc_has_paused && leaks->rss_after / TENFOLD < leaks->rss_before)
+        account.swing = GC_SWING;
+
+    measure_outside(&account);
+    uint64_t in_heap = heap_growth(&account) +
+                       rise(log->first->garbage.buffer_bytes, latest->garbage.buffer_bytes);
+    struct garbage_place place = native_find_owners(lines, log->source, latest, in_heap, leaks);
+    measure_usage(&account);
+    log_debug("the RSS grew by %" PRIu64 " bytes, and the garbage from %" PRIu64 " to %" PRIu64
+              ", in %" PRIu64 " GCs",
+              account.rest, log->first->garbage.bytes, latest->garbage.bytes,
+              latest->gc_count - log->first->gc_count);
+    explain_by_holders(&account);
+    explain_by_leaks_in_c(&account);
+    explain_by_garbage(&account, place);
+    explain_by_free_space(&account);
+    report_the_rest(&account);
 }

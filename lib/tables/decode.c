@@ -348,6 +348,10 @@ struct error *tables_name_stacks(const struct table_source *source, uint32_t *st
 static void take_site(struct reading *reading, uint32_t index, const struct agent_row *row)
 {
     struct profile_row taken = {.file = index ? row->site : 0};
+    if (index && row->epoch == reading->header.window.epoch) {
+        taken.class_name = row->class_name;
+        taken.allocated = row->allocated;
+    }
     g_array_append_val(reading->profile->rows, taken);
 }
 

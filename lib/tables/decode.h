@@ -15,7 +15,7 @@ MUST_CHECK struct error *tables_to_origin(const struct table_source *source, uin
 /* A profile with only these stacks. Each of the agent's nodes, or 0, becomes the profile's. */
 MUST_CHECK struct error *tables_name_stacks(const struct table_source *source, uint32_t *stacks,
                                             size_t count, struct process_profile **profile);
-/* Gives a row for each of the table's, at the same index and with only its file and line. */
+/* Gives a row for each of the table's, at the same index, with no stack and nothing retained. */
 MUST_CHECK struct error *tables_name_rows(const struct table_source *source,
                                           struct process_profile **profile);
 /* About the most memory that a checkpoint or a report by site takes to read these tables. */

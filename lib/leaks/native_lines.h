@@ -1,0 +1,42 @@
+/* Adds up the native samples by the Ruby line that they came from. */
+#pragma once
+
+#include "heap/leaks.h"
+#include "leaks/native_log.h"
+#include "process/process.h"
+#include "profile/profile.h"
+
+struct native_line {
+    char *place;    /* as place_key() gives it */
+    char *receiver; /* the class of the method that allocates most there, or NULL */
+    /* Its `stack`, a node of `named`, and its `fallen` are those of the stack that holds most. */
+    struct native_course course;
+    uint64_t most_held; /* by that stack */
+    /* The part that was taken through Ruby, as the memory of its own objects is. */
+    uint64_t held_by_ruby;
+    uint64_t allocated_by_ruby;
+
+    /* For native_owners.h. */
+    uint64_t unowned; /* the held bytes that no object accounts for */
+    uint64_t garbage; /* an estimate of those that dead objects own, beyond their buffers */
+};
+
+struct native_lines {
+    GPtrArray *all; /* struct native_line * */
+    GHashTable *by_place;
+    struct profile *named;
+};
+
+/* Gives no lines if the samples cannot be read. */
+struct native_lines *native_lines_create(const struct native_log *log,
+                                         const struct table_source *source);
+void native_lines_destroy(struct native_lines *lines);
+DEFINE_SCOPED(native_lines)
+
+/* "file:line". The caller frees it. */
+char *place_key(const char *file, int32_t line);
+/* Whether the least that it held rose through the whole wait, and was still rising at the end. */
+bool native_line_accumulates(const struct native_line *line);
+/* Gives struct leak_frame, C and Ruby, innermost first, with names that `leaks` owns. */
+GArray *native_line_frames(const struct native_lines *lines, const struct native_line *line,
+                           struct process *process, struct leaks *leaks);

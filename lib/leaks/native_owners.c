@@ -1,0 +1,310 @@
+/*
+ * A sample does not say which object owns its block, so objects and samples are joined by line.
+ * Buffers that Ruby can measure come off first. An object that wraps a C struct is then taken to
+ * own what its line allocates for each such object, on average.
+ */
+#include "leaks/native_owners.h"
+
+#include "base/log.h"
+#include "tables/decode.h"
+
+/* Fewer objects than this cannot own memory that accumulates through the wait. */
+#define MIN_OWNERS 3
+/* The VM's tables for a method, a class or a symbol are not in the size that it reports. */
+#define UNREPORTED_FACTOR 2
+#define MIN_FREED_SHARE 0.1
+/* Polls miss the memory that comes and goes between two, so only one part in this many must show.
+ */
+#define MAX_UNSEEN_FALLS 20
+
+/* The recorded objects of one class at one line, or of one class anywhere. */
+struct kind {
+    const char *class_name;
+    uint64_t allocated;
+    uint64_t live;
+    uint64_t dead;      /* but for Strings and Arrays */
+    uint64_t dead_data; /* those of them that wrap a C struct */
+    uint64_t live_data;
+};
+
+/* The recorded objects of one line. */
+struct objects {
+    const char *file;
+    int32_t line;
+    uint64_t live_buffers;
+    uint64_t dead_buffers;
+    GHashTable *kinds; /* by class */
+};
+
+struct owners {
+    struct leaks *leaks;
+    GHashTable *by_place; /* struct objects */
+    GHashTable *by_class; /* struct kind */
+};
+
+static GHashTable *kinds_create(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+}
+
+static void objects_destroy(void *item)
+{
+    g_hash_table_unref(((struct objects *)item)->kinds);
+    g_free(item);
+}
+
+static void add_kind(GHashTable *kinds, struct kind more)
+{
+    struct kind *kind = g_hash_table_lookup(kinds, more.class_name);
+    if (!kind) {
+        g_hash_table_insert(kinds, (char *)more.class_name, g_memdup2(&more, sizeof(more)));
+        return;
+    }
+    kind->allocated += more.allocated;
+    kind->live += more.live;
+    kind->dead += more.dead;
+    kind->dead_data += more.dead_data;
+    kind->live_data += more.live_data;
+}
+
+static struct objects *objects_at(struct owners *owners, const char *file, int32_t line)
+{
+    g_autofree char *place = place_key(file, line);
+    struct objects *objects = g_hash_table_lookup(owners->by_place, place);
+    if (!objects) {
+        objects = g_new(struct objects, 1);
+        *objects = (struct objects){.file = file, .line = line, .kinds = kinds_create()};
+        g_hash_table_insert(owners->by_place, g_steal_pointer(&place), objects);
+    }
+    return objects;
+}
+
+static void count_objects(struct owners *owners, const struct process_profile *recorded,
+                          const struct snapshot *snapshot)
+{
+    guint count = recorded->rows->len;
+    g_autofree uint64_t *buffers = g_new0(uint64_t, count);
+    g_autofree uint64_t *live = g_new0(uint64_t, count);
+    g_autofree uint64_t *data = g_new0(uint64_t, count);
+    for (uint32_t i = 1; i < snapshot->heap->first_root; i++) {
+        const struct heap_object *object = heap_at(snapshot->heap, i);
+        uint32_t row = heap_site(snapshot->heap, i)->row;
+        if (row >= count)
+            continue;
+        live[row]++;
+        if (!object->embedded)
+            buffers[row] += object->bytes - MIN((uint64_t)object->bytes, snapshot->smallest_slot);
+        data[row] += object->type == HEAP_DATA;
+    }
+    const GArray *garbage = snapshot->garbage.rows;
+    for (guint i = 1; i < count; i++) {
+        const struct profile_row *row = &g_array_index(recorded->rows, struct profile_row, i);
+        if (!row->file)
+            continue;
+        struct garbage_row dead = garbage && i < garbage->len
+                                      ? g_array_index(garbage, struct garbage_row, i)
+                                      : (struct garbage_row){0};
+        struct objects *objects =
+            objects_at(owners, process_profile_name(recorded, row->file), row->line);
+        objects->live_buffers += buffers[i] * recorded->sample;
+        objects->dead_buffers += dead.buffer_bytes * recorded->sample;
+        struct kind kind = {process_profile_name(recorded, row->class_name),
+                            row->allocated,
+                            live[i],
+                            dead.opaque,
+                            dead.data,
+                            data[i]};
+        add_kind(objects->kinds, kind);
+        add_kind(owners->by_class, kind);
+    }
+}
+
+static uint64_t take(struct native_line *line, double wanted)
+{
+    uint64_t taken = (uint64_t)MIN(wanted, (double)line->unowned);
+    line->unowned -= taken;
+    return taken;
+}
+
+/* Ruby's own memory can be only what was taken through Ruby. */
+static uint64_t take_for_ruby(struct native_line *line, double wanted)
+{
+    uint64_t taken = take(line, MIN(wanted, (double)line->held_by_ruby));
+    line->held_by_ruby -= taken;
+    return taken;
+}
+
+static double share_of(uint64_t objects, const struct kind *kind)
+{
+    return kind->allocated ? MIN((double)objects / (double)kind->allocated, 1) : 0;
+}
+
+/* The kinds that may own a line's memory: those made there, and the receivers of its method. */
+static GPtrArray *kinds_for(const struct owners *owners, const struct native_line *line)
+{
+    GPtrArray *kinds = g_ptr_array_new();
+    const struct objects *objects = g_hash_table_lookup(owners->by_place, line->place);
+    g_autoptr(GList) made_there = objects ? g_hash_table_get_values(objects->kinds) : NULL;
+    for (const GList *at = made_there; at; at = at->next)
+        g_ptr_array_add(kinds, at->data);
+    if (line->receiver && !(objects && g_hash_table_contains(objects->kinds, line->receiver)) &&
+        g_hash_table_contains(owners->by_class, line->receiver))
+        g_ptr_array_add(kinds, g_hash_table_lookup(owners->by_class, line->receiver));
+    return kinds;
+}
+
+/* If the GC has freed many of a kind and the line's memory never fell, they do not own it. */
+static bool was_freed_in_vain(const struct kind *kind, const struct native_line *line)
+{
+    double freed = 1 - share_of(kind->live + kind->dead, kind);
+    return freed >= MIN_FREED_SHARE && line->most_held >= line->unowned / 2 &&
+           native_line_accumulates(line) &&
+           (double)line->course.fallen < (double)line->most_held * freed / MAX_UNSEEN_FALLS;
+}
+
+static void give_to_garbage(const GPtrArray *kinds, struct native_line *line)
+{
+    double most = 0;
+    for (guint i = 0; i < kinds->len; i++) {
+        const struct kind *kind = kinds->pdata[i];
+        /* The VM's caches have names in brackets. They die at random, and own next to nothing. */
+        if (kind->allocated < MIN_OWNERS || *kind->class_name == '(' ||
+            was_freed_in_vain(kind, line))
+            continue;
+        most = MAX(most, share_of(kind->dead_data, kind) * (double)line->course.allocated);
+        most = MAX(most, MIN(share_of(kind->dead, kind) * (double)line->allocated_by_ruby,
+                             (double)line->held_by_ruby));
+    }
+    line->garbage = take(line, most);
+}
+
+static uint64_t objects_in_row(const struct leak *leak, const struct native_line *line,
+                               const struct kind *kind, bool anywhere)
+{
+    uint64_t objects = 0;
+    for (guint i = 0; i < leak->sites->len; i++) {
+        const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
+        if (!site->file || g_strcmp0(site->class_name, kind->class_name) != 0)
+            continue;
+        g_autofree char *place = place_key(site->file, site->line);
+        objects += anywhere || g_str_equal(place, line->place) ? site->retained : 0;
+    }
+    return objects;
+}
+
+static void give_to_holders(const struct owners *owners, const GPtrArray *kinds,
+                            struct native_line *line)
+{
+    const struct kind *kind = NULL;
+    for (guint i = 0; i < kinds->len; i++) {
+        const struct kind *other = kinds->pdata[i];
+        if (other->live_data > (kind ? kind->live_data : 0))
+            kind = other;
+    }
+    if (!kind)
+        return;
+    bool anywhere = kind == g_hash_table_lookup(owners->by_class, kind->class_name);
+    GArray *rows = owners->leaks->rows;
+    g_autofree uint64_t *held = g_new0(uint64_t, rows->len);
+    uint64_t in_rows = 0;
+    bool piles_up = false;
+    for (guint i = 0; i < rows->len; i++) {
+        const struct leak *leak = &g_array_index(rows, struct leak, i);
+        held[i] = objects_in_row(leak, line, kind, anywhere);
+        in_rows += held[i];
+        piles_up |= held[i] >= MIN_OWNERS && leak->trend >= TREND_UNCLEAR;
+    }
+    /* Objects that pile up may be larger than the average. A few that stay must not hide a leak. */
+    double usual = share_of(kind->live_data, kind) * (double)line->course.allocated;
+    if (kind->live_data < MIN_OWNERS && native_line_accumulates(line))
+        usual = MIN(usual, (double)line->unowned / MIN_OWNERS);
+    double owned = (double)take(line, piles_up ? (double)line->unowned : usual);
+    for (guint i = 0; in_rows && i < rows->len; i++)
+        g_array_index(rows, struct leak, i).native_bytes +=
+            (uint64_t)(owned * (double)held[i] / (double)MAX(in_rows, kind->live_data));
+}
+
+/* A collection or a String grows at the lines that add to it, not at the one that made it. */
+static uint64_t give_to_stores(const struct leaks *leaks, const struct native_lines *lines)
+{
+    uint64_t taken = 0;
+    for (guint row = 0; row < leaks->rows->len; row++) {
+        const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        for (guint i = 0; i < leak->stores->len; i++) {
+            const struct leak_frame *at = &g_array_index(leak->stores, struct leak_store, i).place;
+            g_autofree char *place = place_key(at->file, at->line);
+            struct native_line *line = g_hash_table_lookup(lines->by_place, place);
+            if (line && leak->bytes > 0)
+                taken += take_for_ruby(line, (double)leak->bytes * UNREPORTED_FACTOR);
+        }
+    }
+    return taken;
+}
+
+/* The heap's pages are taken at whichever line finds no free slot. */
+static void spread_over_lines(const struct native_lines *lines, uint64_t bytes)
+{
+    double candidates = 0;
+    for (guint i = 0; i < lines->all->len; i++) {
+        const struct native_line *line = lines->all->pdata[i];
+        candidates += (double)MIN(line->unowned, line->held_by_ruby);
+    }
+    for (guint i = 0; candidates > 0 && i < lines->all->len; i++) {
+        struct native_line *line = lines->all->pdata[i];
+        take_for_ruby(line,
+                      (double)bytes * (double)MIN(line->unowned, line->held_by_ruby) / candidates);
+    }
+}
+
+static struct garbage_place most_garbage(const struct owners *owners,
+                                         const struct native_lines *lines)
+{
+    struct garbage_place most = {0};
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, owners->by_place);
+    for (void *place, *item; g_hash_table_iter_next(&iterator, &place, &item);) {
+        const struct objects *objects = item;
+        const struct native_line *line = g_hash_table_lookup(lines->by_place, place);
+        uint64_t bytes = objects->dead_buffers + (line ? line->garbage : 0);
+        if (bytes > most.bytes)
+            most = (struct garbage_place){objects->file, objects->line, bytes,
+                                          bytes / 2 > objects->dead_buffers ? line : NULL};
+    }
+    if (most.file)
+        most.file = g_string_chunk_insert_const(owners->leaks->texts, most.file);
+    return most;
+}
+
+struct garbage_place native_find_owners(struct native_lines *lines,
+                                        const struct table_source *source,
+                                        const struct snapshot *snapshot, uint64_t heap_growth,
+                                        struct leaks *leaks)
+{
+    g_autoptr(GHashTable) by_place =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, objects_destroy);
+    g_autoptr(GHashTable) by_class = kinds_create();
+    struct owners owners = {leaks, by_place, by_class};
+    SCOPED(process_profile) recorded = NULL;
+    if (log_if_error(tables_name_rows(source, &recorded), "joining native memory to objects"))
+        count_objects(&owners, recorded, snapshot);
+
+    uint64_t measured = 0;
+    for (guint i = 0; i < lines->all->len; i++) {
+        struct native_line *line = lines->all->pdata[i];
+        const struct objects *objects = g_hash_table_lookup(by_place, line->place);
+        if (objects)
+            measured += take(line, (double)(objects->live_buffers + objects->dead_buffers));
+        line->held_by_ruby -= MIN(line->held_by_ruby, line->course.held - line->unowned);
+    }
+    measured += give_to_stores(leaks, lines);
+    for (guint i = 0; i < lines->all->len; i++) {
+        struct native_line *line = lines->all->pdata[i];
+        if (!line->unowned)
+            continue;
+        g_autoptr(GPtrArray) kinds = kinds_for(&owners, line);
+        give_to_garbage(kinds, line);
+        give_to_holders(&owners, kinds, line);
+    }
+    spread_over_lines(lines, heap_growth - MIN(heap_growth, measured));
+    return most_garbage(&owners, lines);
+}
