@@ -1,9 +1,11 @@
 require 'yaml'
 require_relative '../support/integration_test_case'
 require_relative '../support/heap_target'
+require_relative '../support/cgroup'
 
 class LeaksTest < IntegrationTestCase
   include HeapTarget
+  include Cgroup::Testing
 
   CLUSTER = 'heap/cluster.rb'.freeze
 
@@ -157,6 +159,22 @@ class LeaksTest < IntegrationTestCase
     result = watch(target.pid, '--fail') { target.ask('leak 500 constant') }
     assert_equal 3, result.status.exitstatus
     assert_match(/^Verdict +growing: 1 holder\nCaution +The wait was too short/, result.out)
+  end
+
+  def test_the_time_until_the_memory_limit
+    target = start([*cgroup(memory: 1 << 30).prefix, *Rubies::DEBIAN.command, PATH])
+    leaks = leaks_during(target.pid) { target.ask('leak 5000 constant') }
+    assert_equal 1 << 30, leaks['limit_bytes']
+    assert_in_epsilon (1 << 30) * 3600.0 / leaks['growing'].first['bytes_per_hour'], leaks['seconds_to_limit'], 0.2
+    assert_match(/^Limit +If this growth goes on, the memory limit of 1.0 GiB is reached in \w/,
+                 watch(target.pid) { target.ask('leak 5000 constant') }.out)
+  end
+
+  def test_an_inferred_line_says_so
+    target = start_growing
+    out = watch(target.pid) { target.ask('leak 500 chain') }.out
+    assert_match(/^ +probably at +\S+:\d+  'chain' => .*\n +\(inferred from where the entries were allocated\)$/, out)
+    refute_includes out, 'added to'
   end
 
   def test_sigterm_ends_the_wait_as_ctrl_c_does
