@@ -60,7 +60,7 @@ struct leak_store leak_store_at(struct leaks *leaks, const struct stack *stack)
     return store;
 }
 
-/* A target can name any file, so root shows only what the target's own user may read. */
+/* A target can name any file, and memprof may be in groups that the target's user is not. */
 static bool process_could_read(const struct process *process, const struct stat *file)
 {
     struct stat owner;
@@ -76,7 +76,7 @@ static char *read_source(const struct process *process, const char *file)
     if (*file != '/' && readlinkat(process->proc_fd, "cwd", folder, sizeof(folder) - 1) < 0)
         return NULL;
     g_autofree char *path = g_build_filename(folder, file, NULL);
-    SCOPED_FD fd = process_open_path((void *)process, path);
+    SCOPED_FD fd = process_open_as_owner(process, path);
     struct stat status;
     uint64_t started = clock_unix() - (clock_since_boot() - process->started);
     if (fd < 0 || fstat(fd, &status) != 0 || SECONDS(status.st_mtime) > started + CLOCK_SLACK ||

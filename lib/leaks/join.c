@@ -47,8 +47,7 @@ static uint64_t added_by(const struct store_log *log, uint32_t index,
     const struct store_site *site = &g_array_index(log->sites, struct store_site, index);
     const struct store_holder *holder =
         &g_array_index(log->holders, struct store_holder, site->holder);
-    /* Other lines may have added since the log was read, so it must be the only one or have added.
-     */
+    /* Another line may have added since the log was read, so this one must be a likely cause. */
     bool is_last = holder->pending_site == index && member->length > holder->length &&
                    (site->added || holder->length == holder->first_length);
     return site->added + (is_last ? member->length - holder->length : 0);

@@ -131,8 +131,7 @@ struct error *subject_poll(struct subject *subject)
     return NULL;
 }
 
-/* NULL unless its addresses are those of the snapshot, which a compaction in between would spoil.
- */
+/* NULL if a compaction has come between the log's addresses and the snapshot's. */
 static const struct store_log *stores_for(struct subject *subject, const struct snapshot *snapshot)
 {
     struct store_log *log = subject->stores;
@@ -191,6 +190,7 @@ struct comparison {
     struct changes *changes;
     const struct store_log *log;
     struct leaks *leaks;
+    uint64_t polled_at; /* before the snapshot, which can take long to begin */
 };
 
 static void find_rows(const struct subject *subject, struct comparison *comparison)
@@ -209,7 +209,7 @@ static struct error *confirm(struct subject *subject, struct comparison *compari
 {
     uint64_t taken = comparison->latest->taken_since_boot;
     uint64_t settling = CLAMP(comparison->leaks->duration / 8, MIN_SETTLING, MAX_SETTLING);
-    bool in_doubt = subject->active_at + settling > taken;
+    bool in_doubt = subject->active_at + settling > comparison->polled_at;
     for (int round = 0; round < MAX_CONFIRMATIONS && unclear_objects(comparison->leaks); round++) {
         if (!in_doubt && comparison->leaks->on_stacks < OBJECTS_OF_A_REQUEST)
             break;
@@ -255,6 +255,7 @@ struct error *subject_compare(struct subject *subject, bool is_last)
     TRY(subject_poll(subject));
     log_if_error(store_log_read_sites(subject->stores), "reading the stores");
     uint64_t work = work_so_far(subject);
+    uint64_t polled_at = clock_since_boot();
     SCOPED(snapshot) latest = NULL;
     TRY(take(subject, &latest));
     const struct store_log *log = stores_for(subject, latest);
@@ -263,7 +264,7 @@ struct error *subject_compare(struct subject *subject, bool is_last)
     SCOPED(changes) changes = changes_between(subject->first->heap, latest->heap);
     if (is_last)
         g_clear_pointer(&subject->first->heap, heap_destroy);
-    struct comparison comparison = {latest, changes, log, NULL};
+    struct comparison comparison = {latest, changes, log, NULL, polled_at};
     find_rows(subject, &comparison);
     leak_history_add(subject->history, comparison.leaks, latest, work);
     leaks_judge(comparison.leaks, subject->history, log);
@@ -272,8 +273,9 @@ struct error *subject_compare(struct subject *subject, bool is_last)
         warn(subject->flaws,
              "work in progress may show as growth, since a further snapshot failed: %s",
              unconfirmed->message);
-    SCOPED(error)
-    unjoined = latest->sample ? leaks_join_stores(comparison.leaks, log, &subject->source) : NULL;
+    SCOPED(error) unjoined = NULL;
+    if (latest->sample)
+        unjoined = leaks_join_stores(comparison.leaks, log, &subject->source);
     if (unjoined)
         warn(subject->flaws, "the lines that add to the holders are missing: %s",
              unjoined->message);

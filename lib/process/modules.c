@@ -7,6 +7,7 @@
 #include <link.h>
 #include <linux/openat2.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -120,12 +121,32 @@ static int reopen_if_regular(int path_fd)
     return open(self, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+static int find_in_root(int root, const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+int process_open_as_owner(const struct process *process, const char *path)
+{
+    SCOPED_FD root = openat(process->proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct stat owner;
+    if (root < 0 || fstat(process->proc_fd, &owner) != 0)
+        return -1;
+    /* These apply to this thread alone, and do nothing for an ordinary user. */
+    int group = setfsgid(owner.st_gid);
+    int user = setfsuid(owner.st_uid);
+    int fd = reopen_if_regular(find_in_root(root, path));
+    setfsuid((uid_t)user);
+    setfsgid((gid_t)group);
+    return fd;
+}
+
 int process_open_path(void *context, const char *path)
 {
     const struct process *process = context;
     SCOPED_FD root = openat(process->proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    int fd = find_in_root(root, path);
     /* Kernels before 5.6 lack openat2(). What is opened is only read, and only used if it matches
      * the mapping. */
     if (fd < 0 && (errno == ENOSYS || errno == EPERM))

@@ -27,5 +27,7 @@ MUST_CHECK struct error *module_open_image(struct process *process, const struct
 
 /* Opens a regular file under the root of the process in `context`, which no link leads out of. */
 int process_open_path(void *context, const char *path);
+/* The same with the rights of the process's user, for a file whose contents will be shown. */
+int process_open_as_owner(const struct process *process, const char *path);
 /* A search for a module's debug file that starts under the root of the process. */
 struct debug_search process_debug_search(struct process *process, const char *module_path);

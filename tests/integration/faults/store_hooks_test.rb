@@ -69,6 +69,31 @@ class StoreHooksTest < FaultTestCase
     end
   end
 
+  as_root 'no_source_is_shown_that_the_target_may_not_read', because: 'the target is another user' do
+    user = TestUser::ALL.last
+    File.chmod(0o755, folder)
+    { 'closed' => 0o700, 'open' => 0o755 }.each do |name, mode|
+      Dir.mkdir("#{folder}/#{name}", mode)
+      File.write("#{folder}/#{name}/code.rb", "text of #{name}\n", perm: 0o644)
+    end
+    target = start([*user.prefix, *QUICK_RUBY.command, '-e', <<~RUBY])
+      $stdout.sync = true
+      LISTS = { 'closed' => OF_CLOSED = [], 'open' => OF_OPEN = [] }
+      puts 'ready'
+      gets
+      LISTS.each { |name, list| eval('500.times { list << [] }', binding, "#{folder}/\#{name}/code.rb") }
+      puts 'done'
+      gets
+    RUBY
+    while_hooked(target, out: output = "#{folder}/leaks.txt") do |pid|
+      target.ask
+      Process.kill(:INT, pid)
+      await(pid)
+    end
+    assert_match %r{closed/code\.rb:1$}, File.read(output)
+    assert_equal ['text of open'], File.read(output).scan(/text of \w+/).uniq
+  end
+
   as_each_user 'killed_at_each_step' do
     unharmed('busy') do |target|
       code = code_of(target.pid)
