@@ -40,6 +40,9 @@ static int by_size(const void *left, const void *right)
 
 static struct error *begin(GArray *all, pid_t pid, const struct leak_check *check)
 {
+    /* Each process takes a keeper and a watchdog, and for a moment one task more. */
+    if (all->len)
+        TRY(room_check_tasks(NULL, 3, SPARE_TASKS, "another worker"));
     struct examined examined = {0};
     TRY(subject_begin(pid, &check->options, check->max_memory, &examined.subject));
     examined.pid = examined.subject->borrowed->process->pid;
@@ -112,17 +115,38 @@ static void compare_within_wait(GArray *all, uint64_t since_last)
     }
 }
 
+/* A little later memprof would have to give way to the target, with no time to write a report. */
+static bool ends_for_memory(GArray *all, const struct room_meter *own_room, uint64_t at_first)
+{
+    struct room room = room_meter_read(own_room);
+    if (room.bytes >= MIN(2 * room_reserve(&room), at_first / 2))
+        return false;
+    for (guint i = 0; i < all->len; i++) {
+        struct examined *examined = &g_array_index(all, struct examined, i);
+        if (!examined->failure)
+            examined->failure = error_create(
+                "too little memory to go on, since only %s was left %s. Raise the limit, or run "
+                "memprof outside the group",
+                figure_bytes(room.bytes).text, room.where);
+    }
+    return true;
+}
+
 static void wait_for_growth(GArray *all, const struct leak_check *check)
 {
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     for (guint i = 0; i < all->len; i++)
         g_array_append_val(pids, g_array_index(all, struct examined, i).pid);
+    SCOPED(room_meter) own_room = room_meter_create(NULL);
+    uint64_t room_at_first = room_meter_read(own_room).bytes;
     uint64_t start = clock_monotonic();
     uint64_t last_stage = 0;
     uint64_t stage = next_stage(check->duration, 0);
     uint64_t next_poll = 0;
     for (uint64_t waited = 0; waited < check->duration && check->waiting(check, pids, waited);
          waited = clock_monotonic() - start) {
+        if (ends_for_memory(all, own_room, room_at_first))
+            return;
         if (waited >= next_poll) {
             if (!poll_all(all))
                 return;

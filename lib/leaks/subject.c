@@ -273,6 +273,10 @@ struct error *subject_compare(struct subject *subject, bool is_last)
         warn(subject->flaws,
              "work in progress may show as growth, since a further snapshot failed: %s",
              unconfirmed->message);
+    if (is_last && !subject->leaks && comparison.leaks->duration >= LEAKS_MIN_WINDOW)
+        warn(subject->flaws, "no snapshot fitted within the wait, so growth that only running code "
+                             "holds could not be told from work in progress, and is left out; try "
+                             "a longer --duration");
     SCOPED(error) unjoined = NULL;
     if (latest->sample)
         unjoined = leaks_join_stores(comparison.leaks, log, &subject->source);

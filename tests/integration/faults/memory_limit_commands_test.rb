@@ -88,7 +88,7 @@ class MemoryLimitCommandsTest < FaultTestCase
   def test_comparing_dumps
     target = start_in_group(BALLAST, 400_000, 0)
     memprof!('dump', target.pid, '-o', 'heap.json')
-    group.leave(16 * MIB)
+    group.leave(14 * MIB)
     assert_gives_up inside('leaks', 'heap.json', 'heap.json')
     assert_survives target
   end
@@ -191,8 +191,41 @@ class MemoryLimitCommandsTest < FaultTestCase
     group.leave(20 * MIB)
     assert_survives target, 'creep 30'
     assert_equal 1, await(waiting).exitstatus
-    assert_match GAVE_UP, reader.gets
+    assert_match GAVE_UP, reader.read
     wait_until('the recording has ended') { keepers.empty? }
+  end
+
+  def leaks_in_group(target)
+    reader, writer = IO.pipe
+    waiting = memprof_in_background('leaks', target.pid, '--duration', '1h', '--format', 'json', '-o', "#{folder}/leaks.json",
+                                    through: group.prefix, err: writer)
+    writer.close
+    assert_match(/Watching/, reader.gets)
+    yield waiting
+    [await(waiting).exitstatus, JSON.parse(File.read("#{folder}/leaks.json"))]
+  end
+
+  def test_leaks_reports_before_it_has_to_give_way
+    target = start_in_group(BALLAST, 0, 0)
+    status, leaks = leaks_in_group(target) do
+      assert_survives target, 'creep 20'
+      group.leave(16 * MIB)
+    end
+    assert_equal [1, 0], [status, group.oom_kills]
+    assert_match(/too little memory to go on/, leaks['warnings'].first)
+    assert_equal %w[STRINGS observed], leaks['growing'].first.then { [_1['holder'], _1['stores'].first['evidence']] }
+  end
+
+  def test_leaks_gives_the_time_until_the_limit
+    target = start_in_group(BALLAST, 0, 0)
+    group.limit = 1000 * MIB
+    status, leaks = leaks_in_group(target) do |waiting|
+      assert_survives target, 'creep 50'
+      Process.kill(:INT, waiting)
+    end
+    assert_equal [0, 1000 * MIB], [status, leaks['limit_bytes']]
+    bytes_left = leaks['seconds_to_limit'] * leaks['growing'].first['bytes_per_hour'] / 3600
+    assert_includes (700 * MIB)..(1400 * MIB), bytes_left
   end
 
   def data_limit(pid) = File.read("/proc/#{pid}/limits")[/^Max data size.*/]
