@@ -12,10 +12,17 @@
 #define MAX_FINDING_FRAMES 8
 #define INFERRED "inferred from where the entries were allocated"
 
-static const char *const causes[] = {[FINDING_NATIVE] = "native memory",
-                                     [FINDING_GARBAGE] = "garbage that awaits a GC",
-                                     [FINDING_GC_DISABLED] = "a disabled GC",
-                                     [FINDING_FRAGMENTATION] = "fragmentation"};
+static const char *cause_of(const struct leak_finding *finding)
+{
+    static const char *const causes[] = {[FINDING_NATIVE] = "native memory",
+                                         [FINDING_GARBAGE] = "garbage or temporary objects",
+                                         [FINDING_GC_DISABLED] = "a disabled GC",
+                                         [FINDING_FRAGMENTATION] = "fragmentation"};
+    /* Growth that nothing explains has this kind too, and only its text says how much is known. */
+    if (finding->kind == FINDING_NATIVE && !finding->bytes_per_hour)
+        return "an uncertain cause";
+    return causes[finding->kind];
+}
 
 /* Frees `bytes`. */
 static char *made_safe(char *bytes)
@@ -234,7 +241,7 @@ char *finding_headline(const struct leaks *leaks, const struct leak_finding *fin
 {
     GString *line = g_string_new(NULL);
     g_string_printf(line, "%s of growth from %s", figure_bytes(finding->bytes).text,
-                    causes[finding->kind]);
+                    cause_of(finding));
     if (finding->bytes_per_hour)
         g_string_append_printf(line, ", at %s an hour", figure_bytes(finding->bytes_per_hour).text);
     if (leaks->pids->len > 1)
@@ -267,13 +274,13 @@ char *leaks_verdict(const struct leaks *leaks)
         g_string_printf(line, "growing: %s holder%s", figure_count(leaks->significant).text,
                         plural(leaks->significant));
     if (leaks->findings->len)
-        g_string_append(line, leaks->significant ? ", and also from "
-                                                 : "no holder leaks, but memory grew from ");
-    for (guint i = 0, named = 0; i < leaks->findings->len; i++) {
-        enum finding_kind kind = finding_at(leaks, i)->kind;
-        if (!(named & 1U << kind))
-            g_string_append_printf(line, "%s%s", named ? " and " : "", causes[kind]);
-        named |= 1U << kind;
+        g_string_append(line, leaks->significant
+                                  ? ", and also from "
+                                  : "no leaking holder was found, but memory grew from ");
+    for (guint i = 0; i < leaks->findings->len; i++) {
+        const char *cause = cause_of(finding_at(leaks, i));
+        if (!strstr(line->str, cause))
+            g_string_append_printf(line, "%s%s", i ? " and " : "", cause);
     }
     if (!line->len && leaks->outside_bytes)
         g_string_append(line, "steady in the Ruby heap, but growing outside it");
