@@ -67,8 +67,11 @@ static char *place_of(const struct leak_frame *frame)
     if (frame->file && frame->line > 0)
         return g_strdup_printf("%s:%" PRId32, path_shortened(frame->file), frame->line);
     const char *method = frame->method ? frame->method : "(unknown method)";
-    const char *home = frame->file ? path_shortened(frame->file) : frame->module;
-    return home ? g_strdup_printf("%s in %s", method, home) : g_strdup(method);
+    g_autofree char *module = frame->module ? g_path_get_basename(frame->module) : NULL;
+    const char *home = frame->file ? path_shortened(frame->file) : module;
+    /* A C function with no symbol is already named after its module. */
+    return home && !g_str_has_prefix(method, home) ? g_strdup_printf("%s in %s", method, home)
+                                                   : g_strdup(method);
 }
 
 static char *method_and_place_of(const struct leak_frame *frame)

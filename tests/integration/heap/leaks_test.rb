@@ -204,7 +204,10 @@ class LeaksTest < IntegrationTestCase
     leaks = leaks_during(target.pid) { target.ask('native 64') }
     assert_equal 'steady', leaks['verdict']
     assert_operator leaks['rss']['outside_heap_bytes'], :>, 60 << 20
-    assert_includes leaks['note'], "memprof attach #{target.pid} --native"
+    assert_equal [['native', target.pid, leaks['note']]], leaks['findings'].map { _1.values_at('kind', 'pid', 'text') }
+    result = watch(target.pid, '--fail') { target.ask('native 64') }
+    assert_equal 3, result.status.exitstatus
+    assert_match(/^Verdict +no leaking holder was found, but memory grew .*^1\. 6\d\.\d MiB of growth .*growing\.rb:\d+$/m, result.out)
   end
 
   def test_a_list_a_million_deep
