@@ -50,11 +50,12 @@ static const struct stack *innermost_ruby_frame(const struct stack *stack)
 struct leak_store leak_store_at(struct leaks *leaks, const struct stack *stack)
 {
     stack = innermost_ruby_frame(stack);
-    const struct stack *app = stack;
-    while (app && app->frame != stack->app_frame)
-        app = app->caller;
+    const struct frame *app_frame = stack->app_frame;
     struct leak_store store = {.place = frame_of(leaks, stack->frame),
                                .frames = leak_frames_of(leaks, stack)};
+    const struct stack *app = stack;
+    while (app && app->frame != app_frame)
+        app = app->caller;
     if (app)
         store.app_place = frame_of(leaks, innermost_ruby_frame(app)->frame);
     return store;
