@@ -42,6 +42,10 @@ struct growth_log {
     uint64_t gc_count;   /* at the previous snapshot */
     bool gc_has_paused;  /* it did not run between two snapshots */
     uint64_t most_taken; /* from the kernel or from malloc, beyond the first snapshot */
+    uint64_t polled_at;
+    uint64_t resident;     /* at that poll */
+    uint64_t explained_at; /* those two, as of the latest explanation */
+    uint64_t explained_resident;
 };
 
 struct account {
@@ -101,6 +105,10 @@ void growth_log_destroy(struct growth_log *log)
 void growth_log_poll(struct growth_log *log)
 {
     native_log_poll(log->native);
+    /* A process that is exiting has given its memory back. */
+    uint64_t resident = process_resident_bytes(log->process->pid);
+    log->resident = resident ? resident : log->resident;
+    log->polled_at = clock_since_boot();
 }
 
 /* The objects' bytes include their slots, which are in the heap's pages. */
@@ -159,26 +167,37 @@ static void explain_by_holders(struct account *account)
 {
     struct leaks *leaks = account->leaks;
     uint64_t in_rows = 0;
+    uint64_t slight = 0;
     for (guint i = 0; i < leaks->rows->len; i++) {
         struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         leak->significant |= leak->native_bytes >= min_sampled_bytes(account);
         /* leaks_rank() drops such a row as work in progress. */
         if (leak->on_stack && (!leak->significant || leak->trend != TREND_RISING))
             continue;
-        in_rows += (uint64_t)MAX(leak->bytes, 0) + leak->shared_bytes;
+        *(leak->significant ? &in_rows : &slight) +=
+            (uint64_t)MAX(leak->bytes, 0) + leak->shared_bytes;
         /* malloc adds a header to each block, and rounds it up. */
         explain(account, leak->native_bytes + leak->native_bytes / 4);
     }
     uint64_t live = rise(leaks->before.bytes, leaks->after.bytes);
-    uint64_t in_flight = MIN(rise(in_rows, live), account->rest);
+    uint64_t unlisted = MIN(rise(in_rows, live), account->rest);
     explain(account, live + live / 4);
-    if (in_flight >= account->min_bytes + account->swing)
+    if (unlisted < account->min_bytes + account->swing)
+        return;
+    struct leak_finding finding = {.kind = FINDING_GARBAGE, .bytes = unlisted};
+    if (slight > unlisted / 2)
+        add_finding(account, finding,
+                    "Live objects take %s more than at the start, spread over so many holders that "
+                    "none grew by much. It is not known whether they will become garbage. --all "
+                    "lists those holders.",
+                    figure_bytes(unlisted).text);
+    else
         add_finding(
-            account, (struct leak_finding){.kind = FINDING_GARBAGE, .bytes = in_flight},
+            account, finding,
             "Work in progress holds %s more than at the start, which should be garbage once "
             "it ends. If it does end, make it work in smaller batches. If it does not, a "
             "longer wait shows the variable that grows.",
-            figure_bytes(in_flight).text);
+            figure_bytes(unlisted).text);
 }
 
 static int most_unowned_first(const void *left, const void *right)
@@ -199,12 +218,18 @@ static struct leak_finding native_finding(struct account *account, const struct 
                  : g_array_new(FALSE, FALSE, sizeof(struct leak_frame))};
 }
 
+/* What objects own is an estimate, so a small remainder means nothing. */
+static bool is_within_error(const struct native_line *line)
+{
+    return line->unowned < line->course.held / 4;
+}
+
 /* The reason why a line's unowned bytes are no leak, or NULL. */
 static const char *doubt_about(const struct account *account, const struct native_line *line)
 {
     if (!native_line_accumulates(line))
         return "it did not rise all the while";
-    if (line->unowned < line->course.held / 4)
+    if (is_within_error(line))
         return "the rest may be the error in what objects own";
     if (line->course.lows[NATIVE_PARTS - 1] < line->unowned / 3)
         return "most of it came at the end";
@@ -350,7 +375,7 @@ static const struct native_line *line_behind(const struct account *account, uint
     GPtrArray *lines = account->lines->all;
     g_ptr_array_sort(lines, most_unowned_first);
     const struct native_line *line = lines->len ? lines->pdata[0] : NULL;
-    return line && line->unowned && line->unowned >= bytes / 2 ? line : NULL;
+    return line && line->unowned >= MAX(bytes / 2, 1) && !is_within_error(line) ? line : NULL;
 }
 
 static uint64_t rise_beyond_heaps(const struct account *account)
@@ -369,6 +394,9 @@ static void report_the_rest(struct account *account)
     /* What a single line still holds is no swing of garbage, and nor is a stack or a mapping. */
     bool may_swing = !line && rise_beyond_heaps(account) < account->min_bytes;
     if (account->rest < account->min_bytes + (may_swing ? account->swing : 0))
+        return;
+    /* The parts that were explained are estimates. */
+    if (!line && account->rest < rise(account->leaks->rss_before, account->leaks->rss_after) / 5)
         return;
     int pid = account->log->process->pid;
     if (line) {
@@ -394,10 +422,6 @@ static void report_the_rest(struct account *account)
 static void explain_without_snapshot(struct account *account)
 {
     uint64_t grown = account->rest;
-    for (guint i = 0; i < account->leaks->rows->len; i++) {
-        if (leak_standing(&g_array_index(account->leaks->rows, struct leak, i)) == LEAK_GROWING)
-            return;
-    }
     if (grown < account->min_bytes)
         return;
     const struct native_line *line = line_behind(account, grown);
@@ -431,8 +455,12 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
                               .lines = lines,
                               .rest = rise(leaks->rss_before, leaks->rss_after),
                               .min_bytes = MAX(MIN_GROWTH, leaks->rss_before / 10)};
+    log->explained_at = log->polled_at;
+    log->explained_resident = log->resident;
     if (!latest) {
-        explain_without_snapshot(&account);
+        /* These rows leave out what their entries keep, so one that grows may explain it all. */
+        if (!leaks->significant)
+            explain_without_snapshot(&account);
         return;
     }
     account.gc_ran = latest->gc_count != log->gc_count;
@@ -455,4 +483,24 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
     explain_by_garbage(&account, place);
     explain_by_free_space(&account);
     report_the_rest(&account);
+}
+
+void growth_explain_end(struct growth_log *log, struct leaks *leaks)
+{
+    double per_hour = 0;
+    for (guint i = 0; i < leaks->significant; i++)
+        per_hour += (double)MAX(g_array_index(leaks->rows, struct leak, i).bytes_per_hour, 0);
+    for (guint i = 0; i < leaks->findings->len; i++)
+        per_hour += (double)g_array_index(leaks->findings, struct leak_finding, i).bytes_per_hour;
+    double expected = per_hour * (double)(log->polled_at - log->explained_at) / SECONDS(3600);
+    uint64_t grown = rise(log->explained_resident, log->resident);
+    uint64_t min_bytes = MAX(MIN_GROWTH, leaks->rss_before / 10);
+    if (!log->gc_has_paused && log->resident / TENFOLD < leaks->rss_before)
+        min_bytes += GC_SWING;
+    if (grown < min_bytes || (double)grown < 2 * expected)
+        return;
+    leaks->rss_after += grown;
+    SCOPED(native_lines) lines = native_lines_create(log->native, log->source);
+    explain_without_snapshot(&(struct account){
+        .log = log, .leaks = leaks, .lines = lines, .rest = grown, .min_bytes = min_bytes});
 }

@@ -292,9 +292,12 @@ struct garbage_place native_find_owners(struct native_lines *lines,
     for (guint i = 0; i < lines->all->len; i++) {
         struct native_line *line = lines->all->pdata[i];
         const struct objects *objects = g_hash_table_lookup(by_place, line->place);
-        if (objects)
-            measured += take(line, (double)(objects->live_buffers + objects->dead_buffers));
-        line->held_by_ruby -= MIN(line->held_by_ruby, line->course.held - line->unowned);
+        uint64_t buffers = objects ? objects->live_buffers + objects->dead_buffers : 0;
+        uint64_t taken = take(line, (double)buffers);
+        /* The samples can fall short, but buffers that are far larger were grown at another line.
+         */
+        measured += MIN(buffers, 2 * taken);
+        line->held_by_ruby -= MIN(line->held_by_ruby, taken);
     }
     measured += give_to_stores(leaks, lines);
     for (guint i = 0; i < lines->all->len; i++) {

@@ -109,8 +109,10 @@ struct garbage garbage_weigh(const struct process *copy, const struct ruby_vm *v
         .shadow = shadow,
         .reached = reached,
         .max_rows = tables_geometry(&live->source).tables[TABLE_ROWS].capacity};
-    struct heap_layout layout;
-    if (!heap_layout_find(vm, &layout) || !heap_pages_visit(copy, &layout, weigh_page, &weighing)) {
+    /* The agent finds the pages only once the process allocates. */
+    struct heap_layout layout = live->area.control.learned.heap;
+    if ((!layout.list && !heap_layout_find(vm, &layout)) ||
+        !heap_pages_visit(copy, &layout, weigh_page, &weighing)) {
         log_debug("snapshot: the garbage was not weighed, since the heap's pages cannot be read");
         garbage_clear(&weighing.garbage);
     }
