@@ -3,6 +3,12 @@
 /* An object that gains more names than this, as by const_set, is being used as a collection. */
 #define MAX_NEW_NAMES 8
 
+/* A word on the stack of a new thread or fiber. */
+struct stack_word {
+    uint32_t holder;
+    uint32_t target;
+};
+
 struct search {
     const struct heap *heap;
     const struct changes *changes;
@@ -12,6 +18,7 @@ struct search {
     uint32_t *counted_by; /* the old object that last counted this new one as its own entry */
     bool *is_counted;     /* as a holder */
     GArray *pending;
+    GArray *stack_words;    /* NULL once their turn has come, after that of the plain holders */
     uint32_t symbols_label; /* or 0 */
 };
 
@@ -72,7 +79,7 @@ static bool claim(struct search *search, uint32_t holder, uint32_t object)
         return false;
     if (!holders->first[object])
         holders->first[object] = holder;
-    else if (holders->second[object] || holder_at(search, holder)->kind > HOLDER_CONSTANTS)
+    else if (holders->second[object] || !search->stack_words)
         return false;
     else
         holders->second[object] = holder;
@@ -102,9 +109,12 @@ static void claim_all_from(struct search *search, uint32_t holder, uint32_t star
             holder_at(search, holder)->entries_added++;
         }
         struct edges edges = edges_of(heap, object);
+        bool waits = search->stack_words && heap_is_stack(heap, object);
         for (uint64_t i = 0; i < edges.count; i++) {
             uint32_t target = edge_at(&edges, i).target;
-            if (claim(search, holder, target))
+            if (waits && edge_tier(heap, object, edge_at(&edges, i)) >= TIER_LOCAL)
+                g_array_append_vals(search->stack_words, &(struct stack_word){holder, target}, 1);
+            else if (claim(search, holder, target))
                 g_array_append_val(pending, target);
         }
     }
@@ -123,6 +133,15 @@ static bool is_symbol_table(const struct search *search, uint32_t object)
            search->changes->routes->to[object].label == search->symbols_label;
 }
 
+/* Or 0. A class to which a module is prepended keeps its methods in a hidden class. */
+static uint32_t owner_of_methods(const struct heap *heap, uint32_t object)
+{
+    const struct heap_object *at = heap_at(heap, object);
+    if (at->type == HEAP_ICLASS && heap_at(heap, at->class_object)->type == HEAP_CLASS)
+        return at->class_object;
+    return heap_is_module(at) ? object : 0;
+}
+
 static enum holder_kind kind_of_edge(const struct search *search, const struct old_object *old,
                                      struct heap_name edge)
 {
@@ -137,15 +156,15 @@ static enum holder_kind kind_of_edge(const struct search *search, const struct o
                                                                                 : HOLDER_PLAIN;
     if (heap_is_thread(heap, edge.target) || heap_is_program_root(heap, old->index))
         return HOLDER_PLAIN;
-    if (heap_is_module(heap_at(heap, old->index)) && heap_is_method_entry(heap, edge.target))
+    if (owner_of_methods(heap, old->index) && heap_is_method_entry(heap, edge.target))
         return HOLDER_METHODS;
     return old->is_internal || tier == TIER_INTERNAL ? HOLDER_INTERNAL : HOLDER_PLAIN;
 }
 
-/* Ruby keeps an object's finalizers in a hidden Array, and before 2.7 each in one more. */
+/* Ruby keeps an object's finalizers in a hidden Array, and before 3.0 each in one more. */
 static uint32_t first_finalizer(const struct heap *heap, uint32_t object)
 {
-    for (int depth = 0; depth < 2 && heap_is_hidden(heap, object); depth++) {
+    for (int depth = 0; depth < 2; depth++) {
         uint32_t count;
         const uint32_t *references = heap_references(heap, object, &count);
         if (!count || heap_at(heap, object)->type != HEAP_ARRAY)
@@ -171,6 +190,9 @@ static bool is_variable(const struct heap *heap, const struct old_object *old,
 static uint32_t path_of_variable(const struct search *search, uint32_t parent,
                                  struct heap_name edge)
 {
+    /* Its name must not depend on whether its fiber happens to be running. */
+    if (heap_is_stack(search->heap, parent) && label_is_local(search->heap, edge.label))
+        return path_along(search->paths, search->heap->root, edge);
     /* A captured variable of a method that still runs is better known by that method. */
     const struct routes *routes = search->changes->routes;
     if (heap_is_hidden(search->heap, parent) && routes->tiers[parent] == TIER_STACK &&
@@ -208,13 +230,14 @@ static void claim_edge(struct search *search, const struct old_object *old, stru
         add_member(search, chain, old->index, false);
         return;
     }
-    if (heap_is_program_root(heap, old->index))
+    if (heap_is_program_root(heap, old->index) && heap_is_hidden(heap, start))
         edge.target = first_finalizer(heap, start);
     const struct heap_object *target = heap_at(heap, edge.target);
     bool variable = is_variable(heap, old, edge, kind);
+    uint32_t named = kind == HOLDER_METHODS ? owner_of_methods(heap, old->index) : old->index;
     uint32_t index =
         variable ? holder_for(search, path_of_variable(search, old->index, edge), edge.target, kind)
-                 : holder_for(search, path_to(search->paths, old->index), old->visible, kind);
+                 : holder_for(search, path_to(search->paths, named), old->visible, kind);
     struct holder *holder = holder_at(search, index);
     add_member(search, index, old->index, false);
     search->holders->is_entry[edge.target] = true;
@@ -223,7 +246,7 @@ static void claim_edge(struct search *search, const struct old_object *old, stru
     if (variable && heap_is_collection(target))
         holder->entries_added += target->length;
     else if (!heap_has_length(heap_at(heap, old->index)) && kind != HOLDER_INTERNAL &&
-             kind != HOLDER_SYMBOLS && target->type != HEAP_STRING)
+             kind != HOLDER_SYMBOLS && !(variable && target->type == HEAP_STRING))
         holder->entries_added++;
     bool is_node = variable && !heap_has_length(target) &&
                    (heap_at(heap, old->index)->type != HEAP_ROOT || label_is_name(edge.label));
@@ -313,9 +336,10 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
     g_autofree uint32_t *counted_by = g_new0(uint32_t, size);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autofree bool *is_counted = g_new0(bool, size);
-    struct search search = {changes->heap, changes, paths,
-                            holders,       by_path, counted_by,
-                            is_counted,    pending, heap_find_text(changes->heap, SYMBOL_TABLE)};
+    g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(struct stack_word));
+    struct search search = {
+        changes->heap, changes,    paths,   holders, by_path,
+        counted_by,    is_counted, pending, words,   heap_find_text(changes->heap, SYMBOL_TABLE)};
 
     g_autoptr(GArray) later = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < changes->routes->count; i++) {
@@ -323,6 +347,12 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
         if (changes->ages[object] == AGE_OLD &&
             claim_from_old(&search, object, HOLDER_PLAIN, HOLDER_CONSTANTS))
             g_array_append_val(later, object);
+    }
+    /* From here on, nothing is shared: a stack has stale words, and the VM caches anything. */
+    search.stack_words = NULL;
+    for (guint i = 0; i < words->len; i++) {
+        struct stack_word word = g_array_index(words, struct stack_word, i);
+        claim_all_from(&search, word.holder, word.target, false);
     }
     for (enum holder_kind kind = HOLDER_METHODS; kind < HOLDER_KIND_COUNT; kind++) {
         for (guint i = 0; i < later->len; i++)

@@ -313,8 +313,9 @@ static char *owner_of_step(const struct paths *paths, const struct step *step)
     if (word[0] == ':')
         return in_module && !g_str_equal(scope, "Object") ? g_strconcat(scope, word, NULL)
                                                           : g_strdup(word + 2);
+    /* The link from one node to the next says less than the variable that has the first. */
     if (word[0] == '@' || word[0] == '.')
-        return !in_module && is_container_class(scope)
+        return !in_module && (is_container_class(scope) || before->class_name == step->class_name)
                    ? NULL
                    : g_strconcat(scope, in_module ? "." : "#", word + (word[0] == '.'), NULL);
     if (step->before && before->form == FORM_BLOCK)

@@ -65,42 +65,55 @@ static void send_context(struct walker *walker, VALUE fiber)
                   word_of(fiber, traits->locals_after_fiber + STORAGE_AFTER_LOCALS));
 }
 
-/* A fiber holds its context, which points back at it. */
-static void send_fiber(struct walker *walker, VALUE fiber)
-{
-    for (size_t i = 0; fiber && i < FIBER_WORDS; i++) {
-        if (word_of(fiber, i) == fiber && arch_can_read(word_of(fiber, i + 1))) {
-            send_context(walker, fiber + i * sizeof(VALUE));
-            uint32_t offset = frames_of(walker)->fiber_offset;
-            if (offset && offset <= i)
-                send_frames(walker, fiber + (i - offset) * sizeof(VALUE));
-            return;
-        }
-    }
-}
-
-/* A thread points to its context, which points back at it just after its fiber. */
-static void send_thread(struct walker *walker, VALUE thread)
+/* A thread points to its context, which points back at it just after its fiber. Gives 0 if not. */
+uint64_t find_context(struct walker *walker, VALUE thread)
 {
     for (size_t i = THREAD_WORDS; i-- > 3;) {
         VALUE context = word_of(thread, i);
         if (!is_heap_object(context) || !arch_can_read(context) ||
             !arch_can_read(context + CONTEXT_WORDS * sizeof(VALUE)))
             continue;
-        for (size_t k = 5; k < CONTEXT_WORDS; k++) {
+        for (uint32_t k = 5; k < CONTEXT_WORDS; k++) {
             VALUE fiber = word_of(context, k - 1);
             if (word_of(context, k) == thread && context - fiber < FIBER_WORDS * sizeof(VALUE)) {
-                send_context(walker, context + (k - 1) * sizeof(VALUE));
-                frames_of(walker)->fiber_offset = (uint32_t)k - 1;
-                /* A context starts with its stack, which a thread gives up as it ends. */
-                if (word_of(context, 0))
-                    send_frames(walker, context);
-                else
-                    send_dead_thread(walker);
-                return;
+                frames_of(walker)->fiber_offset = k - 1;
+                return context;
             }
         }
     }
+    return 0;
+}
+
+/* A fiber holds its context, which points back at it. */
+static void send_fiber(struct walker *walker, VALUE fiber)
+{
+    for (size_t i = 0; fiber && i < FIBER_WORDS; i++) {
+        VALUE thread = word_of(fiber, i + 1);
+        if (word_of(fiber, i) != fiber || !arch_can_read(thread))
+            continue;
+        uint32_t offset = frames_of(walker)->fiber_offset;
+        uint64_t context = offset && offset <= i ? fiber + (i - offset) * sizeof(VALUE) : 0;
+        /* The names of a running fiber are sent with its thread. */
+        if (context && find_context(walker, thread) == context)
+            return;
+        send_context(walker, fiber + i * sizeof(VALUE));
+        if (context)
+            send_frames(walker, context);
+        return;
+    }
+}
+
+static void send_thread(struct walker *walker, VALUE thread)
+{
+    uint64_t context = find_context(walker, thread);
+    if (!context)
+        return;
+    send_context(walker, context + frames_of(walker)->fiber_offset * sizeof(VALUE));
+    /* A context starts with its stack, which a thread gives up as it ends. */
+    if (word_of(context, 0))
+        send_frames(walker, context);
+    else
+        send_dead_thread(walker);
 }
 
 static void send_thread_by_calls(struct walker *walker, VALUE thread)

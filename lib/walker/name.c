@@ -8,7 +8,7 @@ enum step {
     STEP_STOP_GC,
     STEP_COUNT_PAGES,
     STEP_COUNT_COMPACTIONS,
-    STEP_FIND_LOCAL_COUNT,
+    STEP_STUDY_FRAMES,
     STEP_NAME_SYMBOLS,
     STEP_LIST_GLOBALS,
     STEP_FIRST_GLOBAL,
@@ -69,7 +69,10 @@ static void take_first_step(struct walker *walker, uint64_t step)
     } else if (step == STEP_COUNT_COMPACTIONS) {
         if (walker->setup.traits.has_compaction_count)
             walker->status.compactions = gc_stat(walker, "compact_count");
-    } else if (step == STEP_FIND_LOCAL_COUNT) {
+    } else if (step == STEP_STUDY_FRAMES) {
+        /* A fiber can come before any thread, and needs what a thread's context shows. */
+        if (walker->setup.traits.locals_after_fiber)
+            find_context(walker, data_of(RUBY_0(walker, thread_main)));
         find_local_count(walker);
     } else if (step == STEP_NAME_SYMBOLS) {
         send_symbol_table(walker);

@@ -86,6 +86,8 @@ void send_members(struct walker *walker, VALUE object);
 void send_locals(struct walker *walker, VALUE object);
 
 /* locals.c */
+/* Also notes where a context has its fiber. */
+uint64_t find_context(struct walker *walker, VALUE thread);
 void find_local_table(struct walker *walker, VALUE iseq);
 
 /* frames.c */
