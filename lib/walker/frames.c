@@ -163,6 +163,17 @@ static void send_frame(struct walker *walker, uint64_t frame, VALUE iseq, VALUE 
               word_of(frame + frames->layout.frame_self, 0));
 }
 
+/* Sends the operands too, since a recursion need not keep its objects in variables. */
+static void send_words(struct walker *walker, uint64_t frame, uint64_t stack, VALUE recursing)
+{
+    uint64_t start = word_of(frame + frames_of(walker)->layout.frame_size, FRAME_SP_WORD);
+    uint64_t end = word_of(frame, FRAME_SP_WORD);
+    for (uint64_t at = start; at >= stack && at < end && end <= frame; at += sizeof(VALUE)) {
+        if (index_of(walker, word_of(at, 0)) && type_of(word_of(at, 0)) != T_IMEMO)
+            send_slot(walker, recursing, SLOT_RECURSION, word_of(at, 0));
+    }
+}
+
 /* The outermost frames come first, since their names last the longest. */
 void send_frames(struct walker *walker, uint64_t context)
 {
@@ -185,13 +196,14 @@ void send_frames(struct walker *walker, uint64_t context)
     VALUE recursing = 0;
     for (uint64_t frame = outermost; frame >= innermost; frame -= layout->frame_size) {
         VALUE iseq = iseq_of_frame(walker, frame);
-        if (!iseq)
-            continue;
-        const struct walker_depth *depth = depth_of(walker, iseq);
-        if (!depth || depth->frames < MIN_RECURSION)
+        const struct walker_depth *depth = iseq ? depth_of(walker, iseq) : NULL;
+        if (iseq && (!depth || depth->frames < MIN_RECURSION))
             recursing = 0;
         else if (!recursing)
             recursing = iseq;
-        send_frame(walker, frame, iseq, recursing);
+        if (iseq)
+            send_frame(walker, frame, iseq, recursing);
+        if (recursing)
+            send_words(walker, frame, stack, recursing);
     }
 }

@@ -37,7 +37,7 @@ class LeakNamesTest < IntegrationTestCase
     assert_equal 2 * COUNT, by_holder(leaks)['LEDGER → @tail']['objects']
   end
 
-  on_rubies(:holders_and_owners, WITH_LIBRARY) do |ruby|
+  on_rubies(:holders_and_owners, Rubies::OLDEST_AND_NEWEST) do |ruby|
     target = start_ruby(NAMES, ruby:)
     assert_named leaks_during(target.pid) { target.ask("leak #{COUNT}") }, ruby
   end
@@ -55,7 +55,7 @@ class LeakNamesTest < IntegrationTestCase
     heap = dump(target, 'heap.json')
     paths = %w[Sought Kept Shelved Nested].flat_map { json('why', heap, _1)['paths'] }
     assert_equal [["local sought in hold #{at(:hold)}", 1], ["local kept in capture #{at(:capture)}", 1],
-                  ["$shelf → local shelved in shelve #{at(:shelve)}", 1], ["recursion of nest #{at(:nest)}", 50]],
+                  ["$shelf → local shelved in shelve #{at(:shelve)}", 1], ["recursion of nest #{at(:nest)}", 99]],
                  paths.map { _1.values_at('path', 'objects') }
   end
 

@@ -66,6 +66,28 @@ START_TEST(an_object_with_two_holders_is_shared_by_both)
 }
 END_TEST
 
+START_TEST(a_list_that_is_linked_both_ways_is_one_row)
+{
+    SCOPED(sketch) sketch = sketch_create();
+    uint32_t list = sketch_link(sketch, 0, "$list", sketch_add(sketch, "List"));
+    uint32_t last = sketch_link(sketch, list, "@head", sketch_add(sketch, "Node"));
+    SCOPED(heap) earlier = sketch_build(sketch);
+    for (int i = 0; i < 200; i++) {
+        uint32_t node = sketch_link(sketch, last, "@next", sketch_add(sketch, "Node"));
+        sketch_link(sketch, node, "@previous", last);
+        last = node;
+    }
+    sketch_link(sketch, list, "@tail", last);
+    SCOPED(leaks) leaks = leaks_since(earlier, sketch);
+    const struct leak *row = row_named(leaks, "$list → @tail");
+    ck_assert_uint_eq(leaks->rows->len, 1);
+    ck_assert_ptr_nonnull(row);
+    ck_assert_str_eq(row->owner, "List#@tail");
+    ck_assert_int_eq(row->entries_added, 200);
+    ck_assert_int_eq(row->bytes, 200 * 40L);
+}
+END_TEST
+
 static void mark_from(const struct sketch *sketch, uint32_t node, uint32_t bit, uint32_t *marks)
 {
     const GArray *edges = sketch_at(sketch, node)->edges;
@@ -125,6 +147,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_collection_holds_its_entries_and_all_that_they_keep);
     tcase_add_test(tests, a_string_grows_in_place);
     tcase_add_test(tests, an_object_with_two_holders_is_shared_by_both);
+    tcase_add_test(tests, a_list_that_is_linked_both_ways_is_one_row);
     tcase_add_loop_test(tests, random_objects_count_for_the_only_list_that_reaches_them, 1, 41);
     Suite *suite = suite_create("holders");
     suite_add_tcase(suite, tests);
