@@ -256,13 +256,12 @@ static void judge(const struct tally *tally)
         leak->significant = is_code ? leak->entries_added >= SIGNIFICANT_DEFINITIONS ||
                                           leak->bytes >= SIGNIFICANT_INTERNAL_BYTES
                                     : is_significant(leak, leaks->before);
-        /* The end of a chain has a further holder, as Thread.list is for the last of its Threads.
-         */
-        leak->significant &= !notes->is_thread || leak->objects || leak->entries_added > 1;
         /* One may only seem dead, since a new Thread has no stack until it starts. */
         if (notes->dead_threads > 1 && (int64_t)notes->dead_threads * 2 >= leak->entries_added)
             mention_dead_threads(leaks, leak);
-        if (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0)
+        /* The last of a chain of Threads is in Thread.list too, which gains nothing by it. */
+        bool ends_chain = notes->is_thread && !leak->objects && leak->entries_added <= 1;
+        if (ends_chain || (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0))
             g_array_remove_index_fast(leaks->rows, i);
     }
 }
