@@ -20,17 +20,18 @@
 #define TENFOLD 10
 /* Memory that only ever rises needs no such margin. */
 #define MIN_STEADY_GROWTH (512U << 10)
-/* An estimate from this many samples is off by up to a quarter. */
-#define MIN_SAMPLES 16
+/* An estimate from this many samples can be off by a third. */
+#define MIN_SAMPLES 8
 #define MAX_NATIVE_FINDINGS 5
 
 /* What the address space is used for. All are 0 if it cannot be read. */
 struct usage {
     bool known;
     uint64_t resident[REGION_KINDS];
+    /* These count only what is resident, too. */
     uint64_t malloc_in_use;
-    uint64_t malloc_free; /* resident */
-    uint64_t free_slots;  /* likewise */
+    uint64_t malloc_free;
+    uint64_t free_slots;
 };
 
 struct growth_log {
@@ -70,12 +71,13 @@ static struct usage usage_of(struct process *process)
     SCOPED(address_space) space = NULL;
     if (!log_if_error(address_space_read(process, &space), "sorting the address space"))
         return (struct usage){0};
-    struct usage usage = {.known = true, .malloc_in_use = space->malloc_total.in_use};
+    struct usage usage = {.known = true};
     for (int kind = 0; kind < REGION_KINDS; kind++)
         usage.resident[kind] = space->by_kind[kind].resident;
     for (guint i = 0; i < space->malloc.arenas->len; i++) {
         const struct malloc_arena *arena =
             &g_array_index(space->malloc.arenas, struct malloc_arena, i);
+        usage.malloc_in_use += MIN(arena->in_use, arena->resident);
         usage.malloc_free += rise(arena->in_use, arena->resident);
     }
     usage.free_slots =
@@ -163,6 +165,23 @@ static uint64_t min_sampled_bytes(const struct account *account)
     return MAX(MIN_STEADY_GROWTH, MIN_SAMPLES * native_log_interval(account->log->native));
 }
 
+/* Samples also count what was mapped but never touched, and what only replaced older blocks. */
+static void limit_native_bytes(const struct account *account)
+{
+    GArray *rows = account->leaks->rows;
+    uint64_t total = 1;
+    for (guint i = 0; i < rows->len; i++)
+        total += g_array_index(rows, struct leak, i).native_bytes;
+    double share = MIN((double)account->log->most_taken / (double)total, 1);
+    for (guint i = 0; i < rows->len; i++) {
+        uint64_t *bytes = &g_array_index(rows, struct leak, i).native_bytes;
+        *bytes = (uint64_t)((double)*bytes * share);
+        /* One or two samples are no estimate. */
+        if (*bytes <= 2 * native_log_interval(account->log->native))
+            *bytes = 0;
+    }
+}
+
 static void explain_by_holders(struct account *account)
 {
     struct leaks *leaks = account->leaks;
@@ -227,12 +246,11 @@ static bool is_within_error(const struct native_line *line)
 /* The reason why a line's unowned bytes are no leak, or NULL. */
 static const char *doubt_about(const struct account *account, const struct native_line *line)
 {
-    if (!native_line_accumulates(line))
+    if (native_line_accumulated(line) < MAX(line->unowned / 2, min_sampled_bytes(account)))
         return "it did not rise all the while";
     if (is_within_error(line))
         return "the rest may be the error in what objects own";
-    if (line->course.lows[NATIVE_PARTS - 1] < line->unowned / 3)
-        return "most of it came at the end";
+
     /* Blocks from before the attach are freed unseen, so a full cache seems to fill again. */
     if (account->log->most_taken < line->unowned / 2)
         return "the process did not grow by as much";
@@ -253,7 +271,8 @@ static void explain_by_leaks_in_c(struct account *account)
                       doubt);
             continue;
         }
-        struct leak_finding finding = native_finding(account, line, line->unowned);
+        struct leak_finding finding =
+            native_finding(account, line, MIN(line->unowned, native_line_accumulated(line)));
         finding.bytes_per_hour = per_hour(account, finding.bytes);
         add_finding(account, finding,
                     "C code took about %s that it has not freed and that no Ruby object accounts "
@@ -438,6 +457,8 @@ static void measure_usage(struct account *account)
     uint64_t held = 0;
     for (guint i = 0; i < account->lines->all->len; i++)
         held = MAX(held, ((const struct native_line *)account->lines->all->pdata[i])->unowned);
+    for (guint i = 0; i < account->leaks->rows->len; i++)
+        held = MAX(held, g_array_index(account->leaks->rows, struct leak, i).native_bytes);
     if (account->rest >= account->min_bytes || held >= min_sampled_bytes(account))
         account->usage = usage_of(log->process);
     log->most_taken = MAX(log->most_taken, account->rest);
@@ -478,6 +499,7 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
               ", in %" PRIu64 " GCs",
               account.rest, log->first->garbage.bytes, latest->garbage.bytes,
               latest->gc_count - log->first->gc_count);
+    limit_native_bytes(&account);
     explain_by_holders(&account);
     explain_by_leaks_in_c(&account);
     explain_by_garbage(&account, place);

@@ -12,6 +12,7 @@
 /* A part of the wait that gains less than an even share divided by this is a pause in the growth.
  */
 #define MAX_UNEVENNESS 4
+#define MIN_HELD_PER_FALL 8
 
 char *place_key(const char *file, int32_t line)
 {
@@ -43,6 +44,20 @@ static const struct profile_frame *innermost_ruby_frame(const struct process_pro
     return NULL;
 }
 
+static bool is_rubys(const struct process_profile *named, uint32_t node)
+{
+    uint32_t module = frame_of(named, node)->module;
+    return !module ||
+           g_array_index(named->native.modules, struct profile_module, module).is_interpreter;
+}
+
+static bool is_within_core(const struct process_profile *named, uint32_t node)
+{
+    while (node && frame_of(named, node)->module && is_rubys(named, node))
+        node = g_array_index(named->nodes, struct profile_node, node).parent;
+    return is_rubys(named, node);
+}
+
 /* A stack with no Ruby frame, as on a library's own thread, goes by the call of malloc. */
 static struct native_line *line_for(struct native_lines *lines, uint32_t node)
 {
@@ -61,25 +76,33 @@ static struct native_line *line_for(struct native_lines *lines, uint32_t node)
     return line;
 }
 
+static void add_up(struct native_course *sum, const struct native_course *course)
+{
+    sum->held += course->held;
+    sum->allocated += course->allocated;
+    for (int part = 0; part < NATIVE_PARTS; part++)
+        sum->lows[part] += course->lows[part];
+}
+
 static void add_course(struct native_lines *lines, const struct native_course *course,
                        uint32_t node)
 {
     const struct process_profile *named = lines->named->processes->pdata[0];
     struct native_line *line = line_for(lines, node);
-    line->course.held += course->held;
-
-    line->course.allocated += course->allocated;
+    bool is_steady = course->fallen <= course->held / MIN_HELD_PER_FALL;
+    add_up(&line->course, course);
+    if (is_steady)
+        add_up(&line->steady, course);
     line->unowned = line->course.held;
-    for (int part = 0; part < NATIVE_PARTS; part++)
-        line->course.lows[part] += course->lows[part];
-    uint32_t module = frame_of(named, node)->module;
-    if (!module ||
-        g_array_index(named->native.modules, struct profile_module, module).is_interpreter) {
+    if (is_rubys(named, node)) {
+        line->held_by_core += is_within_core(named, node) ? course->held : 0;
         line->held_by_ruby += course->held;
         line->allocated_by_ruby += course->allocated;
     }
-    if (course->held <= line->most_held)
+    uint64_t rank = is_steady ? course->held * MIN_HELD_PER_FALL : course->held;
+    if (rank <= line->rank)
         return;
+    line->rank = rank;
     line->most_held = course->held;
     line->course.stack = node;
     line->course.fallen = course->fallen;
@@ -120,9 +143,8 @@ void native_lines_destroy(struct native_lines *lines)
     g_free(lines);
 }
 
-bool native_line_accumulates(const struct native_line *line)
+static bool accumulates(const struct native_course *course)
 {
-    const struct native_course *course = &line->course;
     uint64_t least_gain = course->lows[NATIVE_PARTS - 1] / (NATIVE_PARTS - 1) / MAX_UNEVENNESS;
     for (int part = 0; part < NATIVE_PARTS; part++) {
         uint64_t next = part + 1 < NATIVE_PARTS ? course->lows[part + 1] : course->held;
@@ -130,6 +152,19 @@ bool native_line_accumulates(const struct native_line *line)
             return false;
     }
     return true;
+}
+
+bool native_line_accumulates(const struct native_line *line)
+{
+    return native_line_accumulated(line) > 0;
+}
+
+/* The garbage of a line can rise and fall by more than the line leaks. */
+uint64_t native_line_accumulated(const struct native_line *line)
+{
+    const struct native_course *course = accumulates(&line->course) ? &line->course : &line->steady;
+    /* The last low is three quarters of an even rise. More than this came in a burst at the end. */
+    return accumulates(course) ? MIN(course->held, 2 * course->lows[NATIVE_PARTS - 1]) : 0;
 }
 
 GArray *native_line_frames(const struct native_lines *lines, const struct native_line *line,

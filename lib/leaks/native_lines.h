@@ -9,12 +9,15 @@
 struct native_line {
     char *place;    /* as place_key() gives it */
     char *receiver; /* the class of the method that allocates most there, or NULL */
-    /* Its `stack`, a node of `named`, and its `fallen` are those of the stack that holds most. */
+    /* Its `stack`, a node of `named`, and its `fallen` are those of the likeliest stack to leak. */
     struct native_course course;
-    uint64_t most_held; /* by that stack */
+    struct native_course steady; /* of the stacks whose memory hardly ever fell */
+    uint64_t rank;               /* of that stack */
+    uint64_t most_held;          /* by that stack */
     /* The part that was taken through Ruby, as the memory of its own objects is. */
     uint64_t held_by_ruby;
     uint64_t allocated_by_ruby;
+    uint64_t held_by_core; /* the part of that with no extension between the line and malloc */
 
     /* For native_owners.h. */
     uint64_t unowned; /* the held bytes that no object accounts for */
@@ -37,6 +40,8 @@ DEFINE_SCOPED(native_lines)
 char *place_key(const char *file, int32_t line);
 /* Whether the least that it held rose through the whole wait, and was still rising at the end. */
 bool native_line_accumulates(const struct native_line *line);
+/* How much of what it holds came in that way. */
+uint64_t native_line_accumulated(const struct native_line *line);
 /* Gives struct leak_frame, C and Ruby, innermost first, with names that `leaks` owns. */
 GArray *native_line_frames(const struct native_lines *lines, const struct native_line *line,
                            struct process *process, struct leaks *leaks);

@@ -230,15 +230,39 @@ static uint64_t give_to_stores(const struct leaks *leaks, const struct native_li
     uint64_t taken = 0;
     for (guint row = 0; row < leaks->rows->len; row++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        uint64_t own_growth = (uint64_t)MAX(leak->bytes, 0) + leak->shared_bytes;
+        for (guint i = 0; i < leak->sites->len; i++)
+            own_growth -= MIN(own_growth, g_array_index(leak->sites, struct leak_site, i).bytes);
         for (guint i = 0; i < leak->stores->len; i++) {
             const struct leak_frame *at = &g_array_index(leak->stores, struct leak_store, i).place;
             g_autofree char *place = place_key(at->file, at->line);
             struct native_line *line = g_hash_table_lookup(lines->by_place, place);
-            if (line && leak->bytes > 0)
-                taken += take_for_ruby(line, (double)leak->bytes * UNREPORTED_FACTOR);
+            if (!line || leak->bytes <= 0)
+                continue;
+            uint64_t bytes = take_for_ruby(line, (double)leak->bytes * UNREPORTED_FACTOR);
+            taken += MIN(bytes, own_growth);
         }
     }
     return taken;
+}
+
+/* A buffer can pass to an object of another line, as when a substring comes to share it. */
+static void give_to_sites(const struct leaks *leaks, const struct native_lines *lines)
+{
+    for (guint row = 0; row < leaks->rows->len; row++) {
+        const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        double left = (double)leak->bytes + (double)leak->shared_bytes;
+        for (guint i = 0; i < leak->sites->len && left > 0; i++) {
+            const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
+            g_autofree char *place = place_key(site->file, site->line);
+            struct native_line *line = g_hash_table_lookup(lines->by_place, place);
+            if (!line)
+                continue;
+            uint64_t taken = take_for_ruby(line, MIN(left, (double)line->held_by_core));
+            line->held_by_core -= taken;
+            left -= (double)taken;
+        }
+    }
 }
 
 /* The heap's pages are taken at whichever line finds no free slot. */
@@ -296,10 +320,12 @@ struct garbage_place native_find_owners(struct native_lines *lines,
         uint64_t taken = take(line, (double)buffers);
         /* The samples can fall short, but buffers that are far larger were grown at another line.
          */
-        measured += MIN(buffers, 2 * taken);
+        measured += MIN(buffers, taken + taken / 4);
         line->held_by_ruby -= MIN(line->held_by_ruby, taken);
+        line->held_by_core -= MIN(line->held_by_core, taken);
     }
     measured += give_to_stores(leaks, lines);
+    give_to_sites(leaks, lines);
     for (guint i = 0; i < lines->all->len; i++) {
         struct native_line *line = lines->all->pdata[i];
         if (!line->unowned)

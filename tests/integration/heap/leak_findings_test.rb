@@ -38,9 +38,9 @@ class LeakFindingsTest < IntegrationTestCase
 
     assert_finding(disabled, 'gc_disabled', 'GC.enable', mark: :disabled)
 
-    # zlib takes 256 KiB and a little more for a stream.
+    # zlib takes a little over 256 KiB for a stream, and touches at least the 64 KiB of its hash table.
     row = by_holder(streams).fetch('KEPT')
-    assert_in_delta 1, row['native_bytes'].fdiv(row['entries_added'] * (262 << 10)), 0.25
+    assert_includes 60..300, row['native_bytes'] / row['entries_added'] >> 10
     assert_operator row['bytes_per_hour'], :>, row['native_bytes'] * 3600 / (streams['seconds'] + 1)
     assert_equal [[]] * 4, [streams, *innocent].map { _1['findings'] }
   end
@@ -60,5 +60,16 @@ class LeakFindingsTest < IntegrationTestCase
     memprof!('attach', target.pid)
     finding = assert_finding(leaks_during(target.pid) { target.ask }, 'native', 'has no native samples')
     assert_includes finding['text'], "in malloc's memory"
+  end
+
+  def test_growth_just_before_a_death_is_reported_with_its_stack
+    target = start_ruby(UNEXPLAINED, 'one_block')
+    result = watch(target.pid, '--format', 'json', signal: nil) do
+      target.ask
+      # No event shows that memprof has polled, which it does five times a second.
+      sleep 1
+      target.kill
+    end
+    assert_finding(JSON.parse(result.out), 'native', 'with no snapshot after it', mark: :block)
   end
 end
