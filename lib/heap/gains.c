@@ -111,7 +111,9 @@ static void make_rows(const struct tally *tally, struct paths *paths)
         tally->rows[i] = GPOINTER_TO_UINT(g_hash_table_lookup(by_path, key));
         struct leak *leak = row_at(tally->leaks, tally->rows[i]);
         leak->holders += holder->count;
-        leak->entries_added += holder->entries_added;
+        /* Keys and values can share a row, and a longer key's bytes are no entries. */
+        if ((heap_at(tally->heap, holder->object)->type == HEAP_STRING) == leak->is_string)
+            leak->entries_added += holder->entries_added;
         leak->bytes += holder->own_bytes;
     }
     const GArray *members = tally->holders->members;

@@ -310,6 +310,7 @@ struct leaks *subject_end(struct subject *subject)
 {
     struct leaks *leaks =
         subject->leaks ? g_steal_pointer(&subject->leaks) : leaks_without_comparison(subject);
+    growth_explain_end(subject->growth, leaks);
     g_ptr_array_extend_and_steal(subject->warnings, g_steal_pointer(&subject->flaws));
     /* The findings are worth having all the same. */
     SCOPED(error) error = borrowed_end(subject->borrowed, subject->warnings);

@@ -13,6 +13,8 @@
 #define IDLE_SHARE 0.1
 /* A cache that gains less than this share of its first rate has all but filled. */
 #define SATURATED_SHARE 0.2
+/* With fewer falls than this, they may be a cycle's rather than jitter. */
+#define MIN_JITTER_FALLS 6
 #define HIGH_TURNOVER 0.75
 
 static double work_rate(const struct trend_point *from, const struct trend_point *to)
@@ -56,6 +58,7 @@ struct shape {
     size_t increases;
     size_t last_increase;
     uint64_t longest_gap; /* between two increases */
+    int64_t highest;
     int64_t range;
     int64_t largest_fall;
     /* In each quarter of the work. */
@@ -90,6 +93,7 @@ static struct shape shape_of(const struct trend_point *points, size_t count)
         shape.last_increase = i;
         shape.increases_in[part]++;
     }
+    shape.highest = highest;
     shape.range = highest - lowest;
     return shape;
 }
@@ -111,6 +115,38 @@ static bool is_saturating(const struct shape *shape)
            shape->gains[2] <= shape->gains[1] &&
            (double)shape->gains[PARTS - 1] < (double)shape->gains[0] * SATURATED_SHARE &&
            (double)shape->gains[PARTS - 1] <= (double)shape->gains[1] * 2 * SATURATED_SHARE;
+}
+
+static bool lasts_long_enough(const struct trend_point *points, size_t count, size_t from)
+{
+    uint64_t level = busy_time_after(points, count, from);
+    return level >= MIN_LEVEL_TIME &&
+           (double)level >= (double)busy_time_after(points, count, 0) * MIN_LEVEL_SHARE;
+}
+
+static double mean_size(const struct trend_point *points, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)points[i].size;
+    return sum / (double)count;
+}
+
+/* A cache whose entries expire follows the load up and down, so it never stands quite still. */
+static bool hovers(const struct trend_point *points, size_t count, const struct shape *shape)
+{
+    size_t full = 0;
+    while (points[full].size < shape->highest - shape->largest_fall)
+        full++;
+    size_t falls = 0;
+    for (size_t i = full + 1; i < count; i++)
+        falls += points[i].size < points[i - 1].size;
+    if (!full || falls < MIN_JITTER_FALLS || !lasts_long_enough(points, count, full))
+        return false;
+    size_t half = (count - full) / 2;
+    double drift = mean_size(points + count - half, half) - mean_size(points + full, half);
+    double filling = (double)(points[full].size - points[0].size) / (double)full;
+    return drift / (double)half < filling * SATURATED_SHARE;
 }
 
 static bool is_linear(const struct shape *shape)
@@ -135,14 +171,12 @@ struct trend_verdict trend_of_lengths(const struct trend_point *points, size_t c
         return (struct trend_verdict){lows_rise(&shape) ? TREND_RISING : TREND_CYCLIC, false};
 
     uint64_t level = busy_time_after(points, count, shape.last_increase);
-    bool has_stopped =
-        shape.increases && level >= MIN_LEVEL_TIME &&
-        (double)level >= (double)busy_time_after(points, count, 0) * MIN_LEVEL_SHARE &&
-        level >= MIN_LEVEL_GAPS * shape.longest_gap;
+    bool has_stopped = shape.increases && lasts_long_enough(points, count, shape.last_increase) &&
+                       level >= MIN_LEVEL_GAPS * shape.longest_gap;
     /* After a single increase, the next may simply not be due yet. */
     if (has_stopped && (shape.increases > 1 || level * 3 >= window * 2))
         return (struct trend_verdict){TREND_LEVELLED, false};
-    if (is_saturating(&shape))
+    if (is_saturating(&shape) || hovers(points, count, &shape))
         return (struct trend_verdict){TREND_LEVELLED, false};
     if (falls || shape.increases < MIN_INCREASES)
         return (struct trend_verdict){TREND_UNCLEAR, false};

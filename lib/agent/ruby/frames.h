@@ -87,7 +87,8 @@ static inline bool is_ruby_frame(uint64_t frame)
 {
     if (LIKELY(VM.has_env_flags))
         return !(word_at(frame_env(frame)) & VM_FRAME_FLAG_CFRAME);
-    return frame_iseq(frame) && object_kind(frame_iseq(frame)) == KIND_ISEQ;
+    /* In Ruby 2.3, the frame of a `&:name` block has that Symbol in place of its code. */
+    return is_heap_object(frame_iseq(frame)) && object_kind(frame_iseq(frame)) == KIND_ISEQ;
 }
 
 /* While Ruby parses a file, it pushes a frame with a dummy iseq, which few functions accept. */

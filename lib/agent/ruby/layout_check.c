@@ -104,7 +104,7 @@ static bool frame_is_sound(uint64_t context, uint64_t frame)
         return false;
 
     VALUE iseq = frame_iseq(frame);
-    if (iseq && !is_readable(iseq, VM.slots.smallest))
+    if (is_heap_object(iseq) && !is_readable(iseq, VM.slots.smallest))
         return false;
     if (!is_ruby_frame(frame))
         return true;

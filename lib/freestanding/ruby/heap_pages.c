@@ -145,7 +145,8 @@ static bool infer_layout(struct candidate *candidate, const struct heap_page_hea
     return false;
 }
 
-static bool holds_object(const struct candidate *candidate, VALUE object)
+/* Not inlined, since its header would overfill the frame of the search on a Fiber's small stack. */
+__attribute__((noinline)) static bool holds_object(const struct candidate *candidate, VALUE object)
 {
     struct heap_page_header header;
     struct heap_page page;

@@ -77,7 +77,7 @@ def leak(count)
     Ledger.known << "known #{number}"
     Ledger::SEEN << "seen #{number}"
     $links = Link.new($links)
-    $fibers << Fiber.new { Fiber.yield }.tap { |fiber| fiber.resume } if number % 50 == 0
+    $fibers << Fiber.new { Fiber.yield }.tap(&:resume) if number % 50 == 0
     Hooks.close_at_exit('connection' * 5)
     Hooks.finalize(Object.new)
     Hooks.add_method(number)

@@ -42,6 +42,16 @@ static double cache_of_random_keys(double second)
     return 5000 * (1 - exp(-second / 20));
 }
 
+static double cache_that_expires(double second)
+{
+    return MIN(second, 8) * 100 + 20 * sin(second * 3) + second / 10;
+}
+
+static double leak_with_jitter(double second)
+{
+    return second * 20 + 90 * sin(second * 5);
+}
+
 static double loaded_once(double second)
 {
     return second > 3 ? 800 : 0;
@@ -76,6 +86,8 @@ static const struct {
     {loaded_once, TREND_LEVELLED},
     {drained_queue, TREND_CYCLIC},
     {dropped_batch, TREND_CYCLIC},
+    {cache_that_expires, TREND_LEVELLED},
+    {leak_with_jitter, TREND_RISING},
     {one_late_step, TREND_UNCLEAR},
 };
 
