@@ -90,7 +90,9 @@ static uint64_t header_of_slot(const struct candidate *candidate, uint64_t slot)
 typedef bool page_test_fn(struct candidate *candidate, const struct heap_page_header *header);
 
 /* Whether the test gives `result` for some sampled page. An unreadable header fails the test. */
-static bool some_sample_gives(struct candidate *candidate, page_test_fn *test, bool result)
+/* Not inlined, since a header for each call would overfill a frame on a Fiber's small stack. */
+__attribute__((noinline)) static bool some_sample_gives(struct candidate *candidate,
+                                                        page_test_fn *test, bool result)
 {
     for (uint64_t i = 0; i < candidate->count; i += candidate->count / PAGES_SAMPLED + 1) {
         struct heap_page_header header;
@@ -145,8 +147,7 @@ static bool infer_layout(struct candidate *candidate, const struct heap_page_hea
     return false;
 }
 
-/* Not inlined, since its header would overfill the frame of the search on a Fiber's small stack. */
-__attribute__((noinline)) static bool holds_object(const struct candidate *candidate, VALUE object)
+static bool holds_object(const struct candidate *candidate, VALUE object)
 {
     struct heap_page_header header;
     struct heap_page page;
