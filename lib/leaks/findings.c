@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "leaks/footprint.h"
 #include "leaks/native_owners.h"
-#include "maps/address_space.h"
 #include "render/figures.h"
 
 /* Less growth than this, or than a tenth of the process, is the usual swing of a Ruby process. */
@@ -24,21 +24,11 @@
 #define MIN_SAMPLES 8
 #define MAX_NATIVE_FINDINGS 5
 
-/* What the address space is used for. All are 0 if it cannot be read. */
-struct usage {
-    bool known;
-    uint64_t resident[REGION_KINDS];
-    /* These count only what is resident, too. */
-    uint64_t malloc_in_use;
-    uint64_t malloc_free;
-    uint64_t free_slots;
-};
-
 struct growth_log {
     struct process *process;
     const struct table_source *source;
     const struct snapshot *first;
-    struct usage usage; /* at the first snapshot */
+    struct footprint footprint; /* at the first snapshot */
     struct native_log *native;
     uint64_t gc_count;   /* at the previous snapshot */
     bool gc_has_paused;  /* it did not run between two snapshots */
@@ -54,36 +44,12 @@ struct account {
     const struct snapshot *latest;
     struct leaks *leaks;
     struct native_lines *lines;
-    struct usage usage;
+    struct footprint footprint;
     uint64_t rest;      /* of the RSS's growth, which nothing has explained yet */
     uint64_t min_bytes; /* of a finding that is not known to go on */
     uint64_t swing;     /* of a process that collects its garbage all the while */
     bool gc_ran;        /* since the previous snapshot */
 };
-
-static uint64_t rise(uint64_t before, uint64_t after)
-{
-    return after > before ? after - before : 0;
-}
-
-static struct usage usage_of(struct process *process)
-{
-    SCOPED(address_space) space = NULL;
-    if (!log_if_error(address_space_read(process, &space), "sorting the address space"))
-        return (struct usage){0};
-    struct usage usage = {.known = true};
-    for (int kind = 0; kind < REGION_KINDS; kind++)
-        usage.resident[kind] = space->by_kind[kind].resident;
-    for (guint i = 0; i < space->malloc.arenas->len; i++) {
-        const struct malloc_arena *arena =
-            &g_array_index(space->malloc.arenas, struct malloc_arena, i);
-        usage.malloc_in_use += MIN(arena->in_use, arena->resident);
-        usage.malloc_free += rise(arena->in_use, arena->resident);
-    }
-    usage.free_slots =
-        MIN(space->heap.free_bytes, rise(space->heap.live_bytes, usage.resident[KIND_RUBY_HEAP]));
-    return usage;
-}
 
 struct growth_log *growth_log_create(struct process *process, const struct table_source *source,
                                      const struct snapshot *first)
@@ -94,7 +60,7 @@ struct growth_log *growth_log_create(struct process *process, const struct table
                                .first = first,
                                .native = native_log_create(source),
                                .gc_count = first->gc_count};
-    log->usage = usage_of(process);
+    log->footprint = footprint_read(process);
     return log;
 }
 
@@ -339,12 +305,13 @@ static void explain_by_garbage(struct account *account, struct garbage_place pla
 
 static void explain_by_free_space(struct account *account)
 {
-    const struct usage *before = &account->log->usage;
+    const struct footprint *before = &account->log->footprint;
     if (!before->known)
         return;
-    uint64_t in_malloc = MIN(rise(before->malloc_free, account->usage.malloc_free), account->rest);
+    uint64_t in_malloc =
+        MIN(rise(before->malloc_free, account->footprint.malloc_free), account->rest);
     explain(account, in_malloc);
-    uint64_t in_slots = MIN(rise(before->free_slots, account->usage.free_slots), account->rest);
+    uint64_t in_slots = MIN(rise(before->free_slots, account->footprint.free_slots), account->rest);
     explain(account, in_slots);
     /* A heap that grows gets free slots in proportion, and a table that grows leaves a hole. */
     uint64_t expected = rise(account->leaks->before.bytes, account->leaks->after.bytes);
@@ -366,28 +333,6 @@ static void explain_by_free_space(struct account *account)
                     figure_bytes(finding.bytes).text);
 }
 
-static const char *where_it_grew(const struct account *account)
-{
-    static const char *const places[REGION_KINDS] = {
-        [KIND_RUBY_HEAP] = " The largest rise is in Ruby's heap.",
-        [KIND_MALLOC] = " The largest rise is in malloc's memory.",
-        [KIND_IMAGE] = " The largest rise is in the code and data of libraries.",
-        [KIND_MAPPED_FILE] = " The largest rise is in mapped files.",
-        [KIND_STACK] = " The largest rise is in the stacks of threads and Fibers.",
-        [KIND_JIT] = " The largest rise is in JIT code.",
-        [KIND_OTHER] = " The largest rise is in memory that was mapped without malloc."};
-    const char *place = "";
-    uint64_t most = 0;
-    for (int kind = 0; account->log->usage.known && kind < REGION_KINDS; kind++) {
-        uint64_t bytes = rise(account->log->usage.resident[kind], account->usage.resident[kind]);
-        if (places[kind] && bytes > most) {
-            most = bytes;
-            place = places[kind];
-        }
-    }
-    return place;
-}
-
 /* The line that holds at least half as much, or NULL. */
 static const struct native_line *line_behind(const struct account *account, uint64_t bytes)
 {
@@ -397,21 +342,12 @@ static const struct native_line *line_behind(const struct account *account, uint
     return line && line->unowned >= MAX(bytes / 2, 1) && !is_within_error(line) ? line : NULL;
 }
 
-static uint64_t rise_beyond_heaps(const struct account *account)
-{
-    uint64_t bytes = 0;
-    for (int kind = 0; account->log->usage.known && kind < REGION_KINDS; kind++) {
-        if (kind != KIND_RUBY_HEAP && kind != KIND_MALLOC && kind != KIND_MEMPROF)
-            bytes += rise(account->log->usage.resident[kind], account->usage.resident[kind]);
-    }
-    return bytes;
-}
-
 static void report_the_rest(struct account *account)
 {
     const struct native_line *line = line_behind(account, account->rest);
     /* What a single line still holds is no swing of garbage, and nor is a stack or a mapping. */
-    bool may_swing = !line && rise_beyond_heaps(account) < account->min_bytes;
+    bool may_swing = !line && footprint_rise_beyond_heaps(&account->log->footprint,
+                                                          &account->footprint) < account->min_bytes;
     if (account->rest < account->min_bytes + (may_swing ? account->swing : 0))
         return;
     /* The parts that were explained are estimates. */
@@ -430,7 +366,8 @@ static void report_the_rest(struct account *account)
     add_finding(account, native_finding(account, NULL, account->rest),
                 "The process grew by %s that no Ruby object accounts for, and the cause is not "
                 "known.%s %s `memprof maps %d` shows where the memory is.",
-                figure_bytes(account->rest).text, where_it_grew(account),
+                figure_bytes(account->rest).text,
+                footprint_largest_rise(&account->log->footprint, &account->footprint),
                 native_log_interval(account->log->native)
                     ? "No single line took it from malloc or mmap during the wait."
                     : "The recording has no native samples, which `memprof attach --native` takes.",
@@ -451,7 +388,7 @@ static void explain_without_snapshot(struct account *account)
 }
 
 /* Sorting the address space takes a while, and says nothing new about a process that is steady. */
-static void measure_usage(struct account *account)
+static void measure_footprint(struct account *account)
 {
     struct growth_log *log = account->log;
     uint64_t held = 0;
@@ -460,11 +397,11 @@ static void measure_usage(struct account *account)
     for (guint i = 0; i < account->leaks->rows->len; i++)
         held = MAX(held, g_array_index(account->leaks->rows, struct leak, i).native_bytes);
     if (account->rest >= account->min_bytes || held >= min_sampled_bytes(account))
-        account->usage = usage_of(log->process);
+        account->footprint = footprint_read(log->process);
     log->most_taken = MAX(log->most_taken, account->rest);
-    if (log->usage.known)
-        log->most_taken =
-            MAX(log->most_taken, rise(log->usage.malloc_in_use, account->usage.malloc_in_use));
+    if (log->footprint.known)
+        log->most_taken = MAX(log->most_taken,
+                              rise(log->footprint.malloc_in_use, account->footprint.malloc_in_use));
 }
 
 void growth_explain(struct growth_log *log, const struct snapshot *latest, struct leaks *leaks)
@@ -490,11 +427,14 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
     if (!log->gc_has_paused && leaks->rss_after / TENFOLD < leaks->rss_before)
         account.swing = GC_SWING;
 
+    /* Beside much larger growth, a small remainder is only the error in measuring that. */
+    account.min_bytes = MAX(account.min_bytes, account.rest / 10);
+
     measure_outside(&account);
     uint64_t in_heap = heap_growth(&account) +
                        rise(log->first->garbage.buffer_bytes, latest->garbage.buffer_bytes);
     struct garbage_place place = native_find_owners(lines, log->source, latest, in_heap, leaks);
-    measure_usage(&account);
+    measure_footprint(&account);
     log_debug("the RSS grew by %" PRIu64 " bytes, and the garbage from %" PRIu64 " to %" PRIu64
               ", in %" PRIu64 " GCs",
               account.rest, log->first->garbage.bytes, latest->garbage.bytes,

@@ -47,7 +47,9 @@ class LeakFindingsTest < IntegrationTestCase
 
   on_rubies :growth_that_happens_once, RUBIES do |ruby|
     names = %w[old_garbage holes_in_malloc free_slots one_block earlier_mapping]
-    garbage, holes, slots, block, mapping = side_by_side(ruby, *names) { |target| leaks_during(target.pid) { target.ask } }
+    garbage, holes, slots, block, mapping = side_by_side(ruby, *names) do |target|
+      leaks_during(target.pid) { target.ask }
+    end
     assert_finding(garbage, 'garbage', 'await a major GC', mark: :old, bytes: (110 * MIB)..(120 * MIB))
     assert_finding(holes, 'fragmentation', 'malloc has not given back', bytes: (100 * MIB)..(140 * MIB))
     assert_finding(slots, 'fragmentation', "slots in Ruby's heap", bytes: (100 * MIB)..(160 * MIB))

@@ -1,0 +1,55 @@
+#include "leaks/footprint.h"
+
+#include "base/log.h"
+#include "maps/address_space.h"
+
+struct footprint footprint_read(struct process *process)
+{
+    SCOPED(address_space) space = NULL;
+    if (!log_if_error(address_space_read(process, &space), "sorting the address space"))
+        return (struct footprint){0};
+    struct footprint footprint = {.known = true};
+    for (int kind = 0; kind < REGION_KINDS; kind++)
+        footprint.resident[kind] = space->by_kind[kind].resident;
+    for (guint i = 0; i < space->malloc.arenas->len; i++) {
+        const struct malloc_arena *arena =
+            &g_array_index(space->malloc.arenas, struct malloc_arena, i);
+        footprint.malloc_in_use += MIN(arena->in_use, arena->resident);
+        footprint.malloc_free += rise(arena->in_use, arena->resident);
+    }
+    footprint.free_slots = MIN(space->heap.free_bytes,
+                               rise(space->heap.live_bytes, footprint.resident[KIND_RUBY_HEAP]));
+    return footprint;
+}
+
+const char *footprint_largest_rise(const struct footprint *before, const struct footprint *after)
+{
+    static const char *const places[REGION_KINDS] = {
+        [KIND_RUBY_HEAP] = " The largest rise is in Ruby's heap.",
+        [KIND_MALLOC] = " The largest rise is in malloc's memory.",
+        [KIND_IMAGE] = " The largest rise is in the code and data of libraries.",
+        [KIND_MAPPED_FILE] = " The largest rise is in mapped files.",
+        [KIND_STACK] = " The largest rise is in the stacks of threads and Fibers.",
+        [KIND_JIT] = " The largest rise is in JIT code.",
+        [KIND_OTHER] = " The largest rise is in memory that was mapped without malloc."};
+    const char *place = "";
+    uint64_t most = 0;
+    for (int kind = 0; before->known && kind < REGION_KINDS; kind++) {
+        uint64_t bytes = rise(before->resident[kind], after->resident[kind]);
+        if (places[kind] && bytes > most) {
+            most = bytes;
+            place = places[kind];
+        }
+    }
+    return place;
+}
+
+uint64_t footprint_rise_beyond_heaps(const struct footprint *before, const struct footprint *after)
+{
+    uint64_t bytes = 0;
+    for (int kind = 0; before->known && kind < REGION_KINDS; kind++) {
+        if (kind != KIND_RUBY_HEAP && kind != KIND_MALLOC && kind != KIND_MEMPROF)
+            bytes += rise(before->resident[kind], after->resident[kind]);
+    }
+    return bytes;
+}
