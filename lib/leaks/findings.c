@@ -345,6 +345,9 @@ static const struct native_line *line_behind(const struct account *account, uint
 static void report_the_rest(struct account *account)
 {
     const struct native_line *line = line_behind(account, account->rest);
+    /* Memory that rises and falls is garbage, of which the snapshot saw another amount. */
+    if (line && line->steady.held < line->unowned / 2)
+        line = NULL;
     /* What a single line still holds is no swing of garbage, and nor is a stack or a mapping. */
     bool may_swing = !line && footprint_rise_beyond_heaps(&account->log->footprint,
                                                           &account->footprint) < account->min_bytes;
