@@ -227,6 +227,18 @@ static struct error *confirm(struct subject *subject, struct comparison *compari
     return NULL;
 }
 
+/* Ruby counts the whole stack of a Thread or a Fiber, though little of it is ever touched. */
+static uint64_t untouched_stack_bytes(const struct leak *leak, const struct leaks *leaks)
+{
+    uint64_t bytes = 0;
+    for (guint i = 0; i < leak->sites->len; i++) {
+        const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
+        if (g_str_equal(site->class_name, "Thread") || g_str_equal(site->class_name, "Fiber"))
+            bytes += site->bytes;
+    }
+    return bytes - MIN(bytes, leaks->rss_after - MIN(leaks->rss_after, leaks->rss_before));
+}
+
 static void describe(struct subject *subject, const struct snapshot *latest, struct leaks *leaks)
 {
     const struct snapshot *first = subject->first;
@@ -241,8 +253,8 @@ static void describe(struct subject *subject, const struct snapshot *latest, str
     for (guint i = 0; i < leaks->rows->len; i++) {
         struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         g_array_append_val(leak->pids, leaks->pid);
-        double bytes =
-            (double)leak->bytes + (double)leak->shared_bytes + (double)leak->native_bytes;
+        double bytes = (double)leak->bytes + (double)leak->shared_bytes +
+                       (double)leak->native_bytes - (double)untouched_stack_bytes(leak, leaks);
         leak->bytes_per_hour = (int64_t)(bytes * SECONDS(3600) / (double)MAX(leaks->duration, 1));
     }
     leaks_rank(leaks);

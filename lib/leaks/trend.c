@@ -180,7 +180,11 @@ struct trend_verdict trend_of_lengths(const struct trend_point *points, size_t c
         return (struct trend_verdict){TREND_LEVELLED, false};
     if (falls || shape.increases < MIN_INCREASES)
         return (struct trend_verdict){TREND_UNCLEAR, false};
-    return (struct trend_verdict){TREND_RISING, is_linear(&shape)};
+    /* It stopped when the work did: a leak with no load, or a cache whose hits allocate nothing. */
+    uint64_t still = points[count - 1].at - points[shape.last_increase].at;
+    bool is_idle =
+        still >= MAX(MAX(MIN_LEVEL_TIME, window / 3), MIN_LEVEL_GAPS * shape.longest_gap);
+    return (struct trend_verdict){is_idle ? TREND_UNCLEAR : TREND_RISING, is_linear(&shape)};
 }
 
 struct trend_verdict trend_of_snapshots(const struct trend_point *points, size_t count,

@@ -89,8 +89,10 @@ static uint64_t header_of_slot(const struct candidate *candidate, uint64_t slot)
 
 typedef bool page_test_fn(struct candidate *candidate, const struct heap_page_header *header);
 
-/* Whether the test gives `result` for some sampled page. An unreadable header fails the test. */
-/* Not inlined, since a header for each call would overfill a frame on a Fiber's small stack. */
+/*
+ * Whether the test gives `result` for some sampled page. An unreadable header fails the test. It is
+ * not inlined, since a header for each call would overfill a frame on a Fiber's small stack.
+ */
 __attribute__((noinline)) static bool some_sample_gives(struct candidate *candidate,
                                                         page_test_fn *test, bool result)
 {

@@ -112,7 +112,8 @@ END_TEST
 
 START_TEST(a_leak_does_not_level_off_because_the_load_ends)
 {
-    ck_assert_int_eq(judge(steady_leak, 20).trend, TREND_RISING);
+    ck_assert_int_eq(judge(steady_leak, 20).trend, TREND_UNCLEAR);
+    ck_assert_int_eq(judge(steady_leak, 50).trend, TREND_RISING);
 }
 END_TEST
 
