@@ -1,5 +1,4 @@
 /* Names the local variables of the methods that are running in a thread or a fiber. */
-#include "agent_arch.h"
 #include "walker/walker.h"
 
 #define SAMPLED_ISEQS 64
@@ -114,8 +113,9 @@ static VALUE iseq_of_frame(struct walker *walker, uint64_t frame)
     const struct vm_layout *layout = &frames_of(walker)->layout;
     VALUE iseq = word_of(frame + layout->frame_iseq, 0);
     VALUE ep = word_of(frame + layout->frame_ep, 0);
+    /* The GC reads each frame's environment too. A probe would be a traced system call a frame. */
     bool is_ruby = index_of(walker, iseq) && kind_of(walker, iseq) == KIND_ISEQ && ep &&
-                   arch_can_read(ep) && !(word_of(ep, 0) & VM_FRAME_FLAG_CFRAME);
+                   !(word_of(ep, 0) & VM_FRAME_FLAG_CFRAME);
     return is_ruby ? iseq : 0;
 }
 
