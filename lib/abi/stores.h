@@ -42,8 +42,9 @@ struct store_site {
     uint32_t line_is_stale; /* JIT code had not saved its position, so only the method is known */
     uint32_t stack;         /* the most common of a few samples, by Boyer and Moore's vote */
     uint32_t votes;
-    uint32_t value_site; /* where the latest recorded object that it stored was allocated */
-    uint32_t unused;
+    uint32_t value_site;   /* where the latest recorded object that it stored was allocated */
+    uint32_t value_length; /* of that object, then */
+    uint64_t value;        /* its address */
     uint64_t hits;
     uint64_t added; /* to the holder's length */
 };

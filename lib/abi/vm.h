@@ -112,6 +112,7 @@ struct object_traits {
     bool has_fiber_storage;
     bool has_compaction_count;
     bool roots_lack_finalizers; /* rb_objspace_reachable_objects_from_root() leaves them out */
+    uint8_t unused[3]; /* padding would give each attach another fingerprint, and so a new area */
     struct slot_sizes slots;
     uint32_t page_bytes;
 };

@@ -11,6 +11,7 @@
 #define MIN_GROWTH_WITHIN 1.2
 
 struct past_row {
+    uint64_t address;
     int64_t bytes;
     int64_t entries_added;
     GArray *entries;  /* struct leak_entry */
@@ -135,6 +136,7 @@ void leak_history_add(struct leak_history *history, const struct leaks *leaks,
     for (guint i = 0; i < leaks->rows->len; i++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         struct past_row *row = g_new0(struct past_row, 1);
+        row->address = leak->address;
         row->bytes = all_bytes(leak);
         row->entries_added = leak->entries_added;
         row->entries = g_array_ref(leak->entries);
@@ -160,7 +162,7 @@ static bool entries_get_larger(const struct leak *leak, const struct leak_histor
     const struct past_row *before =
         count > 2 ? find_past_row(&g_array_index(history->stages, struct stage, count - 2), leak)
                   : NULL;
-    return before && before->entries_added > 0 && leak->entries_added > 0 &&
+    return before && !leak->is_string && before->entries_added > 0 && leak->entries_added > 0 &&
            (double)all_bytes(leak) / (double)leak->entries_added >=
                MIN_GROWTH_WITHIN * (double)before->bytes / (double)before->entries_added;
 }
@@ -226,6 +228,50 @@ static bool judge_by_lengths(const struct leak *leak, const struct store_log *lo
     return true;
 }
 
+/* Whether the row had another object at some earlier snapshot, unlike with `@list ||= []`. */
+static bool was_replaced(const struct leak *leak, const struct leak_history *history)
+{
+    guint count = history && leak->holders == 1 ? history->stages->len : 0;
+    for (guint i = 1; i + 1 < count; i++) {
+        const struct stage *stage = &g_array_index(history->stages, struct stage, i);
+        const struct past_row *row = find_past_row(stage, leak);
+        if (row && row->address != leak->address &&
+            stage->compactions ==
+                g_array_index(history->stages, struct stage, count - 1).compactions)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Whether the collection was short when it was stored, as in `@batch = []` and unlike in
+ * `@list += [entry]`. Snapshots can miss a new batch, since it reuses the slots of the last.
+ */
+static bool was_stored_short(const struct leak *leak, const struct store_log *log)
+{
+    for (guint i = 1; log && i < log->sites->len; i++) {
+        const struct store_site *site = &g_array_index(log->sites, struct store_site, i);
+        if (site->value == leak->address && site->value_site == leak->origin &&
+            site->value_length < leak->entries_added / 4)
+            return true;
+    }
+    return false;
+}
+
+static bool is_begun_anew(const struct leak *leak, const struct leak_history *history,
+                          const struct store_log *log)
+{
+    /* The head of a linked list is replaced too, and is short. */
+    bool is_collection = false;
+    for (guint i = 0; leak->significant && i < leak->members->len; i++) {
+        const struct leak_member *member = &g_array_index(leak->members, struct leak_member, i);
+        is_collection |= member->address == leak->address && member->length >= leak->entries_added;
+    }
+    /* A machine stack keeps dead copies of a collection that is replaced. */
+    bool is_copy = leak->on_stack && g_str_has_prefix(leak->holder, "(stack)");
+    return is_collection && was_replaced(leak, history) && (is_copy || was_stored_short(leak, log));
+}
+
 void leaks_judge(struct leaks *leaks, const struct leak_history *history,
                  const struct store_log *log)
 {
@@ -239,10 +285,11 @@ void leaks_judge(struct leaks *leaks, const struct leak_history *history,
             (by_snapshots.trend == TREND_RISING && entries_get_larger(leak, history));
         if (leak->grows_within)
             by_snapshots.trend = TREND_RISING;
-        has_lengths &= !leak->grows_within || verdict.trend == TREND_RISING;
+        has_lengths &=
+            !leak->grows_within || verdict.trend == TREND_RISING || verdict.trend == TREND_CYCLIC;
         if (!has_lengths)
             verdict = by_snapshots;
-        leak->trend = verdict.trend;
+        leak->trend = is_begun_anew(leak, history, log) ? TREND_CYCLIC : verdict.trend;
         leak->significant |= verdict.is_linear && !leak->is_internal;
         if (leak->significant)
             log_debug("%s: %s, by its %s", leak->holder ? leak->holder : "a holder",

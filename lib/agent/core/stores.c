@@ -165,8 +165,11 @@ static bool count_store(const struct store *store, uint32_t lane, uint64_t conte
 
     struct store_site *site = site_at(index);
     uint32_t value_row = is_heap_object(store->value) ? row_of(store->value) : 0;
-    if (value_row && value_row < GEOMETRY.tables[TABLE_ROWS].capacity)
+    if (value_row && value_row < GEOMETRY.tables[TABLE_ROWS].capacity) {
         site->value_site = row_at(value_row)->site;
+        site->value = store->value;
+        site->value_length = (uint32_t)length_of(store->value);
+    }
     uint64_t hits = ++site->hits;
     if ((hits & (hits - 1)) == 0 || hits % STACK_INTERVAL == 0)
         sample_stack(site, lane, context);

@@ -48,11 +48,15 @@ class TablesTest < FaultTestCase
     target = start_ruby(ENDLESS)
     memprof!('attach', target.pid, '--max-memory', '16M', '--stacks', 'all', '--native', '--trace', 'all')
     target.tell('spin')
-    (EVERY_STEP ? 200 : 8).times do
+    warnings = Array.new(EVERY_STEP ? 200 : 8) do
       wait_until('the tables have grown') { ProcessState.status(target.pid)['RssShmem'].to_i > 512 }
-      refute_match(/warning/, memprof!('reset', target.pid).err)
+      warning = memprof!('reset', target.pid).err[/warning.*/]
       refute_match(/overwritten|missed|lost|too (high|low)/, memprof!('report', target.pid, '--top', '1').err)
+      warning
     end
+    # This target spends nearly all its time in the agent, so now and then every hold finds it there.
+    assert_empty warnings.compact.grep_v(/stays inside the agent/)
+    assert_operator warnings.count(nil), :>, warnings.size / 2
     target.ask('stop') && target.read_line
     memprof!('reset', target.pid)
     assert_widgets_exact target
