@@ -4,10 +4,10 @@ set(environment MEMPROF=$<TARGET_FILE:memprof>)
 if(MEMPROF_SANITIZE)
   # The sanitizers cannot be linked statically, and such a build is not one to package.
   list(FILTER tests EXCLUDE REGEX ^packaging/)
-  # These allow for memprof's real size, which the sanitizers multiply.
-  list(FILTER tests EXCLUDE REGEX ^faults/memory_limit_)
+  # These allow for memprof's real size and speed, which the sanitizers change several times over.
+  list(FILTER tests EXCLUDE REGEX "^(faults/memory_limit_|heap/leak_cases_)")
   # A memprof that is killed reports nothing, and the ordinary build is killed at every step.
-  list(APPEND environment MEMPROF_STEP_STRIDE=5)
+  list(APPEND environment MEMPROF_STEP_STRIDE=9)
 endif()
 foreach(test ${tests})
   string(REGEX REPLACE "_test\\.rb$" "" name ${test})

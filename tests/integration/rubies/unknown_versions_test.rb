@@ -108,6 +108,7 @@ class UnknownVersionsTest < IntegrationTestCase
     bytes[offset, version.size + 1] = "#{version}\0"
     library = File.join(folder, 'libruby.so')
     File.binwrite(library, bytes) unless File.exist?(library)
-    NEWEST.dup.tap { _1.command = ['env', "LD_PRELOAD=#{library}", *NEWEST.command] }
+    # RubyGems loads rbconfig, which in Debian's Ruby checks the version.
+    NEWEST.dup.tap { _1.command = ['env', "LD_PRELOAD=#{library}", *NEWEST.command, '--disable-gems'] }
   end
 end
