@@ -90,6 +90,8 @@ static bool read_table_at(struct input *in, const struct record_format *format, 
         return false;
 
     g_array_set_size(records, MAX(records->len, first + count));
+    if (!count)
+        return true;
     size_t stride = g_array_get_element_size(records);
     char *record = records->data + first * stride;
     uint8_t block[16384];

@@ -52,6 +52,8 @@ static struct trace_array array(GPtrArray *blocks, size_t capacity, size_t item_
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(free);
+    GEOMETRY.shared = block(blocks, sizeof(struct agent_shared));
+    shared()->budget.limit = shared()->budget.full_limit = UINT32_MAX;
     TRACING.on = TRACERS_OF_SOCKETS;
     TRACES = (struct trace_geometry){.header = block(blocks, sizeof(struct trace_header)),
                                      .scratch = block(blocks, sizeof(struct trace_scratch)),
