@@ -155,7 +155,7 @@ static void explain_by_holders(struct account *account)
     uint64_t slight = 0;
     for (guint i = 0; i < leaks->rows->len; i++) {
         struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
-        leak->significant |= leak->native_bytes >= min_sampled_bytes(account);
+        leak->significant |= !leak->is_internal && leak->native_bytes >= min_sampled_bytes(account);
         /* leaks_rank() drops such a row as work in progress. */
         if (leak->on_stack && (!leak->significant || leak->trend != TREND_RISING))
             continue;
