@@ -31,7 +31,6 @@
 
 /* The values are in <elf.h>. */
 #define ELF_MACHINE EM_X86_64
-#define RELOCATION_JUMP_SLOT R_X86_64_JUMP_SLOT /* the GOT slot of a PLT stub, which may be lazy   \
-                                                 */
+#define RELOCATION_JUMP_SLOT R_X86_64_JUMP_SLOT /* a PLT stub's GOT slot, which may be lazy */
 #define RELOCATION_GLOB_DAT R_X86_64_GLOB_DAT   /* a GOT slot that is filled at load time */
 #define RELOCATION_ABSOLUTE R_X86_64_64         /* any word that holds a symbol's address */

@@ -38,7 +38,7 @@ class TidyDatabase
 
   def likely_flags
     @likely_flags ||= ['-std=gnu11', '-D_GNU_SOURCE', "-I#{ROOT}/lib", "-I#{ROOT}/tests/unit",
-                       "-I#{ROOT}/arch/x86_64", *library_flags, *ruby_flags]
+                       "-I#{ROOT}/tests/support", "-I#{ROOT}/arch/x86_64", *library_flags, *ruby_flags]
   end
 
   def library_flags

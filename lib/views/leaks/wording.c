@@ -222,8 +222,8 @@ static char *growth_of(const struct leaks *leaks, const struct leak *leak)
     case TREND_CYCLIC:
         return g_strdup_printf("%s, but it rises and falls", grew);
     case TREND_UNCLEAR:
-        return g_strdup_printf("%s in %s; too little was seen to tell whether it goes on",
-                               grew, figure_duration(leaks->duration).text);
+        return g_strdup_printf("%s in %s; too little was seen to tell whether it goes on", grew,
+                               figure_duration(leaks->duration).text);
     case TREND_RISING:
         break;
     }

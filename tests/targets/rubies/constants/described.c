@@ -67,7 +67,7 @@ static void put_layouts(struct vm_layout vm, struct gc_layout gc)
 
 int main(int count, char **arguments)
 {
-    int series = count == 2 ? atoi(arguments[1]) : 0;
+    int series = count == 2 ? (int)strtol(arguments[1], NULL, 10) : 0;
     struct vm_layout layout;
     if (!version_builtin_layout(series, &layout))
         return EXIT_FAILURE;
