@@ -68,7 +68,7 @@ static struct error *load_profile(const struct invocation *invocation,
     bool asks_gc = option_text(invocation, "gc");
     bool needs_gc = asks_gc || (options->sort == SORT_BYTES && !options->native);
     TRY(profile_of_operand(invocation->operands[0], needs_gc ? &counter : NULL, profile, notices));
-    if (asks_gc && !totals_of_profile(*profile).bytes_known)
+    if (asks_gc && !totals_of_profile(*profile).after_gc)
         return error_create("--gc needs the heap of a process that is still attached, and this "
                             "recording is ended or saved; report without --gc");
     return NULL;

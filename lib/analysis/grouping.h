@@ -33,7 +33,7 @@ static inline struct group group_counts_of_row(const struct process_profile *pro
     count_add(&group.allocated, row.allocated, weight);
     if (process->retained_known)
         count_add(&group.retained, row.retained, weight);
-    if (process->retained_known && process->bytes_known)
+    if (process->retained_known && process->after_gc)
         count_add(&group.retained_bytes, row.retained_bytes, weight);
     return group;
 }

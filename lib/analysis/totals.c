@@ -25,7 +25,7 @@ struct totals totals_of_process(const struct process_profile *process)
         .stacks_sampled = process->stacks > 1,
         .vm_checked = process->vm_checked,
         .retained_known = process->retained_known,
-        .bytes_known = process->retained_known && process->bytes_known,
+        .after_gc = process->retained_known && process->after_gc,
         .has_stacks = process->stacks > 0,
     };
     count_add(&totals.dropped, process->dropped, process->sample);
@@ -99,19 +99,19 @@ struct totals totals_of_profile(const struct profile *profile)
         sum.estimate_is_off |= one.estimate_is_off;
         sum.vm_checked |= one.vm_checked;
         sum.retained_known |= one.retained_known;
-        sum.bytes_known |= one.bytes_known;
+        sum.after_gc |= one.after_gc;
         sum.has_stacks |= one.has_stacks;
 
         if (one.seen > 0 || one.allocated > 0) {
             lacks_check |= !one.vm_checked;
             lacks_retained |= !one.retained_known && !is_left_out_of_retained(process);
-            lacks_bytes |= !one.bytes_known && !is_left_out_of_retained(process);
+            lacks_bytes |= !one.after_gc && !is_left_out_of_retained(process);
             lacks_stacks |= !one.has_stacks;
         }
     }
     sum.vm_checked &= !lacks_check;
     sum.retained_known &= !lacks_retained;
-    sum.bytes_known &= !lacks_bytes;
+    sum.after_gc &= !lacks_bytes;
     sum.has_stacks &= !lacks_stacks;
     return sum;
 }

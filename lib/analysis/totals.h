@@ -24,7 +24,7 @@ struct totals {
     /* Each of these holds for some process, and for every one that allocated anything. */
     bool vm_checked;
     bool retained_known;
-    bool bytes_known;
+    bool after_gc;
     bool has_stacks;
 };
 

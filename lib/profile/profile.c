@@ -36,6 +36,7 @@ struct process_profile *process_profile_create(void)
     process->rows = g_array_new(FALSE, TRUE, sizeof(struct profile_row));
     process->timeline = g_array_new(FALSE, TRUE, sizeof(struct timeline_point));
     g_array_set_clear_func(process->timeline, timeline_point_deinit);
+    process->rss = g_array_new(FALSE, TRUE, sizeof(struct rss_point));
     process->traces = traces_create();
     process->native.modules = g_array_new(FALSE, TRUE, sizeof(struct profile_module));
     process->native.rows = g_array_new(FALSE, TRUE, sizeof(struct native_row));
@@ -54,6 +55,7 @@ void process_profile_destroy(struct process_profile *process)
         return;
     g_free(process->command);
     g_free(process->ruby_version);
+    g_free(process->title);
     process_profile_drop_name_index(process);
     g_string_chunk_free(process->name_storage);
     g_ptr_array_unref(process->names);
@@ -61,11 +63,25 @@ void process_profile_destroy(struct process_profile *process)
     g_array_unref(process->nodes);
     g_array_unref(process->rows);
     g_array_unref(process->timeline);
+    g_array_unref(process->rss);
     traces_destroy(process->traces);
     g_array_unref(process->native.modules);
     g_array_unref(process->native.rows);
     g_ptr_array_unref(process->native.notes);
     g_free(process);
+}
+
+uint32_t row_site_weight(const struct process_profile *process, const struct profile_row *row)
+{
+    return row->weighting == WEIGHTING_SAMPLED ? process->sample
+                                               : row->weighting == WEIGHTING_EXACT;
+}
+
+uint32_t row_stack_weight(const struct process_profile *process, const struct profile_row *row)
+{
+    if (!row->stack)
+        return 0;
+    return row->weighting == WEIGHTING_SAMPLED ? process->stacks : 1;
 }
 
 struct process_profile *process_profile_create_missing(void)

@@ -45,6 +45,22 @@ enum unchecked_reason {
     UNCHECKED_IMPLAUSIBLE, /* the VM's count went backwards, or leapt */
 };
 
+enum ended_by {
+    ENDED_NOT_RECORDED, /* it still ran, or the profile is older than this field */
+    ENDED_BY_EXIT,
+    ENDED_BY_SIGNAL,
+    ENDED_BY_OOM_KILL,
+    ENDED_BY_EXEC,
+    ENDED_BY_UNKNOWN,
+};
+
+/* How a row's figures are scaled; see row_site_weight() and row_stack_weight(). */
+enum row_weighting {
+    WEIGHTING_SAMPLED,     /* by `sample` for its site, and by `stacks` if it has a stack */
+    WEIGHTING_EXACT,       /* not at all, for its site and for its stack if it has one */
+    WEIGHTING_STACKS_ONLY, /* already scaled; other rows have the same bytes for its site */
+};
+
 struct profile_frame {
     uint32_t method; /* "Cache#store" */
     uint32_t file;
@@ -67,7 +83,12 @@ struct profile_row {
     uint32_t stack; /* the innermost node, or 0 if these objects' stacks were not taken */
     uint64_t allocated;
     uint64_t retained;
-    uint64_t retained_bytes; /* only if the process has `bytes_known` */
+    uint64_t survivors;       /* the retained objects that have outlived collections */
+    uint64_t allocated_bytes; /* slots and buffers; a row of buffers alone has no objects */
+    uint64_t retained_bytes;
+    uint64_t survivor_bytes;
+    uint64_t peak_bytes;
+    uint8_t weighting; /* enum row_weighting */
 };
 
 struct timeline_site {
@@ -75,6 +96,9 @@ struct timeline_site {
     int32_t line;
     uint32_t class_name;
     uint64_t retained;
+    uint64_t survivors;
+    uint64_t retained_bytes; /* unlike the counts, bytes in the timeline are already scaled */
+    uint64_t survivor_bytes;
 };
 
 struct timeline_point {
@@ -83,14 +107,36 @@ struct timeline_point {
     uint64_t live_objects; /* in the whole heap, recorded or not */
     uint64_t allocated;
     uint64_t retained;
+    uint64_t survivors;
+    uint64_t allocated_bytes;
+    uint64_t retained_bytes;
+    uint64_t survivor_bytes;
     GArray *sites; /* struct timeline_site: those that retain most */
+};
+
+/* These cost nothing to take, so they are much closer together than the timeline's points. */
+struct rss_point {
+    uint64_t at;
+    uint64_t rss_bytes;
+};
+
+/* The moment at which the recorded code held the most bytes. */
+struct profile_peak {
+    bool known;
+    bool is_estimate; /* no count was made near that moment */
+    uint64_t at;      /* since the recording started */
+    uint64_t rss_bytes;
+    uint64_t garbage_bytes; /* of the rows' `peak_bytes`, those that the next GC would have freed */
 };
 
 struct process_profile {
     int32_t pid;
     char *command;
     char *ruby_version;
+    char *title; /* as `list` shows it, such as "puma: cluster worker 0"; or NULL */
     enum recording_state state;
+    enum ended_by ended_by;
+    uint32_t signal;    /* that ended it, or 0 */
     uint64_t identity;  /* tells the process from all others with its pid, on any host; or 0 */
     bool untested_ruby; /* newer than any that the memprof which recorded it was tested on */
     bool is_child;      /* --children recorded it */
@@ -118,8 +164,16 @@ struct process_profile {
     uint64_t untracked; /* recorded objects whose survival could not be followed */
     bool retained_known;
     uint64_t retained_at; /* since the recording started */
-    bool bytes_known;     /* retained objects are those that a full GC would keep, and have sizes */
+    bool after_gc;        /* retained objects are those that a full GC would keep, and have sizes */
+    bool has_allocated_bytes;
+    bool has_retained_bytes; /* from a census; `after_gc` gives them too */
+    bool has_survivors;
+    uint64_t dropped_survivors;
+    uint64_t dropped_allocated_bytes; /* this one is already scaled */
     uint64_t dropped_retained_bytes;
+    uint64_t dropped_survivor_bytes;
+    uint64_t dropped_peak_bytes;
+    struct profile_peak peak;
     bool left_out_of_gc; /* --gc measured others of its cluster, but not this one; not saved */
 
     GPtrArray *names; /* char *: any bytes but NUL */
@@ -127,6 +181,7 @@ struct process_profile {
     GArray *nodes;    /* struct profile_node */
     GArray *rows;     /* struct profile_row */
     GArray *timeline; /* struct timeline_point, oldest first */
+    GArray *rss;      /* struct rss_point, oldest first */
 
     struct traces *traces; /* never NULL; it has no table if no tracer was on */
     struct native_profile native;
@@ -155,6 +210,10 @@ uint32_t process_profile_append_name(struct process_profile *process, const char
 void process_profile_drop_name_index(struct process_profile *process);
 void process_profile_rename(struct process_profile *process, uint32_t index, const char *name);
 const char *process_profile_name(const struct process_profile *process, uint32_t index);
+
+/* What each figure of a row is multiplied by in a sum by site, and in a sum by stack. */
+uint32_t row_site_weight(const struct process_profile *process, const struct profile_row *row);
+uint32_t row_stack_weight(const struct process_profile *process, const struct profile_row *row);
 
 /* Checks what reports rely on: every index, the order and depth of nodes, the timeline's order. */
 MUST_CHECK struct error *process_profile_check(const struct process_profile *process);

@@ -181,7 +181,7 @@ struct error *live_profile(const struct live *live, const struct process_profile
      * A count made as the VM exits adds no point to the timeline, since there is no RSS to go with
      * it. Nor does a --gc count: leaving out the garbage would look like memory being freed.
      */
-    if (live->census && profile->retained_known && !profile->bytes_known &&
+    if (live->census && profile->retained_known && !profile->after_gc &&
         profile->retained_at < profile->duration)
         timeline_extend(profile, live->rss_bytes, live->census->live_objects);
     *result = g_steal_pointer(&profile);

@@ -207,10 +207,10 @@ static void leave_out_unmeasured(const struct profile *profile)
 {
     bool any_measured = false;
     for (guint i = 0; i < profile->processes->len; i++)
-        any_measured |= ((const struct process_profile *)profile->processes->pdata[i])->bytes_known;
+        any_measured |= ((const struct process_profile *)profile->processes->pdata[i])->after_gc;
     for (guint i = 0; any_measured && i < profile->processes->len; i++) {
         struct process_profile *process = profile->processes->pdata[i];
-        if (process->bytes_known || process_profile_is_missing(process))
+        if (process->after_gc || process_profile_is_missing(process))
             continue;
         process->left_out_of_gc = true;
         process->retained_known = false;

@@ -303,7 +303,7 @@ struct error *tables_to_profile(const struct table_source *source, const struct 
     compare_totals(&reading);
 
     bool counted_at_exit = reading.header.counted_at_exit;
-    profile->bytes_known = census && census->bytes && !counted_at_exit;
+    profile->after_gc = census && census->bytes && !counted_at_exit;
     profile->retained_known = census || counted_at_exit || !reading.recorded;
     profile->retained_at = census && !counted_at_exit
                                ? census->taken_since_boot - window->started_since_boot

@@ -16,7 +16,7 @@ static void forget_unknown_counts(const struct diff *diff, GArray *groups)
         struct group *group = &g_array_index(groups, struct group, i);
         if (!diff->retained_known)
             group->retained = 0;
-        if (!diff->bytes_known)
+        if (!diff->after_gc)
             group->retained_bytes = 0;
     }
 }
@@ -135,7 +135,7 @@ struct error *diff_create(const struct profile *before, const struct profile *af
         .after = {"after", after, b},
         .options = *options,
         .retained_known = a.retained_known && b.retained_known,
-        .bytes_known = a.bytes_known && b.bytes_known,
+        .after_gc = a.after_gc && b.after_gc,
         .sampled = sampled,
         .rows_estimated = sampled || (grouping_needs_stacks(options->by) && stacks_sampled),
         .same_recording =

@@ -64,8 +64,7 @@ struct error *diff_write_structured(const struct diff *diff, FILE *out)
 {
     const struct measures native = {{"allocated_bytes", "retained_bytes"}, true};
     const struct measures objects = {
-        {"allocated", "retained", diff->bytes_known ? "retained_bytes" : NULL},
-        diff->retained_known};
+        {"allocated", "retained", diff->after_gc ? "retained_bytes" : NULL}, diff->retained_known};
     struct change totals = change_of_totals(diff);
 
     struct emitter *emitter = emitter_create(diff->options.format, out);

@@ -59,7 +59,7 @@ static void write_header(const struct diff *diff, FILE *out)
                 (struct notation){figure_estimate, diff->sampled, true});
     write_total(&facts, "Retained", &totals, SORT_RETAINED,
                 (struct notation){figure_estimate, diff->sampled, diff->retained_known});
-    if (diff->bytes_known)
+    if (diff->after_gc)
         write_total(&facts, "Bytes", &totals, SORT_BYTES,
                     (struct notation){figure_size, diff->sampled, true});
 }
@@ -95,7 +95,7 @@ static void write_rows(const struct diff *diff, const GArray *changes, guint sho
                                              "BEFORE",    "AFTER",    NULL};
     static const char *const of_native[] = {
         "ALLOCATED", "RETAINED", "BEFORE", "AFTER", "NATIVE STACK, INNERMOST FIRST", NULL};
-    enum report_sort last = diff->bytes_known && !native ? SORT_BYTES : SORT_RETAINED;
+    enum report_sort last = diff->after_gc && !native ? SORT_BYTES : SORT_RETAINED;
     enum report_sort sort = diff->options.sort;
     SCOPED(grid)
     grid = native ? grid_create_headed(of_native)

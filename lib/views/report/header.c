@@ -73,7 +73,7 @@ static char *sentence_of_retained(const struct totals *totals)
     g_string_append_printf(line, "%s object%s",
                            figure_estimate(totals->retained, totals->sampled).text,
                            plural(totals->retained));
-    if (totals->bytes_known)
+    if (totals->after_gc)
         g_string_append_printf(line, " of %s, which a full GC would keep",
                                figure_size(totals->retained_bytes, totals->sampled).text);
     else

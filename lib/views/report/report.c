@@ -46,7 +46,7 @@ struct error *report_check(const struct profile *profile, const struct report_op
     if (options->sort == SORT_RETAINED && !totals.retained_known)
         return error_create("this recording has no count of retained objects to sort by; use "
                             "--sort allocated");
-    if (options->sort == SORT_BYTES && !totals.bytes_known)
+    if (options->sort == SORT_BYTES && !totals.after_gc)
         return error_create("this recording has no sizes to sort by, since those are measured in "
                             "the running process; use --sort retained, or `memprof report --gc` "
                             "on a process that is still attached");

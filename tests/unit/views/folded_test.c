@@ -88,7 +88,7 @@ START_TEST(bytes_and_native_memory_have_their_own_weights)
     uint32_t parse = add_call(process, 0, "Xml.parse", "a.rb", 1);
     add_row(process, "a.rb", 1, "Xml", parse, 3, 2);
     g_array_index(process->rows, struct profile_row, 0).retained_bytes = 80;
-    process->bytes_known = true;
+    process->after_gc = true;
     add_native_row(process, parse, "xmlParse", 5000, 700);
     assert_folded(profile, (struct report_options){.sort = SORT_BYTES},
                   "Xml.parse;Xml at a.rb:1 80\n");

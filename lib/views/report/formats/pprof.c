@@ -40,7 +40,7 @@ static void choose_types(struct writer *writer)
     add_type(writer, "alloc_objects", "count", SORT_ALLOCATED);
     if (report->totals.retained_known)
         add_type(writer, "inuse_objects", "count", SORT_RETAINED);
-    if (report->totals.bytes_known)
+    if (report->totals.after_gc)
         add_type(writer, "inuse_space", "bytes", SORT_BYTES);
 }
 

@@ -105,7 +105,7 @@ static void emit_objects(struct writer *writer)
     emit_calls(writer, calls, SORT_ALLOCATED, "Allocated objects", "none");
     if (report->totals.retained_known)
         emit_calls(writer, calls, SORT_RETAINED, "Retained objects", "none");
-    if (report->totals.bytes_known)
+    if (report->totals.after_gc)
         emit_calls(writer, calls, SORT_BYTES, "Retained bytes", "bytes");
 }
 

@@ -55,7 +55,7 @@ static void emit_objects(struct emitter *emitter, const struct totals *totals)
     emit_uint(emitter, "allocated", totals->allocated);
     emit_count_if(emitter, "vm_allocated", totals->vm_allocated, totals->vm_checked);
     emit_count_if(emitter, "retained", totals->retained, totals->retained_known);
-    if (totals->bytes_known)
+    if (totals->after_gc)
         emit_uint(emitter, "retained_bytes", totals->retained_bytes);
     if (totals->retained_known)
         emit_time(emitter, "retained_at", totals->retained_at);
@@ -116,7 +116,7 @@ static void emit_group(struct emitter *emitter, const struct report *report,
     emit_group_names(emitter, group, report->options.by);
     emit_uint(emitter, "allocated", group->allocated);
     emit_count_if(emitter, "retained", group->retained, report->totals.retained_known);
-    if (report->totals.bytes_known)
+    if (report->totals.after_gc)
         emit_uint(emitter, "retained_bytes", group->retained_bytes);
     if (group->stack)
         emit_frames(emitter, group->stack);

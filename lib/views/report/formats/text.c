@@ -70,7 +70,7 @@ static void write_estimate_note(const struct report *report, const struct termin
 
 static void write_groups(const struct report *report, const struct terminal *terminal)
 {
-    bool with_bytes = report->totals.bytes_known;
+    bool with_bytes = report->totals.after_gc;
     const char *const headings[] = {"ALLOCATED", "RETAINED", with_bytes ? "BYTES" : NULL, NULL};
     SCOPED(grid) grid = grid_create_for_groups(headings, report->options.by);
     g_autofree const struct group **rows = g_new(const struct group *, report->shown);

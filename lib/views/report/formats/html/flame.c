@@ -202,7 +202,7 @@ static void emit_measures(const struct report *report, struct page *page, bool h
     const struct measure measures[] = {
         {{"Allocated", UNIT_COUNT, sampled}, false, SORT_ALLOCATED, true},
         {{"Retained", UNIT_COUNT, sampled}, false, SORT_RETAINED, totals->retained_known},
-        {{"Retained bytes", UNIT_BYTES, sampled}, false, SORT_BYTES, totals->bytes_known},
+        {{"Retained bytes", UNIT_BYTES, sampled}, false, SORT_BYTES, totals->after_gc},
         {{"Native allocated", UNIT_BYTES, true}, true, SORT_ALLOCATED, has_native},
         {{"Native retained", UNIT_BYTES, true}, true, SORT_RETAINED, has_native},
     };
