@@ -79,7 +79,8 @@ static GArray *largest_sites(const struct process_profile *profile)
     GArray *largest = g_array_new(FALSE, FALSE, sizeof(struct timeline_site));
     for (guint first = 0, end = 0; first < order->len; first = end) {
         const struct profile_row *row = &rows[indexes[first]];
-        struct timeline_site site = {row->file, row->line, row->class_name, 0};
+        struct timeline_site site = {
+            .file = row->file, .line = row->line, .class_name = row->class_name};
         for (; end < order->len && by_site(&indexes[first], &indexes[end], rows) == 0; end++)
             site.retained += rows[indexes[end]].retained;
         keep_if_large(largest, site);

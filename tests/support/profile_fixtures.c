@@ -32,7 +32,11 @@ void add_row(struct process_profile *process, const char *file, int32_t line,
              const char *class_name, uint32_t stack, uint64_t allocated, uint64_t retained)
 {
     struct profile_row row = {
-        process_profile_intern(process, file), line, 0, stack, allocated, retained, 0,
+        .file = process_profile_intern(process, file),
+        .line = line,
+        .stack = stack,
+        .allocated = allocated,
+        .retained = retained,
     };
     row.class_name = process_profile_intern(process, class_name);
     g_array_append_val(process->rows, row);
@@ -43,7 +47,11 @@ void add_row(struct process_profile *process, const char *file, int32_t line,
 void add_point(struct process_profile *process, uint64_t at, uint64_t rss_bytes,
                uint64_t live_objects, uint64_t allocated, uint64_t retained)
 {
-    struct timeline_point point = {at, rss_bytes, live_objects, allocated, retained, NULL};
+    struct timeline_point point = {.at = at,
+                                   .rss_bytes = rss_bytes,
+                                   .live_objects = live_objects,
+                                   .allocated = allocated,
+                                   .retained = retained};
     point.sites = g_array_new(FALSE, FALSE, sizeof(struct timeline_site));
     g_array_append_val(process->timeline, point);
 }
@@ -51,7 +59,8 @@ void add_point(struct process_profile *process, uint64_t at, uint64_t rss_bytes,
 void add_point_site(struct process_profile *process, const char *file, int32_t line,
                     const char *class_name, uint64_t retained)
 {
-    struct timeline_site site = {process_profile_intern(process, file), line, 0, retained};
+    struct timeline_site site = {
+        .file = process_profile_intern(process, file), .line = line, .retained = retained};
     site.class_name = process_profile_intern(process, class_name);
     GArray *timeline = process->timeline;
     g_array_append_val(g_array_index(timeline, struct timeline_point, timeline->len - 1).sites,
