@@ -82,7 +82,7 @@ static const struct command_option dump_options[] = {
     {.name = "new", .help = "only the objects allocated while attached"},
     {.name = "strings", .help = "include the contents of strings and symbols, and every hash key"},
     OPTION_OUTPUT("where to write it; - is the standard output"),
-    {.group = override_options},
+    {.group = snapshot_command_options},
     {0},
 };
 

@@ -178,7 +178,7 @@ static const struct command_option leaks_options[] = {
      .value = "SIZE",
      .help = "the most that attaching adds to the process (default 256M)"},
     OPTION_OUTPUT("write to a file"),
-    {.group = override_options},
+    {.group = snapshot_command_options},
     {0},
 };
 

@@ -108,7 +108,7 @@ static const struct command_option report_command_options[] = {
      .help = "count as retained only what a full GC would keep, with bytes. It pauses the process "
              "for a snapshot, but does not collect it"},
     OPTION_OUTPUT("write to a file"),
-    {.group = override_options},
+    {.group = snapshot_command_options},
     {0},
 };
 

@@ -82,7 +82,7 @@ static const struct command_option why_options[] = {
     OPTION_TOP("show N paths (default: 20 as text, otherwise all)"),
     OPTION_SHOW_KEYS,
     OPTION_OUTPUT("write to a file"),
-    {.group = override_options},
+    {.group = snapshot_command_options},
     {0},
 };
 

@@ -12,6 +12,7 @@ struct snapshot_options snapshot_options_of(const struct invocation *invocation)
 {
     return (struct snapshot_options){.strings = option_text(invocation, "strings"),
                                      .ignore_seccomp = option_text(invocation, "ignore-seccomp"),
+                                     .may_pause = option_text(invocation, "pause"),
                                      .progress = progress_show};
 }
 

@@ -9,7 +9,7 @@
         .name = "strings", .help = "show hash keys even if they look like data"                    \
     }
 
-/* Reads --strings and --ignore-seccomp. */
+/* Reads --strings, and the options of snapshot_command_options. */
 struct snapshot_options snapshot_options_of(const struct invocation *invocation);
 /* `operand` is a pid. This and heap_of_dump() add sentences (char *) to `warnings`. */
 MUST_CHECK struct error *snapshot_of_operand(const char *operand,

@@ -9,6 +9,12 @@ const struct command_option override_options[] = {
     {0},
 };
 
+const struct command_option snapshot_command_options[] = {
+    {.name = "pause", .help = "if memory runs short, stop the process until its heap is read"},
+    {.group = override_options},
+    {0},
+};
+
 static const struct command_option common_options[] = {
     {.name = "verbose", .help = "log on standard error what memprof tries, chooses and rejects"},
     {0},

@@ -25,6 +25,8 @@
 const char *const *data_format_names(void);
 /* For each command that attaches or takes a snapshot: the options that override a refusal. */
 extern const struct command_option override_options[];
+/* For each command that takes a snapshot: --pause, and those. */
+extern const struct command_option snapshot_command_options[];
 
 /* Gives const struct command_option *, with groups replaced by their entries. */
 GPtrArray *options_in(const struct command_option *table);

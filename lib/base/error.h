@@ -16,6 +16,7 @@ enum error_kind {
     ERROR_GONE,     /* the target has exited or become another program */
     ERROR_STARTING, /* the target is not ready to be attached */
     ERROR_NOT_RUBY,
+    ERROR_NO_ROOM, /* a snapshot was refused or given up for want of memory */
 };
 
 struct error {

@@ -23,7 +23,8 @@ struct error *copy_ended_error(struct copy *copy)
     clock_sleep(MILLISECONDS(50));
     if (!process_is_same_program(copy->original))
         return process_gone_error(copy->original);
-    return error_create(
+    return error_of_kind(
+        ERROR_NO_ROOM,
         "the copy of process %d was killed before the snapshot was done: by the "
         "kernel for want of memory, or since memprof was stopped or starved of CPU for longer "
         "than the free memory allows. The process is unharmed; try again",

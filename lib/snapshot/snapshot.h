@@ -10,6 +10,7 @@ struct snapshot_options {
     bool strings;       /* the contents of strings, and every key */
     bool without_names; /* only objects, sizes and references */
     bool ignore_seccomp;
+    bool may_pause; /* the process may be stopped for the walk, if memory runs short */
     void (*progress)(const char *what, uint64_t done, uint64_t total); /* or NULL */
 };
 
@@ -17,7 +18,7 @@ struct snapshot {
     struct heap *heap;
     char ruby_version[20];
     uint64_t taken_since_boot;
-    uint64_t pause;
+    uint64_t pause;  /* the longest for which the process was stopped */
     uint32_t sample; /* one new object in this many has a site; 0 if the process is not attached */
     uint64_t private_bytes; /* of the process, less memprof's own */
     uint64_t rss_bytes;     /* likewise */
@@ -36,7 +37,7 @@ struct snapshot {
     uint64_t unattributed; /* objects that have no site since the recording's tables were full */
 };
 
-/* The process must not be locked. */
+/* The process must not be locked. ERROR_NO_ROOM if the snapshot did not fit in memory. */
 MUST_CHECK struct error *snapshot_take(struct process *process,
                                        const struct snapshot_options *options,
                                        struct snapshot **snapshot);

@@ -44,19 +44,21 @@ struct error *spare_memory_check(const struct process *process)
     }
     if (spare.bytes >= needed)
         return NULL;
-    return error_create("too little memory for a snapshot of process %d: its copy may need %llu "
-                        "MiB, and %llu MiB is free %s. Free some memory or raise the limit; "
-                        "`memprof attach` and `memprof report` need no copy",
-                        process->pid, needed / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
+    return error_of_kind(ERROR_NO_ROOM,
+                         "too little memory for a snapshot of process %d: its copy may need %llu "
+                         "MiB, and %llu MiB is free %s. Free some memory or raise the limit; "
+                         "`memprof attach` and `memprof report` need no copy",
+                         process->pid, needed / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
 }
 
 struct error *spare_memory_recheck(pid_t pid, const struct room *room, uint64_t private_bytes)
 {
     if (room->bytes >= MIN_RESERVE + private_bytes / 10)
         return NULL;
-    return error_create("gave up the snapshot of process %d, since only %llu MiB of memory was "
-                        "left %s. Free some memory or raise the limit",
-                        pid, room->bytes / MEBIBYTE, room->where);
+    return error_of_kind(ERROR_NO_ROOM,
+                         "gave up the snapshot of process %d, since only %llu MiB of memory was "
+                         "left %s. Free some memory or raise the limit",
+                         pid, room->bytes / MEBIBYTE, room->where);
 }
 
 uint64_t spare_memory_lease(const struct room *room, uint64_t private_bytes)
@@ -72,7 +74,8 @@ struct error *spare_memory_check_own(uint64_t bytes)
     struct room spare = process_room(NULL);
     if (spare.bytes >= bytes + MIN_RESERVE)
         return NULL;
-    return error_create("too little memory to analyse the heap: memprof needs %llu MiB more, and "
-                        "%llu MiB is free %s. Free some memory or raise the limit",
-                        (bytes + MIN_RESERVE) / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
+    return error_of_kind(ERROR_NO_ROOM,
+                         "too little memory to analyse the heap: memprof needs %llu MiB more, and "
+                         "%llu MiB is free %s. Free some memory or raise the limit",
+                         (bytes + MIN_RESERVE) / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
 }
