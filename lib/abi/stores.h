@@ -18,6 +18,8 @@ struct store_counts {
     uint32_t holders;
     uint32_t sites;
     uint64_t hits;
+    uint64_t stacks_taken;
+    uint64_t frames_taken; /* in those stacks, which tells the host what a stack costs here */
     uint64_t missed; /* hits for which the tables had no room, or whose frames could not be read */
 };
 
@@ -30,6 +32,10 @@ struct store_holder {
     uint64_t length;       /* at the latest store; 0 unless it is an Array, a Hash or a String */
     uint32_t pending_site; /* the latest store, if it was seen before it changed the length */
     uint32_t moved_to;     /* the record that a compaction made of it, or STORE_HOLDER_DEAD */
+    /* The line of the latest store mostly makes the next one too, and then needs no search. */
+    uint64_t last_pc;
+    uint32_t last_site;
+    uint32_t last_generation;
 };
 
 #define STORE_HOLDER_DEAD UINT32_MAX

@@ -101,6 +101,7 @@ static struct error *poll(struct store_log *log, struct agent_shared *header)
     }
     log->epoch = header->window.epoch;
     log->missed = header->stores.missed;
+    log->stack_depth = header->stores.frames_taken / MAX(header->stores.stacks_taken, 1);
     log->move_sequence = header->move_sequence;
     g_hash_table_remove_all(log->by_address);
     TRY(read_table(log, tables_geometry(&log->source).stores.holders, header->stores.holders,

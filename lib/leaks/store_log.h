@@ -9,6 +9,7 @@ struct store_log {
     GArray *sites;   /* struct store_site, likewise, as of store_log_read_sites() */
     GArray *ticks;   /* struct trend_point, with no size */
     uint64_t missed;
+    uint64_t stack_depth;   /* the mean of the stores' stacks, or 0 */
     uint32_t move_sequence; /* the addresses hold for a snapshot that has the same */
     bool was_reset;
 

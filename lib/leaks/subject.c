@@ -14,8 +14,9 @@
 #define MAX_CONFIRMATIONS 3
 /* With fewer new objects than this on the stacks, no request is taken to be running. */
 #define OBJECTS_OF_A_REQUEST 20
-/* Stacks of allocations give an inferred store its callers. This many cost about 1% of a CPU. */
-#define STACKS_A_SECOND 2000
+/* Stacks of allocations give an inferred store its callers. They cost by their depth. */
+#define FRAMES_A_SECOND 60000
+#define MIN_FRAMES_A_STACK 30
 #define FIRST_STACK_INTERVAL 8
 
 G_GNUC_PRINTF(2, 3) static void warn(GPtrArray *warnings, const char *format, ...)
@@ -107,7 +108,8 @@ static void pace_stacks(const struct subject *subject)
     const struct trend_point *now = &g_array_index(ticks, struct trend_point, ticks->len - 1);
     const struct trend_point *then = now - MIN(ticks->len - 1, 8);
     double rate = (double)(now->work - then->work) * 1e9 / (double)(now->at - then->at);
-    log_if_error(live_vary_stacks(subject->live, (uint32_t)CLAMP(rate / STACKS_A_SECOND, 2, 1e6)),
+    double frames = rate * (double)MAX(subject->stores->stack_depth, MIN_FRAMES_A_STACK);
+    log_if_error(live_vary_stacks(subject->live, (uint32_t)CLAMP(frames / FRAMES_A_SECOND, 2, 1e6)),
                  "pacing the stacks");
 }
 

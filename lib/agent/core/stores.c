@@ -4,6 +4,7 @@
  */
 #include "agent/core/stores.h"
 
+#include "agent/core/cache.h"
 #include "agent/core/chain.h"
 #include "agent/core/entries.h"
 #include "agent/core/lanes.h"
@@ -15,7 +16,7 @@
 #include "agent/ruby/layout_check.h"
 
 #define STORES (GEOMETRY.stores)
-#define STACK_INTERVAL 64
+#define STACK_INTERVAL 1024
 
 struct store {
     VALUE holder;
@@ -23,6 +24,15 @@ struct store {
     VALUE value; /* or 0 */
     bool is_barrier;
 };
+
+static ALWAYS_INLINE const uint32_t *shadow_at_first_probe(VALUE object)
+{
+    uint64_t granule = object >> SHADOW_GRANULE_BITS;
+    uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
+    if (UNLIKELY(first >> SHADOW_CHUNK_BITS != granule))
+        return NULL;
+    return shadow_in_chunk(first, object, VM.slots.smallest);
+}
 
 static uint32_t row_of(VALUE object)
 {
@@ -136,6 +146,8 @@ static void sample_stack(struct store_site *site, uint32_t lane, uint64_t contex
     uint32_t stack = stack_from_frames(lane, context, KIND_ENV);
     if (stack >= STACK_EMPTY || tables_were_emptied(wipes))
         return;
+    shared()->stores.stacks_taken++;
+    shared()->stores.frames_taken += lane_memory(lane)->stack_depth;
     if (!site->votes)
         site->stack = stack;
     if (site->stack == stack)
@@ -148,19 +160,30 @@ static bool count_store(const struct store *store, uint32_t lane, uint64_t conte
 {
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint64_t length = length_of(store->holder);
-    uint32_t place = stack_frame_index(lane, frame);
-    /* No line is running while a file is parsed, or an extension is set up. */
-    if (place == FRAME_HIDDEN)
-        return true;
-    if (!place || tables_were_emptied(wipes))
-        return false;
+    bool line_is_stale = has_stale_line(context, frame, store);
+    uint32_t generation = cache_generation() + scratch()->code_births;
     uint32_t holder = find_holder(store->holder, store->row);
-    if (!holder)
-        holder = add_holder((struct store_holder){
-            .row = store->row, .address = store->holder, .first_length = length, .length = length});
-    uint32_t index = holder ? intern_site(holder, place, has_stale_line(context, frame, store)) : 0;
-    if (!index)
-        return false;
+    uint32_t index = holder_at(holder)->last_site;
+    if (!holder || line_is_stale || holder_at(holder)->last_pc != frame_pc(frame) ||
+        holder_at(holder)->last_generation != generation) {
+        uint32_t place = stack_frame_index(lane, frame);
+        /* No line is running while a file is parsed, or an extension is set up. */
+        if (place == FRAME_HIDDEN)
+            return true;
+        if (!place || tables_were_emptied(wipes))
+            return false;
+        if (!holder)
+            holder = add_holder((struct store_holder){.row = store->row,
+                                                      .address = store->holder,
+                                                      .first_length = length,
+                                                      .length = length});
+        index = holder ? intern_site(holder, place, line_is_stale) : 0;
+        if (!index)
+            return false;
+        holder_at(holder)->last_pc = line_is_stale ? 0 : frame_pc(frame);
+        holder_at(holder)->last_site = index;
+        holder_at(holder)->last_generation = generation;
+    }
     credit_growth(holder_at(holder), index, store, length);
 
     struct store_site *site = site_at(index);
@@ -205,17 +228,27 @@ static bool was_young_at_first(VALUE object, uint32_t row)
     return marks[place] == mark || marks[place ^ 1] == mark;
 }
 
-/* Most stores fill an object that was just made, and end here. */
-static ALWAYS_INLINE void consider(VALUE holder, VALUE value, bool is_barrier)
+static NOINLINE void consider_slowly(VALUE holder, VALUE value, bool is_barrier)
 {
-    if (!control.gate || !is_heap_object(holder) ||
-        (object_type(holder) == T_IMEMO && object_kind(holder) != VM.objects.fields_kind))
-        return;
     uint32_t row = row_of(holder);
     /* A quiet program may never collect, and a Thread never gets old. */
     if (object_flags(holder) & VM.objects.promoted_flag || (!row && control.sample <= 1) ||
         (control.stores.has_young && was_young_at_first(holder, row)))
         record_store(&(struct store){holder, row, value, is_barrier});
+}
+
+/* Most stores fill an object that was just made, and end here without a stack frame. */
+static ALWAYS_INLINE void consider(VALUE holder, VALUE value, bool is_barrier)
+{
+    if (!control.gate || !is_heap_object(holder) ||
+        (object_type(holder) == T_IMEMO && object_kind(holder) != VM.objects.fields_kind))
+        return;
+    if (LIKELY(!(object_flags(holder) & VM.objects.promoted_flag) && !control.stores.has_young)) {
+        const uint32_t *row = shadow_at_first_probe(holder);
+        if (LIKELY(row && *row))
+            return;
+    }
+    consider_slowly(holder, value, is_barrier);
 }
 
 void agent_write_barrier(VALUE holder, VALUE value)
