@@ -7,12 +7,9 @@
 #include "recording/reading.h"
 #include "symbols/resolve.h"
 
-static const char *const orders[] = {
-    [SORT_ALLOCATED] = "allocated", [SORT_RETAINED] = "retained", [SORT_BYTES] = "bytes", NULL};
-
 const struct command_option row_options[] = {
     {.name = "by", .value = "G", .help = GROUPING_HELP, .choices = grouping_names},
-    {.name = "sort", .value = "S", .help = "{choices}", .choices = orders},
+    {.name = "sort", .value = "S", .help = "{choices}", .choices = sort_names},
     OPTION_TOP("show N rows (default: 30 as text, otherwise all)"),
     {0},
 };
@@ -28,8 +25,10 @@ struct error *report_options_parse(const struct invocation *invocation,
     options->by = by;
     options->native = option_text(invocation, "native") != NULL;
     options->sort_given = option_text(invocation, "sort") != NULL;
-    /* A native report counts only bytes, so its retained figure is the one in bytes. */
-    options->sort = options->native && sort == SORT_BYTES ? SORT_RETAINED : sort;
+    /* A native report counts only bytes, so each pair of orders is one there. */
+    if (options->native && (sort == SORT_BYTES || sort == SORT_ALLOCATED_BYTES))
+        sort = sort == SORT_BYTES ? SORT_RETAINED : SORT_ALLOCATED;
+    options->sort = sort;
     return NULL;
 }
 

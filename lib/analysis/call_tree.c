@@ -81,8 +81,7 @@ static void add_samples(struct builder *builder, const GArray *samples)
         struct branch *branch = branch_of_stack(builder, sample->stack, pending);
         if (sample->class_name)
             branch = find_callee(builder, branch, title_of_site(builder, sample), sample->place);
-        for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
-            count_add(&branch->call.own[measure], group_measure(sample, measure), 1);
+        counts_add(branch->call.own, sample->counts);
     }
 }
 
@@ -91,10 +90,8 @@ static void add_up(struct builder *builder)
 {
     for (guint i = builder->branch_count; i-- > 0;) {
         struct call *call = &builder->branches[i].call;
-        for (int measure = 0; measure < SORT_COUNT; measure++) {
-            count_add(&call->total[measure], call->own[measure], 1);
-            count_add(&builder->branches[i].caller->call.total[measure], call->total[measure], 1);
-        }
+        counts_add(call->total, call->own);
+        counts_add(builder->branches[i].caller->call.total, call->total);
     }
 }
 

@@ -12,9 +12,16 @@ enum report_grouping {
 /* As on the command line. The list ends with NULL. */
 extern const char *const grouping_names[];
 
+/* The figures that a row has. docs/reports.md defines the words. */
 enum report_sort {
     SORT_ALLOCATED,
     SORT_RETAINED,
-    SORT_BYTES,
+    SORT_BYTES, /* retained */
+    SORT_ALLOCATED_BYTES,
+    SORT_SURVIVORS,
+    SORT_SURVIVOR_BYTES,
+    SORT_PEAK,
 };
-#define SORT_COUNT (SORT_BYTES + 1)
+#define SORT_COUNT (SORT_PEAK + 1)
+/* As on the command line. The list ends with NULL. */
+extern const char *const sort_names[];

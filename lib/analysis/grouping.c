@@ -1,6 +1,8 @@
 #include "analysis/grouping.h"
 
-#include "analysis/counts.h"
+#include <string.h>
+
+#define NO_CLASS "(no class)"
 
 const char *const grouping_names[] = {
     [BY_SITE] = "site",
@@ -12,9 +14,18 @@ const char *const grouping_names[] = {
     NULL,
 };
 
+const struct grouping_kind grouping_kinds[] = {
+    [BY_SITE] = {"sites", "file", "SITE", .has_lines = true},
+    [BY_CLASS] = {"classes", NULL, "CLASS", .has_lines = false},
+    [BY_FILE] = {"files", "file", "FILE", .has_lines = false},
+    [BY_GEM] = {"gems", "gem", "GEM", .has_lines = false},
+    [BY_APP] = {"sites", "file", "APP SITE", .has_lines = true, .needs_stacks = true},
+    [BY_STACK] = {"stacks", NULL, "CLASS AND STACK, INNERMOST FIRST", .needs_stacks = true},
+};
+
 bool grouping_needs_stacks(enum report_grouping by)
 {
-    return by == BY_APP || by == BY_STACK;
+    return grouping_kinds[by].needs_stacks;
 }
 
 bool row_lost_its_stack(const struct process_profile *process, const struct profile_row *row)
@@ -35,35 +46,16 @@ int group_compare_names(const void *left, const void *right)
     return order ? order : stack_compare(a->stack, b->stack);
 }
 
-static int compare_allocated(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right, void *sort)
 {
     const struct group *a = left, *b = right;
-    int order = COMPARE(b->allocated, a->allocated);
-    if (!order)
-        order = COMPARE(b->retained, a->retained);
+    int order = counts_compare(a->counts, b->counts, *(const enum report_sort *)sort);
     return order ? order : group_compare_names(a, b);
-}
-
-static int compare_retained(const void *left, const void *right)
-{
-    const struct group *a = left, *b = right;
-    int order = COMPARE(b->retained, a->retained);
-    return order ? order : compare_allocated(a, b);
-}
-
-static int compare_bytes(const void *left, const void *right)
-{
-    const struct group *a = left, *b = right;
-    int order = COMPARE(b->retained_bytes, a->retained_bytes);
-    return order ? order : compare_retained(a, b);
 }
 
 void groups_sort(GArray *groups, enum report_sort sort)
 {
-    static const GCompareFunc orders[] = {[SORT_ALLOCATED] = compare_allocated,
-                                          [SORT_RETAINED] = compare_retained,
-                                          [SORT_BYTES] = compare_bytes};
-    g_array_sort(groups, orders[sort]);
+    g_array_sort_with_data(groups, compare_groups, &sort);
 }
 
 #define ID_OF(thing) ((thing) ? (thing)->id : 0)
@@ -91,79 +83,70 @@ void groups_merge(GArray *groups)
     guint kept = 0;
     for (guint i = 0; i < groups->len; i++) {
         struct group *last = kept > 0 ? &all[kept - 1] : NULL;
-        if (last && group_compare_ids(last, &all[i]) == 0) {
-            last->allocated = count_sum(last->allocated, all[i].allocated);
-            last->retained = count_sum(last->retained, all[i].retained);
-            last->retained_bytes = count_sum(last->retained_bytes, all[i].retained_bytes);
-        } else if (all[i].allocated > 0 || all[i].retained > 0 || all[i].retained_bytes > 0) {
+        if (last && group_compare_ids(last, &all[i]) == 0)
+            counts_add(last->counts, all[i].counts);
+        else if (!counts_are_zero(all[i].counts))
             all[kept++] = all[i];
-        }
     }
     g_array_set_size(groups, kept);
 }
 
-static struct group group_of_row(struct catalog *catalog, guint process,
-                                 const struct profile_row *row, enum report_grouping by)
+/* The names under a grouping that needs stacks. */
+static struct group group_of_stack(struct catalog *catalog, const struct stack *stack,
+                                   const struct name *class_name, enum report_grouping by)
 {
-    const struct name *file = catalog_file(catalog, process, row->file);
-    const struct name *class_name = catalog_name(catalog, process, row->class_name);
-    switch (by) {
-    case BY_SITE:
-        break;
-    case BY_CLASS:
-        return (struct group){.class_name = class_name};
-    case BY_FILE:
-        return (struct group){.place = file};
-    case BY_GEM:
-        return (struct group){.place = catalog_gem(catalog, file)};
-    case BY_APP: {
-        const struct frame *frame = catalog_stack(catalog, process, row->stack)->app_frame;
-        return (struct group){
-            .place = frame ? frame->file : catalog_intern(catalog, NO_APP_FRAME),
-            .line = frame ? frame->line : 0,
-            .class_name = class_name,
-        };
-    }
-    case BY_STACK:
-        return (struct group){.class_name = class_name,
-                              .stack = catalog_stack(catalog, process, row->stack)};
-    }
-    return (struct group){.place = file, .line = row->line, .class_name = class_name};
+    if (by == BY_STACK)
+        return (struct group){.class_name = class_name, .stack = stack};
+    const struct frame *frame = stack->app_frame;
+    return (struct group){
+        .place = frame ? frame->file : catalog_intern(catalog, NO_APP_FRAME),
+        .line = frame ? frame->line : 0,
+        .class_name = class_name,
+    };
 }
 
-static struct group group_of_any_row(const struct profile *profile, struct catalog *catalog,
-                                     guint process, const struct profile_row *row,
-                                     enum report_grouping by)
+/* The names under any other grouping. */
+static struct group group_of_site(struct catalog *catalog, const struct name *file, int32_t line,
+                                  const struct name *class_name, enum report_grouping by)
 {
-    struct group group = group_of_row(catalog, process, row, by);
-    if (by == BY_APP && row_lost_its_stack(profile->processes->pdata[process], row))
+    if (by == BY_SITE)
+        return (struct group){.place = file, .line = line, .class_name = class_name};
+    if (by == BY_CLASS)
+        return (struct group){.class_name = class_name};
+    return (struct group){.place = by == BY_GEM ? catalog_gem(catalog, file) : file};
+}
+
+static struct group group_of_row(const struct profile *profile, struct catalog *catalog,
+                                 guint process, const struct profile_row *row,
+                                 enum report_grouping by)
+{
+    const struct name *class_name = catalog_name(catalog, process, row->class_name);
+    if (!grouping_needs_stacks(by))
+        return group_of_site(catalog, catalog_file(catalog, process, row->file), row->line,
+                             class_name, by);
+    struct group group =
+        group_of_stack(catalog, catalog_stack(catalog, process, row->stack), class_name, by);
+    if (group.place && row_lost_its_stack(profile->processes->pdata[process], row))
         group.place = catalog_intern(catalog, UNATTRIBUTED);
     return group;
 }
 
-static struct group group_of_dropped(struct catalog *catalog, enum report_grouping by)
+static struct group group_of_dropped(struct catalog *catalog, const struct process_profile *process,
+                                     enum report_grouping by)
 {
     const struct name *name = catalog_intern(catalog, UNATTRIBUTED);
-    return (struct group){
+    struct group group = {
         .place = by == BY_CLASS ? NULL : name,
         .class_name = by == BY_SITE || by == BY_CLASS ? name : NULL,
     };
-}
-
-struct profile_row row_of_dropped(const struct process_profile *process)
-{
-    return (struct profile_row){.allocated = process->dropped,
-                                .retained = process->dropped_retained,
-                                .retained_bytes = process->dropped_retained_bytes};
+    counts_add_dropped(group.counts, process);
+    return group;
 }
 
 static void append(GArray *groups, struct group names, const struct process_profile *process,
                    const struct profile_row *row, uint32_t weight)
 {
-    struct group counts = group_counts_of_row(process, *row, weight);
-    names.allocated = counts.allocated;
-    names.retained = counts.retained;
-    names.retained_bytes = counts.retained_bytes;
+    counts_add_row(names.counts, process, row, weight);
     g_array_append_val(groups, names);
 }
 
@@ -171,19 +154,19 @@ GArray *groups_collect(const struct profile *profile, struct catalog *catalog,
                        enum report_grouping by)
 {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
-    bool stacks_only = grouping_needs_stacks(by);
+    bool by_stack = grouping_needs_stacks(by);
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process_profile *process = profile->processes->pdata[i];
-        uint32_t weight = stacks_only ? process->stacks : process->sample;
         for (guint j = 0; j < process->rows->len; j++) {
             const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
-            if (stacks_only && !row->stack)
-                continue;
-            append(groups, group_of_any_row(profile, catalog, i, row, by), process, row, weight);
+            uint32_t weight = (by_stack ? row_stack_weight : row_site_weight)(process, row);
+            if (weight)
+                append(groups, group_of_row(profile, catalog, i, row, by), process, row, weight);
         }
-        struct profile_row dropped = row_of_dropped(process);
-        if (!stacks_only)
-            append(groups, group_of_dropped(catalog, by), process, &dropped, weight);
+        if (!by_stack) {
+            struct group dropped = group_of_dropped(catalog, process, by);
+            g_array_append_val(groups, dropped);
+        }
     }
     groups_merge(groups);
     return groups;
@@ -199,17 +182,44 @@ GArray *groups_collect_stacks_of(const struct profile *profile, struct catalog *
             const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
             if (!row->stack)
                 continue;
-            struct group own = group_of_any_row(profile, catalog, i, row, by);
+            struct group own = group_of_row(profile, catalog, i, row, by);
             if (group_compare_names(&own, whole) == 0)
-                append(groups, group_of_row(catalog, i, row, BY_STACK), process, row,
-                       process->stacks);
+                append(groups, group_of_row(profile, catalog, i, row, BY_STACK), process, row,
+                       row_stack_weight(process, row));
         }
     }
     groups_merge(groups);
     return groups;
 }
 
-GArray *groups_collect_native(const struct profile *profile, struct catalog *catalog)
+/* "Zlib::Deflate" for "Zlib::Deflate#deflate", and for a block in that method. */
+static const struct name *class_of_method(struct catalog *catalog, const char *method)
+{
+    const char *word = strrchr(method, ' ');
+    word = word ? word + 1 : method;
+    size_t length = strcspn(word, "#.");
+    g_autofree char *name = length && word[length] ? g_strndup(word, length) : NULL;
+    return catalog_intern(catalog, name ? name : NO_CLASS);
+}
+
+static struct group group_of_native(struct catalog *catalog, const struct stack *stack,
+                                    enum report_grouping by)
+{
+    if (by == BY_STACK)
+        return group_of_stack(catalog, stack, NULL, by);
+    const struct stack *ruby = stack;
+    while (ruby && (ruby->frame->module || ruby->frame->is_cut))
+        ruby = ruby->caller;
+    const struct name *class_name =
+        class_of_method(catalog, ruby ? ruby->frame->method->bytes : "");
+    if (grouping_needs_stacks(by))
+        return group_of_stack(catalog, stack, class_name, by);
+    return group_of_site(catalog, ruby ? ruby->frame->file : catalog_intern(catalog, NO_RUBY_FRAME),
+                         ruby ? ruby->frame->line : 0, class_name, by);
+}
+
+GArray *groups_collect_native(const struct profile *profile, struct catalog *catalog,
+                              enum report_grouping by)
 {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
     for (guint i = 0; i < profile->processes->len; i++) {
@@ -217,10 +227,10 @@ GArray *groups_collect_native(const struct profile *profile, struct catalog *cat
         for (guint j = 0; j < process->native.rows->len; j++) {
             const struct native_row *row =
                 &g_array_index(process->native.rows, struct native_row, j);
-            struct group group = {.stack = catalog_stack(catalog, i, row->stack),
-                                  .allocated = row->allocated_bytes,
-                                  .retained = row->retained_bytes,
-                                  .retained_bytes = row->retained_bytes};
+            struct group group =
+                group_of_native(catalog, catalog_stack(catalog, i, row->stack), by);
+            group.allocated = group.allocated_bytes = row->allocated_bytes;
+            group.retained = group.retained_bytes = row->retained_bytes;
             g_array_append_val(groups, group);
         }
     }

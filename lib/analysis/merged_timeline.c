@@ -6,9 +6,12 @@
 /* Limits on a merged timeline. A single process's timeline is bounded when it is recorded. */
 #define MAX_SUMMED_MOMENTS 256
 #define MAX_SUMMED_SITES 64
+#define MAX_SUMMED_RSS_POINTS 4096
 
 /* A cluster's processes stop one after another, which must not look like memory being freed. */
 #define SHUTDOWN_WINDOW SECONDS(1)
+/* Likewise they are attached one after another, which must not look like growth. */
+#define STARTUP_WINDOW SECONDS(10)
 #define COUNTED_TOGETHER MILLISECONDS(200)
 
 static const struct timeline_point *point_at(const struct process_profile *process, guint index)
@@ -29,33 +32,61 @@ static struct moment *append_moment(GArray *moments, uint64_t at)
     return &g_array_index(moments, struct moment, moments->len - 1);
 }
 
-static void add_point(struct moment *moment, const struct profile *profile, struct catalog *catalog,
-                      guint process, const struct timeline_point *point)
+/* What an ended process still adds: its allocations stay in the running total. */
+static void add_allocated(struct moment *moment, const struct process_profile *process,
+                          const struct timeline_point *point)
 {
-    uint32_t weight = ((const struct process_profile *)profile->processes->pdata[process])->sample;
-    count_add(&moment->rss_bytes, point->rss_bytes, 1);
-    count_add(&moment->live_objects, point->live_objects, 1);
-    count_add(&moment->allocated, point->allocated, weight);
-    count_add(&moment->retained, point->retained, weight);
+    count_add(&moment->allocated, point->allocated, process->sample);
+    count_add(&moment->allocated_bytes, point->allocated_bytes, 1);
+}
+
+static void add_point(struct moment *moment, const struct profile *profile, struct catalog *catalog,
+                      guint index, const struct timeline_point *point)
+{
+    const struct process_profile *process = profile->processes->pdata[index];
+    add_allocated(moment, process, point);
+    count_add(&moment->retained, point->retained, process->sample);
+    count_add(&moment->survivors, point->survivors, process->sample);
+    count_add(&moment->retained_bytes, point->retained_bytes, 1);
+    count_add(&moment->survivor_bytes, point->survivor_bytes, 1);
     for (guint i = 0; point->sites && i < point->sites->len; i++) {
         const struct timeline_site *site = &g_array_index(point->sites, struct timeline_site, i);
         struct group group = {
-            .place = catalog_file(catalog, process, site->file),
+            .place = catalog_file(catalog, index, site->file),
             .line = site->line,
-            .class_name = catalog_name(catalog, process, site->class_name),
+            .class_name = catalog_name(catalog, index, site->class_name),
+            .retained_bytes = site->retained_bytes,
+            .survivor_bytes = site->survivor_bytes,
         };
-        count_add(&group.retained, site->retained, weight);
+        count_add(&group.retained, site->retained, process->sample);
+        count_add(&group.survivors, site->survivors, process->sample);
         g_array_append_val(moment->sites, group);
     }
 }
 
-static void rank_sites(struct moment *moment, guint most)
+static void add_whole_process(struct moment *moment, const struct timeline_point *point)
+{
+    count_add(&moment->rss_bytes, point->rss_bytes, 1);
+    count_add(&moment->live_objects, point->live_objects, 1);
+}
+
+/* Keeps the `limit` sites that retain most objects, and the `limit` with most survivor bytes. */
+static void rank_sites(struct moment *moment, guint limit)
 {
     g_autoptr(GArray) all = moment->sites;
     groups_merge(all);
+    uint64_t least_bytes = 0;
+    if (all->len > limit) {
+        groups_sort(all, SORT_SURVIVOR_BYTES);
+        least_bytes = g_array_index(all, struct group, limit).survivor_bytes;
+    }
     groups_sort(all, SORT_RETAINED);
     moment->sites = g_array_new(FALSE, FALSE, sizeof(struct group));
-    g_array_append_vals(moment->sites, all->data, MIN(all->len, most));
+    for (guint i = 0; i < all->len; i++) {
+        const struct group *site = &g_array_index(all, struct group, i);
+        if (i < limit || site->survivor_bytes > least_bytes)
+            g_array_append_vals(moment->sites, site, 1);
+    }
 }
 
 static int compare_times(const void *a, const void *b)
@@ -63,8 +94,21 @@ static int compare_times(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* The wall-clock times at which any process has a point, thinned evenly, with the last kept. */
-static GArray *choose_times(const struct profile *profile)
+/* Takes wall-clock times, and returns at most `limit`: in order, evenly thinned, the last kept. */
+static GArray *thin_times(GArray *all, size_t limit)
+{
+    g_array_sort(all, compare_times);
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    size_t count = MIN(all->len, limit);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t time = g_array_index(all, uint64_t, i * (all->len - 1) / MAX(count - 1, 1));
+        if (chosen->len == 0 || time != g_array_index(chosen, uint64_t, chosen->len - 1))
+            g_array_append_val(chosen, time);
+    }
+    return chosen;
+}
+
+static GArray *times_of_counts(const struct profile *profile)
 {
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = 0; i < profile->processes->len; i++) {
@@ -74,55 +118,66 @@ static GArray *choose_times(const struct profile *profile)
             g_array_append_val(all, time);
         }
     }
-    g_array_sort(all, compare_times);
-
-    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    size_t count = MIN(all->len, MAX_SUMMED_MOMENTS);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t time = g_array_index(all, uint64_t, i * (all->len - 1) / MAX(count - 1, 1));
-        if (chosen->len == 0 || time != g_array_index(chosen, uint64_t, chosen->len - 1))
-            g_array_append_val(chosen, time);
-    }
-    return chosen;
+    return thin_times(all, MAX_SUMMED_MOMENTS);
 }
 
-static bool had_ended(const struct process_profile *process, uint64_t time, uint64_t last_time)
+static uint64_t timeline_origin(const struct profile *profile)
+{
+    uint64_t origin = UINT64_MAX;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        if (!process_profile_is_missing(process))
+            origin = MIN(origin, process->started_at);
+    }
+    return origin == UINT64_MAX ? 0 : origin;
+}
+
+/*
+ * A process joins the recording some time after its birth, and is first read later still. Until
+ * then its first reading stands in, so that only a real birth shows as a step.
+ */
+static bool was_born(const struct process_profile *process, uint64_t time, uint64_t origin)
+{
+    bool was_there = process->started_at - origin <= STARTUP_WINDOW && !process->unobserved;
+    return was_there || count_sum(time, process->unobserved) >= process->started_at;
+}
+
+static bool had_ended(const struct process_profile *process, uint64_t last_point, uint64_t time,
+                      uint64_t last_time)
 {
     if (process->state == STATE_ATTACHED && !process->incomplete)
         return false;
-    uint64_t last_point = point_at(process, process->timeline->len - 1)->at;
     uint64_t end = count_sum(process->started_at, MAX(process->duration, last_point));
     return time > end && last_time - end > SHUTDOWN_WINDOW;
 }
 
 static void sum_processes(GArray *moments, const struct profile *profile, struct catalog *catalog)
 {
-    uint64_t origin = UINT64_MAX;
-    for (guint i = 0; i < profile->processes->len; i++) {
-        const struct process_profile *process = profile->processes->pdata[i];
-        origin = MIN(origin, process->started_at);
-    }
-
-    g_autoptr(GArray) times = choose_times(profile);
+    uint64_t origin = timeline_origin(profile);
+    g_autoptr(GArray) times = times_of_counts(profile);
     g_autofree guint *points_passed = g_new0(guint, profile->processes->len);
     for (guint t = 0; t < times->len; t++) {
         uint64_t time = g_array_index(times, uint64_t, t);
-        struct moment *moment = append_moment(moments, time - origin);
+        struct moment *moment = append_moment(moments, time - MIN(origin, time));
         for (guint i = 0; i < profile->processes->len; i++) {
             const struct process_profile *process = profile->processes->pdata[i];
-            guint *passed = &points_passed[i];
-            while (*passed < process->timeline->len &&
+            guint count = process->timeline->len, *passed = &points_passed[i];
+            while (*passed < count &&
                    count_sum(process->started_at, point_at(process, *passed)->at) <= time)
                 ++*passed;
-            if (*passed == 0)
+            if (*passed == 0) {
+                if (count && was_born(process, time, origin))
+                    add_whole_process(moment, point_at(process, 0));
                 continue;
-
+            }
             const struct timeline_point *latest = point_at(process, *passed - 1);
-            /* An ended process retains nothing, but its allocations stay in the running total. */
-            if (had_ended(process, time, g_array_index(times, uint64_t, times->len - 1)))
-                count_add(&moment->allocated, latest->allocated, process->sample);
-            else
-                add_point(moment, profile, catalog, i, latest);
+            if (had_ended(process, point_at(process, count - 1)->at, time,
+                          g_array_index(times, uint64_t, times->len - 1))) {
+                add_allocated(moment, process, latest);
+                continue;
+            }
+            add_whole_process(moment, latest);
+            add_point(moment, profile, catalog, i, latest);
         }
         rank_sites(moment, MAX_SUMMED_SITES);
     }
@@ -140,10 +195,97 @@ GArray *timeline_collect(const struct profile *profile, struct catalog *catalog)
     const struct process_profile *process = profile->processes->pdata[0];
     for (guint i = 0; i < process->timeline->len; i++) {
         struct moment *moment = append_moment(moments, point_at(process, i)->at);
+        add_whole_process(moment, point_at(process, i));
         add_point(moment, profile, catalog, 0, point_at(process, i));
         rank_sites(moment, G_MAXUINT);
     }
     return moments;
+}
+
+/* Its own series together with the RSS at each count. */
+static GArray *rss_of_process(const struct process_profile *process)
+{
+    GArray *points = g_array_copy(process->rss);
+    for (guint i = 0; i < process->timeline->len; i++) {
+        struct rss_point point = {point_at(process, i)->at, point_at(process, i)->rss_bytes};
+        if (point.rss_bytes)
+            g_array_append_val(points, point);
+    }
+    _Static_assert(offsetof(struct rss_point, at) == 0, "compare_times() reads the first member");
+    g_array_sort(points, compare_times);
+    return points;
+}
+
+static void add_rss(GArray *sums, const struct process_profile *process, const GArray *own,
+                    uint64_t origin)
+{
+    const struct rss_point *points = (const void *)own->data;
+    guint latest = 0;
+    for (guint i = 0; own->len && i < sums->len; i++) {
+        struct rss_point *sum = &g_array_index(sums, struct rss_point, i);
+        uint64_t time = origin + sum->at;
+        uint64_t last_time = origin + g_array_index(sums, struct rss_point, sums->len - 1).at;
+        while (latest + 1 < own->len &&
+               count_sum(process->started_at, points[latest + 1].at) <= time)
+            latest++;
+        if (was_born(process, time, origin) &&
+            !had_ended(process, points[own->len - 1].at, time, last_time))
+            count_add(&sum->rss_bytes, points[latest].rss_bytes, 1);
+    }
+}
+
+GArray *timeline_collect_rss(const struct profile *profile)
+{
+    if (profile->processes->len == 1)
+        return rss_of_process(profile->processes->pdata[0]);
+    g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        GArray *own = rss_of_process(process);
+        g_ptr_array_add(series, own);
+        for (guint j = 0; j < own->len; j++) {
+            uint64_t time =
+                count_sum(process->started_at, g_array_index(own, struct rss_point, j).at);
+            g_array_append_val(all, time);
+        }
+    }
+    uint64_t origin = timeline_origin(profile);
+    g_autoptr(GArray) times = thin_times(all, MAX_SUMMED_RSS_POINTS);
+    GArray *sums = g_array_new(FALSE, FALSE, sizeof(struct rss_point));
+    for (guint i = 0; i < times->len; i++) {
+        uint64_t time = g_array_index(times, uint64_t, i);
+        g_array_append_vals(sums, &(struct rss_point){.at = time - MIN(origin, time)}, 1);
+    }
+    for (guint i = 0; i < profile->processes->len; i++)
+        add_rss(sums, profile->processes->pdata[i], series->pdata[i], origin);
+    return sums;
+}
+
+GArray *timeline_rss_between(const GArray *timeline, const struct profile *profile)
+{
+    g_autoptr(GArray) all = timeline_collect_rss(profile);
+    const struct rss_point *points = (const void *)all->data;
+    const struct moment *moments = (const void *)timeline->data;
+    guint highest = 0;
+    for (guint i = 0; i < all->len; i++)
+        highest = points[i].rss_bytes > points[highest].rss_bytes ? i : highest;
+
+    bool has_series = false;
+    for (guint i = 0; i < profile->processes->len; i++)
+        has_series |= ((const struct process_profile *)profile->processes->pdata[i])->rss->len > 0;
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct rss_point));
+    uint64_t last = 0;
+    for (guint i = 0, passed = 0; has_series && i < all->len; i++) {
+        for (; passed < timeline->len && moments[passed].at <= points[i].at; passed++)
+            last = moments[passed].at;
+        bool is_needed = i == highest || i + 1 == all->len || points[i + 1].at - last > SECONDS(1);
+        if (is_needed && points[i].at > last) {
+            g_array_append_val(chosen, points[i]);
+            last = points[i].at;
+        }
+    }
+    return chosen;
 }
 
 GArray *timeline_whole_moments(const GArray *timeline, const struct profile *profile)

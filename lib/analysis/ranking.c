@@ -89,7 +89,7 @@ static struct key app_key_of(const struct span *span, const struct profile_row *
 
 static bool has_lines(const struct ranking *ranking)
 {
-    return ranking->by == BY_SITE || ranking->by == BY_APP;
+    return grouping_kinds[ranking->by].has_lines;
 }
 
 static inline struct key key_of(const struct ranking *ranking, uint32_t number)
@@ -124,12 +124,13 @@ static inline struct sum sum_of(const struct ranking *ranking, uint32_t entry)
         return g_array_index(ranking->sums, struct sum, entry & ~ENTRY_SUM);
     const struct span *span = span_of(ranking, entry);
     const struct profile_row *row = row_in(span, entry);
-    if (span->app_frames && (!row || !row->stack))
-        return (struct sum){.row = entry};
-    uint32_t weight = span->app_frames ? span->process->stacks : span->process->sample;
-    struct group group =
-        group_counts_of_row(span->process, row ? *row : row_of_dropped(span->process), weight);
-    return (struct sum){entry, {group.allocated, group.retained, group.retained_bytes}};
+    struct sum sum = {.row = entry};
+    if (row)
+        counts_add_row(sum.counts, span->process, row,
+                       (span->app_frames ? row_stack_weight : row_site_weight)(span->process, row));
+    else if (!span->app_frames)
+        counts_add_dropped(sum.counts, span->process);
+    return sum;
 }
 
 /* As groups_sort() does. The sort is stable, so ties stay in the order of their names. */
@@ -138,11 +139,7 @@ static int compare_counts(const void *left, const void *right, void *context)
     const struct ranking *ranking = context;
     struct sum a = sum_of(ranking, *(const uint32_t *)left);
     struct sum b = sum_of(ranking, *(const uint32_t *)right);
-    for (int measure = (int)ranking->sort; measure >= SORT_ALLOCATED; measure--) {
-        if (a.counts[measure] != b.counts[measure])
-            return COMPARE(b.counts[measure], a.counts[measure]);
-    }
-    return COMPARE(b.counts[SORT_RETAINED], a.counts[SORT_RETAINED]);
+    return counts_compare(a.counts, b.counts, ranking->sort);
 }
 
 static GArray *numbers_below(uint32_t count)
@@ -210,10 +207,9 @@ static void merge_entries(struct ranking *ranking)
         struct sum sum = sum_of(ranking, entries[first]);
         for (; end < count && compare_keys(&entries[first], &entries[end], ranking) == 0; end++) {
             struct sum more = sum_of(ranking, entries[end]);
-            for (int measure = 0; measure < SORT_COUNT; measure++)
-                sum.counts[measure] = count_sum(sum.counts[measure], more.counts[measure]);
+            counts_add(sum.counts, more.counts);
         }
-        if (!sum.counts[SORT_ALLOCATED] && !sum.counts[SORT_RETAINED] && !sum.counts[SORT_BYTES])
+        if (counts_are_zero(sum.counts))
             continue;
         bool is_alone = end - first == 1;
         entries[kept++] = is_alone ? sum.row : ENTRY_SUM | ranking->sums->len;
@@ -227,7 +223,7 @@ struct ranking *ranking_create(const struct profile *profile, struct catalog *ca
                                enum report_grouping by, enum report_sort sort)
 {
     struct ranking *ranking = g_new0(struct ranking, 1);
-    if (by == BY_STACK) {
+    if (by >= BY_STACK) {
         ranking->groups = groups_collect(profile, catalog, by);
         groups_sort(ranking->groups, sort);
         return ranking;
@@ -276,9 +272,9 @@ struct group ranking_counts(const struct ranking *ranking, guint index)
     if (ranking->groups)
         return g_array_index(ranking->groups, struct group, index);
     struct sum sum = sum_at(ranking, index);
-    return (struct group){.allocated = sum.counts[SORT_ALLOCATED],
-                          .retained = sum.counts[SORT_RETAINED],
-                          .retained_bytes = sum.counts[SORT_BYTES]};
+    struct group group = {0};
+    counts_add(group.counts, sum.counts);
+    return group;
 }
 
 static const struct name *reuse_name(struct name *name, const char *bytes)

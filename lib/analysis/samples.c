@@ -1,32 +1,27 @@
 #include "analysis/samples.h"
 
-#include "analysis/counts.h"
-
-static uint64_t *count_of(struct group *group, enum report_sort measure)
-{
-    if (measure == SORT_ALLOCATED)
-        return &group->allocated;
-    return measure == SORT_RETAINED ? &group->retained : &group->retained_bytes;
-}
+/* The figures are raw until they are shared out. */
+struct weighted {
+    struct group group; /* first, for group_compare_sites() */
+    uint32_t site_weight;
+    uint32_t stack_weight;
+};
 
 /*
  * Shares the site's count among its rows that have a stack, in proportion. Returns the count
  * instead if all those rows are 0. The running total is rounded, so that the shares add up exactly.
  */
-static uint64_t share_out(struct group *rows, guint count, enum report_sort measure,
-                          uint32_t weight)
+static uint64_t share_out(struct weighted *rows, guint count, enum report_sort measure)
 {
     uint64_t whole = 0, taken = 0;
     for (guint i = 0; i < count; i++) {
-        count_add(&whole, *count_of(&rows[i], measure), weight);
-        if (rows[i].stack)
-            taken = count_sum(taken, *count_of(&rows[i], measure));
+        count_add(&whole, rows[i].group.counts[measure], rows[i].site_weight);
+        count_add(&taken, rows[i].group.counts[measure], rows[i].stack_weight);
     }
     uint64_t passed = 0, given = 0;
     for (guint i = 0; i < count; i++) {
-        uint64_t *share = count_of(&rows[i], measure);
-        if (rows[i].stack)
-            passed = count_sum(passed, *share);
+        uint64_t *share = &rows[i].group.counts[measure];
+        count_add(&passed, *share, rows[i].stack_weight);
         uint64_t due = taken ? (uint64_t)((unsigned __int128)whole * passed / taken) : 0;
         *share = due - given;
         given = due;
@@ -34,48 +29,56 @@ static uint64_t share_out(struct group *rows, guint count, enum report_sort meas
     return whole - given;
 }
 
-static GArray *rows_by_site(const struct process_profile *process, guint index,
+/* A row that is exact and has a stack needs no sharing, and goes straight to `samples`. */
+static GArray *rows_by_site(GArray *samples, const struct process_profile *process, guint index,
                             struct catalog *catalog)
 {
-    GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct group), process->rows->len);
+    GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct weighted), process->rows->len);
     for (guint i = 0; i < process->rows->len; i++) {
         const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
-        struct group group = group_counts_of_row(process, *row, 1);
-        group.place = catalog_file(catalog, index, row->file);
-        group.line = row->line;
-        group.class_name = catalog_name(catalog, index, row->class_name);
-        group.stack = catalog_stack(catalog, index, row->stack);
-        g_array_append_val(rows, group);
+        struct weighted one = {{.place = catalog_file(catalog, index, row->file),
+                                .line = row->line,
+                                .class_name = catalog_name(catalog, index, row->class_name),
+                                .stack = catalog_stack(catalog, index, row->stack)},
+                               row_site_weight(process, row),
+                               row_stack_weight(process, row)};
+        counts_add_row(one.group.counts, process, row, 1);
+        if (row->stack && row->weighting == WEIGHTING_EXACT)
+            g_array_append_val(samples, one.group);
+        else
+            g_array_append_val(rows, one);
     }
     g_array_sort(rows, group_compare_sites);
     return rows;
 }
 
-static void add_site(GArray *samples, struct group *rows, guint count, uint32_t weight,
+static void add_site(GArray *samples, struct weighted *rows, guint count,
                      const struct stack *no_stack)
 {
-    struct group rest = rows[0];
+    struct group rest = rows[0].group;
     rest.stack = no_stack;
-    for (enum report_sort measure = SORT_ALLOCATED; measure <= SORT_BYTES; measure++)
-        *count_of(&rest, measure) = share_out(rows, count, measure, weight);
-    g_array_append_vals(samples, rows, count);
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+        rest.counts[measure] = share_out(rows, count, measure);
+    for (guint i = 0; i < count; i++)
+        g_array_append_val(samples, rows[i].group);
     g_array_append_val(samples, rest);
 }
 
 static void add_process(GArray *samples, const struct process_profile *process, guint index,
                         struct catalog *catalog, const struct stack *no_stack)
 {
-    g_autoptr(GArray) sorted = rows_by_site(process, index, catalog);
-    struct group *rows = (void *)sorted->data;
+    g_autoptr(GArray) sorted = rows_by_site(samples, process, index, catalog);
+    struct weighted *rows = (void *)sorted->data;
     for (guint first = 0, end = 0; first < sorted->len; first = end) {
         while (end < sorted->len && group_compare_sites(&rows[first], &rows[end]) == 0)
             end++;
-        add_site(samples, &rows[first], end - first, process->sample, no_stack);
+        add_site(samples, &rows[first], end - first, no_stack);
     }
 
-    struct group dropped = group_counts_of_row(process, row_of_dropped(process), 1);
-    dropped.place = dropped.class_name = catalog_intern(catalog, UNATTRIBUTED);
-    add_site(samples, &dropped, 1, process->sample, NULL);
+    const struct name *unattributed = catalog_intern(catalog, UNATTRIBUTED);
+    struct group dropped = {.place = unattributed, .class_name = unattributed};
+    counts_add_dropped(dropped.counts, process);
+    g_array_append_val(samples, dropped);
 }
 
 GArray *samples_collect(const struct profile *profile, struct catalog *catalog)

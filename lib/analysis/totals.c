@@ -30,17 +30,13 @@ struct totals totals_of_process(const struct process_profile *process)
     };
     count_add(&totals.dropped, process->dropped, process->sample);
     count_add(&totals.untracked, process->untracked, process->sample);
-    count_add(&totals.allocated, process->dropped, process->sample);
-    count_add(&totals.retained, process->dropped_retained, process->sample);
-    count_add(&totals.retained_bytes, process->dropped_retained_bytes, process->sample);
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+        totals.known[measure] = process_has_measure(process, measure);
+    counts_add_dropped(totals.counts, process);
     for (guint i = 0; i < process->rows->len; i++) {
         const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
-        count_add(&totals.allocated, row->allocated, process->sample);
-        count_add(&totals.retained, row->retained, process->sample);
-        count_add(&totals.retained_bytes, row->retained_bytes, process->sample);
+        counts_add_row(totals.counts, process, row, row_site_weight(process, row));
     }
-    if (!process->retained_known)
-        totals.retained = totals.retained_bytes = 0;
     totals.counted = totals.sampled ? totals.seen : totals.allocated;
     totals.vm_differs = totals.vm_checked && totals.counted != totals.vm_allocated;
     totals.estimate_is_off =
@@ -51,6 +47,12 @@ struct totals totals_of_process(const struct process_profile *process)
 bool is_left_out_of_retained(const struct process_profile *process)
 {
     return !process->retained_known && (process->state == STATE_EXITED || process->left_out_of_gc);
+}
+
+/* Whether a sum of processes has the figure although this one lacks it. */
+static bool is_excused(const struct process_profile *process, enum report_sort measure)
+{
+    return measure != SORT_ALLOCATED_BYTES && is_left_out_of_retained(process);
 }
 
 static bool is_unobserved_child(const struct profile *profile, guint index)
@@ -73,7 +75,8 @@ guint profile_recorded_count(const struct profile *profile)
 struct totals totals_of_profile(const struct profile *profile)
 {
     struct totals sum = {0};
-    bool lacks_check = false, lacks_retained = false, lacks_bytes = false, lacks_stacks = false;
+    bool lacks_check = false, lacks_gc = false, lacks_stacks = false;
+    bool lacks[SORT_COUNT] = {0};
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process_profile *process = profile->processes->pdata[i];
         struct totals one = totals_of_process(process);
@@ -82,38 +85,70 @@ struct totals totals_of_profile(const struct profile *profile)
         if (process_profile_is_missing(process))
             continue;
         sum.counted = count_sum(sum.counted, one.counted);
-        sum.allocated = count_sum(sum.allocated, one.allocated);
-        sum.retained = count_sum(sum.retained, one.retained);
-        sum.retained_bytes = count_sum(sum.retained_bytes, one.retained_bytes);
+        counts_add(sum.counts, one.counts);
         sum.dropped = count_sum(sum.dropped, one.dropped);
         sum.untracked = count_sum(sum.untracked, one.untracked);
         sum.seen = count_sum(sum.seen, one.seen);
         sum.vm_allocated = count_sum(sum.vm_allocated, one.vm_allocated);
         sum.agent_bytes = count_sum(sum.agent_bytes, one.agent_bytes);
         sum.pause = MAX(sum.pause, one.pause);
-        if (!sum.retained_known)
+        if (!sum.known[SORT_RETAINED])
             sum.retained_at = one.retained_at;
         sum.sampled |= one.sampled;
         sum.stacks_sampled |= one.stacks_sampled;
         sum.vm_differs |= one.vm_differs;
         sum.estimate_is_off |= one.estimate_is_off;
         sum.vm_checked |= one.vm_checked;
-        sum.retained_known |= one.retained_known;
         sum.after_gc |= one.after_gc;
         sum.has_stacks |= one.has_stacks;
 
-        if (one.seen > 0 || one.allocated > 0) {
-            lacks_check |= !one.vm_checked;
-            lacks_retained |= !one.retained_known && !is_left_out_of_retained(process);
-            lacks_bytes |= !one.after_gc && !is_left_out_of_retained(process);
-            lacks_stacks |= !one.has_stacks;
+        bool is_active = one.seen > 0 || one.allocated > 0;
+        for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+            sum.known[measure] |= one.known[measure];
+            lacks[measure] |= is_active && !one.known[measure] && !is_excused(process, measure);
         }
+        lacks_check |= is_active && !one.vm_checked;
+        lacks_gc |= is_active && !one.after_gc && !is_left_out_of_retained(process);
+        lacks_stacks |= is_active && !one.has_stacks;
     }
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+        sum.known[measure] &= !lacks[measure];
     sum.vm_checked &= !lacks_check;
-    sum.retained_known &= !lacks_retained;
-    sum.after_gc &= !lacks_bytes;
+    sum.retained_known = sum.known[SORT_RETAINED];
+    sum.after_gc &= !lacks_gc;
     sum.has_stacks &= !lacks_stacks;
     return sum;
+}
+
+const struct process_profile *profile_highest_peak(const struct profile *profile, uint64_t *bytes)
+{
+    const struct process_profile *highest = NULL;
+    *bytes = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        uint64_t held = totals_of_process(process).peak_bytes;
+        if (process->peak.known && (!highest || held > *bytes)) {
+            highest = process;
+            *bytes = held;
+        }
+    }
+    return highest;
+}
+
+struct rss_point process_highest_rss(const struct process_profile *process)
+{
+    struct rss_point highest = {process->peak.at, process->peak.rss_bytes};
+    for (guint i = 0; i < process->rss->len; i++) {
+        struct rss_point point = g_array_index(process->rss, struct rss_point, i);
+        highest = point.rss_bytes > highest.rss_bytes ? point : highest;
+    }
+    for (guint i = 0; i < process->timeline->len; i++) {
+        const struct timeline_point *point =
+            &g_array_index(process->timeline, struct timeline_point, i);
+        if (point->rss_bytes > highest.rss_bytes)
+            highest = (struct rss_point){point->at, point->rss_bytes};
+    }
+    return highest;
 }
 
 uint32_t profile_interval(const struct profile *profile, bool of_stacks)

@@ -1,12 +1,10 @@
 /* The figures of one process or of all together, with weights applied. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/measures.h"
 
 struct totals {
-    uint64_t allocated;
-    uint64_t retained;
-    uint64_t retained_bytes;
+    MEASURED_COUNTS;
     uint64_t dropped;
     uint64_t untracked;
     uint64_t seen;
@@ -26,12 +24,17 @@ struct totals {
     bool retained_known;
     bool after_gc;
     bool has_stacks;
+    bool known[SORT_COUNT];
 };
 
 struct totals totals_of_process(const struct process_profile *process);
 struct totals totals_of_profile(const struct profile *profile);
 /* Whether it has no retained count, since it exited or --gc skipped it. The others still count. */
 bool is_left_out_of_retained(const struct process_profile *process);
+/* Of the processes, the one that held most at its own peak, with those bytes; or NULL. */
+const struct process_profile *profile_highest_peak(const struct profile *profile, uint64_t *bytes);
+/* The most that any reading of the process showed; 0 if there is none. */
+struct rss_point process_highest_rss(const struct process_profile *process);
 /* Leaves out the children that were not recorded. */
 guint profile_recorded_count(const struct profile *profile);
 /* One allocation in this many was recorded, or had its stack taken. 0 if the processes differ. */

@@ -114,9 +114,9 @@ static void warn_about_lost_stacks(struct warner *warner, const struct process_p
         const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
         if (!row->stack)
             continue;
-        taken = count_sum(taken, row->allocated);
+        count_add(&taken, row->allocated, row_stack_weight(process, row));
         if (row_lost_its_stack(process, row))
-            lost = count_sum(lost, row->allocated);
+            count_add(&lost, row->allocated, row_stack_weight(process, row));
     }
     if (lost == 0)
         return;

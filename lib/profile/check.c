@@ -43,6 +43,18 @@ static struct error *check_rows(const struct process_profile *process)
             return error_create("row %u refers to a missing name", i);
         if (row->stack >= process->nodes->len)
             return error_create("row %u refers to a missing stack", i);
+        if (row->weighting > WEIGHTING_STACKS_ONLY)
+            return error_create("row %u has an unknown weighting", i);
+    }
+    return NULL;
+}
+
+static struct error *check_rss(const struct process_profile *process)
+{
+    const struct rss_point *points = (const void *)process->rss->data;
+    for (guint i = 1; i < process->rss->len; i++) {
+        if (points[i].at < points[i - 1].at)
+            return error_create("RSS point %u is out of order", i);
     }
     return NULL;
 }
@@ -92,6 +104,7 @@ struct error *process_profile_check(const struct process_profile *process)
     TRY(check_nodes(process));
     TRY(check_rows(process));
     TRY(check_native(process));
+    TRY(check_rss(process));
     return check_timeline(process);
 }
 

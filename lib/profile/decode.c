@@ -121,7 +121,12 @@ static bool read_summary(struct input *in, struct process_profile *process)
         return false;
     process->command = read_string(in);
     process->ruby_version = read_string(in);
-    return process->command && process->ruby_version;
+    /* Version 1 has no title. */
+    g_autofree char *title = in->left ? read_string(in) : g_strdup("");
+    if (!process->command || !process->ruby_version || !title)
+        return false;
+    process->title = *title ? g_steal_pointer(&title) : NULL;
+    return true;
 }
 
 static bool read_names(struct input *in, struct process_profile *process)
@@ -161,6 +166,11 @@ static bool read_timeline(struct input *in, struct process_profile *process)
             return false;
     }
     return true;
+}
+
+static bool read_rss(struct input *in, struct process_profile *process)
+{
+    return read_table(in, &rss_format, process->rss);
 }
 
 static bool read_trace_columns(struct input *in, struct trace_table *table)
@@ -227,6 +237,7 @@ static const struct section_reader {
     {TAG_FRAMES, read_frames, false},  {TAG_NODES, read_nodes, false},
     {TAG_ROWS, read_rows, false},      {TAG_TIMELINE, read_timeline, true},
     {TAG_TRACES, read_traces, false},  {TAG_NATIVE, read_native, false},
+    {TAG_RSS, read_rss, true},
 };
 
 static const struct section_reader *find_reader(const uint8_t *tag)

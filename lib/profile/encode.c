@@ -80,6 +80,7 @@ static void put_summary(struct writer *out, const struct process_profile *proces
     put_record(out, &process_format, process);
     put_string(out, process->command);
     put_string(out, process->ruby_version);
+    put_string(out, process->title);
 }
 
 static void put_names(struct writer *out, const struct process_profile *process)
@@ -111,6 +112,11 @@ static void put_timeline(struct writer *out, const struct process_profile *proce
     for (guint i = 0; i < points->len; i++)
         put_table(out, &point_site_format, g_array_index(points, struct timeline_point, i).sites,
                   0);
+}
+
+static void put_rss(struct writer *out, const struct process_profile *process)
+{
+    put_table(out, &rss_format, process->rss, 0);
 }
 
 static void put_trace_table(struct writer *out, const struct trace_table *table)
@@ -173,6 +179,8 @@ static void put_processes(struct writer *out, const struct profile *profile)
         put_section(out, TAG_NODES, put_nodes, process);
         put_section(out, TAG_ROWS, put_rows, process);
         put_section(out, TAG_TIMELINE, put_timeline, process);
+        if (process->rss->len)
+            put_section(out, TAG_RSS, put_rss, process);
         if (process->traces->tables->len)
             put_section(out, TAG_TRACES, put_traces, process);
         if (process->native.interval)

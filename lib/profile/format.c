@@ -14,10 +14,12 @@
                      : true, default                                                               \
                      : false)                                                                      \
     }
-#define RECORD_FORMAT(fields)                                                                      \
+/* Files may lack all but the first `required` fields. */
+#define GROWN_FORMAT(fields, required)                                                             \
     {                                                                                              \
-        fields, G_N_ELEMENTS(fields), 0                                                            \
+        fields, G_N_ELEMENTS(fields), G_N_ELEMENTS(fields) - (required)                            \
     }
+#define RECORD_FORMAT(fields) GROWN_FORMAT(fields, G_N_ELEMENTS(fields))
 
 /* The order and widths below are the file format. */
 
@@ -49,8 +51,23 @@ static const struct field process_fields[] = {
     FIELD(process_profile, limited_by_room),
     FIELD(process_profile, is_child),
     FIELD(process_profile, untested_ruby),
+    FIELD(process_profile, ended_by),
+    FIELD(process_profile, signal),
+    FIELD(process_profile, after_gc),
+    FIELD(process_profile, has_allocated_bytes),
+    FIELD(process_profile, has_retained_bytes),
+    FIELD(process_profile, has_survivors),
+    FIELD(process_profile, dropped_survivors),
+    FIELD(process_profile, dropped_allocated_bytes),
+    FIELD(process_profile, dropped_retained_bytes),
+    FIELD(process_profile, dropped_survivor_bytes),
+    FIELD(process_profile, dropped_peak_bytes),
+    FIELD(process_profile, peak.known),
+    FIELD(process_profile, peak.is_estimate),
+    FIELD(process_profile, peak.at),
+    FIELD(process_profile, peak.rss_bytes),
+    FIELD(process_profile, peak.garbage_bytes),
 };
-#define REQUIRED_PROCESS_FIELDS 19
 
 static const struct field frame_fields[] = {
     FIELD(profile_frame, method),
@@ -64,14 +81,32 @@ static const struct field node_fields[] = {
 };
 
 static const struct field row_fields[] = {
-    FIELD(profile_row, file),  FIELD(profile_row, line),      FIELD(profile_row, class_name),
-    FIELD(profile_row, stack), FIELD(profile_row, allocated), FIELD(profile_row, retained),
+    FIELD(profile_row, file),
+    FIELD(profile_row, line),
+    FIELD(profile_row, class_name),
+    FIELD(profile_row, stack),
+    FIELD(profile_row, allocated),
+    FIELD(profile_row, retained),
+    /* The rest are optional. */
+    FIELD(profile_row, survivors),
+    FIELD(profile_row, allocated_bytes),
+    FIELD(profile_row, retained_bytes),
+    FIELD(profile_row, survivor_bytes),
+    FIELD(profile_row, peak_bytes),
+    FIELD(profile_row, weighting),
 };
 
 static const struct field point_fields[] = {
-    FIELD(timeline_point, at),           FIELD(timeline_point, rss_bytes),
-    FIELD(timeline_point, live_objects), FIELD(timeline_point, allocated),
+    FIELD(timeline_point, at),
+    FIELD(timeline_point, rss_bytes),
+    FIELD(timeline_point, live_objects),
+    FIELD(timeline_point, allocated),
     FIELD(timeline_point, retained),
+    /* The rest are optional. */
+    FIELD(timeline_point, survivors),
+    FIELD(timeline_point, allocated_bytes),
+    FIELD(timeline_point, retained_bytes),
+    FIELD(timeline_point, survivor_bytes),
 };
 
 static const struct field point_site_fields[] = {
@@ -79,6 +114,15 @@ static const struct field point_site_fields[] = {
     FIELD(timeline_site, line),
     FIELD(timeline_site, class_name),
     FIELD(timeline_site, retained),
+    /* The rest are optional. */
+    FIELD(timeline_site, survivors),
+    FIELD(timeline_site, retained_bytes),
+    FIELD(timeline_site, survivor_bytes),
+};
+
+static const struct field rss_fields[] = {
+    FIELD(rss_point, at),
+    FIELD(rss_point, rss_bytes),
 };
 
 static const struct field native_fields[] = {
@@ -109,14 +153,13 @@ const struct record_format native_format = RECORD_FORMAT(native_fields);
 const struct record_format module_format = RECORD_FORMAT(module_fields);
 const struct record_format native_row_format = RECORD_FORMAT(native_row_fields);
 const struct record_format c_frame_format = RECORD_FORMAT(c_frame_fields);
-const struct record_format process_format = {process_fields, G_N_ELEMENTS(process_fields),
-                                             G_N_ELEMENTS(process_fields) -
-                                                 REQUIRED_PROCESS_FIELDS};
+const struct record_format process_format = GROWN_FORMAT(process_fields, 19);
 const struct record_format frame_format = RECORD_FORMAT(frame_fields);
 const struct record_format node_format = RECORD_FORMAT(node_fields);
-const struct record_format row_format = RECORD_FORMAT(row_fields);
-const struct record_format point_format = RECORD_FORMAT(point_fields);
-const struct record_format point_site_format = RECORD_FORMAT(point_site_fields);
+const struct record_format row_format = GROWN_FORMAT(row_fields, 6);
+const struct record_format point_format = GROWN_FORMAT(point_fields, 5);
+const struct record_format point_site_format = GROWN_FORMAT(point_site_fields, 4);
+const struct record_format rss_format = RECORD_FORMAT(rss_fields);
 
 static size_t size_of_fields(const struct field *fields, size_t count)
 {
@@ -182,7 +225,7 @@ struct error *format_read_header(const void *data, size_t size, uint64_t *file_s
     *file_size = cursor_u64(&header);
     if (version > FORMAT_VERSION)
         return error_create("the profile has format version %" PRIu32 ", and this memprof reads "
-                            "version %d; use a newer memprof",
+                            "up to version %d; use a newer memprof",
                             version, FORMAT_VERSION);
     if (header.overrun)
         return error_create("the profile is truncated, within its header; copy it again, or "

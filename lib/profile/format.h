@@ -9,7 +9,7 @@
 #include "profile/profile_file.h"
 
 #define FORMAT_MAGIC "\x89MEMPROF"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 enum {
     MAGIC_SIZE = 8,
@@ -28,6 +28,7 @@ enum {
 #define TAG_NODES "NODE"
 #define TAG_ROWS "ROWS"
 #define TAG_TIMELINE "TIME"
+#define TAG_RSS "RSSP"
 #define TAG_TRACES "TRAC"
 #define TAG_NATIVE "NATV"
 
@@ -45,7 +46,7 @@ struct record_format {
 };
 
 extern const struct record_format process_format, frame_format, node_format, row_format,
-    point_format, point_site_format;
+    point_format, point_site_format, rss_format;
 extern const struct record_format native_format, module_format, native_row_format, c_frame_format;
 
 /* The bytes that the fields take in a file. */

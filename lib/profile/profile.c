@@ -100,6 +100,13 @@ bool process_profile_is_missing(const struct process_profile *process)
            (!process->ruby_version || !*process->ruby_version);
 }
 
+const char *process_profile_title(const struct process_profile *process)
+{
+    if (process->title)
+        return process->title;
+    return process->command ? process->command : "";
+}
+
 static void index_name(struct process_profile *process, uint32_t index)
 {
     char *name = process->names->pdata[index];
@@ -182,6 +189,25 @@ const char *recording_state_name(enum recording_state state)
         return "detached";
     case STATE_EXITED:
         return "exited";
+    }
+    return "unknown";
+}
+
+const char *ended_by_name(enum ended_by ended_by)
+{
+    switch (ended_by) {
+    case ENDED_NOT_RECORDED:
+        return NULL;
+    case ENDED_BY_EXIT:
+        return "exit";
+    case ENDED_BY_SIGNAL:
+        return "signal";
+    case ENDED_BY_OOM_KILL:
+        return "oom_kill";
+    case ENDED_BY_EXEC:
+        return "exec";
+    case ENDED_BY_UNKNOWN:
+        break;
     }
     return "unknown";
 }

@@ -203,6 +203,9 @@ DEFINE_SCOPED(process_profile)
 struct process_profile *process_profile_create_missing(void);
 bool process_profile_is_missing(const struct process_profile *process);
 
+/* Its title if it has one, else its command. Never NULL. */
+const char *process_profile_title(const struct process_profile *process);
+
 uint32_t process_profile_intern(struct process_profile *process, const char *name);
 /* Always takes the next index, even if the name is there already. */
 uint32_t process_profile_append_name(struct process_profile *process, const char *name);
@@ -228,4 +231,6 @@ DEFINE_SCOPED(profile)
 struct traces *traces_of_profile(const struct profile *profile);
 
 const char *recording_state_name(enum recording_state state);
+/* NULL for ENDED_NOT_RECORDED. */
+const char *ended_by_name(enum ended_by ended_by);
 const char *layout_source_name(enum layout_source source);

@@ -39,8 +39,7 @@ static inline int64_t count_difference(uint64_t before, uint64_t after)
 
 static inline int64_t change_in(const struct change *change, enum report_sort measure)
 {
-    return count_difference(group_measure(&change->before, measure),
-                            group_measure(&change->after, measure));
+    return count_difference(change->before.counts[measure], change->after.counts[measure]);
 }
 
 /* The totals, as if they were a row. */

@@ -69,10 +69,10 @@ static void compare_rows(struct diff *diff)
     const struct profile *before = diff->before.profile, *after = diff->after.profile;
     diff->catalog = catalog_create(before);
     g_autoptr(GArray) rows_before = groups_collect(before, diff->catalog, diff->options.by);
-    g_autoptr(GArray) native_before = groups_collect_native(before, diff->catalog);
+    g_autoptr(GArray) native_before = groups_collect_native(before, diff->catalog, BY_STACK);
     catalog_turn_to(diff->catalog, after);
     g_autoptr(GArray) rows_after = groups_collect(after, diff->catalog, diff->options.by);
-    g_autoptr(GArray) native_after = groups_collect_native(after, diff->catalog);
+    g_autoptr(GArray) native_after = groups_collect_native(after, diff->catalog, BY_STACK);
 
     forget_unknown_counts(diff, rows_before);
     forget_unknown_counts(diff, rows_after);

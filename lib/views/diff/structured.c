@@ -10,15 +10,15 @@ struct measures {
     bool retained_known;
 };
 
-static void emit_counts(struct emitter *emitter, const char *key, const struct group *group,
-                        const struct measures *measures)
+static void emit_side_counts(struct emitter *emitter, const char *key, const struct group *group,
+                             const struct measures *measures)
 {
     emit_row_begin(emitter, key);
     for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
         if (measure == SORT_RETAINED && !measures->retained_known)
             emit_null(emitter, measures->keys[measure]);
         else if (measures->keys[measure])
-            emit_uint(emitter, measures->keys[measure], group_measure(group, measure));
+            emit_uint(emitter, measures->keys[measure], group->counts[measure]);
     }
     emit_map_end(emitter);
 }
@@ -32,8 +32,8 @@ static void emit_change(struct emitter *emitter, const struct change *change,
         else if (measures->keys[measure])
             emit_int(emitter, measures->keys[measure], change_in(change, measure));
     }
-    emit_counts(emitter, "before", &change->before, measures);
-    emit_counts(emitter, "after", &change->after, measures);
+    emit_side_counts(emitter, "before", &change->before, measures);
+    emit_side_counts(emitter, "after", &change->after, measures);
 }
 
 static void emit_rows(struct emitter *emitter, const struct diff *diff, const char *key,
@@ -75,7 +75,7 @@ struct error *diff_write_structured(const struct diff *diff, FILE *out)
     emit_map_begin(emitter, "objects");
     emit_change(emitter, &totals, &objects);
     emit_map_end(emitter);
-    emit_rows(emitter, diff, grouping_list_key(diff->options.by), diff->changes, &objects);
+    emit_rows(emitter, diff, grouping_kinds[diff->options.by].list_key, diff->changes, &objects);
     if (diff->native_changes)
         emit_rows(emitter, diff, "native", diff->native_changes, &native);
     emit_traces(emitter, diff->traces, diff->options.top);

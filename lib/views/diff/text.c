@@ -36,8 +36,8 @@ static void write_side(const struct facts *facts, const char *name, const struct
 static void write_total(const struct facts *facts, const char *name, const struct change *totals,
                         enum report_sort measure, struct notation notation)
 {
-    uint64_t before = group_measure(&totals->before, measure);
-    uint64_t after = group_measure(&totals->after, measure);
+    uint64_t before = totals->before.counts[measure];
+    uint64_t after = totals->after.counts[measure];
     int64_t change = change_in(totals, measure);
     g_autoptr(GString) line = g_string_new(figure_of_change(change, notation).text);
     if (before && change)
@@ -106,9 +106,8 @@ static void write_rows(const struct diff *diff, const GArray *changes, guint sho
         const struct change *change = &g_array_index(changes, struct change, i);
         for (enum report_sort measure = SORT_ALLOCATED; measure <= last; measure++)
             add_change(grid, change_in(change, measure), notations[measure]);
-        grid_add(grid,
-                 notations[sort].figure(group_measure(&change->before, sort), estimated).text);
-        grid_add(grid, notations[sort].figure(group_measure(&change->after, sort), estimated).text);
+        grid_add(grid, notations[sort].figure(change->before.counts[sort], estimated).text);
+        grid_add(grid, notations[sort].figure(change->after.counts[sort], estimated).text);
         rows[i] = &change->after;
         grid_add_group(grid, rows[i]);
     }

@@ -12,10 +12,11 @@ struct report {
     struct catalog *catalog;
     struct report_options options;
     struct totals totals;
-    struct ranking *groups; /* NULL in a format that has its own way to group */
-    guint shown;            /* how many of them to write */
-    bool groups_estimated;  /* true whenever totals.sampled is */
-    GArray *timeline;       /* struct moment */
+    struct ranking *groups;          /* NULL in a format that has its own way to group */
+    guint shown;                     /* how many of them to write */
+    bool groups_estimated;           /* true whenever totals.sampled is */
+    GArray *timeline;                /* struct moment */
+    bool timeline_known[SORT_COUNT]; /* the figures that its moments have */
 };
 
 static inline void report_progress(const struct report *report, uint64_t done, uint64_t total)

@@ -9,9 +9,9 @@ char *sentence_of_process(const struct profile *profile)
 {
     const struct process_profile *first = profile->processes->pdata[0];
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(
-        line, "%" PRId32 " %s (Ruby %s), %s", first->pid, first->command ? first->command : "",
-        first->ruby_version ? first->ruby_version : "", recording_state_name(first->state));
+    g_string_printf(line, "%" PRId32 " %s (Ruby %s), %s", first->pid, process_profile_title(first),
+                    first->ruby_version ? first->ruby_version : "",
+                    recording_state_name(first->state));
     if (profile->processes->len > 1)
         g_string_append_printf(line, ", and %s more",
                                figure_count(profile->processes->len - 1).text);
@@ -100,16 +100,21 @@ struct table *table_of_processes(const struct profile *profile)
         struct totals totals = totals_of_process(process);
         const char *command = process->command ? process->command : "";
         g_autofree char *pid = g_strdup_printf("%" PRId32, process->pid);
-        g_autofree char *title = g_strconcat(pid, " ", command, NULL);
+        g_autofree char *title = g_strconcat(pid, " ", process_profile_title(process), NULL);
         table_add_row(table);
         table_put_int(table, "pid", process->pid);
         table_put_text(table, "command", command);
         table_put_text(table, "state", recording_state_name(process->state));
         table_put_time(table, "seconds", process->duration);
         table_put_time(table, "unobserved_ms", process->unobserved);
-        table_put_estimate(table, "allocated", &totals.allocated, totals.sampled);
-        table_put_estimate(table, "retained", totals.retained_known ? &totals.retained : NULL,
-                           totals.sampled);
+        for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+            table_put_estimate(table, measure_kinds[measure].key,
+                               totals.known[measure] ? &totals.counts[measure] : NULL,
+                               totals.sampled);
+        table_put_text(table, "title", process_profile_title(process));
+        table_put_text(table, "ended_by", ended_by_name(process->ended_by));
+        table_put_estimate(table, "signal", process->signal ? &(uint64_t){process->signal} : NULL,
+                           false);
         table_put_text(table, "_pid", pid);
         table_put_text(table, "_title", title);
         if (process->unobserved)

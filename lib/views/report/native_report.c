@@ -40,7 +40,7 @@ static struct native_totals add_up(const struct profile *profile)
 static GArray *sorted_groups(const struct report *report)
 {
     const struct report_options *options = &report->options;
-    GArray *groups = groups_collect_native(report->profile, report->catalog);
+    GArray *groups = groups_collect_native(report->profile, report->catalog, BY_STACK);
     groups_sort(groups, options->sort_given && options->sort == SORT_ALLOCATED ? SORT_ALLOCATED
                                                                                : SORT_RETAINED);
     return groups;

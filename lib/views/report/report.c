@@ -1,5 +1,7 @@
 #include "views/report/report.h"
 
+#include <string.h>
+
 #include "analysis/samples.h"
 #include "base/log.h"
 #include "views/report/formats/text_parts.h"
@@ -11,6 +13,11 @@ struct error *report_options_check(const struct report_options *options)
         (format->retained_sites_only || (options->by != BY_SITE && options->by != BY_STACK)))
         return error_of_kind(ERROR_USAGE, "--native shows bytes by stack, so it goes with neither "
                                           "--format stats nor another --by");
+    if (options->native && options->sort > SORT_ALLOCATED_BYTES)
+        return error_of_kind(
+            ERROR_USAGE,
+            "--native has only allocated and retained bytes, so it does not take --sort %s",
+            sort_names[options->sort]);
     if (format->retained_sites_only && options->by != BY_SITE && options->by != BY_APP)
         return error_of_kind(ERROR_USAGE, "--format stats lists sites, so it takes only --by site "
                                           "or --by app");
@@ -46,10 +53,10 @@ struct error *report_check(const struct profile *profile, const struct report_op
     if (options->sort == SORT_RETAINED && !totals.retained_known)
         return error_create("this recording has no count of retained objects to sort by; use "
                             "--sort allocated");
-    if (options->sort == SORT_BYTES && !totals.after_gc)
-        return error_create("this recording has no sizes to sort by, since those are measured in "
-                            "the running process; use --sort retained, or `memprof report --gc` "
-                            "on a process that is still attached");
+    if (!totals.known[options->sort])
+        return error_create("this recording has no %s to sort by; use --sort %s, or record again",
+                            measure_kinds[options->sort].noun,
+                            totals.retained_known ? "retained" : "allocated");
     return NULL;
 }
 
@@ -66,7 +73,7 @@ guint rows_to_show(const struct report_options *options, guint available)
 
 GArray *samples_of_report(const struct report *report, bool native)
 {
-    GArray *samples = native ? groups_collect_native(report->profile, report->catalog)
+    GArray *samples = native ? groups_collect_native(report->profile, report->catalog, BY_STACK)
                              : samples_collect(report->profile, report->catalog);
     if (report->options.top && report->options.top < samples->len) {
         groups_sort(samples, report->options.sort);
@@ -90,6 +97,10 @@ struct error *report_write(const struct profile *profile, const struct report_op
         .totals = totals_of_profile(profile),
         .timeline = timeline_collect(profile, catalog),
     };
+    memcpy(report.timeline_known, report.totals.known, sizeof(report.timeline_known));
+    /* --gc gives the rows sizes even where the checkpoints took none. */
+    report.timeline_known[SORT_BYTES] &= report.first->has_retained_bytes;
+    report.timeline_known[SORT_SURVIVOR_BYTES] &= report.first->has_retained_bytes;
     if (!options->native && format->ranks_groups) {
         report.groups = ranking_create(profile, catalog, options->by, sort_of(options));
         report.shown = rows_to_show(options, ranking_size(report.groups));
@@ -112,7 +123,7 @@ static const char *why_empty(const struct profile *profile, const struct report_
 {
     if (options->native) {
         SCOPED(catalog) catalog = catalog_create(profile);
-        g_autoptr(GArray) groups = groups_collect_native(profile, catalog);
+        g_autoptr(GArray) groups = groups_collect_native(profile, catalog, BY_STACK);
         return groups->len ? NULL : "no call to malloc or mmap was sampled. Record for longer";
     }
     if (totals->allocated == 0)

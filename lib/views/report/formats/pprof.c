@@ -120,7 +120,7 @@ static void put_sample(struct writer *writer, const struct group *group, uint32_
 
     int64_t values[MAX_TYPES];
     for (size_t i = 0; i < writer->type_count; i++)
-        values[i] = count_signed(group_measure(group, writer->types[i].measure));
+        values[i] = count_signed(group->counts[writer->types[i].measure]);
     sample.n_values = writer->type_count;
     sample.values = values;
 

@@ -13,6 +13,18 @@ static void emit_count_if(struct emitter *emitter, const char *key, uint64_t cou
         emit_null(emitter, key);
 }
 
+static void emit_counts_from(struct emitter *emitter, enum report_sort first,
+                             const uint64_t *counts, const bool *known)
+{
+    for (enum report_sort measure = first; measure < SORT_COUNT; measure++)
+        emit_count_if(emitter, measure_kinds[measure].key, counts[measure], known[measure]);
+}
+
+void emit_counts(struct emitter *emitter, const uint64_t *counts, const bool *known)
+{
+    emit_counts_from(emitter, SORT_ALLOCATED, counts, known);
+}
+
 static void emit_text(struct emitter *emitter, const char *key, const char *text)
 {
     emit_string(emitter, key, text ? text : "");
@@ -25,6 +37,9 @@ static void emit_process(struct emitter *emitter, const struct process_profile *
     emit_text(emitter, "command", process->command);
     emit_text(emitter, "ruby", process->ruby_version);
     emit_string(emitter, "state", recording_state_name(process->state));
+    emit_string(emitter, "title", process_profile_title(process));
+    emit_string(emitter, "ended_by", ended_by_name(process->ended_by));
+    emit_count_if(emitter, "signal", process->signal, process->signal != 0);
     emit_map_end(emitter);
 }
 
@@ -54,13 +69,33 @@ static void emit_objects(struct emitter *emitter, const struct totals *totals)
     emit_map_begin(emitter, "objects");
     emit_uint(emitter, "allocated", totals->allocated);
     emit_count_if(emitter, "vm_allocated", totals->vm_allocated, totals->vm_checked);
-    emit_count_if(emitter, "retained", totals->retained, totals->retained_known);
-    if (totals->after_gc)
-        emit_uint(emitter, "retained_bytes", totals->retained_bytes);
+    emit_counts_from(emitter, SORT_RETAINED, totals->counts, totals->known);
     if (totals->retained_known)
         emit_time(emitter, "retained_at", totals->retained_at);
     else
         emit_null(emitter, "retained_at");
+    if (totals->after_gc)
+        emit_bool(emitter, "after_gc", true);
+    emit_map_end(emitter);
+}
+
+static void emit_peak(struct emitter *emitter, const struct profile *profile, bool is_known)
+{
+    uint64_t bytes;
+    const struct process_profile *process = profile_highest_peak(profile, &bytes);
+    if (!process || !is_known) {
+        emit_null(emitter, "peak");
+        return;
+    }
+    emit_row_begin(emitter, "peak");
+    emit_time(emitter, "seconds", process->peak.at);
+    emit_uint(emitter, "rss_bytes", process->peak.rss_bytes);
+    emit_uint(emitter, "bytes", bytes);
+    emit_uint(emitter, "garbage_bytes", process->peak.garbage_bytes);
+    if (process->peak.is_estimate)
+        emit_bool(emitter, "estimated", true);
+    if (profile->processes->len > 1)
+        emit_int(emitter, "pid", process->pid);
     emit_map_end(emitter);
 }
 
@@ -70,6 +105,7 @@ void emit_summary(struct emitter *emitter, const struct profile *profile)
     emit_process(emitter, profile->processes->pdata[0]);
     emit_recording(emitter, profile->processes->pdata[0], &totals);
     emit_objects(emitter, &totals);
+    emit_peak(emitter, profile, totals.known[SORT_PEAK]);
     if (profile->processes->len < 2)
         return;
     SCOPED(table) processes = table_of_processes(profile);
@@ -99,7 +135,7 @@ void emit_frames(struct emitter *emitter, const struct stack *innermost)
 void emit_group_names(struct emitter *emitter, const struct group *group, enum report_grouping by)
 {
     if (group->place)
-        emit_string(emitter, by == BY_GEM ? "gem" : "file", group->place->bytes);
+        emit_string(emitter, grouping_kinds[by].place_key, group->place->bytes);
     if (group->place && group->class_name)
         emit_int(emitter, "line", group->line);
     if (group->class_name)
@@ -114,29 +150,39 @@ static void emit_group(struct emitter *emitter, const struct report *report,
     else
         emit_row_begin(emitter, NULL);
     emit_group_names(emitter, group, report->options.by);
-    emit_uint(emitter, "allocated", group->allocated);
-    emit_count_if(emitter, "retained", group->retained, report->totals.retained_known);
-    if (report->totals.after_gc)
-        emit_uint(emitter, "retained_bytes", group->retained_bytes);
+    emit_counts(emitter, group->counts, report->totals.known);
     if (group->stack)
         emit_frames(emitter, group->stack);
     emit_map_end(emitter);
 }
 
-static void emit_moment(struct emitter *emitter, const struct moment *moment, bool retained_known)
+static void emit_held(struct emitter *emitter, const uint64_t *counts, const bool *known)
+{
+    static const enum report_sort held[] = {SORT_RETAINED, SORT_BYTES, SORT_SURVIVORS,
+                                            SORT_SURVIVOR_BYTES};
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++)
+        emit_count_if(emitter, measure_kinds[held[i]].key, counts[held[i]], known[held[i]]);
+}
+
+/* `rss` is the moment's own, or a later reading that came before the next count. */
+static void emit_moment(struct emitter *emitter, const struct moment *moment, struct rss_point rss,
+                        const bool *known)
 {
     emit_map_begin(emitter, NULL);
-    emit_time(emitter, "seconds", moment->at);
-    emit_uint(emitter, "rss_bytes", moment->rss_bytes);
+    emit_time(emitter, "seconds", rss.at);
+    emit_uint(emitter, "rss_bytes", rss.rss_bytes);
+    if (rss.at != moment->at)
+        emit_time(emitter, "counted_at", moment->at);
     emit_uint(emitter, "live_objects", moment->live_objects);
     emit_uint(emitter, "allocated", moment->allocated);
-    emit_count_if(emitter, "retained", moment->retained, retained_known);
+    emit_count_if(emitter, "allocated_bytes", moment->allocated_bytes, known[SORT_ALLOCATED_BYTES]);
+    emit_held(emitter, moment->counts, known);
     emit_list_begin(emitter, "sites");
-    for (guint i = 0; retained_known && i < moment->sites->len; i++) {
+    for (guint i = 0; known[SORT_RETAINED] && moment->sites && i < moment->sites->len; i++) {
         const struct group *site = &g_array_index(moment->sites, struct group, i);
         emit_row_begin(emitter, NULL);
         emit_group_names(emitter, site, BY_SITE);
-        emit_uint(emitter, "retained", site->retained);
+        emit_held(emitter, site->counts, known);
         emit_map_end(emitter);
     }
     emit_list_end(emitter);
@@ -145,22 +191,23 @@ static void emit_moment(struct emitter *emitter, const struct moment *moment, bo
 
 static void emit_timeline(struct emitter *emitter, const struct report *report)
 {
-    if (report->timeline->len == 0)
+    const struct moment *moments = (const void *)report->timeline->data;
+    guint count = report->timeline->len;
+    g_autoptr(GArray) between = timeline_rss_between(report->timeline, report->profile);
+    const struct rss_point *rss = (const void *)between->data;
+    if (count == 0 && between->len == 0)
         return;
+    const struct moment start = {.live_objects = count ? moments[0].live_objects : 0};
     emit_list_begin(emitter, "timeline");
-    for (guint i = 0; i < report->timeline->len; i++)
-        emit_moment(emitter, &g_array_index(report->timeline, struct moment, i),
-                    report->totals.retained_known);
+    for (guint i = 0, next = 0; i <= count; i++) {
+        for (; next < between->len && (i == count || rss[next].at < moments[i].at); next++)
+            emit_moment(emitter, i ? &moments[i - 1] : &start, rss[next], report->timeline_known);
+        if (i < count)
+            emit_moment(emitter, &moments[i],
+                        (struct rss_point){moments[i].at, moments[i].rss_bytes},
+                        report->timeline_known);
+    }
     emit_list_end(emitter);
-}
-
-const char *grouping_list_key(enum report_grouping by)
-{
-    static const char *const list_keys[] = {
-        [BY_SITE] = "sites", [BY_CLASS] = "classes", [BY_FILE] = "files",
-        [BY_GEM] = "gems",   [BY_APP] = "sites",     [BY_STACK] = "stacks",
-    };
-    return list_keys[by];
 }
 
 struct error *structured_write(const struct report *report, FILE *out)
@@ -176,7 +223,7 @@ struct error *structured_write(const struct report *report, FILE *out)
         emit_map_end(emitter);
         return emitter_finish(emitter);
     }
-    emit_list_begin(emitter, grouping_list_key(report->options.by));
+    emit_list_begin(emitter, grouping_kinds[report->options.by].list_key);
     for (guint i = 0; i < report->shown && !ferror(out); i++) {
         struct group group = ranking_raw_group(report->groups, i);
         emit_group(emitter, report, &group);

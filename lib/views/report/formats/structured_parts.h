@@ -7,7 +7,8 @@
 /* `process`, `recording`, `objects` and `processes`. */
 void emit_summary(struct emitter *emitter, const struct profile *profile);
 
-const char *grouping_list_key(enum report_grouping by);
+/* Every figure, with null for those that `known` lacks. */
+void emit_counts(struct emitter *emitter, const uint64_t *counts, const bool *known);
 /* Whichever of `file`, `gem`, `line` and `class` it has. */
 void emit_group_names(struct emitter *emitter, const struct group *group, enum report_grouping by);
 /* `frames`. */

@@ -139,13 +139,13 @@ static void emit_samples(struct writer *writer, struct page *page, const char *k
     struct numbers list = {g_string_new(NULL), 0};
     for (guint i = 0; i < samples->len; i++) {
         const struct group *sample = &g_array_index(samples, struct group, i);
-        int64_t row[3 + SORT_COUNT] = {node_index(writer, sample->stack), -1, -1};
+        int64_t row[3 + 3] = {node_index(writer, sample->stack), -1, -1};
         if (sample->class_name)
             row[1] = site_index(writer, sample);
         if (sample->stack && sample->stack->app_frame)
             row[2] = frame_index(writer, sample->stack->app_frame);
-        for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
-            row[3 + measure] = count_signed(group_measure(sample, measure));
+        for (enum report_sort measure = 0; measure < 3; measure++)
+            row[3 + measure] = count_signed(sample->counts[measure]);
         append_row(&list, row, G_N_ELEMENTS(row));
     }
     emit_numbers(page, key, &list);
@@ -230,7 +230,7 @@ static void emit_measures(const struct report *report, struct page *page, bool h
 void html_write_flame(const struct report *report, struct page *page)
 {
     g_autoptr(GArray) objects = samples_collect(report->profile, report->catalog);
-    g_autoptr(GArray) native = groups_collect_native(report->profile, report->catalog);
+    g_autoptr(GArray) native = groups_collect_native(report->profile, report->catalog, BY_STACK);
     if (objects->len == 0 && native->len == 0)
         return;
     emit_map_begin(page->data, "flame");

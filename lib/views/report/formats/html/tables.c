@@ -41,7 +41,7 @@ static void emit_grouping(const struct report *report, struct page *page, const 
     struct quantity columns[SORT_COUNT + 3] = {{"Allocated", UNIT_COUNT, estimated},
                                                {"Retained", UNIT_COUNT, estimated},
                                                {"Bytes", UNIT_BYTES, estimated}};
-    struct quantity *names = &columns[totals->after_gc ? SORT_COUNT : SORT_BYTES];
+    struct quantity *names = &columns[totals->after_gc ? 3 : SORT_BYTES];
     for (size_t i = 0; i < G_N_ELEMENTS(tab->headings); i++)
         names[i] = (struct quantity){.name = tab->headings[i]};
 
