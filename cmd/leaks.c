@@ -49,6 +49,7 @@ static struct error *check_process(const struct invocation *invocation, struct l
                                     .max_memory = request.options.max_memory,
                                     .all_children = request.options.children,
                                     .waiting = show_waiting};
+    leak_check.options.weighs_garbage = true;
     /* The same signal again ends the command. */
     struct sigaction end_wait = {.sa_handler = note_interrupt,
                                  .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/draft.h"
 #include "base/file.h"
+#include "base/spill.h"
 #include "process/room_guard.h"
 
 static void (*volatile undo_first)(void);
@@ -43,6 +46,23 @@ static void give_up(const struct room *room, uint64_t held)
     _exit(EXIT_FAILURE);
 }
 
+/* Blocks are taken before they are mapped, but a disk that copies on write needs them again. */
+static void on_bus_error(int signal, siginfo_t *info, G_GNUC_UNUSED void *context)
+{
+    static const char message[] =
+        "memprof: gave up, since the disk with its temporary files is full or has failed. "
+        "Set " SPILL_FOLDER_VARIABLE " to a folder on another disk\n";
+    if (info->si_code <= 0 || !spill_has_address(info->si_addr)) {
+        (void)raise(signal);
+        return;
+    }
+    if (undo_first)
+        undo_first();
+    draft_abandon_current();
+    (void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+    _exit(EXIT_FAILURE);
+}
+
 static struct error *check_tasks(const struct command *command)
 {
     /* A thread that holds the target or a child that reads DWARF, and then a keeper. */
@@ -64,5 +84,8 @@ struct error *own_room_enter(const struct command *command)
         return NULL;
     TRY(check_tasks(command));
     output_was_empty = is_empty_file(STDOUT_FILENO);
+    struct sigaction action = {.sa_sigaction = on_bus_error,
+                               .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
+    sigaction(SIGBUS, &action, NULL);
     return room_guard_start(GUARD_ALWAYS, give_up);
 }

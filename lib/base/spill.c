@@ -14,6 +14,8 @@
 #include "base/scope.h"
 
 #define MAX_FILES 512
+/* A small heap never needs a disk. */
+#define MIN_ALLOWANCE (4ULL << 20)
 /* The target may need the disk too, so a twentieth of it is left free, or else this much. */
 #define MAX_DISK_RESERVE (256ULL << 20)
 #define DISK_RESERVE_SHARE 20
@@ -35,12 +37,12 @@ static struct {
 void spill_set_allowance(uint64_t usual, uint64_t most)
 {
     spill.usual = spill.in_memory + MIN(usual, INT64_MAX);
-    spill.most = spill.in_memory + MIN(MAX(usual, most), INT64_MAX);
+    spill.most = MAX(spill.in_memory + MIN(most, INT64_MAX), MIN_ALLOWANCE);
 }
 
 bool spill_allows_memory(uint64_t more)
 {
-    return spill.in_memory + more <= spill.usual;
+    return spill.in_memory + more <= MAX(spill.usual, MIN_ALLOWANCE);
 }
 
 void spill_count_memory(int64_t change)
@@ -128,10 +130,11 @@ struct error *spill_check(uint64_t more)
     /* Arrays are in memory beyond the allowance only if a file failed them. */
     if (!error && spill.in_memory > spill.most)
         error = error_create("%s: a file could not be made large enough", folder);
-    return error ? error_create("too little memory to analyse the heap, and no disk to do it on "
-                                "(%s). Set " SPILL_FOLDER_VARIABLE " to a folder on a disk with "
-                                "free space, or raise the memory limit",
-                                error->message)
+    return error ? error_of_kind(ERROR_NO_ROOM,
+                                 "too little memory to analyse the heap, and no disk to do it on "
+                                 "(%s). Set " SPILL_FOLDER_VARIABLE " to a folder on a disk with "
+                                 "free space, or raise the memory limit",
+                                 error->message)
                  : NULL;
 }
 

@@ -1,1 +1,1 @@
-memprof_folder(heap USES base PkgConfig::YAJL PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::LZMA)
+memprof_folder(heap USES base process PkgConfig::YAJL PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::LZMA)

@@ -4,13 +4,14 @@ struct address_index {
     const struct heap *heap;
     uint64_t mask;
     uint64_t multiplier; /* random, so that no dump can be made to collide */
-    uint32_t slots[];
+    uint32_t *slots;
 };
 
 struct address_index *address_index_create(const struct heap *heap, uint32_t capacity)
 {
     uint64_t size = 2ULL << g_bit_storage(capacity);
-    struct address_index *index = g_malloc0(sizeof(*index) + size * sizeof(uint32_t));
+    struct address_index *index = g_new(struct address_index, 1);
+    index->slots = large_new(uint32_t, size);
     index->heap = heap;
     index->mask = size - 1;
     index->multiplier = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
@@ -19,6 +20,7 @@ struct address_index *address_index_create(const struct heap *heap, uint32_t cap
 
 void address_index_destroy(struct address_index *index)
 {
+    large_free(index->slots);
     g_free(index);
 }
 

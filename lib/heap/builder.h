@@ -6,15 +6,17 @@
 
 #include "heap/graph.h"
 
+typedef LARGE_LIST(struct builder_link) link_list;
+
 struct heap_builder {
     struct heap *heap; /* for texts, details, sites and contents */
 
     /* Private. */
-    GArray *classes;
-    GArray *references;
-    GArray *names;
-    GArray *roots;
-    GArray *superclasses;
+    LARGE_LIST(uint64_t) classes;
+    LARGE_LIST(uint64_t) references;
+    link_list names;
+    link_list roots;
+    link_list superclasses;
 };
 
 struct heap_builder *heap_builder_create(void);

@@ -28,7 +28,7 @@ static bool *find_garbage(const struct heap *heap)
     if (heap->has_names)
         return NULL;
     SCOPED(routes) routes = routes_create(heap, NULL);
-    bool *garbage = g_new(bool, heap_size(heap));
+    bool *garbage = large_new(bool, heap_size(heap));
     for (uint32_t i = 0; i < heap_size(heap); i++)
         garbage[i] = !routes->tiers[i];
     return garbage;
@@ -56,8 +56,7 @@ static struct changes *changes_create(const struct heap *later)
     struct changes *changes = g_new0(struct changes, 1);
     changes->heap = later;
     changes->routes = routes_create(later, NULL);
-    changes->ages = g_new0(uint8_t, heap_size(later));
-    changes->resized = g_array_new(FALSE, FALSE, sizeof(struct resized));
+    changes->ages = large_new(uint8_t, heap_size(later));
     return changes;
 }
 
@@ -75,13 +74,13 @@ void changes_lengthen(struct changes *changes, uint32_t object, uint32_t length)
     now.shared = false;
     struct resized change = difference(heap_at(changes->heap, object), &now);
     change.object = object;
-    g_array_append_val(changes->resized, change);
+    list_push(&changes->resized, change);
 }
 
 struct changes *changes_between(const struct heap *earlier, const struct heap *later)
 {
     struct changes *changes = changes_create(later);
-    g_autofree bool *garbage = find_garbage(earlier);
+    SCOPED_LARGE bool *garbage = find_garbage(earlier);
     for (uint32_t i = 1; i < earlier->first_root; i++) {
         if (!garbage || !garbage[i])
             add_to_totals(&changes->before, heap_at(earlier, i));
@@ -101,7 +100,7 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
         struct resized change = difference(heap_at(earlier, match->earlier[i]), now);
         change.object = i;
         if (change.length || change.bytes)
-            g_array_append_val(changes->resized, change);
+            list_push(&changes->resized, change);
     }
     changes->seem_unrelated = unmoved < MIN(changes->before.objects / 2, MIN_UNMOVED);
     return changes;
@@ -145,19 +144,19 @@ void changes_confirm(struct changes *changes, const struct heap *next, bool was_
 {
     const struct heap *heap = changes->heap;
     SCOPED(match) match = match_heaps(heap, next, NULL);
-    g_autofree uint32_t *successors = g_new0(uint32_t, heap_size(heap));
+    SCOPED_LARGE uint32_t *successors = large_new(uint32_t, heap_size(heap));
     for (uint32_t i = 1; i < next->first_root; i++)
         successors[match->earlier[i]] = i;
 
     enum match_rule weakest = was_compacted ? MATCH_SITE : MATCH_ADDRESS;
-    g_autofree bool *lasts = g_new0(bool, heap_size(heap));
+    SCOPED_LARGE bool *lasts = large_new(bool, heap_size(heap));
     for (uint32_t i = 1; i < heap->first_root; i++) {
         lasts[i] = successors[i] && match->rules[successors[i]] <= weakest;
         if (changes->ages[i] == AGE_NEW && !lasts[i])
             changes->ages[i] = AGE_PASSING;
     }
-    for (guint i = 0; i < changes->resized->len; i++) {
-        struct resized *change = &g_array_index(changes->resized, struct resized, i);
+    for (guint i = 0; i < changes->resized.count; i++) {
+        struct resized *change = &changes->resized.at[i];
         uint32_t successor = successors[change->object];
         bool turned_over = has_turned_over(changes, change->object, lasts);
         if (turned_over)
@@ -173,7 +172,7 @@ void changes_confirm(struct changes *changes, const struct heap *next, bool was_
 void changes_destroy(struct changes *changes)
 {
     routes_destroy(changes->routes);
-    g_free(changes->ages);
-    g_array_unref(changes->resized);
+    large_free(changes->ages);
+    large_free(changes->resized.at);
     g_free(changes);
 }

@@ -22,7 +22,7 @@ struct changes {
     const struct heap *heap;
     struct routes *routes;
     uint8_t *ages;
-    GArray *resized;
+    LARGE_LIST(struct resized) resized;
     struct heap_totals before;
     struct unrooted_growth unrooted;
     bool seem_unrelated; /* next to no object is at the same address in both */

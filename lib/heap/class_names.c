@@ -37,9 +37,9 @@ static uint32_t name_without_class(struct heap *heap, enum heap_type type, uint3
 
 uint32_t *class_names_create(struct heap *heap)
 {
-    uint32_t *names = g_new0(uint32_t, heap_size(heap));
-    g_autofree uint32_t *by_class = g_new0(uint32_t, heap_size(heap));
-    g_autofree uint32_t *by_sort = g_new0(uint32_t, heap->texts->len);
+    uint32_t *names = large_new(uint32_t, heap_size(heap));
+    SCOPED_LARGE uint32_t *by_class = large_new(uint32_t, heap_size(heap));
+    SCOPED_LARGE uint32_t *by_sort = large_new(uint32_t, heap_text_count(heap));
     uint32_t by_type[HEAP_TYPE_COUNT] = {0};
     for (uint32_t i = 1; i < heap_size(heap); i++) {
         const struct heap_object *object = heap_at(heap, i);

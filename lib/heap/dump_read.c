@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/spill.h"
 #include "heap/builder.h"
 #include "heap/dump.h"
 #include "heap/dump_input.h"
@@ -120,11 +121,11 @@ static struct error *take_object(struct reader *reader, const struct dump_line *
 
     /* Ruby freezes the strings that are keys. */
     const char *value = line->strings[FIELD_VALUE]->str;
+    uint32_t length = (uint32_t)MIN(line->strings[FIELD_VALUE]->len, UINT32_MAX);
     if (!reader->version && *value &&
         (type == HEAP_SYMBOL || (type == HEAP_STRING && numbers[FIELD_FROZEN])) &&
         (reader->reading->all_keys || looks_like_name(value)))
-        g_hash_table_insert(builder->heap->contents, GUINT_TO_POINTER(index),
-                            g_bytes_new(value, strlen(value) + 1));
+        g_strlcpy(heap_add_contents(builder->heap, index, length), value, length + 1ULL);
     return NULL;
 }
 
@@ -176,7 +177,7 @@ static struct error *take_line(struct reader *reader, const struct dump_line *li
     if (type && type != HEAP_ROOT)
         TRY(take_object(reader, line, type));
     else
-        g_array_append_val(reader->other_lines, reader->builder->heap->objects->len);
+        g_array_append_val(reader->other_lines, reader->builder->heap->objects.count);
     reader->line_number++;
     return NULL;
 }
@@ -250,6 +251,7 @@ static struct error *read_lines(struct reader *reader, struct dump_input *input)
         TRY(dump_input_read(input, block, BLOCK_SIZE, &length));
         int skipped = first && length >= 3 && memcmp(block, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
         TRY(take_block(reader, block + skipped, block + length));
+        TRY(spill_check(0));
         if (reader->reading->progress)
             reader->reading->progress("Reading the dump", input->consumed, input->size);
     }
@@ -266,11 +268,10 @@ static void name_keys(struct heap *heap, uint32_t hash, bool all_keys)
         (object->length > MAX_HASH_OF_NAMES && !all_keys))
         return;
     for (uint32_t i = object->first_reference; i < end; i += 2) {
-        const uint32_t *entry = &g_array_index(heap->references, uint32_t, i);
-        GBytes *key = g_hash_table_lookup(heap->contents, GUINT_TO_POINTER(entry[0]));
+        const uint32_t *entry = &heap->references.at[i];
+        const struct heap_contents *key = heap_contents(heap, entry[0]);
         g_autofree char *label =
-            key ? label_of_key(g_bytes_get_data(key, NULL),
-                               heap_at(heap, entry[0])->type == HEAP_SYMBOL, true)
+            key ? label_of_key(key->bytes, heap_at(heap, entry[0])->type == HEAP_SYMBOL, true)
                 : NULL;
         if (label)
             heap_add_name(heap, hash, (struct heap_name){entry[1], heap_intern(heap, label)});
@@ -280,7 +281,7 @@ static void name_keys(struct heap *heap, uint32_t hash, bool all_keys)
 static struct error *check_whole(const struct reader *reader, const struct heap *heap,
                                  const struct build_faults *faults)
 {
-    uint64_t objects = heap->objects->len - 1;
+    uint64_t objects = heap->objects.count - 1;
     uint64_t line = faults->repeated;
     for (guint i = 0; i < reader->other_lines->len; i++)
         line += g_array_index(reader->other_lines, uint32_t, i) <= faults->repeated;
@@ -332,6 +333,7 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
     g_autoptr(GString) held = g_string_new(NULL);
     SCOPED(dump_input) input = NULL;
     TRY(dump_input_open(path, &input));
+    heap_plan_memory(input->size, 0);
     struct reader reader = {.path = input->name,
                             .reading = reading,
                             .builder = builder,
@@ -345,7 +347,7 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
     struct build_faults faults;
     SCOPED(heap) heap = builder_finish(builder, &faults);
     TRY(check_whole(&reader, heap, &faults));
-    g_autofree char *cut = describe_cut(&reader, heap->objects->len - 1, faults.dangling);
+    g_autofree char *cut = describe_cut(&reader, heap->objects.count - 1, faults.dangling);
     if (cut)
         g_ptr_array_add(
             reading->warnings,
@@ -354,11 +356,12 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
                 cut));
     if (!reader.version && !reader.lists_finalizers)
         unrooted_infer_finalizers(heap);
-    for (uint32_t i = 1; !reader.version && i < heap->objects->len; i++) {
+    for (uint32_t i = 1; !reader.version && i < heap->objects.count; i++) {
         if (heap_at(heap, i)->type == HEAP_HASH && i > heap->last_named)
             name_keys(heap, i, reading->all_keys);
     }
-    g_hash_table_remove_all(heap->contents);
+    heap->contents.count = 0;
+    TRY(heap_check_memory(heap));
     heap_seal(heap);
     *result = g_steal_pointer(&heap);
     return NULL;

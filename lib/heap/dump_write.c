@@ -6,6 +6,8 @@
 #include "heap/dump_line.h"
 
 #define FLUSH_SIZE (1U << 16)
+/* With every key as a label there can be millions, most of which are used once. */
+#define MAX_CACHED_TEXTS 100000
 #define PROGRESS_INTERVAL 65536
 
 enum {
@@ -43,13 +45,16 @@ static void put_address(struct writer *writer, uint32_t object)
 
 static void put_quoted(struct writer *writer, uint32_t text)
 {
-    if (!writer->quoted[text]) {
-        g_autofree char *utf8 = text_to_utf8(heap_text(writer->heap, text));
-        GString *quoted = g_string_new(NULL);
-        dump_append_quoted(quoted, utf8, strlen(utf8));
-        writer->quoted[text] = g_string_free(quoted, FALSE);
+    GString *line = writer->line;
+    if (text < MAX_CACHED_TEXTS && writer->quoted[text]) {
+        g_string_append(line, writer->quoted[text]);
+        return;
     }
-    g_string_append(writer->line, writer->quoted[text]);
+    size_t start = line->len;
+    g_autofree char *utf8 = text_to_utf8(heap_text(writer->heap, text));
+    dump_append_quoted(line, utf8, strlen(utf8));
+    if (text < MAX_CACHED_TEXTS)
+        writer->quoted[text] = g_strdup(line->str + start);
 }
 
 static void put_key(struct writer *writer, const char *key)
@@ -125,14 +130,12 @@ static void put_edges(struct writer *writer, uint32_t object)
 
 static void put_value(struct writer *writer, uint32_t object)
 {
-    GBytes *contents = g_hash_table_lookup(writer->heap->contents, GUINT_TO_POINTER(object));
-    size_t size = 0;
-    const char *bytes = contents ? g_bytes_get_data(contents, &size) : NULL;
+    const struct heap_contents *contents = heap_contents(writer->heap, object);
     /* As in Ruby's dumps, binary data has no value. */
-    if (!contents || (size && !g_utf8_validate_len(bytes, size, NULL)))
+    if (!contents || !g_utf8_validate_len(contents->bytes, contents->size, NULL))
         return;
     put_key(writer, "value");
-    dump_append_quoted(writer->line, bytes, size);
+    dump_append_quoted(writer->line, contents->bytes, contents->size);
 }
 
 static uint32_t real_class(const struct heap *heap, uint32_t class_object)
@@ -224,7 +227,7 @@ uint64_t dump_write(const struct heap *heap, const struct dump_options *options,
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(quoted, (gint)heap->texts->len);
+    g_ptr_array_set_size(quoted, (gint)MIN(heap_text_count(heap), MAX_CACHED_TEXTS));
     struct writer writer = {heap, options, out, line, (char **)quoted->pdata};
     if (!options->only_recorded)
         write_roots(&writer);

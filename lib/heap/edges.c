@@ -30,7 +30,7 @@ bool heap_is_method_entry(const struct heap *heap, uint32_t object)
 
 bool label_is_local(const struct heap *heap, uint32_t label)
 {
-    return label && label < heap->texts->len &&
+    return label && label < heap_text_count(heap) &&
            (g_str_has_prefix(heap_text(heap, label), LOCAL_PREFIX) ||
             g_str_has_prefix(heap_text(heap, label), RECURSION_PREFIX));
 }

@@ -58,15 +58,15 @@ static const char *keep_text(const struct tally *tally, uint32_t text)
 
 static struct weighed_path *fold_paths(const struct tally *tally, struct paths *paths)
 {
-    const GArray *list = tally->holders->list;
-    struct weighed_path *folded = g_new0(struct weighed_path, list->len);
-    for (guint i = 1; i < list->len; i++) {
-        const struct holder *holder = &g_array_index(list, struct holder, i);
+    const struct holders *holders = tally->holders;
+    struct weighed_path *folded = g_new0(struct weighed_path, holders->list.count);
+    for (guint i = 1; i < holders->list.count; i++) {
+        const struct holder *holder = &holders->list.at[i];
         folded[i] = (struct weighed_path){holder->path, (uint64_t)MAX(holder->own_bytes, 0)};
     }
     for (uint32_t i = 1; i < tally->heap->first_root; i++)
         folded[tally->holders->first[i]].weight += heap_at(tally->heap, i)->bytes;
-    paths_fold_alike(paths, folded + 1, list->len - 1);
+    paths_fold_alike(paths, folded + 1, holders->list.count - 1);
     return folded;
 }
 
@@ -98,11 +98,11 @@ static void add_row(const struct tally *tally, const struct holder *holder,
 
 static void make_rows(const struct tally *tally, struct paths *paths)
 {
-    const GArray *list = tally->holders->list;
+    const struct holders *holders = tally->holders;
     g_autofree struct weighed_path *folded = fold_paths(tally, paths);
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    for (guint i = 1; i < list->len; i++) {
-        const struct holder *holder = &g_array_index(list, struct holder, i);
+    for (guint i = 1; i < holders->list.count; i++) {
+        const struct holder *holder = &holders->list.at[i];
         void *key = holder_key(folded[i].path, holder->kind);
         if (!g_hash_table_contains(by_path, key)) {
             g_hash_table_insert(by_path, key, GUINT_TO_POINTER(tally->leaks->rows->len));
@@ -116,9 +116,8 @@ static void make_rows(const struct tally *tally, struct paths *paths)
             leak->entries_added += holder->entries_added;
         leak->bytes += holder->own_bytes;
     }
-    const GArray *members = tally->holders->members;
-    for (guint i = 0; i < members->len; i++) {
-        const struct holder_member *member = &g_array_index(members, struct holder_member, i);
+    for (guint i = 0; i < holders->members.count; i++) {
+        const struct holder_member *member = &holders->members.at[i];
         const struct heap_object *object = heap_at(tally->heap, member->object);
         struct leak_member noted = {.address = object->address,
                                     .row = heap_site(tally->heap, member->object)->row,
@@ -276,7 +275,7 @@ struct leaks *changes_find_leaks(const struct changes *changes)
 
     SCOPED(paths) paths = paths_create(changes->routes);
     SCOPED(holders) holders = holders_find(changes, paths);
-    g_autofree uint32_t *rows = g_new0(uint32_t, holders->list->len);
+    g_autofree uint32_t *rows = g_new0(uint32_t, holders->list.count);
     g_autoptr(GHashTable) sites = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct row_notes));
     struct tally tally = {changes->heap, holders, leaks, rows, sites, NULL, notes};

@@ -1,68 +1,70 @@
 #include "heap/graph.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/spill.h"
 #include "heap/class_names.h"
+#include "process/room.h"
 
-struct root {
-    uint32_t kind;
-    uint32_t target;
-};
+#define ANALYSIS_BYTES_PER_OBJECT 48
 
-static GArray *array_with_blank(size_t item_size)
+void heap_plan_memory(uint64_t heap_bytes, uint64_t others_need)
 {
-    return g_array_set_size(g_array_new(FALSE, TRUE, (guint)item_size), 1);
+    struct room room = process_room(NULL);
+    uint64_t usable = room.bytes - MIN(room.bytes, 2 * room_reserve(&room));
+    uint64_t spare = usable - MIN(usable, others_need);
+    /* Half is left for the target to grow into, and for the cache of whatever is spilled. */
+    uint64_t allowance = spare < heap_bytes ? 0 : spare / 2;
+    log_debug("heap: the analysis may take %" PRIu64 " MiB of memory before it goes to disk",
+              allowance >> 20);
+    spill_set_allowance(allowance, usable);
+}
+
+struct error *heap_check_memory(const struct heap *heap)
+{
+    return spill_check(ANALYSIS_BYTES_PER_OBJECT * (uint64_t)heap->objects.count);
 }
 
 struct heap *heap_create(void)
 {
     struct heap *heap = g_new0(struct heap, 1);
-    heap->objects = array_with_blank(sizeof(struct heap_object));
-    heap->references = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), 1);
-    heap->names = g_array_sized_new(FALSE, FALSE, sizeof(struct heap_name), 1);
-    heap->details = array_with_blank(sizeof(struct heap_detail));
-    heap->sites = array_with_blank(sizeof(struct heap_site));
-    heap->texts = g_ptr_array_new_with_free_func(g_free);
-    heap->contents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
-    heap->text_indexes = g_hash_table_new(g_str_hash, g_str_equal);
+    list_push(&heap->objects, (struct heap_object){0});
+    list_reserve(&heap->references, 1);
+    list_reserve(&heap->names, 1);
+    list_push(&heap->details, (struct heap_detail){0});
+    heap->sites = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct heap_site)), 1);
+    text_table_init(&heap->text_table);
     heap->inner_details = g_hash_table_new(NULL, NULL);
-    heap->roots = g_array_new(FALSE, FALSE, sizeof(struct root));
-    heap->globals = g_array_new(FALSE, FALSE, sizeof(struct heap_name));
-    g_ptr_array_add(heap->texts, g_strdup(""));
     return heap;
 }
 
 void heap_destroy(struct heap *heap)
 {
-    GArray *arrays[] = {heap->objects, heap->references, heap->names,  heap->details,
-                        heap->sites,   heap->roots,      heap->globals};
+    void *arrays[] = {heap->objects.at,  heap->references.at, heap->names.at,   heap->details.at,
+                      heap->contents.at, heap->roots.at,      heap->globals.at, heap->class_names};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-        g_array_unref(arrays[i]);
-    g_hash_table_unref(heap->contents);
-    g_hash_table_unref(heap->text_indexes);
+        large_free(arrays[i]);
+    g_array_unref(heap->sites);
     g_hash_table_unref(heap->inner_details);
-    g_ptr_array_unref(heap->texts);
-    g_free(heap->class_names);
+    text_table_deinit(&heap->text_table);
     g_free(heap);
 }
 
 uint32_t heap_find_text(const struct heap *heap, const char *text)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(heap->text_indexes, text));
+    return text_table_find(&heap->text_table, text);
 }
 
 uint32_t heap_intern(struct heap *heap, const char *text)
 {
-    uint32_t index = heap_find_text(heap, text);
-    if (index || !*text)
-        return index;
-    index = heap->texts->len;
-    g_ptr_array_add(heap->texts, g_strdup(text));
-    g_hash_table_insert(heap->text_indexes, heap->texts->pdata[index], GUINT_TO_POINTER(index));
-    return index;
+    return text_table_intern(&heap->text_table, text);
 }
 
 uint32_t heap_add_detail(struct heap *heap, const struct heap_detail *detail)
 {
-    return g_array_append_vals(heap->details, detail, 1)->len - 1;
+    list_push(&heap->details, *detail);
+    return heap->details.count - 1;
 }
 
 uint32_t heap_inner_detail(struct heap *heap, uint32_t inner)
@@ -86,38 +88,67 @@ uint32_t heap_add_site(struct heap *heap, const char *file, int32_t line)
 
 uint32_t heap_add_object(struct heap *heap, const struct heap_object *object)
 {
-    uint32_t index = g_array_append_vals(heap->objects, object, 1)->len - 1;
-    heap_at(heap, index)->first_reference = heap->references->len;
+    uint32_t index = heap->objects.count;
+    list_push(&heap->objects, *object);
+    heap_at(heap, index)->first_reference = heap->references.count;
     return index;
 }
 
 void heap_add_references(struct heap *heap, const uint32_t *targets, uint32_t count)
 {
-    g_array_append_vals(heap->references, targets, count);
+    list_append(&heap->references, targets, count);
 }
 
 static void start_names_up_to(struct heap *heap, uint32_t owner)
 {
     while (heap->last_named < owner)
-        heap_at(heap, ++heap->last_named)->first_name = heap->names->len;
+        heap_at(heap, ++heap->last_named)->first_name = heap->names.count;
 }
 
 void heap_add_name(struct heap *heap, uint32_t owner, struct heap_name name)
 {
     start_names_up_to(heap, owner);
-    g_array_append_val(owner ? heap->names : heap->globals, name);
+    if (owner)
+        list_push(&heap->names, name);
+    else
+        list_push(&heap->globals, name);
+}
+
+char *heap_add_contents(struct heap *heap, uint32_t object, uint32_t size)
+{
+    char *bytes = text_table_allocate(&heap->text_table, size + 1ULL);
+    list_push(&heap->contents, (struct heap_contents){bytes, object, size});
+    return bytes;
+}
+
+void heap_drop_contents(struct heap *heap)
+{
+    heap->contents.count--;
+}
+
+static int compare_with_contents(const void *object, const void *contents)
+{
+    uint32_t a = *(const uint32_t *)object;
+    uint32_t b = ((const struct heap_contents *)contents)->object;
+    return (a > b) - (a < b);
+}
+
+const struct heap_contents *heap_contents(const struct heap *heap, uint32_t object)
+{
+    return heap->contents.count ? bsearch(&object, heap->contents.at, heap->contents.count,
+                                          sizeof(*heap->contents.at), compare_with_contents)
+                                : NULL;
 }
 
 void heap_add_root(struct heap *heap, uint32_t kind, uint32_t target)
 {
-    struct root root = {kind, target};
-    g_array_append_val(heap->roots, root);
+    list_push(&heap->roots, (struct heap_name){target, kind});
 }
 
 uint32_t heap_count_references_so_far(const struct heap *heap, uint32_t object)
 {
     const struct heap_object *at = heap_at(heap, object);
-    return (object + 1 < heap->objects->len ? at[1].first_reference : heap->references->len) -
+    return (object + 1 < heap->objects.count ? at[1].first_reference : heap->references.count) -
            at->first_reference;
 }
 
@@ -129,18 +160,18 @@ static uint32_t add_root_node(struct heap *heap, uint32_t kind)
 
 void heap_seal(struct heap *heap)
 {
-    heap->first_root = heap->objects->len;
-    for (guint i = 0; i < heap->roots->len; i++) {
-        const struct root *root = &g_array_index(heap->roots, struct root, i);
-        if (i == 0 || root->kind != root[-1].kind)
-            add_root_node(heap, root->kind);
+    heap->first_root = heap->objects.count;
+    for (guint i = 0; i < heap->roots.count; i++) {
+        const struct heap_name *root = &heap->roots.at[i];
+        if (i == 0 || root->label != root[-1].label)
+            add_root_node(heap, root->label);
         heap_add_references(heap, &root->target, 1);
     }
     heap->root = add_root_node(heap, 0);
     for (uint32_t kind = heap->first_root; kind < heap->root; kind++)
         heap_add_references(heap, &kind, 1);
-    for (guint i = 0; i < heap->globals->len; i++)
-        heap_add_name(heap, heap->root, g_array_index(heap->globals, struct heap_name, i));
+    for (guint i = 0; i < heap->globals.count; i++)
+        heap_add_name(heap, heap->root, heap->globals.at[i]);
     start_names_up_to(heap, heap_add_object(heap, &(struct heap_object){0}));
     heap->class_names = class_names_create(heap);
 }

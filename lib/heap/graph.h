@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "abi/ruby_types.h"
-#include "base/scope.h"
+#include "base/text_table.h"
 
 /* HEAP_STRING for Ruby's T_STRING, and so on, followed by the types that only a graph has. */
 #define HEAP_TYPE_NUMBER(name, number, usual_class) HEAP_##name = (number),
@@ -75,27 +75,40 @@ struct heap_site {
     uint32_t stack;
 };
 
+struct heap_contents {
+    const char *bytes; /* with a NUL after them */
+    uint32_t object;
+    uint32_t size;
+};
+
 struct heap {
-    GArray *objects;    /* struct heap_object; once sealed, a blank one follows the last */
-    GArray *references; /* uint32_t */
-    GArray *names;      /* struct heap_name */
-    GArray *details;    /* struct heap_detail */
-    GArray *sites;      /* struct heap_site */
-    GPtrArray *texts;
-    GHashTable *contents; /* an object to the GBytes of its value, for those that have one here */
+    LARGE_LIST(struct heap_object) objects; /* once sealed, a blank one follows the last */
+    index_list references;
+    LARGE_LIST(struct heap_name) names;
+    LARGE_LIST(struct heap_detail) details;
+    GArray *sites; /* struct heap_site */
     uint32_t encodings[HEAP_ENCODINGS];
     uint32_t first_root; /* the ROOT nodes come last: one for each kind, and then `root` */
     uint32_t root;       /* refers to the kinds, and names the global variables */
     bool has_names;      /* else no reference has one, but for some keys */
 
     /* Private. */
-    GHashTable *text_indexes;
+    struct text_table text_table;
+    LARGE_LIST(struct heap_contents) contents;
     GHashTable *inner_details;
-    GArray *roots;
-    GArray *globals;
+    LARGE_LIST(struct heap_name) roots; /* the label is the kind */
+    LARGE_LIST(struct heap_name) globals;
     uint32_t last_named;
     uint32_t *class_names;
 };
+
+/*
+ * Decides whether the heaps and analyses that follow go to disk. `heap_bytes` is about the size of
+ * the next heap in its process, and `others_need` what must be left of memprof's room for others.
+ */
+void heap_plan_memory(uint64_t heap_bytes, uint64_t others_need);
+/* Fails unless there is the memory or the disk to analyse a heap that has been built. */
+MUST_CHECK struct error *heap_check_memory(const struct heap *heap);
 
 struct heap *heap_create(void);
 void heap_destroy(struct heap *heap);
@@ -114,6 +127,10 @@ uint32_t heap_add_object(struct heap *heap, const struct heap_object *object);
 void heap_add_references(struct heap *heap, const uint32_t *targets, uint32_t count);
 /* Owners come in ascending order, but for 0, which owns the global variables. */
 void heap_add_name(struct heap *heap, uint32_t owner, struct heap_name name);
+/* Gives the place for the value of an object. Objects come in ascending order. */
+char *heap_add_contents(struct heap *heap, uint32_t object, uint32_t size);
+/* Takes back the last one, whose value could not be had. */
+void heap_drop_contents(struct heap *heap);
 void heap_add_root(struct heap *heap, uint32_t kind, uint32_t target);
 /* What heap_references() counts, but before the heap is sealed. */
 uint32_t heap_count_references_so_far(const struct heap *heap, uint32_t object);
@@ -123,7 +140,7 @@ void heap_seal(struct heap *heap);
 
 static inline struct heap_object *heap_at(const struct heap *heap, uint32_t object)
 {
-    return &g_array_index(heap->objects, struct heap_object, object);
+    return &heap->objects.at[object];
 }
 
 /* One more than the highest index. */
@@ -137,7 +154,7 @@ static inline const uint32_t *heap_references(const struct heap *heap, uint32_t 
 {
     const struct heap_object *at = heap_at(heap, object);
     *count = at[1].first_reference - at->first_reference;
-    return &g_array_index(heap->references, uint32_t, at->first_reference);
+    return &heap->references.at[at->first_reference];
 }
 
 static inline const struct heap_name *heap_names(const struct heap *heap, uint32_t object,
@@ -145,12 +162,17 @@ static inline const struct heap_name *heap_names(const struct heap *heap, uint32
 {
     const struct heap_object *at = heap_at(heap, object);
     *count = at[1].first_name - at->first_name;
-    return &g_array_index(heap->names, struct heap_name, at->first_name);
+    return &heap->names.at[at->first_name];
 }
 
 static inline const char *heap_text(const struct heap *heap, uint32_t text)
 {
-    return heap->texts->pdata[text];
+    return heap->text_table.texts.at[text];
+}
+
+static inline uint32_t heap_text_count(const struct heap *heap)
+{
+    return heap->text_table.texts.count;
 }
 
 static inline bool heap_is_collection(const struct heap_object *object)
@@ -171,7 +193,7 @@ static inline bool heap_is_module(const struct heap_object *object)
 static inline const struct heap_detail *heap_detail(const struct heap *heap, uint32_t object)
 {
     const struct heap_object *at = heap_at(heap, object);
-    return &g_array_index(heap->details, struct heap_detail, heap_has_length(at) ? 0 : at->detail);
+    return &heap->details.at[heap_has_length(at) ? 0 : at->detail];
 }
 
 static inline bool heap_is_real_class(const struct heap *heap, uint32_t object)
@@ -184,6 +206,8 @@ static inline const struct heap_site *heap_site(const struct heap *heap, uint32_
     return &g_array_index(heap->sites, struct heap_site, heap_at(heap, object)->site);
 }
 
+/* NULL if the heap does not have the object's value. */
+const struct heap_contents *heap_contents(const struct heap *heap, uint32_t object);
 /* 0 if the heap has no such text. */
 uint32_t heap_find_text(const struct heap *heap, const char *text);
 /* As a dump has it, or NULL. */

@@ -17,14 +17,16 @@ struct search {
     GHashTable *by_path;
     uint32_t *counted_by; /* the old object that last counted this new one as its own entry */
     bool *is_counted;     /* as a holder */
-    GArray *pending;
-    GArray *stack_words;    /* NULL once their turn has come, after that of the plain holders */
+    index_list pending;
+    LARGE_LIST(struct stack_word)
+    stack_words; /* their turn comes after that of the plain holders */
+    bool may_share;
     uint32_t symbols_label; /* or 0 */
 };
 
 static struct holder *holder_at(const struct search *search, uint32_t index)
 {
-    return &g_array_index(search->holders->list, struct holder, index);
+    return &search->holders->list.at[index];
 }
 
 /* The nearest object on its route that Ruby code can see. A String's contents may be another. */
@@ -50,9 +52,9 @@ static uint32_t holder_for(struct search *search, uint32_t path, uint32_t object
     void *key = holder_key(path, kind);
     uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(search->by_path, key));
     if (!index) {
-        index = search->holders->list->len;
+        index = search->holders->list.count;
         struct holder holder = {.path = path, .object = object, .kind = kind};
-        g_array_append_val(search->holders->list, holder);
+        list_push(&search->holders->list, holder);
         g_hash_table_insert(search->by_path, key, GUINT_TO_POINTER(index));
     }
     holder_at(search, index)->count += !search->is_counted[object];
@@ -63,12 +65,12 @@ static uint32_t holder_for(struct search *search, uint32_t path, uint32_t object
 static void add_member(const struct search *search, uint32_t holder, uint32_t object,
                        bool has_grown)
 {
-    GArray *members = search->holders->members;
+    struct holders *holders = search->holders;
     const struct holder_member *last =
-        members->len ? &g_array_index(members, struct holder_member, members->len - 1) : NULL;
+        holders->members.count ? &holders->members.at[holders->members.count - 1] : NULL;
     struct holder_member member = {holder, object, has_grown};
     if (!last || last->holder != holder || last->object != object || last->has_grown != has_grown)
-        g_array_append_val(members, member);
+        list_push(&holders->members, member);
 }
 
 /* Returns whether what it holds is to be visited too. */
@@ -79,7 +81,7 @@ static bool claim(struct search *search, uint32_t holder, uint32_t object)
         return false;
     if (!holders->first[object])
         holders->first[object] = holder;
-    else if (holders->second[object] || !search->stack_words)
+    else if (holders->second[object] || !search->may_share)
         return false;
     else
         holders->second[object] = holder;
@@ -98,24 +100,24 @@ static void claim_all_from(struct search *search, uint32_t holder, uint32_t star
 {
     const struct heap *heap = search->heap;
     bool wants_names = holder_at(search, holder)->kind == HOLDER_SYMBOLS;
-    GArray *pending = search->pending;
+    index_list *pending = &search->pending;
     if (claim(search, holder, start))
-        g_array_append_val(pending, start);
-    while (pending->len) {
-        uint32_t object = g_array_index(pending, uint32_t, --pending->len);
+        list_push(pending, start);
+    while (pending->count) {
+        uint32_t object = list_pop(pending);
         if (wants_names ? heap_at(heap, object)->type == HEAP_STRING
                         : is_node && object != start && is_alike(heap, object, start)) {
             search->holders->is_entry[object] = true;
             holder_at(search, holder)->entries_added++;
         }
         struct edges edges = edges_of(heap, object);
-        bool waits = search->stack_words && heap_is_stack(heap, object);
+        bool waits = search->may_share && heap_is_stack(heap, object);
         for (uint64_t i = 0; i < edges.count; i++) {
             uint32_t target = edge_at(&edges, i).target;
             if (waits && edge_tier(heap, object, edge_at(&edges, i)) >= TIER_LOCAL)
-                g_array_append_vals(search->stack_words, &(struct stack_word){holder, target}, 1);
+                list_push(&search->stack_words, (struct stack_word){holder, target});
             else if (claim(search, holder, target))
-                g_array_append_val(pending, target);
+                list_push(pending, target);
         }
     }
 }
@@ -327,48 +329,53 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
 {
     uint32_t size = heap_size(changes->heap);
     struct holders *holders = g_new0(struct holders, 1);
-    holders->list = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct holder)), 1);
-    holders->members = g_array_new(FALSE, FALSE, sizeof(struct holder_member));
-    holders->is_entry = g_new0(bool, size);
-    holders->first = g_new0(uint32_t, size);
-    holders->second = g_new0(uint32_t, size);
+    list_push(&holders->list, (struct holder){0});
+    holders->is_entry = large_new(bool, size);
+    holders->first = large_new(uint32_t, size);
+    holders->second = large_new(uint32_t, size);
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    g_autofree uint32_t *counted_by = g_new0(uint32_t, size);
-    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autofree bool *is_counted = g_new0(bool, size);
-    g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(struct stack_word));
-    struct search search = {
-        changes->heap, changes,    paths,   holders, by_path,
-        counted_by,    is_counted, pending, words,   heap_find_text(changes->heap, SYMBOL_TABLE)};
+    SCOPED_LARGE uint32_t *counted_by = large_new(uint32_t, size);
+    SCOPED_LARGE bool *is_counted = large_new(bool, size);
+    struct search search = {.heap = changes->heap,
+                            .changes = changes,
+                            .paths = paths,
+                            .holders = holders,
+                            .by_path = by_path,
+                            .counted_by = counted_by,
+                            .is_counted = is_counted,
+                            .may_share = true,
+                            .symbols_label = heap_find_text(changes->heap, SYMBOL_TABLE)};
 
-    g_autoptr(GArray) later = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    SCOPED_LARGE index_list later = {0};
     for (uint32_t i = 0; i < changes->routes->count; i++) {
         uint32_t object = changes->routes->order[i];
         if (changes->ages[object] == AGE_OLD &&
             claim_from_old(&search, object, HOLDER_PLAIN, HOLDER_CONSTANTS))
-            g_array_append_val(later, object);
+            list_push(&later, object);
     }
     /* From here on, nothing is shared: a stack has stale words, and the VM caches anything. */
-    search.stack_words = NULL;
-    for (guint i = 0; i < words->len; i++) {
-        struct stack_word word = g_array_index(words, struct stack_word, i);
+    search.may_share = false;
+    for (guint i = 0; i < search.stack_words.count; i++) {
+        struct stack_word word = search.stack_words.at[i];
         claim_all_from(&search, word.holder, word.target, false);
     }
     for (enum holder_kind kind = HOLDER_METHODS; kind < HOLDER_KIND_COUNT; kind++) {
-        for (guint i = 0; i < later->len; i++)
-            claim_from_old(&search, g_array_index(later, uint32_t, i), kind, kind);
+        for (guint i = 0; i < later.count; i++)
+            claim_from_old(&search, later.at[i], kind, kind);
     }
-    for (guint i = 0; i < changes->resized->len; i++)
-        add_growth_in_place(&search, &g_array_index(changes->resized, struct resized, i));
+    for (guint i = 0; i < changes->resized.count; i++)
+        add_growth_in_place(&search, &changes->resized.at[i]);
+    large_free(search.pending.at);
+    large_free(search.stack_words.at);
     return holders;
 }
 
 void holders_destroy(struct holders *holders)
 {
-    g_array_unref(holders->list);
-    g_array_unref(holders->members);
-    g_free(holders->is_entry);
-    g_free(holders->first);
-    g_free(holders->second);
+    large_free(holders->list.at);
+    large_free(holders->members.at);
+    large_free(holders->is_entry);
+    large_free(holders->first);
+    large_free(holders->second);
     g_free(holders);
 }

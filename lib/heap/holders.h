@@ -39,9 +39,9 @@ struct holder_member {
 };
 
 struct holders {
-    GArray *members; /* struct holder_member */
-    bool *is_entry;  /* for each new object: whether its holder gained it itself */
-    GArray *list;    /* struct holder; the first is blank */
+    LARGE_LIST(struct holder_member) members;
+    bool *is_entry;                 /* for each new object: whether its holder gained it itself */
+    LARGE_LIST(struct holder) list; /* the first is blank */
     /* For each new object: its holder, or 0 if it is only passing; and a second holder. */
     uint32_t *first;
     uint32_t *second;

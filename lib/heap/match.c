@@ -12,7 +12,7 @@ struct side {
     uint32_t *text_hashes; /* the two heaps number their texts differently */
     bool *paired;
     uint32_t *named_by; /* the last holder that was seen to name each object */
-    GArray *candidates;
+    LARGE_LIST(struct candidate) candidates;
 };
 
 struct candidate {
@@ -25,27 +25,26 @@ struct matcher {
     struct side earlier;
     struct side later;
     struct match *match;
-    GArray *waiting[MATCH_RULE_COUNT]; /* later objects, to whose edges that rule comes next */
+    index_list waiting[MATCH_RULE_COUNT]; /* later objects, to whose edges that rule comes next */
     guint next[MATCH_RULE_COUNT];
 };
 
 static void side_init(struct side *side, const struct heap *heap)
 {
     side->heap = heap;
-    side->text_hashes = g_new(uint32_t, heap->texts->len);
-    for (guint i = 0; i < heap->texts->len; i++)
+    side->text_hashes = large_new(uint32_t, heap_text_count(heap));
+    for (guint i = 0; i < heap_text_count(heap); i++)
         side->text_hashes[i] = g_str_hash(heap_text(heap, i));
-    side->paired = g_new0(bool, heap_size(heap));
-    side->named_by = g_new0(uint32_t, heap_size(heap));
-    side->candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    side->paired = large_new(bool, heap_size(heap));
+    side->named_by = large_new(uint32_t, heap_size(heap));
 }
 
 static void side_deinit(struct side *side)
 {
-    g_free(side->text_hashes);
-    g_free(side->paired);
-    g_free(side->named_by);
-    g_array_unref(side->candidates);
+    large_free(side->text_hashes);
+    large_free(side->paired);
+    large_free(side->named_by);
+    large_free(side->candidates.at);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -85,7 +84,7 @@ static void pair(struct matcher *matcher, uint32_t earlier, uint32_t later, enum
     matcher->earlier.paired[earlier] = matcher->later.paired[later] = true;
     matcher->match->earlier[later] = earlier;
     matcher->match->rules[later] = (uint8_t)rule;
-    g_array_append_val(matcher->waiting[MATCH_IN_PLACE], later);
+    list_push(&matcher->waiting[MATCH_IN_PLACE], later);
 }
 
 /* Each of these returns whether the later holder may still have edges to pair. */
@@ -154,7 +153,7 @@ static bool list_candidates(struct side *side, uint32_t holder, enum match_rule 
     /* Stacks change all the time, so their contents are not paired by likeness. */
     bool skips_stack = rule > MATCH_ADDRESS && heap_is_stack(side->heap, holder);
     bool only_named = rule == MATCH_NAME || skips_stack;
-    g_array_set_size(side->candidates, 0);
+    side->candidates.count = 0;
     for (uint64_t i = 0; i < (only_named ? edges.name_count : edges.count); i++) {
         struct heap_name edge = edge_at(&edges, i);
         if (side->paired[edge.target] || (!edge.label && side->named_by[edge.target] == holder) ||
@@ -163,9 +162,9 @@ static bool list_candidates(struct side *side, uint32_t holder, enum match_rule 
         if (label_is_name(edge.label))
             side->named_by[edge.target] = holder;
         struct candidate candidate = {candidate_key(side, edge, rule), (uint32_t)i, edge.target};
-        g_array_append_val(side->candidates, candidate);
+        list_push(&side->candidates, candidate);
     }
-    return side->candidates->len > 0;
+    return side->candidates.count > 0;
 }
 
 /* An Array that is shifted or copied hands its elements over to a hidden one. */
@@ -188,13 +187,12 @@ static bool pair_by_key(struct matcher *matcher, uint32_t earlier, uint32_t late
     if (!list_candidates(&matcher->earlier, earlier, rule) ||
         !list_candidates(&matcher->later, later, rule))
         return rule == MATCH_NAME;
-    GArray *thens = matcher->earlier.candidates;
-    GArray *nows = matcher->later.candidates;
-    g_array_sort(thens, compare_candidates);
-    g_array_sort(nows, compare_candidates);
-    for (guint t = 0, n = 0; t < thens->len && n < nows->len;) {
-        const struct candidate *then = &g_array_index(thens, struct candidate, t);
-        const struct candidate *now = &g_array_index(nows, struct candidate, n);
+    list_sort(&matcher->earlier.candidates, compare_candidates);
+    list_sort(&matcher->later.candidates, compare_candidates);
+    for (guint t = 0, n = 0;
+         t < matcher->earlier.candidates.count && n < matcher->later.candidates.count;) {
+        const struct candidate *then = &matcher->earlier.candidates.at[t];
+        const struct candidate *now = &matcher->later.candidates.at[n];
         if (matcher->earlier.paired[then->object] || then->key < now->key)
             t++;
         else if (matcher->later.paired[now->object] || now->key < then->key ||
@@ -210,16 +208,16 @@ static bool pair_by_key(struct matcher *matcher, uint32_t earlier, uint32_t late
 static void spread(struct matcher *matcher, enum match_rule weakest)
 {
     for (enum match_rule rule = MATCH_IN_PLACE; rule <= weakest;) {
-        if (matcher->next[rule] == matcher->waiting[rule]->len) {
+        if (matcher->next[rule] == matcher->waiting[rule].count) {
             rule++;
             continue;
         }
-        uint32_t later = g_array_index(matcher->waiting[rule], uint32_t, matcher->next[rule]++);
+        uint32_t later = matcher->waiting[rule].at[matcher->next[rule]++];
         uint32_t earlier = matcher->match->earlier[later];
         bool has_more = rule == MATCH_IN_PLACE ? pair_in_place(matcher, earlier, later)
                                                : pair_by_key(matcher, earlier, later, rule);
         if (has_more && rule + 1 < MATCH_RULE_COUNT)
-            g_array_append_val(matcher->waiting[rule + 1], later);
+            list_push(&matcher->waiting[rule + 1], later);
         rule = MATCH_IN_PLACE;
     }
 }
@@ -269,15 +267,13 @@ static void pair_strays(struct matcher *matcher, enum match_rule rule,
 struct match *match_heaps(const struct heap *earlier, const struct heap *later, const bool *ignored)
 {
     struct match *match = g_new0(struct match, 1);
-    match->earlier = g_new0(uint32_t, heap_size(later));
-    match->rules = g_new0(uint8_t, heap_size(later));
+    match->earlier = large_new(uint32_t, heap_size(later));
+    match->rules = large_new(uint8_t, heap_size(later));
     struct matcher matcher = {.match = match};
     side_init(&matcher.earlier, earlier);
     side_init(&matcher.later, later);
     if (ignored)
         memcpy(matcher.earlier.paired, ignored, heap_size(earlier) * sizeof(bool));
-    for (int rule = 0; rule < MATCH_RULE_COUNT; rule++)
-        matcher.waiting[rule] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     pair(&matcher, earlier->root, later->root, MATCH_IN_PLACE);
     spread(&matcher, MATCH_ADDRESS);
@@ -287,7 +283,7 @@ struct match *match_heaps(const struct heap *earlier, const struct heap *later, 
     spread(&matcher, MATCH_CLASS);
 
     for (int rule = 0; rule < MATCH_RULE_COUNT; rule++)
-        g_array_unref(matcher.waiting[rule]);
+        large_free(matcher.waiting[rule].at);
     side_deinit(&matcher.earlier);
     side_deinit(&matcher.later);
     return match;
@@ -295,7 +291,7 @@ struct match *match_heaps(const struct heap *earlier, const struct heap *later, 
 
 void match_destroy(struct match *match)
 {
-    g_free(match->earlier);
-    g_free(match->rules);
+    large_free(match->earlier);
+    large_free(match->rules);
     g_free(match);
 }

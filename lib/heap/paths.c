@@ -59,7 +59,7 @@ struct paths *paths_create(const struct routes *routes)
     paths->steps = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(paths->steps, g_new0(struct step, 1));
     paths->known = g_hash_table_new(step_hash, step_equal);
-    paths->by_object = g_new0(uint32_t, heap_size(routes->heap));
+    paths->by_object = large_new(uint32_t, heap_size(routes->heap));
     return paths;
 }
 
@@ -67,7 +67,7 @@ void paths_destroy(struct paths *paths)
 {
     g_hash_table_unref(paths->known);
     g_ptr_array_unref(paths->steps);
-    g_free(paths->by_object);
+    large_free(paths->by_object);
     g_free(paths);
 }
 
@@ -185,12 +185,12 @@ uint32_t path_to(struct paths *paths, uint32_t object)
     if (paths->by_object[object] || object == paths->heap->root)
         return paths->by_object[object];
     const struct route *routes = paths->routes->to;
-    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    SCOPED_LARGE index_list pending = {0};
     for (uint32_t at = object; at != paths->heap->root && !paths->by_object[at];
          at = routes[at].parent)
-        g_array_append_val(pending, at);
-    for (guint i = pending->len; i-- > 0;) {
-        uint32_t at = g_array_index(pending, uint32_t, i);
+        list_push(&pending, at);
+    for (guint i = pending.count; i-- > 0;) {
+        uint32_t at = pending.at[i];
         paths->by_object[at] =
             follow(paths, routes[at].parent, (struct heap_name){at, routes[at].label});
     }
@@ -350,11 +350,11 @@ static uint32_t without_keys(struct paths *paths, uint32_t path)
 
 void paths_fold_alike(struct paths *paths, struct weighed_path *list, size_t count)
 {
-    g_autofree uint32_t *patterns = g_new(uint32_t, count);
+    SCOPED_LARGE uint32_t *patterns = large_new(uint32_t, count);
     for (size_t i = 0; i < count; i++)
         patterns[i] = without_keys(paths, list[i].path);
-    g_autofree uint64_t *weights = g_new0(uint64_t, paths->steps->len);
-    g_autofree uint32_t *members = g_new0(uint32_t, paths->steps->len);
+    SCOPED_LARGE uint64_t *weights = large_new(uint64_t, paths->steps->len);
+    SCOPED_LARGE uint32_t *members = large_new(uint32_t, paths->steps->len);
     for (size_t i = 0; i < count; i++) {
         weights[patterns[i]] += list[i].weight;
         members[patterns[i]]++;

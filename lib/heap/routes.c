@@ -74,13 +74,13 @@ struct routes *routes_create(const struct heap *heap, const bool *ends)
 {
     struct routes *routes = g_new0(struct routes, 1);
     routes->heap = heap;
-    routes->to = g_new0(struct route, heap_size(heap));
-    routes->tiers = g_new0(uint8_t, heap_size(heap));
-    routes->order = g_new(uint32_t, heap_size(heap));
+    routes->to = large_new(struct route, heap_size(heap));
+    routes->tiers = large_new(uint8_t, heap_size(heap));
+    routes->order = large_new(uint32_t, heap_size(heap));
     reach(routes, heap->root, (struct route){0}, TIER_NAMED);
     reach_modules(routes, ends);
 
-    g_autofree bool *finished = g_new0(bool, heap_size(heap));
+    SCOPED_LARGE bool *finished = large_new(bool, heap_size(heap));
     for (enum route_tier tier = TIER_NAMED; tier <= TIER_STACK; tier++) {
         for (uint32_t i = 0; i < routes->count; i++) {
             uint32_t parent = routes->order[i];
@@ -93,8 +93,8 @@ struct routes *routes_create(const struct heap *heap, const bool *ends)
 
 void routes_destroy(struct routes *routes)
 {
-    g_free(routes->to);
-    g_free(routes->tiers);
-    g_free(routes->order);
+    large_free(routes->to);
+    large_free(routes->tiers);
+    large_free(routes->order);
     g_free(routes);
 }

@@ -15,17 +15,16 @@ static bool looks_like_finalizers(const struct heap *heap, uint32_t index)
     bool fits = object->type == HEAP_ARRAY && !object->class_object && count &&
                 (object->length == count || object->length == count + 1);
     for (uint32_t i = 0; fits && i < count; i++)
-        fits = is_callable(heap,
-                           g_array_index(heap->references, uint32_t, object->first_reference + i));
+        fits = is_callable(heap, heap->references.at[object->first_reference + i]);
     return fits;
 }
 
 void unrooted_infer_finalizers(struct heap *heap)
 {
-    g_autofree bool *is_held = g_new0(bool, heap->objects->len);
-    for (guint i = 0; i < heap->references->len; i++)
-        is_held[g_array_index(heap->references, uint32_t, i)] = true;
-    for (uint32_t i = 1; i < heap->objects->len; i++) {
+    SCOPED_LARGE bool *is_held = large_new(bool, heap->objects.count);
+    for (guint i = 0; i < heap->references.count; i++)
+        is_held[heap->references.at[i]] = true;
+    for (uint32_t i = 1; i < heap->objects.count; i++) {
         if (!is_held[i] && looks_like_finalizers(heap, i))
             heap_add_root(heap, heap_intern(heap, ROOT_INFERRED_FINALIZERS), i);
     }
@@ -43,8 +42,9 @@ struct unrooted_growth unrooted_find_growth(const struct heap *earlier,
                                             const struct routes *later)
 {
     const struct heap *heap = later->heap;
-    g_autofree struct heap_totals *before = g_new0(struct heap_totals, earlier->texts->len);
-    g_autofree struct heap_totals *after = g_new0(struct heap_totals, heap->texts->len);
+    SCOPED_LARGE struct heap_totals *before =
+        large_new(struct heap_totals, heap_text_count(earlier));
+    SCOPED_LARGE struct heap_totals *after = large_new(struct heap_totals, heap_text_count(heap));
     for (uint32_t i = 1; earlier_unrooted && i < earlier->first_root; i++) {
         if (earlier_unrooted[i])
             count(before, earlier, i);
@@ -54,7 +54,7 @@ struct unrooted_growth unrooted_find_growth(const struct heap *earlier,
             count(after, heap, i);
     }
     struct unrooted_growth most = {0};
-    for (uint32_t name = 1; name < heap->texts->len; name++) {
+    for (uint32_t name = 1; name < heap_text_count(heap); name++) {
         if (!after[name].objects)
             continue;
         struct heap_totals then = before[heap_find_text(earlier, heap_text(heap, name))];

@@ -10,6 +10,7 @@
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/signals.h"
+#include "base/spill.h"
 
 /* Faster than one thread can fault in small pages. */
 #define MAX_BYTES_PER_NANOSECOND 4
@@ -37,7 +38,8 @@ static struct {
     timer_t timer;
     give_up_fn *give_up;
     uint64_t held_with_room; /* when there last was enough */
-    uint64_t output_before;  /* what the standard output had on tmpfs at the start */
+    uint64_t room_when_written;
+    uint64_t output_before; /* what the standard output had on tmpfs at the start */
     bool bounds_children;
     struct rlimit data_limit; /* as memprof was given it */
 } guard;
@@ -77,6 +79,13 @@ static void check_room(bool signals_are_blocked)
 {
     uint64_t held = bytes_held();
     struct room room = room_meter_read(guard.meter);
+    /* Spilled pages take room until they are written, and may have no more than half of it. */
+    if (room.bytes < MAX(guard.room_when_written / 2, room_reserve(&room))) {
+        spill_write_back();
+        room = room_meter_read(guard.meter);
+        guard.room_when_written = room.bytes;
+    }
+    guard.room_when_written = MAX(guard.room_when_written, room.bytes);
     if (room.bytes < room_reserve(&room)) {
         /* What memprof wrote to a disk counts as used until it has got there. */
         fdatasync(STDOUT_FILENO);
@@ -94,7 +103,8 @@ static void check_room(bool signals_are_blocked)
         draft_abandon_current();
         guard.give_up(&room, held);
     }
-    check_again_in(is_short ? 0 : (room.bytes - to_leave) / MAX_BYTES_PER_NANOSECOND);
+    uint64_t next_look = MAX(to_leave, MIN(room.bytes, guard.room_when_written / 2));
+    check_again_in(is_short ? 0 : (room.bytes - next_look) / MAX_BYTES_PER_NANOSECOND);
 }
 
 static void on_timer(G_GNUC_UNUSED int signal, siginfo_t *info, void *context)

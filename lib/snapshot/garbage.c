@@ -20,11 +20,17 @@ enum {
     HEADER_WORDS
 };
 
+struct reached_slots {
+    GHashTable *by_granule; /* a bit for each slot */
+    uint64_t last_granule;
+    uint8_t *last_bits;
+};
+
 struct weighing {
     struct garbage garbage;
     struct object_traits traits;
     struct shadow_reader *shadow;
-    GHashTable *reached; /* by granule: a bit for each slot */
+    const struct reached_slots *reached;
     uint32_t max_rows;
 };
 
@@ -33,24 +39,36 @@ static uint32_t bit_of(uint64_t address)
     return (uint32_t)(address / MIN_SLOT_SIZE % GRANULE_SLOTS);
 }
 
-static GHashTable *mark_reached(const struct heap *heap)
+struct reached_slots *reached_slots_create(void)
 {
-    GHashTable *reached = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (uint32_t i = 1; i < heap->first_root; i++) {
-        uint64_t address = heap_at(heap, i)->address;
-        uint8_t *bits = g_hash_table_lookup(reached, (void *)(address >> GRANULE_BITS));
-        if (!bits) {
-            bits = g_malloc0(GRANULE_SLOTS / 8);
-            g_hash_table_insert(reached, (void *)(address >> GRANULE_BITS), bits);
-        }
-        bits[bit_of(address) / 8] |= 1U << bit_of(address) % 8;
-    }
+    struct reached_slots *reached = g_new0(struct reached_slots, 1);
+    reached->by_granule = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return reached;
+}
+
+void reached_slots_add(struct reached_slots *reached, uint64_t address)
+{
+    uint64_t granule = address >> GRANULE_BITS;
+    if (!reached->last_bits || granule != reached->last_granule)
+        reached->last_bits = g_hash_table_lookup(reached->by_granule, (void *)granule);
+    if (!reached->last_bits) {
+        reached->last_bits = g_malloc0(GRANULE_SLOTS / 8);
+        g_hash_table_insert(reached->by_granule, (void *)granule, reached->last_bits);
+    }
+    reached->last_granule = granule;
+    reached->last_bits[bit_of(address) / 8] |= 1U << bit_of(address) % 8;
+}
+
+void reached_slots_destroy(struct reached_slots *reached)
+{
+    g_hash_table_unref(reached->by_granule);
+    g_free(reached);
 }
 
 static bool was_reached(const struct weighing *weighing, uint64_t address)
 {
-    const uint8_t *bits = g_hash_table_lookup(weighing->reached, (void *)(address >> GRANULE_BITS));
+    const uint8_t *bits =
+        g_hash_table_lookup(weighing->reached->by_granule, (void *)(address >> GRANULE_BITS));
     return bits && bits[bit_of(address) / 8] & 1U << bit_of(address) % 8;
 }
 
@@ -85,7 +103,7 @@ static void weigh_page(void *context, const struct heap_page_copy *copy)
         if (words[WORD_FLAGS] & weighing->traits.promoted_flag)
             garbage->old_bytes += page->slot_size + buffer;
 
-        uint32_t index = shadow_reader_entry(weighing->shadow, slot);
+        uint32_t index = weighing->shadow ? shadow_reader_entry(weighing->shadow, slot) : 0;
         if (!index || index >= weighing->max_rows)
             continue;
         if (index >= garbage->rows->len)
@@ -99,18 +117,17 @@ static void weigh_page(void *context, const struct heap_page_copy *copy)
 }
 
 struct garbage garbage_weigh(const struct process *copy, const struct ruby_vm *vm,
-                             const struct live *live, const struct heap *heap)
+                             const struct live *live, const struct reached_slots *reached)
 {
-    SCOPED(shadow_reader) shadow = shadow_reader_create(copy, &live->area);
-    g_autoptr(GHashTable) reached = mark_reached(heap);
+    SCOPED(shadow_reader) shadow = live ? shadow_reader_create(copy, &live->area) : NULL;
     struct weighing weighing = {
         .garbage.rows = g_array_new(FALSE, TRUE, sizeof(struct garbage_row)),
         .traits = version_object_traits(vm->series),
         .shadow = shadow,
         .reached = reached,
-        .max_rows = tables_geometry(&live->source).tables[TABLE_ROWS].capacity};
+        .max_rows = live ? tables_geometry(&live->source).tables[TABLE_ROWS].capacity : 0};
     /* The agent finds the pages only once the process allocates. */
-    struct heap_layout layout = live->area.control.learned.heap;
+    struct heap_layout layout = live ? live->area.control.learned.heap : (struct heap_layout){0};
     if ((!layout.list && !heap_layout_find(vm, &layout)) ||
         !heap_pages_visit(copy, &layout, weigh_page, &weighing)) {
         log_debug("snapshot: the garbage was not weighed, since the heap's pages cannot be read");

@@ -18,7 +18,14 @@ struct garbage {
     GArray *rows;       /* struct garbage_row, by the recording's row; NULL if it was not weighed */
 };
 
-/* `heap` is what was reached in `copy`, whose original has the VM and the recording. */
+/* The slots that a walk has reached, noted as it goes, since its heap may be on disk by the end. */
+struct reached_slots;
+struct reached_slots *reached_slots_create(void);
+void reached_slots_add(struct reached_slots *reached, uint64_t address);
+void reached_slots_destroy(struct reached_slots *reached);
+DEFINE_SCOPED(reached_slots)
+
+/* The copy's original has the VM and the recording. If `live` is NULL, `rows` is empty. */
 struct garbage garbage_weigh(const struct process *copy, const struct ruby_vm *vm,
-                             const struct live *live, const struct heap *heap);
+                             const struct live *live, const struct reached_slots *reached);
 void garbage_clear(struct garbage *garbage);

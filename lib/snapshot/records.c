@@ -1,5 +1,6 @@
 #include "snapshot/records.h"
 
+#include "base/spill.h"
 #include "freestanding/ruby/objects.h"
 #include "heap/labels.h"
 #include "process/memory.h"
@@ -8,6 +9,8 @@
 
 /* An allowance for Strings that point to C literals, which are not in private memory. */
 #define CONTENTS_IN_FILES (16U << 20)
+/* The copy needs all the room, so what is spilled leaves memory after this much input. */
+#define TRIM_INTERVAL (1U << 20)
 
 struct records *records_create(const struct process *copy, int series, bool all_keys)
 {
@@ -18,7 +21,7 @@ struct records *records_create(const struct process *copy, int series, bool all_
     records->traits = version_object_traits(series);
     records->all_keys = all_keys;
     records->contents_room = process_private_bytes(copy) + CONTENTS_IN_FILES;
-    records->texts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    list_push(&records->texts, 0);
     for (uint32_t sort = 0; sort < G_N_ELEMENTS(records->imemo_details); sort++) {
         const char *name = version_imemo_name(series, sort);
         records->imemo_details[sort] = name ? heap_inner_detail(heap, heap_intern(heap, name)) : 0;
@@ -30,13 +33,13 @@ void records_destroy(struct records *records)
 {
     if (records->heap)
         heap_destroy(records->heap);
-    g_array_unref(records->texts);
+    large_free(records->texts.at);
     g_free(records);
 }
 
 static uint32_t text_numbered(const struct records *records, uint32_t number)
 {
-    return number < records->texts->len ? g_array_index(records->texts, uint32_t, number) : 0;
+    return number < records->texts.count ? records->texts.at[number] : 0;
 }
 
 /* An object can be referred to before it is sent. */
@@ -48,7 +51,7 @@ static uint32_t target(struct records *records, uint32_t object)
 
 static bool is_sent(const struct records *records, uint32_t object)
 {
-    return object && object < records->heap->objects->len;
+    return object && object < records->heap->objects.count;
 }
 
 static bool take_object(struct records *records, const struct record_object *record)
@@ -79,7 +82,9 @@ static bool take_object(struct records *records, const struct record_object *rec
         object.detail =
             records->imemo_details[(record->flags & records->traits.kind_mask) >> FL_USHIFT];
     heap_add_object(heap, &object);
-    return heap_type_name(type) && heap->objects->len < RECORD_BIT;
+    if (records->reached)
+        reached_slots_add(records->reached, object.address);
+    return heap_type_name(type) && heap->objects.count < RECORD_BIT;
 }
 
 static char *label_of(const struct records *records, enum text_kind kind, const char *text)
@@ -111,7 +116,7 @@ static void take_text(struct records *records, const struct record_pair *record)
     g_autofree char *text = g_strndup((const char *)(record + 1), record->second);
     g_autofree char *label = label_of(records, record->first, text);
     uint32_t index = label ? heap_intern(records->heap, label) : 0;
-    g_array_append_val(records->texts, index);
+    list_push(&records->texts, index);
 }
 
 static bool take_detail(struct records *records, const struct record_detail *record)
@@ -130,18 +135,34 @@ static bool take_detail(struct records *records, const struct record_detail *rec
     return true;
 }
 
+static void count_input(struct records *records, uint64_t bytes)
+{
+    records->untrimmed_bytes += bytes;
+    if (records->untrimmed_bytes < TRIM_INTERVAL)
+        return;
+    records->untrimmed_bytes = 0;
+    spill_trim();
+}
+
 static bool take_contents(struct records *records, const struct record_contents *record)
 {
-    if (!is_sent(records, record->object))
+    if (!is_sent(records, record->object) || record->object <= records->last_contents)
         return false;
+    records->last_contents = record->object;
     /* As in Ruby's dumps, shared contents are given once, with the String that owns them. */
-    if (heap_at(records->heap, record->object)->shared || record->size >= records->contents_room)
+    if (heap_at(records->heap, record->object)->shared ||
+        record->size >= MIN(records->contents_room, UINT32_MAX))
         return true;
     records->contents_room -= record->size;
-    g_autofree void *bytes = g_malloc(record->size + 1);
-    if (process_peek(records->copy, record->address, bytes, record->size))
-        g_hash_table_insert(records->heap->contents, GUINT_TO_POINTER(record->object),
-                            g_bytes_new_take(g_steal_pointer(&bytes), record->size));
+    char *bytes = heap_add_contents(records->heap, record->object, (uint32_t)record->size);
+    for (uint64_t at = 0; at < record->size; at += TRIM_INTERVAL) {
+        uint64_t part = MIN(record->size - at, TRIM_INTERVAL);
+        if (!process_peek(records->copy, record->address + at, bytes + at, part)) {
+            heap_drop_contents(records->heap);
+            break;
+        }
+        count_input(records, part);
+    }
     return true;
 }
 
@@ -210,7 +231,7 @@ static size_t take_references(struct records *records, const uint32_t *words, si
     uint32_t count = 0;
     while (count < available && words[count] < RECORD_BIT && target(records, words[count]))
         count++;
-    if (!is_sent(records, 1) || records->heap->references->len > HEAP_MAX_ITEMS - count)
+    if (!is_sent(records, 1) || records->heap->references.count > HEAP_MAX_ITEMS - count)
         return 0;
     heap_add_references(records->heap, words, count);
     return count;
@@ -226,6 +247,7 @@ bool records_take(struct records *records, const uint32_t *words, size_t count)
             (is_record && !take_record(records, words[at] ^ RECORD_BIT, &words[at])))
             return false;
     }
+    count_input(records, count * sizeof(*words));
     return true;
 }
 
@@ -233,6 +255,5 @@ struct heap *records_finish(struct records *records)
 {
     if (!is_sent(records, records->highest_target))
         return NULL;
-    heap_seal(records->heap);
     return g_steal_pointer(&records->heap);
 }

@@ -3,18 +3,21 @@
 
 #include "abi/walker.h"
 #include "heap/graph.h"
-#include "process/process.h"
+#include "snapshot/garbage.h"
 
 struct records {
     struct heap *heap;
+    struct reached_slots *reached; /* if the caller sets it, it gets each address */
 
     /* Private. */
     const struct process *copy;
     struct object_traits traits;
     bool all_keys;
-    GArray *texts; /* maps the walker's number for a text to the heap's index */
+    index_list texts; /* maps the walker's number for a text to the heap's index */
     uint32_t owner;
     uint64_t contents_room;
+    uint32_t last_contents;
+    uint64_t untrimmed_bytes;
     uint32_t highest_target;
     uint32_t imemo_details[16];
 };
@@ -28,5 +31,5 @@ DEFINE_SCOPED(records)
 
 /* False if they make no sense. */
 MUST_CHECK bool records_take(struct records *records, const uint32_t *words, size_t count);
-/* Seals the heap and hands it over. NULL if some object is missing. */
+/* Hands over the heap, which is not sealed yet. NULL if some object is missing. */
 struct heap *records_finish(struct records *records);

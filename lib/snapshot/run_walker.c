@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/log.h"
+#include "base/spill.h"
 #include "heap/labels.h"
 #include "process/memory.h"
 #include "ruby/finalizers.h"
@@ -150,6 +151,7 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
         if (walk->status.overflowed ||
             !records_take(walk->records, walk->buffer, walk->status.used))
             return failure(walk, "its heap makes no sense");
+        TRY(spill_check(0));
         if (walk->options->progress)
             walk->options->progress(doing, walk->status.done, 0);
     }
@@ -166,7 +168,7 @@ static struct error *run_phase(struct walk *walk, const struct registers *thread
             return NULL;
         /* Stops before the first object are not counted: some globals print a warning when read. */
         *crashes += walk->status.done > 0;
-        if (calls == MAX_CRASHES || walk->records->heap->objects->len == 1)
+        if (calls == MAX_CRASHES || walk->records->heap->objects.count == 1)
             return failure(walk, stop == COPY_BLOCKED
                                      ? "some thread always holds a lock that the walk needs"
                                      : "the walk of its heap crashes");
@@ -206,6 +208,8 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
 {
     SCOPED(records)
     records = records_create(copy->process, request->vm->series, request->options->strings);
+    SCOPED(reached_slots) reached = reached_slots_create();
+    records->reached = request->options->weighs_garbage ? reached : NULL;
     g_autofree struct walk *walk = g_new0(struct walk, 1);
     walk->copy = copy;
     walk->options = request->options;
@@ -235,9 +239,8 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     snapshot->heap = records_finish(records);
     if (!snapshot->heap)
         return failure(walk, "its heap makes no sense");
-    if (request->live && !request->options->without_names && !request->options->details)
-        snapshot->garbage =
-            garbage_weigh(copy->process, request->vm, request->live, snapshot->heap);
+    if (records->reached)
+        snapshot->garbage = garbage_weigh(copy->process, request->vm, request->live, reached);
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/spill.h"
 #include "inject/plan.h"
 #include "ruby/versions.h"
 #include "snapshot/run_walker.h"
@@ -13,7 +14,6 @@
 #define ATTEMPTS 10
 /* The first attempts are given up if a GC is under way, or if the walker crashes on any object. */
 #define STRICT_ATTEMPTS 3
-#define ANALYSIS_BYTES_PER_OBJECT 48
 
 static const struct snapshot_backend *const backends[BACKEND_COUNT] = {
     [BACKEND_YARV] = &yarv_snapshot_backend, [BACKEND_RUBY18] = &ruby18_snapshot_backend};
@@ -143,11 +143,15 @@ static struct error *take_with_rows(struct process *process, const struct live *
         .backend = backend, .plan = plan, .live = live, .options = options, .snapshot = snapshot};
     g_autoptr(GArray) allocators = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     TRY(find_stops(&job, allocators));
+    /* The process and its copy may come to have a version each of every page. */
+    heap_plan_memory(process_private_bytes(process), process_private_bytes(process));
+    spill_trim();
     TRY(try_until_taken(&job));
+    TRY(heap_check_memory(snapshot->heap));
+    heap_seal(snapshot->heap);
     log_debug("snapshot: %u objects, of which %" PRIu64 " could not be walked and %" PRIu64
               " not named",
               snapshot->heap->first_root - 1, snapshot->unwalked, snapshot->unnamed);
-    TRY(spare_memory_check_own(ANALYSIS_BYTES_PER_OBJECT * (uint64_t)heap_size(snapshot->heap)));
     /* Once the gate closes, slots are reused without the shadow being told. */
     if (live && live_state(live) != LIVE_RECORDING)
         return error_of_kind(ERROR_AGAIN, "the recording of process %d ended during the snapshot",

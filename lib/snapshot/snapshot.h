@@ -9,6 +9,7 @@ struct snapshot_options {
     bool details;       /* all that a dump shows of each object */
     bool strings;       /* the contents of strings, and every key */
     bool without_names; /* only objects, sizes and references */
+    bool weighs_garbage;
     bool ignore_seccomp;
     bool may_pause; /* the process may be stopped for the walk, if memory runs short */
     void (*progress)(const char *what, uint64_t done, uint64_t total); /* or NULL */
@@ -27,7 +28,7 @@ struct snapshot {
     uint64_t compactions;
     uint64_t gc_count;
     bool gc_disabled;
-    struct garbage garbage; /* only of an attached process, and with names but no details */
+    struct garbage garbage; /* only with `weighs_garbage` */
     uint32_t
         move_sequence; /* the recording's, or UINT32_MAX - 1 if it changed as the copy was made */
     bool sites_lost;   /* it was compacting at every try */

@@ -68,14 +68,3 @@ uint64_t spare_memory_lease(const struct room *room, uint64_t private_bytes)
         copied / COPIED_PER_MILLISECOND + (room->bytes - copied) / GROWN_PER_MILLISECOND;
     return MILLISECONDS(CLAMP(lease, MIN_LEASE_MILLISECONDS, MAX_LEASE_MILLISECONDS));
 }
-
-struct error *spare_memory_check_own(uint64_t bytes)
-{
-    struct room spare = process_room(NULL);
-    if (spare.bytes >= bytes + MIN_RESERVE)
-        return NULL;
-    return error_of_kind(ERROR_NO_ROOM,
-                         "too little memory to analyse the heap: memprof needs %llu MiB more, and "
-                         "%llu MiB is free %s. Free some memory or raise the limit",
-                         (bytes + MIN_RESERVE) / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
-}

@@ -12,5 +12,3 @@ MUST_CHECK struct error *spare_memory_recheck(pid_t pid, const struct room *room
                                               uint64_t private_bytes);
 /* How long a copy can be left unwatched before the process could have used up the room. */
 uint64_t spare_memory_lease(const struct room *room, uint64_t private_bytes);
-/* Fails unless memprof itself can take so much more. */
-MUST_CHECK struct error *spare_memory_check_own(uint64_t bytes);

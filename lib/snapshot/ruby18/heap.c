@@ -146,7 +146,6 @@ struct ruby18_heap ruby18_heap_read(const struct ruby18_heap_request *request)
     if (!reading.budget || faults.repeated || !process_is_same_program(request->process))
         return result;
     heap->has_names = true;
-    heap_seal(heap);
     result.heap = g_steal_pointer(&heap);
     result.unwalked = reading.unwalked;
     return result;

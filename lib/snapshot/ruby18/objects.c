@@ -278,9 +278,11 @@ void add_object(struct reading *reading, VALUE address)
         object->detail = heap_add_detail(reading->heap, &detail);
     if (has_superclass)
         builder_set_superclass(reading->builder, slot->module.superclass);
-    GBytes *contents = type == HEAP_STRING && reading->request->strings
-                           ? read_string(reading, slot, UINT32_MAX)
-                           : NULL;
-    if (contents)
-        g_hash_table_insert(reading->heap->contents, GUINT_TO_POINTER(index), contents);
+    g_autoptr(GBytes) contents = type == HEAP_STRING && reading->request->strings
+                                     ? read_string(reading, slot, UINT32_MAX)
+                                     : NULL;
+    uint32_t length = contents ? (uint32_t)g_bytes_get_size(contents) : 0;
+    char *place = contents ? heap_add_contents(reading->heap, index, length) : NULL;
+    if (length)
+        memcpy(place, g_bytes_get_data(contents, NULL), length);
 }

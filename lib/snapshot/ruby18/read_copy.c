@@ -75,7 +75,7 @@ static struct error *set_rows(struct heap *heap, const struct process *copy,
     struct agent_shared header;
     TRY(tables_read_header(&live->source, &header));
     SCOPED(shadow_reader) shadow = shadow_reader_create(copy, &live->area);
-    for (uint32_t i = 1; i < heap->first_root; i++) {
+    for (uint32_t i = 1; i < heap->objects.count; i++) {
         uint32_t row = shadow_reader_entry(shadow, heap_at(heap, i)->address);
         if (!shadow_entry_is_stale(row, header.window.epoch))
             heap_at(heap, i)->site = MIN(row, ROW_DROPPED) & HEAP_MAX_SITES;

@@ -33,6 +33,8 @@ static struct heap *heap_of(const uint32_t *words)
     SCOPED(records) records = records_create(copy, 304, false);
     struct heap *heap =
         records_take(records, words, G_N_ELEMENTS(valid)) ? records_finish(records) : NULL;
+    if (heap)
+        heap_seal(heap);
     /* Its caller puts sites in place of the rows. */
     for (uint32_t i = 1; heap && i < heap->first_root; i++)
         heap_at(heap, i)->site = 0;
