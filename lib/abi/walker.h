@@ -44,9 +44,22 @@ _Static_assert(1 << WALKER_SLOT_BITS <= MIN_SLOT_SIZE, "two objects would share 
 #define WALKER_CHUNK_BYTES (WALKER_CHUNK_ENTRIES * sizeof(uint32_t))
 #define WALKER_MAX_TEXT_LENGTH 4096
 
+/* An entry has an object's number, and the bits of its address that the entry's place leaves out.
+ */
+#define WALKER_CHECK_BITS (WALKER_SLOT_BITS - 3)
+#define WALKER_MAX_OBJECTS (UINT32_MAX >> WALKER_CHECK_BITS)
+#define WALKER_MAX_QUEUE_BYTES_PER_OBJECT 9
+
 struct walker_granule {
     uint64_t granule;
     uint32_t *indexes;
+};
+
+/* A place in the queue of objects. All zero is before the first. */
+struct walker_cursor {
+    uint64_t offset;
+    VALUE object;
+    uint64_t index;
 };
 
 struct walker_text {
@@ -70,7 +83,7 @@ struct walker_setup {
     bool wants_details;  /* that only a dump shows */
     bool wants_contents; /* of strings and symbols */
 
-    VALUE *objects;
+    uint8_t *queue;
     uint32_t object_capacity;
     struct walker_granule *granules;
     uint32_t granule_mask;
@@ -103,6 +116,10 @@ struct walker {
     /* The walker's own. */
     uint64_t walk_step;
     uint64_t name_step;
+    struct walker_cursor last_found;
+    struct walker_cursor prefetched;
+    struct walker_cursor walked;
+    struct walker_cursor named;
     uint32_t chunks_used;
     uint32_t texts_sent;
     uint32_t owner;

@@ -86,8 +86,8 @@ void find_local_count(struct walker *walker)
     uint32_t sampled = 0;
     if (!frames_of(walker)->layout.frame_size)
         return;
-    for (uint32_t i = 1; i <= walker->status.found && sampled < SAMPLED_ISEQS; i++) {
-        VALUE iseq = walker->setup.objects[i];
+    for (struct walker_cursor at = {0}; sampled < SAMPLED_ISEQS && next_object(walker, &at);) {
+        VALUE iseq = at.object;
         if (kind_of(walker, iseq) != KIND_ISEQ || !body_of(walker, iseq))
             continue;
         if (!walker->local_table_offset)

@@ -1,4 +1,8 @@
-/* Numbers the objects in the order in which they are found. */
+/*
+ * Numbers the objects in the order in which they are found. These tables are most of the memory
+ * that a snapshot takes. So the queue has only the distance from each object to the next, as a
+ * zigzag varint, which is one or two bytes for most.
+ */
 #include "abi/agent.h"
 #include "walker/walker.h"
 
@@ -18,11 +22,42 @@ static uint32_t slot_of(VALUE object)
     return object >> WALKER_SLOT_BITS & (WALKER_CHUNK_ENTRIES - 1);
 }
 
+static uint32_t entry_of(uint32_t index, VALUE object)
+{
+    return index << WALKER_CHECK_BITS | (object / sizeof(VALUE) % (1U << WALKER_CHECK_BITS));
+}
+
 uint32_t index_of(const struct walker *walker, VALUE object)
 {
     const uint32_t *indexes = is_heap_object(object) ? granule_of(walker, object)->indexes : NULL;
-    uint32_t index = indexes ? indexes[slot_of(object)] : 0;
-    return walker->setup.objects[index] == object ? index : 0;
+    uint32_t entry = indexes ? indexes[slot_of(object)] : 0;
+    uint32_t index = entry >> WALKER_CHECK_BITS;
+    return entry == entry_of(index, object) ? index : 0;
+}
+
+static void enqueue(struct walker *walker, VALUE object)
+{
+    struct walker_cursor *last = &walker->last_found;
+    uint64_t code = object >= last->object ? (object - last->object) / sizeof(VALUE) << 1
+                                           : (last->object - object) / sizeof(VALUE) << 1 | 1;
+    for (; code >= 0x80; code >>= 7)
+        walker->setup.queue[last->offset++] = (uint8_t)(code | 0x80);
+    walker->setup.queue[last->offset++] = (uint8_t)code;
+    last->object = object;
+}
+
+VALUE next_object(const struct walker *walker, struct walker_cursor *cursor)
+{
+    if (cursor->index == walker->status.found)
+        return 0;
+    uint64_t code = 0;
+    for (uint32_t shift = 0, byte = 0x80; byte & 0x80; shift += 7) {
+        byte = walker->setup.queue[cursor->offset++];
+        code |= (uint64_t)(byte & 0x7f) << shift;
+    }
+    uint64_t distance = (code >> 1) * sizeof(VALUE);
+    cursor->index++;
+    return cursor->object += code & 1 ? -distance : distance;
 }
 
 /* A stale word on a stack can lead to an object that the GC has found dead but not yet swept. */
@@ -43,7 +78,7 @@ uint32_t index_visit(struct walker *walker, VALUE object)
     struct walker_setup *setup = &walker->setup;
     struct walker_granule *granule = granule_of(walker, object);
     if (granule->indexes && granule->indexes[slot_of(object)])
-        return granule->indexes[slot_of(object)];
+        return granule->indexes[slot_of(object)] >> WALKER_CHECK_BITS;
     if (!is_alive(walker, object))
         return 0;
     if (walker->status.found + 1 == setup->object_capacity ||
@@ -55,6 +90,7 @@ uint32_t index_visit(struct walker *walker, VALUE object)
         granule->granule = object >> WALKER_GRANULE_BITS;
         granule->indexes = (uint32_t *)(setup->chunks + walker->chunks_used++ * WALKER_CHUNK_BYTES);
     }
-    setup->objects[++walker->status.found] = object;
-    return granule->indexes[slot_of(object)] = walker->status.found;
+    enqueue(walker, object);
+    granule->indexes[slot_of(object)] = entry_of(++walker->status.found, object);
+    return walker->status.found;
 }

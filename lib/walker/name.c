@@ -92,7 +92,7 @@ static VALUE take_steps(struct walker *walker)
         take_first_step(walker, walker->name_step++);
     while (walker->owner < walker->status.found) {
         walker->status.done = ++walker->owner;
-        VALUE object = walker->setup.objects[walker->owner];
+        VALUE object = next_object(walker, &walker->named);
         if (!slot_is_live(object_flags(object)))
             continue;
         send_details(walker, object);

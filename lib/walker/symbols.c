@@ -18,8 +18,8 @@ static bool is_first_block(const struct walker *walker, VALUE block)
 
 void send_symbol_table(struct walker *walker)
 {
-    for (uint32_t i = 1; i <= walker->status.found; i++) {
-        VALUE table = walker->setup.objects[i];
+    for (struct walker_cursor at = {0}; next_object(walker, &at);) {
+        VALUE table = at.object;
         VALUE first = is_hidden_array(table) ? RUBY(walker, ary_entry, table, 0L) : 0;
         if (index_of(walker, first) && is_first_block(walker, first)) {
             send_name(walker, text_of_c_string(walker, WALKER_SYMBOL_TABLE), table);

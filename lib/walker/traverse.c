@@ -96,13 +96,13 @@ void walker_walk(struct walker *walker)
     /* Two steps an object. Each is counted before it is taken, so that a crash skips it. */
     while (walker->walk_step / 2 <= walker->status.found) {
         uint64_t step = walker->walk_step++;
-        const VALUE *object = &walker->setup.objects[step / 2];
         if (step % 2) {
-            send_references(walker, *object, (uint32_t)(step / 2));
+            send_references(walker, walker->walked.object, (uint32_t)(step / 2));
             continue;
         }
-        if (step / 2 + LOOK_AHEAD <= walker->status.found)
-            __builtin_prefetch((const void *)object[LOOK_AHEAD]);
-        send_object(walker, *object);
+        while (walker->prefetched.index < step / 2 + LOOK_AHEAD &&
+               next_object(walker, &walker->prefetched))
+            __builtin_prefetch((const void *)walker->prefetched.object);
+        send_object(walker, next_object(walker, &walker->walked));
     }
 }

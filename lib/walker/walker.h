@@ -64,6 +64,8 @@ bool stop_gc(const struct walker *walker);
 /* indexes.c: both give 0 for what is not an object of the snapshot. */
 uint32_t index_visit(struct walker *walker, VALUE object);
 uint32_t index_of(const struct walker *walker, VALUE object);
+/* Moves the cursor to the object with the next number. Gives 0 after the last that was found. */
+VALUE next_object(const struct walker *walker, struct walker_cursor *cursor);
 
 /* stream.c */
 /* Zeroed but for its tag, and valid until the next thing is sent. */
