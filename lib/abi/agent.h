@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/buffers.h"
 #include "abi/hooks.h"
 #include "abi/native.h"
 #include "abi/stores.h"
@@ -97,10 +98,16 @@ struct agent_row {
     uint32_t class_name;
     uint32_t stack;
     uint32_t epoch;
-    uint32_t lane; /* only this lane counts here, so counting takes no lock */
+    uint8_t lane;       /* only this lane counts here, so counting takes no lock */
+    uint8_t is_exact;   /* it is no sample of other objects or bytes; see abi/buffers.h */
+    uint16_t slot_size; /* of each of its objects; 0 if that is not known, or it has none */
     uint32_t retained_at_exit;
-    uint32_t without_stack; /* in a node's first row: the same row without a stack */
+    union {
+        uint32_t without_stack; /* in a node's first row: the same row without a stack */
+        uint32_t tally;         /* in an exact row: its struct buffer_tally, or 0 */
+    };
     uint64_t allocated;
+    uint64_t buffer_bytes;
 };
 
 static inline uint32_t table_unit_size(enum table_id id)
@@ -126,6 +133,7 @@ static inline uint32_t table_unit_size(enum table_id id)
 /* Counters that only grow, so that a reset can subtract what they were. */
 struct agent_totals {
     uint64_t dropped;
+    uint64_t dropped_bytes; /* under --sample, an estimate for all objects */
     uint64_t untracked;
     int64_t vm_surplus; /* how far the VM's count has pulled ahead of the hooks' */
     uint64_t vm_checks;
@@ -152,6 +160,7 @@ struct agent_session {
     uint32_t layout_source;
     char ruby_version[20];
     uint8_t follows_children;
+    uint8_t counts_buffers;
 };
 
 /* The bytes that all growing tables share. Each has the address space to take them all. */
@@ -186,6 +195,7 @@ struct agent_shared {
     uint8_t counted_at_exit;
     struct agent_newborn newborn;
     struct store_counts stores;
+    struct buffer_totals buffers;
     struct {
         _Alignas(64) uint64_t seen;
         uint32_t uncounted_row; /* has one more object than it says, unless 0 */
@@ -261,6 +271,7 @@ struct agent_geometry {
     uint32_t cache_mask;
     uint32_t unused;
     struct store_geometry stores;
+    struct buffer_geometry buffers;
     struct trace_geometry traces;
     struct native_geometry native; /* all 0 below NATIVE_MAX_MEMORY_FLOOR */
 };
@@ -319,5 +330,6 @@ struct agent_control {
     struct agent_config config;
     struct tracing tracing;
     struct native_setup native;
+    struct buffer_setup buffers;
     struct check_in check_in;
 };

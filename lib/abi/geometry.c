@@ -50,14 +50,21 @@ static void plan_private_traces(uint64_t *next, uint64_t max_memory, struct trac
     traces->sites = take_array(next, max_memory, 16384, sizeof(uint64_t));
 }
 
+/* There is a bucket for each `bucket_share` bytes of the limit, and twice that in the filter. */
+static struct block_geometry plan_blocks(uint64_t *next, uint64_t max_memory, uint64_t bucket_share)
+{
+    /* Each record stands for memory that is held, so they grow with the limit. */
+    struct block_geometry blocks = {.records.capacity = mask_within(max_memory / 2048) + 1ULL};
+    blocks.records.start = take(next, blocks.records.capacity * sizeof(struct followed_block));
+    blocks.buckets = take_array(next, max_memory, bucket_share, sizeof(uint32_t));
+    blocks.filter = take_array(next, max_memory, bucket_share / 2, sizeof(uint16_t));
+    return blocks;
+}
+
 static void plan_private_native(uint64_t *next, uint64_t max_memory, struct native_geometry *native)
 {
-    /* Each stands for up to 512 KiB that is held, so these grow with the limit. */
-    native->blocks.capacity = mask_within(max_memory / 2048) + 1ULL;
-    native->blocks.start = take(next, native->blocks.capacity * sizeof(struct native_block));
+    native->blocks = plan_blocks(next, max_memory, 16384);
     native->tally_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
-    native->block_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
-    native->filter = take_array(next, max_memory, 8192, sizeof(uint16_t));
     native->streams = take_array(next, max_memory, 32768, NATIVE_STREAM_SIZE);
     native->rules = take_array(next, max_memory, 32768, NATIVE_RULE_SIZE);
     native->workspaces = take_array(next, max_memory, 1U << 20, NATIVE_WORKSPACE_SIZE);
@@ -91,6 +98,7 @@ static void plan_shared_objects(uint64_t *next, uint64_t max_memory,
         geometry->tables[id].records = take(next, size);
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
+    geometry->buffers.tallies = take_array(next, max_memory, 2048, sizeof(struct buffer_tally));
     geometry->stores.holders = take_array(next, max_memory, 2048, sizeof(struct store_holder));
     geometry->stores.sites = take_array(next, max_memory, 1024, sizeof(struct store_site));
     geometry->stores.young = take_array(next, max_memory, 4096, sizeof(uint64_t));
@@ -150,6 +158,7 @@ struct tables_plan tables_plan(uint64_t max_memory, uint64_t base)
     plan.traces.private.end = plan.objects.private.start = next;
     if (max_memory >= NATIVE_MAX_MEMORY_FLOOR)
         plan_private_native(&next, max_memory, &geometry->native);
+    geometry->buffers.blocks = plan_blocks(&next, max_memory, 65536);
     plan_caches(&next, max_memory, geometry);
     uint64_t taken = max_memory & FIXED_SHARES ? next - base : 0;
     plan_shadow(&next, whole_pages(max_memory) - AREA_SIZE - taken, geometry);
@@ -163,13 +172,14 @@ struct agent_budget tables_budget(uint64_t max_memory, uint32_t tracers)
     struct tables_plan plan = tables_plan(max_memory, 0);
     const struct agent_geometry *geometry = &plan.geometry;
     /* The last page of each growing table is partly unused. */
-    uint64_t fixed = AREA_SIZE + plan.objects.shared.start + geometry->chunks - geometry->scratch +
-                     TRACE_SCRATCH_SIZE + (TABLE_COUNT + 1ULL) * PAGE_BYTES +
+    uint64_t fixed = AREA_SIZE + plan.objects.shared.start + geometry->chunks -
+                     geometry->buffers.blocks.buckets.start + TRACE_SCRATCH_SIZE +
+                     (TABLE_COUNT + 3ULL) * PAGE_BYTES +
                      geometry->stores.young.capacity * sizeof(uint64_t);
     if (tracers & TRACERS_OF_ALL_MODULES)
         fixed += plan.traces.private.end - plan.traces.shared.start;
     if (tracers & TRACER_NATIVE)
-        fixed += geometry->scratch - plan.objects.private.start +
+        fixed += geometry->buffers.blocks.records.start - plan.objects.private.start +
                  geometry->native.tallies.capacity * sizeof(struct native_tally);
     uint64_t limit = whole_pages(max_memory) - fixed;
     return (struct agent_budget){.limit = limit, .full_limit = limit, .fixed = fixed};

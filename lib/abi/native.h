@@ -1,7 +1,7 @@
 /* What the host and the agent agree on for --native. */
 #pragma once
 
-#include "abi/tracers.h"
+#include "abi/blocks.h"
 #include "base/memory_range.h"
 
 /* Below this --max-memory, its tables are left out. */
@@ -64,20 +64,6 @@ struct native_tally {
     uint64_t untracked; /* allocated, with no room to see when they are released */
 };
 
-/* In place of a block's address, while a thread changes the record. */
-#define NATIVE_BLOCK_BUSY 1
-/* Set in the address of a piece of a mapping. */
-#define NATIVE_BLOCK_MAPPED 2
-
-/* A sampled block that is still held. A record stays in its bucket's chain, to be used again. */
-struct native_block {
-    uint32_t next;
-    uint32_t tally;
-    uint64_t address; /* 0 if it is vacant */
-    uint64_t size;
-    uint64_t weight; /* the bytes that it stands for */
-};
-
 struct native_header {
     uint32_t modules_used;
     uint32_t tallies_used;
@@ -91,17 +77,15 @@ struct native_header {
     uint64_t bytes_lost; /* sampled in that epoch, when there was no room for any tally */
 };
 
-/* Entry 0 of the first three arrays is not used. */
+/* Entry 0 of the first two arrays is not used. */
 struct native_geometry {
     /* Shared. */
     uint64_t header;
     struct trace_array modules;
     struct trace_array tallies;
     /* Private. */
-    struct trace_array blocks;
+    struct block_geometry blocks;
     struct trace_array tally_buckets;
-    struct trace_array block_buckets;
-    struct trace_array filter; /* how many blocks have each hash, as 16 bits */
     struct trace_array streams;
     struct trace_array rules;
     struct trace_array workspaces;

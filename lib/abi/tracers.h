@@ -16,6 +16,7 @@ enum tracer_bits {
     TRACER_REDIS = 1 << 8,
     TRACER_REQUESTS = 1 << 9,
     TRACER_NATIVE = 1 << 16,
+    TRACER_BUFFERS = 1 << 17, /* Ruby's own calls to malloc(), in every recording that can */
     /* Parts that the host turns on where the target allows. */
     TRACER_GC_CLOCK = 1 << 24,
     TRACER_GETRUSAGE = 1 << 25,
@@ -23,6 +24,7 @@ enum tracer_bits {
     TRACER_STDIO = 1 << 27,       /* and its IO objects are C streams */
     TRACER_GVL_RELEASE = 1 << 28, /* frames are named before an extension releases the GVL */
     TRACER_UNTESTED_RUBY = 1 << 29,
+    TRACER_PEAK_CLOCK = 1 << 30,
 
     TRACER_PARTS = TRACER_GC_CLOCK | TRACER_GETRUSAGE | TRACER_GC_CALLS | TRACER_STDIO |
                    TRACER_GVL_RELEASE | TRACER_UNTESTED_RUBY,
@@ -42,9 +44,10 @@ enum tracer_bits {
 #define IMPORT_STUB_SIZE 16
 
 struct binding {
-    uint64_t target;     /* 0 in an unused one */
-    uint64_t helpers[2]; /* other functions of the target's module, or 0 */
-    uint64_t import;     /* enum import_id */
+    uint64_t target;      /* 0 in an unused one */
+    uint64_t helpers[2];  /* other functions of the target's module, or 0 */
+    uint32_t import;      /* enum import_id */
+    uint32_t for_buffers; /* the slot is the VM's own, and its calls are counted as buffers */
 };
 
 /* Where the VM counts its collections: offsets from the count of all runs, or 0. */

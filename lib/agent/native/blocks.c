@@ -6,84 +6,20 @@
 
 #include <linux/mman.h>
 
-#include "agent/core/chain.h"
-#include "agent/core/tables.h"
-
 #define GRANULE (1ULL << 20)
 #define MAX_MAPPING_SIZE (1ULL << 44)
 
 static uint64_t key_of(uint64_t address)
 {
-    return address & NATIVE_BLOCK_MAPPED ? address / GRANULE * GRANULE | NATIVE_BLOCK_MAPPED
-                                         : address;
+    return address & BLOCK_MAPPED ? address / GRANULE * GRANULE | BLOCK_MAPPED : address;
 }
 
-static ALWAYS_INLINE struct chain chain_of(uint64_t key)
+void block_keep(uint64_t address, struct block_sample sample)
 {
-    return chain_open(CHAINED_TABLE(NATIVE.blocks, NATIVE.block_buckets, struct native_block),
-                      hash_mix(key) >> 8);
-}
-
-static bool claim(struct native_block *block, uint64_t address)
-{
-    return ATOMIC_LOAD(block->address) == address &&
-           ATOMIC_SWAP_IF(block->address, &address, NATIVE_BLOCK_BUSY);
-}
-
-static struct native_block *claim_vacant(uint64_t key)
-{
-    struct chain chain = chain_of(key);
-    struct native_block *block;
-    while ((block = chain_next(&chain))) {
-        if (claim(block, 0))
-            return block;
-    }
-    /* One more record would put the oldest beyond a walk's bound, and it would look leaked. */
-    if (chain_is_too_long(&chain))
-        return NULL;
-    uint32_t index =
-        take_budgeted(&native_header()->blocks_used, 1, (uint32_t)NATIVE.blocks.capacity,
-                      sizeof(struct native_block), PRIORITY_RESERVED);
-    if (!index)
-        return NULL;
-    block = (struct native_block *)NATIVE.blocks.start + index;
-    block->address = NATIVE_BLOCK_BUSY;
-    chain_add(&chain, index);
-    return block;
-}
-
-void block_keep(uint64_t address, struct native_sample sample)
-{
-    if (!sample.tally || !sample.weight || native_sample_is_stale(sample))
-        return;
-    struct native_block *block = claim_vacant(key_of(address));
-    if (!block) {
+    if (sample.tally && sample.weight && !block_sample_is_stale(sample) &&
+        !block_table_add(&NATIVE.blocks, &native_header()->blocks_used, PRIORITY_RESERVED,
+                         key_of(address), address, &sample))
         ATOMIC_ADD(native_tally_at(sample.tally)->untracked, sample.weight);
-        return;
-    }
-    block->tally = sample.tally;
-    block->size = sample.size;
-    block->weight = sample.weight;
-    ATOMIC_ADD(*block_filter(key_of(address)), 1);
-    ATOMIC_STORE(block->address, address);
-}
-
-static struct native_sample vacate(struct native_block *claimed, uint64_t key)
-{
-    struct native_sample taken = {claimed->tally, control.wipes, claimed->size, claimed->weight};
-    ATOMIC_ADD(*block_filter(key), -1);
-    ATOMIC_STORE(claimed->address, 0);
-    return taken;
-}
-
-struct native_sample block_take_slowly(uint64_t address)
-{
-    struct chain chain = chain_of(address);
-    for (struct native_block *block; address > NATIVE_BLOCK_BUSY && (block = chain_next(&chain));) {
-        if (claim(block, address))
-            return vacate(block, address);
-    }
-    return (struct native_sample){0};
 }
 
 /* weight * part / whole, worked out in pages so that it cannot overflow. */
@@ -94,21 +30,21 @@ static uint64_t scaled(uint64_t weight, uint64_t part, uint64_t whole)
 }
 
 /* Takes the first `size` bytes off a sampled range, with their share of its weight. */
-static struct native_sample split_off(struct native_sample *rest, uint64_t size)
+static struct block_sample split_off(struct block_sample *rest, uint64_t size)
 {
-    struct native_sample part = {rest->tally, rest->wipes, size,
-                                 scaled(rest->weight, size, rest->size)};
+    struct block_sample part = {rest->tally, rest->wipes, size,
+                                scaled(rest->weight, size, rest->size)};
     rest->size -= size;
     rest->weight -= part.weight;
     return part;
 }
 
-static void mapping_keep(uint64_t start, struct native_sample rest)
+static void mapping_keep(uint64_t start, struct block_sample rest)
 {
     while (rest.size && rest.weight) {
         uint64_t room = GRANULE - start % GRANULE;
-        struct native_sample piece = split_off(&rest, room < rest.size ? room : rest.size);
-        block_keep(start | NATIVE_BLOCK_MAPPED, piece);
+        struct block_sample piece = split_off(&rest, room < rest.size ? room : rest.size);
+        block_keep(start | BLOCK_MAPPED, piece);
         start += piece.size;
     }
 }
@@ -117,22 +53,22 @@ static void mapping_keep(uint64_t start, struct native_sample rest)
 static uint64_t release_in_granule(uint64_t key, uint64_t start, uint64_t end)
 {
     uint64_t released = 0;
-    struct chain chain = chain_of(key);
-    for (struct native_block *block; (block = chain_next(&chain));) {
-        uint64_t address = ATOMIC_LOAD(block->address), first = address - NATIVE_BLOCK_MAPPED;
+    struct chain chain = block_chain(&NATIVE.blocks, key);
+    for (struct followed_block *block; (block = chain_next(&chain));) {
+        uint64_t address = ATOMIC_LOAD(block->address), first = address - BLOCK_MAPPED;
         if (key_of(address) != key || first >= end || first + block->size <= start ||
-            !claim(block, address))
+            !block_claim(block, address))
             continue;
-        struct native_sample rest = vacate(block, key);
+        struct block_sample rest = block_vacate(&NATIVE.blocks, block, key);
         if (first < start) {
             block_keep(address, split_off(&rest, start - first));
             first = start;
         }
-        struct native_sample gone =
+        struct block_sample gone =
             split_off(&rest, end - first < rest.size ? end - first : rest.size);
         block_count_release(gone);
         released += gone.weight;
-        block_keep(end | NATIVE_BLOCK_MAPPED, rest);
+        block_keep(end | BLOCK_MAPPED, rest);
     }
     return released;
 }
@@ -147,8 +83,8 @@ static uint64_t mapping_release(uint64_t start, uint64_t size)
     uint64_t released = 0, end = start + whole_pages(size);
     for (uint64_t granule = start / GRANULE * GRANULE; start % PAGE_BYTES == 0 && granule < end;
          granule += GRANULE) {
-        if (*block_filter(granule | NATIVE_BLOCK_MAPPED))
-            released += release_in_granule(granule | NATIVE_BLOCK_MAPPED, start, end);
+        if (block_may_be_followed(&NATIVE.blocks, granule | BLOCK_MAPPED))
+            released += release_in_granule(granule | BLOCK_MAPPED, start, end);
     }
     return released;
 }
@@ -172,8 +108,8 @@ static bool is_counted(const struct hooked_call *call)
 void native_on_mmap(struct hooked_call *call)
 {
     uint64_t size = whole_pages(call->arguments[1]);
-    struct native_sample sample =
-        is_counted(call) ? native_sample(call, size) : (struct native_sample){0};
+    struct block_sample sample =
+        is_counted(call) ? native_sample(call, size) : (struct block_sample){0};
     if (!call_original(call) || has_failed(call))
         return;
     /* MAP_FIXED may have replaced an earlier mapping. */
@@ -198,7 +134,7 @@ void native_on_mremap(struct hooked_call *call)
     uint64_t weight = scaled(mapping_release(call->arguments[0], old_size), size, old_size);
     mapping_release(call->result, size);
     if (weight) {
-        struct native_sample sample = native_sample_of_weight(size, weight);
+        struct block_sample sample = native_sample_of_weight(size, weight);
         native_count(sample);
         mapping_keep(call->result, sample);
     }

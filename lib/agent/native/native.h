@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "agent/core/block_table.h"
 #include "agent/tracers/threads.h"
 
 #define NATIVE (GEOMETRY.native)
@@ -19,19 +20,6 @@ static inline struct native_tally *native_tally_at(uint32_t index)
     return (struct native_tally *)NATIVE.tallies.start + (index & (NATIVE.tallies.capacity - 1));
 }
 
-struct native_sample {
-    uint32_t tally;
-    uint32_t wipes; /* control.wipes when `tally` was looked up */
-    uint64_t size;
-    uint64_t weight; /* 0 if this is no sample */
-};
-
-/* A sample is held across the hooked call, during which a reset can empty the tables. */
-static inline bool native_sample_is_stale(struct native_sample sample)
-{
-    return tables_were_emptied(sample.wipes);
-}
-
 /* The bytes that one thread gets from one call site in blocks of about one size. */
 struct byte_stream {
     uint32_t until_point;
@@ -42,16 +30,16 @@ struct byte_stream {
 
 _Static_assert(sizeof(struct byte_stream) == NATIVE_STREAM_SIZE, "the host reserves this much");
 
-struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uint64_t size);
+struct block_sample native_sample_slowly(struct byte_stream *shared_stream, uint64_t size);
 /* Takes the stack for a block that is already known to stand for `weight` bytes. */
-struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight);
+struct block_sample native_sample_of_weight(uint64_t size, uint64_t weight);
 
 /* Call it before the allocator: realloc() may free memory that the stack walk reads. */
-static ALWAYS_INLINE struct native_sample native_sample(const struct hooked_call *call,
-                                                        uint64_t size)
+static ALWAYS_INLINE struct block_sample native_sample(const struct hooked_call *call,
+                                                       uint64_t size)
 {
     if (!tracing(TRACER_NATIVE))
-        return (struct native_sample){0};
+        return (struct block_sample){0};
     uint64_t key = (arch_thread_pointer() ^ call->return_address << 6) + __builtin_clzll(size | 1);
     /* Streams that share an entry are sampled as one. */
     struct byte_stream *stream = (struct byte_stream *)NATIVE.streams.start +
@@ -60,8 +48,8 @@ static ALWAYS_INLINE struct native_sample native_sample(const struct hooked_call
     if (UNLIKELY(size >= until_point || stream->epoch != shared()->window.epoch))
         return native_sample_slowly(stream, size);
     __atomic_store_n(&stream->until_point, until_point - (uint32_t)size, __ATOMIC_RELAXED);
-    return (struct native_sample){0};
+    return (struct block_sample){0};
 }
 
 /* Adds a sample to its tally, once the allocation has succeeded. */
-void native_count(struct native_sample sample);
+void native_count(struct block_sample sample);

@@ -64,17 +64,17 @@ static uint32_t intern_tally(uint32_t stack)
     return chain_add(&chain, index);
 }
 
-struct native_sample native_sample_of_weight(uint64_t size, uint64_t weight)
+struct block_sample native_sample_of_weight(uint64_t size, uint64_t weight)
 {
     uint32_t frames = 0;
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t stack = mixed_stack_take(&frames);
     if (tables_were_emptied(wipes))
-        return (struct native_sample){0};
+        return (struct block_sample){0};
     uint32_t tally = intern_tally(stack);
     if (native_header()->frames < DOUBLINGS * FRAMES_PER_DOUBLING)
         native_header()->frames += frames + FRAMES_PER_SAMPLE;
-    return (struct native_sample){tally ? tally : intern_tally(STACK_LOST), wipes, size, weight};
+    return (struct block_sample){tally ? tally : intern_tally(STACK_LOST), wipes, size, weight};
 }
 
 /* Returns the weight of the point that has been reached, and places the next. */
@@ -92,7 +92,7 @@ static uint32_t pass_point(struct byte_stream *stream)
     return before / 2;
 }
 
-struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uint64_t size)
+struct block_sample native_sample_slowly(struct byte_stream *shared_stream, uint64_t size)
 {
     struct byte_stream stream = *shared_stream;
     if (!stream.interval || stream.epoch != shared()->window.epoch) {
@@ -117,13 +117,13 @@ struct native_sample native_sample_slowly(struct byte_stream *shared_stream, uin
     }
     stream.until_point -= (uint32_t)left;
     *shared_stream = stream;
-    return weight ? native_sample_of_weight(size, weight) : (struct native_sample){0};
+    return weight ? native_sample_of_weight(size, weight) : (struct block_sample){0};
 }
 
-void native_count(struct native_sample sample)
+void native_count(struct block_sample sample)
 {
     struct native_header *header = native_header();
-    if (native_sample_is_stale(sample))
+    if (block_sample_is_stale(sample))
         return;
     if (sample.tally) {
         ATOMIC_ADD(native_tally_at(sample.tally)->samples, 1);

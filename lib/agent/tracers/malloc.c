@@ -69,7 +69,7 @@ static NOINLINE void count_new_block(const struct hooked_call *call, uint64_t bl
 
 /* Every new block passes here. `block` is 0 if the call failed. */
 static ALWAYS_INLINE void allocated(const struct hooked_call *call, uint64_t block, uint64_t size,
-                                    struct native_sample sample)
+                                    struct block_sample sample)
 {
     if (block)
         block_allocated(block, sample);
@@ -89,7 +89,7 @@ static ALWAYS_INLINE bool call_allocator(struct hooked_call *call)
 
 static ALWAYS_INLINE void allocate(struct hooked_call *call, uint64_t size)
 {
-    struct native_sample sample = native_sample(call, size);
+    struct block_sample sample = native_sample(call, size);
     if (call_allocator(call))
         allocated(call, call->result, size, sample);
 }
@@ -107,8 +107,8 @@ void malloc_on_calloc(struct hooked_call *call)
 void malloc_on_realloc(struct hooked_call *call)
 {
     uint64_t size = call->arguments[1];
-    struct native_sample sample = native_sample(call, size);
-    struct native_sample old = block_take(call->arguments[0]);
+    struct block_sample sample = native_sample(call, size);
+    struct block_sample old = block_take(call->arguments[0]);
     if (!call_allocator(call))
         return;
     if (!call->result && size)
@@ -125,7 +125,7 @@ void malloc_on_memalign(struct hooked_call *call)
 
 void malloc_on_posix_memalign(struct hooked_call *call)
 {
-    struct native_sample sample = native_sample(call, call->arguments[2]);
+    struct block_sample sample = native_sample(call, call->arguments[2]);
     if (call_allocator(call))
         allocated(call, (int)call->result ? 0 : word_at(call->arguments[0]), call->arguments[2],
                   sample);

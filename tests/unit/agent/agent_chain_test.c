@@ -152,9 +152,9 @@ START_TEST(a_function_gets_its_own_tally_once_memory_is_no_longer_short)
 }
 END_TEST
 
-static struct native_sample sample_of_weight(uint64_t weight)
+static struct block_sample sample_of_weight(uint64_t weight)
 {
-    return (struct native_sample){.tally = 1, .wipes = control.wipes, .size = 16, .weight = weight};
+    return (struct block_sample){.tally = 1, .wipes = control.wipes, .size = 16, .weight = weight};
 }
 
 START_TEST(random_blocks_are_found_until_they_are_taken)
@@ -179,7 +179,7 @@ START_TEST(a_sample_from_before_a_wipe_is_charged_to_no_later_stack)
 {
     fixture_attach(NATIVE_MAX_MEMORY_FLOOR, TRACER_NATIVE);
     block_allocated(0x10000, sample_of_weight(100));
-    struct native_sample old = block_take(0x10000), fresh = sample_of_weight(200);
+    struct block_sample old = block_take(0x10000), fresh = sample_of_weight(200);
     ck_assert_uint_eq(old.weight, 100);
     fixture_wipe();
     block_count_release(old);
