@@ -3,16 +3,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 #include "heap/dump.h"
 #include "profile/profile_file.h"
+#include "render/figures.h"
+
+static void say_paused(pid_t pid, uint64_t duration)
+{
+    say("Memory was short, so process %d was stopped for %s while its heap was read.", pid,
+        figure_duration(duration).text);
+}
 
 struct snapshot_options snapshot_options_of(const struct invocation *invocation)
 {
     return (struct snapshot_options){.strings = option_text(invocation, "strings"),
                                      .ignore_seccomp = option_text(invocation, "ignore-seccomp"),
                                      .may_pause = option_text(invocation, "pause"),
+                                     .paused = say_paused,
                                      .progress = progress_show};
 }
 

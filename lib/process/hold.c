@@ -80,16 +80,9 @@ static struct error *hold_once(struct attempt *attempt)
     return attempt->error;
 }
 
-struct error *hold_run(struct process *process, hold_work_fn *work, void *context,
-                       uint64_t *longest_pause)
+static struct error *hold_until(uint64_t deadline, struct process *process, pid_t thread,
+                                hold_work_fn *work, void *context, uint64_t *longest_pause)
 {
-    return hold_run_thread(process, 0, work, context, longest_pause);
-}
-
-struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
-                              void *context, uint64_t *longest_pause)
-{
-    uint64_t deadline = clock_monotonic() + RETRY_TIMEOUT;
     struct process_status status;
     bool was_stopped = process_status(process->pid, &status) && status.state == 'T';
     pid_t slow_thread = 0;
@@ -118,4 +111,23 @@ struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_f
         /* Back off by four times the pause, so that the target runs for most of the time. */
         clock_sleep(MILLISECONDS(1U << MIN(number, 7)) + 4 * attempt.pause);
     }
+}
+
+struct error *hold_run(struct process *process, hold_work_fn *work, void *context,
+                       uint64_t *longest_pause)
+{
+    return hold_run_thread(process, 0, work, context, longest_pause);
+}
+
+struct error *hold_try(struct process *process, hold_work_fn *work, void *context,
+                       uint64_t *longest_pause)
+{
+    return hold_until(0, process, 0, work, context, longest_pause);
+}
+
+struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
+                              void *context, uint64_t *longest_pause)
+{
+    return hold_until(clock_monotonic() + RETRY_TIMEOUT, process, thread, work, context,
+                      longest_pause);
 }

@@ -41,7 +41,11 @@ typedef struct error *hold_work_fn(struct hold *hold, void *context);
 MUST_CHECK struct error *hold_run(struct process *process, hold_work_fn *work, void *context,
                                   uint64_t *longest_pause);
 
-/* The same with one thread held, while the others run on. For work that only reads. */
+/* One attempt, for when there is no time for another. Its work may wait, if it has a deadline. */
+MUST_CHECK struct error *hold_try(struct process *process, hold_work_fn *work, void *context,
+                                  uint64_t *longest_pause);
+
+/* hold_run() with one thread held, while the others run on. For work that only reads. */
 MUST_CHECK struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
                                          void *context, uint64_t *longest_pause);
 

@@ -19,6 +19,7 @@
 #define MIN_ROOM_FOR_HUGE_PAGES MEBIBYTES(2048)
 /* How much code that has blocked signals may still grow once the room is short. */
 #define MAX_GROWTH_WHEN_SHORT MEBIBYTES(2)
+#define LENIENT_SHARE 4
 
 /* AddressSanitizer dies when a mapping is refused. */
 #ifdef __has_feature
@@ -40,6 +41,7 @@ static struct {
     uint64_t held_with_room; /* when there last was enough */
     uint64_t room_when_written;
     uint64_t output_before; /* what the standard output had on tmpfs at the start */
+    volatile sig_atomic_t is_lenient;
     bool bounds_children;
     struct rlimit data_limit; /* as memprof was given it */
 } guard;
@@ -65,7 +67,7 @@ static uint64_t bytes_held(void)
 /* While memprof is small it leaves as much as it holds, so that it can work in a tight group. */
 static uint64_t bytes_to_leave(const struct room *room, uint64_t held)
 {
-    return MIN(held, room_reserve(room));
+    return MIN(held, room_reserve(room) / (guard.is_lenient ? LENIENT_SHARE : 1));
 }
 
 static void check_again_in(uint64_t interval)
@@ -127,6 +129,11 @@ static void bound_child(void)
     limit.rlim_cur = MIN(limit.rlim_cur, in_use + MIN(share, INT64_MAX));
     if (CAN_LIMIT_DATA && in_use)
         setrlimit(RLIMIT_DATA, &limit);
+}
+
+void room_guard_be_lenient(bool is_lenient)
+{
+    guard.is_lenient = is_lenient;
 }
 
 void room_bound_children(void)

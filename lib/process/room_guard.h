@@ -24,6 +24,8 @@ typedef void give_up_fn(const struct room *room, uint64_t held);
 
 /* Also offers memprof to the OOM killer, and does what room_bound_children() does. */
 MUST_CHECK struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up);
+/* While a snapshot's copy lives, memprof gives up later, since killing the copy may be enough. */
+void room_guard_be_lenient(bool is_lenient);
 /*
  * From now on, each child of fork() is the OOM killer's first choice, and gets an RLIMIT_DATA that
  * fits the room. It can shed that by calling room_guard_start().

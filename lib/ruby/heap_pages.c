@@ -10,6 +10,7 @@
 #include "ruby/versions.h"
 
 #define TIMEOUT SECONDS(60)
+#define SAMPLED_PAGES 256
 
 static bool peek(void *process, uint64_t address, void *buffer, size_t size)
 {
@@ -125,4 +126,30 @@ bool heap_pages_visit(const struct process *process, const struct heap_layout *l
                       heap_page_fn *visit, void *context)
 {
     return ruby_backend_by_id(layout->backend)->visit_heap(process, layout, visit, context);
+}
+
+bool heap_extent_estimate(const struct ruby_vm *vm, struct heap_extent *size)
+{
+    struct heap_layout layout;
+    if (!heap_layout_find(vm, &layout) || !heap_layout_is_valid(&layout))
+        return false;
+    struct memory_reader memory = heap_reader(vm->process);
+    uint64_t count = 0;
+    uint64_t array = heap_page_array(&memory, &layout, &count);
+    uint64_t samples = MIN(count, SAMPLED_PAGES);
+    struct heap_extent sum = {0};
+    for (uint64_t i = 0; i < samples; i++) {
+        uint64_t address = process_word(vm->process, array + i * count / samples * sizeof(address));
+        struct heap_page_header header;
+        struct heap_page page;
+        if (heap_page_read_header(&memory, address, &header) &&
+            heap_page_decode(&layout, header.words, &page) && page.slot_count) {
+            sum.bytes += layout.page_size;
+            sum.slots += page.slot_count;
+        }
+    }
+    if (!sum.slots)
+        return false;
+    *size = (struct heap_extent){sum.bytes * count / samples, sum.slots * count / samples};
+    return true;
 }

@@ -29,3 +29,11 @@ bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout);
  */
 bool heap_pages_visit(const struct process *process, const struct heap_layout *layout,
                       heap_page_fn *visit, void *context);
+
+struct heap_extent {
+    uint64_t bytes; /* of its pages */
+    uint64_t slots;
+};
+
+/* From a sample of the pages, and so at once for any heap. False if they cannot be found. */
+bool heap_extent_estimate(const struct ruby_vm *vm, struct heap_extent *size);

@@ -81,11 +81,12 @@ static struct error *seize(struct copy *copy)
 {
     pid_t pid = copy->launch.copy;
     struct process_status status;
-    TRY(process_open(pid, &copy->process));
+    SCOPED(error) unopened = process_open(pid, &copy->process);
     fault_step();
     /* The helper kills a copy that is not seized in time, and its pid could then be reused. */
     if (!process_status(pid, &status) || status.parent != copy->original->pid || !status.is_copy)
         return copy_ended_error(copy);
+    TRY(g_steal_pointer(&unopened));
     process_offer_to_oom_killer(pid);
     prlimit(pid, RLIMIT_CORE, &(struct rlimit){0}, NULL);
     if (ptrace(PTRACE_SEIZE, pid, NULL,
@@ -99,6 +100,7 @@ static struct error *seize(struct copy *copy)
         return error;
     }
     copy->seized = true;
+    guard_note_traced(copy->guard, true);
     int signal;
     return copy_resume(copy, PTRACE_INTERRUPT, &signal);
 }
@@ -106,7 +108,6 @@ static struct error *seize(struct copy *copy)
 static struct error *confine(struct copy *copy)
 {
     TRY(seize(copy));
-    TRY(guard_start(copy->original, &copy->launch, &copy->guard));
     /* The copy makes these calls itself, but may have been seized before it got to them. */
     uint64_t result;
     TRY(OWN_CALL(copy, &result, prctl, PR_SET_PDEATHSIG, SIGKILL));
@@ -119,7 +120,7 @@ static struct error *confine(struct copy *copy)
 }
 
 struct error *copy_create(struct process *original, const struct launch_request *request,
-                          struct copy **result, uint64_t *longest_pause)
+                          struct guard_terms *terms, struct copy **result, uint64_t *longest_pause)
 {
     SCOPED(copy) copy = g_new0(struct copy, 1);
     copy->original = original;
@@ -132,7 +133,9 @@ struct error *copy_create(struct process *original, const struct launch_request 
     sigprocmask(SIG_BLOCK, &put_off, &copy->signals_before);
     /* So would a log that blocks. */
     log_defer();
-    TRY(launch_copy(original, request, &copy->launch, longest_pause));
+    TRY(guard_start(original, &copy->launch, terms, &copy->guard));
+    TRY(launch_copy(original, request, guard_first_lease(copy->guard), &copy->launch,
+                    longest_pause));
     log_debug("made copy %d of process %d, which has %u threads", copy->launch.copy, original->pid,
               copy->launch.threads->len);
     TRY(copy_explain(copy, confine(copy)));

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "snapshot/guard.h"
-#include "snapshot/spare_memory.h"
 
 struct copy {
     struct process *original; /* not owned */
@@ -14,16 +13,18 @@ struct copy {
     struct launch launch;
     bool has_read_barrier; /* the caller's: Ruby's handler is given faults on protected pages */
     bool ended_compaction;
+    struct guard *guard; /* NULL once the copy is found dead */
 
     /* Private. */
     GArray *shared;
     bool seized;
     sigset_t signals_before;
-    struct guard *guard;
 };
 
+/* `terms` must outlast the copy. `longest_pause` is that for making it. */
 MUST_CHECK struct error *copy_create(struct process *original, const struct launch_request *request,
-                                     struct copy **copy, uint64_t *longest_pause);
+                                     struct guard_terms *terms, struct copy **copy,
+                                     uint64_t *longest_pause);
 void copy_destroy(struct copy *copy);
 DEFINE_SCOPED(copy)
 

@@ -27,7 +27,7 @@ struct error *copy_ended_error(struct copy *copy)
         ERROR_NO_ROOM,
         "the copy of process %d was killed before the snapshot was done: by the "
         "kernel for want of memory, or since memprof was stopped or starved of CPU for longer "
-        "than the free memory allows. The process is unharmed; try again",
+        "than the free memory allows",
         copy->original->pid);
 }
 
@@ -54,6 +54,7 @@ struct error *copy_await_stop(struct copy *copy, uint64_t cpu_limit, int *signal
         }
         if (changed != 0) {
             copy->seized = false;
+            guard_note_traced(copy->guard, false);
             return copy_ended_error(copy);
         }
         if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = TICK}) < 0 &&

@@ -16,14 +16,11 @@
 #include "process/seccomp.h"
 #include "process/signal_frames.h"
 #include "process/tree.h"
-#include "snapshot/spare_memory.h"
 
 #define ROUTINE_OFFSET (PAGE_BYTES - ROUTINE_MAX_SIZE)
 #define CLONE_TIMEOUT SECONDS(10)
 #define EXIT_TIMEOUT SECONDS(2)
 #define TICK MILLISECONDS(LAUNCHER_TICK_MS)
-/* Time to release the threads, find the copy and seize it, before the guard renews the lease. */
-#define MIN_FIRST_LEASE MILLISECONDS(40)
 #define POLL_INTERVAL 50000
 #define THREAD_FLAGS                                                                               \
     (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM)
@@ -185,7 +182,9 @@ static struct error *launch_held(struct hold *hold, void *context)
     TRY(start_helper(hold, work));
     work->launch->helper = new_thread(hold);
     /* The threads stay held, so that the copy's memory goes with their registers. */
-    return await_copy(hold, work);
+    TRY(await_copy(hold, work));
+    work->launch->has_cloned = work->result > 0;
+    return NULL;
 }
 
 static struct error *launch_locked(struct process *process, struct work *work, uint64_t *pause)
@@ -209,23 +208,22 @@ static struct error *launch_locked(struct process *process, struct work *work, u
 }
 
 struct error *launch_copy(struct process *process, const struct launch_request *request,
-                          struct launch *launch, uint64_t *longest_pause)
+                          uint64_t lease, struct launch *launch, uint64_t *longest_pause)
 {
-    *launch = (struct launch){.threads = g_array_new(FALSE, FALSE, sizeof(struct saved_thread))};
+    launch->threads = g_array_new(FALSE, FALSE, sizeof(struct saved_thread));
     g_array_set_clear_func(launch->threads, thread_state_clear);
     g_autoptr(GArray) slacks = slacks_find(process, request->modules);
-    struct work work = {.request = request, .launch = launch, .slacks = slacks};
+    struct work work = {
+        .request = request, .launch = launch, .slacks = slacks, .first_lease = lease};
     TRY(process_lock(process, LOCK_TIMEOUT));
-    launch->meter = room_meter_create(process);
-    launch->private_bytes = process_private_bytes(process);
-    struct room room = room_meter_read(launch->meter);
-    work.first_lease = MAX(spare_memory_lease(&room, launch->private_bytes), MIN_FIRST_LEASE);
     struct error *error = launch_locked(process, &work, longest_pause);
     process_unlock(process);
     TRY(error);
     launch->copy = process_copy_known_as(process, (pid_t)work.result);
     if (!launch->copy)
-        return error_of_kind(ERROR_AGAIN, "the copy of process %d ended at once", process->pid);
+        return error_of_kind(ERROR_NO_ROOM,
+                             "the copy of process %d was killed at once, for want of memory",
+                             process->pid);
     return NULL;
 }
 
@@ -243,5 +241,4 @@ void launch_finish(const struct process *process, struct launch *launch)
            clock_monotonic() < deadline)
         clock_sleep(MILLISECONDS(1));
     g_clear_pointer(&launch->threads, g_array_unref);
-    g_clear_pointer(&launch->meter, room_meter_destroy);
 }

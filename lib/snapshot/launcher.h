@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "process/hold.h"
-#include "process/room.h"
 
 struct saved_thread {
     pid_t id;
@@ -23,15 +24,19 @@ struct launch_request {
 struct launch {
     pid_t copy; /* it has one thread, and exits in a few seconds unless it is seized */
     pid_t helper;
-    uint64_t code;            /* the address of launcher_code */
-    GArray *threads;          /* struct saved_thread, as they were when it was made */
-    struct room_meter *meter; /* of the process */
-    uint64_t private_bytes;   /* what the copy shares with it at first */
+    uint64_t code;          /* the address of launcher_code */
+    GArray *threads;        /* struct saved_thread, as they were when it was made */
+    atomic_bool has_cloned; /* from then on, another thread may call launch_renew() */
 };
 
-/* Locks the process meanwhile. Raises `*longest_pause` as hold_run() does. */
+/*
+ * `launch` starts as zeros, and `lease` is as for launch_renew(). Locks the process meanwhile.
+ * Raises
+ * `*longest_pause` as hold_run() does.
+ */
 MUST_CHECK struct error *launch_copy(struct process *process, const struct launch_request *request,
-                                     struct launch *launch, uint64_t *longest_pause);
+                                     uint64_t lease, struct launch *launch,
+                                     uint64_t *longest_pause);
 /* The helper kills the copy unless this is called again within `lease`. */
 void launch_renew(const struct process *process, const struct launch *launch, uint64_t lease);
 /* Call it once the copy is dead. Waits a moment for the helper to end. */

@@ -99,7 +99,8 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
 static struct error *install(struct walk *walk, struct walker_setup *setup)
 {
     uint64_t bytes = process_private_bytes(walk->copy->process) + SPARE_BYTES;
-    setup->object_capacity = (uint32_t)MIN(bytes / setup->traits.slots.smallest, WALKER_MAX_OBJECTS);
+    setup->object_capacity =
+        (uint32_t)MIN(bytes / setup->traits.slots.smallest, WALKER_MAX_OBJECTS);
     setup->chunk_capacity = (uint32_t)(bytes >> WALKER_GRANULE_BITS);
     setup->granule_mask = (2U << g_bit_storage(setup->chunk_capacity)) - 1;
     uint64_t granules = sizeof(struct walker) + sizeof(struct walker_frames);
@@ -152,7 +153,8 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
             !records_take(walk->records, walk->buffer, walk->status.used))
             return failure(walk, "its heap makes no sense");
         TRY(spill_check(0));
-        if (walk->options->progress)
+        guard_note_found(walk->copy->guard, walk->status.found);
+        if (walk->options->progress && !guard_is_pausing(walk->copy->guard))
             walk->options->progress(doing, walk->status.done, 0);
     }
     return *stop == COPY_TIMED_OUT ? failure(walk, "the walk of its heap does not end") : NULL;
@@ -225,6 +227,7 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     struct walker_entries entries;
     memcpy(&entries, walker_blob, sizeof(entries));
     TRY(run_phase(walk, &point->walking, entries.walk, "Walking the heap", &snapshot->unwalked));
+    guard_note_found(copy->guard, UINT64_MAX);
     if (fault_is_set("freeze-in-walk"))
         (void)raise(SIGSTOP);
     if (!request->options->without_names)

@@ -14,6 +14,9 @@
 #define ATTEMPTS 10
 /* The first attempts are given up if a GC is under way, or if the walker crashes on any object. */
 #define STRICT_ATTEMPTS 3
+/* Of the attempts, so many may run out of memory because the pause came too late. */
+#define MAX_LATE_PAUSES 3
+#define MAX_REST SECONDS(3)
 
 static const struct snapshot_backend *const backends[BACKEND_COUNT] = {
     [BACKEND_YARV] = &yarv_snapshot_backend, [BACKEND_RUBY18] = &ruby18_snapshot_backend};
@@ -25,6 +28,12 @@ struct job {
     const struct snapshot_options *options;
     struct safe_point_request safe_point;
     struct snapshot *snapshot;
+
+    /* Of the latest attempt. */
+    struct guard_terms terms;
+    uint64_t cloning_pause;
+    bool
+        lacks_disk; /* it is memprof that ran out of memory, for want of a disk, and not the copy */
 };
 
 static struct launch_request launch_request_for(const struct job *job)
@@ -56,20 +65,15 @@ static uint32_t move_sequence(const struct job *job)
                : 0;
 }
 
-static struct error *try_once(struct job *job, bool strict, bool last)
+static struct error *copy_and_walk(struct job *job, bool strict, bool last)
 {
     struct snapshot *snapshot = job->snapshot;
     const struct plan *plan = job->plan;
-    g_clear_pointer(&snapshot->heap, heap_destroy);
-    garbage_clear(&snapshot->garbage);
-    snapshot->unwalked = snapshot->unnamed = snapshot->missed = 0;
-    TRY(spare_memory_check(plan->process));
-    weigh_process(job);
-
     SCOPED(copy) copy = NULL;
     struct launch_request launch = launch_request_for(job);
     uint32_t moves_before = move_sequence(job);
-    struct error *error = copy_create(plan->process, &launch, &copy, &snapshot->pause);
+    struct error *error =
+        copy_create(plan->process, &launch, &job->terms, &copy, &job->cloning_pause);
     /* copy_create() has done its own retries, so this is final. */
     if (error && error->kind == ERROR_AGAIN)
         error->kind = ERROR_FAILED;
@@ -86,20 +90,62 @@ static struct error *try_once(struct job *job, bool strict, bool last)
 
     struct walk_request walk = {plan->vm, &plan->findings.description,
                                 snapshot->sites_lost ? NULL : job->live, job->options};
-    TRY(copy_explain(copy, job->backend->walk(copy, &point, &walk, snapshot)));
-    bool is_flawed = snapshot->unwalked || snapshot->unnamed;
+    error = copy_explain(copy, job->backend->walk(copy, &point, &walk, snapshot));
+    job->lacks_disk = error && error->kind == ERROR_NO_ROOM && copy->guard;
+    return error;
+}
+
+static void note_pause(const struct job *job)
+{
+    const struct guard_terms *terms = &job->terms;
+    /* The process hardly runs between the two stops, so to it they are one. */
+    uint64_t pause = terms->paused_at_once ? job->cloning_pause + terms->pause
+                                           : MAX(job->cloning_pause, terms->pause);
+    job->snapshot->pause = MAX(job->snapshot->pause, pause);
+    if (terms->paused_walk && job->options->paused)
+        job->options->paused(job->plan->process->pid, pause);
+}
+
+static struct error *try_once(struct job *job, bool strict, bool last)
+{
+    struct snapshot *snapshot = job->snapshot;
+    snapshot->unwalked = snapshot->unnamed = snapshot->missed = 0;
+    job->cloning_pause = 0;
+    weigh_process(job);
+    struct error *error = copy_and_walk(job, strict, last);
+    note_pause(job);
+    TRY(error);
+    /* A few objects more are not worth a second pause, and a warning tells of them. */
+    bool is_flawed = (snapshot->unwalked || snapshot->unnamed) && !job->terms.paused_walk;
     return is_flawed && strict ? error_of_kind(ERROR_AGAIN, "the walk was flawed") : NULL;
+}
+
+/* Whether what the process wrote before the pause took the room that the walk needed. */
+static bool pause_came_late(const struct job *job, const struct error *error)
+{
+    const struct guard_terms *terms = &job->terms;
+    return error->kind == ERROR_NO_ROOM && !job->lacks_disk && terms->policy != PAUSE_NEVER &&
+           !terms->paused_at_once;
 }
 
 static struct error *try_until_taken(struct job *job)
 {
-    for (int attempt = 1;; attempt++) {
+    enum pause_policy policy = job->options->may_pause ? PAUSE_IF_SHORT : PAUSE_NEVER;
+    for (int attempt = 1, late_pauses = 0;; attempt++) {
+        g_clear_pointer(&job->snapshot->heap, heap_destroy);
+        garbage_clear(&job->snapshot->garbage);
+        job->terms = (struct guard_terms){.policy = policy};
+        TRY(spare_memory_check(job->plan->vm, job->options->may_pause, &job->terms.budget));
         struct error *error = try_once(job, attempt <= STRICT_ATTEMPTS, attempt == ATTEMPTS);
-        if (!error || error->kind != ERROR_AGAIN || attempt == ATTEMPTS)
+        if (!error || attempt == ATTEMPTS)
+            return error;
+        if (pause_came_late(job, error) && ++late_pauses <= MAX_LATE_PAUSES)
+            policy = PAUSE_AT_ONCE;
+        else if (error->kind != ERROR_AGAIN)
             return error;
         log_if_error(error, "snapshot: attempt %d of %d", attempt, ATTEMPTS);
         /* Each attempt pauses the process, so it is left to run for ten times as long. */
-        clock_sleep(MILLISECONDS(10 * attempt) + 10 * job->snapshot->pause);
+        clock_sleep(MILLISECONDS(10 * attempt) + MIN(10 * job->snapshot->pause, MAX_REST));
     }
 }
 
@@ -146,7 +192,10 @@ static struct error *take_with_rows(struct process *process, const struct live *
     /* The process and its copy may come to have a version each of every page. */
     heap_plan_memory(process_private_bytes(process), process_private_bytes(process));
     spill_trim();
-    TRY(try_until_taken(&job));
+    struct error *error = try_until_taken(&job);
+    TRY(job.lacks_disk
+            ? error
+            : spare_memory_advise(error, process, &job.terms.budget, options->may_pause));
     TRY(heap_check_memory(snapshot->heap));
     heap_seal(snapshot->heap);
     log_debug("snapshot: %u objects, of which %" PRIu64 " could not be walked and %" PRIu64

@@ -12,6 +12,7 @@ struct snapshot_options {
     bool weighs_garbage;
     bool ignore_seccomp;
     bool may_pause; /* the process may be stopped for the walk, if memory runs short */
+    void (*paused)(pid_t pid, uint64_t duration); /* called after each such stop; or NULL */
     void (*progress)(const char *what, uint64_t done, uint64_t total); /* or NULL */
 };
 

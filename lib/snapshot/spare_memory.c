@@ -1,15 +1,32 @@
 #include "snapshot/spare_memory.h"
 
-#define MEBIBYTE (1ULL << 20)
-#define MIN_RESERVE (16 * MEBIBYTE)
+#include <inttypes.h>
+
+#include "abi/walker.h"
+#include "base/log.h"
+#include "ruby/heap_pages.h"
+
 #define MAX_OOM_SCORE_ADJ 1000
-/* The helper thread, the copy, and a thread of memprof's, which may be in the same group. */
-#define SNAPSHOT_TASKS 3
+/* The helper thread and the copy; and two threads of memprof's, which may be in the same group. */
+#define SNAPSHOT_TASKS 4
 /* How fast a process can copy pages by writing to them, and how fast it can grow. */
-#define COPIED_PER_MILLISECOND (3 * MEBIBYTE)
-#define GROWN_PER_MILLISECOND MEBIBYTE
+#define COPIED_PER_MILLISECOND MEBIBYTES(3)
+#define GROWN_PER_MILLISECOND MEBIBYTES(1)
+/* What it can copy in the two or three time slices that it gets before the guard has stopped it. */
+#define REACTION_BYTES MEBIBYTES(24)
+/* A killed copy unmaps pages about this many times as fast as the process can copy them. */
+#define TEARDOWN_SPEEDUP 32
 #define MIN_LEASE_MILLISECONDS 10
 #define MAX_LEASE_MILLISECONDS 5000
+/* The walker's buffers, the pages that Ruby writes to in the copy, and memprof's unwritten files.
+ */
+#define FIXED_BYTES MEBIBYTES(12)
+#define USUAL_QUEUE_BYTES_PER_OBJECT 2
+#define PAGE_TABLE_SHARE 512
+#define WALK_NANOSECONDS_PER_SLOT 400
+#define MIN_EXPECTED_PAUSE MILLISECONDS(100)
+/* For a heap whose pages cannot be found. */
+#define USUAL_PRIVATE_BYTES_PER_SLOT 200
 
 uint64_t process_private_bytes(const struct process *process)
 {
@@ -27,44 +44,120 @@ static bool would_die_instead_of_copy(const struct process *process, const struc
            (adjustment > 0 && room->limit / MAX_OOM_SCORE_ADJ * lead < room->bytes);
 }
 
-struct error *spare_memory_check(const struct process *process)
+static struct snapshot_budget measure(const struct ruby_vm *vm, const struct room *room)
 {
-    TRY(room_check_tasks(process, SNAPSHOT_TASKS, SPARE_TASKS, "a snapshot"));
-    struct room spare = process_room(process);
-    /*
-     * The walk's tables, and the pages that either side writes to while the copy lives. That can be
-     * all of them, which must be allowed for unless the copy's death would be the only one.
-     */
+    struct snapshot_budget budget = {.private_bytes = process_private_bytes(vm->process),
+                                     .is_fragile = would_die_instead_of_copy(vm->process, room)};
+    struct heap_extent heap;
+    if (!heap_extent_estimate(vm, &heap)) {
+        heap.slots = budget.private_bytes / USUAL_PRIVATE_BYTES_PER_SLOT;
+        heap.bytes = heap.slots * USUAL_SLOT_SIZE;
+    }
+    budget.slots = MAX(heap.slots, 1);
+    budget.table_bytes = (heap.bytes >> WALKER_GRANULE_BITS) * WALKER_CHUNK_BYTES +
+                         heap.slots * USUAL_QUEUE_BYTES_PER_OBJECT;
+    return budget;
+}
+
+/* Whoever kills the copy, and even if memprof is killed in a pause, this much can still be copied.
+ */
+static uint64_t copied_during_teardown(const struct snapshot_budget *budget)
+{
+    return budget->private_bytes / TEARDOWN_SPEEDUP;
+}
+
+static uint64_t copied_during_reaction(const struct snapshot_budget *budget)
+{
+    return MIN(budget->private_bytes, REACTION_BYTES);
+}
+
+uint64_t spare_memory_reserve(const struct snapshot_budget *budget, const struct room *room,
+                              bool is_paused)
+{
+    uint64_t reaction = copied_during_reaction(budget);
+    uint64_t margin = is_paused ? (budget->is_fragile ? reaction / 3 : 0)
+                                : (budget->is_fragile ? 2 * reaction : reaction);
+    return MAX(room_reserve(room), copied_during_teardown(budget)) + margin;
+}
+
+uint64_t spare_memory_to_finish(const struct snapshot_budget *budget, const struct room *room,
+                                uint64_t objects_found)
+{
+    double share_left = 1 - (double)MIN(objects_found, budget->slots) / (double)budget->slots;
+    return spare_memory_reserve(budget, room, true) + FIXED_BYTES +
+           (uint64_t)(share_left * (double)budget->table_bytes);
+}
+
+static uint64_t bytes_needed(const struct process *process, const struct snapshot_budget *budget,
+                             const struct room *room, bool may_pause)
+{
+    /* Even with a pause, the process runs for a moment after the copy is made. */
+    uint64_t to_stop = spare_memory_reserve(budget, room, true) + copied_during_reaction(budget);
     uint64_t needed =
-        process_private_bytes(process) / (would_die_instead_of_copy(process, &spare) ? 1 : 2) +
-        2 * MIN_RESERVE;
+        may_pause ? MAX(to_stop, spare_memory_to_finish(budget, room, 0))
+                  : spare_memory_reserve(budget, room, false) + FIXED_BYTES + budget->table_bytes;
     if (overcommit_is_strict()) {
         g_autofree char *status = process_file(process->pid, "status");
         needed += status_number(status, "VmData") * 1024;
     }
-    if (spare.bytes >= needed)
-        return NULL;
-    return error_of_kind(ERROR_NO_ROOM,
-                         "too little memory for a snapshot of process %d: its copy may need %llu "
-                         "MiB, and %llu MiB is free %s. Free some memory or raise the limit; "
-                         "`memprof attach` and `memprof report` need no copy",
-                         process->pid, needed / MEBIBYTE, spare.bytes / MEBIBYTE, spare.where);
+    return needed + budget->private_bytes / PAGE_TABLE_SHARE;
 }
 
-struct error *spare_memory_recheck(pid_t pid, const struct room *room, uint64_t private_bytes)
+struct error *spare_memory_check(const struct ruby_vm *vm, bool may_pause,
+                                 struct snapshot_budget *budget)
 {
-    if (room->bytes >= MIN_RESERVE + private_bytes / 10)
+    const struct process *process = vm->process;
+    struct room room = process_room(process);
+    *budget = measure(vm, &room);
+    TRY(room_check_tasks(process, SNAPSHOT_TASKS, SPARE_TASKS, "a snapshot"));
+    uint64_t needed = bytes_needed(process, budget, &room, may_pause);
+    log_debug("snapshot: needs %" PRIu64 " MiB, of which %" PRIu64 " to walk about %" PRIu64
+              " slots%s",
+              needed >> 20, budget->table_bytes >> 20, budget->slots,
+              budget->is_fragile ? "; the OOM killer might take the process" : "");
+    if (room.bytes >= needed)
         return NULL;
     return error_of_kind(ERROR_NO_ROOM,
-                         "gave up the snapshot of process %d, since only %llu MiB of memory was "
-                         "left %s. Free some memory or raise the limit",
-                         pid, room->bytes / MEBIBYTE, room->where);
+                         "too little memory for a snapshot of process %d: it needs %" PRIu64
+                         " MiB, and %" PRIu64 " MiB is free %s",
+                         process->pid, (needed >> 20) + 1, room.bytes >> 20, room.where);
 }
 
-uint64_t spare_memory_lease(const struct room *room, uint64_t private_bytes)
+uint64_t spare_memory_lease(const struct snapshot_budget *budget, const struct room *room)
 {
-    uint64_t copied = MIN(room->bytes, private_bytes);
-    uint64_t lease =
-        copied / COPIED_PER_MILLISECOND + (room->bytes - copied) / GROWN_PER_MILLISECOND;
+    uint64_t usable = room->bytes - MIN(room->bytes, copied_during_teardown(budget));
+    uint64_t copied = MIN(usable, budget->private_bytes);
+    uint64_t lease = copied / COPIED_PER_MILLISECOND + (usable - copied) / GROWN_PER_MILLISECOND;
     return MILLISECONDS(CLAMP(lease, MIN_LEASE_MILLISECONDS, MAX_LEASE_MILLISECONDS));
+}
+
+uint64_t spare_memory_expected_pause(const struct snapshot_budget *budget)
+{
+    return MAX(budget->slots * WALK_NANOSECONDS_PER_SLOT, MIN_EXPECTED_PAUSE);
+}
+
+struct error *spare_memory_advise(struct error *cause, const struct process *process,
+                                  const struct snapshot_budget *budget, bool may_pause)
+{
+    if (!cause || cause->kind != ERROR_NO_ROOM)
+        return cause;
+    SCOPED(error) error = cause;
+    if (may_pause)
+        return error_of_kind(ERROR_NO_ROOM,
+                             "%s, even with --pause. Free some memory or raise the limit; `memprof "
+                             "attach` and `memprof report` need no snapshot",
+                             error->message);
+    struct room room = process_room(process);
+    uint64_t needed = bytes_needed(process, budget, &room, true);
+    double seconds = (double)spare_memory_expected_pause(budget) / SECONDS(1);
+    if (room.bytes >= needed)
+        return error_of_kind(ERROR_NO_ROOM,
+                             "%s. Add --pause, which stops the process for about %.1f s while its "
+                             "heap is read, or raise the limit",
+                             error->message, seconds);
+    return error_of_kind(ERROR_NO_ROOM,
+                         "%s. With --pause, which stops the process for about %.1f s, it would "
+                         "still need %" PRIu64 " MiB. Free some memory or raise the limit; "
+                         "`memprof attach` and `memprof report` need no snapshot",
+                         error->message, seconds, (needed >> 20) + 1);
 }

@@ -1,37 +1,11 @@
-require_relative '../support/cgroup'
+require_relative '../support/shared_group'
 require_relative '../support/fault_test_case'
 require_relative '../support/top_test_case'
 require_relative '../support/commanded'
 
-# memprof runs in its target's control group, as under `kubectl exec`. The target's oom_score_adj is
-# 1000, so the OOM killer would take it. Each command must work or give up, with no kill at all.
-module SharedGroup
-  include Cgroup::Testing
-
-  MIB = Cgroup::MIB
-  BALLAST = 'ballast.rb'.freeze
-  NO_GEMS = { 'RUBYOPT' => '--disable-gems' }.freeze
-  GAVE_UP = /^memprof: (gave up|too little memory).*\d+ MiB.*control group's limit.*[Rr]aise the limit/
-
-  def group = @group ||= cgroup
-
-  def start_in_group(script, *arguments, ruby: Rubies::DEBIAN, oom_score_adj: 1000)
-    path = File.join(IntegrationTestCase::TARGETS, script)
-    start([*group.prefix(oom_score_adj:), *ruby.command, path, *arguments.map(&:to_s)], env: NO_GEMS)
-  end
-
-  def assert_survives(target, line = '', answer = 'done')
-    assert_equal 0, group.oom_kills, 'the kernel killed a process'
-    assert_equal answer, target.ask(line)
-    assert_equal 0, group.oom_kills, 'the kernel killed a process'
-  end
-end
-
 class MemoryLimitCommandsTest < FaultTestCase
   include Commanded
   include SharedGroup
-
-  def inside(*arguments, **options) = memprof(*arguments, through: group.prefix, **options)
 
   def assert_gives_up(result, message = nil)
     assert_equal [0, 1], [group.oom_kills, result.status.exitstatus], "#{message}: #{result.status} #{result.err}"
@@ -158,12 +132,6 @@ class MemoryLimitCommandsTest < FaultTestCase
     assert_match(/too little memory for a snapshot.* (1\d|2[01]) MiB is free/, memprof('why', target.pid, 'Array').err)
   end
 
-  def test_a_copy_that_only_ties_with_its_target_needs_room_for_all_of_it
-    target = start_in_group(BALLAST, 0, 100)
-    group.leave(100 * MIB)
-    assert_match(/too little memory for a snapshot.*may need 13\d MiB/, memprof('why', target.pid, 'Array').err)
-  end
-
   { 0 => [100, 'rewrite'], 1000 => [150, 'rewrite, grow 90'] }.each do |oom_score_adj, (room, work)|
     define_method("test_a_stalled_memprof_with_oom_score_adj_#{oom_score_adj}") do
       (EVERY_STEP ? 30 : 1).times do
@@ -251,7 +219,7 @@ class MemoryLimitCommandsTest < FaultTestCase
     parent.pids_limit = parent.tasks + 2
     assert_match(/too few tasks for a snapshot: process \d+ can start 2 more under .*pids\.max/,
                  memprof('why', target.pid, 'Ballast').err)
-    parent.pids_limit = parent.tasks + 7
+    parent.pids_limit = parent.tasks + 8
     assert_equal 10, json('why', target.pid, 'Ballast')['objects']
   end
 

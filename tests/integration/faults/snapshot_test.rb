@@ -43,8 +43,7 @@ class SnapshotTest < ConfinedTestCase
   end
 
   as_each_user(:memprof_killed_at_each_step) do
-    steps = EVERY_STEP ? 1.step : (1 + TestUser::ALL.index(user)).step(by: TestUser::ALL.size * STRIDE)
-    last = steps.find do |step|
+    last = sampled_steps.find do |step|
       result = nil
       assert_unharmed(BUSY, ruby: QUICK_RUBY) do |target|
         result = memprof('why', target.pid, 'Marker', fault: "kill-at-#{step}")
@@ -80,8 +79,9 @@ class SnapshotTest < ConfinedTestCase
     end
   end
 
+  # With the machine's whole memory free, that takes five seconds.
   def test_the_copy_of_a_frozen_memprof_is_killed
-    target = start_ruby(BUSY, ruby: QUICK_RUBY)
+    target = start_ruby(BUSY, ruby: QUICK_RUBY, through: EVERY_STEP ? [] : cgroup(memory: 300 * Cgroup::MIB).prefix)
     _, copy = freeze_walk(target)
     wait_until('the copy has died') { gone?(copy) }
     assert_equal UNDISTURBED, target.ask
@@ -148,7 +148,7 @@ class SnapshotTest < ConfinedTestCase
     assert_snapshot_refused start_ruby(BUSY, ruby: QUICK_RUBY), /19 MiB is free on the machine/, through:
   end
 
-  TOO_LITTLE = /too little memory for a snapshot.* (19|2[01]) MiB is free under its control group's limit/
+  TOO_LITTLE = /too little memory for a snapshot.* (19|2[01]) MiB is free under its control group's limit.*--pause.* about 0\.\d s/
 
   as_each_user(:too_little_memory_in_the_control_group) do
     group = cgroup

@@ -1,6 +1,6 @@
 require 'securerandom'
 
-# A real control group for memory and pids, in cgroup v1 or v2, beneath the test's own.
+# A real control group for memory, pids and, if asked, CPU time, in cgroup v1 or v2, beneath the test's own.
 class Cgroup
   Unavailable = Class.new(StandardError)
   MIB = 1 << 20
@@ -11,12 +11,13 @@ class Cgroup
 
   # Include this in a test case. The groups are emptied and removed when the test ends.
   module Testing
-    # `memory` is in bytes. Skips the test where no group can be made.
-    def cgroup(memory: nil, pids: nil, parent: nil)
-      Cgroup.new(parent:).tap do |group|
+    # `memory` is in bytes, and `cpus` a quota such as 0.5. Skips the test where no group can be made.
+    def cgroup(memory: nil, pids: nil, cpus: nil, parent: nil)
+      Cgroup.new(parent:, controllers: [*CONTROLLERS, *('cpu' if cpus)]).tap do |group|
         (@cgroups ||= []) << group
         group.limit = memory if memory
         group.pids_limit = pids if pids
+        group.cpus = cpus if cpus
       end
     rescue Unavailable => e
       skip "needs a control group: #{e.message}"
@@ -45,9 +46,9 @@ class Cgroup
   # By controller. In v2 they are the same.
   attr_reader :folders
 
-  def initialize(parent: nil)
+  def initialize(parent: nil, controllers: CONTROLLERS)
     name = "memprof-test-#{Process.pid}-#{SecureRandom.hex(4)}"
-    @folders = CONTROLLERS.to_h { [_1, File.join(parent ? parent.folders[_1] : Cgroup.own_folder(_1), name)] }
+    @folders = controllers.to_h { [_1, File.join(parent ? parent.folders[_1] : Cgroup.own_folder(_1), name)] }
     File.write("#{parent.folders['memory']}/cgroup.subtree_control", '+memory +pids') if parent&.v2?
     folders.values.uniq.each { Dir.mkdir(_1) }
     raise Errno::ENOENT, 'the controllers are not delegated' unless File.exist?(file(:limit)) && File.exist?(pids_file('max'))
@@ -74,6 +75,18 @@ class Cgroup
   def pids_limit=(count)
     File.write(pids_file('max'), count || 'max')
   end
+
+  def cpus=(share)
+    File.write(File.join(folders['cpu'], v2? ? 'cpu.max' : 'cpu.cfs_quota_us'), (share * 100_000).round)
+  rescue SystemCallError => e
+    raise Unavailable, e.message
+  end
+
+  # As on Kubernetes: one OOM kill ends every process in the group. Only v2 has this.
+  def die_as_one = File.write("#{folders['memory']}/memory.oom.group", 1)
+
+  # Sets the limit so that what is in the group now takes this share of it.
+  def fill_to(percent) = self.limit = held * 100 / percent
 
   # Sets the limit so that this many bytes are free, once cached files are dropped.
   def leave(bytes) = self.limit = held + bytes
