@@ -85,7 +85,8 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
         if (!garbage || !garbage[i])
             add_to_totals(&changes->before, heap_at(earlier, i));
     }
-    changes->unrooted = unrooted_find_growth(earlier, garbage, changes->routes);
+    if (!later->has_names)
+        changes->unrooted = unrooted_find_growth(earlier, garbage, changes->routes);
 
     SCOPED(match) match = match_heaps(earlier, later, garbage);
     uint64_t unmoved = 0;

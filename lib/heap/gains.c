@@ -64,8 +64,10 @@ static struct weighed_path *fold_paths(const struct tally *tally, struct paths *
         const struct holder *holder = &holders->list.at[i];
         folded[i] = (struct weighed_path){holder->path, (uint64_t)MAX(holder->own_bytes, 0)};
     }
-    for (uint32_t i = 1; i < tally->heap->first_root; i++)
-        folded[tally->holders->first[i]].weight += heap_at(tally->heap, i)->bytes;
+    for (uint32_t i = 1; i < tally->heap->first_root; i++) {
+        if (holders->first[i])
+            folded[holders->first[i]].weight += heap_at(tally->heap, i)->bytes;
+    }
     paths_fold_alike(paths, folded + 1, holders->list.count - 1);
     return folded;
 }
@@ -232,7 +234,7 @@ static int compare_sites(const void *left, const void *right)
 
 static bool is_significant(const struct leak *leak, struct heap_totals heap)
 {
-    uint64_t bytes = (uint64_t)MAX(leak->bytes + (int64_t)leak->shared_bytes, 0);
+    uint64_t bytes = (uint64_t)MAX(leak_heap_bytes(leak), 0);
     if (leak->is_internal)
         return bytes >= SIGNIFICANT_INTERNAL_BYTES;
     return bytes >= SIGNIFICANT_BYTES(heap) ||

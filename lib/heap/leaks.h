@@ -150,6 +150,18 @@ enum leak_standing {
     LEAK_SLIGHT,
 };
 
+/* With those that it shares. */
+static inline int64_t leak_heap_bytes(const struct leak *leak)
+{
+    return leak->bytes + (int64_t)leak->shared_bytes;
+}
+
+/* Those, and the native ones. */
+static inline int64_t leak_all_bytes(const struct leak *leak)
+{
+    return leak_heap_bytes(leak) + (int64_t)leak->native_bytes;
+}
+
 enum leak_standing leak_standing(const struct leak *leak);
 const char *leak_trend_name(enum leak_trend trend);
 /* Orders and counts the rows and the findings. What only running code holds becomes `in_flight`. */

@@ -188,7 +188,7 @@ static void estimate_time_to_limit(struct leaks *leaks, const struct room *room)
     for (guint i = 0; i < leaks->significant; i++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         /* Shared objects are in two rows. */
-        double all = (double)leak->bytes + (double)leak->shared_bytes + (double)leak->native_bytes;
+        double all = (double)leak_all_bytes(leak);
         per_hour +=
             all > 0 ? (double)leak->bytes_per_hour * (1 - (double)leak->shared_bytes / 2 / all) : 0;
     }

@@ -123,11 +123,6 @@ static void measure_entries(const struct stage *stage, const struct heap *heap)
     }
 }
 
-static int64_t all_bytes(const struct leak *leak)
-{
-    return leak->bytes + (int64_t)leak->shared_bytes;
-}
-
 void leak_history_add(struct leak_history *history, const struct leaks *leaks,
                       const struct snapshot *snapshot, uint64_t work)
 {
@@ -137,7 +132,7 @@ void leak_history_add(struct leak_history *history, const struct leaks *leaks,
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         struct past_row *row = g_new0(struct past_row, 1);
         row->address = leak->address;
-        row->bytes = all_bytes(leak);
+        row->bytes = leak_heap_bytes(leak);
         row->entries_added = leak->entries_added;
         row->entries = g_array_ref(leak->entries);
         g_ptr_array_add(stage->rows, row);
@@ -163,7 +158,7 @@ static bool entries_get_larger(const struct leak *leak, const struct leak_histor
         count > 2 ? find_past_row(&g_array_index(history->stages, struct stage, count - 2), leak)
                   : NULL;
     return before && !leak->is_string && before->entries_added > 0 && leak->entries_added > 0 &&
-           (double)all_bytes(leak) / (double)leak->entries_added >=
+           (double)leak_heap_bytes(leak) / (double)leak->entries_added >=
                MIN_GROWTH_WITHIN * (double)before->bytes / (double)before->entries_added;
 }
 

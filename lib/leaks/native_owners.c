@@ -230,7 +230,7 @@ static uint64_t give_to_stores(const struct leaks *leaks, const struct native_li
     uint64_t taken = 0;
     for (guint row = 0; row < leaks->rows->len; row++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
-        uint64_t own_growth = (uint64_t)MAX(leak->bytes, 0) + leak->shared_bytes;
+        uint64_t own_growth = (uint64_t)MAX(leak_heap_bytes(leak), 0);
         for (guint i = 0; i < leak->sites->len; i++)
             own_growth -= MIN(own_growth, g_array_index(leak->sites, struct leak_site, i).bytes);
         for (guint i = 0; i < leak->stores->len; i++) {
@@ -251,7 +251,7 @@ static void give_to_sites(const struct leaks *leaks, const struct native_lines *
 {
     for (guint row = 0; row < leaks->rows->len; row++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
-        double left = (double)leak->bytes + (double)leak->shared_bytes;
+        double left = (double)leak_heap_bytes(leak);
         for (guint i = 0; i < leak->sites->len && left > 0; i++) {
             const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
             g_autofree char *place = place_key(site->file, site->line);

@@ -255,8 +255,7 @@ static void describe(struct subject *subject, const struct snapshot *latest, str
     for (guint i = 0; i < leaks->rows->len; i++) {
         struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         g_array_append_val(leak->pids, leaks->pid);
-        double bytes = (double)leak->bytes + (double)leak->shared_bytes +
-                       (double)leak->native_bytes - (double)untouched_stack_bytes(leak, leaks);
+        double bytes = (double)leak_all_bytes(leak) - (double)untouched_stack_bytes(leak, leaks);
         leak->bytes_per_hour = (int64_t)(bytes * SECONDS(3600) / (double)MAX(leaks->duration, 1));
     }
     leaks_rank(leaks);

@@ -27,7 +27,10 @@ struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32
     for (uint32_t i = 1; i < heap->first_root; i++) {
         struct heap_object *object = heap_at(heap, i);
         uint32_t index = object->site;
-        if (index && index < rows->rows->len && !sites[index]) {
+        /* A store would make the page dirty, and it may be on disk. */
+        if (!index)
+            continue;
+        if (index < rows->rows->len && !sites[index]) {
             const struct profile_row *row = &g_array_index(rows->rows, struct profile_row, index);
             const char *file = row->file ? process_profile_name(rows, row->file) : NO_RUBY_FRAME;
             sites[index] = heap_add_site(heap, file, row->line);

@@ -209,7 +209,7 @@ static const char *name_of(const struct leak *leak)
 /* A rate is given only for growth that can be expected to go on. */
 static char *growth_of(const struct leaks *leaks, const struct leak *leak)
 {
-    int64_t bytes = leak->bytes + (int64_t)leak->shared_bytes + (int64_t)leak->native_bytes;
+    int64_t bytes = leak_all_bytes(leak);
     struct figure rate = figure_bytes((uint64_t)MAX(leak->bytes_per_hour, 0));
     g_autofree char *grew = bytes > 0
                                 ? g_strdup_printf("grew by %s", figure_bytes((uint64_t)bytes).text)
