@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "analysis/totals.h"
+#include "cli/limits.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/output.h"
@@ -35,12 +36,13 @@ static struct error *move_code(struct profile *before, const char *moved)
 }
 
 static void suggest_next(const struct invocation *invocation, const struct report_options *options,
-                         bool retained_known)
+                         bool has_survivors)
 {
     g_autofree char *before = shell_word(invocation->operands[0]);
     g_autofree char *after = shell_word(invocation->operands[1]);
-    if (options->sort == SORT_ALLOCATED && retained_known && !option_text(invocation, "moved"))
-        say("Next: `memprof diff %s %s --sort retained` ranks by what stays alive.", before, after);
+    if (!options->sort_given && has_survivors && !option_text(invocation, "moved"))
+        say("Next: `memprof diff %s %s --sort survivor-bytes` ranks by what is kept.", before,
+            after);
     else
         say("Next: `memprof report %s --format html -o profile.html` shows the callers.", after);
 }
@@ -48,12 +50,16 @@ static void suggest_next(const struct invocation *invocation, const struct repor
 static struct error *compare(struct invocation *invocation)
 {
     struct report_options options;
+    struct limits limits;
+    TRY(limits_parse_rise(invocation, &limits));
     TRY(parse_options(invocation, &options));
     SCOPED(profile) before = NULL;
     SCOPED(profile) after = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     TRY(profile_of_operand(invocation->operands[0], NULL, &before, notices));
     TRY(profile_of_operand(invocation->operands[1], NULL, &after, notices));
+    TRY(error_wrap(limits_check_figures(&limits, before), "the first profile"));
+    TRY(error_wrap(limits_check_figures(&limits, after), "the second profile"));
     profile_name_c_frames(before, false);
     profile_name_c_frames(after, false);
     if (option_text(invocation, "moved"))
@@ -68,8 +74,9 @@ static struct error *compare(struct invocation *invocation)
     say_warnings(notices);
     if (options.format == FORMAT_TEXT)
         suggest_next(invocation, &options,
-                     totals_of_profile(before).retained_known &&
-                         totals_of_profile(after).retained_known);
+                     totals_of_profile(before).known[SORT_SURVIVOR_BYTES] &&
+                         totals_of_profile(after).known[SORT_SURVIVOR_BYTES]);
+    invocation->exit_status = limits_judge_rise(&limits, before, after);
     return NULL;
 }
 
@@ -79,6 +86,9 @@ static const struct command_option diff_options[] = {
     {.name = "moved",
      .value = "OLD=NEW",
      .help = "the code that was in folder OLD before is in NEW after"},
+    {.name = "fail-above",
+     .value = "N%",
+     .help = "exit with 3 if allocated objects, allocated bytes or the peak rose by more"},
     OPTION_OUTPUT("write to a file"),
     {0},
 };
@@ -87,9 +97,10 @@ const struct command diff_command = {
     .name = "diff",
     .summary = "show what changed between two profiles",
     .usage = "BEFORE AFTER [OPTIONS]",
-    .description = "Shows the rows whose counts changed most from one profile to another, and the "
-                   "change in the tracers and in native memory. Each is a saved profile, or the "
-                   "process id of a recording.",
+    .description =
+        "Shows the rows whose bytes and objects changed most from one profile to another, and the "
+        "change in the tracers and in native memory. Each is a saved profile, or the "
+        "process id of a recording.",
     .options = diff_options,
     .min_operands = 2,
     .needs = "two profiles",

@@ -1,5 +1,6 @@
 #include "analysis/totals.h"
 #include "cli/heap_options.h"
+#include "cli/limits.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/output.h"
@@ -34,8 +35,9 @@ static void suggest_another_view(const char *operand, const struct profile *prof
         return;
     if (options->by == BY_SITE && totals.has_stacks)
         say("Next: `memprof report %s --by app` shows which of your own lines caused these.", word);
-    else if (options->sort == SORT_RETAINED && first->state == STATE_ATTACHED &&
-             (!operand || is_number(operand)))
+    else if ((options->sort == SORT_RETAINED || options->sort == SORT_SURVIVORS ||
+              options->sort == SORT_SURVIVOR_BYTES) &&
+             first->state == STATE_ATTACHED && (!operand || is_number(operand)))
         say("Next: `memprof leaks %d` says what grows, and who holds it.", first->pid);
     else
         say("Next: `memprof report %s --format html -o profile.html` draws a flame graph.", word);
@@ -77,11 +79,14 @@ static struct error *load_profile(const struct invocation *invocation,
 static struct error *report(struct invocation *invocation)
 {
     struct report_options options;
+    struct limits limits;
+    TRY(limits_parse_budget(invocation, &limits));
     TRY(parse_options(invocation, &options));
     SCOPED(profile) profile = NULL;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     TRY(load_profile(invocation, &options, &profile, notices));
     TRY(report_check(profile, &options));
+    TRY(limits_check_figures(&limits, profile));
     profile_name_c_frames(profile, option_text(invocation, "interpreter-frames") != NULL);
 
     struct output output;
@@ -96,17 +101,22 @@ static struct error *report(struct invocation *invocation)
     if (caveat)
         say("memprof: %s", caveat);
     suggest_next(invocation->operands[0], profile, &options, output.path);
+    invocation->exit_status = limits_judge_budget(&limits, profile);
     return NULL;
 }
 
 static const struct command_option report_command_options[] = {
     {.name = "format", .value = "F", .help = "{choices}", .get_choices = format_names},
     {.group = row_options},
-    {.name = "native", .help = "only what `attach --native` sampled, by the bytes still held"},
+    {.name = "native", .help = "only what `attach --native` sampled, by the bytes retained"},
     {.name = "interpreter-frames", .help = "keep Ruby's own C frames in those stacks"},
     {.name = "gc",
-     .help = "count as retained only what a full GC would keep, with bytes. It pauses the process "
+     .help = "count as retained only what a full GC would keep. It pauses the process "
              "for a snapshot, but does not collect it"},
+    {.name = "budget",
+     .value = "LIMITS",
+     .help = "exit with 3 if a figure is above its limit, as in "
+             "allocated=1000000,bytes=200M,peak=500M; bytes are those allocated"},
     OPTION_OUTPUT("write to a file"),
     {.group = snapshot_command_options},
     {0},
@@ -116,7 +126,8 @@ const struct command report_command = {
     .name = "report",
     .summary = "print a recording, live or ended",
     .usage = "[PID|FILE] [OPTIONS]",
-    .description = "Prints what was allocated where, and how much of it is still alive. With no "
+    .description = "Prints what was allocated where, in bytes and objects, what held the peak, and "
+                   "what is retained. With no "
                    "argument, it prints your latest recording. It stops no thread. The html format "
                    "is a page with a flame graph; pprof, speedscope and folded are for other "
                    "viewers; and stats prints `COUNT file:line:Class` for the retained objects.",

@@ -208,7 +208,7 @@ struct error *option_duration(const struct invocation *invocation, const char *n
     return bad_value(name, value, "a time such as 30s, 5m or 1h");
 }
 
-struct error *option_size(const struct invocation *invocation, const char *name, uint64_t *bytes)
+bool parse_size(const char *text, uint64_t *bytes)
 {
     static const struct unit units[] = {{"", 1},
                                         {"K", 1U << 10},
@@ -221,8 +221,13 @@ struct error *option_size(const struct invocation *invocation, const char *name,
                                         {"GB", 1U << 30},
                                         {"GiB", 1U << 30},
                                         {0}};
+    return parse_quantity(text, units, bytes);
+}
+
+struct error *option_size(const struct invocation *invocation, const char *name, uint64_t *bytes)
+{
     const char *value = option_text(invocation, name);
-    if (!value || parse_quantity(value, units, bytes))
+    if (!value || parse_size(value, bytes))
         return NULL;
     return bad_value(name, value, "a size such as 64M or 1G");
 }

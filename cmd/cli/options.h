@@ -26,6 +26,8 @@ MUST_CHECK struct error *option_top(const struct invocation *invocation, size_t 
 MUST_CHECK struct error *option_data_format(const struct invocation *invocation,
                                             enum report_format *format);
 
+/* As in "64M". */
+bool parse_size(const char *text, uint64_t *bytes);
 bool is_number(const char *text);
 bool has_hex_prefix(const char *text);
 /* With or without 0x. */

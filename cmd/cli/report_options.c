@@ -9,7 +9,10 @@
 
 const struct command_option row_options[] = {
     {.name = "by", .value = "G", .help = GROUPING_HELP, .choices = grouping_names},
-    {.name = "sort", .value = "S", .help = "{choices}", .choices = sort_names},
+    {.name = "sort",
+     .value = "S",
+     .help = "{choices}; bytes are those retained. Text and pages start from allocated-bytes",
+     .choices = sort_names},
     OPTION_TOP("show N rows (default: 30 as text, otherwise all)"),
     {0},
 };
@@ -24,6 +27,7 @@ struct error *report_options_parse(const struct invocation *invocation,
     TRY(option_top(invocation, &options->top));
     options->by = by;
     options->native = option_text(invocation, "native") != NULL;
+    options->by_given = option_text(invocation, "by") != NULL;
     options->sort_given = option_text(invocation, "sort") != NULL;
     /* A native report counts only bytes, so each pair of orders is one there. */
     if (options->native && (sort == SORT_BYTES || sort == SORT_ALLOCATED_BYTES))

@@ -237,3 +237,21 @@ GArray *groups_collect_native(const struct profile *profile, struct catalog *cat
     groups_merge(groups);
     return groups;
 }
+
+void groups_add_largest_native_stacks(GArray *sites, const struct profile *profile,
+                                      struct catalog *catalog)
+{
+    g_autoptr(GTree) by_site = g_tree_new(group_compare_sites);
+    for (guint i = 0; i < sites->len; i++)
+        g_tree_insert(by_site, &g_array_index(sites, struct group, i),
+                      &g_array_index(sites, struct group, i));
+    g_autoptr(GArray) stacks = groups_collect_native(profile, catalog, BY_STACK);
+    groups_sort(stacks, SORT_RETAINED);
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct stack *stack = g_array_index(stacks, struct group, i).stack;
+        struct group key = group_of_native(catalog, stack, BY_SITE);
+        struct group *site = g_tree_lookup(by_site, &key);
+        if (site && !site->stack)
+            site->stack = stack;
+    }
+}

@@ -41,6 +41,9 @@ GArray *groups_collect_stacks_of(const struct profile *profile, struct catalog *
  */
 GArray *groups_collect_native(const struct profile *profile, struct catalog *catalog,
                               enum report_grouping by);
+/* Gives each of those groups, which go by site, the stack there that retains most. */
+void groups_add_largest_native_stacks(GArray *sites, const struct profile *profile,
+                                      struct catalog *catalog);
 /* Adds up the groups that are the same but for their counts, and drops those with none. */
 void groups_merge(GArray *groups);
 /* Largest first; then by the counts of objects; then by name. */

@@ -17,6 +17,11 @@ const struct measure_kind measure_kinds[SORT_COUNT] = {
     [SORT_PEAK] = {"peak_bytes", "Bytes at the peak", "bytes at the peak", true},
 };
 
+const enum report_sort measures_in_order[SORT_COUNT] = {
+    SORT_ALLOCATED_BYTES, SORT_BYTES,    SORT_SURVIVOR_BYTES, SORT_PEAK,
+    SORT_ALLOCATED,       SORT_RETAINED, SORT_SURVIVORS,
+};
+
 void counts_add_row(uint64_t *counts, const struct process_profile *process,
                     const struct profile_row *row, uint32_t weight)
 {

@@ -23,6 +23,9 @@ struct measure_kind {
 };
 extern const struct measure_kind measure_kinds[SORT_COUNT];
 
+/* The order in which people see them: bytes first. */
+extern const enum report_sort measures_in_order[SORT_COUNT];
+
 static inline bool process_has_measure(const struct process_profile *process,
                                        enum report_sort measure)
 {

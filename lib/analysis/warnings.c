@@ -141,8 +141,8 @@ static void warn_about_native(struct warner *warner, const struct process_profil
     const struct native_profile *native = &process->native;
     if (native->untracked_bytes)
         add_warning(warner,
-                    "memprof had no room to follow %s from malloc and mmap, so the bytes still "
-                    "held are a lower bound; raise %s or --native-interval",
+                    "memprof had no room to follow %s from malloc and mmap, so the retained "
+                    "bytes are a lower bound; raise %s or --native-interval",
                     figure_size(native->untracked_bytes, true).text,
                     process->limited_by_room ? "the process's memory limit" : "--max-memory");
     for (guint i = 0; i < native->notes->len; i++)

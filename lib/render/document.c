@@ -39,7 +39,8 @@ void emit_strings(struct emitter *emitter, const char *key, const GPtrArray *str
 
 void emit_time(struct emitter *emitter, const char *key, uint64_t nanoseconds)
 {
-    emit_decimal(emitter, key, (double)nanoseconds / (g_str_has_suffix(key, "_ms") ? 1e6 : 1e9), 3);
+    emit_decimal(emitter, key,
+                 (double)nanoseconds / (key && g_str_has_suffix(key, "_ms") ? 1e6 : 1e9), 3);
 }
 
 void emit_place(struct emitter *emitter, const char *file, int64_t line)

@@ -22,13 +22,14 @@ struct diff {
     struct side before, after;
     struct report_options options;
     struct catalog *catalog;
-    bool retained_known, after_gc; /* on both sides */
-    bool sampled, rows_estimated;  /* on either */
-    bool same_recording;           /* at two times */
-    GArray *changes;               /* struct change, largest first; no row that is the same */
-    GArray *native_changes;        /* the same in bytes; NULL unless both have them */
-    uint64_t allocated_in_common;  /* by both profiles, in rows that both have */
-    struct traces *traces;         /* of the tracers that both have */
+    bool known[SORT_COUNT], after_gc; /* on both sides */
+    bool compared[SORT_COUNT];    /* known, and in text not just a matter of when the GC last ran */
+    bool sampled, rows_estimated; /* on either */
+    bool same_recording;          /* at two times */
+    GArray *changes;              /* struct change, largest first; no row that is the same */
+    GArray *native_changes;       /* the same in bytes; NULL unless both have them */
+    uint64_t allocated_in_common; /* by both profiles, in rows that both have */
+    struct traces *traces;        /* of the tracers that both have */
     GPtrArray *warnings;
 };
 

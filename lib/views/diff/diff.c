@@ -1,30 +1,29 @@
+#include <string.h>
+
 #include "analysis/counts.h"
 #include "analysis/samples.h"
 #include "profile/combine.h"
 #include "profile/trace_remarks.h"
 #include "views/diff/changes.h"
+#include "views/report/formats.h"
 
 static struct group without_counts(struct group group)
 {
-    group.allocated = group.retained = group.retained_bytes = 0;
+    memset(group.counts, 0, sizeof(group.counts));
     return group;
 }
 
-static void forget_unknown_counts(const struct diff *diff, GArray *groups)
+static void forget_uncompared(const struct diff *diff, GArray *groups)
 {
     for (guint i = 0; i < groups->len; i++) {
-        struct group *group = &g_array_index(groups, struct group, i);
-        if (!diff->retained_known)
-            group->retained = 0;
-        if (!diff->after_gc)
-            group->retained_bytes = 0;
+        for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+            g_array_index(groups, struct group, i).counts[measure] *= diff->compared[measure];
     }
 }
 
 static bool is_unchanged(const struct change *change)
 {
-    return !change_in(change, SORT_ALLOCATED) && !change_in(change, SORT_RETAINED) &&
-           !change_in(change, SORT_BYTES);
+    return memcmp(change->before.counts, change->after.counts, sizeof(change->after.counts)) == 0;
 }
 
 static int compare_changes(const void *left, const void *right, void *sort)
@@ -74,12 +73,13 @@ static void compare_rows(struct diff *diff)
     g_autoptr(GArray) rows_after = groups_collect(after, diff->catalog, diff->options.by);
     g_autoptr(GArray) native_after = groups_collect_native(after, diff->catalog, BY_STACK);
 
-    forget_unknown_counts(diff, rows_before);
-    forget_unknown_counts(diff, rows_after);
+    forget_uncompared(diff, rows_before);
+    forget_uncompared(diff, rows_after);
     diff->changes =
         pair_up(rows_before, rows_after, diff->options.sort, &diff->allocated_in_common);
     if (profile_has_native(before) && profile_has_native(after))
-        diff->native_changes = pair_up(native_before, native_after, diff->options.sort, NULL);
+        diff->native_changes =
+            pair_up(native_before, native_after, native_measure(diff->options.sort), NULL);
 }
 
 static void copy_column(const struct trace_table *from, int index, struct trace_table *to)
@@ -120,6 +120,19 @@ static void compare_traces(struct diff *diff)
     traces_subtract(diff->traces, less);
 }
 
+/* Text leaves out the figures with garbage in them, unless they are asked for or are all it has. */
+static void choose_measures(struct diff *diff)
+{
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+        diff->known[measure] = diff->compared[measure] =
+            diff->before.totals.known[measure] && diff->after.totals.known[measure];
+    }
+    enum report_sort sort = diff->options.sort = report_order(&diff->options, diff->known);
+    if (diff->options.format == FORMAT_TEXT && !diff->after_gc && diff->known[SORT_SURVIVORS] &&
+        sort != SORT_RETAINED && sort != SORT_BYTES)
+        diff->compared[SORT_RETAINED] = diff->compared[SORT_BYTES] = false;
+}
+
 struct error *diff_create(const struct profile *before, const struct profile *after,
                           const struct report_options *options, struct diff **result)
 {
@@ -134,13 +147,13 @@ struct error *diff_create(const struct profile *before, const struct profile *af
         .before = {"before", before, a},
         .after = {"after", after, b},
         .options = *options,
-        .retained_known = a.retained_known && b.retained_known,
         .after_gc = a.after_gc && b.after_gc,
         .sampled = sampled,
         .rows_estimated = sampled || (grouping_needs_stacks(options->by) && stacks_sampled),
         .same_recording =
             is_same_recording(before->processes->pdata[0], after->processes->pdata[0]),
     };
+    choose_measures(diff);
     compare_rows(diff);
     compare_traces(diff);
     diff->warnings = diff_find_warnings(diff);
@@ -160,9 +173,9 @@ void diff_destroy(struct diff *diff)
 
 static struct group group_of_totals(const struct totals *totals)
 {
-    return (struct group){.allocated = totals->allocated,
-                          .retained = totals->retained,
-                          .retained_bytes = totals->retained_bytes};
+    struct group group = {0};
+    counts_add(group.counts, totals->counts);
+    return group;
 }
 
 struct change change_of_totals(const struct diff *diff)

@@ -4,33 +4,31 @@
 #include "views/report/formats/structured_parts.h"
 #include "views/report/traces_report.h"
 
-/* Which counts a row has, and under which keys. */
+/* The figures that a row has keys for, and which of them are not null. */
 struct measures {
-    const char *keys[SORT_COUNT]; /* NULL for one that is absent */
-    bool retained_known;
+    const enum report_sort *listed;
+    size_t count;
+    const bool *known;
 };
 
 static void emit_side_counts(struct emitter *emitter, const char *key, const struct group *group,
                              const struct measures *measures)
 {
     emit_row_begin(emitter, key);
-    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
-        if (measure == SORT_RETAINED && !measures->retained_known)
-            emit_null(emitter, measures->keys[measure]);
-        else if (measures->keys[measure])
-            emit_uint(emitter, measures->keys[measure], group->counts[measure]);
-    }
+    for (size_t i = 0; i < measures->count; i++)
+        emit_measure(emitter, measures->listed[i], group->counts, measures->known);
     emit_map_end(emitter);
 }
 
 static void emit_change(struct emitter *emitter, const struct change *change,
                         const struct measures *measures)
 {
-    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
-        if (measure == SORT_RETAINED && !measures->retained_known)
-            emit_null(emitter, measures->keys[measure]);
-        else if (measures->keys[measure])
-            emit_int(emitter, measures->keys[measure], change_in(change, measure));
+    for (size_t i = 0; i < measures->count; i++) {
+        enum report_sort measure = measures->listed[i];
+        if (measures->known[measure])
+            emit_int(emitter, measure_kinds[measure].key, change_in(change, measure));
+        else
+            emit_null(emitter, measure_kinds[measure].key);
     }
     emit_side_counts(emitter, "before", &change->before, measures);
     emit_side_counts(emitter, "after", &change->after, measures);
@@ -62,9 +60,14 @@ static void emit_side(struct emitter *emitter, const struct side *side)
 
 struct error *diff_write_structured(const struct diff *diff, FILE *out)
 {
-    const struct measures native = {{"allocated_bytes", "retained_bytes"}, true};
-    const struct measures objects = {
-        {"allocated", "retained", diff->after_gc ? "retained_bytes" : NULL}, diff->retained_known};
+    static const enum report_sort of_native[] = {SORT_ALLOCATED_BYTES, SORT_BYTES};
+    static const bool native_known[SORT_COUNT] = {
+        [SORT_ALLOCATED_BYTES] = true, [SORT_BYTES] = true};
+    enum report_sort all[SORT_COUNT];
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+        all[measure] = measure;
+    const struct measures native = {of_native, G_N_ELEMENTS(of_native), native_known};
+    const struct measures objects = {all, SORT_COUNT, diff->known};
     struct change totals = change_of_totals(diff);
 
     struct emitter *emitter = emitter_create(diff->options.format, out);

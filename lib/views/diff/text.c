@@ -6,24 +6,19 @@
 #define DEFAULT_NATIVE_ROWS 5
 #define DEFAULT_NATIVE_FRAMES 8
 
-/* How to write one kind of figure. */
-struct notation {
-    struct figure (*figure)(uint64_t value, bool estimated);
-    bool estimated;
-    bool known;
-};
-
-static struct figure figure_of_change(int64_t change, struct notation notation)
+static struct figure figure_of_change(const struct change *change, enum report_sort measure,
+                                      bool estimated)
 {
-    if (!notation.known)
-        return figure_unknown();
-    return figure_signed(change, notation.figure((uint64_t)ABS(change), false), notation.estimated);
+    int64_t size = change_in(change, measure);
+    return figure_signed(size, figure_measure(measure, (uint64_t)ABS(size), false), estimated);
 }
 
-static void add_change(struct grid *grid, int64_t change, struct notation notation)
+static void add_change(struct grid *grid, const struct change *change, enum report_sort measure,
+                       bool estimated)
 {
-    enum style style = !change || !notation.known ? STYLE_DIM : change > 0 ? STYLE_BAD : STYLE_GOOD;
-    grid_add_styled(grid, style, figure_of_change(change, notation).text);
+    int64_t size = change_in(change, measure);
+    enum style style = !size ? STYLE_DIM : size > 0 ? STYLE_BAD : STYLE_GOOD;
+    grid_add_styled(grid, style, figure_of_change(change, measure, estimated).text);
 }
 
 static void write_side(const struct facts *facts, const char *name, const struct side *side)
@@ -33,35 +28,63 @@ static void write_side(const struct facts *facts, const char *name, const struct
     facts_add(facts, name, "%s; %s", process, recording);
 }
 
-static void write_total(const struct facts *facts, const char *name, const struct change *totals,
-                        enum report_sort measure, struct notation notation)
+/* Returns whether the two profiles are compared in that figure. */
+static bool write_total(const struct diff *diff, const struct facts *facts, const char *name,
+                        enum report_sort measure, const char *remark)
 {
-    uint64_t before = totals->before.counts[measure];
-    uint64_t after = totals->after.counts[measure];
-    int64_t change = change_in(totals, measure);
-    g_autoptr(GString) line = g_string_new(figure_of_change(change, notation).text);
+    if (!diff->compared[measure])
+        return false;
+    struct change totals = change_of_totals(diff);
+    uint64_t before = totals.before.counts[measure], after = totals.after.counts[measure];
+    int64_t change = change_in(&totals, measure);
+    g_autoptr(GString) line = g_string_new(figure_of_change(&totals, measure, diff->sampled).text);
+    if (!measure_kinds[measure].is_bytes)
+        g_string_append_printf(line, " object%s", plural((uint64_t)ABS(change)));
     if (before && change)
         g_string_append_printf(line, " (%s %s)", change > 0 ? "up" : "down",
                                figure_share((uint64_t)ABS(change), before).text);
-    g_string_append_printf(line, ", from %s to %s",
-                           notation.figure(before, notation.estimated).text,
-                           notation.figure(after, notation.estimated).text);
-    facts_add(facts, name, "%s", notation.known ? line->str : "not counted in both");
+    facts_add(facts, name, "%s, from %s to %s%s", line->str,
+              figure_measure(measure, before, diff->sampled).text,
+              figure_measure(measure, after, diff->sampled).text, remark);
+    return true;
+}
+
+static void write_pair(const struct diff *diff, const struct facts *facts, const char *name,
+                       enum report_sort bytes, enum report_sort objects, const char *remark)
+{
+    bool has_bytes = write_total(diff, facts, name, bytes, remark);
+    write_total(diff, facts, has_bytes ? "" : name, objects, has_bytes ? "" : remark);
+}
+
+static uint64_t garbage_at_peaks(const struct profile *profile)
+{
+    uint64_t bytes = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        bytes = count_sum(bytes, process->peak.garbage_bytes);
+    }
+    return bytes;
 }
 
 static void write_header(const struct diff *diff, FILE *out)
 {
     struct facts facts = {.out = out, .name_width = REPORT_FACT_WIDTH};
-    struct change totals = change_of_totals(diff);
     write_side(&facts, "Before", &diff->before);
     write_side(&facts, "After", &diff->after);
-    write_total(&facts, "Allocated", &totals, SORT_ALLOCATED,
-                (struct notation){figure_estimate, diff->sampled, true});
-    write_total(&facts, "Retained", &totals, SORT_RETAINED,
-                (struct notation){figure_estimate, diff->sampled, diff->retained_known});
-    if (diff->after_gc)
-        write_total(&facts, "Bytes", &totals, SORT_BYTES,
-                    (struct notation){figure_size, diff->sampled, true});
+    uint64_t before = garbage_at_peaks(diff->before.profile),
+             after = garbage_at_peaks(diff->after.profile);
+    g_autofree char *garbage =
+        g_strdup_printf(", of which %s and %s were garbage", figure_size(before, true).text,
+                        figure_size(after, true).text);
+    write_total(diff, &facts, "Peak", SORT_PEAK, before || after ? garbage : "");
+    write_pair(diff, &facts, "Allocated", SORT_ALLOCATED_BYTES, SORT_ALLOCATED, "");
+    write_pair(diff, &facts, "Retained", SORT_BYTES, SORT_RETAINED,
+               diff->after_gc ? ""
+                              : "; this includes garbage, so it depends on when the GC last ran");
+    if (!diff->after_gc)
+        write_pair(diff, &facts, "Survivors", SORT_SURVIVOR_BYTES, SORT_SURVIVORS, "");
+    if (!diff->known[SORT_RETAINED])
+        facts_add(&facts, "Retained", "not counted in both");
 }
 
 static void write_left_out(const struct terminal *terminal, guint all, guint shown)
@@ -85,29 +108,26 @@ static void write_rows(const struct diff *diff, const GArray *changes, guint sho
 {
     bool native = changes == diff->native_changes;
     bool estimated = native || diff->rows_estimated;
-    const struct notation notations[SORT_COUNT] = {
-        {native ? figure_size : figure_estimate, estimated, true},
-        {native ? figure_size : figure_estimate, estimated, native || diff->retained_known},
-        {figure_size, estimated, true},
-    };
-    static const char *const without_bytes[] = {"ALLOCATED", "RETAINED", "BEFORE", "AFTER", NULL};
-    static const char *const with_bytes[] = {"ALLOCATED", "RETAINED", "BYTES",
-                                             "BEFORE",    "AFTER",    NULL};
-    static const char *const of_native[] = {
-        "ALLOCATED", "RETAINED", "BEFORE", "AFTER", "NATIVE STACK, INNERMOST FIRST", NULL};
-    enum report_sort last = diff->after_gc && !native ? SORT_BYTES : SORT_RETAINED;
-    enum report_sort sort = diff->options.sort;
+    enum report_sort sort = native ? native_measure(diff->options.sort) : diff->options.sort;
+    struct terminal terminal = terminal_of(out);
+    struct count_columns columns = {{SORT_ALLOCATED_BYTES, SORT_BYTES}, 2};
+    if (!native)
+        columns = count_columns_choose(diff->compared, diff->after_gc, sort, 2, &terminal);
+    const char *headings[SORT_COUNT + 4] = {0};
+    count_columns_headings(&columns, headings);
+    headings[columns.count] = "BEFORE";
+    headings[columns.count + 1] = "AFTER";
+    headings[columns.count + 2] = native ? "NATIVE STACK, INNERMOST FIRST" : NULL;
     SCOPED(grid)
-    grid = native ? grid_create_headed(of_native)
-                  : grid_create_for_groups(last == SORT_BYTES ? with_bytes : without_bytes,
-                                           diff->options.by);
+    grid =
+        native ? grid_create_headed(headings) : grid_create_for_groups(headings, diff->options.by);
     g_autofree const struct group **rows = g_new(const struct group *, shown);
     for (guint i = 0; i < shown; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        for (enum report_sort measure = SORT_ALLOCATED; measure <= last; measure++)
-            add_change(grid, change_in(change, measure), notations[measure]);
-        grid_add(grid, notations[sort].figure(change->before.counts[sort], estimated).text);
-        grid_add(grid, notations[sort].figure(change->after.counts[sort], estimated).text);
+        for (size_t j = 0; j < columns.count; j++)
+            add_change(grid, change, columns.measures[j], estimated);
+        grid_add(grid, figure_measure(sort, change->before.counts[sort], estimated).text);
+        grid_add(grid, figure_measure(sort, change->after.counts[sort], estimated).text);
         rows[i] = &change->after;
         grid_add_group(grid, rows[i]);
     }
@@ -119,7 +139,6 @@ static void write_rows(const struct diff *diff, const GArray *changes, guint sho
 
 static void write_objects(const struct diff *diff, const struct terminal *terminal)
 {
-    static const char *const measures[] = {"allocated objects", "retained objects", "bytes"};
     guint shown = rows_to_show(&diff->options, diff->changes->len);
     if (!shown) {
         bool empty = !diff->before.totals.allocated && !diff->after.totals.allocated;
@@ -131,7 +150,7 @@ static void write_objects(const struct diff *diff, const struct terminal *termin
     write_rows(diff, diff->changes, shown, terminal->out);
     fputc('\n', terminal->out);
     terminal_line(terminal, NULL, STYLE_DIM, "BEFORE and AFTER are %s.",
-                  measures[diff->options.sort]);
+                  measure_kinds[diff->options.sort].noun);
     write_left_out(terminal, diff->changes->len, shown);
     if (diff->rows_estimated)
         terminal_line(terminal, NULL, STYLE_DIM,

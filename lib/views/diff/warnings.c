@@ -86,7 +86,7 @@ GPtrArray *diff_find_warnings(const struct diff *diff)
     warn_about_side(warnings, &diff->after, &diff->before);
     warn_about_amount_of_work(warnings, diff);
     warn_about_moved_code(warnings, diff);
-    if (diff->retained_known && diff->before.totals.after_gc != diff->after.totals.after_gc)
+    if (diff->known[SORT_RETAINED] && diff->before.totals.after_gc != diff->after.totals.after_gc)
         add_warning(warnings, "one profile's retained counts include garbage that Ruby had yet to "
                               "collect, and the other's do not");
     return warnings;

@@ -3,6 +3,7 @@
 const struct format report_formats[FORMAT_COUNT] = {
     [FORMAT_TEXT] = {.name = "text",
                      .default_rows = 30,
+                     .for_people = true,
                      .ranks_groups = true,
                      .has_notes = true,
                      .write = text_write},
@@ -21,6 +22,7 @@ const struct format report_formats[FORMAT_COUNT] = {
                       .write = stats_write},
     [FORMAT_HTML] = {.name = "html",
                      .usual_file = "report.html",
+                     .for_people = true,
                      .has_notes = true,
                      .write = html_write},
     [FORMAT_PPROF] = {.name = "pprof",

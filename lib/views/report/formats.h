@@ -25,6 +25,14 @@ static inline void report_progress(const struct report *report, uint64_t done, u
         report->options.progress(done, total);
 }
 
+/* The order to use: for people, that of allocated bytes unless they chose another. */
+enum report_sort report_order(const struct report_options *options, const bool *known);
+/* --native has no counts of objects, so there each order stands for its figure in bytes. */
+static inline enum report_sort native_measure(enum report_sort sort)
+{
+    return sort == SORT_ALLOCATED || sort == SORT_ALLOCATED_BYTES ? SORT_ALLOCATED_BYTES
+                                                                  : SORT_BYTES;
+}
 guint rows_to_show(const struct report_options *options, guint available);
 /* The samples (struct group) of Ruby's objects or of --native, cut to the report's --top. */
 GArray *samples_of_report(const struct report *report, bool native);

@@ -15,3 +15,5 @@ char *sentence_of_recording(const struct profile *profile);
 /* All but the process, which a page has as its title. */
 void report_add_facts(const struct report *report, const struct facts *facts);
 struct table *table_of_processes(const struct profile *profile);
+/* One of that table's columns of figures. */
+struct table_column column_of_measure(enum report_sort measure, const char *heading);

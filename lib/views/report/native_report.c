@@ -36,11 +36,18 @@ static struct native_totals add_up(const struct profile *profile)
     return totals;
 }
 
-/* A leak is what is still held, so that comes first unless the user says otherwise. */
+/* --by is for Ruby's objects, unless the report is of nothing but native memory. */
+static enum report_grouping grouping_of(const struct report_options *options)
+{
+    return options->native && (options->by != BY_SITE || options->by_given) ? options->by
+                                                                            : BY_STACK;
+}
+
+/* A leak is what is retained, so that comes first unless the user says otherwise. */
 static GArray *sorted_groups(const struct report *report)
 {
     const struct report_options *options = &report->options;
-    GArray *groups = groups_collect_native(report->profile, report->catalog, BY_STACK);
+    GArray *groups = groups_collect_native(report->profile, report->catalog, grouping_of(options));
     groups_sort(groups, options->sort_given && options->sort == SORT_ALLOCATED ? SORT_ALLOCATED
                                                                                : SORT_RETAINED);
     return groups;
@@ -54,9 +61,10 @@ struct listing {
 static void write_stack(const void *context, size_t row, bool is_last, FILE *out)
 {
     const struct listing *listing = context;
-    if (!row)
+    const struct stack *stack =
+        row ? g_array_index(listing->groups, struct group, row - 1).stack : NULL;
+    if (!stack)
         return;
-    const struct stack *stack = g_array_index(listing->groups, struct group, row - 1).stack;
     guint left_out = text_write_some_frames(stack, listing->max_frames, out);
     struct terminal terminal = terminal_of(out);
     if (left_out)
@@ -66,16 +74,19 @@ static void write_stack(const void *context, size_t row, bool is_last, FILE *out
         fputc('\n', out);
 }
 
-static void write_rows(const struct listing *listing, guint count, FILE *out)
+static void write_rows(const struct listing *listing, enum report_grouping by, guint count,
+                       FILE *out)
 {
     SCOPED(grid)
-    grid = grid_create_headed(
-        (const char *[]){"ALLOCATED", "STILL HELD", "NATIVE STACK, INNERMOST FIRST", NULL});
+    grid = by == BY_STACK
+               ? grid_create_headed((const char *[]){"ALLOCATED", "RETAINED",
+                                                     "NATIVE STACK, INNERMOST FIRST", NULL})
+               : grid_create_for_groups((const char *[]){"ALLOCATED", "RETAINED", NULL}, by);
     for (guint i = 0; i < count; i++) {
         const struct group *group = &g_array_index(listing->groups, struct group, i);
         grid_add(grid, figure_size(group->allocated, true).text);
         grid_add(grid, figure_size(group->retained, true).text);
-        grid_add(grid, "");
+        grid_add_group(grid, group);
     }
     grid_write_with(grid, write_stack, listing, out);
 }
@@ -96,26 +107,27 @@ void text_write_native(const struct report *report, FILE *out)
         return;
     }
     facts_add(&facts, "Native",
-              "%s from malloc and mmap, of which %s is still held; estimated from %s sample%s",
+              "%s from malloc and mmap, of which %s is retained; estimated from %s sample%s",
               figure_size(totals.allocated, true).text, figure_size(totals.retained, true).text,
               figure_count(totals.samples).text, plural(totals.samples));
     fputc('\n', out);
 
     bool alone = report->options.native;
-    size_t wanted = alone && report->options.top ? report->options.top
-                    : alone                      ? DEFAULT_NATIVE_ROWS
-                                                 : SUMMARY_ROWS;
-    guint count = (guint)MIN(wanted, groups->len);
-    write_rows(&(struct listing){groups, alone ? G_MAXUINT : SUMMARY_FRAMES}, count, out);
+    enum report_grouping by = grouping_of(&report->options);
+    guint count =
+        !alone ? MIN(SUMMARY_ROWS, groups->len) : rows_to_show(&report->options, groups->len);
+    if (by == BY_STACK && !report->options.top)
+        count = MIN(count, DEFAULT_NATIVE_ROWS);
+    write_rows(&(struct listing){groups, alone ? G_MAXUINT : SUMMARY_FRAMES}, by, count, out);
     if (count == groups->len)
         return;
     uint64_t rest = 0;
     for (guint i = count; i < groups->len; i++)
         rest = count_sum(rest, g_array_index(groups, struct group, i).retained);
     fputc('\n', out);
-    terminal_line(&terminal, NULL, STYLE_DIM, "%s more stack%s left out, with %s still held; %s.",
-                  figure_count(groups->len - count).text, plural(groups->len - count),
-                  figure_size(rest, true).text,
+    terminal_line(&terminal, NULL, STYLE_DIM, "%s more %s%s left out, with %s retained; %s.",
+                  figure_count(groups->len - count).text, by == BY_STACK ? "stack" : "row",
+                  plural(groups->len - count), figure_size(rest, true).text,
                   alone ? "--top N shows more" : "--native shows more, and whole");
 }
 
@@ -165,13 +177,19 @@ void emit_native_report(struct emitter *emitter, const struct report *report)
     emit_map_end(emitter);
 
     g_autoptr(GArray) groups = sorted_groups(report);
+    enum report_grouping by = grouping_of(&report->options);
+    /* `--native --by site` has always had `frames`, so each site gets its largest stack. */
+    if (by == BY_SITE)
+        groups_add_largest_native_stacks(groups, report->profile, report->catalog);
     emit_list_begin(emitter, "native");
     for (guint i = 0; i < rows_to_show(&report->options, groups->len); i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
-        emit_map_begin(emitter, NULL);
+        (group->stack ? emit_map_begin : emit_row_begin)(emitter, NULL);
+        emit_group_names(emitter, group, by);
         emit_uint(emitter, "allocated_bytes", group->allocated);
         emit_uint(emitter, "retained_bytes", group->retained);
-        emit_frames(emitter, group->stack);
+        if (group->stack)
+            emit_frames(emitter, group->stack);
         emit_map_end(emitter);
     }
     emit_list_end(emitter);

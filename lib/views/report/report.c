@@ -6,13 +6,15 @@
 #include "base/log.h"
 #include "views/report/formats/text_parts.h"
 
+/* Fewer bytes than this are not worth a warning that the stacks miss them. */
+#define MIN_BYTES_TO_COVER (256U << 10)
+
 struct error *report_options_check(const struct report_options *options)
 {
     const struct format *format = &report_formats[options->format];
-    if (options->native &&
-        (format->retained_sites_only || (options->by != BY_SITE && options->by != BY_STACK)))
-        return error_of_kind(ERROR_USAGE, "--native shows bytes by stack, so it goes with neither "
-                                          "--format stats nor another --by");
+    if (options->native && format->retained_sites_only)
+        return error_of_kind(ERROR_USAGE,
+                             "--native shows bytes, so it does not go with --format stats");
     if (options->native && options->sort > SORT_ALLOCATED_BYTES)
         return error_of_kind(
             ERROR_USAGE,
@@ -65,6 +67,14 @@ static enum report_sort sort_of(const struct report_options *options)
     return report_formats[options->format].retained_sites_only ? SORT_RETAINED : options->sort;
 }
 
+enum report_sort report_order(const struct report_options *options, const bool *known)
+{
+    bool is_open = !options->sort_given && options->sort == SORT_ALLOCATED && !options->native;
+    return is_open && report_formats[options->format].for_people && known[SORT_ALLOCATED_BYTES]
+               ? SORT_ALLOCATED_BYTES
+               : options->sort;
+}
+
 guint rows_to_show(const struct report_options *options, guint available)
 {
     size_t limit = options->top ? options->top : report_formats[options->format].default_rows;
@@ -97,12 +107,13 @@ struct error *report_write(const struct profile *profile, const struct report_op
         .totals = totals_of_profile(profile),
         .timeline = timeline_collect(profile, catalog),
     };
+    report.options.sort = report_order(options, report.totals.known);
     memcpy(report.timeline_known, report.totals.known, sizeof(report.timeline_known));
     /* --gc gives the rows sizes even where the checkpoints took none. */
     report.timeline_known[SORT_BYTES] &= report.first->has_retained_bytes;
     report.timeline_known[SORT_SURVIVOR_BYTES] &= report.first->has_retained_bytes;
     if (!options->native && format->ranks_groups) {
-        report.groups = ranking_create(profile, catalog, options->by, sort_of(options));
+        report.groups = ranking_create(profile, catalog, options->by, sort_of(&report.options));
         report.shown = rows_to_show(options, ranking_size(report.groups));
         log_debug("writing %u of %u rows by %s as %s", report.shown, ranking_size(report.groups),
                   grouping_names[options->by], format->name);
@@ -129,9 +140,42 @@ static const char *why_empty(const struct profile *profile, const struct report_
     if (totals->allocated == 0)
         return report_why_empty(
             &(struct report){.first = profile->processes->pdata[0], .totals = *totals});
-    bool counts_retained =
-        report_formats[options->format].one_measure && sort_of(options) != SORT_ALLOCATED;
-    return counts_retained && totals->retained == 0 ? "every recorded object has been freed" : NULL;
+    enum report_sort measure = sort_of(options);
+    if (!report_formats[options->format].one_measure || totals->counts[measure] > 0)
+        return NULL;
+    return totals->retained ? "no object counts under this --sort"
+                            : "every recorded object has been freed";
+}
+
+char *report_stack_coverage(const struct profile *profile, const struct report_options *options)
+{
+    if (!grouping_needs_stacks(options->by) || options->native)
+        return NULL;
+    struct totals totals = totals_of_profile(profile);
+    struct group covered = {0};
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        for (guint j = 0; j < process->rows->len; j++) {
+            const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
+            counts_add_row(covered.counts, process, row, row_stack_weight(process, row));
+        }
+    }
+    g_autoptr(GString) parts = g_string_new(NULL);
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+        uint64_t total = totals.counts[measure];
+        bool matters = measure == options->sort ||
+                       (measure_kinds[measure].is_bytes && total >= MIN_BYTES_TO_COVER);
+        if (matters && totals.known[measure] && covered.counts[measure] < total - total / 2)
+            g_string_append_printf(parts, "%s%s of the %s", parts->len ? ", " : "",
+                                   figure_share(covered.counts[measure], total).text,
+                                   measure_kinds[measure].noun);
+    }
+    if (!parts->len)
+        return NULL;
+    return g_strdup_printf(
+        "the sampled stacks stand for only %s, so these rows are too low; --by site "
+        "has everything, as does a recording with --stacks all",
+        parts->str);
 }
 
 char *report_caveat(const struct profile *profile, const struct report_options *options)

@@ -12,6 +12,7 @@ struct report_options {
     enum report_format format;
     enum report_grouping by;
     enum report_sort sort;
+    bool by_given;
     bool sort_given;
     size_t top;                                      /* 0: the format's default */
     bool native;                                     /* only what --native recorded */
@@ -29,6 +30,7 @@ struct format {
     bool whole_stacks;      /* holds every stack, for a viewer to group */
     bool retained_sites_only;
     bool one_measure; /* holds only the figure that it is sorted by */
+    bool for_people;  /* no script depends on its order */
     bool has_notes;   /* can mark estimates, and say why it is empty */
     struct error *(*write)(const struct report *report, FILE *out);
 };
@@ -45,5 +47,7 @@ MUST_CHECK struct error *report_check(const struct profile *profile,
 /* The caller flushes `out` and checks it for write errors. */
 MUST_CHECK struct error *report_write(const struct profile *profile,
                                       const struct report_options *options, FILE *out);
+/* Says so if the stacks that `options` group by cover little of a total, or NULL. Free it. */
+char *report_stack_coverage(const struct profile *profile, const struct report_options *options);
 /* What the reader must know and this format has no way to say, or NULL. The caller frees it. */
 char *report_caveat(const struct profile *profile, const struct report_options *options);

@@ -26,7 +26,7 @@ static void draw_summary(const struct view *view, const struct group *chosen)
     screen_print(STYLE_PLAIN, ": %s allocated (%s), %s retained",
                  figure_estimate(chosen->allocated, estimated).text,
                  figure_share(chosen->allocated, all).text,
-                 figure_retained(&history->totals, chosen->retained, estimated).text);
+                 figure_estimate(chosen->retained, estimated).text);
     if (!view->opened.class_name) {
         screen_put(STYLE_PLAIN, ", of ");
         screen_put_fitted(STYLE_NAME, chosen->class_name->shown, screen_width() - screen_column());

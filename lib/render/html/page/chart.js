@@ -36,11 +36,11 @@ function formatSeconds(seconds) {
 }
 
 class ChartView {
-  /** @param {Chart} chart @param {number[]} seconds */
-  constructor(chart, seconds) {
+  /** @param {Chart} chart @param {number[]} seconds @param {number} end The same for all charts. */
+  constructor(chart, seconds, end) {
     this.chart = chart;
     this.seconds = seconds;
-    this.end = seconds[seconds.length - 1] || 1;
+    this.end = end || 1;
     this.svg = shape('svg', {role: 'img', 'aria-label': `${chart.quantity.name} over time`});
     this.cursor = shape('line', {class: 'cursor', y1: CHART.top, y2: CHART.height - CHART.bottom});
     this.heading = element('h3');
@@ -106,6 +106,8 @@ class ChartView {
 
 /** @param {Timeline} timeline @returns {HTMLElement} */
 function timelinePanel(timeline) {
-  const views = timeline.charts.map((chart) => new ChartView(chart, timeline.seconds));
+  const secondsOf = (/** @type {Chart} */ chart) => chart.seconds ?? timeline.seconds;
+  const end = Math.max(...timeline.charts.map((chart) => secondsOf(chart)[secondsOf(chart).length - 1]));
+  const views = timeline.charts.map((chart) => new ChartView(chart, secondsOf(chart), end));
   return element('div', {class: 'charts'}, ...views.map((view) => view.element));
 }

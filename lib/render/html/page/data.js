@@ -26,7 +26,7 @@
  * @typedef {object} Measure
  * @property {Quantity} quantity
  * @property {'objects' | 'native'} samples
- * @property {number} value Which of a sample's three values it is.
+ * @property {number} value Which of a sample's values it is.
  * @property {string} [note]
  */
 
@@ -38,12 +38,12 @@
  * @property {string[]} names
  * @property {number[]} frames Each has a kind, then names for label, file, place and gem.
  * @property {number[]} nodes Each has a caller, with a lower index, and a frame.
- * @property {number[]} objects Each has a node, frames for its site and its app frame, and three values.
+ * @property {number[]} objects Each has a node, frames for its site and its app frame, and seven values.
  * @property {number[]} native The same. A frame that is missing is -1.
  */
 
 /** @typedef {{name: string, values: (number | null)[]}} Series */
-/** @typedef {{quantity: Quantity, series: Series[]}} Chart */
+/** @typedef {{quantity: Quantity, series: Series[], seconds?: number[]}} Chart */
 /** @typedef {{seconds: number[], charts: Chart[]}} Timeline */
 
 /** @typedef {{title: string, notes: {label: string, text: string, source: string | null}[]}} Card */

@@ -3,7 +3,8 @@
 /** In the order of enum frame_kind. */
 const KINDS = ['app', 'gem', 'stdlib', 'native', 'object', 'other'];
 const DETAIL = {yourCode: 0, methods: 1, lines: 2};
-const SAMPLE_SIZE = 6;
+/** Three indexes, and a value for each member of enum report_sort. */
+const SAMPLE_SIZE = 10;
 const FEW_CHILDREN = 12;
 
 /**

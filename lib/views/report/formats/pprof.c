@@ -6,49 +6,48 @@
 #include "views/report/formats/text_parts.h"
 #include "views/report/header.h"
 
-#define MAX_TYPES 3
-
 struct sample_type {
     const char *name;
-    const char *unit;
     enum report_sort measure;
+};
+
+/* The first four are Go's, in its order. */
+static const struct sample_type all_types[SORT_COUNT] = {
+    {"alloc_objects", SORT_ALLOCATED},
+    {"alloc_space", SORT_ALLOCATED_BYTES},
+    {"inuse_objects", SORT_RETAINED},
+    {"inuse_space", SORT_BYTES},
+    {"survivor_objects", SORT_SURVIVORS},
+    {"survivor_space", SORT_SURVIVOR_BYTES},
+    {"peak_space", SORT_PEAK},
 };
 
 struct writer {
     const struct report *report;
     struct pprof_stream *stream;
-    struct sample_type types[MAX_TYPES];
+    struct sample_type types[SORT_COUNT];
     size_t type_count;
     uint32_t *frame_locations; /* by a frame's id; 0 until it is written */
     uint32_t *locations;       /* of the sample being written */
 };
 
-static void add_type(struct writer *writer, const char *name, const char *unit,
-                     enum report_sort measure)
-{
-    writer->types[writer->type_count++] = (struct sample_type){name, unit, measure};
-}
-
 static void choose_types(struct writer *writer)
 {
     const struct report *report = writer->report;
-    if (report->options.native) {
-        add_type(writer, "alloc_space", "bytes", SORT_ALLOCATED);
-        add_type(writer, "inuse_space", "bytes", SORT_BYTES);
-        return;
+    for (size_t i = 0; i < SORT_COUNT; i++) {
+        enum report_sort measure = all_types[i].measure;
+        if (report->options.native ? measure == SORT_ALLOCATED_BYTES || measure == SORT_BYTES
+                                   : report->totals.known[measure])
+            writer->types[writer->type_count++] = all_types[i];
     }
-    add_type(writer, "alloc_objects", "count", SORT_ALLOCATED);
-    if (report->totals.retained_known)
-        add_type(writer, "inuse_objects", "count", SORT_RETAINED);
-    if (report->totals.after_gc)
-        add_type(writer, "inuse_space", "bytes", SORT_BYTES);
 }
 
 static void put_type(struct writer *writer, const struct sample_type *type, bool is_default)
 {
     Pprof__ValueType value_type = PPROF__VALUE_TYPE__INIT;
     value_type.type = pprof_text(writer->stream, type->name);
-    value_type.unit = pprof_text(writer->stream, type->unit);
+    value_type.unit =
+        pprof_text(writer->stream, measure_kinds[type->measure].is_bytes ? "bytes" : "count");
     Pprof__Profile piece = PPROF__PROFILE__INIT;
     piece.n_sample_types = 1;
     piece.sample_types = (Pprof__ValueType *[]){&value_type};
@@ -58,10 +57,10 @@ static void put_type(struct writer *writer, const struct sample_type *type, bool
 
 static void put_types(struct writer *writer)
 {
-    /* --native has no count of objects, so there "retained" means the last type, in bytes. */
-    size_t chosen = MIN((size_t)writer->report->options.sort, writer->type_count - 1);
+    const struct report_options *options = &writer->report->options;
+    enum report_sort chosen = options->native ? native_measure(options->sort) : options->sort;
     for (size_t i = 0; i < writer->type_count; i++)
-        put_type(writer, &writer->types[i], i == chosen);
+        put_type(writer, &writer->types[i], writer->types[i].measure == chosen);
 }
 
 static void put_summary(struct writer *writer)
@@ -118,7 +117,7 @@ static void put_sample(struct writer *writer, const struct group *group, uint32_
     for (const struct stack *stack = group->stack; stack; stack = stack->caller)
         sample.locations[sample.n_locations++] = location_of_frame(writer, stack->frame);
 
-    int64_t values[MAX_TYPES];
+    int64_t values[SORT_COUNT];
     for (size_t i = 0; i < writer->type_count; i++)
         values[i] = count_signed(group->counts[writer->types[i].measure]);
     sample.n_values = writer->type_count;

@@ -102,11 +102,11 @@ static void emit_objects(struct writer *writer)
     const struct report *report = writer->report;
     g_autoptr(GArray) samples = samples_of_report(report, false);
     g_autoptr(GArray) calls = call_tree_build(samples, report->catalog);
-    emit_calls(writer, calls, SORT_ALLOCATED, "Allocated objects", "none");
-    if (report->totals.retained_known)
-        emit_calls(writer, calls, SORT_RETAINED, "Retained objects", "none");
-    if (report->totals.after_gc)
-        emit_calls(writer, calls, SORT_BYTES, "Retained bytes", "bytes");
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+        const struct measure_kind *kind = &measure_kinds[measure];
+        if (report->totals.known[measure])
+            emit_calls(writer, calls, measure, kind->title, kind->is_bytes ? "bytes" : "none");
+    }
 }
 
 static void emit_native(struct writer *writer)

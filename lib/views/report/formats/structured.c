@@ -13,11 +13,17 @@ static void emit_count_if(struct emitter *emitter, const char *key, uint64_t cou
         emit_null(emitter, key);
 }
 
+void emit_measure(struct emitter *emitter, enum report_sort measure, const uint64_t *counts,
+                  const bool *known)
+{
+    emit_count_if(emitter, measure_kinds[measure].key, counts[measure], known[measure]);
+}
+
 static void emit_counts_from(struct emitter *emitter, enum report_sort first,
                              const uint64_t *counts, const bool *known)
 {
     for (enum report_sort measure = first; measure < SORT_COUNT; measure++)
-        emit_count_if(emitter, measure_kinds[measure].key, counts[measure], known[measure]);
+        emit_measure(emitter, measure, counts, known);
 }
 
 void emit_counts(struct emitter *emitter, const uint64_t *counts, const bool *known)
@@ -161,7 +167,7 @@ static void emit_held(struct emitter *emitter, const uint64_t *counts, const boo
     static const enum report_sort held[] = {SORT_RETAINED, SORT_BYTES, SORT_SURVIVORS,
                                             SORT_SURVIVOR_BYTES};
     for (size_t i = 0; i < G_N_ELEMENTS(held); i++)
-        emit_count_if(emitter, measure_kinds[held[i]].key, counts[held[i]], known[held[i]]);
+        emit_measure(emitter, held[i], counts, known);
 }
 
 /* `rss` is the moment's own, or a later reading that came before the next count. */
@@ -175,7 +181,7 @@ static void emit_moment(struct emitter *emitter, const struct moment *moment, st
         emit_time(emitter, "counted_at", moment->at);
     emit_uint(emitter, "live_objects", moment->live_objects);
     emit_uint(emitter, "allocated", moment->allocated);
-    emit_count_if(emitter, "allocated_bytes", moment->allocated_bytes, known[SORT_ALLOCATED_BYTES]);
+    emit_measure(emitter, SORT_ALLOCATED_BYTES, moment->counts, known);
     emit_held(emitter, moment->counts, known);
     emit_list_begin(emitter, "sites");
     for (guint i = 0; known[SORT_RETAINED] && moment->sites && i < moment->sites->len; i++) {
@@ -213,6 +219,9 @@ static void emit_timeline(struct emitter *emitter, const struct report *report)
 struct error *structured_write(const struct report *report, FILE *out)
 {
     g_autoptr(GPtrArray) warnings = report_warnings(report->profile);
+    char *coverage = report_stack_coverage(report->profile, &report->options);
+    if (coverage)
+        g_ptr_array_add(warnings, coverage);
     struct emitter *emitter = emitter_create(report->options.format, out);
     emit_map_begin(emitter, NULL);
     emit_preamble(emitter, report->groups_estimated || report->options.native, warnings);

@@ -7,6 +7,9 @@
 /* `process`, `recording`, `objects` and `processes`. */
 void emit_summary(struct emitter *emitter, const struct profile *profile);
 
+/* One of `counts` under its key, or null if `known` lacks it. */
+void emit_measure(struct emitter *emitter, enum report_sort measure, const uint64_t *counts,
+                  const bool *known);
 /* Every figure, with null for those that `known` lacks. */
 void emit_counts(struct emitter *emitter, const uint64_t *counts, const bool *known);
 /* Whichever of `file`, `gem`, `line` and `class` it has. */

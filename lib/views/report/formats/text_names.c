@@ -1,14 +1,12 @@
 /* How text shows the names of a group: its class, its place and its stack. */
 #include "views/report/formats/text_parts.h"
 
+#define BRIEF_FRAMES 6
+
 struct grid *grid_create_for_groups(const char *const *headings, enum report_grouping by)
 {
-    static const char *const titles[] = {
-        [BY_SITE] = "SITE", [BY_CLASS] = "CLASS",  [BY_FILE] = "FILE",
-        [BY_GEM] = "GEM",   [BY_APP] = "APP SITE", [BY_STACK] = "CLASS AND STACK, INNERMOST FIRST",
-    };
     size_t figures = g_strv_length((char **)headings);
-    bool class_apart = by == BY_SITE || by == BY_APP;
+    bool class_apart = grouping_kinds[by].has_lines;
     struct grid *grid = grid_create(figures + class_apart);
     for (; *headings; headings++)
         grid_add_styled(grid, STYLE_HEADING, *headings);
@@ -16,7 +14,7 @@ struct grid *grid_create_for_groups(const char *const *headings, enum report_gro
         grid_align_left(grid, figures);
         grid_add_styled(grid, STYLE_HEADING, "CLASS");
     }
-    grid_add_styled(grid, STYLE_HEADING, titles[by]);
+    grid_add_styled(grid, STYLE_HEADING, grouping_kinds[by].heading);
     return grid;
 }
 
@@ -34,24 +32,54 @@ void grid_add_group(struct grid *grid, const struct group *group)
     }
 }
 
+static struct grid *grid_create_for_frames(void)
+{
+    struct grid *grid = grid_create(2);
+    grid_align_left(grid, 1);
+    return grid;
+}
+
+static void add_frame(struct grid *grid, const struct frame *frame)
+{
+    bool only_module = frame->module && !frame->file->bytes[0];
+    g_autofree char *place = only_module ? g_path_get_basename(frame->module->shown)
+                                         : text_of_place(frame->file, frame->line);
+    grid_add(grid, "  ");
+    grid_add(grid, frame->method->shown);
+    grid_add_styled(grid, frame->in_app || frame->module ? STYLE_PLAIN : STYLE_DIM, place);
+}
+
 guint text_write_some_frames(const struct stack *innermost, guint max_frames, FILE *out)
 {
-    SCOPED(grid) grid = grid_create(2);
-    grid_align_left(grid, 1);
+    SCOPED(grid) grid = grid_create_for_frames();
     guint depth = 0;
     for (const struct stack *stack = innermost; stack; stack = stack->caller) {
-        if (depth++ >= max_frames)
-            continue;
-        const struct frame *frame = stack->frame;
-        bool only_module = frame->module && !frame->file->bytes[0];
-        g_autofree char *place = only_module ? g_path_get_basename(frame->module->shown)
-                                             : text_of_place(frame->file, frame->line);
-        grid_add(grid, "  ");
-        grid_add(grid, frame->method->shown);
-        grid_add_styled(grid, frame->in_app || frame->module ? STYLE_PLAIN : STYLE_DIM, place);
+        if (depth++ < max_frames)
+            add_frame(grid, stack->frame);
     }
     grid_write(grid, out);
     return depth - MIN(depth, max_frames);
+}
+
+void text_write_brief_stack(const struct stack *innermost, FILE *out)
+{
+    SCOPED(grid) grid = grid_create_for_frames();
+    const struct frame *awaited = innermost->app_frame;
+    guint depth = 0;
+    bool is_skipping = false;
+    for (const struct stack *stack = innermost; stack; stack = stack->caller) {
+        bool is_shown = depth++ < BRIEF_FRAMES || stack->frame == awaited;
+        if (is_shown) {
+            add_frame(grid, stack->frame);
+        } else if (!is_skipping) {
+            grid_add(grid, "  ");
+            grid_add_styled(grid, STYLE_DIM, "...");
+            grid_add(grid, "");
+        }
+        is_skipping = !is_shown;
+        awaited = stack->frame == awaited ? NULL : awaited;
+    }
+    grid_write(grid, out);
 }
 
 void text_write_frames(const struct stack *innermost, FILE *out)

@@ -1,44 +1,17 @@
 /* "Over time": a few columns of the timeline, enough to tell a leak from warm-up. */
-#include "analysis/counts.h"
+#include "analysis/growth.h"
 #include "views/report/formats/text_parts.h"
 
 #define MIN_COLUMNS 3
 #define MAX_COLUMNS 6
 #define COLUMN_WIDTH 11
 #define TITLE_WIDTH 36
-#define SITES_PER_PERIOD 3
-
-struct column {
-    const struct moment *moment;
-    GArray *sites;         /* struct group, by name */
-    uint64_t max_unlisted; /* the most that a site which is not among them can have retained */
-};
+#define MAX_SITES 6
 
 struct columns {
-    struct column at[MAX_COLUMNS];
+    const struct moment *at[MAX_COLUMNS];
     size_t count;
 };
-
-static void column_init(struct column *column, const struct moment *moment)
-{
-    uint64_t listed = 0, least = UINT64_MAX;
-    for (guint i = 0; i < moment->sites->len; i++) {
-        least = g_array_index(moment->sites, struct group, i).retained;
-        listed = count_sum(listed, least);
-    }
-    column->moment = moment;
-    column->max_unlisted = MIN(least, moment->retained - MIN(listed, moment->retained));
-    column->sites = g_array_copy(moment->sites);
-    g_array_sort(column->sites, group_compare_names);
-}
-
-static const struct group *column_find(const struct column *column, const struct group *site)
-{
-    guint index;
-    if (!g_array_binary_search(column->sites, site, group_compare_names, &index))
-        return NULL;
-    return &g_array_index(column->sites, struct group, index);
-}
 
 static uint64_t distance(uint64_t a, uint64_t b)
 {
@@ -60,63 +33,54 @@ static void choose_columns(const GArray *timeline, size_t most, struct columns *
         while (i > 0 && index < latest &&
                distance(moments[index + 1].at, wanted) <= distance(moments[index].at, wanted))
             index++;
-        column_init(&columns->at[i], &moments[index]);
+        columns->at[i] = &moments[index];
     }
 }
 
-/* Adds to `chosen` the few other sites that are known to have grown most between two columns. */
-static void choose_sites(GPtrArray *chosen, const struct column *from, const struct column *to)
+static void add_total(struct grid *grid, const struct columns *columns, const struct report *report,
+                      enum report_sort measure)
 {
-    for (int round = 0; round < SITES_PER_PERIOD; round++) {
-        struct group *best = NULL;
-        uint64_t best_growth = 0;
-        for (guint i = 0; i < to->sites->len; i++) {
-            struct group *site = &g_array_index(to->sites, struct group, i);
-            const struct group *earlier = column_find(from, site);
-            uint64_t before = earlier ? earlier->retained : from->max_unlisted;
-            uint64_t growth = site->retained - MIN(before, site->retained);
-            if (growth > best_growth && !g_ptr_array_find(chosen, site, NULL)) {
-                best = site;
-                best_growth = growth;
-            }
-        }
-        if (best)
-            g_ptr_array_add(chosen, best);
-    }
+    if (!report->timeline_known[measure])
+        return;
+    for (size_t i = 0; i < columns->count; i++)
+        grid_add(
+            grid,
+            figure_measure(measure, columns->at[i]->counts[measure], report->totals.sampled).text);
+    grid_add(grid, measure_kinds[measure].noun);
 }
 
 static void add_totals(struct grid *grid, const struct columns *columns,
-                       const struct totals *totals)
+                       const struct report *report, enum report_sort growth)
 {
     for (size_t i = 0; i < columns->count; i++)
-        grid_add_styled(grid, STYLE_HEADING, figure_duration(columns->at[i].moment->at).text);
+        grid_add_styled(grid, STYLE_HEADING, figure_duration(columns->at[i]->at).text);
     grid_add(grid, "");
     for (size_t i = 0; i < columns->count; i++)
-        grid_add(grid, figure_bytes(columns->at[i].moment->rss_bytes).text);
+        grid_add(grid, figure_bytes(columns->at[i]->rss_bytes).text);
     grid_add(grid, "RSS");
     for (size_t i = 0; i < columns->count; i++)
-        grid_add(grid, figure_count(columns->at[i].moment->live_objects).text);
-    grid_add(grid, "live objects in the heap");
-    for (size_t i = 0; i < columns->count; i++)
-        grid_add(grid, figure_estimate(columns->at[i].moment->allocated, totals->sampled).text);
-    grid_add(grid, "allocated");
-    for (size_t i = 0; i < columns->count; i++)
-        grid_add(grid,
-                 figure_retained(totals, columns->at[i].moment->retained, totals->sampled).text);
-    grid_add(grid, "retained");
+        grid_add(grid, figure_count(columns->at[i]->live_objects).text);
+    grid_add(grid, "objects in the whole heap");
+    add_total(grid, columns, report,
+              report->timeline_known[SORT_ALLOCATED_BYTES] ? SORT_ALLOCATED_BYTES : SORT_ALLOCATED);
+    if (growth == SORT_SURVIVOR_BYTES) {
+        add_total(grid, columns, report, SORT_BYTES);
+        add_total(grid, columns, report, SORT_SURVIVORS);
+    }
+    add_total(grid, columns, report, growth);
 }
 
-/* Returns whether any of its counts is unknown. */
+/* Returns whether any of its figures is unknown. */
 static bool add_site(struct grid *grid, const struct columns *columns, const struct group *site,
-                     bool estimated)
+                     enum report_sort measure, bool estimated)
 {
     bool any_unknown = false;
     for (size_t i = 0; i < columns->count; i++) {
-        const struct group *then = column_find(&columns->at[i], site);
-        bool unknown = !then && columns->at[i].max_unlisted > 0;
-        grid_add(grid, unknown ? figure_unknown().text
-                               : figure_estimate(then ? then->retained : 0, estimated).text);
-        any_unknown |= unknown;
+        uint64_t figure;
+        bool known = moment_site_figure(columns->at[i], site, measure, &figure);
+        grid_add(grid,
+                 (known ? figure_measure(measure, figure, estimated) : figure_unknown()).text);
+        any_unknown |= !known;
     }
     g_autofree char *place = text_of_place(site->place, site->line);
     g_autofree char *title = g_strdup_printf("  %s  %s", site->class_name->shown, place);
@@ -134,19 +98,15 @@ void text_write_timeline(const struct report *report, FILE *out)
     int room = terminal.width ? (terminal.width - TITLE_WIDTH) / COLUMN_WIDTH : MAX_COLUMNS;
     choose_columns(moments, CLAMP(room, MIN_COLUMNS, MAX_COLUMNS), &columns);
 
-    g_autoptr(GPtrArray) sites = g_ptr_array_new();
-    if (report->totals.retained_known) {
-        const struct column *last = &columns.at[columns.count - 1];
-        choose_sites(sites, &columns.at[0], last);
-        /* Warm-up can outweigh a slow leak, but seldom in the second half. */
-        choose_sites(sites, &columns.at[(columns.count - 1) / 2], last);
-    }
-
-    struct grid *grid = grid_create(columns.count);
-    add_totals(grid, &columns, &report->totals);
+    enum report_sort growth = growth_measure(report->timeline_known);
+    g_autoptr(GArray) sites =
+        growing_sites(moments, growth, report->timeline_known[growth] ? MAX_SITES : 0);
+    SCOPED(grid) grid = grid_create(columns.count);
+    add_totals(grid, &columns, report, growth);
     bool any_unknown = false;
     for (guint i = 0; i < sites->len; i++)
-        any_unknown |= add_site(grid, &columns, sites->pdata[i], report->totals.sampled);
+        any_unknown |= add_site(grid, &columns, &g_array_index(sites, struct group, i), growth,
+                                report->totals.sampled);
 
     fputc('\n', out);
     terminal_line(&terminal, NULL, STYLE_HEADING, "Over time");
@@ -154,14 +114,12 @@ void text_write_timeline(const struct report *report, FILE *out)
     if (sites->len > 0) {
         fputc('\n', out);
         terminal_line(&terminal, NULL, STYLE_DIM,
-                      "Under \"retained\" are the sites that grew most. Warm-up levels off; a leak "
-                      "keeps rising.");
+                      "The sites are those whose %s grew most, lately first. Warm-up levels off; a "
+                      "leak keeps rising.%s",
+                      measure_kinds[growth].noun,
+                      growth == SORT_RETAINED ? " These counts include garbage." : "");
     }
     if (any_unknown)
         terminal_line(&terminal, NULL, STYLE_DIM,
                       "- means that the site was not among the largest then.");
-
-    grid_destroy(grid);
-    for (size_t i = 0; i < columns.count; i++)
-        g_array_unref(columns.at[i].sites);
 }

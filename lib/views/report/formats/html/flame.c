@@ -139,12 +139,12 @@ static void emit_samples(struct writer *writer, struct page *page, const char *k
     struct numbers list = {g_string_new(NULL), 0};
     for (guint i = 0; i < samples->len; i++) {
         const struct group *sample = &g_array_index(samples, struct group, i);
-        int64_t row[3 + 3] = {node_index(writer, sample->stack), -1, -1};
+        int64_t row[3 + SORT_COUNT] = {node_index(writer, sample->stack), -1, -1};
         if (sample->class_name)
             row[1] = site_index(writer, sample);
         if (sample->stack && sample->stack->app_frame)
             row[2] = frame_index(writer, sample->stack->app_frame);
-        for (enum report_sort measure = 0; measure < 3; measure++)
+        for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
             row[3 + measure] = count_signed(sample->counts[measure]);
         append_row(&list, row, G_N_ELEMENTS(row));
     }
@@ -176,16 +176,9 @@ static void emit_stacks(struct catalog *catalog, struct page *page, const GArray
     emit_list_end(page->data);
 }
 
-struct measure {
-    struct quantity quantity;
-    bool is_native;
-    enum report_sort value;
-    bool is_known;
-};
-
-static const char *note_on(const struct totals *totals, const struct measure *measure)
+static const char *note_on(const struct totals *totals, bool is_native)
 {
-    if (measure->is_native)
+    if (is_native)
         return "~ marks an estimate, scaled up from sampled calls to malloc and mmap.";
     if (totals->sampled)
         return "~ marks an estimate, scaled up from samples.";
@@ -195,34 +188,37 @@ static const char *note_on(const struct totals *totals, const struct measure *me
     return NULL;
 }
 
+static void emit_measure(struct page *page, const struct totals *totals, enum report_sort measure,
+                         const char *native_name)
+{
+    struct quantity native = {native_name, UNIT_BYTES, true};
+    emit_map_begin(page->data, NULL);
+    page_quantity(page, "quantity", native_name ? native : quantity_of(measure, totals->sampled));
+    emit_string(page->data, "samples", native_name ? "native" : "objects");
+    emit_int(page->data, "value", measure);
+    if (note_on(totals, native_name))
+        emit_string(page->data, "note", note_on(totals, native_name));
+    emit_map_end(page->data);
+}
+
 static void emit_measures(const struct report *report, struct page *page, bool has_native)
 {
     const struct totals *totals = &report->totals;
-    bool sampled = totals->sampled;
-    const struct measure measures[] = {
-        {{"Allocated", UNIT_COUNT, sampled}, false, SORT_ALLOCATED, true},
-        {{"Retained", UNIT_COUNT, sampled}, false, SORT_RETAINED, totals->retained_known},
-        {{"Retained bytes", UNIT_BYTES, sampled}, false, SORT_BYTES, totals->after_gc},
-        {{"Native allocated", UNIT_BYTES, true}, true, SORT_ALLOCATED, has_native},
-        {{"Native retained", UNIT_BYTES, true}, true, SORT_RETAINED, has_native},
-    };
     int count = 0, first = 0;
     emit_list_begin(page->data, "measures");
-    for (const struct measure *measure = measures; measure < measures + G_N_ELEMENTS(measures);
-         measure++) {
-        if (!measure->is_known)
+    for (size_t i = 0; i < SORT_COUNT; i++) {
+        if (!totals->known[measures_in_order[i]])
             continue;
-        if (measure->is_native == report->options.native && measure->value <= report->options.sort)
-            first = count;
+        first = measures_in_order[i] == report->options.sort ? count : first;
         count++;
-        emit_map_begin(page->data, NULL);
-        page_quantity(page, "quantity", measure->quantity);
-        emit_string(page->data, "samples", measure->is_native ? "native" : "objects");
-        emit_int(page->data, "value", measure->value);
-        if (note_on(totals, measure))
-            emit_string(page->data, "note", note_on(totals, measure));
-        emit_map_end(page->data);
+        emit_measure(page, totals, measures_in_order[i], NULL);
     }
+    if (has_native) {
+        emit_measure(page, totals, SORT_ALLOCATED_BYTES, "Native allocated");
+        emit_measure(page, totals, SORT_BYTES, "Native retained");
+    }
+    if (report->options.native)
+        first = count + (native_measure(report->options.sort) == SORT_BYTES);
     emit_list_end(page->data);
     emit_int(page->data, "measure", first);
 }

@@ -11,3 +11,9 @@ void html_write_timeline(const struct report *report, struct page *page);
 void html_write_tables(const struct report *report, struct page *page);
 /* One of those sections, if any tracer was on. */
 void html_write_tracers(const struct profile *profile, struct page *page);
+
+static inline struct quantity quantity_of(enum report_sort measure, bool estimated)
+{
+    const struct measure_kind *kind = &measure_kinds[measure];
+    return (struct quantity){kind->title, kind->is_bytes ? UNIT_BYTES : UNIT_COUNT, estimated};
+}

@@ -18,13 +18,10 @@ static const struct tab {
 static void emit_group(struct page *page, const struct totals *totals, const struct group *group)
 {
     emit_list_begin(page->data, NULL);
-    emit_uint(page->data, NULL, group->allocated);
-    if (totals->retained_known)
-        emit_uint(page->data, NULL, group->retained);
-    else
-        emit_null(page->data, NULL);
-    if (totals->after_gc)
-        emit_uint(page->data, NULL, group->retained_bytes);
+    for (size_t i = 0; i < SORT_COUNT; i++) {
+        if (totals->known[measures_in_order[i]])
+            emit_uint(page->data, NULL, group->counts[measures_in_order[i]]);
+    }
     if (group->class_name)
         emit_string(page->data, NULL, group->class_name->shown);
     if (group->place) {
@@ -38,19 +35,27 @@ static void emit_grouping(const struct report *report, struct page *page, const 
 {
     const struct totals *totals = &report->totals;
     bool estimated = totals->sampled || (grouping_needs_stacks(tab->by) && totals->stacks_sampled);
-    struct quantity columns[SORT_COUNT + 3] = {{"Allocated", UNIT_COUNT, estimated},
-                                               {"Retained", UNIT_COUNT, estimated},
-                                               {"Bytes", UNIT_BYTES, estimated}};
-    struct quantity *names = &columns[totals->after_gc ? 3 : SORT_BYTES];
+    struct report_options options = report->options;
+    options.by = tab->by;
+    options.native = false;
+    options.sort = totals->known[options.sort] ? options.sort : SORT_ALLOCATED;
+    struct quantity columns[SORT_COUNT + 3] = {0};
+    int count = 0, sort = 0;
+    for (size_t i = 0; i < SORT_COUNT; i++) {
+        sort = measures_in_order[i] == options.sort ? count : sort;
+        if (totals->known[measures_in_order[i]])
+            columns[count++] = quantity_of(measures_in_order[i], estimated);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(tab->headings); i++)
-        names[i] = (struct quantity){.name = tab->headings[i]};
+        columns[count++] = (struct quantity){.name = tab->headings[i]};
 
-    int sort = MIN((int)report->options.sort, (int)(names - columns) - 1);
     SCOPED(ranking)
-    groups = ranking_create(report->profile, report->catalog, tab->by, (enum report_sort)sort);
-    const char *note = estimated ? "~ marks an estimate, scaled up from samples." : NULL;
-    page_table_begin(
-        page, &(struct page_table){tab->title, columns, sort, grouping_names[tab->by], note});
+    groups = ranking_create(report->profile, report->catalog, tab->by, options.sort);
+    g_autofree char *coverage = report_stack_coverage(report->profile, &options);
+    g_autofree char *note = g_strconcat("~ marks an estimate, scaled up from samples",
+                                        coverage ? "; " : "", coverage ? coverage : "", ".", NULL);
+    page_table_begin(page, &(struct page_table){tab->title, columns, sort, grouping_names[tab->by],
+                                                estimated ? note : NULL});
     for (guint i = 0; i < ranking_size(groups); i++) {
         struct group group = ranking_group(groups, i);
         emit_group(page, totals, &group);
@@ -72,12 +77,15 @@ static void emit_groupings(const struct report *report, struct page *page)
 
 static void emit_processes(const struct report *report, struct page *page)
 {
-    static const struct table_column columns[] = {{"allocated", "Allocated", .unit = UNIT_COUNT},
-                                                  {"retained", "Retained", .unit = UNIT_COUNT},
-                                                  {"seconds", "Recorded", .unit = UNIT_NANOSECONDS},
-                                                  {"_title", "Process", .unit = UNIT_TEXT},
-                                                  {"state", "State", .unit = UNIT_TEXT},
-                                                  {0}};
+    struct table_column columns[SORT_COUNT + 4] = {0}, *next = columns;
+    for (size_t i = 0; i < SORT_COUNT; i++) {
+        enum report_sort measure = measures_in_order[i];
+        if (report->totals.known[measure])
+            *next++ = column_of_measure(measure, measure_kinds[measure].title);
+    }
+    next[0] = (struct table_column){"seconds", "Recorded", .unit = UNIT_NANOSECONDS};
+    next[1] = (struct table_column){"_title", "Process", .unit = UNIT_TEXT};
+    next[2] = (struct table_column){"_state", "State", .unit = UNIT_TEXT};
     SCOPED(table) table = table_of_processes(report->profile);
     table_write_html(table, columns, (struct page_table){.title = "Processes", .sort = -1}, page);
 }

@@ -1,6 +1,6 @@
 /* The charts, as Timeline in page/data.js. */
-#include <stddef.h>
-
+#include "analysis/growth.h"
+#include "render/document.h"
 #include "views/report/formats/html/parts.h"
 #include "views/report/formats/text_parts.h"
 
@@ -26,81 +26,102 @@ static void end_either(struct page *page)
     emit_map_end(page->data);
 }
 
-static void emit_total(struct page *page, const GArray *moments, const char *name, size_t offset)
+static void emit_total(struct page *page, const struct report *report, const GArray *moments,
+                       const char *name, enum report_sort measure)
 {
+    if (!report->timeline_known[measure])
+        return;
     series_begin(page, name);
     for (guint i = 0; i < moments->len; i++)
-        emit_uint(page->data, NULL,
-                  G_STRUCT_MEMBER(uint64_t, &g_array_index(moments, struct moment, i), offset));
+        emit_uint(page->data, NULL, g_array_index(moments, struct moment, i).counts[measure]);
     end_either(page);
 }
 
-/* A site that a moment does not list retained nothing only if those listed account for all. */
-static void emit_site_at(struct page *page, const struct moment *moment, const struct group *site)
+static void emit_sites(struct page *page, const struct report *report, const GArray *moments)
 {
-    uint64_t unlisted = moment->retained;
-    for (guint i = 0; i < moment->sites->len; i++) {
-        const struct group *listed = &g_array_index(moment->sites, struct group, i);
-        if (group_compare_sites(listed, site) == 0) {
-            emit_uint(page->data, NULL, listed->retained);
-            return;
-        }
-        unlisted -= MIN(unlisted, listed->retained);
-    }
-    emit_verbatim(page->data, NULL, unlisted ? "null" : "0");
-}
-
-static void emit_sites(struct page *page, const GArray *moments, bool estimated)
-{
-    const GArray *largest = g_array_index(moments, struct moment, moments->len - 1).sites;
-    if (largest->len == 0)
+    enum report_sort measure = growth_measure(report->timeline_known);
+    g_autoptr(GArray) sites = growing_sites(moments, measure, MAX_SITES);
+    if (!report->timeline_known[measure] || sites->len == 0)
         return;
-    chart_begin(page, (struct quantity){"Sites that retain most", UNIT_COUNT, estimated});
-    for (guint i = 0; i < MIN(largest->len, MAX_SITES); i++) {
-        const struct group *site = &g_array_index(largest, struct group, i);
+    struct quantity quantity = quantity_of(measure, report->totals.sampled);
+    g_autofree char *title = g_strdup_printf("%s of the sites that grew most", quantity.name);
+    quantity.name = title;
+    chart_begin(page, quantity);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct group *site = &g_array_index(sites, struct group, i);
         g_autofree char *name = text_of_site(site);
         series_begin(page, name);
-        for (guint j = 0; j < moments->len; j++)
-            emit_site_at(page, &g_array_index(moments, struct moment, j), site);
+        for (guint j = 0; j < moments->len; j++) {
+            uint64_t figure;
+            if (moment_site_figure(&g_array_index(moments, struct moment, j), site, measure,
+                                   &figure))
+                emit_uint(page->data, NULL, figure);
+            else
+                emit_null(page->data, NULL);
+        }
         end_either(page);
     }
     end_either(page);
 }
 
-static void emit_charts(struct page *page, const GArray *moments, const struct totals *totals)
+static void emit_rss(struct page *page, const GArray *readings)
 {
+    const struct rss_point *points = (const void *)readings->data;
     chart_begin(page, (struct quantity){"Resident memory", UNIT_BYTES, false});
-    emit_total(page, moments, "RSS", offsetof(struct moment, rss_bytes));
+    series_begin(page, "RSS");
+    for (guint i = 0; i < readings->len; i++)
+        emit_uint(page->data, NULL, points[i].rss_bytes);
+    end_either(page);
+    emit_list_end(page->data);
+    emit_list_begin(page->data, "seconds");
+    for (guint i = 0; i < readings->len; i++)
+        emit_time(page->data, NULL, points[i].at);
+    end_either(page);
+}
+
+static void emit_counted(struct page *page, const struct report *report, const GArray *moments)
+{
+    bool sampled = report->totals.sampled;
+    if (report->timeline_known[SORT_BYTES]) {
+        chart_begin(page, (struct quantity){"Bytes from this recording", UNIT_BYTES, sampled});
+        emit_total(page, report, moments, "in survivors", SORT_SURVIVOR_BYTES);
+        emit_total(page, report, moments, "retained, garbage included", SORT_BYTES);
+        end_either(page);
+    }
+    emit_sites(page, report, moments);
+
+    chart_begin(page, (struct quantity){"Objects", UNIT_COUNT, sampled});
+    emit_total(page, report, moments, "survivors from this recording", SORT_SURVIVORS);
+    emit_total(page, report, moments, "retained from this recording", SORT_RETAINED);
+    series_begin(page, "in the whole heap");
+    for (guint i = 0; i < moments->len; i++)
+        emit_uint(page->data, NULL, g_array_index(moments, struct moment, i).live_objects);
+    end_either(page);
     end_either(page);
 
-    chart_begin(page, (struct quantity){"Live objects", UNIT_COUNT, totals->sampled});
-    emit_total(page, moments, "in the whole heap", offsetof(struct moment, live_objects));
-    if (totals->retained_known)
-        emit_total(page, moments, "retained from this recording",
-                   offsetof(struct moment, retained));
+    enum report_sort allocated =
+        report->timeline_known[SORT_ALLOCATED_BYTES] ? SORT_ALLOCATED_BYTES : SORT_ALLOCATED;
+    chart_begin(page, quantity_of(allocated, sampled));
+    emit_total(page, report, moments, "so far", allocated);
     end_either(page);
-
-    chart_begin(page, (struct quantity){"Allocated objects", UNIT_COUNT, totals->sampled});
-    emit_total(page, moments, "so far", offsetof(struct moment, allocated));
-    end_either(page);
-
-    if (totals->retained_known)
-        emit_sites(page, moments, totals->sampled);
 }
 
 void html_write_timeline(const struct report *report, struct page *page)
 {
     g_autoptr(GArray) moments = timeline_whole_moments(report->timeline, report->profile);
-    if (moments->len < 2)
+    g_autoptr(GArray) rss = timeline_collect_rss(report->profile);
+    if (moments->len < 2 && rss->len < 2)
         return;
     emit_map_begin(page->data, "timeline");
     emit_list_begin(page->data, "seconds");
     for (guint i = 0; i < moments->len; i++)
-        emit_decimal(page->data, NULL, (double)g_array_index(moments, struct moment, i).at / 1e9,
-                     3);
+        emit_time(page->data, NULL, g_array_index(moments, struct moment, i).at);
     emit_list_end(page->data);
     emit_list_begin(page->data, "charts");
-    emit_charts(page, moments, &report->totals);
+    if (rss->len >= 2)
+        emit_rss(page, rss);
+    if (moments->len >= 2)
+        emit_counted(page, report, moments);
     emit_list_end(page->data);
     emit_map_end(page->data);
 }
