@@ -24,9 +24,13 @@ class FaultTestCase < IntegrationTestCase
     define_method("test_#{name}_as_root") { skip "needs root: #{because}" }
   end
 
+  # The user and the Ruby's version hardly interact, so most Rubies get only the user with fewer rights.
   def self.on_rubies(name, rubies = Rubies::ALL, &body)
     define_method("test_#{name}") { skip Skips::NO_RUBY } if rubies.empty?
-    rubies.each { |ruby| as_each_user("#{name}_on_#{ruby.name}") { instance_exec(ruby, &body) } }
+    rubies.each do |ruby|
+      users = Rubies::OLDEST_AND_NEWEST.include?(ruby) || ruby == rubies.last ? TestUser::ALL : TestUser::ALL.last(1)
+      as_each_user("#{name}_on_#{ruby.name}", users) { instance_exec(ruby, &body) }
+    end
   end
 
   def user = @user || TestUser::PRESENT
