@@ -13,7 +13,8 @@ static uint64_t choose_base(const struct address_space *space, const char *text,
 }
 
 static struct error *emit_document(struct address_space *space, struct space_view view,
-                                   const struct address_facts *facts, enum report_format format)
+                                   const struct address_facts *facts, const struct cluster *cluster,
+                                   enum report_format format)
 {
     g_autofree char *command = process_command(space->process->pid);
     struct emitter *emitter = emitter_create(format, stdout);
@@ -28,6 +29,8 @@ static struct error *emit_document(struct address_space *space, struct space_vie
         address_emit(facts, emitter);
     else
         space_emit(space, view, emitter);
+    if (cluster)
+        cluster_emit(cluster, emitter);
     emit_map_end(emitter);
     return emitter_finish(emitter);
 }
@@ -48,7 +51,9 @@ static void suggest_next(const struct address_space *space, const struct address
     else if (!facts && is_mostly_foreign(space))
         say("Next: `memprof attach %d --native` finds who calls malloc and mmap.", pid);
     else if (!facts)
-        say("Next: `memprof leaks %d` says which objects grow, and who holds them.", pid);
+        say("Next: `memprof leaks %d` says which objects grow, and `memprof heap %d` who holds the "
+            "most.",
+            pid, pid);
 }
 
 static struct error *maps(struct invocation *invocation)
@@ -78,13 +83,16 @@ static struct error *maps(struct invocation *invocation)
     TRY(address_space_read(process, &space));
     if (address_text)
         TRY(address_describe(space, choose_base(space, address_text, address), &facts));
+    SCOPED(cluster) cluster = facts ? NULL : cluster_read(space);
 
     if (format != FORMAT_TEXT)
-        TRY(emit_document(space, view, facts, format));
+        TRY(emit_document(space, view, facts, cluster, format));
     else if (facts)
         address_write_text(space, facts, stdout);
     else
         space_write_text(space, view, stdout);
+    if (cluster && format == FORMAT_TEXT)
+        cluster_write_text(cluster, stdout);
     TRY(flush_output());
     say_warnings(space->warnings);
     if (facts && origin_process(facts))
@@ -109,7 +117,8 @@ const struct command maps_command = {
     .usage = "PID [ADDRESS] [OPTIONS]",
     .description =
         "Sorts the process's memory into the Ruby heap, malloc, images, mapped files, stacks and "
-        "JIT code, and says how much of the first two is in use. With an address, it names the "
+        "JIT code, and says how much of the first two is in use. On a master it compares the "
+        "workers. With an address, it names the "
         "function, thread, object or block there. It needs no attach and changes nothing. It stops "
         "no thread, except for a moment the one whose calls it has to show.",
     .options = maps_options,

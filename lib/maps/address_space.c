@@ -22,6 +22,7 @@ static void add_up(struct address_space *space)
         const struct malloc_arena *arena = &g_array_index(arenas, struct malloc_arena, i);
         space->malloc_total.held += arena->held;
         space->malloc_total.in_use += arena->in_use;
+        space->malloc_total.returnable += arena->returnable;
         space->malloc_total.resident += arena->resident;
     }
 }

@@ -180,9 +180,10 @@ static void claim_all(struct classifier *classifier)
     claim_ruby_heap(classifier);
     stacks_claim_threads(space->process, space->maps, classifier->claims);
 
-    struct malloc_search search = {space->process, space->maps,
-                                   opened_modules_exporter(space->modules, "malloc"),
-                                   classifier->claims, &space->malloc};
+    SCOPED(page_map) pages = page_map_open(space->process);
+    struct malloc_search search = {
+        space->process,     space->maps,    opened_modules_exporter(space->modules, "malloc"),
+        classifier->claims, &space->malloc, pages};
     bool is_glibc = defines(search.allocator, "gnu_get_libc_version") && glibc_read_arenas(&search);
     if (is_glibc)
         space->malloc.allocator = "glibc";

@@ -1,8 +1,6 @@
 /* Reads glibc's arenas. As in mallinfo2(), chunks in a thread's tcache count as in use. */
-#include "arch.h"
 #include "maps/malloc_usage.h"
 #include "process/memory.h"
-#include "process/page_map.h"
 
 #define WORD sizeof(uint64_t)
 #define FAST_BINS 10
@@ -42,6 +40,7 @@ struct reader {
     const struct malloc_search *search;
     uint64_t head_size; /* of what malloc_state has before its fast bins */
     uint64_t chunks_left;
+    uint64_t returnable; /* in the list that was walked last */
 };
 
 /* glibc links to a bin's head as if it were a chunk, whose two links are the bin's words. */
@@ -129,6 +128,9 @@ static bool walk_bin(struct reader *reader, uint64_t head, uint64_t limit, uint6
         if (!read_chunk(reader, at, limit - *bytes, &chunk) || chunk.forward != previous)
             return false;
         *bytes += chunk.size;
+        /* malloc_trim() keeps the page with the chunk's header, and its two links by size. */
+        reader->returnable +=
+            returnable_in(reader->search, at + sizeof(chunk) + 2 * WORD, at + chunk.size);
         previous = at;
         at = chunk.back;
     }
@@ -159,6 +161,7 @@ static uint64_t free_in_list(struct reader *reader, uint64_t arena, int list, ui
     uint64_t most = 0;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         uint64_t bytes = 0;
+        reader->returnable = 0;
         if (list < FAST_BINS
                 ? walk_fast_bin(reader, arena + (uint64_t)list * WORD, list, limit, &bytes)
                 : walk_bin(reader, bin_as_chunk(arena, list - FAST_BINS), limit, &bytes))
@@ -211,15 +214,19 @@ static void add_arena(struct reader *reader, uint64_t address, guint number)
     }
     uint64_t free_bytes = process_word(search->process, arena.top + offsetof(struct chunk, size));
     free_bytes = MIN(free_bytes & ~(uint64_t)CHUNK_FLAGS, arena.system_memory);
-    for (int list = 0; list < FAST_BINS + BINS; list++)
+    /* malloc_trim() shortens only the main arena. */
+    uint64_t returnable = number ? 0 : returnable_in(search, arena.top, arena.top + free_bytes);
+    for (int list = 0; list < FAST_BINS + BINS; list++) {
         free_bytes += free_in_list(reader, address, list, arena.system_memory - free_bytes);
+        returnable += reader->returnable;
+    }
 
     g_autofree char *name = g_strdup_printf("arena %u", number);
     struct region_use use = {KIND_MALLOC, g_intern_string(name), search->usage->arenas->len + 1};
     uint64_t in_ruby_heap = number
                                 ? claim_heaps(search, address - reader->head_size, arena.top, use)
                                 : claim_main_arena(search, use);
-    struct malloc_arena result = {.name = use.name};
+    struct malloc_arena result = {.name = use.name, .returnable = returnable};
     result.held = arena.system_memory - MIN(in_ruby_heap, arena.system_memory);
     result.in_use = result.held - MIN(free_bytes, result.held);
     g_array_append_val(search->usage->arenas, result);
@@ -261,7 +268,6 @@ void glibc_read_mapped_blocks(const struct malloc_search *search)
 {
     struct malloc_arena blocks = {.name = g_intern_static_string("large blocks")};
     struct region_use use = {KIND_MALLOC, blocks.name, search->usage->arenas->len + 1};
-    SCOPED(page_map) pages = page_map_open(search->process);
     uint64_t limit = 0;
     for (guint i = 0; i < search->maps->len; i++) {
         const struct mapping *mapping = &g_array_index(search->maps, struct mapping, i);
@@ -271,7 +277,8 @@ void glibc_read_mapped_blocks(const struct malloc_search *search)
         if (mapping->end > limit)
             limit = end_of_anonymous_run(search->maps, i);
         for (uint64_t at = mapping->start; at < mapping->end; at += PAGE_BYTES) {
-            if (page_map_state(pages, at) == PAGE_ABSENT || claims_include(search->claims, at))
+            if (page_map_state(search->pages, at) == PAGE_ABSENT ||
+                claims_include(search->claims, at))
                 continue;
             uint64_t size = mapped_block_at(search->process, at, limit);
             blocks.held += size - claim(search, at, at + size, use);

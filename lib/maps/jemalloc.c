@@ -3,10 +3,8 @@
  * root in the library's data. A leaf has an entry for each page of a gigabyte. Counts as
  * `stats.allocated` does, so what a thread's cache holds is in use.
  */
-#include "arch.h"
 #include "maps/malloc_usage.h"
 #include "process/memory.h"
-#include "process/page_map.h"
 
 #define WORD sizeof(uint64_t)
 #define LEAF_ENTRIES (1U << 18)
@@ -96,12 +94,11 @@ static void read_leaf_page(const struct malloc_search *search, uint64_t leaf, ui
 
 static void read_leaf(const struct malloc_search *search, uint64_t leaf, GArray *found)
 {
-    SCOPED(page_map) pages = page_map_open(search->process);
     guint before = found->len;
     for (uint64_t first = 0, count; first < LEAF_ENTRIES; first += count) {
         uint64_t address = leaf + first * WORD;
         count = MIN(PAGE_WORDS - address / WORD % PAGE_WORDS, LEAF_ENTRIES - first);
-        if (page_map_state(pages, address) != PAGE_ABSENT)
+        if (page_map_state(search->pages, address) != PAGE_ABSENT)
             read_leaf_page(search, leaf, first, count, found);
     }
     for (uint64_t at = 0; found->len > before && at <= LEAF_SIZE; at += LEAF_SIZE)
@@ -117,11 +114,10 @@ static bool may_be_leaf(const GArray *maps, uint64_t address)
 static void search_data(const struct malloc_search *search, uint64_t start, uint64_t end,
                         GArray *found)
 {
-    SCOPED(page_map) pages = page_map_open(search->process);
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
     for (uint64_t page = start / PAGE_BYTES * PAGE_BYTES; page < end; page += PAGE_BYTES) {
         uint64_t words[PAGE_WORDS];
-        if (page_map_state(pages, page) == PAGE_ABSENT ||
+        if (page_map_state(search->pages, page) == PAGE_ABSENT ||
             !process_peek(search->process, page, words, sizeof(words)))
             continue;
         for (size_t i = 0; i < PAGE_WORDS; i++) {
@@ -208,6 +204,8 @@ static void add_extent(const struct malloc_search *search, const struct found_ex
     uint64_t class = bit_field(extent.bits, layout->class_shift, CLASS_BITS);
     if (state <= EXTENT_MUZZY)
         arena->held += extent.size - in_ruby_heap;
+    if (state == EXTENT_DIRTY || state == EXTENT_MUZZY)
+        arena->returnable += returnable_in(search, extent.address, end);
     if (state != EXTENT_ACTIVE || class >= SIZE_CLASSES)
         return;
     uint64_t used = MIN(class_size(class, quantum), extent.size);

@@ -4,14 +4,17 @@
  */
 #pragma once
 
+#include "arch.h"
 #include "maps/opened_modules.h"
 #include "maps/regions.h"
+#include "process/page_map.h"
 
 struct malloc_arena {
     const char *name; /* interned */
     uint64_t held;    /* taken from the kernel and not given back */
     uint64_t in_use;
-    uint64_t resident; /* filled in once the regions are known */
+    uint64_t returnable; /* whole free pages that are resident, which the allocator can give back */
+    uint64_t resident;   /* filled in once the regions are known */
 };
 
 struct malloc_usage {
@@ -26,7 +29,18 @@ struct malloc_search {
     const struct opened_module *allocator;
     struct claims *claims; /* gets the arenas' ranges; those of Ruby's heap are in it already */
     struct malloc_usage *usage;
+    struct page_map *pages;
 };
+
+/* The resident whole pages of a free range. The range is not trusted to be mapped. */
+static inline uint64_t returnable_in(const struct malloc_search *search, uint64_t start,
+                                     uint64_t end)
+{
+    const struct mapping *mapping = maps_find(search->maps, start);
+    if (end - start < PAGE_BYTES || !mapping || !mapping_is_searchable(mapping))
+        return 0;
+    return page_map_bytes_in_use(search->pages, start, MIN(end, mapping->end));
+}
 
 /* Each gives false if it finds no arena. */
 bool glibc_read_arenas(const struct malloc_search *search);

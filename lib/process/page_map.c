@@ -50,12 +50,17 @@ enum page_state page_map_state(struct page_map *map, uint64_t address)
     return entry >> SWAPPED & 1 ? PAGE_SWAPPED : PAGE_ABSENT;
 }
 
+uint64_t page_map_bytes_in_use(struct page_map *map, uint64_t start, uint64_t end)
+{
+    uint64_t bytes = 0;
+    uint64_t first = start / PAGE_BYTES + (start % PAGE_BYTES != 0);
+    for (uint64_t page = first; map->fd >= 0 && page < end / PAGE_BYTES; page++)
+        bytes += page_map_state(map, page * PAGE_BYTES) == PAGE_ABSENT ? 0 : PAGE_BYTES;
+    return bytes;
+}
+
 uint64_t process_bytes_in_use(const struct process *process, uint64_t address, uint64_t size)
 {
     SCOPED(page_map) map = page_map_open(process);
-    uint64_t bytes = 0;
-    uint64_t end = (address + size) / PAGE_BYTES;
-    for (uint64_t page = address / PAGE_BYTES; map->fd >= 0 && page < end; page++)
-        bytes += page_map_state(map, page * PAGE_BYTES) == PAGE_ABSENT ? 0 : PAGE_BYTES;
-    return bytes;
+    return page_map_bytes_in_use(map, address, address + size);
 }

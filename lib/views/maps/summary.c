@@ -10,7 +10,7 @@
     {"swap_bytes", "Swapped", .unit = UNIT_BYTES}
 // clang-format on
 
-static void put_sizes(struct table *table, struct memory_sizes sizes)
+void put_sizes(struct table *table, struct memory_sizes sizes)
 {
     table_put_uint(table, "size_bytes", sizes.reserved);
     table_put_uint(table, "rss_bytes", sizes.resident);
@@ -65,17 +65,20 @@ static struct table *table_of_protections(const struct address_space *space)
     return table;
 }
 
-static const struct table_column arena_columns[] = {{"held_bytes", "Held", .unit = UNIT_BYTES},
-                                                    {"in_use_bytes", "In use", .unit = UNIT_BYTES},
-                                                    {"rss_bytes", "Resident", .unit = UNIT_BYTES},
-                                                    {"name", "Arena", .style = STYLE_NAME},
-                                                    {0}};
+static const struct table_column arena_columns[] = {
+    {"held_bytes", "Held", .unit = UNIT_BYTES},
+    {"in_use_bytes", "In use", .unit = UNIT_BYTES},
+    {"rss_bytes", "Resident", .unit = UNIT_BYTES},
+    {"returnable_bytes", "Returnable", .unit = UNIT_BYTES},
+    {"name", "Arena", .style = STYLE_NAME},
+    {0}};
 
 static void put_arena_sizes(struct table *table, const struct malloc_arena *arena, bool approximate)
 {
     table_put_estimate(table, "in_use_bytes", &arena->in_use, approximate);
     table_put_uint(table, "held_bytes", arena->held);
     table_put_uint(table, "rss_bytes", arena->resident);
+    table_put_uint(table, "returnable_bytes", arena->returnable);
 }
 
 static struct table *table_of_arenas(const struct address_space *space)
@@ -145,12 +148,20 @@ static struct table *table_of_modules(struct address_space *space)
     return table;
 }
 
-/* Destroys the table. */
-static void write_table(struct table *table, const struct table_column *columns, FILE *out)
+void write_table(struct table *table, const struct table_column *columns, FILE *out)
 {
     fputc('\n', out);
     table_write_text(table, columns, out);
     table_destroy(table);
+}
+
+void write_findings(const GPtrArray *findings, FILE *out)
+{
+    struct terminal terminal = terminal_of(out);
+    for (guint i = 0; i < findings->len; i++) {
+        fputc('\n', out);
+        terminal_line(&terminal, NULL, STYLE_WARNING, "%s", (const char *)findings->pdata[i]);
+    }
 }
 
 static void write_allocators(const struct address_space *space, const struct facts *facts)
@@ -168,12 +179,8 @@ static void write_allocators(const struct address_space *space, const struct fac
         facts_add(facts, "Other",
                   "%s is Ruby's transient heap, which holds the contents of young objects",
                   figure_bytes(space->transient_heap).text);
-    struct terminal terminal = terminal_of(facts->out);
     g_autoptr(GPtrArray) findings = space_findings(space);
-    for (guint i = 0; i < findings->len; i++) {
-        fputc('\n', facts->out);
-        terminal_line(&terminal, NULL, STYLE_WARNING, "%s", (const char *)findings->pdata[i]);
-    }
+    write_findings(findings, facts->out);
 }
 
 void space_write_text(struct address_space *space, struct space_view view, FILE *out)
@@ -196,8 +203,7 @@ void space_write_text(struct address_space *space, struct space_view view, FILE 
         write_table(table_of_modules(space), module_columns, out);
 }
 
-/* Destroys the table. */
-static void emit_table(struct table *table, const char *key, struct emitter *emitter)
+void emit_table(struct table *table, const char *key, struct emitter *emitter)
 {
     table_emit(table, key, emitter);
     table_destroy(table);

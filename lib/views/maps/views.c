@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "maps/advice.h"
+
 static int compare_resident(const void *left, const void *right)
 {
     const struct protection_total *a = left, *b = right;
@@ -27,15 +29,19 @@ GArray *totals_by_protection(const struct address_space *space)
     return totals;
 }
 
-static const char *malloc_advice(const struct address_space *space)
+static char *malloc_finding(const struct address_space *space, uint64_t unused)
 {
-    if (!g_str_equal(space->malloc.allocator, "glibc"))
-        return "MALLOC_CONF=background_thread:true,dirty_decay_ms:1000 gives free pages back "
-               "sooner";
-    /* One entry of `arenas` is no arena: it stands for the blocks that malloc took with mmap. */
-    return space->malloc.arenas->len > 3 ? "MALLOC_ARENA_MAX=2, or jemalloc, usually helps"
-                                         : "malloc_trim(), which Process.warmup calls from Ruby "
-                                           "3.3 on, gives free pages back";
+    uint64_t returnable = MIN(space->malloc_total.returnable, unused);
+    g_autofree char *remedy =
+        returnable < unused / 4
+            ? g_strdup_printf("Only %s of it could be returned, since blocks that are in use lie "
+                              "on the other pages.",
+                              figure_bytes(returnable).text)
+            : g_strdup_printf("%s of it could be returned: %s does that.",
+                              figure_bytes(returnable).text, malloc_trimmer(space));
+    return g_strdup_printf("malloc fragmentation is the likely cause of %s of this process's size: "
+                           "that much is resident, yet holds no block that is in use. %s %s",
+                           figure_bytes(unused).text, remedy, malloc_prevention(space));
 }
 
 GPtrArray *space_findings(const struct address_space *space)
@@ -43,22 +49,19 @@ GPtrArray *space_findings(const struct address_space *space)
     GPtrArray *findings = g_ptr_array_new_with_free_func(g_free);
     uint64_t unused = malloc_fragmentation(space);
     if (unused)
-        g_ptr_array_add(findings,
-                        g_strdup_printf("malloc fragmentation is the likely cause of %s of this "
-                                        "process's size: that much is resident, yet holds no block "
-                                        "that is in use. %s.",
-                                        figure_bytes(unused).text, malloc_advice(space)));
+        g_ptr_array_add(findings, malloc_finding(space, unused));
     unused = ruby_heap_fragmentation(space);
     const struct ruby_heap_usage *heap = &space->heap;
     if (unused)
         g_ptr_array_add(
             findings,
             g_strdup_printf(
-                "Ruby heap fragmentation is the likely cause of %s of this process's "
-                "size: %s of its slots are free, and a page is given back only when all "
-                "of it is. From Ruby 2.7 on, GC.compact helps.",
+                "Ruby heap fragmentation is the likely cause of %s of this process's size, which "
+                "is the most that could be returned: %s of its slots are free, and a page is given "
+                "back only when all of it is. %s",
                 figure_bytes(unused).text,
-                figure_share(heap->free_slots, heap->free_slots + heap->live_slots).text));
+                figure_share(heap->free_slots, heap->free_slots + heap->live_slots).text,
+                ruby_heap_remedy(space->vm->version)));
     return findings;
 }
 

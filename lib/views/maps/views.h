@@ -2,6 +2,7 @@
 #pragma once
 
 #include "maps/address.h"
+#include "maps/cluster.h"
 #include "render/document.h"
 #include "render/figures.h"
 #include "render/table.h"
@@ -15,6 +16,8 @@ struct space_view {
 
 void space_write_text(struct address_space *space, struct space_view view, FILE *out);
 void space_emit(struct address_space *space, struct space_view view, struct emitter *emitter);
+void cluster_write_text(const struct cluster *cluster, FILE *out);
+void cluster_emit(const struct cluster *cluster, struct emitter *emitter);
 void address_write_text(const struct address_space *space, const struct address_facts *facts,
                         FILE *out);
 void address_emit(const struct address_facts *facts, struct emitter *emitter);
@@ -22,6 +25,12 @@ void address_emit(const struct address_facts *facts, struct emitter *emitter);
 /* For the files of this folder. */
 
 #define MAPS_FACT_WIDTH 11
+
+void put_sizes(struct table *table, struct memory_sizes sizes);
+/* Both destroy the table. */
+void write_table(struct table *table, const struct table_column *columns, FILE *out);
+void emit_table(struct table *table, const char *key, struct emitter *emitter);
+void write_findings(const GPtrArray *findings, FILE *out);
 
 struct table *table_of_regions(const struct region *regions, guint count);
 /* The frames of the thread whose stack holds the address. It has no rows if they were not read. */

@@ -70,6 +70,10 @@ class MapsSummaryTest < IntegrationTestCase
     assert_in_epsilon 100 * MEGABYTE / 16, holed['in_use_bytes'], 0.05
     assert_operator result['arenas'].find { _1['name'] == 'large blocks' }['held_bytes'], :>=, 120 * MEGABYTE
     assert_match(/^malloc fragmentation is the likely cause of 9\d\.\d MiB/, memprof!('maps', target.pid).out)
+    target.ask('Leaky.trim')
+    assert_in_epsilon result['total']['rss_bytes'] - kilobytes(target, 'smaps_rollup', 'Rss'),
+                      result['malloc']['returnable_bytes'], 0.03
+    assert_operator maps(target)['malloc']['returnable_bytes'], :<, MEGABYTE
   end
 
   def test_jemallocs_figures_are_its_own
@@ -80,16 +84,50 @@ class MapsSummaryTest < IntegrationTestCase
     assert_equal ['jemalloc', true], result['malloc'].values_at('allocator', 'fragmented')
     assert_in_epsilon in_use, result['malloc']['in_use_bytes'], 0.005
     assert_operator result['malloc']['held_bytes'], :>, in_use + (90 * MEGABYTE)
+    assert_includes (80 * MEGABYTE)..(100 * MEGABYTE), result['malloc']['returnable_bytes']
     assert_operator result['arenas'].size, :>=, 2
     assert_operator kinds(result)['other'], :<, 5 * MEGABYTE
   end
 
-  def test_a_ruby_heap_with_few_survivors_is_called_fragmented
-    target = start_driver
+  on_rubies :the_advice_on_a_heap_with_few_survivors_helps, [Rubies::DEBIAN] | NEWEST do |ruby|
+    target = start_driver(ruby)
     target.ask('all = Array.new(600_000) { Object.new }; $kept = all.each_slice(100).map(&:first); all.clear; GC.start')
     result = maps(target)
     assert result['ruby_heap']['fragmented']
-    assert_match(/\ARuby heap fragmentation is the likely cause.*GC\.compact/, result['findings'].last)
+    remedy = result['findings'].last[/\ARuby heap fragmentation is the likely cause.*(GC\.compact|Process\.warmup)/, 1]
+    target.ask("#{remedy}; 3.times { GC.start }")
+    assert_operator kinds(maps(target))['ruby_heap'], :<, kinds(result)['ruby_heap'] / 2
+  end
+
+  def fork_workers(target, count, code)
+    target.ask('$idle, $alive = IO.pipe; $ready, $told = IO.pipe; nil')
+    value(target, "Array.new(#{count}) { |i| fork { $alive.close; $0 = \"worker \#{i}\"; #{code}; $told.puts; " \
+                  '$idle.read; exit! }.tap { $ready.gets } }')
+  end
+
+  def test_a_master_compares_its_workers
+    target = start_driver
+    refute_includes maps(target), 'cluster'
+    target.ask('$loaded = Array.new(4000) { "x" * 10_000 }; GC.disable')
+    workers = fork_workers(target, 2, '$own = Array.new(1000 * (i + 1)) { "y" * 10_000 }')
+    cluster = maps(target)['cluster']
+    assert_equal [target.pid, *workers], cluster['processes'].map { _1['pid'] }
+    cluster['processes'].drop(1).each_with_index do |worker, i|
+      malloc = worker['summary'].find { _1['kind'] == 'malloc' }
+      assert_equal "worker #{i}", worker['command']
+      assert_in_delta (i + 1) * 10_000_000, malloc['private_bytes'], 2 * MEGABYTE
+      assert_operator malloc['shared_bytes'], :>, 39_000_000
+    end
+    proportional = [target.pid, *workers].sum { File.read("/proc/#{_1}/smaps_rollup")[/^Pss: +(\d+)/, 1].to_i * 1024 }
+    assert_in_epsilon proportional, cluster['pss_bytes'], 0.05
+    assert_empty cluster['findings']
+    assert_match(/^Cluster +with 2 workers it takes .* #{workers.last} worker 1$/m, memprof!('maps', target.pid).out)
+  end
+
+  def test_workers_that_load_after_the_fork_are_told_to_preload
+    target = start_driver
+    fork_workers(target, 2, '$loaded = Array.new(4000) { "x" * 10_000 }')
+    assert_match(/preload_app/, maps(target).dig('cluster', 'findings').join)
   end
 
   on_rubies :stacks_files_jit_code_and_memprof, Rubies::OLDEST_AND_NEWEST do |ruby|

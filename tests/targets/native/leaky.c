@@ -238,6 +238,12 @@ static VALUE fragment(VALUE self, VALUE size)
     return self;
 }
 
+static VALUE trim(VALUE self)
+{
+    malloc_trim(0);
+    return self;
+}
+
 /* By the allocator's own account. */
 static VALUE malloc_in_use(VALUE self)
 {
@@ -365,6 +371,7 @@ void Init_leaky(void)
     rb_define_singleton_method(module, "leak_then_wait", leak_then_wait, 1);
     rb_define_singleton_method(module, "start_spinning", start_spinning, 0);
     rb_define_singleton_method(module, "fragment", fragment, 1);
+    rb_define_singleton_method(module, "trim", trim, 0);
     rb_define_singleton_method(module, "malloc_in_use", malloc_in_use, 0);
     rb_define_singleton_method(module, "malloc_held", malloc_held, 0);
     rb_define_singleton_method(module, "use_plugin", use_plugin, 1);
