@@ -25,11 +25,19 @@ struct settings {
 static const char *const groupings[] = {
     [BY_SITE] = "site", [BY_CLASS] = "class", [BY_FILE] = "file",
     [BY_GEM] = "gem",   [BY_APP] = "app",     NULL};
-static const char *const orders[] = {[MEASURE_RATE] = "rate",
-                                     [MEASURE_ALLOCATED] = "allocated",
-                                     [MEASURE_GROWTH] = "growth",
-                                     [MEASURE_RETAINED] = "retained",
-                                     NULL};
+static const char *const orders[] = {
+    [MEASURE_RETAINED_BYTES] = "bytes",
+    [MEASURE_RETAINED] = "retained",
+    [MEASURE_SURVIVOR_BYTES] = "survivor-bytes",
+    [MEASURE_SURVIVORS] = "survivors",
+    [MEASURE_GROWTH] = "growth",
+    [MEASURE_PEAK] = "peak",
+    [MEASURE_BYTE_RATE] = "byte-rate",
+    [MEASURE_RATE] = "rate",
+    [MEASURE_ALLOCATED_BYTES] = "allocated-bytes",
+    [MEASURE_ALLOCATED] = "allocated",
+    NULL,
+};
 
 /* These apply only if top starts the recording. */
 static const struct command_option own_recording_options[] = {
@@ -41,7 +49,7 @@ static const struct command_option own_recording_options[] = {
 
 static struct error *parse_settings(const struct invocation *invocation, struct settings *settings)
 {
-    *settings = (struct settings){.by = BY_SITE, .order = MEASURE_RATE};
+    *settings = (struct settings){.by = BY_SITE, .order = MEASURE_RETAINED_BYTES};
     TRY(option_choice(invocation, "by", &settings->by));
     TRY(option_choice(invocation, "sort", &settings->order));
     TRY(option_duration(invocation, "interval", &settings->interval));
@@ -160,7 +168,10 @@ static struct error *top(struct invocation *invocation)
 
 static const struct command_option top_options[] = {
     {.name = "by", .value = "G", .help = GROUPING_HELP, .choices = groupings},
-    {.name = "sort", .value = "S", .help = "{choices}", .choices = orders},
+    {.name = "sort",
+     .value = "S",
+     .help = "{choices}; bytes are those retained",
+     .choices = orders},
     {.name = "interval",
      .value = "T",
      .help = "the time between readings (default 1s; more for a large heap)"},

@@ -52,6 +52,8 @@ bool is_left_out_of_retained(const struct process_profile *process)
 /* Whether a sum of processes has the figure although this one lacks it. */
 static bool is_excused(const struct process_profile *process, enum report_sort measure)
 {
+    if (measure == SORT_PEAK && process->state == STATE_EXITED && process->has_allocated_bytes)
+        return true; /* it ended before its first count */
     return measure != SORT_ALLOCATED_BYTES && is_left_out_of_retained(process);
 }
 

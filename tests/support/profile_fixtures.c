@@ -1,5 +1,9 @@
 #include "profile_fixtures.h"
 
+#include <signal.h>
+
+#include "profile/trace_remarks.h"
+
 #define RACK "/var/lib/gems/3.4.0/gems/rack-3.1.8/lib/rack/utils.rb"
 #define SET "/usr/lib/ruby/3.4.0/set.rb"
 
@@ -152,4 +156,82 @@ void add_trace(struct process_profile *process, const char *tracer, const char *
     struct trace_table *table = traces_table(process->traces, tracer, "");
     trace_table_count(table, trace_table_row(table, label),
                       trace_table_column(table, column, TRACE_COUNT, false), value);
+}
+
+struct profile_row *last_row(struct process_profile *process)
+{
+    return &g_array_index(process->rows, struct profile_row, process->rows->len - 1);
+}
+
+void give_bytes(struct process_profile *process)
+{
+    process->has_allocated_bytes = process->has_retained_bytes = process->has_survivors = true;
+    process->peak = (struct profile_peak){.known = true, .at = SECONDS(25), .rss_bytes = 300 << 20};
+}
+
+static void add_sizes(struct process_profile *process)
+{
+    give_bytes(process);
+    for (guint i = 0; i < process->rows->len; i++) {
+        struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
+        row->survivors = row->retained / 2;
+        row->allocated_bytes = row->allocated * 40;
+        row->retained_bytes = row->peak_bytes = row->retained * 40;
+        row->survivor_bytes = row->survivors * 40;
+    }
+    for (guint i = 0; i < process->timeline->len; i++) {
+        struct timeline_point *point = &g_array_index(process->timeline, struct timeline_point, i);
+        point->survivors = point->retained / 2;
+        point->allocated_bytes = point->allocated * 40;
+        point->retained_bytes = point->retained * 40;
+        point->survivor_bytes = point->survivors * 40;
+        for (guint j = 0; j < point->sites->len; j++) {
+            struct timeline_site *site = &g_array_index(point->sites, struct timeline_site, j);
+            site->survivors = site->retained / 2;
+            site->retained_bytes = site->retained * 40;
+            site->survivor_bytes = site->survivors * 40;
+        }
+    }
+}
+
+/* A spike in one buffer, and the sampled stack of some small ones. */
+static void add_buffers(struct process_profile *process)
+{
+    uint32_t export = add_call(process, 1, "Export#run", "/app/export.rb", 7);
+    add_row(process, "/app/export.rb", 7, "String", export, 1, 0);
+    last_row(process)->weighting = WEIGHTING_EXACT;
+    last_row(process)->allocated_bytes = last_row(process)->peak_bytes = 200 << 20;
+    add_row(process, "/app/export.rb", 7, "(buffer)", 0, 0, 0);
+    last_row(process)->allocated_bytes = 1000000;
+    add_row(process, "/app/export.rb", 7, "(buffer)", export, 0, 0);
+    last_row(process)->weighting = WEIGHTING_STACKS_ONLY;
+    last_row(process)->allocated_bytes = 1 << 20;
+    process->peak.garbage_bytes = 4096;
+    const struct rss_point spike[] = {
+        {SECONDS(24), 101 << 20}, {SECONDS(25), 300 << 20}, {SECONDS(26), 101 << 20}};
+    g_array_append_vals(process->rss, spike, G_N_ELEMENTS(spike));
+}
+
+struct profile *full_sample_profile(void)
+{
+    struct profile *profile = sample_profile();
+    for (guint i = 0; i < profile->processes->len; i++) {
+        struct process_profile *process = profile->processes->pdata[i];
+        add_sizes(process);
+        add_native_row(process, 1, "xmlParse", 4096 << i, 1024);
+        add_trace(process, "gc", "", "calls", 3 + i);
+        add_trace(process, "fd", "read", "calls", 5);
+        add_trace(process, "fd", i ? "poll" : "write", "calls", 7);
+        traces_remark(process->traces, "fd", TRACE_NOTES, "a note");
+    }
+    add_buffers(profile->processes->pdata[0]);
+    struct process_profile *worker = profile->processes->pdata[1];
+    worker->title = g_strdup("puma: cluster worker 0");
+    worker->ended_by = ENDED_BY_OOM_KILL;
+    worker->signal = SIGKILL;
+    worker->dropped_survivors = 2;
+    worker->dropped_allocated_bytes = 2000;
+    worker->dropped_retained_bytes = worker->dropped_peak_bytes = 200;
+    worker->dropped_survivor_bytes = 80;
+    return profile;
 }

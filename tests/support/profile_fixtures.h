@@ -20,6 +20,13 @@ void add_point(struct process_profile *process, uint64_t at, uint64_t rss_bytes,
 void add_point_site(struct process_profile *process, const char *file, int32_t line,
                     const char *class_name, uint64_t retained);
 /* A C function of libxml2, called from a node or from 0. */
+/* The last row, for giving it the figures that add_row() does not take. */
+struct profile_row *last_row(struct process_profile *process);
+/* Marks the process as having bytes, survivors and a peak. */
+void give_bytes(struct process_profile *process);
+/* The sample, with every section and every figure of format 2. */
+struct profile *full_sample_profile(void);
+
 void add_native_row(struct process_profile *process, uint32_t caller, const char *function,
                     uint64_t allocated_bytes, uint64_t retained_bytes);
 /* Counts in a tracer's main table. */

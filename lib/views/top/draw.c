@@ -9,7 +9,8 @@
 
 #define MAX_RATE 1e18
 
-static struct figure signed_figure(const char *sign, double size, bool estimated)
+static struct figure signed_figure(enum report_sort of, const char *sign, double size,
+                                   bool estimated)
 {
     struct figure figure;
     const char *mark = estimated ? "~" : "";
@@ -17,6 +18,9 @@ static struct figure signed_figure(const char *sign, double size, bool estimated
         return figure_unknown();
     if (size < 0.05)
         g_snprintf(figure.text, sizeof(figure.text), "%s0", mark);
+    else if (measure_kinds[of].is_bytes)
+        g_snprintf(figure.text, sizeof(figure.text), "%s%s%s", mark, sign,
+                   figure_bytes((uint64_t)MIN(size + 0.95, MAX_RATE)).text);
     else if (size < 9.95)
         g_snprintf(figure.text, sizeof(figure.text), "%s%s%.1f", mark, sign, size);
     else
@@ -25,14 +29,14 @@ static struct figure signed_figure(const char *sign, double size, bool estimated
     return figure;
 }
 
-struct figure figure_rate(double rate, bool estimated)
+struct figure figure_rate(enum report_sort of, double rate, bool estimated)
 {
-    return signed_figure("", rate, estimated);
+    return signed_figure(of, "", rate, estimated);
 }
 
-struct figure figure_change(double change, bool estimated)
+struct figure figure_change(enum report_sort of, double change, bool estimated)
 {
-    return signed_figure(change < 0 ? "-" : "+", ABS(change), estimated);
+    return signed_figure(of, change < 0 ? "-" : "+", ABS(change), estimated);
 }
 
 char *place_of_group(const struct group *group)
@@ -74,13 +78,16 @@ int draw_paragraph(int row, int end, enum style style, const char *text)
 static void draw_help(int end)
 {
     static const char *const entries[][2] = {
-        {"ALLOC/S", "objects allocated a second, since the reading before"},
-        {"ALLOCATED", "objects allocated since the recording began"},
-        {"GROWTH/S", "how fast the lowest retained count rises; a leak stays high"},
-        {"RETAINED", "of those allocated, the ones not yet freed, garbage included"},
+        {"RETAINED", "allocated in this recording and not yet freed, garbage included"},
+        {"SURVIVORS", "of that, what has outlived collections"},
+        {"GROWTH/S", "how fast the survivors rise; a leak stays high"},
+        {"PEAK", "what was retained when the total was highest"},
+        {"ALLOC/S", "allocated a second, since the reading before"},
+        {"ALLOCATED", "allocated since the recording began"},
+        {"#", "the same in objects, not bytes"},
         {"~", "an estimate, scaled up from samples"},
         {"", ""},
-        {"s, Left, Right", "sort by another column"},
+        {"s, Left, Right", "sort by another column, also one that had no room"},
         {"g", "group by site, class, file, gem or your own code's line"},
         {"Up, Down", "select a row, or scroll; also j, k, PgUp, PgDn, Home, End"},
         {"Enter", "open the row's stacks, and close them again"},

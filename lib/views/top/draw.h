@@ -12,10 +12,10 @@ int draw_header(const struct view *view);
 void draw_table(struct view *view, int row, int end);
 void draw_stacks(struct view *view, int row, int end);
 
-/* As in "1,234" or "0.5", or "-" for NAN. */
-struct figure figure_rate(double rate, bool estimated);
+/* Of the figure `of`, by the second: "1,234", "0.5" or "1.5 MiB", or "-" for NAN. */
+struct figure figure_rate(enum report_sort of, double rate, bool estimated);
 /* The same with a sign. */
-struct figure figure_change(double change, bool estimated);
+struct figure figure_change(enum report_sort of, double change, bool estimated);
 /* A group's file, gem or site, or NULL if it has none. The caller frees it. */
 char *place_of_group(const struct group *group);
 /* Its class and its place, from the current column to the end of the row. */

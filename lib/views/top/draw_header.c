@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "views/report/formats/text_parts.h"
 #include "views/top/draw.h"
 #include "views/top/screen.h"
 
@@ -12,18 +13,36 @@
 #define MAX_WARNING_ROWS 4
 #define RECENT_READINGS (GROWTH_READINGS - 1)
 /* On a lower screen, the rows matter more than the lines about the process. */
-#define MIN_HEIGHT_FOR_TOTALS 14
+#define MIN_HEIGHT_FOR_TOTALS 15
 
 typedef double chart_value(const struct history *history, guint age);
 
+static enum report_sort bytes_or(const struct history *history, enum report_sort bytes,
+                                 enum report_sort objects)
+{
+    return history->ever_known[bytes] ? bytes : objects;
+}
+
 static double rate_at(const struct history *history, guint age)
 {
-    return history_point(history, age)->rate;
+    const struct history_point *point = history_point(history, age);
+    return history->ever_known[SORT_ALLOCATED_BYTES] ? point->byte_rate : point->rate;
+}
+
+static double figure_at(const struct history *history, guint age, enum report_sort figure)
+{
+    return history->totals.known[figure] ? (double)history_point(history, age)->counts[figure]
+                                         : NAN;
 }
 
 static double retained_at(const struct history *history, guint age)
 {
-    return history->totals.retained_known ? (double)history_point(history, age)->retained : NAN;
+    return figure_at(history, age, bytes_or(history, SORT_BYTES, SORT_RETAINED));
+}
+
+static double survivors_at(const struct history *history, guint age)
+{
+    return figure_at(history, age, bytes_or(history, SORT_SURVIVOR_BYTES, SORT_SURVIVORS));
 }
 
 static double rss_at(const struct history *history, guint age)
@@ -75,8 +94,7 @@ static void draw_process(const struct view *view)
     const GPtrArray *processes = feed->history->profile->processes;
     const struct process_profile *first = processes->pdata[0];
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%" PRId32 " %s (Ruby %s)", first->pid,
-                    first->command ? first->command : "",
+    g_string_printf(line, "%" PRId32 " %s (Ruby %s)", first->pid, process_profile_title(first),
                     first->ruby_version ? first->ruby_version : "");
     if (processes->len > 1)
         g_string_append_printf(line, " and %u more", processes->len - 1);
@@ -97,31 +115,59 @@ static void draw_process(const struct view *view)
     }
 }
 
+/* Returns false if the latest reading lacks it. */
+static bool draw_total(const struct history *history, enum report_sort figure)
+{
+    const struct totals *totals = &history->totals;
+    if (totals->known[figure])
+        screen_print(STYLE_PLAIN, "%s%s",
+                     figure_measure(figure, totals->counts[figure], totals->sampled).text,
+                     measure_kinds[figure].is_bytes ? "" : " objects");
+    else
+        screen_put(STYLE_DIM, "not counted");
+    return totals->known[figure];
+}
+
 static void draw_allocated(const struct history *history)
 {
     bool estimated = history->totals.sampled;
     const struct history_point *latest = history_point(history, 0);
-    screen_print(STYLE_PLAIN, "%s objects", figure_estimate(latest->allocated, estimated).text);
-    if (!isnan(latest->rate))
-        screen_print(STYLE_PLAIN, ", %s/s", figure_rate(latest->rate, estimated).text);
+    enum report_sort figure = bytes_or(history, SORT_ALLOCATED_BYTES, SORT_ALLOCATED);
+    if (!draw_total(history, figure) || isnan(latest->rate))
+        return;
+    if (figure == SORT_ALLOCATED_BYTES)
+        screen_print(STYLE_PLAIN, ", %s/s", figure_rate(figure, latest->byte_rate, estimated).text);
+    screen_print(STYLE_PLAIN, ", %s objects/s",
+                 figure_rate(SORT_ALLOCATED, latest->rate, estimated).text);
+}
+
+static void draw_growth(const struct history *history)
+{
+    if (isnan(history->growth))
+        return;
+    screen_print(STYLE_PLAIN, ", %s/s over %s",
+                 figure_change(history->grown, history->growth, history->totals.sampled).text,
+                 figure_duration(history->growth_span).text);
+    if (history->growth_has_garbage)
+        screen_put(STYLE_WARNING, ", with garbage");
 }
 
 static void draw_retained(const struct history *history)
 {
     const struct totals *totals = &history->totals;
-    if (!totals->retained_known) {
-        screen_put(STYLE_DIM, "not counted");
+    if (!draw_total(history, bytes_or(history, SORT_BYTES, SORT_RETAINED)))
         return;
-    }
-    screen_print(STYLE_PLAIN, "%s objects",
-                 figure_estimate(totals->retained, totals->sampled).text);
-    if (isnan(history->growth))
-        return;
-    screen_print(STYLE_PLAIN, ", %s/s over %s",
-                 figure_change(history->growth, totals->sampled).text,
-                 figure_duration(history->growth_span).text);
-    if (history->growth_has_garbage)
-        screen_put(STYLE_WARNING, ", with garbage");
+    if (history->grown == SORT_RETAINED)
+        draw_growth(history);
+    else if (totals->known[SORT_PEAK])
+        screen_print(STYLE_PLAIN, ", %s at the peak",
+                     figure_size(totals->peak_bytes, totals->sampled).text);
+}
+
+static void draw_survivors(const struct history *history)
+{
+    if (draw_total(history, bytes_or(history, SORT_SURVIVOR_BYTES, SORT_SURVIVORS)))
+        draw_growth(history);
 }
 
 static void draw_rss(const struct history *history)
@@ -183,6 +229,7 @@ int draw_header(const struct view *view)
     } totals[] = {
         {"Allocated", draw_allocated, rate_at},
         {"Retained", draw_retained, retained_at},
+        {"Survivors", draw_survivors, survivors_at},
         {"RSS", draw_rss, rss_at},
         {"GC", draw_gc, gc_share_at},
     };

@@ -18,17 +18,19 @@ static void draw_summary(const struct view *view, const struct group *chosen)
 {
     const struct history *history = view->feed->history;
     bool estimated = history_is_estimated(history, BY_STACK);
+    const bool *known = history->totals.known;
+    enum report_sort figure = history_figure_of(history, view->order);
+    figure = known[figure] ? figure : SORT_ALLOCATED;
     uint64_t all = 0;
     for (guint i = 0; i < view->stacks->len; i++)
-        all = count_sum(all, g_array_index(view->stacks, struct group, i).allocated);
+        all = count_sum(all, g_array_index(view->stacks, struct group, i).counts[figure]);
     screen_print(STYLE_HEADING, "Stack %s of %s", figure_count((uint64_t)view->stack + 1).text,
                  figure_count(view->stacks->len).text);
-    screen_print(STYLE_PLAIN, ": %s allocated (%s), %s retained",
-                 figure_estimate(chosen->allocated, estimated).text,
-                 figure_share(chosen->allocated, all).text,
-                 figure_estimate(chosen->retained, estimated).text);
+    screen_print(STYLE_PLAIN, ": %s (%s) of the %s",
+                 figure_measure(figure, chosen->counts[figure], estimated).text,
+                 figure_share(chosen->counts[figure], all).text, measure_kinds[figure].noun);
     if (!view->opened.class_name) {
-        screen_put(STYLE_PLAIN, ", of ");
+        screen_put(STYLE_PLAIN, ", in ");
         screen_put_fitted(STYLE_NAME, chosen->class_name->shown, screen_width() - screen_column());
     }
 }

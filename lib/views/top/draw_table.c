@@ -1,15 +1,21 @@
 #include <string.h>
 
+#include "views/report/formats/text_parts.h"
 #include "views/top/draw.h"
 #include "views/top/screen.h"
 
 #define GAP 2
-#define MIN_NAMES_WIDTH 30
+#define MIN_NAMES_WIDTH 32
+#define EXTRA_NAMES_WIDTH 16
+#define MAIN_COLUMNS 4
 
-static const char *const headings[] = {[MEASURE_RATE] = "ALLOC/S",
-                                       [MEASURE_ALLOCATED] = "ALLOCATED",
-                                       [MEASURE_GROWTH] = "GROWTH/S",
-                                       [MEASURE_RETAINED] = "RETAINED"};
+static const char *const headings[] = {
+    [MEASURE_RETAINED_BYTES] = "RETAINED",   [MEASURE_RETAINED] = "#RETAINED",
+    [MEASURE_SURVIVOR_BYTES] = "SURVIVORS",  [MEASURE_SURVIVORS] = "#SURVIVORS",
+    [MEASURE_GROWTH] = "GROWTH/S",           [MEASURE_PEAK] = "PEAK",
+    [MEASURE_BYTE_RATE] = "ALLOC/S",         [MEASURE_RATE] = "#ALLOC/S",
+    [MEASURE_ALLOCATED_BYTES] = "ALLOCATED", [MEASURE_ALLOCATED] = "#ALLOCATED",
+};
 
 struct layout {
     int widths[MEASURE_COUNT]; /* 0 for a column that has no room */
@@ -26,34 +32,45 @@ static struct figure figure_of(const struct view *view, const struct trend *tren
 {
     const struct history *history = view->feed->history;
     bool estimated = history_is_estimated(history, view->by);
-    if (measure == MEASURE_RATE)
-        return figure_rate(trend->rate, estimated);
-    if (measure == MEASURE_ALLOCATED)
-        return figure_estimate(trend->group.allocated, estimated);
-    if (measure == MEASURE_GROWTH)
-        return figure_change(trend->growth, estimated);
-    return history->totals.retained_known ? figure_estimate(trend->group.retained, estimated)
-                                          : figure_unknown();
+    enum report_sort figure = history_figure_of(history, measure);
+    if (!history->totals.known[figure])
+        return figure_unknown();
+    if (!is_rate(measure))
+        return figure_measure(figure, trend->group.counts[figure], estimated);
+    return (measure == MEASURE_GROWTH ? figure_change
+                                      : figure_rate)(figure, trend_rate(trend, measure), estimated);
+}
+
+static int column_width(const struct view *view, enum measure measure, int count)
+{
+    /* Sizes get a fixed width, so that columns do not come and go as the figures change. */
+    bool is_bytes = measure_kinds[history_figure_of(view->feed->history, measure)].is_bytes;
+    int width = MAX((int)strlen(headings[measure]), is_bytes ? (int)strlen("+999.9 MiB") : 0);
+    for (int i = view->first_trend; i < view->first_trend + count; i++)
+        width = MAX(width, (int)strlen(figure_of(view, trend_at(view, i), measure).text));
+    return width;
 }
 
 static struct layout lay_out(const struct view *view, int count)
 {
-    static const enum measure least_needed_first[] = {MEASURE_ALLOCATED, MEASURE_RETAINED,
-                                                      MEASURE_GROWTH, MEASURE_RATE};
+    static const enum measure most_needed_first[MEASURE_COUNT] = {
+        MEASURE_RETAINED_BYTES, MEASURE_GROWTH,         MEASURE_BYTE_RATE,       MEASURE_PEAK,
+        MEASURE_RATE,           MEASURE_SURVIVOR_BYTES, MEASURE_ALLOCATED_BYTES, MEASURE_RETAINED,
+        MEASURE_ALLOCATED,      MEASURE_SURVIVORS};
+    const struct history *history = view->feed->history;
     struct layout layout = {0};
-    int room = screen_width();
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        int width = (int)strlen(headings[measure]);
-        for (int i = view->first_trend; i < view->first_trend + count; i++)
-            width = MAX(width, (int)strlen(figure_of(view, trend_at(view, i), measure).text));
+    layout.widths[view->order] = column_width(view, view->order, count);
+    int room = screen_width() - layout.widths[view->order] - GAP;
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+        enum measure measure = most_needed_first[i];
+        if (measure == view->order || !history->ever_known[history_figure_of(history, measure)])
+            continue;
+        int width = column_width(view, measure, count);
+        /* The first few matter more than the end of a long path. */
+        if (room - width - GAP < MIN_NAMES_WIDTH + (i < MAIN_COLUMNS ? 0 : EXTRA_NAMES_WIDTH))
+            break;
         layout.widths[measure] = width;
         room -= width + GAP;
-    }
-    for (size_t i = 0; i < MEASURE_COUNT && room < MIN_NAMES_WIDTH; i++) {
-        if (least_needed_first[i] != view->order) {
-            room += layout.widths[least_needed_first[i]] + GAP;
-            layout.widths[least_needed_first[i]] = 0;
-        }
     }
     if (view->by != BY_SITE && view->by != BY_APP)
         return layout;
@@ -66,11 +83,6 @@ static struct layout lay_out(const struct view *view, int count)
 
 static void draw_headings(const struct view *view, const struct layout *layout, int row)
 {
-    static const char *const titles[] = {[BY_SITE] = "SITE",
-                                         [BY_CLASS] = "CLASS",
-                                         [BY_FILE] = "FILE",
-                                         [BY_GEM] = "GEM",
-                                         [BY_APP] = "APP SITE"};
     screen_move(row, 0);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         int column = screen_column(), width = layout->widths[measure];
@@ -82,7 +94,7 @@ static void draw_headings(const struct view *view, const struct layout *layout, 
     }
     if (layout->class_width)
         screen_put_fitted(STYLE_HEADING, "CLASS", layout->class_width + GAP);
-    screen_put(STYLE_HEADING, titles[view->by]);
+    screen_put(STYLE_HEADING, grouping_kinds[view->by].heading);
 }
 
 static void draw_trend(const struct view *view, const struct layout *layout,

@@ -3,13 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/counts.h"
+#include "analysis/growth.h"
 #include "base/clock.h"
 
 struct series {
     struct group group; /* first, since it is also the key */
     uint64_t allocated_before;
-    uint32_t retained[GROWTH_READINGS]; /* oldest first; the last is the latest count */
+    uint64_t bytes_before;
+    float held[GROWTH_READINGS]; /* the history's `grown`, oldest first */
 };
 
 static guint series_hash(const void *key)
@@ -70,10 +71,14 @@ static double per_second(double change, uint64_t from, uint64_t to)
     return to > from ? change * SECONDS(1) / (double)(to - from) : NAN;
 }
 
+static double rate_between(uint64_t before, uint64_t now, uint64_t from, uint64_t to)
+{
+    return per_second((double)(now - MIN(before, now)), from, to);
+}
+
 static double rate_of(const struct history *history, uint64_t before, uint64_t now)
 {
-    return per_second(now > before ? (double)(now - before) : 0, history_point(history, 1)->at,
-                      history_point(history, 0)->at);
+    return rate_between(before, now, history_point(history, 1)->at, history_point(history, 0)->at);
 }
 
 /* The first third of a short history is left out, since even garbage grows from nothing. */
@@ -83,34 +88,32 @@ static guint half_window(const struct history *history)
     return count < 2 ? 0 : MAX(count / 3, 1);
 }
 
-static double growth_of(const struct history *history, const uint32_t *retained)
+static double growth_of(const struct history *history, const float *held)
 {
     guint half = half_window(history);
-    if (!half || !history->totals.retained_known)
+    if (!half || !history->totals.known[history->grown])
         return NAN;
-    uint32_t earlier = UINT32_MAX, later = UINT32_MAX;
+    float earlier = INFINITY, later = INFINITY;
     for (guint age = 0; age < half; age++) {
-        later = MIN(later, retained[GROWTH_READINGS - 1 - age]);
-        earlier = MIN(earlier, retained[GROWTH_READINGS - 1 - half - age]);
+        later = MIN(later, held[GROWTH_READINGS - 1 - age]);
+        earlier = MIN(earlier, held[GROWTH_READINGS - 1 - half - age]);
     }
     return per_second((double)later - earlier, point_of_age(history->counts, 2 * half - 1)->at,
                       point_of_age(history->counts, half - 1)->at);
 }
 
-static uint32_t narrowed(uint64_t count)
-{
-    return (uint32_t)MIN(count, UINT32_MAX);
-}
-
 static void advance_series(G_GNUC_UNUSED void *key, void *value, void *counted)
 {
     struct series *series = value;
-    series->allocated_before = series->group.allocated;
-    series->group.retained = 0;
+    struct group *group = &series->group;
+    series->allocated_before = group->allocated;
+    series->bytes_before = group->allocated_bytes;
+    memset(group->counts, 0, sizeof(group->counts));
+    group->allocated = series->allocated_before;
+    group->allocated_bytes = series->bytes_before;
     if (counted) {
-        memmove(series->retained, series->retained + 1,
-                sizeof(series->retained) - sizeof(*series->retained));
-        series->retained[GROWTH_READINGS - 1] = 0;
+        memmove(series->held, series->held + 1, sizeof(series->held) - sizeof(*series->held));
+        series->held[GROWTH_READINGS - 1] = 0;
     }
 }
 
@@ -121,7 +124,7 @@ static const struct name *lasting_name(struct history *history, const struct nam
 
 static void extend_series(struct history *history, enum report_grouping by)
 {
-    bool counted = history->totals.retained_known;
+    bool counted = history->totals.known[history->grown];
     g_hash_table_foreach(history->series[by], advance_series, GINT_TO_POINTER(counted));
     g_autoptr(GArray) groups = groups_collect(history->profile, history->catalog, by);
     for (guint i = 0; i < groups->len; i++) {
@@ -136,7 +139,7 @@ static void extend_series(struct history *history, enum report_grouping by)
         }
         series->group = group;
         if (counted)
-            series->retained[GROWTH_READINGS - 1] = narrowed(group.retained);
+            series->held[GROWTH_READINGS - 1] = (float)group.counts[history->grown];
     }
 }
 
@@ -172,16 +175,17 @@ static void update_growth(struct history *history)
 {
     const GArray *counts = history->counts;
     guint half = half_window(history);
-    uint32_t retained[GROWTH_READINGS] = {0};
+    float held[GROWTH_READINGS] = {0};
     for (guint age = 0; age < 2 * half; age++)
-        retained[GROWTH_READINGS - 1 - age] = narrowed(point_of_age(counts, age)->retained);
-    history->growth = growth_of(history, retained);
+        held[GROWTH_READINGS - 1 - age] = (float)point_of_age(counts, age)->counts[history->grown];
+    history->growth = growth_of(history, held);
     history->growth_has_garbage = false;
     if (isnan(history->growth))
         return;
     const struct history_point *latest = point_of_age(counts, 0);
     history->growth_span = latest->at - point_of_age(counts, 2 * half - 1)->at;
-    history->growth_has_garbage = history->has_gc && history->growth > 0 &&
+    history->growth_has_garbage = history->grown == SORT_RETAINED && history->has_gc &&
+                                  history->growth > 0 &&
                                   latest->gc_runs == point_of_age(counts, half)->gc_runs;
 }
 
@@ -217,10 +221,44 @@ static void free_exited_children(struct profile *profile)
         if (child->state != STATE_EXITED)
             continue;
         child->retained_known = true;
-        child->dropped_retained = 0;
-        for (guint row = 0; row < child->rows->len; row++)
-            g_array_index(child->rows, struct profile_row, row).retained = 0;
+        child->has_survivors = master->has_survivors;
+        child->has_retained_bytes = master->has_retained_bytes;
+        child->dropped_retained = child->dropped_retained_bytes = 0;
+        child->dropped_survivors = child->dropped_survivor_bytes = 0;
+        for (guint j = 0; j < child->rows->len; j++) {
+            struct profile_row *row = &g_array_index(child->rows, struct profile_row, j);
+            row->retained = row->retained_bytes = row->survivors = row->survivor_bytes = 0;
+        }
     }
+}
+
+static void choose_grown(struct history *history)
+{
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++)
+        history->ever_known[measure] |= history->totals.known[measure];
+    enum report_sort grown = growth_measure(history->ever_known);
+    if (grown != history->grown)
+        g_array_set_size(history->counts, 0);
+    history->grown = grown;
+}
+
+static struct history_point point_of_reading(const struct history *history, uint64_t rss_bytes)
+{
+    const struct process_profile *first = history->profile->processes->pdata[0];
+    struct history_point point = {
+        .at = first->duration, .rss_bytes = rss_bytes, .rate = NAN, .byte_rate = NAN};
+    counts_add(point.counts, history->totals.counts);
+    if (history->points->len == 0)
+        return point;
+    const struct history_point *before = history_point(history, 0);
+    for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
+        if (!history->totals.known[measure])
+            point.counts[measure] = before->counts[measure];
+    }
+    point.rate = rate_between(before->allocated, point.allocated, before->at, point.at);
+    point.byte_rate =
+        rate_between(before->allocated_bytes, point.allocated_bytes, before->at, point.at);
+    return point;
 }
 
 void history_add(struct history *history, struct profile *profile, uint64_t rss_bytes)
@@ -234,42 +272,54 @@ void history_add(struct history *history, struct profile *profile, uint64_t rss_
     history->catalog = catalog_create(profile);
     history->totals = totals;
 
-    const struct process_profile *first = profile->processes->pdata[0];
-    struct history_point point = {.at = first->duration,
-                                  .allocated = totals.allocated,
-                                  .retained = totals.retained,
-                                  .rss_bytes = rss_bytes,
-                                  .rate = NAN};
-    if (history->points->len > 0) {
-        const struct history_point *before = history_point(history, 0);
-        point.rate =
-            per_second((double)(point.allocated - before->allocated), before->at, point.at);
-        if (!totals.retained_known)
-            point.retained = before->retained;
-    }
+    choose_grown(history);
+    struct history_point point = point_of_reading(history, rss_bytes);
     add_gc(history, &point);
     append_point(history->points, point, HISTORY_POINTS);
-    if (totals.retained_known)
+    if (totals.known[history->grown])
         append_point(history->counts, point, GROWTH_READINGS / 2 * 3);
     update_growth(history);
     for (size_t by = 0; by < G_N_ELEMENTS(history->series); by++)
         extend_series(history, by);
 }
 
-static int compare_trends(const void *left, const void *right, void *order)
+enum report_sort history_figure_of(const struct history *history, enum measure measure)
+{
+    static const enum report_sort figures[MEASURE_COUNT] = {
+        [MEASURE_RETAINED_BYTES] = SORT_BYTES,
+        [MEASURE_RETAINED] = SORT_RETAINED,
+        [MEASURE_SURVIVOR_BYTES] = SORT_SURVIVOR_BYTES,
+        [MEASURE_SURVIVORS] = SORT_SURVIVORS,
+        [MEASURE_PEAK] = SORT_PEAK,
+        [MEASURE_BYTE_RATE] = SORT_ALLOCATED_BYTES,
+        [MEASURE_RATE] = SORT_ALLOCATED,
+        [MEASURE_ALLOCATED_BYTES] = SORT_ALLOCATED_BYTES,
+        [MEASURE_ALLOCATED] = SORT_ALLOCATED,
+    };
+    return measure == MEASURE_GROWTH ? history->grown : figures[measure];
+}
+
+double trend_rate(const struct trend *trend, enum measure measure)
+{
+    if (measure == MEASURE_GROWTH)
+        return trend->growth;
+    return measure == MEASURE_RATE ? trend->rate : trend->byte_rate;
+}
+
+struct ordering {
+    enum measure measure;
+    enum report_sort figure;
+};
+
+static int compare_trends(const void *left, const void *right, void *context)
 {
     const struct trend *a = left, *b = right;
-    const int orders[] = {
-        [MEASURE_RATE] = COMPARE(b->rate, a->rate),
-        [MEASURE_ALLOCATED] = COMPARE(b->group.allocated, a->group.allocated),
-        [MEASURE_GROWTH] = COMPARE(b->growth, a->growth),
-        [MEASURE_RETAINED] = COMPARE(b->group.retained, a->group.retained),
-    };
-    enum measure first = GPOINTER_TO_INT(order);
-    enum measure second = first == MEASURE_GROWTH ? MEASURE_RETAINED : MEASURE_ALLOCATED;
-    if (orders[first] || orders[second])
-        return orders[first] ? orders[first] : orders[second];
-    return group_compare_names(&a->group, &b->group);
+    const struct ordering *by = context;
+    int order =
+        is_rate(by->measure) ? COMPARE(trend_rate(b, by->measure), trend_rate(a, by->measure)) : 0;
+    if (!order)
+        order = counts_compare(a->group.counts, b->group.counts, by->figure);
+    return order ? order : group_compare_names(&a->group, &b->group);
 }
 
 GArray *history_trends(const struct history *history, enum report_grouping by, enum measure order)
@@ -281,10 +331,12 @@ GArray *history_trends(const struct history *history, enum report_grouping by, e
         const struct series *series = key;
         struct trend trend = {series->group,
                               rate_of(history, series->allocated_before, series->group.allocated),
-                              growth_of(history, series->retained)};
+                              rate_of(history, series->bytes_before, series->group.allocated_bytes),
+                              growth_of(history, series->held)};
         g_array_append_val(trends, trend);
     }
-    g_array_sort_with_data(trends, compare_trends, GINT_TO_POINTER(order));
+    g_array_sort_with_data(trends, compare_trends,
+                           &(struct ordering){order, history_figure_of(history, order)});
     return trends;
 }
 

@@ -46,10 +46,9 @@ static void choose_stack(struct view *view, int index)
 static void update_stacks(struct view *view)
 {
     const struct history *history = view->feed->history;
-    bool by_retained = view->order == MEASURE_GROWTH || view->order == MEASURE_RETAINED;
     view->stacks =
         groups_collect_stacks_of(history->profile, history->catalog, view->by, &view->opened);
-    groups_sort(view->stacks, by_retained ? SORT_RETAINED : SORT_ALLOCATED);
+    groups_sort(view->stacks, history_figure_of(history, view->order));
     int index = 0;
     while (view->followed_stack && index < (int)view->stacks->len &&
            fingerprint(view, index) != view->followed_stack)

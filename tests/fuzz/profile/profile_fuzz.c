@@ -38,7 +38,9 @@ static void write_report(const struct profile *profile, const struct report_opti
 /* Each input gets one grouping and one order, or it would take too long. */
 static struct report_options options_for(uint32_t choice)
 {
-    return (struct report_options){.by = choice % (BY_STACK + 1), .sort = (choice >> 8) % 2};
+    return (struct report_options){.by = choice % (BY_STACK + 1),
+                                   .sort = (choice >> 8) % SORT_COUNT,
+                                   .by_given = choice >> 31};
 }
 
 static void write_every_format(const struct profile *profile, uint32_t choice)
