@@ -58,6 +58,12 @@ enum frame_flags {
     FRAME_TRUNCATED = 2, /* stands for the outer frames of a stack that was cut */
     FRAME_C_METHOD = 4,
     FRAME_NATIVE = 8, /* `file` is a native_module, and `line` a return address in its file */
+    /* The method dispatches a controller's action, a job or a Rake task. */
+    FRAME_RUNS_ACTION = 16,
+    FRAME_RUNS_JOB = 32,
+    FRAME_RUNS_TASK = 64,
+    FRAME_RUNS_ANY = FRAME_RUNS_ACTION | FRAME_RUNS_JOB | FRAME_RUNS_TASK,
+    FRAME_ENTRY = 128, /* with one of those: no real frame, but the name of what was dispatched */
 };
 
 /* From 3.4 on, eval'd code has this label and not its method's name, so it gets a `method_id`. */
@@ -293,6 +299,18 @@ enum fast_path {
     FAST_USUAL_LAYOUT,
 };
 
+/* The names whose IDs the agent needs. */
+enum known_id {
+    ID_ACTION_NAME,
+    ID_NAME,
+    ID_REQUIRE,
+    ID_REQUIRE_RELATIVE,
+    ID_LOAD,
+    ID_LOAD_FROM_BINARY,
+    ID_COMPILE_FILE,
+    KNOWN_ID_COUNT,
+};
+
 /* What the agent has found out about this process. Only its successes outlast a recording. */
 struct agent_learned {
     uint8_t frame_access;
@@ -303,6 +321,7 @@ struct agent_learned {
     uint64_t context_location; /* an address, or an offset from the thread pointer */
     uint64_t quiet_thread;     /* allocates for memprof at the moment, and is not counted */
     uint64_t stat_key;         /* the Symbol :total_allocated_objects */
+    uint64_t ids[KNOWN_ID_COUNT];
     struct heap_layout heap;
 };
 

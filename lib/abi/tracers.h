@@ -18,6 +18,7 @@ enum tracer_bits {
     TRACER_NATIVE = 1 << 16,
     TRACER_BUFFERS = 1 << 17, /* Ruby's own calls to malloc(), in every recording that can */
     /* Parts that the host turns on where the target allows. */
+    TRACER_RSS_GROWTH = 1 << 23, /* each request's page faults and the RSS are read */
     TRACER_GC_CLOCK = 1 << 24,
     TRACER_GETRUSAGE = 1 << 25,
     TRACER_GC_CALLS = 1 << 26,    /* Ruby 1.8 has no counters, so the agent keeps them */
@@ -27,7 +28,7 @@ enum tracer_bits {
     TRACER_PEAK_CLOCK = 1 << 30,
 
     TRACER_PARTS = TRACER_GC_CLOCK | TRACER_GETRUSAGE | TRACER_GC_CALLS | TRACER_STDIO |
-                   TRACER_GVL_RELEASE | TRACER_UNTESTED_RUBY,
+                   TRACER_GVL_RELEASE | TRACER_UNTESTED_RUBY | TRACER_RSS_GROWTH,
     TRACERS_OF_SOCKETS = TRACER_FD | TRACER_MEMCACHE | TRACER_REDIS | TRACER_REQUESTS,
     TRACERS_OF_SQL = TRACER_MYSQL | TRACER_POSTGRES | TRACER_SQLITE,
     TRACERS_OF_HEAP = TRACER_MALLOC | TRACER_NATIVE,
@@ -57,6 +58,17 @@ struct gc_layout {
     int16_t clocks[2]; /* each a total of nanoseconds, then the timespec of its latest start */
 };
 
+/*
+ * `run --gc` takes a snapshot as the VM exits. The agent waits there for as long as the host keeps
+ * changing `lease`, and so goes on by itself if the host is killed.
+ */
+struct exit_wait {
+    uint32_t lease; /* 0: do not wait */
+    uint32_t is_waiting;
+};
+
+#define EXIT_LEASE_MILLISECONDS 3000
+
 /* In the control page, for one recording. Any function may be 0. */
 struct tracing {
     uint32_t on;          /* enum tracer_bits */
@@ -69,6 +81,7 @@ struct tracing {
     uint64_t dladdr;
     uint64_t has_gvl;
     uint64_t during_gc;
+    struct exit_wait exit_wait;
 };
 
 /* A tally is a label and some counters. What they mean depends on its table. */
@@ -105,12 +118,19 @@ enum tally_counter {
     TALLY_ALLOCATED = 2, /* of an endpoint */
     TALLY_GC_TIME,
     TALLY_QUERIES,
+    TALLY_ALLOCATED_BYTES,
+    TALLY_RSS_GROWTH,
 
     TALLY_SUCCESS = 2, /* a cache's responses */
     TALLY_NOT_FOUND,
     TALLY_EXISTS,
     TALLY_NOT_STORED,
     TALLY_ERROR,
+
+    /* These are an endpoint's greatest for one request, so a reset zeroes them. */
+    TALLY_FIRST_MAXIMUM,
+    TALLY_MAX_ALLOCATED_BYTES = TALLY_FIRST_MAXIMUM,
+    TALLY_MAX_TIME,
 
     TALLY_COUNTERS,
 };
@@ -209,7 +229,7 @@ struct trace_geometry {
 };
 
 #define TRACE_SCRATCH_SIZE 4096
-#define THREAD_STATE_SIZE 64
+#define THREAD_STATE_SIZE 128
 #define DESCRIPTOR_SIZE 16
 #define CONNECTION_SIZE 3072
 #define HANDLE_SIZE 32

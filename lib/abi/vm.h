@@ -31,13 +31,13 @@ struct vm_api {
     uint64_t intern;
     uint64_t id2sym;
     uint64_t id2str;
-    /* Only where class_path_cached() does not know the built-in classes. */
     uint64_t attr_get;
+    /* Only where class_path_cached() does not know the built-in classes. */
     uint64_t sym2str;
-    /* Only where class_path_cached() takes the VM's lock. The last is a variable. */
+    /* Only where class_path_cached() takes the VM's lock. */
     uint64_t vm_lock_enter_body_nb;
     uint64_t vm_lock_leave_body;
-    uint64_t single_main_ractor;
+    uint64_t single_main_ractor; /* a variable; there, and where attr_get() takes that lock */
     /* Only in 1.8, and the last only in Enterprise Edition. */
     uint64_t id2name; /* can allocate for a setter */
     uint64_t os_allocated_objects;

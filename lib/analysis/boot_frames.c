@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static bool is_top_level(const char *method)
+bool is_top_level(const char *method)
 {
     return g_str_equal(method, "<main>") || g_str_equal(method, "<top (required)>");
 }
@@ -16,7 +16,7 @@ static bool is_launcher_path(const char *path)
     return g_str_equal(path, "-e") || (in_bin && !g_str_has_suffix(name, ".rb"));
 }
 
-static bool loads_code(const char *method)
+bool loads_code(const char *method)
 {
     static const char *const loaders[] = {"load", "require", "require_relative", NULL};
     const char *separator = strpbrk(method, "#.");

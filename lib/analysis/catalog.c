@@ -20,6 +20,11 @@ struct translation {
     const struct stack **stacks;
 };
 
+struct pick {
+    const struct stack *picked;
+    bool is_known;
+};
+
 struct catalog {
     const struct profile *profile;
     struct translation *translations;
@@ -28,6 +33,7 @@ struct catalog {
     GTree *frames;
     GHashTable *stacks;
     GPtrArray *stack_storage;
+    GArray *picks[PICK_COUNT]; /* struct pick, by a stack's id; or NULL */
 };
 
 int name_compare(const struct name *a, const struct name *b)
@@ -129,6 +135,8 @@ void catalog_destroy(struct catalog *catalog)
     g_tree_unref(catalog->frames);
     g_tree_unref(catalog->names);
     g_ptr_array_unref(catalog->stack_storage);
+    for (int i = 0; i < PICK_COUNT; i++)
+        g_clear_pointer(&catalog->picks[i], g_array_unref);
     forget_translations(catalog);
     g_free(catalog);
 }
@@ -344,6 +352,25 @@ const struct name *catalog_frame_title(struct catalog *catalog, const struct fra
         ((struct frame *)frame)->title = longer ? catalog_intern(catalog, longer) : frame->method;
     }
     return frame->title;
+}
+
+const struct stack *catalog_pick(struct catalog *catalog, const struct stack *stack,
+                                 enum stack_pick pick, replaces_fn *replaces)
+{
+    if (!catalog->picks[pick])
+        catalog->picks[pick] = g_array_new(FALSE, TRUE, sizeof(struct pick));
+    struct pick *picks =
+        (void *)g_array_set_size(catalog->picks[pick], catalog_stack_limit(catalog))->data;
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+    for (; stack && !picks[stack->id].is_known; stack = stack->caller)
+        g_ptr_array_add(unknown, (void *)stack);
+    const struct stack *picked = stack ? picks[stack->id].picked : NULL;
+    for (guint i = unknown->len; i-- > 0;) {
+        stack = unknown->pdata[i];
+        picked = replaces(stack, picked) ? stack : picked;
+        picks[stack->id] = (struct pick){picked, true};
+    }
+    return picked;
 }
 
 guint catalog_frame_limit(const struct catalog *catalog)

@@ -62,6 +62,19 @@ const struct stack *catalog_stand_in(struct catalog *catalog, const char *method
 /* The method, and its file too if the name says little alone, as "<top (required)>" does. */
 const struct name *catalog_frame_title(struct catalog *catalog, const struct frame *frame);
 
+/* The questions that catalog_pick() remembers its answers to. */
+enum stack_pick {
+    PICK_ENTRY,
+    PICK_LOAD,
+    PICK_COUNT,
+};
+
+/* Whether `stack`'s innermost frame takes the place of the one picked among its callers, if any. */
+typedef bool replaces_fn(const struct stack *stack, const struct stack *picked);
+/* The part of the stack that ends with the last frame that `replaces` accepts, or NULL. */
+const struct stack *catalog_pick(struct catalog *catalog, const struct stack *stack,
+                                 enum stack_pick pick, replaces_fn *replaces);
+
 /* One more than the highest id so far. */
 guint catalog_frame_limit(const struct catalog *catalog);
 guint catalog_stack_limit(const struct catalog *catalog);

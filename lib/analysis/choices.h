@@ -8,6 +8,8 @@ enum report_grouping {
     BY_GEM,
     BY_APP,
     BY_STACK,
+    BY_ENTRY,
+    BY_REQUIRE,
 };
 /* As on the command line. The list ends with NULL. */
 extern const char *const grouping_names[];

@@ -2,16 +2,15 @@
 
 #include <string.h>
 
+#include "analysis/entries.h"
+#include "analysis/requires.h"
+
 #define NO_CLASS "(no class)"
 
 const char *const grouping_names[] = {
-    [BY_SITE] = "site",
-    [BY_CLASS] = "class",
-    [BY_FILE] = "file",
-    [BY_GEM] = "gem",
-    [BY_APP] = "app",
-    [BY_STACK] = "stack",
-    NULL,
+    [BY_SITE] = "site",   [BY_CLASS] = "class",     [BY_FILE] = "file",
+    [BY_GEM] = "gem",     [BY_APP] = "app",         [BY_STACK] = "stack",
+    [BY_ENTRY] = "entry", [BY_REQUIRE] = "require", NULL,
 };
 
 const struct grouping_kind grouping_kinds[] = {
@@ -21,6 +20,8 @@ const struct grouping_kind grouping_kinds[] = {
     [BY_GEM] = {"gems", "gem", "GEM", .has_lines = false},
     [BY_APP] = {"sites", "file", "APP SITE", .has_lines = true, .needs_stacks = true},
     [BY_STACK] = {"stacks", NULL, "CLASS AND STACK, INNERMOST FIRST", .needs_stacks = true},
+    [BY_ENTRY] = {"entries", "entry", "ACTION, JOB OR TASK", .needs_stacks = true},
+    [BY_REQUIRE] = {"requires", "file", "LOADED FILE", .needs_stacks = true},
 };
 
 bool grouping_needs_stacks(enum report_grouping by)
@@ -97,6 +98,10 @@ static struct group group_of_stack(struct catalog *catalog, const struct stack *
 {
     if (by == BY_STACK)
         return (struct group){.class_name = class_name, .stack = stack};
+    if (by == BY_ENTRY)
+        return (struct group){.place = entry_of_stack(catalog, stack)};
+    if (by == BY_REQUIRE)
+        return (struct group){.place = file_being_loaded(catalog, stack)};
     const struct frame *frame = stack->app_frame;
     return (struct group){
         .place = frame ? frame->file : catalog_intern(catalog, NO_APP_FRAME),
@@ -126,6 +131,9 @@ static struct group group_of_row(const struct profile *profile, struct catalog *
                              class_name, by);
     struct group group =
         group_of_stack(catalog, catalog_stack(catalog, process, row->stack), class_name, by);
+    const struct name *compiled = by == BY_REQUIRE ? file_compiled_in(catalog, process, row) : NULL;
+    if (compiled)
+        group.place = compiled;
     if (group.place && row_lost_its_stack(profile->processes->pdata[process], row))
         group.place = catalog_intern(catalog, UNATTRIBUTED);
     return group;

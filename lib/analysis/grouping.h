@@ -8,7 +8,7 @@
 
 /* Names that the grouping ignores are NULL or 0. */
 struct group {
-    const struct name *place; /* a file or a gem */
+    const struct name *place; /* a file, a gem or an entry */
     int32_t line;
     const struct name *class_name;
     const struct stack *stack;

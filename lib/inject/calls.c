@@ -1,5 +1,6 @@
 #include "inject/calls.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -93,6 +94,12 @@ void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhe
         ADD(list, readlink, 0);
     if (tracers & TRACER_GETRUSAGE)
         ADD(list, getrusage, RUSAGE_SELF);
+    if (tracers & TRACER_RSS_GROWTH) {
+        ADD(list, getrusage, RUSAGE_THREAD);
+        ADD(list, openat, (uint64_t)AT_FDCWD, 0, O_RDONLY | O_CLOEXEC);
+        ADD(list, read, NO_FILE);
+        ADD(list, close, NO_FILE);
+    }
 }
 
 struct error *calls_run_in_area(struct hold *hold, uint64_t area, const struct call_list *list,

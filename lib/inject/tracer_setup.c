@@ -6,7 +6,7 @@
 #include "inject/native_setup.h"
 #include "process/memory.h"
 
-#define OPTIONAL_PARTS ((uint32_t)TRACER_GETRUSAGE)
+#define OPTIONAL_PARTS ((uint32_t)(TRACER_GETRUSAGE | TRACER_RSS_GROWTH))
 
 static struct error *begin_check(const struct ruby_vm *vm, uint32_t tracers,
                                  struct agent_calls *calls)

@@ -9,6 +9,7 @@ static const struct trace_kind kinds[] = {
     {"fd", "", .heading = "function", .optional_columns = {"requested", "actual"}},
     {"malloc", "", .heading = "function", .optional_columns = {"requested"}},
     {"requests", "", .heading = "endpoint", .label_key = "endpoint"},
+    {"requests", "time", .heading = "endpoint", .label_key = "endpoint"},
     {NULL, "", .heading = "command"},
     {NULL, "files", .heading = "file or peer", .label_key = "file"},
     {NULL, "sites", .heading = "site", .label_key = "file", .rows_are_sites = true},

@@ -244,6 +244,11 @@ void traces_add(struct traces *total, const struct traces *more)
     combine(total, more, false);
 }
 
+void traces_add_table(struct traces *total, const struct trace_table *table)
+{
+    combine_tables(traces_table(total, table->tracer, table->name), table, false);
+}
+
 void traces_subtract(struct traces *total, const struct traces *less)
 {
     combine(total, less, true);

@@ -58,6 +58,7 @@ DEFINE_SCOPED(traces)
 
 /* These match tables and columns by name and rows by label, and add those that `total` lacks. */
 void traces_add(struct traces *total, const struct traces *more);
+void traces_add_table(struct traces *total, const struct trace_table *table);
 /* Numbers may become negative. A maximum is subtracted like any other. */
 void traces_subtract(struct traces *total, const struct traces *less);
 

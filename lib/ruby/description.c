@@ -143,6 +143,12 @@ static void find_optional_api(const struct ruby_vm *vm, struct version_traits tr
     note_missing(findings, FIND_ALL(vm, API(id2str)), "C methods have no names");
     note_missing(findings, FIND_ALL(vm, API(hash_size)),
                  "leaks cannot see which line adds to a Hash");
+    note_missing(
+        findings,
+        traits.has_ractors && traits.names_classes_in_table
+            ? FIND_ALL(vm, API(attr_get), {"ruby_single_main_ractor", &api->single_main_ractor})
+            : FIND_ALL(vm, API(attr_get)),
+        "Rails actions and Rake tasks are named only by their own frames");
     if (traits.names_classes_by_id)
         note_missing(findings, FIND_ALL(vm, API(attr_get), API(sym2str), API(intern)),
                      "built-in classes have no names");

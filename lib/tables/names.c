@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/entry_frames.h"
 #include "ruby/backend.h"
 #include "ruby/versions.h"
 
@@ -136,11 +137,23 @@ static struct agent_frame frame_at(struct table_names *names, uint32_t index)
     return frame;
 }
 
+static char *entry_name(struct table_names *names, const struct agent_frame *frame)
+{
+    const char *name = text_at(names, frame->label);
+    if (frame->flags & FRAME_RUNS_TASK)
+        return g_strdup_printf(ENTRY_TASK "%s)", name);
+    return g_strdup_printf("%s%s%c%s)", frame->flags & FRAME_RUNS_JOB ? ENTRY_JOB : ENTRY_ACTION,
+                           text_at(names, frame->owner), frame->flags & FRAME_SINGLETON ? '.' : '#',
+                           name);
+}
+
 /* "block in store" and "Cache" make "block in Cache#store", as in Ruby 3.4's backtraces. */
 static char *qualified_name(struct table_names *names, const struct agent_frame *frame)
 {
     if (frame->flags & FRAME_TRUNCATED)
         return g_strdup(PROFILE_TRUNCATED_METHOD);
+    if (frame->flags & FRAME_ENTRY)
+        return entry_name(names, frame);
     const char *name = text_at(names, frame->label);
     const char *late_name = method_name(names, frame);
     if (frame->flags & FRAME_C_METHOD)
@@ -220,7 +233,7 @@ static uint32_t stack_frame(struct table_names *names, uint32_t index, uint32_t 
         return 0;
     if (frame.flags & FRAME_NATIVE)
         return names->frames[index] = native_frame(names, &frame);
-    if (frame.flags & FRAME_C_METHOD)
+    if (frame.flags & (FRAME_C_METHOD | FRAME_ENTRY))
         return c_method_frame(names, index, &frame,
                               nearest_ruby_frame(names->profile, parent_node));
     return names->frames[index] = ruby_frame(names, &frame, 0);

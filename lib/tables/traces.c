@@ -1,5 +1,7 @@
 #include "tables/traces.h"
 
+#include <string.h>
+
 #include "base/file.h"
 
 static struct error *write_part(const struct table_source *source, uint64_t at, const void *buffer,
@@ -45,7 +47,7 @@ static struct error *settle_tallies(const GArray *baseline, struct trace_data *d
                     (uint64_t)tally->label + tally->length > data->header.labels_used + 1ULL)) {
             return tables_damaged_error();
         }
-        for (int c = 0; c < TALLY_COUNTERS && i < baseline->len; c++)
+        for (int c = 0; c < TALLY_FIRST_MAXIMUM && i < baseline->len; c++)
             tally->counters[c] =
                 growth(g_array_index(baseline, struct tally, i).counters[c], tally->counters[c]);
     }
@@ -90,6 +92,20 @@ struct error *trace_tables_stop(const struct table_source *source, const struct 
                       sizeof(header.outside));
 }
 
+/* The other counters have a baseline instead, since a write could lose the agent's addition. */
+static struct error *zero_maximums(const struct table_source *source, const GArray *tallies)
+{
+    static const uint64_t zeros[TALLY_COUNTERS - TALLY_FIRST_MAXIMUM];
+    uint64_t first = tables_geometry(source).traces.tallies.start +
+                     offsetof(struct tally, counters[TALLY_FIRST_MAXIMUM]);
+    for (guint i = 0; i < tallies->len; i++) {
+        const struct tally *tally = &g_array_index(tallies, struct tally, i);
+        if (memcmp(&tally->counters[TALLY_FIRST_MAXIMUM], zeros, sizeof(zeros)) != 0)
+            TRY(write_part(source, first + i * sizeof(struct tally), zeros, sizeof(zeros)));
+    }
+    return NULL;
+}
+
 struct error *trace_tables_reset(const struct table_source *source, const struct traced *traced)
 {
     struct trace_geometry geometry = tables_geometry(source).traces;
@@ -98,6 +114,7 @@ struct error *trace_tables_reset(const struct table_source *source, const struct
     TRY(read_header(source, &header));
     TRY(read_tallies(source, geometry.tallies.start, &header, tallies));
     TRY(write_part(source, geometry.baseline, tallies->data, tallies->len * sizeof(struct tally)));
+    TRY(zero_maximums(source, tallies));
     tracers_reset(traced, &header.outside);
     return write_part(source, geometry.header, &header.outside, sizeof(header.outside));
 }

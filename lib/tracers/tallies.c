@@ -27,8 +27,15 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
                   struct trace_table *table)
 {
     int indexes[TALLY_COUNTERS];
-    for (int i = 0; columns[i].name; i++)
-        indexes[i] = trace_table_column(table, columns[i].name, columns[i].unit, false);
+    enum tally_counter counters[TALLY_COUNTERS];
+    int count = 0;
+    for (const struct tally_column *column = columns; column->name; column++) {
+        if (!*column->name)
+            continue;
+        counters[count] = column->counter;
+        indexes[count++] = trace_table_column(table, column->name, column->unit,
+                                              column->counter >= TALLY_FIRST_MAXIMUM);
+    }
     for (guint t = 0; t < data->tallies->len; t++) {
         const struct tally *tally = &g_array_index(data->tallies, struct tally, t);
         if (tally->table != source || !is_in_use(tally))
@@ -36,8 +43,8 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
         g_autofree char *label = label_of_tally(data, tally);
         g_autofree char *renamed = rename ? rename(label) : NULL;
         struct trace_row *row = trace_table_row(table, renamed ? renamed : label);
-        for (int i = 0; columns[i].name; i++)
-            trace_table_count(table, row, indexes[i], clamped(tally->counters[columns[i].counter]));
+        for (int i = 0; i < count; i++)
+            trace_table_count(table, row, indexes[i], clamped(tally->counters[counters[i]]));
     }
 }
 

@@ -41,7 +41,7 @@ struct tracer {
 extern const struct tracer gc_tracer, resources_tracer, fd_tracer, malloc_tracer, mysql_tracer,
     postgres_tracer, sqlite_tracer, memcache_tracer, redis_tracer, requests_tracer;
 
-/* A list of them ends with one that has no name. */
+/* A list of them ends with one that has no name. One whose name is empty is left out. */
 struct tally_column {
     const char *name;
     enum trace_unit unit;

@@ -9,6 +9,7 @@
 #include "agent/ruby/frames.h"
 #include "agent/ruby/heap_layout.h"
 #include "agent/ruby/layout_check.h"
+#include "agent/ruby/loading.h"
 #include "agent/ruby/names.h"
 #include "agent/ruby/vm_count.h"
 #include "agent/tracers/threads.h"
@@ -46,11 +47,12 @@ static ALWAYS_INLINE struct cache_key site_key(uint64_t context, uint64_t frame,
 }
 
 /* `frame` is the nearest Ruby frame, or 0 if the position has to come from the API. */
-static uint32_t describe_row(uint32_t lane, uint64_t context, uint64_t frame, VALUE subject)
+static uint32_t describe_row(uint32_t lane, uint64_t context, uint64_t frame, VALUE subject,
+                             uint32_t compiled_file)
 {
     struct agent_row row = {.epoch = shared()->window.epoch, .lane = lane};
-    struct agent_frame site = {0};
-    const char *file = current_file();
+    struct agent_frame site = {.file = compiled_file};
+    const char *file = compiled_file ? NULL : current_file();
     if (file) {
         site.file = intern_text(file);
         site.line = frame ? layout_checked_line(frame, allocates_at_pc(context, frame, subject))
@@ -83,10 +85,18 @@ static uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, bool *m
 
     uint32_t generation = cache_generation();
     uint32_t row = cacheable ? cache_find(lane, key, generation) : 0;
+    struct loading loading = {0};
+    if (!row && cacheable && frame)
+        loading = loading_at(lane, context, frame);
+    if (loading.in_loader) {
+        /* No pc gives this position, so the fast path never finds the entry. */
+        key.position = loading.file ? (uint64_t)loading.file << 3 | 4 : key.position | 2;
+        row = cache_find(lane, key, generation);
+    }
     if (row == ROW_DROPPED ? budget_was_raised() : row & ROW_ANONYMOUS && class_is_named(subject))
         row = 0;
     if (!row) {
-        row = describe_row(lane, context, frame, subject);
+        row = describe_row(lane, context, frame, subject, loading.file);
         if (cacheable) {
             cache_store(lane, key, generation, row);
             *missed = true;
@@ -156,6 +166,8 @@ VALUE yarv_allocated(VALUE object)
     if (is_birth)
         cache_note_birth(lane, hide_from_gc(hidden));
     struct lane_events due = lane_advance(lane);
+    if (context && lane != LANE_SHARED)
+        loading_note_object(lane, context, hide_from_gc(hidden));
     uint32_t shadow = 0;
     if (due.sample || control.sample <= 1) {
         /* A new site also triggers the checks below, since the process may go idle after it. */

@@ -31,12 +31,39 @@ _Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserve
 #define CACHE_WAYS 4
 #define LANE_CACHE_ENTRIES 1024
 #define STACK_MAX_FRAMES 1000
+#define STACK_MAX_DISPATCHERS 8
+#define MAX_FILE_LOADS 128
+
+/* A frame of the lane's previous stack that has a FRAME_RUNS_ flag. */
+struct dispatcher {
+    uint64_t signature; /* see entry_signature() */
+    uint32_t level;
+    uint32_t flag;
+};
+
+/* These two are private to ruby/loading.c. */
+struct file_load {
+    uint64_t call;
+    uint32_t file;
+};
+
+struct file_opening {
+    uint64_t frame; /* of the loader, or 0 */
+    uint64_t call;
+    uint64_t seen; /* the lane's count at the File */
+    VALUE path;
+    uint32_t generation;
+};
 
 struct lane_memory {
     struct cache_entry cache[LANE_CACHE_ENTRIES];
     uint32_t stack_generation;
     uint32_t stack_root;
     uint32_t stack_depth;
+    uint32_t dispatcher_count;
+    struct dispatcher dispatchers[STACK_MAX_DISPATCHERS];
+    struct file_opening opening;
+    struct file_load loads[MAX_FILE_LOADS];
     union {
         /* The lane's previous stack, outermost first, and the node that each frame ended in. */
         struct {

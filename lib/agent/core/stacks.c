@@ -3,6 +3,7 @@
 #include "agent/core/cache.h"
 #include "agent/core/job.h"
 #include "agent/core/tables.h"
+#include "agent/ruby/entry_frames.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/names.h"
 
@@ -10,6 +11,8 @@
 #define NO_METHOD T_MASK
 #define AT_PC 1 /* in a key's position */
 #define BATCH 12
+/* Marks the index of a frame that has a FRAME_RUNS_ flag, so that no other's record is read. */
+#define DISPATCHER 0x80000000U
 
 static uint32_t intern_string(VALUE string)
 {
@@ -25,16 +28,12 @@ static bool describe_code(VALUE code, int line, struct agent_frame *frame)
     return frame->file && frame->label;
 }
 
-static bool is_labelled_as_eval(VALUE code)
+static bool is_labelled_as_eval(uint64_t frame)
 {
-    const char *label = string_bytes(RUBY(VALUE, profile_frame_label, VALUE)(code));
+    const char *label = frame_label(frame);
     while (label && *label && *label != '<')
         label++;
-    for (const char *wanted = EVAL_LABEL; label && *label == *wanted; label++, wanted++) {
-        if (!*wanted)
-            return true;
-    }
-    return false;
+    return label && text_equal(label, EVAL_LABEL);
 }
 
 static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struct cache_key key,
@@ -47,17 +46,18 @@ static COLD uint32_t describe_frame(uint32_t lane, uint64_t control_frame, struc
         frame.flags = FRAME_C_METHOD;
     else if (!describe_code(key.code, frame_line(control_frame, key.position & AT_PC), &frame))
         return 0;
-    if (key.subject != NO_METHOD && (!key.code || is_labelled_as_eval(key.code))) {
-        uint64_t definition = word_at(key.subject + VM.layout.method_entry_definition);
-        frame.method_id = definition ? word_at(definition + VM.layout.definition_id) : 0;
-    }
-    VALUE self = word_at(control_frame + VM.layout.frame_self);
-    bool settled = lane != LANE_SHARED &&
-                   (key.subject == NO_METHOD || name_method_owner(key.subject, self, &frame));
+    if (key.subject != NO_METHOD && (!key.code || is_labelled_as_eval(control_frame)))
+        frame.method_id = method_id(key.subject);
+    bool settled =
+        lane != LANE_SHARED && (key.subject == NO_METHOD ||
+                                name_method_owner(key.subject, frame_self(control_frame), &frame));
+    frame.flags |= dispatcher_flag(control_frame, &frame);
 
     uint32_t index = intern_frame(&frame);
     if (index && frame.method_id && !frame_at(index)->method_name)
         job_request();
+    if (index && frame.flags & FRAME_RUNS_ANY)
+        index |= DISPATCHER;
     if (index && settled)
         cache_store(lane, key, generation, index);
     return index;
@@ -105,7 +105,9 @@ uint32_t stack_frame_index(uint32_t lane, uint64_t frame)
         return FRAME_HIDDEN;
     uint32_t generation = cache_generation();
     uint32_t index = lane == LANE_SHARED ? 0 : cache_find(lane, key, generation);
-    return index ? index : describe_frame(lane, frame, key, generation);
+    if (!index)
+        index = describe_frame(lane, frame, key, generation);
+    return index == FRAME_HIDDEN ? index : index & ~DISPATCHER;
 }
 
 uint32_t truncation_node(void)
@@ -159,6 +161,44 @@ static NOINLINE uint32_t frames_unchanged(const uint64_t *signatures, uint64_t o
                       : count_unchanged(signatures, outermost, limit, 64);
 }
 
+/* A dispatcher's frame looks the same for the next request, so its `self` is compared too. */
+static uint32_t entries_unchanged(struct lane_memory *memory, uint64_t outermost, uint32_t levels)
+{
+    uint32_t count = 0;
+    for (; count < memory->dispatcher_count && count < STACK_MAX_DISPATCHERS; count++) {
+        const struct dispatcher *known = &memory->dispatchers[count];
+        uint32_t level = known->level;
+        if (level >= levels)
+            break;
+        uint64_t frame = outermost - (uint64_t)level * VM.layout.frame_size;
+        if (known->signature != entry_signature(frame, known->flag)) {
+            levels = level;
+            break;
+        }
+    }
+    memory->dispatcher_count = count;
+    return levels;
+}
+
+/* Adds a dispatcher's frame to `node`, and then the name of what it runs. */
+static NOINLINE uint32_t add_dispatcher(struct lane_memory *memory, uint32_t node, uint32_t index,
+                                        uint64_t frame, uint32_t level)
+{
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
+    uint32_t count = memory->dispatcher_count;
+    node = intern_node(node, index);
+    if (!node || count >= STACK_MAX_DISPATCHERS)
+        return node;
+    struct agent_frame record = *frame_at(index);
+    uint32_t flag = record.flags & FRAME_RUNS_ANY;
+    memory->dispatchers[count] = (struct dispatcher){entry_signature(frame, flag), level, flag};
+    memory->dispatcher_count = count + 1;
+    uint32_t entry = entry_frame(frame, &record);
+    if (tables_were_emptied(wipes))
+        return 0;
+    return entry ? intern_node(node, entry) : node;
+}
+
 uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
 {
     uint32_t size = VM.layout.frame_size;
@@ -183,7 +223,11 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
     uint32_t known = memory->stack_depth < reusable ? memory->stack_depth : reusable;
     if (memory->stack_generation != stack_generation || memory->stack_root != node)
         known = 0;
+    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint32_t level = frames_unchanged(memory->previous.signatures, outermost, known);
+    level = entries_unchanged(memory, outermost, level);
+    if (UNLIKELY(tables_were_emptied(wipes)))
+        return STACK_LOST;
     memory->stack_depth = 0;
     memory->stack_root = node;
     memory->stack_generation = stack_generation;
@@ -192,7 +236,6 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
         node = memory->previous.nodes[level - 1];
     /* Each entry first holds the frame's index, which the last loop replaces with its node. */
     uint32_t *nodes = memory->previous.nodes;
-    uint32_t wipes = ATOMIC_LOAD(control.wipes);
     for (uint32_t first = level; first < depth; first += BATCH) {
         find_frames(lane, outermost - (uint64_t)first * size,
                     depth - first < BATCH ? depth - first : BATCH, at_pc, &nodes[first]);
@@ -203,13 +246,18 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
         }
     }
     for (; level < depth; level++) {
-        if (nodes[level] != FRAME_HIDDEN) {
-            node = nodes[level] ? intern_node(node, nodes[level]) : 0;
+        uint64_t frame = outermost - (uint64_t)level * size;
+        uint32_t index = nodes[level];
+        if (index != FRAME_HIDDEN) {
+            if (UNLIKELY(index & DISPATCHER))
+                node = add_dispatcher(memory, node, index & ~DISPATCHER, frame, level);
+            else
+                node = index ? intern_node(node, index) : 0;
             if (!node)
                 return STACK_LOST;
         }
         nodes[level] = node;
-        memory->previous.signatures[level] = frame_signature(outermost - (uint64_t)level * size);
+        memory->previous.signatures[level] = frame_signature(frame);
     }
     memory->stack_depth = reusable;
     return node ? node : STACK_EMPTY;

@@ -1,5 +1,7 @@
 #include "agent/ruby/frames.h"
 
+#include "agent/ruby/names.h"
+
 static uint64_t frame_position(uint64_t frame)
 {
     uint64_t body = word_at(frame_iseq(frame) + VM.layout.iseq_body);
@@ -45,6 +47,17 @@ VALUE frame_method_entry(uint64_t frame)
     if (is_heap_object(found) && object_kind(found) == KIND_SVAR)
         found = ((const struct vm_svar *)found)->cref_or_me;
     return is_heap_object(found) && object_kind(found) == KIND_METHOD_ENTRY ? found : 0;
+}
+
+uint64_t method_id(VALUE method_entry)
+{
+    uint64_t definition = word_at(method_entry + VM.layout.method_entry_definition);
+    return definition ? word_at(definition + VM.layout.definition_id) : 0;
+}
+
+const char *frame_label(uint64_t frame)
+{
+    return string_bytes(RUBY(VALUE, profile_frame_label, VALUE)(frame_iseq(frame)));
 }
 
 uint64_t frame_c_function(uint64_t frame)

@@ -52,6 +52,11 @@ static inline VALUE frame_iseq(uint64_t frame)
     return word_at(frame + VM.layout.frame_iseq);
 }
 
+static inline VALUE frame_self(uint64_t frame)
+{
+    return word_at(frame + VM.layout.frame_self);
+}
+
 static inline uint64_t frame_env(uint64_t frame)
 {
     return word_at(frame + VM.layout.frame_ep);
@@ -137,5 +142,9 @@ bool frame_has_started(uint64_t frame);
 int frame_line(uint64_t frame, bool at_pc);
 /* The method entry of the method whose text contains this frame's code, or 0. */
 VALUE frame_method_entry(uint64_t frame);
+/* The ID under which a method was defined, or 0. */
+uint64_t method_id(VALUE method_entry);
+/* The label of a Ruby frame that is no placeholder, such as "block in store"; or NULL. */
+const char *frame_label(uint64_t frame);
 /* The function that implements a C method's frame, or 0. It reads objects. */
 uint64_t frame_c_function(uint64_t frame);

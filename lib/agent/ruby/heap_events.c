@@ -10,6 +10,7 @@
 #include "agent/core/stores.h"
 #include "agent/core/tables.h"
 #include "agent/ruby/backend.h"
+#include "agent/ruby/exit_wait.h"
 #include "agent/ruby/gvl.h"
 #include "agent/ruby/heap_layout.h"
 #include "freestanding/ruby/heap_pages.h"
@@ -125,6 +126,7 @@ void agent_vm_exiting(void)
     if (!control.gate)
         return;
     tracers_tick(true);
+    exit_wait();
     if (!control.learned.heap.list || shared()->counted_at_exit)
         return;
     BACKEND(visit_objects, count_survivor);

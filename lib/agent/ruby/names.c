@@ -8,7 +8,38 @@ const char *string_bytes(VALUE string)
     return is_heap_object(string) ? RUBY(const char *, string_value_ptr, VALUE *)(&string) : NULL;
 }
 
-static VALUE real_class(VALUE klass)
+const char *text_of_value(VALUE value)
+{
+    const char *bytes =
+        is_heap_object(value) && object_type(value) == T_STRING ? string_bytes(value) : NULL;
+    /* A String that shares another's bytes may have no terminator of its own. */
+    return bytes && !bytes[sequence_length(&VM.objects, value)] ? bytes : NULL;
+}
+
+bool text_equal(const char *text, const char *other)
+{
+    while (*text && *text == *other) {
+        text++;
+        other++;
+    }
+    return *text == *other;
+}
+
+void names_intern_ids(void)
+{
+    static const char names[KNOWN_ID_COUNT][sizeof("require_relative")] = {
+        [ID_ACTION_NAME] = "@_action_name",
+        [ID_NAME] = "@name",
+        [ID_REQUIRE] = "require",
+        [ID_REQUIRE_RELATIVE] = "require_relative",
+        [ID_LOAD] = "load",
+        [ID_LOAD_FROM_BINARY] = "load_from_binary",
+        [ID_COMPILE_FILE] = "compile_file"};
+    for (int i = 0; i < KNOWN_ID_COUNT; i++)
+        control.learned.ids[i] = RUBY(uint64_t, intern, const char *)(names[i]);
+}
+
+VALUE real_class(VALUE klass)
 {
     return RUBY(VALUE, class_real, VALUE)(klass);
 }
@@ -25,7 +56,7 @@ VALUE yarv_superclass(VALUE klass)
  */
 static VALUE class_path(VALUE module)
 {
-    if (!VM.api.single_main_ractor || word_at(VM.api.single_main_ractor))
+    if (!VM.api.vm_lock_enter_body_nb || word_at(VM.api.single_main_ractor))
         return RUBY(VALUE, class_path_cached, VALUE)(module);
     unsigned level;
     RUBY(void, vm_lock_enter_body_nb, unsigned *)(&level);

@@ -1,6 +1,7 @@
 #include "agent/tracers/requests.h"
 
 #include "agent/tracers/gc.h"
+#include "agent/tracers/rss_growth.h"
 #include "agent/tracers/tallies.h"
 #include "agent/tracers/threads.h"
 
@@ -10,26 +11,37 @@ static void charge(struct thread_state *thread, uint32_t endpoint)
     tally_add(endpoint, TALLY_ALLOCATED, thread->allocated);
     tally_add(endpoint, TALLY_QUERIES, thread->queries);
     tally_add(endpoint, TALLY_GC_TIME, __atomic_exchange_n(&thread->gc_time, 0, __ATOMIC_RELAXED));
-    thread->allocated = thread->queries = 0;
+    tally_add(endpoint, TALLY_RSS_GROWTH, rss_growth_of(thread));
+    tally_add(endpoint, TALLY_ALLOCATED_BYTES, thread->allocated_bytes);
+    thread->request_bytes += thread->allocated_bytes;
+    tally_raise(endpoint, TALLY_MAX_ALLOCATED_BYTES, thread->request_bytes);
+    thread->allocated = thread->allocated_bytes = thread->queries = 0;
 }
 
 void requests_on_request(uint32_t endpoint, int fd)
 {
     struct thread_state *thread = this_thread();
     charge(thread, thread->endpoint);
+    thread->request_bytes = 0;
     thread->endpoint = endpoint;
     thread->endpoint_fd = fd;
 }
 
-void requests_on_response(uint32_t endpoint, int fd)
+void requests_on_response(uint32_t endpoint, int fd, bool is_start)
 {
-    this_thread()->endpoint = endpoint;
-    requests_on_request(endpoint, fd);
+    struct thread_state *thread = this_thread();
+    if (is_start || thread->endpoint != endpoint)
+        thread->request_bytes = 0;
+    thread->endpoint = endpoint;
+    thread->endpoint_fd = fd;
+    charge(thread, endpoint);
 }
 
 void requests_on_unknown_response(void)
 {
-    charge(this_thread(), 0);
+    struct thread_state *thread = this_thread();
+    charge(thread, 0);
+    thread->request_bytes = 0;
 }
 
 void requests_let_go(void)

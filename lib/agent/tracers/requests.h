@@ -5,12 +5,13 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* This thread has read the first line of a request. */
 void requests_on_request(uint32_t endpoint, int fd);
 /* It has written part of a response, so what it did since its last request was for this one. */
-void requests_on_response(uint32_t endpoint, int fd);
+void requests_on_response(uint32_t endpoint, int fd, bool is_start);
 /* It has answered a request that memprof did not see, so what it did is charged to none. */
 void requests_on_unknown_response(void);
 /* It is done with the request that it last worked on. The second acts only if that came from `fd`.

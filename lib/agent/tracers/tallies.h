@@ -47,6 +47,14 @@ static inline void tally_add(uint32_t index, enum tally_counter counter, uint64_
         __atomic_fetch_add(&tally_at(index)->counters[counter], amount, __ATOMIC_RELAXED);
 }
 
+static inline void tally_raise(uint32_t index, enum tally_counter maximum, uint64_t value)
+{
+    uint64_t *counter = &tally_at(index)->counters[maximum];
+    uint64_t present = ATOMIC_LOAD(*counter);
+    while (present < value && !ATOMIC_SWAP_IF(*counter, &present, value))
+        continue;
+}
+
 static inline void tally_call(uint32_t index, uint64_t time)
 {
     tally_add(index, TALLY_CALLS, 1);

@@ -7,9 +7,12 @@ struct thread_state {
     _Alignas(THREAD_STATE_SIZE) uint64_t owner;
     /* The thread's work since it last finished a request. */
     uint64_t allocated;
+    uint64_t allocated_bytes;
     uint64_t gc_time;
     uint64_t queries;
-    uint32_t endpoint; /* the tally of its latest request, or 0 once that is charged in full */
+    uint64_t request_bytes; /* all that its latest request has been charged */
+    uint64_t page_faults;   /* its own count when it was last charged, or 0 before that */
+    uint32_t endpoint;      /* the tally of its latest request, or 0 once that is charged in full */
     int32_t endpoint_fd;
     bool in_libmemcached;
 };

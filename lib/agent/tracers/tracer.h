@@ -24,6 +24,9 @@ struct trace_scratch {
     uint32_t table_sizes[TALLY_TABLE_COUNT];
     uint32_t function_tallies[IMPORT_COUNT];
 
+    uint64_t rss_billed; /* the RSS, less the growth that no request has been charged for yet */
+    uint64_t rss_collections; /* the GC's runs when the RSS was last read */
+
     bool hooking_modules;
     uint32_t modules_hooked;
     uint64_t loads_seen;

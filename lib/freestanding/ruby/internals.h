@@ -24,6 +24,9 @@ enum {
     VM_TAGGED_PTR_MASK = 0x03, /* of VM_ENV_PREV_EP() */
 };
 
+/* vm_core.h: the offset of rb_control_frame_t's `sp`, which follows `pc` in every version. */
+#define CONTROL_FRAME_SP 8
+
 /* vm_core.h: an environment that a block has captured. `env` points to its first variable. */
 struct rb_env {
     VALUE flags;

@@ -6,10 +6,12 @@
 #include "render/terminal.h"
 
 /* A short table for each, with at most `top` rows, or a default for 0. */
-void text_write_traces(const struct traces *traces, size_t top, bool with_signs, FILE *out);
+void text_write_traces(const struct traces *counted, size_t top, bool with_signs, FILE *out);
 /* The key "tracers", unless there are none. With `top` 0, every row. */
 void emit_traces(struct emitter *emitter, const struct traces *traces, size_t top);
 
+/* A copy with the tables and columns that text and HTML show. The caller destroys it. */
+struct traces *traces_for_people(const struct traces *traces, bool are_differences);
 /* Its label for people, in any bytes. */
 const char *trace_row_title(const struct trace_row *row);
 /* The indexes (int) of the columns worth showing: most of a cache's responses never occur. */

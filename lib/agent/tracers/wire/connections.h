@@ -47,9 +47,10 @@ struct awaited {
 struct connection {
     uint32_t first; /* these only grow, and index `awaited` modulo its size */
     uint32_t end;
-    uint64_t unlisted;  /* commands after those, for which there was no room */
-    uint64_t since;     /* when the wait for the next reply began */
-    uint32_t answering; /* HTTP: the endpoint whose response is going out */
+    uint64_t unlisted;        /* commands after those, for which there was no room */
+    uint64_t since;           /* when the wait for the next reply began */
+    uint64_t answering_since; /* HTTP: when the wait for the response below began */
+    uint32_t answering;       /* HTTP: the endpoint whose response is going out */
     struct stream commands;
     struct stream replies;
     struct awaited awaited[AWAITED_RUNS];

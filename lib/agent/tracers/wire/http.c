@@ -149,8 +149,12 @@ bool http_on_response(const struct turn *turn)
     if (endpoint) {
         tally_add(endpoint, TALLY_CALLS, 1);
         connection->answering = endpoint;
+        connection->answering_since = connection->since;
     }
     tally_add_time(connection->answering, &connection->since, transfer->span.ended);
-    requests_on_response(connection->answering, transfer->fd);
+    if (connection->answering_since && connection->since > connection->answering_since)
+        tally_raise(connection->answering, TALLY_MAX_TIME,
+                    connection->since - connection->answering_since);
+    requests_on_response(connection->answering, transfer->fd, endpoint != 0);
     return true;
 }

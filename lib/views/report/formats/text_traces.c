@@ -156,8 +156,9 @@ static void write_tracer(const struct traces *traces, const struct trace_table *
     write_notes(traces_find(traces, main->tracer, TRACE_NOTES), terminal);
 }
 
-void text_write_traces(const struct traces *traces, size_t top, bool with_signs, FILE *out)
+void text_write_traces(const struct traces *counted, size_t top, bool with_signs, FILE *out)
 {
+    SCOPED(traces) traces = traces_for_people(counted, with_signs);
     struct terminal terminal = terminal_of(out);
     for (guint i = 0; i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];

@@ -78,7 +78,8 @@ static void emit_table(struct page *page, const struct traces *traces,
 
 void html_write_tracers(const struct profile *profile, struct page *page)
 {
-    SCOPED(traces) traces = traces_of_profile(profile);
+    SCOPED(traces) counted = traces_of_profile(profile);
+    SCOPED(traces) traces = traces_for_people(counted, false);
     if (traces->tables->len == 0)
         return;
     page_section_begin(page, "Tracers", -1);

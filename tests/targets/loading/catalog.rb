@@ -1,0 +1,2 @@
+CATALOG = Array.new(20_000) { Object.new }
+require 'widget'

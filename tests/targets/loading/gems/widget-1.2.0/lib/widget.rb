@@ -1,0 +1,1 @@
+WIDGETS = Array.new(40_000) { Object.new }
