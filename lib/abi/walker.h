@@ -37,16 +37,13 @@ struct walker_api {
 
 #define WALKER_BUFFER_WORDS (1U << 18)
 #define WALKER_TEXT_SLOTS (1U << 16)
-#define WALKER_GRANULE_BITS 14
-#define WALKER_SLOT_BITS 5
-_Static_assert(1 << WALKER_SLOT_BITS <= MIN_SLOT_SIZE, "two objects would share an entry");
-#define WALKER_CHUNK_ENTRIES (1U << (WALKER_GRANULE_BITS - WALKER_SLOT_BITS))
-#define WALKER_CHUNK_BYTES (WALKER_CHUNK_ENTRIES * sizeof(uint32_t))
 #define WALKER_MAX_TEXT_LENGTH 4096
 
-/* An entry has an object's number, and the bits of its address that the entry's place leaves out.
+/*
+ * The table of numbers has granules and chunks as the shadow does. An entry has an object's number,
+ * and enough bits of its address to tell it from the other words of its slot.
  */
-#define WALKER_CHECK_BITS (WALKER_SLOT_BITS - 3)
+#define WALKER_CHECK_BITS 3
 #define WALKER_MAX_OBJECTS (UINT32_MAX >> WALKER_CHECK_BITS)
 #define WALKER_MAX_QUEUE_BYTES_PER_OBJECT 9
 

@@ -9,7 +9,9 @@
 #include "base/clock.h"
 
 #define TICK MILLISECONDS(10)
+#define MIN_TICK MILLISECONDS(1)
 #define NO_LIMIT UINT64_MAX
+#define STAT_MINOR_FAULTS 7
 
 struct error *copy_stop_guard(struct copy *copy)
 {
@@ -40,6 +42,14 @@ uint64_t copy_cpu_used(const struct copy *copy)
     return SECONDS(used.tv_sec) + (uint64_t)used.tv_nsec;
 }
 
+uint64_t copy_bytes_faulted(const struct copy *copy)
+{
+    g_auto(GStrv) fields = process_stat_fields(copy->launch.copy);
+    return g_strv_length(fields) > STAT_MINOR_FAULTS
+               ? g_ascii_strtoull(fields[STAT_MINOR_FAULTS], NULL, 10) * PAGE_BYTES
+               : 0;
+}
+
 struct error *copy_await_stop(struct copy *copy, uint64_t cpu_limit, int *signal)
 {
     sigset_t child;
@@ -57,8 +67,9 @@ struct error *copy_await_stop(struct copy *copy, uint64_t cpu_limit, int *signal
             guard_note_traced(copy->guard, false);
             return copy_ended_error(copy);
         }
-        if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = TICK}) < 0 &&
-            copy_cpu_used(copy) >= cpu_limit)
+        uint64_t left = cpu_limit - MIN(cpu_limit, copy_cpu_used(copy));
+        struct timespec tick = {.tv_nsec = (long)CLAMP(left, MIN_TICK, TICK)};
+        if (sigtimedwait(&child, NULL, &tick) < 0 && copy_cpu_used(copy) >= cpu_limit)
             ptrace(PTRACE_INTERRUPT, copy->launch.copy, NULL, NULL);
     }
 }

@@ -9,6 +9,8 @@ MUST_CHECK struct error *copy_stop_guard(struct copy *copy);
 /* Says why the copy is gone. */
 MUST_CHECK struct error *copy_ended_error(struct copy *copy);
 uint64_t copy_cpu_used(const struct copy *copy);
+/* At most so much memory has become the copy's own by its touching it. */
+uint64_t copy_bytes_faulted(const struct copy *copy);
 
 /* These two give the stop's signal, or 0 for a stop that memprof asked for. */
 MUST_CHECK struct error *copy_await_stop(struct copy *copy, uint64_t cpu_limit, int *signal);

@@ -126,6 +126,7 @@ static struct error *finish_walk_held(struct hold *hold, void *context)
     struct guard_terms *terms = guard->terms;
     terms->paused_walk = true;
     terms->paused_at_once = !guard->found;
+    log_debug("snapshot: paused the process with %" PRIu64 " MiB free", look(guard).bytes >> 20);
     /* The lock only makes other commands wait their turn, so the pause does not wait for it. */
     bool is_locked = succeeded(process_lock(guard->original, 0));
     watch(guard, PAUSE_TIMEOUT + MAX_PAUSE_FACTOR * spare_memory_expected_pause(&terms->budget));

@@ -101,11 +101,11 @@ static struct error *install(struct walk *walk, struct walker_setup *setup)
     uint64_t bytes = process_private_bytes(walk->copy->process) + SPARE_BYTES;
     setup->object_capacity =
         (uint32_t)MIN(bytes / setup->traits.slots.smallest, WALKER_MAX_OBJECTS);
-    setup->chunk_capacity = (uint32_t)(bytes >> WALKER_GRANULE_BITS);
+    setup->chunk_capacity = (uint32_t)(bytes >> SHADOW_GRANULE_BITS);
     setup->granule_mask = (2U << g_bit_storage(setup->chunk_capacity)) - 1;
     uint64_t granules = sizeof(struct walker) + sizeof(struct walker_frames);
     uint64_t chunks = granules + (setup->granule_mask + 1ULL) * sizeof(struct walker_granule);
-    uint64_t queue = chunks + setup->chunk_capacity * WALKER_CHUNK_BYTES;
+    uint64_t queue = chunks + setup->chunk_capacity * sizeof(uint32_t) * SHADOW_MAX_CHUNK_ENTRIES;
     uint64_t size = queue + (uint64_t)setup->object_capacity * WALKER_MAX_QUEUE_BYTES_PER_OBJECT;
 
     TRY(copy_map(walk->copy, size, PROT_READ | PROT_WRITE, &walk->walker));

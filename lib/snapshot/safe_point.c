@@ -3,10 +3,12 @@
 #include "arch_copy.h"
 #include "base/clock.h"
 #include "process/memory.h"
+#include "snapshot/copy_control.h"
 #include "snapshot/copy_run.h"
 
 /* A thread that computes for longer than this is taken not to be changing the heap. */
 #define RUN_TIME MILLISECONDS(50)
+#define RUN_SLICE MILLISECONDS(2)
 #define GC_TIME SECONDS(60)
 
 struct breakpoint {
@@ -81,6 +83,19 @@ static struct error *run_thread(const struct search *search, struct saved_thread
                                 : NULL;
 }
 
+/* Each page that a thread writes to in the copy takes a new one. */
+static struct error *run_within_budget(const struct search *search, struct saved_thread *thread,
+                                       bool *at_allocator)
+{
+    const struct copy *copy = search->copy;
+    uint64_t cpu_limit = copy_cpu_used(copy) + RUN_TIME;
+    do {
+        TRY(run_thread(search, thread, RUN_SLICE, at_allocator));
+    } while (thread->vector_state && copy_cpu_used(copy) < cpu_limit &&
+             copy_bytes_faulted(copy) < search->request->max_written_bytes);
+    return NULL;
+}
+
 /* A GC may be under way at first, or be started by malloc on the way. */
 static struct error *settle_thread(const struct search *search, struct saved_thread *thread,
                                    bool *at_allocator)
@@ -88,7 +103,7 @@ static struct error *settle_thread(const struct search *search, struct saved_thr
     bool during_gc;
     uint64_t deadline = clock_monotonic() + GC_TIME;
     do {
-        TRY(run_thread(search, thread, RUN_TIME, at_allocator));
+        TRY(run_within_budget(search, thread, at_allocator));
         TRY(is_during_gc(search, &during_gc));
     } while (during_gc && thread->vector_state && search->request->may_finish_gc &&
              clock_monotonic() < deadline);

@@ -7,9 +7,10 @@
 #include "snapshot/copy.h"
 
 struct safe_point_request {
-    const GArray *allocators; /* uint64_t: their addresses */
-    uint64_t during_gc;       /* the address of rb_during_gc() */
-    uint64_t compacting;      /* of a function that only a compaction calls, or 0 */
+    const GArray *allocators;   /* uint64_t: their addresses */
+    uint64_t during_gc;         /* the address of rb_during_gc() */
+    uint64_t compacting;        /* of a function that only a compaction calls, or 0 */
+    uint64_t max_written_bytes; /* after which a thread that only computes is left where it is */
     bool may_finish_gc;
 };
 

@@ -82,6 +82,7 @@ static struct error *copy_and_walk(struct job *job, bool strict, bool last)
     copy->has_read_barrier = version_traits(plan->vm->series).compacts_behind_barrier;
     struct safe_point point;
     job->safe_point.may_finish_gc = !strict;
+    job->safe_point.max_written_bytes = job->terms.budget.settling_bytes;
     TRY(copy_explain(copy, safe_point_reach(copy, &job->safe_point, &point)));
     /* The hooks are off in the copy, so the shadow misses a compaction that ends there. */
     snapshot->sites_lost = job->live && copy->ended_compaction;

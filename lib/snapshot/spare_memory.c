@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "abi/walker.h"
 #include "base/log.h"
 #include "ruby/heap_pages.h"
+#include "ruby/versions.h"
 
 #define MAX_OOM_SCORE_ADJ 1000
 /* The helper thread and the copy; and two threads of memprof's, which may be in the same group. */
@@ -21,7 +21,8 @@
 /* The walker's buffers, the pages that Ruby writes to in the copy, and memprof's unwritten files.
  */
 #define FIXED_BYTES MEBIBYTES(12)
-#define USUAL_QUEUE_BYTES_PER_OBJECT 2
+#define MIN_SETTLING_BYTES MEBIBYTES(2)
+#define USUAL_QUEUE_BITS_PER_OBJECT 12
 #define PAGE_TABLE_SHARE 512
 #define WALK_NANOSECONDS_PER_SLOT 400
 #define MIN_EXPECTED_PAUSE MILLISECONDS(100)
@@ -54,8 +55,9 @@ static struct snapshot_budget measure(const struct ruby_vm *vm, const struct roo
         heap.bytes = heap.slots * USUAL_SLOT_SIZE;
     }
     budget.slots = MAX(heap.slots, 1);
-    budget.table_bytes = (heap.bytes >> WALKER_GRANULE_BITS) * WALKER_CHUNK_BYTES +
-                         heap.slots * USUAL_QUEUE_BYTES_PER_OBJECT;
+    /* The walker has a number for each place where an object could be, and a queue. */
+    uint64_t places = heap.bytes / version_object_traits(vm->series).slots.smallest;
+    budget.table_bytes = places * sizeof(uint32_t) + heap.slots * USUAL_QUEUE_BITS_PER_OBJECT / 8;
     return budget;
 }
 
@@ -115,6 +117,7 @@ struct error *spare_memory_check(const struct ruby_vm *vm, bool may_pause,
               " slots%s",
               needed >> 20, budget->table_bytes >> 20, budget->slots,
               budget->is_fragile ? "; the OOM killer might take the process" : "");
+    budget->settling_bytes = MIN_SETTLING_BYTES + (room.bytes - MIN(room.bytes, needed)) / 4;
     if (room.bytes >= needed)
         return NULL;
     return error_of_kind(ERROR_NO_ROOM,

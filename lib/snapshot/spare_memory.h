@@ -5,10 +5,11 @@
 #include "ruby/vm.h"
 
 struct snapshot_budget {
-    uint64_t private_bytes; /* what the copy shares with the process at first */
-    uint64_t slots;         /* about how many objects its heap has room for */
-    uint64_t table_bytes;   /* what the walker takes for them */
-    bool is_fragile;        /* the OOM killer might take the process, and not just the copy */
+    uint64_t private_bytes;  /* what the copy shares with the process at first */
+    uint64_t slots;          /* about how many objects its heap has room for */
+    uint64_t table_bytes;    /* what the walker takes for them */
+    uint64_t settling_bytes; /* what threads may write in the copy on their way to a safe point */
+    bool is_fragile;         /* the OOM killer might take the process, and not just the copy */
 };
 
 /* Its anonymous memory, in RAM or swapped. */

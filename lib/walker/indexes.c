@@ -8,7 +8,7 @@
 
 static struct walker_granule *granule_of(const struct walker *walker, VALUE object)
 {
-    uint64_t number = object >> WALKER_GRANULE_BITS;
+    uint64_t number = object >> SHADOW_GRANULE_BITS;
     for (uint32_t attempt = 0;; attempt++) {
         struct walker_granule *entry =
             &walker->setup.granules[shadow_probe(number, attempt, walker->setup.granule_mask)];
@@ -17,9 +17,9 @@ static struct walker_granule *granule_of(const struct walker *walker, VALUE obje
     }
 }
 
-static uint32_t slot_of(VALUE object)
+static uint32_t slot_of(const struct walker *walker, VALUE object)
 {
-    return object >> WALKER_SLOT_BITS & (WALKER_CHUNK_ENTRIES - 1);
+    return (uint32_t)shadow_index_in_chunk(object, walker->setup.traits.slots.smallest);
 }
 
 static uint32_t entry_of(uint32_t index, VALUE object)
@@ -30,7 +30,7 @@ static uint32_t entry_of(uint32_t index, VALUE object)
 uint32_t index_of(const struct walker *walker, VALUE object)
 {
     const uint32_t *indexes = is_heap_object(object) ? granule_of(walker, object)->indexes : NULL;
-    uint32_t entry = indexes ? indexes[slot_of(object)] : 0;
+    uint32_t entry = indexes ? indexes[slot_of(walker, object)] : 0;
     uint32_t index = entry >> WALKER_CHECK_BITS;
     return entry == entry_of(index, object) ? index : 0;
 }
@@ -77,8 +77,8 @@ uint32_t index_visit(struct walker *walker, VALUE object)
         return 0;
     struct walker_setup *setup = &walker->setup;
     struct walker_granule *granule = granule_of(walker, object);
-    if (granule->indexes && granule->indexes[slot_of(object)])
-        return granule->indexes[slot_of(object)] >> WALKER_CHECK_BITS;
+    if (granule->indexes && granule->indexes[slot_of(walker, object)])
+        return granule->indexes[slot_of(walker, object)] >> WALKER_CHECK_BITS;
     if (!is_alive(walker, object))
         return 0;
     if (walker->status.found + 1 == setup->object_capacity ||
@@ -87,10 +87,12 @@ uint32_t index_visit(struct walker *walker, VALUE object)
         return 0;
     }
     if (!granule->indexes) {
-        granule->granule = object >> WALKER_GRANULE_BITS;
-        granule->indexes = (uint32_t *)(setup->chunks + walker->chunks_used++ * WALKER_CHUNK_BYTES);
+        granule->granule = object >> SHADOW_GRANULE_BITS;
+        granule->indexes =
+            (uint32_t *)setup->chunks +
+            (size_t)walker->chunks_used++ * shadow_chunk_entries(setup->traits.slots.smallest);
     }
     enqueue(walker, object);
-    granule->indexes[slot_of(object)] = entry_of(++walker->status.found, object);
+    granule->indexes[slot_of(walker, object)] = entry_of(++walker->status.found, object);
     return walker->status.found;
 }

@@ -50,7 +50,7 @@ def check_headers
   same 'slot size', slot, fact('slots.smallest')
   sizes = GC.respond_to?(:stat_heap) ? GC.stat_heap.values.map { |heap| heap[:slot_size] } : [slot]
   same 'step between slot sizes', sizes.inject(:gcd), fact('slots.step')
-  same 'slots are no closer than the walker assumes', true, slot >= 1 << fact(:WALKER_SLOT_BITS)
+  same 'slots are no closer than the walker assumes', true, slot >= fact(:MIN_SLOT_SIZE)
   slots_bytes = (own[:HEAP_PAGE_OBJ_LIMIT] || own[:HEAP_OBJ_LIMIT]) * slot
   same 'page_bytes', 1 << slots_bytes.bit_length, fact(:page_bytes)
 end
