@@ -24,7 +24,7 @@ void add_point_site(struct process_profile *process, const char *file, int32_t l
 struct profile_row *last_row(struct process_profile *process);
 /* Marks the process as having bytes, survivors and a peak. */
 void give_bytes(struct process_profile *process);
-/* The sample, with every section and every figure of format 2. */
+/* What tests/samples/v2.memprof holds: every section, and every figure. */
 struct profile *full_sample_profile(void);
 
 void add_native_row(struct process_profile *process, uint32_t caller, const char *function,

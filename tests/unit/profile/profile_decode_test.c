@@ -82,8 +82,8 @@ START_TEST(newer_version_is_refused)
 {
     g_autoptr(GString) sections = one_process();
     struct profile *profile = NULL;
-    ASSERT_FAILS(decode_sections(sections, 2, &profile),
-                 "format version 2, and this memprof reads version 1; use a newer memprof");
+    ASSERT_FAILS(decode_sections(sections, 3, &profile),
+                 "format version 3, and this memprof reads up to version 2; use a newer memprof");
 }
 
 START_TEST(additions_by_a_newer_writer_are_skipped)
@@ -92,8 +92,9 @@ START_TEST(additions_by_a_newer_writer_are_skipped)
     PUT_SECTION(sections, "HOST", 1, 2, 3);
     put_process(sections, PROCESS_RECORD_SIZE + 16);
     PUT_SECTION(sections, "XTRA", 4);
-    PUT_SECTION(sections, "ROWS", 2, 36, 0, 5, 0, 0, 10, 0, 1, 0, 99, 0, 6, 0, 0, 20, 0, 2, 0, 99,
-                77);
+    uint32_t rows[2 + 2 * 20 + 1] = {2, 80, [22] = 0,    6, 0, 0,  20, 0,
+                                     2, 0,  [38] = 4096, 0, 1, 99, 77};
+    put_section(sections, "ROWS", rows, sizeof(rows));
 
     SCOPED(profile) profile = NULL;
     ASSERT_OK(decode_sections(sections, 1, &profile));
@@ -104,6 +105,8 @@ START_TEST(additions_by_a_newer_writer_are_skipped)
     ck_assert_int_eq(row->line, 6);
     ck_assert_uint_eq(row->allocated, 20);
     ck_assert_uint_eq(row->retained, 2);
+    ck_assert_uint_eq(row->peak_bytes, 4096);
+    ck_assert_uint_eq(row->weighting, WEIGHTING_EXACT);
 }
 
 START_TEST(sections_must_be_in_place)
@@ -158,6 +161,11 @@ START_TEST(values_must_make_sense)
     add_point(process, 2, 0, 0, 0, 0);
     add_point(process, 1, 0, 0, 0, 0);
     ASSERT_FAILS(encode_and_decode(profile), "point 1 is out of order");
+    g_array_append_vals(process->rss, (struct rss_point[]){{2, 0}, {1, 0}}, 2);
+    ASSERT_FAILS(encode_and_decode(profile), "RSS point 1 is out of order");
+    add_row(process, "a.rb", 1, "A", 0, 1, 0);
+    last_row(process)->weighting = 3;
+    ASSERT_FAILS(encode_and_decode(profile), "row 0 has an unknown weighting");
     process->sample = 0;
     ASSERT_FAILS(encode_and_decode(profile), "sampling interval is zero");
     process->layout = 99;

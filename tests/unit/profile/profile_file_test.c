@@ -84,6 +84,37 @@ START_TEST(version_1_sample_opens_whole)
     ck_assert_uint_eq(g_array_index(point->sites, struct timeline_site, 0).retained, 40);
 }
 
+START_TEST(version_2_sample_opens_whole)
+{
+    SCOPED(profile) profile = NULL;
+    ASSERT_OK(profile_load(SAMPLE_V2, &profile));
+    SCOPED(profile) sample = full_sample_profile();
+    g_autoptr(GBytes) wanted = profile_encode(sample);
+    g_autoptr(GBytes) got = profile_encode(profile);
+    ck_assert(g_bytes_equal(wanted, got));
+
+    struct process_profile *master = profile->processes->pdata[0];
+    ck_assert_ptr_null(master->title);
+    ck_assert(master->has_allocated_bytes && master->has_retained_bytes && master->has_survivors);
+    ck_assert(master->peak.known && !master->peak.is_estimate && !master->after_gc);
+    ck_assert_uint_eq(master->peak.at, SECONDS(25));
+    ck_assert_uint_eq(master->peak.garbage_bytes, 4096);
+    ck_assert_uint_eq(g_array_index(master->rss, struct rss_point, 1).rss_bytes, 300 << 20);
+    ck_assert_uint_eq(last_row(master)->weighting, WEIGHTING_STACKS_ONLY);
+    ck_assert_uint_eq(g_array_index(master->rows, struct profile_row, 0).survivor_bytes, 149 * 40);
+    const struct timeline_point *point = &g_array_index(master->timeline, struct timeline_point, 0);
+    ck_assert_uint_eq(point->allocated_bytes, 1600000);
+    ck_assert_uint_eq(g_array_index(point->sites, struct timeline_site, 0).survivor_bytes, 2000);
+    ck_assert_uint_eq(master->native.rows->len, 1);
+    ck_assert(traces_have_tracer(master->traces, "fd"));
+
+    const struct process_profile *worker = profile->processes->pdata[1];
+    ck_assert_str_eq(worker->title, "puma: cluster worker 0");
+    ck_assert_int_eq(worker->ended_by, ENDED_BY_OOM_KILL);
+    ck_assert_uint_eq(worker->signal, 9);
+    ck_assert_uint_eq(worker->dropped_survivor_bytes, 80);
+}
+
 START_TEST(saved_profile_is_private_and_reads_back)
 {
     SCOPED(profile) sample = sample_profile();
@@ -213,6 +244,7 @@ Suite *test_suite(void)
     tcase_set_timeout(tests, 30);
     tcase_add_checked_fixture(tests, make_folder, remove_folder);
     tcase_add_test(tests, version_1_sample_opens_whole);
+    tcase_add_test(tests, version_2_sample_opens_whole);
     tcase_add_test(tests, saved_profile_is_private_and_reads_back);
     tcase_add_test(tests, unreadable_profile_does_not_replace_a_good_one);
     tcase_add_test(tests, loaded_names_keep_their_indexes);

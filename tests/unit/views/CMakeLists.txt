@@ -3,6 +3,7 @@ target_include_directories(report_readback PUBLIC . PRIVATE ..)
 
 memprof_unit_test(report_data report_readback)
 memprof_unit_test(report_text report_readback)
+memprof_unit_test(report_bytes report_readback)
 memprof_unit_test(diff report_readback)
 memprof_unit_test(folded report_readback)
 memprof_unit_test(coverage report_readback)

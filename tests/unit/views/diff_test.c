@@ -68,8 +68,9 @@ START_TEST(text_has_the_largest_changes_first)
     ck_assert_str_eq(text,
                      "Before     7 ruby (Ruby 3.4.8), attached; 60.0 s from 2026-01-31T09:30:00Z\n"
                      "After      8 ruby (Ruby 3.4.8), attached; 60.0 s from 2026-01-31T09:30:00Z\n"
-                     "Allocated  -870 (down 13.8%), from 6,300 to 5,430\n"
-                     "Retained   +28 (up 350.0%), from 8 to 36\n"
+                     "Allocated  -870 objects (down 13.8%), from 6,300 to 5,430\n"
+                     "Retained   +28 objects (up 350.0%), from 8 to 36; this includes "
+                     "garbage, so it depends on when the GC last ran\n"
                      "\n"
                      "ALLOCATED  RETAINED  BEFORE  AFTER  CLASS  SITE\n"
                      "   -1,200        -2   1,200      0  Gone   a.rb:3\n"
@@ -148,6 +149,28 @@ START_TEST(an_unfair_comparison_is_pointed_out)
     assert_has(FORMAT_JSON, "the first profile is the later one");
 }
 
+START_TEST(a_fix_that_saves_bytes_is_down_whatever_the_garbage)
+{
+    give_bytes(earlier);
+    give_bytes(later);
+    add_row(earlier, "a.rb", 1, "Churn", 0, 9000, 100);
+    last_row(earlier)->retained_bytes = 4000;
+    add_row(earlier, "a.rb", 2, "String", 0, 1, 0);
+    last_row(earlier)->allocated_bytes = last_row(earlier)->peak_bytes = 96 << 20;
+    add_row(later, "a.rb", 1, "Churn", 0, 9000, 8000);
+    last_row(later)->retained_bytes = 320000;
+    add_row(later, "a.rb", 2, "String", 0, 2, 0);
+    last_row(later)->allocated_bytes = last_row(later)->peak_bytes = 24 << 20;
+    assert_has(FORMAT_TEXT, "Peak       -72.0 MiB (down 75.0%), from 96.0 MiB to 24.0 MiB\n"
+                            "Allocated  -72.0 MiB (down 75.0%), from 96.0 MiB to 24.0 MiB\n");
+    g_autofree char *text = written(FORMAT_TEXT);
+    ck_assert_msg(!strstr(text, "Retained") && !strstr(text, "Churn"), "%s", text);
+    assert_has(FORMAT_YAML, "  retained: 7900\n  retained_bytes: 316000\n");
+
+    options.sort = SORT_BYTES;
+    assert_has(FORMAT_TEXT, "this includes garbage");
+}
+
 START_TEST(huge_counts_do_not_wrap)
 {
     add_row(earlier, "a.rb", 1, "A", 0, UINT64_MAX, 0);
@@ -164,6 +187,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, what_one_side_did_not_count_is_no_change);
     tcase_add_test(tests, tracers_and_native_memory_are_compared_where_both_have_them);
     tcase_add_test(tests, an_unfair_comparison_is_pointed_out);
+    tcase_add_test(tests, a_fix_that_saves_bytes_is_down_whatever_the_garbage);
     tcase_add_test(tests, huge_counts_do_not_wrap);
     Suite *suite = suite_create("diff");
     suite_add_tcase(suite, tests);

@@ -3,6 +3,7 @@
 #include <yajl/yajl_tree.h>
 #include <yaml.h>
 
+#include "analysis/measures.h"
 #include "unit.h"
 
 static void describe_json(GString *text, yajl_val value)
@@ -102,6 +103,10 @@ char *read_back(enum report_format format, const char *document, const char *key
     (format == FORMAT_JSON ? read_json : read_yaml)(text, document, key);
     if (text->len == 0)
         g_string_append(text, "absent");
+    for (enum report_sort measure = SORT_BYTES; measure < SORT_COUNT; measure++) {
+        g_autofree char *unknown = g_strdup_printf(",%s:null", measure_kinds[measure].key);
+        g_string_replace(text, unknown, "", 0);
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -123,4 +128,10 @@ void assert_member(const struct profile *profile, struct report_options options,
         g_autofree char *member = read_back(options.format, document, key);
         ck_assert_str_eq(member, expected);
     }
+}
+
+void assert_shows(const struct profile *profile, struct report_options options, const char *part)
+{
+    g_autofree char *text = report_as_string(profile, options);
+    ck_assert_msg(strstr(text, part), "wanted:\n%s\nin:\n%s", part, text);
 }

@@ -15,10 +15,11 @@ START_TEST(one_process_has_exactly_the_promised_keys)
     process->agent_bytes = 4096;
     add_row(process, "a.rb", 1, "String", 0, 9, 2);
     assert_member(profile, USUAL, NULL,
-                  "{memprof:1,process:{pid:7,command:'yes',ruby:'3.4.8',state:'attached'},"
+                  "{memprof:1,process:{pid:7,command:'yes',ruby:'3.4.8',state:'attached',"
+                  "title:'yes',ended_by:null,signal:null},"
                   "recording:{started_at:'2026-01-31T09:30:00Z',seconds:60.0,sample:1,stacks:1,"
                   "layout:'dwarf',agent_bytes:4096,pause_ms:1.4,dropped:0},"
-                  "objects:{allocated:9,vm_allocated:9,retained:2,retained_at:60.0},"
+                  "objects:{allocated:9,vm_allocated:9,retained:2,retained_at:60.0},peak:null,"
                   "sites:[{file:'a.rb',line:1,class:'String',allocated:9,retained:2}]}");
 }
 
@@ -34,9 +35,10 @@ START_TEST(processes_are_added_up)
                   "{allocated:126050,vm_allocated:126100,retained:356,retained_at:61.1}");
     assert_member(profile, USUAL, "processes",
                   "[{pid:4242,command:'puma',state:'detached',seconds:61.2,unobserved_ms:1.5,"
-                  "allocated:120000,retained:310},"
+                  "allocated:120000,retained:310,title:'puma',ended_by:null,signal:null},"
                   "{pid:4250,command:'puma: worker \\xFF',state:'exited',seconds:35.0,"
-                  "unobserved_ms:12.0,allocated:6050,retained:46}]");
+                  "unobserved_ms:12.0,allocated:6050,retained:46,"
+                  "title:'puma: worker \\xFF',ended_by:null,signal:null}]");
     assert_member(
         profile, USUAL, "sites",
         "[{file:'/app/cache.rb',line:12,class:'String',allocated:95000,retained:340},"

@@ -6,13 +6,6 @@
 
 #define USUAL ((struct report_options){0})
 
-static void assert_shows(const struct profile *profile, struct report_options options,
-                         const char *part)
-{
-    g_autofree char *text = report_as_string(profile, options);
-    ck_assert_msg(strstr(text, part), "wanted:\n%s\nin:\n%s", part, text);
-}
-
 START_TEST(table_is_aligned_and_escaped)
 {
     SCOPED(profile) profile = profile_create();
@@ -24,7 +17,7 @@ START_TEST(table_is_aligned_and_escaped)
     ck_assert_str_eq(text, "Process    7 a\\x1B[2J (Ruby 3.4.8), attached\n"
                            "Recorded   60.0 s from 2026-01-31T09:30:00Z\n"
                            "Allocated  1,234,567,911 objects, the same as Ruby's own count\n"
-                           "Retained   1,001 objects, not yet freed at 60.0 s\n"
+                           "Retained   1,001 objects at 60.0 s, garbage included\n"
                            "\n"
                            "    ALLOCATED  RETAINED  CLASS   SITE\n"
                            "1,234,567,890     1,000  String  /app/a.rb:12\n"
@@ -58,8 +51,8 @@ START_TEST(estimates_and_unknown_counts_are_marked)
                  "Allocated  ~3,000 objects; memprof saw 3,100, the same as Ruby's own count\n"
                  "Retained   not counted\n"
                  "\n"
-                 "ALLOCATED  RETAINED  CLASS\n"
-                 "   ~3,000         -  A\n"
+                 "ALLOCATED  CLASS\n"
+                 "   ~3,000  A\n"
                  "\n"
                  "~ marks an estimate, scaled up from 1 allocation in 1,000.\n");
 }
@@ -70,9 +63,10 @@ START_TEST(processes_and_stacks_are_listed)
     assert_shows(
         profile, (struct report_options){.by = BY_STACK, .sort = SORT_RETAINED},
         "Allocated  126,050 objects, but Ruby counted 126,100; 1 child ran unobserved at first\n"
-        "Retained   at least 356 objects, not yet freed at 61.1 s\n"
+        "Retained   at least 356 objects at 61.1 s, garbage included; for 1 process that ended, "
+        "only the last checkpoint\n"
         "\n"
-        "ALLOCATED  RETAINED   PID     STATE  RECORDED  UNOBSERVED  COMMAND\n"
+        "ALLOCATED  RETAINED   PID     STATE  RECORDED  UNOBSERVED  PROCESS\n"
         "  120,000       310  4242  detached    61.2 s           -  puma\n"
         "    6,050        46  4250    exited    35.0 s       12 ms  puma: worker \\xFF\n"
         "\n"
@@ -137,14 +131,14 @@ START_TEST(slow_leak_shows_beside_larger_warm_up)
                  "Over time\n"
                  "  0.0 s    10.0 s    20.0 s    30.0 s    40.0 s    50.0 s\n"
                  "1.0 KiB  11.0 KiB  21.0 KiB  31.0 KiB  41.0 KiB  51.0 KiB  RSS\n"
-                 "      9         9         9         9         9         9  live objects in the "
+                 "      9         9         9         9         9         9  objects in the whole "
                  "heap\n"
-                 "      0    10,000    20,000    30,000    40,000    50,000  allocated\n"
-                 "      0     5,010    10,020    10,030    10,040    10,050  retained\n"
+                 "      0    10,000    20,000    30,000    40,000    50,000  allocated objects\n"
+                 "      0     5,010    10,020    10,030    10,040    10,050  retained objects\n"
+                 "      0         -        20        30        40        50    B  leak.rb:1\n"
                  "      0     1,000     2,000     2,000     2,000     2,000    A  warm.rb:1\n"
                  "      0     1,000     2,000     2,000     2,000     2,000    A  warm.rb:2\n"
-                 "      0     1,000     2,000     2,000     2,000     2,000    A  warm.rb:3\n"
-                 "      0         -        20        30        40        50    B  leak.rb:1\n");
+                 "      0     1,000     2,000     2,000     2,000     2,000    A  warm.rb:3\n");
 }
 
 START_TEST(stats_lists_retained_objects)

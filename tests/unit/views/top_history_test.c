@@ -128,6 +128,29 @@ START_TEST(growth_with_no_gc_in_it_is_flagged)
 }
 END_TEST
 
+START_TEST(growth_is_of_survivors_and_bytes_come_first)
+{
+    SCOPED(history) history = history_create();
+    for (uint64_t second = 1; second < 10; second++) {
+        struct profile *profile;
+        struct process_profile *process = next_process(&profile, second);
+        give_bytes(process);
+        add_row(process, "/app/churn.rb", 1, "String", 0, second * 9000, second * 9000);
+        last_row(process)->allocated_bytes = last_row(process)->retained_bytes = second * 360000;
+        add_row(process, "/app/large.rb", 1, "String", 0, second, second);
+        struct profile_row *large = last_row(process);
+        large->allocated_bytes = large->retained_bytes = large->survivor_bytes = second << 20;
+        history_add(history, profile, 0);
+    }
+    ck_assert_double_eq(history->growth, 1 << 20);
+    ck_assert_double_eq(first_trend(history, MEASURE_GROWTH).growth, 1 << 20);
+    ck_assert_double_eq(first_trend(history, MEASURE_BYTE_RATE).byte_rate, 1 << 20);
+    ck_assert_str_eq(first_trend(history, MEASURE_RETAINED_BYTES).group.place->bytes,
+                     "/app/large.rb");
+    ck_assert_str_eq(first_trend(history, MEASURE_RATE).group.place->bytes, "/app/churn.rb");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("top_history");
@@ -138,6 +161,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_reset_starts_again_even_if_the_counts_are_higher);
     tcase_add_test(tests, an_exited_worker_retains_nothing);
     tcase_add_test(tests, growth_with_no_gc_in_it_is_flagged);
+    tcase_add_test(tests, growth_is_of_survivors_and_bytes_come_first);
     suite_add_tcase(suite, tests);
     return suite;
 }
