@@ -142,6 +142,18 @@ static bool was_born(const struct process_profile *process, uint64_t time, uint6
     return was_there || count_sum(time, process->unobserved) >= process->started_at;
 }
 
+static void add_uncounted(struct moment *moment, const struct process_profile *process,
+                          uint64_t time)
+{
+    struct timeline_point first = *point_at(process, 0);
+    const struct rss_point *readings = (const void *)process->rss->data;
+    for (guint i = 0; i < process->rss->len &&
+                      (i == 0 || count_sum(process->started_at, readings[i].at) <= time);
+         i++)
+        first.rss_bytes = readings[i].rss_bytes;
+    add_whole_process(moment, &first);
+}
+
 static bool had_ended(const struct process_profile *process, uint64_t last_point, uint64_t time,
                       uint64_t last_time)
 {
@@ -167,7 +179,7 @@ static void sum_processes(GArray *moments, const struct profile *profile, struct
                 ++*passed;
             if (*passed == 0) {
                 if (count && was_born(process, time, origin))
-                    add_whole_process(moment, point_at(process, 0));
+                    add_uncounted(moment, process, time);
                 continue;
             }
             const struct timeline_point *latest = point_at(process, *passed - 1);

@@ -197,7 +197,7 @@ static void add_peak(const struct report *report, const struct facts *facts)
         g_string_append_printf(line, "; RSS was highest at %s, with %s",
                                figure_duration(highest.at).text,
                                figure_bytes(highest.rss_bytes).text);
-    if (report->totals.peak_bytes > bytes)
+    if (report->totals.peak_bytes - bytes > bytes / 100)
         g_string_append_printf(line, "; the rows add up each process's own peak, to %s",
                                figure_size(report->totals.peak_bytes, estimated).text);
     facts_add(facts, "Peak", "%s", line->str);
