@@ -20,7 +20,7 @@ include(cmake/Freestanding.cmake)
 foreach(folder
     lib/base lib/abi lib/freestanding lib/debuginfo ${MEMPROF_ARCH_DIR} lib/agent lib/walker
     lib/process lib/profile lib/symbols lib/heap lib/ruby lib/tracers lib/inject lib/tables lib/recording
-    lib/maps lib/snapshot lib/render lib/analysis lib/leaks lib/views)
+    lib/maps lib/snapshot lib/render lib/analysis lib/leaks lib/holdings lib/views)
   add_subdirectory(${folder})
 endforeach()
 

@@ -69,8 +69,8 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
         return error_of_kind(ERROR_USAGE, "only one of the dumps can be the standard input");
     SCOPED(heap) before = NULL;
     SCOPED(heap) after = NULL;
-    TRY(heap_of_dump(invocation, invocation->operands[0], &before, warnings));
-    TRY(heap_of_dump(invocation, invocation->operands[1], &after, warnings));
+    TRY(heap_of_dump(invocation->operands[0], dump_reading_of(invocation, warnings), &before));
+    TRY(heap_of_dump(invocation->operands[1], dump_reading_of(invocation, warnings), &after));
     if (before->has_names != after->has_names)
         return error_create("one dump is memprof's and the other Ruby's own, and they describe a "
                             "heap differently; make both in the same way");
@@ -93,21 +93,10 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
     return NULL;
 }
 
-static const enum report_format formats[] = {FORMAT_TEXT, FORMAT_YAML, FORMAT_JSON, FORMAT_HTML};
-
-static const char *const *format_choices(void)
-{
-    static const char *names[G_N_ELEMENTS(formats) + 1];
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        names[i] = report_formats[formats[i]].name;
-    return names;
-}
-
 static struct error *parse_view(const struct invocation *invocation, struct leaks_view *view)
 {
-    int format = 0;
-    TRY(option_choice(invocation, "format", &format));
-    *view = (struct leaks_view){.format = formats[format], .all = option_text(invocation, "all")};
+    *view = (struct leaks_view){.all = option_text(invocation, "all")};
+    TRY(option_document_format(invocation, &view->format));
     TRY(option_top(invocation, &view->top));
     TRY(check_output_is_no_operand(invocation));
     return output_check(invocation, view->format);
@@ -171,7 +160,7 @@ static const struct command_option leaks_options[] = {
     {.name = "duration", .value = "T", .help = "how long to wait: 30s, 5m, 1h (default 60s)"},
     {.name = "children", .help = "on a master, examine every worker, not only the two largest"},
     {.name = "fail", .help = "exit with 3 if a holder is growing or there is a finding"},
-    {.name = "format", .value = "F", .help = "{choices}", .get_choices = format_choices},
+    OPTION_DOCUMENT_FORMAT,
     OPTION_TOP("show N holders (default: 10 as text, otherwise all)"),
     {.name = "all", .help = "also show the holders that grew only slightly"},
     OPTION_SHOW_KEYS,

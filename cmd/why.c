@@ -8,7 +8,7 @@
 #include "render/figures.h"
 #include "views/why/why.h"
 
-/* Leaves `address` alone for a class. */
+/* Leaves `address` alone for a name. */
 static struct error *parse_subject(const char *subject, uint64_t *address)
 {
     if (!g_ascii_isdigit(subject[0]) ||
@@ -23,7 +23,7 @@ static struct error *load_heap(const struct invocation *invocation, struct heap 
 {
     const char *source = invocation->operands[0];
     if (!is_number(source))
-        return heap_of_dump(invocation, source, heap, warnings);
+        return heap_of_dump(source, dump_reading_of(invocation, warnings), heap);
     struct snapshot_options options = snapshot_options_of(invocation);
     SCOPED(snapshot) snapshot = NULL;
     TRY(snapshot_of_operand(source, &options, &snapshot, warnings));
@@ -48,6 +48,9 @@ static struct error *why(struct invocation *invocation)
     TRY(option_data_format(invocation, &options.format));
     TRY(option_top(invocation, &options.top));
     TRY(parse_subject(invocation->operands[1], &address));
+    bool with_subclasses = option_text(invocation, "subclasses");
+    if (address && with_subclasses)
+        return error_of_kind(ERROR_USAGE, "--subclasses needs a class, not an address");
     TRY(check_output_is_no_operand(invocation));
     TRY(output_check(invocation, options.format));
 
@@ -55,8 +58,9 @@ static struct error *why(struct invocation *invocation)
     SCOPED(why) why = NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     TRY(load_heap(invocation, &heap, warnings));
-    struct error *error = address ? why_of_address(heap, address, &why)
-                                  : why_of_class(heap, invocation->operands[1], &why);
+    struct error *error = address
+                              ? why_of_address(heap, address, &why)
+                              : why_of_name(heap, invocation->operands[1], with_subclasses, &why);
     if (error) {
         /* The subject may be in the part that a cut dump or an incomplete snapshot lacks. */
         say_warnings(warnings);
@@ -78,6 +82,7 @@ static struct error *why(struct invocation *invocation)
 }
 
 static const struct command_option why_options[] = {
+    {.name = "subclasses", .help = "include instances of subclasses, or of what includes a module"},
     OPTION_DATA_FORMAT,
     OPTION_TOP("show N paths (default: 20 as text, otherwise all)"),
     OPTION_SHOW_KEYS,
@@ -89,14 +94,15 @@ static const struct command_option why_options[] = {
 const struct command why_command = {
     .name = "why",
     .summary = "show what keeps an object, or a class's instances, alive",
-    .usage = "PID|DUMP ADDRESS|CLASS [OPTIONS]",
-    .description = "Shows the shortest named paths from a GC root to the object at an address, or "
-                   "to the instances of a class, and how much would be freed with them. The "
-                   "process need not be attached. A dump can be from `memprof dump` or "
-                   "ObjectSpace.dump_all, and - is the standard input.",
+    .usage = "PID|DUMP ADDRESS|CLASS|HOLDER [OPTIONS]",
+    .description = "Shows the shortest named paths from a GC root to the object at an address, to "
+                   "the instances of a class, or to a holder as `leaks` and `heap` name it, and "
+                   "what would be freed with them, by class. The process need not be attached. A "
+                   "dump can be from `memprof dump` or ObjectSpace.dump_all, and - is the standard "
+                   "input.",
     .options = why_options,
     .min_operands = 2,
-    .needs = "a process id or a dump, and an address or a class",
+    .needs = "a process id or a dump, and an address, a class or a holder",
     .max_operands = 2,
     .operands = {COMPLETE_PID | COMPLETE_FILE},
     .run = why,

@@ -6,7 +6,6 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/progress.h"
-#include "heap/dump.h"
 #include "profile/profile_file.h"
 #include "render/figures.h"
 
@@ -14,6 +13,25 @@ static void say_paused(pid_t pid, uint64_t duration)
 {
     say("Memory was short, so process %d was stopped for %s while its heap was read.", pid,
         figure_duration(duration).text);
+}
+
+static const enum report_format formats[] = {FORMAT_TEXT, FORMAT_YAML, FORMAT_JSON, FORMAT_HTML};
+
+const char *const *document_format_names(void)
+{
+    static const char *names[G_N_ELEMENTS(formats) + 1];
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        names[i] = report_formats[formats[i]].name;
+    return names;
+}
+
+struct error *option_document_format(const struct invocation *invocation,
+                                     enum report_format *format)
+{
+    int index = 0;
+    TRY(option_choice(invocation, "format", &index));
+    *format = formats[index];
+    return NULL;
 }
 
 struct snapshot_options snapshot_options_of(const struct invocation *invocation)
@@ -37,16 +55,19 @@ struct error *snapshot_of_operand(const char *operand, const struct snapshot_opt
     return NULL;
 }
 
-struct error *heap_of_dump(const struct invocation *invocation, const char *path,
-                           struct heap **heap, GPtrArray *warnings)
+struct dump_reading dump_reading_of(const struct invocation *invocation, GPtrArray *warnings)
+{
+    return (struct dump_reading){.all_keys = option_text(invocation, "strings"),
+                                 .progress = progress_show,
+                                 .warnings = warnings};
+}
+
+struct error *heap_of_dump(const char *path, struct dump_reading reading, struct heap **heap)
 {
     if (!g_str_equal(path, "-") && profile_is_at(path))
         return error_create("%s is a profile, which `memprof report` reads; `memprof dump PID -o "
                             "FILE` makes a heap dump",
                             path);
-    struct dump_reading reading = {.all_keys = option_text(invocation, "strings"),
-                                   .progress = progress_show,
-                                   .warnings = warnings};
     return dump_read(path, &reading, heap);
 }
 

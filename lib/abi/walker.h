@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "abi/digest.h"
 #include "abi/vm.h"
 
 /* The code starts with these offsets. Each function takes the struct walker. */
@@ -79,6 +80,8 @@ struct walker_setup {
     bool on_main_thread;
     bool wants_details;  /* that only a dump shows */
     bool wants_contents; /* of strings and symbols */
+    bool wants_digests;  /* of strings */
+    struct digest_key digest_key;
 
     uint8_t *queue;
     uint32_t object_capacity;
@@ -148,6 +151,7 @@ enum record_tag {
     RECORD_ENCODING, /* pair: the text, the index */
     RECORD_DETAIL,
     RECORD_CONTENTS,
+    RECORD_DIGEST, /* pair: the low and the high half, for the last object */
 };
 #define RECORD_BIT 0x80000000U
 

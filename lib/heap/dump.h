@@ -19,6 +19,7 @@ uint64_t dump_write(const struct heap *heap, const struct dump_options *options,
 
 struct dump_reading {
     bool all_keys;              /* label keys that look like data too */
+    bool digests;               /* of the Strings whose value the dump has */
     dump_progress_fn *progress; /* or NULL */
     GPtrArray *warnings;        /* gets sentences (char *) */
 };

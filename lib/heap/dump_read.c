@@ -28,6 +28,7 @@ struct reader {
     bool is_cut;
     GArray *other_lines; /* uint32_t: for each line with no object, how many came before it */
     GHashTable *sites;
+    struct digest_key key;
     int64_t version; /* 0 in Ruby's own dumps */
     uint64_t promised;
     uint64_t edges;
@@ -119,9 +120,12 @@ static struct error *take_object(struct reader *reader, const struct dump_line *
         builder_set_superclass(builder, (uint64_t)numbers[FIELD_SUPERCLASS]);
     add_edges(reader, line, 0);
 
-    /* Ruby freezes the strings that are keys. */
     const char *value = line->strings[FIELD_VALUE]->str;
     uint32_t length = (uint32_t)MIN(line->strings[FIELD_VALUE]->len, UINT32_MAX);
+    if (reader->reading->digests && type == HEAP_STRING && length)
+        list_push(&builder->heap->digests,
+                  (struct heap_digest){digest_of_bytes(&reader->key, 0, value, length), index});
+    /* Ruby freezes the strings that are keys. */
     if (!reader->version && *value &&
         (type == HEAP_SYMBOL || (type == HEAP_STRING && numbers[FIELD_FROZEN])) &&
         (reader->reading->all_keys || looks_like_name(value)))
@@ -342,6 +346,7 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
                             .line_number = 1,
                             .held = held,
                             .other_lines = other_lines,
+                            .key = heap_digest_key(),
                             .sites = sites};
     TRY(read_lines(&reader, input));
     struct build_faults faults;

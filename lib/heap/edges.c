@@ -28,6 +28,11 @@ bool heap_is_method_entry(const struct heap *heap, uint32_t object)
     return inner_is(heap, object, "ment");
 }
 
+bool heap_is_iseq(const struct heap *heap, uint32_t object)
+{
+    return inner_is(heap, object, "iseq");
+}
+
 bool label_is_local(const struct heap *heap, uint32_t label)
 {
     return label && label < heap_text_count(heap) &&

@@ -56,6 +56,7 @@ bool heap_is_dead_thread(const struct heap *heap, uint32_t object);
 /* A Ractor, to which every Thread refers. */
 bool heap_lists_threads(const struct heap *heap, uint32_t object);
 bool heap_is_method_entry(const struct heap *heap, uint32_t object);
+bool heap_is_iseq(const struct heap *heap, uint32_t object);
 /* Its references that have no name are mostly the words on a stack. */
 bool heap_is_stack(const struct heap *heap, uint32_t object);
 /* A kind of root that the program fills, not the VM: finalizers, at_exit, rb_global_variable(). */

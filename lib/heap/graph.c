@@ -41,8 +41,9 @@ struct heap *heap_create(void)
 
 void heap_destroy(struct heap *heap)
 {
-    void *arrays[] = {heap->objects.at,  heap->references.at, heap->names.at,   heap->details.at,
-                      heap->contents.at, heap->roots.at,      heap->globals.at, heap->class_names};
+    void *arrays[] = {heap->objects.at, heap->references.at, heap->names.at,
+                      heap->details.at, heap->contents.at,   heap->roots.at,
+                      heap->globals.at, heap->class_names,   heap->digests.at};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         large_free(arrays[i]);
     g_array_unref(heap->sites);
@@ -65,6 +66,14 @@ uint32_t heap_add_detail(struct heap *heap, const struct heap_detail *detail)
 {
     list_push(&heap->details, *detail);
     return heap->details.count - 1;
+}
+
+struct digest_key heap_digest_key(void)
+{
+    struct digest_key key;
+    for (size_t i = 0; i < G_N_ELEMENTS(key.words); i++)
+        key.words[i] = (uint64_t)g_random_int() << 32 | g_random_int();
+    return key;
 }
 
 uint32_t heap_inner_detail(struct heap *heap, uint32_t inner)

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/digest.h"
 #include "abi/ruby_types.h"
 #include "base/text_table.h"
 
@@ -81,12 +82,19 @@ struct heap_contents {
     uint32_t size;
 };
 
+/* Two Strings with the same value are equal. */
+struct heap_digest {
+    uint64_t value;
+    uint32_t object;
+};
+
 struct heap {
     LARGE_LIST(struct heap_object) objects; /* once sealed, a blank one follows the last */
     index_list references;
     LARGE_LIST(struct heap_name) names;
     LARGE_LIST(struct heap_detail) details;
-    GArray *sites; /* struct heap_site */
+    LARGE_LIST(struct heap_digest) digests; /* only if they were asked for */
+    GArray *sites;                          /* struct heap_site */
     uint32_t encodings[HEAP_ENCODINGS];
     uint32_t first_root; /* the ROOT nodes come last: one for each kind, and then `root` */
     uint32_t root;       /* refers to the kinds, and names the global variables */
@@ -118,6 +126,8 @@ DEFINE_SCOPED(heap)
 
 uint32_t heap_intern(struct heap *heap, const char *text);
 uint32_t heap_add_detail(struct heap *heap, const struct heap_detail *detail);
+/* A new, random one. */
+struct digest_key heap_digest_key(void);
 /* The one detail that has nothing but this `inner`. */
 uint32_t heap_inner_detail(struct heap *heap, uint32_t inner);
 /* 0 if there are too many. */

@@ -88,7 +88,7 @@ static uint32_t intern(struct paths *paths, struct step step)
     return step.number;
 }
 
-static uint32_t and_so_on(struct paths *paths, uint32_t path)
+uint32_t path_and_so_on(struct paths *paths, uint32_t path)
 {
     if (step_at(paths, path)->form == FORM_AND_SO_ON)
         return path;
@@ -106,10 +106,10 @@ static uint32_t extend(struct paths *paths, struct step step, uint32_t object)
         const struct step *at = step_at(paths, earlier);
         if (at->form == step.form && at->text == step.text && at->line == step.line &&
             at->class_name == step.class_name && allowed-- == 0)
-            return and_so_on(paths, earlier);
+            return path_and_so_on(paths, earlier);
     }
     if (step_at(paths, step.before)->depth >= MAX_STEPS)
-        return and_so_on(paths, step.before);
+        return path_and_so_on(paths, step.before);
     return intern(paths, step);
 }
 
@@ -166,9 +166,8 @@ static bool choose_step(const struct paths *paths, uint32_t parent, struct heap_
     return true;
 }
 
-static uint32_t follow(struct paths *paths, uint32_t parent, struct heap_name edge)
+uint32_t path_after(struct paths *paths, uint32_t path, uint32_t parent, struct heap_name edge)
 {
-    uint32_t path = paths->by_object[parent];
     struct step step = {.before = path};
     if (choose_step(paths, parent, edge, &step))
         path = extend(paths, step, edge.target);
@@ -192,15 +191,15 @@ uint32_t path_to(struct paths *paths, uint32_t object)
     for (guint i = pending.count; i-- > 0;) {
         uint32_t at = pending.at[i];
         paths->by_object[at] =
-            follow(paths, routes[at].parent, (struct heap_name){at, routes[at].label});
+            path_after(paths, paths->by_object[routes[at].parent], routes[at].parent,
+                       (struct heap_name){at, routes[at].label});
     }
     return paths->by_object[object];
 }
 
 uint32_t path_along(struct paths *paths, uint32_t parent, struct heap_name edge)
 {
-    path_to(paths, parent);
-    return follow(paths, parent, edge);
+    return path_after(paths, path_to(paths, parent), parent, edge);
 }
 
 static void append_label(GString *text, const char *label, bool after_module)

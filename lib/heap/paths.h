@@ -16,6 +16,10 @@ DEFINE_SCOPED(paths)
 uint32_t path_to(struct paths *paths, uint32_t object);
 /* The same, had its route ended with this edge. */
 uint32_t path_along(struct paths *paths, uint32_t parent, struct heap_name edge);
+/* The same, had `path` led to the parent. */
+uint32_t path_after(struct paths *paths, uint32_t path, uint32_t parent, struct heap_name edge);
+/* The path, and then any number of links of a chain. */
+uint32_t path_and_so_on(struct paths *paths, uint32_t path);
 /* The caller frees it. */
 char *path_text(const struct paths *paths, uint32_t path);
 /* The path's last name that the code has, as in Shop#@orders. The caller frees it. */

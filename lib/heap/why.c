@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "heap/paths.h"
+#include "heap/subjects.h"
 
 struct inquiry {
     const struct heap *heap;
@@ -10,18 +11,20 @@ struct inquiry {
     struct routes *routes;
     struct routes *around; /* those that pass through no subject */
     bool *counted;
-    GArray *pending;
+    index_list pending;
+    struct class_totals *classes;
     GHashTable *by_path;
     struct why *result;
 };
 
 static void inquiry_deinit(struct inquiry *inquiry)
 {
-    g_free(inquiry->subjects);
-    g_free(inquiry->counted);
+    large_free(inquiry->subjects);
+    large_free(inquiry->counted);
     routes_destroy(inquiry->routes);
     g_clear_pointer(&inquiry->around, routes_destroy);
-    g_array_unref(inquiry->pending);
+    large_free(inquiry->pending.at);
+    class_totals_destroy(inquiry->classes);
     g_hash_table_unref(inquiry->by_path);
     g_clear_pointer(&inquiry->result, why_destroy);
 }
@@ -31,44 +34,57 @@ static void inquiry_deinit(struct inquiry *inquiry)
 static struct inquiry inquiry_begin(const struct heap *heap)
 {
     struct why *result = g_new0(struct why, 1);
+    result->heap = heap;
     result->paths = g_array_new(FALSE, TRUE, sizeof(struct holder_path));
     result->texts = g_string_chunk_new(4096);
     return (struct inquiry){.heap = heap,
-                            .subjects = g_new0(bool, heap_size(heap)),
+                            .subjects = large_new(bool, heap_size(heap)),
                             .routes = routes_create(heap, NULL),
-                            .counted = g_new0(bool, heap_size(heap)),
-                            .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                            .counted = large_new(bool, heap_size(heap)),
+                            .classes = class_totals_create(),
                             .by_path = g_hash_table_new(NULL, NULL),
                             .result = result};
 }
 
-static void add_totals(struct heap_totals *sum, struct heap_totals more)
+static struct why *inquiry_finish(struct inquiry *inquiry)
 {
-    sum->objects += more.objects;
-    sum->bytes += more.bytes;
+    inquiry->result->classes = class_totals_list(inquiry->classes);
+    return g_steal_pointer(&inquiry->result);
+}
+
+/* Whether every way to it that avoids the subjects is worse than its route, if there is any. */
+static bool depends_on_subjects(const struct inquiry *inquiry, uint32_t object)
+{
+    uint8_t tier = inquiry->around->tiers[object];
+    return !tier || tier > inquiry->routes->tiers[object];
 }
 
 /* What several subjects hold between them goes to the first that is weighed. */
 static struct heap_totals weigh(struct inquiry *inquiry, uint32_t subject)
 {
     const struct heap *heap = inquiry->heap;
+    struct why *result = inquiry->result;
     struct heap_totals totals = {0};
-    GArray *pending = g_array_append_val(inquiry->pending, subject);
-    while (pending->len) {
-        uint32_t object = g_array_index(pending, uint32_t, --pending->len);
-        add_totals(&totals, (struct heap_totals){1, heap_at(heap, object)->bytes});
+    list_push(&inquiry->pending, subject);
+    while (inquiry->pending.count) {
+        uint32_t object = list_pop(&inquiry->pending);
+        struct heap_totals own = heap_totals_of(heap, object);
+        bool would_go = object == subject || !inquiry->around->tiers[object];
+        heap_totals_add(would_go ? &totals : &result->shared_with_vm, own);
+        if (would_go)
+            class_totals_add(inquiry->classes, heap_class_name(heap, object), own);
         struct edges edges = edges_of(heap, object);
         for (uint64_t i = 0; i < edges.count; i++) {
             uint32_t target = edge_at(&edges, i).target;
-            if (inquiry->around->tiers[target] || inquiry->subjects[target] ||
+            if (!depends_on_subjects(inquiry, target) || inquiry->subjects[target] ||
                 inquiry->counted[target])
                 continue;
             inquiry->counted[target] = true;
-            g_array_append_val(pending, target);
+            list_push(&inquiry->pending, target);
         }
     }
-    add_totals(&inquiry->result->own, (struct heap_totals){1, heap_at(heap, subject)->bytes});
-    add_totals(&inquiry->result->retained, totals);
+    heap_totals_add(&result->own, heap_totals_of(heap, subject));
+    heap_totals_add(&result->retained, totals);
     return totals;
 }
 
@@ -85,7 +101,7 @@ static void add_path(struct inquiry *inquiry, const struct paths *paths, uint32_
         return;
     }
     g_array_index(list, struct holder_path, number - 1).count += more.count;
-    add_totals(&g_array_index(list, struct holder_path, number - 1).retained, more.retained);
+    heap_totals_add(&g_array_index(list, struct holder_path, number - 1).retained, more.retained);
 }
 
 static void add_referrers(struct inquiry *inquiry, struct paths *paths, uint32_t subject,
@@ -107,10 +123,27 @@ static void add_referrers(struct inquiry *inquiry, struct paths *paths, uint32_t
     }
 }
 
-static const char *keep_text(const struct inquiry *inquiry, uint32_t text)
+static const char *text_or_null(const struct heap *heap, uint32_t text)
 {
-    return text ? g_string_chunk_insert(inquiry->result->texts, heap_text(inquiry->heap, text))
-                : NULL;
+    return text ? heap_text(heap, text) : NULL;
+}
+
+static void explain_one(struct inquiry *inquiry, uint32_t subject)
+{
+    const struct heap *heap = inquiry->heap;
+    inquiry->around = routes_create(heap, inquiry->subjects);
+    struct why *result = inquiry->result;
+    result->address = heap_at(heap, subject)->address;
+    result->class_name = text_or_null(heap, heap_class_name(heap, subject));
+    result->file = text_or_null(heap, heap_site(heap, subject)->file);
+    result->line = heap_site(heap, subject)->line;
+    weigh(inquiry, subject);
+
+    SCOPED(paths) paths = paths_create(inquiry->around);
+    if (inquiry->around->to[subject].label == LABEL_OWN_NAME && !heap->has_names)
+        add_path(inquiry, paths, path_to(paths, subject), (struct holder_path){.count = 1});
+    for (enum route_tier tier = TIER_NAMED; tier <= TIER_STACK; tier++)
+        add_referrers(inquiry, paths, subject, tier);
 }
 
 struct error *why_of_address(const struct heap *heap, uint64_t address, struct why **why)
@@ -129,31 +162,9 @@ struct error *why_of_address(const struct heap *heap, uint64_t address, struct w
                             "moved by a compaction, or was never there. Try the name of its class",
                             address);
     inquiry.subjects[subject] = true;
-    inquiry.around = routes_create(heap, inquiry.subjects);
-    struct why *result = inquiry.result;
-    result->address = address;
-    result->class_name = keep_text(&inquiry, heap_class_name(heap, subject));
-    result->file = keep_text(&inquiry, heap_site(heap, subject)->file);
-    result->line = heap_site(heap, subject)->line;
-    weigh(&inquiry, subject);
-
-    SCOPED(paths) paths = paths_create(inquiry.around);
-    if (inquiry.around->to[subject].label == LABEL_OWN_NAME && !heap->has_names)
-        add_path(&inquiry, paths, path_to(paths, subject), (struct holder_path){.count = 1});
-    for (enum route_tier tier = TIER_NAMED; tier <= TIER_STACK; tier++)
-        add_referrers(&inquiry, paths, subject, tier);
-    *why = g_steal_pointer(&inquiry.result);
+    explain_one(&inquiry, subject);
+    *why = inquiry_finish(&inquiry);
     return NULL;
-}
-
-static bool has_class(const struct heap *heap, uint32_t name)
-{
-    for (uint32_t i = 1; name && i < heap->first_root; i++) {
-        if (heap_class_name(heap, i) == name ||
-            (heap_is_module(heap_at(heap, i)) && heap_detail(heap, i)->name == name))
-            return true;
-    }
-    return false;
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -185,39 +196,111 @@ static void fold_paths(struct inquiry *inquiry, struct paths *paths)
     g_array_sort(inquiry->result->paths, compare_paths);
 }
 
-struct error *why_of_class(const struct heap *heap, const char *name, struct why **why)
+static void explain_many(struct inquiry *inquiry)
 {
-    uint32_t text = heap_find_text(heap, g_str_has_prefix(name, "::") ? name + 2 : name);
-    if (!has_class(heap, text))
-        return error_create("there is no class %s; give its full name, as in Net::HTTP, or an "
-                            "address that starts with 0x",
-                            name);
-    SCOPED_INQUIRY inquiry = inquiry_begin(heap);
-    inquiry.result->class_name = keep_text(&inquiry, text);
-    for (uint32_t i = 1; i < heap->first_root; i++) {
-        inquiry.subjects[i] = heap_class_name(heap, i) == text;
-        if (inquiry.subjects[i] && !inquiry.routes->tiers[i])
-            add_totals(&inquiry.result->unrooted, (struct heap_totals){1, heap_at(heap, i)->bytes});
-    }
-    inquiry.around = routes_create(heap, inquiry.subjects);
-
-    SCOPED(paths) paths = paths_create(inquiry.routes);
-    for (uint32_t i = 0; i < inquiry.routes->count; i++) {
-        uint32_t object = inquiry.routes->order[i];
-        if (inquiry.subjects[object])
-            add_path(&inquiry, paths, path_to(paths, object),
+    const struct heap *heap = inquiry->heap;
+    inquiry->around = routes_create(heap, inquiry->subjects);
+    SCOPED(paths) paths = paths_create(inquiry->routes);
+    for (uint32_t i = 0; i < inquiry->routes->count; i++) {
+        uint32_t object = inquiry->routes->order[i];
+        if (inquiry->subjects[object])
+            add_path(inquiry, paths, path_to(paths, object),
                      (struct holder_path){.count = 1,
                                           .address = heap_at(heap, object)->address,
-                                          .retained = weigh(&inquiry, object)});
+                                          .retained = weigh(inquiry, object)});
     }
-    fold_paths(&inquiry, paths);
-    *why = g_steal_pointer(&inquiry.result);
+    fold_paths(inquiry, paths);
+}
+
+/* Gives struct class_total for the subjects that a root reaches. */
+static GArray *classes_of_subjects(const struct inquiry *inquiry)
+{
+    const struct heap *heap = inquiry->heap;
+    SCOPED(class_totals) classes = class_totals_create();
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        if (inquiry->subjects[i] && inquiry->routes->tiers[i])
+            class_totals_add(classes, heap_class_name(heap, i), heap_totals_of(heap, i));
+    }
+    return class_totals_list(classes);
+}
+
+static void explain_class(struct inquiry *inquiry, uint32_t name, bool with_subclasses)
+{
+    const struct heap *heap = inquiry->heap;
+    struct why *result = inquiry->result;
+    result->class_name = heap_text(heap, name);
+    result->with_subclasses = with_subclasses;
+    if (with_subclasses)
+        subjects_mark_descendants(heap, name, inquiry->subjects);
+    for (uint32_t i = 1; i < heap->first_root; i++) {
+        inquiry->subjects[i] |= heap_class_name(heap, i) == name;
+        if (inquiry->subjects[i] && !inquiry->routes->tiers[i])
+            heap_totals_add(&result->unrooted, heap_totals_of(heap, i));
+    }
+    explain_many(inquiry);
+    if (result->own.objects || with_subclasses)
+        return;
+    subjects_mark_descendants(heap, name, inquiry->subjects);
+    result->subclasses = classes_of_subjects(inquiry);
+}
+
+static struct error *explain_holder(struct inquiry *inquiry, const char *name)
+{
+    const struct heap *heap = inquiry->heap;
+    uint32_t count = subjects_mark_holder(inquiry->routes, name, inquiry->subjects);
+    if (!count)
+        return error_create(
+            "there is no class %s, and no such holder; give a class's full name, as "
+            "in Net::HTTP, a holder as `memprof heap` prints it, in quotes, or an "
+            "address that starts with 0x",
+            name);
+    inquiry->result->holder = g_string_chunk_insert(inquiry->result->texts, name);
+    if (count == 1) {
+        const bool *subject = memchr(inquiry->subjects, true, heap_size(heap));
+        explain_one(inquiry, (uint32_t)(subject - inquiry->subjects));
+        return NULL;
+    }
+    g_autoptr(GArray) classes = classes_of_subjects(inquiry);
+    if (classes->len == 1)
+        inquiry->result->class_name =
+            heap_text(heap, g_array_index(classes, struct class_total, 0).name);
+    explain_many(inquiry);
+    return NULL;
+}
+
+static bool knows_superclasses(const struct heap *heap)
+{
+    for (uint32_t i = 0; i < heap->details.count; i++) {
+        if (heap->details.at[i].superclass)
+            return true;
+    }
+    return false;
+}
+
+struct error *why_of_name(const struct heap *heap, const char *name, bool with_subclasses,
+                          struct why **why)
+{
+    uint32_t text = heap_find_text(heap, g_str_has_prefix(name, "::") ? name + 2 : name);
+    bool is_class = subjects_has_class(heap, text);
+    if (with_subclasses && !is_class)
+        return error_create("there is no class %s; give its full name, as in Net::HTTP", name);
+    if (with_subclasses && !knows_superclasses(heap))
+        return error_create("this dump does not say what each class's superclass is; make one with "
+                            "`memprof dump`, or leave out --subclasses");
+    SCOPED_INQUIRY inquiry = inquiry_begin(heap);
+    if (is_class)
+        explain_class(&inquiry, text, with_subclasses);
+    else
+        TRY(explain_holder(&inquiry, name));
+    *why = inquiry_finish(&inquiry);
     return NULL;
 }
 
 void why_destroy(struct why *why)
 {
     g_array_unref(why->paths);
+    g_clear_pointer(&why->classes, g_array_unref);
+    g_clear_pointer(&why->subclasses, g_array_unref);
     g_string_chunk_free(why->texts);
     g_free(why);
 }

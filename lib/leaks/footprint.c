@@ -8,7 +8,7 @@ struct footprint footprint_read(struct process *process)
     SCOPED(address_space) space = NULL;
     if (!log_if_error(address_space_read(process, &space), "sorting the address space"))
         return (struct footprint){0};
-    struct footprint footprint = {.known = true};
+    struct footprint footprint = {.known = true, .transient_heap = space->transient_heap};
     for (int kind = 0; kind < REGION_KINDS; kind++)
         footprint.resident[kind] = space->by_kind[kind].resident;
     for (guint i = 0; i < space->malloc.arenas->len; i++) {

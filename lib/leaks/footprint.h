@@ -9,6 +9,7 @@ struct footprint {
     uint64_t malloc_in_use;
     uint64_t malloc_free;
     uint64_t free_slots;
+    uint64_t transient_heap; /* part of KIND_OTHER */
 };
 
 static inline uint64_t rise(uint64_t before, uint64_t after)

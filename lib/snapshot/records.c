@@ -175,6 +175,14 @@ static bool take_pair(struct records *records, enum record_tag tag, const struct
         records->owner = pair->first;
         return ascends;
     }
+    if (tag == RECORD_DIGEST) {
+        struct heap_digest digest = {(uint64_t)pair->second << 32 | pair->first,
+                                     heap->objects.count - 1};
+        bool is_first = !heap->digests.count ||
+                        heap->digests.at[heap->digests.count - 1].object != digest.object;
+        list_push(&heap->digests, digest);
+        return is_first && heap_at(heap, digest.object)->type == HEAP_STRING;
+    }
     if (tag == RECORD_ENCODING)
         heap->encodings[pair->second % HEAP_ENCODINGS] = text;
     else if (!pair->second)
@@ -203,6 +211,7 @@ static size_t record_size(const uint32_t *words, size_t available)
     case RECORD_OWNER:
     case RECORD_NAME:
     case RECORD_ENCODING:
+    case RECORD_DIGEST:
         return sizeof(struct record_pair) / sizeof(*words);
     default:
         return 0;

@@ -71,6 +71,8 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
                                  .largest_named_hash =
                                      options->strings ? UINT32_MAX : MAX_HASH_OF_NAMES,
                                  .wants_details = options->details,
+                                 .wants_digests = options->digests,
+                                 .digest_key = heap_digest_key(),
                                  .wants_contents = options->strings};
     if (vm->gc_count.loads)
         process_follow_path(copy->process, &vm->gc_count, &setup.object_space);

@@ -9,6 +9,7 @@ struct snapshot_options {
     bool details;       /* all that a dump shows of each object */
     bool strings;       /* the contents of strings, and every key */
     bool without_names; /* only objects, sizes and references */
+    bool digests;       /* of strings, to find those that are equal */
     bool weighs_garbage;
     bool ignore_seccomp;
     bool may_pause; /* the process may be stopped for the walk, if memory runs short */

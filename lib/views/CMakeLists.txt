@@ -19,6 +19,6 @@ endif()
 file(CONFIGURE OUTPUT fallback_terminal.h
   CONTENT "#define FALLBACK_TERMINFO \"${CMAKE_MATCH_0}\"\n")
 
-memprof_folder(views pprof.pb-c.c USES analysis heap inject maps profile recording render PkgConfig::PROTOBUF)
+memprof_folder(views pprof.pb-c.c USES analysis heap holdings inject maps profile recording render PkgConfig::PROTOBUF)
 target_include_directories(views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(views PRIVATE PkgConfig::NCURSES)

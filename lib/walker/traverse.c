@@ -57,6 +57,23 @@ static void found_reference(VALUE object, struct walker *walker)
         send_reference(walker, index);
 }
 
+/*
+ * Bytes that a String does not own are not read: many can share one large buffer, and it may be in
+ * a mapping that the copy lacks. Two such Strings count as equal if they have the very same bytes.
+ */
+static void send_digest(struct walker *walker, VALUE string, uint64_t length, uint64_t size)
+{
+    const struct digest_key *key = &walker->setup.digest_key;
+    VALUE flags = object_flags(string);
+    uint64_t encoding = flags >> RUBY_ENCODING_SHIFT & RUBY_ENCODING_INLINE_MAX;
+    const char *bytes = bytes_of(walker, string);
+    bool is_borrowed = flags & RSTRING_NOEMBED &&
+                       (flags & walker->setup.traits.shared_flag || size < length + MIN_SLOT_SIZE);
+    uint64_t digest = is_borrowed ? digest_mix(key, digest_mix(key, encoding, length), (VALUE)bytes)
+                                  : digest_of_bytes(key, encoding, bytes, length);
+    send_pair(walker, RECORD_DIGEST, (uint32_t)digest, (uint32_t)(digest >> 32));
+}
+
 static void send_object(struct walker *walker, VALUE object)
 {
     uint32_t inner = 0;
@@ -72,6 +89,8 @@ static void send_object(struct walker *walker, VALUE object)
     uint64_t length = inner ? inner : length_of(walker, object);
     record->length = length < UINT32_MAX ? (uint32_t)length : UINT32_MAX;
     record->bytes = RUBY(walker, obj_memsize_of, object);
+    if (walker->setup.wants_digests && type_of(object) == T_STRING)
+        send_digest(walker, object, length, record->bytes);
 }
 
 static void send_references(struct walker *walker, VALUE object, uint32_t index)

@@ -3,9 +3,10 @@
     .globl page_style, page_script
 page_style:
     .incbin "style.css"
+    .incbin "holders.css"
     .byte 0
 page_script:
-    .irp name, data, dom, table, chart, flame_tree, flame_canvas, flame, main
+    .irp name, data, dom, table, chart, flame_tree, flame_canvas, flame, holders, main
     .incbin "\name\().js"
     .endr
     .byte 0

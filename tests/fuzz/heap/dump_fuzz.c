@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     SCOPED(heap) heap = NULL;
-    if (!succeeded(dump_read(path, &(struct dump_reading){.warnings = warnings}, &heap)))
+    if (!succeeded(
+            dump_read(path, &(struct dump_reading){.digests = true, .warnings = warnings}, &heap)))
         return 0;
     if (!first) {
         first = g_steal_pointer(&heap);

@@ -13,7 +13,7 @@ static const uint32_t valid[] = {
     TAG(ROOT), 1, 1,
     OBJECT(CLASS, 0x1000, 1, 0), 2,
     OBJECT(HASH, 0x1028, 1, 2), 3, 4,
-    OBJECT(STRING, 0x1050, 1, 3),
+    OBJECT(STRING, 0x1050, 1, 3), TAG(DIGEST), 1, 2,
     OBJECT(DATA, 0x1078, 1, 1), 5,
     OBJECT(IMEMO, 0x10a0, 0, 0), 2,
     TAG(NAME), 1, 2,

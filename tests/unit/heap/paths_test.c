@@ -46,7 +46,7 @@ START_TEST(keys_that_weigh_alike_are_folded_and_a_heavy_one_is_not)
     sketch_at(sketch, sketch->nodes->len - 1)->bytes = 4000;
     SCOPED(heap) heap = sketch_build(sketch);
     SCOPED(why) why = NULL;
-    ASSERT_OK(why_of_class(heap, "Order", &why));
+    ASSERT_OK(why_of_name(heap, "Order", false, &why));
     ck_assert_uint_eq(why->paths->len, 2);
     ck_assert_str_eq(g_array_index(why->paths, struct holder_path, 0).path, "$by_kind[:heavy]");
     ck_assert_str_eq(g_array_index(why->paths, struct holder_path, 1).path, "$by_kind[*]");

@@ -59,6 +59,8 @@
  * @property {number} [rows] How many rows of a table to show at first.
  * @property {FlameData} [flame]
  * @property {Timeline} [timeline]
+ * @property {MemoryPart[]} [parts]
+ * @property {Holder} [holders] The root of their tree.
  * @property {Section[]} sections
  */
 

@@ -29,6 +29,8 @@ function showPage(data) {
 
   const flame = data.flame && new FlamePanel(data.flame);
   if (flame) addSection('Flame graph', [flame.element]);
+  if (data.parts) addSection('Resident memory', [partsPanel(data.parts)]);
+  if (data.holders) addSection('Holders', [new HolderTree(data.holders).element]);
   if (data.timeline) addSection('Over time', [timelinePanel(data.timeline)]);
   for (const section of data.sections) {
     addSection(section.title, sectionPanels(section, data.rows ?? USUAL_ROWS, flame?.findRow.bind(flame)));

@@ -1,0 +1,1 @@
+memprof_folder(holdings USES heap leaks render snapshot)

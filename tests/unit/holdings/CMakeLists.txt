@@ -1,0 +1,2 @@
+memprof_unit_test(dominators holdings heap_graphs)
+memprof_unit_test(memory_parts holdings)
