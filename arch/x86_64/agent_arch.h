@@ -17,6 +17,13 @@ static inline uint64_t arch_thread_pointer(void)
     return arch_thread_word(0);
 }
 
+static inline __attribute__((always_inline)) uint64_t arch_stack_pointer(void)
+{
+    uint64_t pointer;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
+    return pointer;
+}
+
 /* Stops for the tracer. Only for code that runs in a copy. */
 static inline void arch_trap(void)
 {

@@ -2,6 +2,8 @@
 
 #define BINDING_COUNT 256
 #define BINDING_SIZE 32
+#define BINDING_FOR_BUFFERS 28
+#define CONTROL_TRACES_HEAP 1
 /* struct hooked_call, up to its return address. */
 #define CALL_VECTORS 48
 #define CALL_BINDING 56
@@ -41,7 +43,15 @@ enter_hook:
     .cfi_startproc
     cmpb $0, control(%rip)
     je 1f
-    sub $CALL_SIZE, %rsp
+    /* These calls are in every recording and very frequent, so they need no struct hooked_call. */
+    cmpl $0, BINDING_FOR_BUFFERS(%r11)
+    je 3f
+    cmpb $0, control + CONTROL_TRACES_HEAP(%rip)
+    jne 3f
+    mov %r11, %rdx
+    mov (%rsp), %rcx
+    jmp agent_buffer_call
+3:  sub $CALL_SIZE, %rsp
     .cfi_adjust_cfa_offset CALL_SIZE
     mov %rdi, (%rsp)
     mov %rsi, 8(%rsp)
@@ -88,5 +98,5 @@ arch_forward_call:
     .cfi_endproc
     .size arch_forward_call, . - arch_forward_call
 
-    .hidden bindings, control, agent_imported
+    .hidden bindings, control, agent_imported, agent_buffer_call
     .section .note.GNU-stack, "", %progbits

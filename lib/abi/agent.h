@@ -30,9 +30,9 @@ enum {
     AREA_STORE_STUBS = 0x7800,
     /* These are also in agent.ld. */
     AREA_CODE = 0x8000,
-    AREA_IMPORT_STUBS = 0x2d000,
-    AREA_BINDINGS = 0x2e000, /* writable, and unlike the control page kept by fork() */
-    AREA_SIZE = 0x30000,
+    AREA_IMPORT_STUBS = 0x35000,
+    AREA_BINDINGS = 0x36000, /* writable, and unlike the control page kept by fork() */
+    AREA_SIZE = 0x38000,
 };
 
 /* Interned tables. Each record starts with the index of the next in its bucket; index 0 is none. */
@@ -282,7 +282,7 @@ struct agent_geometry {
     struct native_geometry native; /* all 0 below NATIVE_MAX_MEMORY_FLOOR */
 };
 
-#define AGENT_SCRATCH_SIZE 8192
+#define AGENT_SCRATCH_SIZE 12288
 #define LANE_MEMORY_SIZE 65536
 #define CACHE_ENTRY_SIZE 32
 
@@ -318,6 +318,7 @@ struct agent_learned {
     uint8_t checks_passed;
     uint8_t heap_attempts;
     bool context_in_tls;
+    uint64_t page_mask;        /* from a slot to its page, where slots differ in size; else 0 */
     uint64_t context_location; /* an address, or an offset from the thread pointer */
     uint64_t quiet_thread;     /* allocates for memprof at the moment, and is not counted */
     uint64_t stat_key;         /* the Symbol :total_allocated_objects */
@@ -339,7 +340,8 @@ struct check_in {
 
 /* Wiped by fork(), which closes the gate in the child. */
 struct agent_control {
-    uint8_t gate; /* zero: hooks pass through */
+    uint8_t gate;        /* zero: hooks pass through */
+    uint8_t traces_heap; /* a tracer wants the calls that are hooked for buffers too */
     uint32_t sample;
     uint32_t stacks;
     uint32_t wipes;        /* how often a reset has emptied the tables */

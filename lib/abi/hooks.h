@@ -19,6 +19,8 @@
     HOOK(HOOK_RECYCLING, "freeing", recycling, none)                                               \
     HOOK(HOOK_MARKING, "freeing", marking, none)                                                   \
     HOOK(HOOK_COLLECTING, "gc", collecting, collected)                                             \
+    /* Ruby 2.6 to 3.2 ask it for a small buffer before they ask malloc(). */                      \
+    HOOK(HOOK_TRANSIENT_HEAP, "buffers", transient_request, none)                                  \
     /* After the at_exit blocks, and before the VM frees what it still holds. */                   \
     HOOK(HOOK_VM_EXITING, "exit", vm_exiting, none)                                                \
     /* The next three take a holder first. Only `memprof leaks` puts them in, behind their own     \

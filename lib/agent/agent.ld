@@ -13,10 +13,10 @@ SECTIONS
     } :code
     .eh_frame_hdr : { HIDDEN(unwind_header = .); *(.eh_frame_hdr) } :code
     .eh_frame : { *(.eh_frame) HIDDEN(unwind_end = .); } :code
-    ASSERT(. <= 0x2d000, "the agent has outgrown its part of the area")
-    . = 0x2d000;
+    ASSERT(. <= 0x35000, "the agent has outgrown its part of the area")
+    . = 0x35000;
     .import_stubs : { HIDDEN(import_stubs = .); *(.import_stubs) } :code
-    ASSERT(. == 0x2e000, "the import stubs fill one page")
+    ASSERT(. == 0x36000, "the import stubs fill one page")
     .bindings (NOLOAD) : { HIDDEN(bindings = .); . += 0x2000; } :undo
     .data : { *(.data .data.* .bss .bss.* COMMON) *(.got) } :NONE
     .rela.dyn : { *(.rela.*) }

@@ -84,6 +84,8 @@ void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhe
     /* Most machines answer it without the kernel. */
     if (tracers & (TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACER_GC_CALLS))
         ADD(list, clock_gettime, CLOCK_MONOTONIC);
+    if (tracers & TRACER_PEAK_CLOCK)
+        ADD(list, clock_gettime, CLOCK_REALTIME);
     if (tracers & TRACER_NATIVE)
         ADD(list, clock_gettime, CLOCK_BOOTTIME);
     if (tracers & TRACERS_OF_SOCKETS) {

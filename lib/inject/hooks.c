@@ -113,22 +113,30 @@ static struct hook hook_for(const struct hook_target *target)
                          .got_slots = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
 }
 
+struct error *hooks_add(const struct ruby_vm *vm, const struct hook_target *target, GArray *hooks)
+{
+    struct hook hook = hook_for(target);
+    struct error *error = choose_method(vm, &hook);
+    if (error) {
+        hook_clear(&hook);
+        const char *name = ruby_vm_function_name(vm, target->function);
+        return error_wrap(error, "cannot hook %s at 0x%" PRIx64 " in %s",
+                          name ? name : "the function", target->function, vm->module->path);
+    }
+    g_array_append_val(hooks, hook);
+    log_debug("hook for %s at 0x%" PRIx64 ": %s, %u call sites, %u GOT slots",
+              hook_purpose(target->purpose), target->function, hook.at_entry ? "entry" : "no entry",
+              hook.call_sites->len, hook.got_slots->len);
+    return NULL;
+}
+
 struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
 {
     g_autoptr(GArray) targets = NULL;
     TRY(ruby_find_hook_targets(vm, &targets));
     g_autoptr(GArray) hooks = hooks_create();
-    for (guint i = 0; i < targets->len; i++) {
-        struct hook hook = hook_for(&g_array_index(targets, struct hook_target, i));
-        struct error *error = choose_method(vm, &hook);
-        g_array_append_val(hooks, hook);
-        const char *name = error ? ruby_vm_function_name(vm, hook.target.function) : NULL;
-        TRY(error_wrap(error, "cannot hook %s at 0x%" PRIx64 " in %s", name ? name : "the function",
-                       hook.target.function, vm->module->path));
-        log_debug("hook for %s at 0x%" PRIx64 ": %s, %u call sites, %u GOT slots",
-                  hook_purpose(hook.target.purpose), hook.target.function,
-                  hook.at_entry ? "entry" : "no entry", hook.call_sites->len, hook.got_slots->len);
-    }
+    for (guint i = 0; i < targets->len; i++)
+        TRY(hooks_add(vm, &g_array_index(targets, struct hook_target, i), hooks));
     *result = g_steal_pointer(&hooks);
     return NULL;
 }

@@ -13,6 +13,9 @@ struct hook {
 
 /* Gives struct hook. Only reads. */
 MUST_CHECK struct error *hooks_choose(const struct ruby_vm *vm, GArray **hooks);
+/* Appends one more to those. */
+MUST_CHECK struct error *hooks_add(const struct ruby_vm *vm, const struct hook_target *target,
+                                   GArray *hooks);
 /* The same for the hooks on stores. */
 GArray *hooks_choose_stores(const struct ruby_vm *vm);
 

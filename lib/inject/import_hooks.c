@@ -64,10 +64,46 @@ static void add_slot(void *slots, const struct linked_module *module,
     g_array_append_vals(slots, slot, 1);
 }
 
+/*
+ * Marks the VM's slots, from `first` on, that buffers are counted at. False unless all four
+ * functions can be hooked, which they cannot if malloc() is linked into the VM.
+ */
+static bool mark_for_buffers(GArray *slots, guint first)
+{
+    bool has[IMPORT_COUNT] = {0};
+    struct import_slot *all = (struct import_slot *)(void *)slots->data;
+    for (guint i = first; i < slots->len; i++) {
+        const struct binding *binding = &all[i].binding;
+        has[binding->import] |= binding->target && binding->helpers[0];
+    }
+    if (!has[IMPORT_malloc] || !has[IMPORT_calloc] || !has[IMPORT_realloc] || !has[IMPORT_free])
+        return false;
+    for (guint i = first; i < slots->len; i++) {
+        struct binding *binding = &all[i].binding;
+        binding->for_buffers =
+            import_at(binding->import)->tracers & TRACER_BUFFERS && binding->helpers[0];
+    }
+    return true;
+}
+
+static void find_in_vm(const struct link_map_reader *reader, const struct linked_module *module,
+                       struct tracing *tracing, GArray *slots)
+{
+    guint first = slots->len;
+    imports_find(reader, module, tracing->on, add_slot, slots);
+    if (!(tracing->on & TRACER_BUFFERS) || mark_for_buffers(slots, first))
+        return;
+    log_debug("bytes are not counted, since the VM does not call malloc() through its GOT");
+    tracing->on &= ~(uint32_t)TRACER_BUFFERS;
+    g_array_set_size(slots, first);
+    imports_find(reader, module, tracing->on, add_slot, slots);
+}
+
 GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
 {
     GArray *slots = g_array_new(FALSE, FALSE, sizeof(struct import_slot));
-    if (!(tracing->on & (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK | TRACER_GC_CALLS)))
+    if (!(tracing->on &
+          (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK | TRACER_GC_CALLS | TRACER_BUFFERS)))
         return slots;
     SCOPED(remote_reader) remote = remote_reader_create(vm->process, vm->modules);
     const struct link_map_reader *reader = &remote->reader;
@@ -77,18 +113,25 @@ GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
     for (guint i = 0; i < remote->modules->len; i++) {
         const struct linked_module *module =
             &g_array_index(remote->modules, struct linked_module, i);
-        bool is_vm = memory_range_has(module->layout.image, vm->module->header);
-        imports_find(reader, module, tracing->on & (is_vm ? UINT32_MAX : TRACERS_OF_ALL_MODULES),
-                     add_slot, slots);
+        if (memory_range_has(module->layout.image, vm->module->header))
+            find_in_vm(reader, module, tracing, slots);
+        else
+            imports_find(reader, module, tracing->on & TRACERS_OF_ALL_MODULES, add_slot, slots);
     }
     log_debug("%u GOT slots to hook in %u modules", slots->len, remote->modules->len);
     return slots;
 }
 
+static uint32_t tracers_of(const struct import_slot *slot)
+{
+    uint32_t tracers = import_at(slot->binding.import)->tracers;
+    return slot->binding.for_buffers ? tracers : tracers & ~(uint32_t)TRACER_BUFFERS;
+}
+
 static struct error *redirect(const struct process *process, const struct import_slot *slot,
                               uint64_t stub, struct import_plan *plan)
 {
-    uint32_t tracers = import_at(slot->binding.import)->tracers;
+    uint32_t tracers = tracers_of(slot);
     uint64_t present;
     /* A lazy slot may have been bound since. */
     if (!process_peek(process, slot->address, &present, sizeof(present)) ||
@@ -121,7 +164,7 @@ struct error *import_hooks_apply(const struct process *process, uint64_t area,
             continue;
         }
         const struct import *import = import_at(slots[i].binding.import);
-        plan->missed |= import->tracers;
+        plan->missed |= tracers_of(&slots[i]);
         log_debug("a GOT slot for %s is not hooked: %s", import->symbol,
                   slots[i].binding.target ? "all bindings are taken" : "its target is ambiguous");
     }

@@ -93,6 +93,8 @@ static struct error *open_gate(const struct hold *hold, const struct work *work)
         return error_from_errno("cannot write to the shared memory");
 
     struct agent_control control = {.gate = true,
+                                    .traces_heap =
+                                        (installation->tracing.on & TRACERS_OF_HEAP) != 0,
                                     .sample = session->sample,
                                     .stacks = session->stacks,
                                     .recording_id = session->id};
@@ -170,6 +172,11 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
     list_all_calls(plan, installation->max_memory, &all);
     if (!installation->ignore_seccomp)
         TRY(seccomp_check_begin(plan->process, all.calls, all.count, &work->seccomp));
+    installation->buffers = plan->buffers.setup;
+    if (plan->buffers.obstacle)
+        log_debug("bytes are not counted, since %s", plan->buffers.obstacle);
+    else
+        installation->tracing.on |= TRACER_BUFFERS | TRACER_PEAK_CLOCK;
     SCOPED(tracer_setup) tracers = NULL;
     TRY(tracer_setup_create(plan->vm, installation, &tracers));
     work->tracers = tracers;

@@ -15,6 +15,7 @@ struct installation {
     struct trace_readings readings; /* with which the window starts */
 
     /* Results. */
+    struct buffer_setup buffers;
     uint64_t area;
     int shared_fd; /* the caller's to close */
 };

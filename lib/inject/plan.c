@@ -1,5 +1,6 @@
 #include "inject/plan.h"
 
+#include "base/log.h"
 #include "process/headroom.h"
 
 struct error *plan_create(struct process *process, struct plan **result)
@@ -20,7 +21,15 @@ struct error *plan_complete(struct plan *plan)
                         plan->old_import_hooks->len);
     ruby_vm_find_debug_file(plan->vm);
     TRY(ruby_describe(plan->vm, &plan->findings));
-    return hooks_choose(plan->vm, &plan->hooks);
+    TRY(hooks_choose(plan->vm, &plan->hooks));
+    struct buffer_findings *buffers = &plan->buffers;
+    *buffers = ruby_find_buffers(plan->vm);
+    struct hook_target transient = {.function = buffers->transient_allocator,
+                                    .purpose = HOOK_TRANSIENT_HEAP};
+    if (transient.function &&
+        !log_if_error(hooks_add(plan->vm, &transient, plan->hooks), "hooking the transient heap"))
+        buffers->obstacle = "the allocator of the transient heap cannot be hooked";
+    return NULL;
 }
 
 void plan_destroy(struct plan *plan)

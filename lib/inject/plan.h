@@ -4,6 +4,7 @@
 #include "inject/area.h"
 #include "inject/hooks.h"
 #include "inject/import_hooks.h"
+#include "ruby/buffers.h"
 #include "ruby/description.h"
 
 struct plan {
@@ -12,6 +13,7 @@ struct plan {
     GArray *areas;
     struct ruby_vm *vm;
     struct vm_findings findings;
+    struct buffer_findings buffers;
     GArray *hooks;
     GArray *old_import_hooks; /* struct patch: left by an earlier attach, or inherited */
 };

@@ -6,7 +6,7 @@
 #include "inject/native_setup.h"
 #include "process/memory.h"
 
-#define OPTIONAL_PARTS ((uint32_t)(TRACER_GETRUSAGE | TRACER_RSS_GROWTH))
+#define OPTIONAL_PARTS ((uint32_t)(TRACER_GETRUSAGE | TRACER_RSS_GROWTH | TRACER_PEAK_CLOCK))
 
 static struct error *begin_check(const struct ruby_vm *vm, uint32_t tracers,
                                  struct agent_calls *calls)
@@ -27,7 +27,7 @@ struct error *tracer_setup_create(const struct ruby_vm *vm, struct installation 
     if (!installation->ignore_seccomp)
         TRY(begin_check(vm, tracing->on & ~OPTIONAL_PARTS, &setup->needed));
     if (!log_if_error(begin_check(vm, tracing->on & OPTIONAL_PARTS, &setup->optional),
-                      "going without getrusage()"))
+                      "going without getrusage() and the time of the peak"))
         tracing->on &= ~OPTIONAL_PARTS;
 
     setup->imports.slots = import_hooks_plan(vm, tracing);
@@ -49,7 +49,8 @@ static struct error *check_threads(const struct hold *hold, const struct seccomp
 
 struct error *tracer_setup_check(struct tracer_setup *setup, const struct hold *hold)
 {
-    if (!log_if_error(check_threads(hold, &setup->optional.check), "going without getrusage()"))
+    if (!log_if_error(check_threads(hold, &setup->optional.check),
+                      "going without getrusage() and the time of the peak"))
         setup->installation->tracing.on &= ~OPTIONAL_PARTS;
     return check_threads(hold, &setup->needed.check);
 }
@@ -62,6 +63,10 @@ struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *
 {
     struct installation *installation = setup->installation;
     TRY(import_hooks_apply(hold->process, area, &setup->imports));
+    if (setup->imports.missed & TRACER_BUFFERS || !(setup->imports.hooked & TRACER_BUFFERS))
+        installation->tracing.on &= ~(uint32_t)TRACER_BUFFERS;
+    installation->session.counts_buffers = (installation->tracing.on & TRACER_BUFFERS) != 0;
+    TRY(WRITE_CONTROL(hold->process, area, buffers, installation->buffers));
     struct trace_readings *readings = &installation->readings;
     readings->on |= installation->tracing.on & TRACER_PARTS;
     readings->hooked = setup->imports.hooked;

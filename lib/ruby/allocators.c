@@ -45,16 +45,17 @@ static struct error *add_whole_function(const struct elf_image *image, struct el
     return NULL;
 }
 
-static struct error *find_slow_paths(const struct elf_image *image, GArray *slow_paths)
+struct error *functions_with_text(const struct elf_image *image, const char *text,
+                                  GArray *functions)
 {
-    uint64_t message = image_find_text(image, SLOW_PATH_MESSAGE);
-    log_debug("allocators: the slow paths' message was %s", message ? "found" : "not found");
+    uint64_t message = image_find_text(image, text);
+    log_debug("allocators: the message \"%s\" was %s", text, message ? "found" : "not found");
     g_autoptr(GArray) references = NULL;
     if (message)
         TRY(code_find_references(image, message, message + 1, &references));
-    for (guint i = 0; references && i < references->len && slow_paths->len <= MAX_ENTRIES; i++)
+    for (guint i = 0; references && i < references->len && functions->len <= MAX_ENTRIES; i++)
         TRY(add_whole_function(image, g_array_index(references, struct code_reference, i).function,
-                               slow_paths));
+                               functions));
     return NULL;
 }
 
@@ -92,7 +93,7 @@ static void log_functions(const struct ruby_vm *vm, const char *role, const GArr
 static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
 {
     g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
-    TRY(find_slow_paths(vm->image, slow_paths));
+    TRY(functions_with_text(vm->image, SLOW_PATH_MESSAGE, slow_paths));
     log_functions(vm, "slow path", slow_paths);
     bool plausible = slow_paths->len <= MAX_ENTRIES;
     for (guint i = 0; plausible && i < slow_paths->len; i++)

@@ -20,6 +20,9 @@ struct hook_target {
     uint32_t inner_call_count;
 };
 
+/* Appends struct elf_function for each that refers to this C string. */
+MUST_CHECK struct error *functions_with_text(const struct elf_image *image, const char *text,
+                                             GArray *functions);
 /* Does nothing if `function` is 0. */
 void hook_targets_add(GArray *targets, uint64_t function, enum hook_kind purpose);
 /* The functions through which stores into objects pass, as struct hook_target. There may be none.

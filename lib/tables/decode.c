@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "tables/buffers.h"
 #include "tables/names.h"
 #include "tables/native.h"
 
@@ -22,12 +23,14 @@ struct reading {
     struct agent_shared header; /* from before the rows were read */
     struct agent_shared after;
     struct native_copy native;
+    struct buffers_copy buffers;
     struct process_profile *profile;
     struct table_names *names;
 
     const struct census *census;
     uint64_t recorded;  /* in this epoch */
     uint64_t forgotten; /* in earlier ones */
+    uint64_t exact;     /* of the recorded ones, those that stand for no others */
     bool overflowed;
     guint newborn_end; /* one past the profile's row that has Ruby 1.8's latest object, or 0 */
 };
@@ -37,6 +40,7 @@ static void reading_clear(struct reading *reading)
     g_clear_pointer(&reading->names, table_names_destroy);
     process_profile_destroy(reading->profile);
     native_copy_clear(&reading->native);
+    buffers_copy_clear(&reading->buffers);
 }
 
 #define SCOPED_READING __attribute__((cleanup(reading_clear))) struct reading
@@ -82,6 +86,10 @@ static void describe_session(const struct agent_shared *header, struct process_p
     profile->pause = session->pause;
     profile->unobserved = session->unobserved;
     profile->dropped = header->totals.dropped - header->window.before.dropped;
+    profile->has_allocated_bytes = session->counts_buffers;
+    profile->dropped_allocated_bytes =
+        session->counts_buffers ? header->totals.dropped_bytes - header->window.before.dropped_bytes
+                                : 0;
     profile->untracked = header->totals.untracked - header->window.before.untracked;
     profile->agent_bytes =
         AREA_SIZE + shared_bytes_used(header) +
@@ -177,6 +185,17 @@ static uint64_t bytes_in_row(const struct census *census, uint32_t row)
     return census && census->bytes && row < census->row_capacity ? census->bytes[row] : 0;
 }
 
+/* Small buffers are exact by line, in rows without a stack. Their samples give them stacks. */
+static void take_sampled_bytes(struct process_profile *profile, const struct agent_row *row,
+                               uint64_t bytes)
+{
+    struct profile_row taken = unnamed_row(row);
+    taken.allocated_bytes = bytes;
+    taken.weighting = WEIGHTING_STACKS_ONLY;
+    if (bytes && profile->stacks && taken.stack)
+        g_array_append_val(profile->rows, taken);
+}
+
 static void take_counted_row(struct reading *reading, uint32_t index, const struct agent_row *row)
 {
     const struct agent_shared *header = &reading->header;
@@ -192,12 +211,20 @@ static void take_counted_row(struct reading *reading, uint32_t index, const stru
         reading->forgotten += allocated;
         return;
     }
-    if (!allocated)
+    struct row_bytes bytes = buffers_of_row(&reading->buffers, index, row);
+    take_sampled_bytes(profile, row, bytes.sampled);
+    if (!allocated && !bytes.allocated && !bytes.at_peak && !bytes.live)
         return;
+    /* Without the heap's layout, slots of several sizes cannot be told apart. */
+    profile->has_allocated_bytes &= !allocated || row->slot_size;
     struct profile_row taken = unnamed_row(row);
     /* `memprof leaks` takes stacks at a changing rate, for itself alone. */
     taken.stack = profile->stacks ? taken.stack : 0;
     taken.allocated = allocated;
+    if (header->session.counts_buffers)
+        taken.allocated_bytes = bytes.allocated + (allocated - row->allocated) * row->slot_size;
+    taken.weighting = row->is_exact ? WEIGHTING_EXACT : WEIGHTING_SAMPLED;
+    reading->exact += row->is_exact ? allocated : 0;
     taken.retained = MIN(retained_in_row(reading, index, row), allocated);
     taken.retained_bytes = bytes_in_row(reading->census, index);
     if (has_newborn) {
@@ -249,9 +276,9 @@ static uint64_t seen_with_rows(const struct reading *reading, uint64_t first, ui
     uint64_t recorded = reading->recorded;
     if (reading->profile->sample > 1) {
         uint64_t estimate;
-        if (__builtin_mul_overflow(recorded, reading->profile->sample, &estimate))
+        if (__builtin_mul_overflow(recorded - reading->exact, reading->profile->sample, &estimate))
             return last;
-        return CLAMP(estimate, first, last);
+        return CLAMP(estimate + reading->exact, first, last);
     }
     uint64_t in_flight = allocations_in_flight(&reading->header);
     first -= MIN(first, allocated_during_reset(reading));
@@ -296,6 +323,7 @@ struct error *tables_to_profile(const struct table_source *source, const struct 
         census = NULL;
     reading.census = census;
     reading.recorded = profile->dropped;
+    TRY(buffers_read(source, &reading.buffers));
     TRY(read_rows(&reading, 0, UINT32_MAX, take_counted_row));
     name_rows(&reading);
     name_newborn(&reading);

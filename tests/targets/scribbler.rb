@@ -12,7 +12,7 @@
 class Widget; end
 
 PAGE = 4096
-AREA_SIZE = 0x30000
+AREA_SIZE = 0x38000
 KEPT = []
 MEMORY = File.open('/proc/self/mem', 'r+b')
 DONE = "done\n".freeze

@@ -41,12 +41,26 @@ extern struct agent_control control;
 
 struct lane {
     _Alignas(64) uint64_t owner;
-    uint64_t next_event; /* the lesser of the next two, in allocations seen */
+    uint64_t next_event; /* the lesser of `next_sample` and `next_check`, in allocations seen */
+    uint32_t last_site;  /* its place in the cache */
+    uint32_t generation; /* of what is in its cache */
+    /* The latest object that is not internal, which usually owns the next buffer. */
+    VALUE latest_object;      /* it may have been freed since */
+    uint64_t latest_position; /* see site_position(); 0 if `latest_row` is not known */
+    uint32_t latest_row;      /* without a stack */
+    uint32_t until_sample;    /* the bytes of small buffers to the next sample; 0 at first */
+    /* The latest small buffer, since malloc() does not say what size was asked for. */
+    uint64_t latest_block;
+    uint32_t latest_block_size;
+    /* The latest request to the transient heap. If it is refused, it goes to malloc(). */
+    uint32_t transient_size;
+    uint32_t transient_paid;  /* how much of it is counted already */
+    uint32_t transient_count; /* of the buffers that were granted before it */
+    uint32_t early_bytes;     /* a request for `early_object`, which had no row yet */
+    VALUE early_object;
     uint64_t next_sample;
     uint64_t next_check;
     uint64_t random;
-    uint32_t last_site;  /* its place in the cache */
-    uint32_t generation; /* of what is in its cache */
 };
 
 /* State of one recording that the host has no use for. */
@@ -61,6 +75,7 @@ struct agent_scratch {
     uint64_t last_compaction; /* the GC count then, plus one */
     uint32_t markings;        /* Ruby 1.8's collections */
     uint64_t only_thread;     /* Ruby 1.8's thread pointer, once it has allocated */
+    uint64_t laneless_bytes;  /* of the small buffers of LANE_SHARED, which samples by this sum */
     struct lane lanes[LANE_COUNT];
 };
 

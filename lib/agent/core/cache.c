@@ -93,8 +93,10 @@ void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint3
         return;
     }
     uint32_t *filled_in = &scratch()->lanes[lane].generation;
-    if (*filled_in && *filled_in != generation)
+    if (*filled_in && *filled_in != generation) {
         remove_entries(lane, 0);
+        scratch()->lanes[lane].latest_position = 0;
+    }
     *filled_in = generation;
 
     struct cache_entry *chosen = cache_find_entry(lane, key, generation);

@@ -11,11 +11,15 @@ void agent_recycling(VALUE object);
 void agent_marking(void);
 void agent_collecting(void);
 void agent_collected(void);
+void agent_transient_request(VALUE object, uint64_t size);
 void agent_vm_exiting(void);
 void agent_forked(void);
 void agent_write_barrier(VALUE holder, VALUE value);
 void agent_appending(VALUE holder);
 void agent_setting(VALUE holder, uint64_t key, VALUE value);
 
-/* The import stubs call this one directly. */
+/* The import stubs call these two directly. */
 void agent_imported(struct hooked_call *call);
+/* Makes a call of the VM to malloc(), calloc(), realloc() or free(), and returns its result. */
+uint64_t agent_buffer_call(uint64_t first, uint64_t second, const struct binding *binding,
+                           uint64_t return_address);

@@ -4,14 +4,17 @@
 /* The interval if nothing is sampled, or everything is: neither needs the slow path. */
 #define NEVER (UINT64_MAX / 2)
 
+uint64_t lane_draw(struct lane *lane, uint64_t max)
+{
+    lane->random = lane->random * 6364136223846793005U + 1442695040888963407U;
+    return 1 + ((lane->random >> 32) * max >> 32);
+}
+
 /* Intervals are random, so that no period in the application can line up with them. */
 static uint64_t draw_interval(struct lane *lane)
 {
     uint64_t mean = control.sample > 1 ? control.sample : control.stacks;
-    if (mean <= 1)
-        return NEVER;
-    lane->random = lane->random * 6364136223846793005U + 1442695040888963407U;
-    return 1 + ((lane->random >> 32) * (2 * mean - 1) >> 32);
+    return mean > 1 ? lane_draw(lane, 2 * mean - 1) : NEVER;
 }
 
 static uint32_t start_if_new(uint32_t index)

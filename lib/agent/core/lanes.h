@@ -11,6 +11,8 @@
 /* The lane is temporary if `ractor` is 0 or there are many. LANE_SHARED if all are in use. */
 uint32_t lane_enter(uint64_t ractor);
 void lane_leave(uint32_t index);
+/* A random number from 1 to `max`, which has at most 32 bits. */
+uint64_t lane_draw(struct lane *lane, uint64_t max);
 
 struct lane_events {
     bool sample; /* this allocation gets a stack or, under --sample, is the one recorded */

@@ -125,9 +125,14 @@ uint32_t intern_node(uint32_t parent, uint32_t frame)
     return intern(TABLE_NODES, 1, PRIORITY_STACK, key);
 }
 
+static uint32_t intern_row_at(const struct agent_row *row, enum priority priority)
+{
+    return intern(TABLE_ROWS, 1, priority, KEY_UP_TO(row, retained_at_exit));
+}
+
 uint32_t intern_row(const struct agent_row *row)
 {
-    return intern(TABLE_ROWS, 1, PRIORITY_EXACT, KEY_UP_TO(row, retained_at_exit));
+    return intern_row_at(row, PRIORITY_EXACT);
 }
 
 uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
@@ -140,15 +145,26 @@ uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
     struct key key = KEY_UP_TO(&row, retained_at_exit);
     /* A site's row for lost stacks has a high priority, so that the report can show the loss. */
     if (stack >= STACK_EMPTY)
-        return intern(TABLE_ROWS, 1, PRIORITY_SHADOW, key);
+        return intern_row_at(&row, PRIORITY_SHADOW);
 
     /* Most stacks have one row, which their node leads to, so that it needs no bucket. */
     if (node_at(stack)->first_row)
-        return intern(TABLE_ROWS, 1, PRIORITY_STACK, key);
+        return intern_row_at(&row, PRIORITY_STACK);
     uint32_t index = append(TABLE_ROWS, 1, PRIORITY_STACK, key);
     if (index) {
         row_at(index)->without_stack = plain_row;
         ATOMIC_STORE(node_at(stack)->first_row, index);
     }
     return index;
+}
+
+uint32_t intern_exact_row(struct agent_row like, uint32_t stack)
+{
+    like.is_exact = true;
+    like.stack = stack;
+    uint32_t index = stack < STACK_EMPTY ? intern_row_at(&like, PRIORITY_STACK) : 0;
+    if (index)
+        return index;
+    like.stack = stack && stack != STACK_EMPTY ? STACK_LOST : stack;
+    return intern_row_at(&like, PRIORITY_SHADOW);
 }

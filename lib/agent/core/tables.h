@@ -26,6 +26,8 @@ uint32_t intern_frame(const struct agent_frame *frame);
 uint32_t intern_node(uint32_t parent, uint32_t frame);
 uint32_t intern_row(const struct agent_row *row);
 uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack);
+/* The exact row with the site, class and lane of `like`. `stack` is 0 where none are taken. */
+uint32_t intern_exact_row(struct agent_row like, uint32_t stack);
 
 /* The row with the site and class of `plain_row`, and this stack. */
 static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack)

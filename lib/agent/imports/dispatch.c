@@ -3,7 +3,9 @@
 #include "agent/tracers/tracer.h"
 
 _Static_assert(offsetof(struct agent_control, gate) == 0 && sizeof(struct binding) == 32 &&
-                   BINDING_COUNT == 256 && offsetof(struct hooked_call, return_address) == 88,
+                   offsetof(struct agent_control, traces_heap) == 1 &&
+                   offsetof(struct binding, for_buffers) == 28 && BINDING_COUNT == 256 &&
+                   offsetof(struct hooked_call, return_address) == 88,
                "the stubs rely on these");
 
 void agent_imported(struct hooked_call *call)

@@ -12,7 +12,8 @@ static ALWAYS_INLINE bool layout_is_usual(void)
            layout->context_stack == 0 && layout->context_stack_size == 8 &&
            layout->context_frame == 16 && layout->context_thread == 48 &&
            layout->thread_ractor == 24 && layout->frame_pc == 0 && layout->frame_iseq == 16 &&
-           layout->frame_ep == 32 && VM.slots.smallest == USUAL_SLOT_SIZE;
+           layout->frame_ep == 32 && layout->frame_self == 24 &&
+           VM.slots.smallest == USUAL_SLOT_SIZE;
 }
 
 static inline uint64_t current_context(void)

@@ -5,45 +5,12 @@
 #include "agent/ruby/heap_layout.h"
 #include "agent/ruby/layout_check.h"
 
-#define MAX_MACHINE_STACK (64U << 20)
 #define RACTOR_SEARCHED 512
 #define MAX_THREADS (1U << 20)
 
-/* ruby_thread_has_gvl_p() reads only the thread's own struct, so any thread may call it. */
-static bool is_outside_blocking_region(void)
-{
-    return TRACING.has_gvl && ((int (*)(void))TRACING.has_gvl)();
-}
-
-bool during_gc(void)
-{
-    return !TRACING.during_gc || ((int (*)(void))TRACING.during_gc)();
-}
-
-/*
- * A native thread that Ruby keeps for reuse still names the context that it last ran, which may be
- * freed. A running context has its jump buffer (`tag`) further up this stack. The stack ends at the
- * thread pointer, so a buffer beyond that is another thread's.
- */
-static bool runs_on_this_stack(uint64_t context)
-{
-    uint64_t here = (uint64_t)__builtin_frame_address(0);
-    uint64_t distance = word_at(context + TRACING.context_tag) - here;
-    return distance < MAX_MACHINE_STACK && distance < arch_thread_pointer() - here;
-}
-
 uint64_t running_context(void)
 {
-    const struct agent_learned *learned = &control.learned;
-    if (!learned->checks_passed || learned->frame_access == ACCESS_API)
-        return 0;
-    /* A context variable that is not thread-local describes whichever thread has the GVL. */
-    if (!learned->context_in_tls && !is_outside_blocking_region())
-        return 0;
-    uint64_t context = current_context();
-    if (!context || (TRACING.context_tag ? !runs_on_this_stack(context) : during_gc()))
-        return 0;
-    return word_at(context + VM.layout.context_stack) && innermost_frame(context) ? context : 0;
+    return running_context_inline();
 }
 
 bool yarv_find_position(struct ruby_position *position)

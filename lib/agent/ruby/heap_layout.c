@@ -50,5 +50,7 @@ void heap_layout_learn(VALUE object)
     uint64_t list = layout.list;
     layout.list = 0;
     control.learned.heap = layout;
+    if (control.buffers.has_sized_slots && layout.sized_slots)
+        control.learned.page_mask = -(uint64_t)layout.page_size;
     ATOMIC_STORE(control.learned.heap.list, list);
 }

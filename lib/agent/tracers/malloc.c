@@ -1,4 +1,5 @@
 /* Counts the calls to malloc() and its relatives, by function and by the Ruby line behind them. */
+#include "agent/core/entries.h"
 #include "agent/native/blocks.h"
 #include "agent/native/mixed_stack.h"
 #include "agent/ruby/backend.h"
@@ -81,8 +82,13 @@ static ALWAYS_INLINE void allocated(const struct hooked_call *call, uint64_t blo
 static ALWAYS_INLINE bool call_allocator(struct hooked_call *call)
 {
     uint64_t recording = control.recording_id;
-    call->result = ((uint64_t(*)(uint64_t, uint64_t, uint64_t))call->binding->target)(
-        call->arguments[0], call->arguments[1], call->arguments[2]);
+    const uint64_t *arguments = call->arguments;
+    const struct binding *binding = call->binding;
+    call->result =
+        binding->for_buffers
+            ? agent_buffer_call(arguments[0], arguments[1], binding, call->return_address)
+            : ((uint64_t(*)(uint64_t, uint64_t, uint64_t))binding->target)(
+                  arguments[0], arguments[1], arguments[2]);
     call->made = true;
     return control.gate && control.recording_id == recording;
 }
@@ -136,4 +142,6 @@ void malloc_on_free(struct hooked_call *call)
     block_count_release(block_take(call->arguments[0]));
     if (tracing(TRACER_MALLOC))
         count(tally_of_function(TALLIES_MALLOC, call), 0, usable_size(call, call->arguments[0], 0));
+    if (call->binding->for_buffers)
+        call_allocator(call);
 }

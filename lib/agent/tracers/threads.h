@@ -33,3 +33,9 @@ static inline struct thread_state *this_thread(void)
     struct thread_state *thread = thread_at(hash_mix(owner));
     return LIKELY(thread->owner == owner) ? thread : thread_search(owner);
 }
+
+static inline void thread_add_bytes(uint64_t bytes)
+{
+    if (tracing(TRACER_REQUESTS))
+        this_thread()->allocated_bytes += bytes;
+}

@@ -3,15 +3,12 @@
 #include "agent/core/job.h"
 #include "agent/ruby/gvl.h"
 
-uint64_t trace_clock(void)
+uint64_t trace_clock_of(enum trace_clock clock)
 {
-    enum {
-        MONOTONIC = 1
-    };
     uint64_t time[2] = {0};
     uint64_t function = TRACING.clock_gettime;
     if (function)
-        ((int (*)(int, uint64_t *))function)(MONOTONIC, time);
+        ((int (*)(int, uint64_t *))function)(clock, time);
     return time[0] * 1000000000 + time[1];
 }
 
@@ -36,8 +33,11 @@ void tracers_tick(bool exiting)
         job_request();
     if (tracing(TRACER_GC))
         gc_tick();
-    if (tracing(TRACERS_OF_HEAP))
+    if (tracing(TRACERS_OF_HEAP | TRACER_BUFFERS))
         gvl_note_allocation();
+    /* The VM calls malloc() and free() while it takes itself apart. */
+    if (exiting)
+        __atomic_fetch_and(&TRACING.on, ~(uint32_t)TRACER_BUFFERS, __ATOMIC_RELAXED);
     if (tracing(TRACER_GETRUSAGE))
         resources_tick(exiting);
 }

@@ -75,8 +75,19 @@ static inline bool call_original(struct hooked_call *call)
     return control.gate && control.recording_id == recording;
 }
 
-/* Nanoseconds, by a clock that needs no system call. */
-uint64_t trace_clock(void);
+/* Linux's numbers for two clocks that need no system call. */
+enum trace_clock {
+    TRACE_CLOCK_REALTIME,
+    TRACE_CLOCK_MONOTONIC,
+};
+
+/* Nanoseconds, or 0 if the process has no such function. */
+uint64_t trace_clock_of(enum trace_clock clock);
+
+static inline uint64_t trace_clock(void)
+{
+    return trace_clock_of(TRACE_CLOCK_MONOTONIC);
+}
 
 /* The same as call_original(), and sets `began` and `ended`. */
 struct span {

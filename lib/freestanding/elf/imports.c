@@ -14,6 +14,7 @@ static const struct {
     char names[2][LINKED_NAME_SIZE];
 } helpers[] = {
     {TRACERS_OF_HEAP, {"malloc_usable_size"}},
+    {TRACERS_OF_HEAP | TRACER_BUFFERS, {"malloc_usable_size"}},
     {TRACER_POSTGRES, {"PQpipelineStatus"}},
     {TRACER_SQLITE, {"sqlite3_sql", "sqlite3_stmt_busy"}},
 };
@@ -164,6 +165,7 @@ uint32_t bindings_intern(struct binding *all, const struct binding *binding)
     uint32_t index = 0;
     for (; index < BINDING_COUNT && all[index].target; index++) {
         if (all[index].target == binding->target && all[index].import == binding->import &&
+            all[index].for_buffers == binding->for_buffers &&
             all[index].helpers[0] == binding->helpers[0] &&
             all[index].helpers[1] == binding->helpers[1])
             return index;

@@ -142,15 +142,15 @@
     IMPORT(rb_nogvl, TRACER_GVL_RELEASE, malloc_on_gvl_release)                                    \
     IMPORT(rb_thread_call_without_gvl, TRACER_GVL_RELEASE, malloc_on_gvl_release)                  \
     IMPORT(rb_thread_call_without_gvl2, TRACER_GVL_RELEASE, malloc_on_gvl_release)                 \
-    IMPORT(malloc, TRACERS_OF_HEAP, malloc_on_malloc)                                              \
+    IMPORT(malloc, TRACERS_OF_HEAP | TRACER_BUFFERS, malloc_on_malloc)                             \
     IMPORT(valloc, TRACERS_OF_HEAP, malloc_on_malloc)                                              \
     IMPORT(pvalloc, TRACERS_OF_HEAP, malloc_on_malloc)                                             \
-    IMPORT(calloc, TRACERS_OF_HEAP, malloc_on_calloc)                                              \
-    IMPORT(realloc, TRACERS_OF_HEAP, malloc_on_realloc)                                            \
+    IMPORT(calloc, TRACERS_OF_HEAP | TRACER_BUFFERS, malloc_on_calloc)                             \
+    IMPORT(realloc, TRACERS_OF_HEAP | TRACER_BUFFERS, malloc_on_realloc)                           \
     IMPORT(memalign, TRACERS_OF_HEAP, malloc_on_memalign)                                          \
     IMPORT(aligned_alloc, TRACERS_OF_HEAP, malloc_on_memalign)                                     \
     IMPORT(posix_memalign, TRACERS_OF_HEAP, malloc_on_posix_memalign)                              \
-    IMPORT(free, TRACERS_OF_HEAP, malloc_on_free)
+    IMPORT(free, TRACERS_OF_HEAP | TRACER_BUFFERS, malloc_on_free)
 
 #define IMPORT_ID(symbol, tracers, handler) IMPORT_##symbol,
 enum import_id {

@@ -5,7 +5,7 @@ require_relative '../support/commanded'
 class StoppedTest < FaultTestCase
   include Commanded
 
-  AGENT_CODE = (0x8000...0x30000).freeze # AREA_CODE to AREA_SIZE
+  AGENT_CODE = (0x8000...0x38000).freeze # AREA_CODE to AREA_SIZE
   UNDO_LOG = 0x1000
 
   def run_while_stopped(target, *commands, **options)
