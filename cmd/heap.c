@@ -41,15 +41,14 @@ static struct error *load_holdings(const struct invocation *invocation, size_t m
 
 static void suggest_next(const struct heap_view *view, const struct output *output)
 {
-    const struct tree_row *holder = main_holder(view->holdings);
-    if (view->format == FORMAT_HTML && output->path) {
+    const struct tree_row *holder = holder_in_answer(view->holdings);
+    g_autofree char *name = holder ? shell_word(holder->name) : NULL;
+    if (view->format == FORMAT_HTML && output->path)
         say("Next: open %s in a browser.", output->path);
-    } else if (view->format == FORMAT_TEXT && holder) {
-        g_autofree char *name = shell_word(holder->name);
-        say("Next: `memprof why %s %s` says more of a holder, and `--format html -o heap.html` "
-            "has the whole tree.",
-            view->source, name);
-    }
+    else if (view->format == FORMAT_TEXT && holder)
+        say("Next: `memprof why %s %s` shows every path to that holder.", view->source, name);
+    else if (view->format == FORMAT_TEXT)
+        say("Next: `--format html -o heap.html` makes a page with the whole tree.");
 }
 
 static struct error *explain_heap(struct invocation *invocation)

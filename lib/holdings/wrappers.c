@@ -1,19 +1,20 @@
 #include "holdings/wrappers.h"
 
-#include "abi/vm.h"
+/* An object that Ruby gives more bytes has told its size. These are for its slot and variables. */
+#define MAX_UNSIZED_BYTES 256
 
 static bool is_unsized_wrapper(const struct heap *heap, uint32_t object)
 {
-    /* Ruby's own, which own next to nothing. */
-    static const char *const known[] = {"Encoding", "ARGF.class", "ThreadGroup",   "Object",
-                                        "Proc",     "Method",     "UnboundMethod", "Binding",
-                                        "Time",     "Monitor",    "Ractor",        NULL};
+    /* The structs of Ruby and its standard library, which are small or tell their size. */
+    static const char *const known[] = {
+        "proc",       "method",   "binding",     "time",       "encoding", "mutex",
+        "monitor",    "queue",    "sized_queue", "condvar",    "thgroup",  "ractor",
+        "ARGF",       "ENV",      "set",         "enumerator", "weakmap",  "backtrace",
+        "frame_info", "strio",    "Date",        "BigDecimal", "fiber",    "tracepoint", NULL};
     const struct heap_object *at = heap_at(heap, object);
-    if (at->type != HEAP_DATA || at->bytes > USUAL_SLOT_SIZE || heap_is_hidden(heap, object))
-        return false;
-    const char *name = heap_text(heap, heap_class_name(heap, object));
-    return !g_strv_contains(known, name) && !g_str_has_prefix(name, "Thread::") &&
-           !g_str_has_prefix(name, "RubyVM");
+    return at->type == HEAP_DATA && at->bytes <= MAX_UNSIZED_BYTES &&
+           !g_strv_contains(known, heap_text(heap, heap_detail(heap, object)->inner)) &&
+           !heap_is_hidden(heap, object);
 }
 
 static int compare_wrappers(const void *left, const void *right)

@@ -71,7 +71,8 @@ static const struct tree_row *heaviest_child(const struct tree_row *row)
     return best;
 }
 
-const struct tree_row *main_holder(const struct holdings *holdings)
+/* The deepest holder that still has most of the largest one, or NULL. */
+static const struct tree_row *main_holder(const struct holdings *holdings)
 {
     const struct tree_row *top = heaviest_child(holdings->tree->root);
     const struct tree_row *best = top;
@@ -82,6 +83,22 @@ const struct tree_row *main_holder(const struct holdings *holdings)
             break;
     }
     return best;
+}
+
+static enum memory_part largest_part(const struct memory_parts *memory)
+{
+    enum memory_part largest = PART_LIVE_OBJECTS;
+    for (enum memory_part part = 0; part < MEMORY_PARTS; part++) {
+        uint64_t fixed = part == PART_OTHER ? memory->transient_heap : 0;
+        if (memory->bytes[part] > memory->bytes[largest] + fixed)
+            largest = part;
+    }
+    return largest;
+}
+
+const struct tree_row *holder_in_answer(const struct holdings *holdings)
+{
+    return largest_part(&holdings->memory) == PART_LIVE_OBJECTS ? main_holder(holdings) : NULL;
 }
 
 void heap_add_facts(const struct heap_view *view, const struct facts *facts)
@@ -155,17 +172,6 @@ static void explain_native(const struct heap_view *view, GString *text)
     }
     g_string_append_printf(text, "%s `memprof attach %s --native` shows who allocates more of it.",
                            named ? "; if so, keep fewer of them." : "", view->source);
-}
-
-static enum memory_part largest_part(const struct memory_parts *memory)
-{
-    enum memory_part largest = PART_LIVE_OBJECTS;
-    for (enum memory_part part = 0; part < MEMORY_PARTS; part++) {
-        uint64_t fixed = part == PART_OTHER ? memory->transient_heap : 0;
-        if (memory->bytes[part] > memory->bytes[largest] + fixed)
-            largest = part;
-    }
-    return largest;
 }
 
 static void explain_part(const struct heap_view *view, enum memory_part part, GString *text)

@@ -12,8 +12,8 @@ const char *holder_class(const struct heap *heap, const struct tree_row *row);
 char *holder_kind(const struct heap *heap, const struct tree_row *row);
 /* Such as "18.0 MiB in 600 String, 2.0 MiB in 1 Hash". */
 char *holder_contents(const struct heap *heap, const struct tree_row *row);
-/* The holder to look at first: the deepest one that still has most of the largest. May be NULL. */
-const struct tree_row *main_holder(const struct holdings *holdings);
+/* NULL if the answer is not about live objects. */
+const struct tree_row *holder_in_answer(const struct holdings *holdings);
 
 void heap_add_facts(const struct heap_view *view, const struct facts *facts);
 /* What matters most, and what to do about it. */
