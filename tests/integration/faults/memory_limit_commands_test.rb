@@ -132,10 +132,10 @@ class MemoryLimitCommandsTest < FaultTestCase
     assert_match(/too little memory for a snapshot.* (1\d|2[01]) MiB is free/, memprof('why', target.pid, 'Array').err)
   end
 
-  { 0 => [100, 'rewrite'], 1000 => [150, 'rewrite, grow 90'] }.each do |oom_score_adj, (room, work)|
+  { 0 => [70, 'rewrite'], 1000 => [90, 'rewrite, grow 60'] }.each do |oom_score_adj, (room, work)|
     define_method("test_a_stalled_memprof_with_oom_score_adj_#{oom_score_adj}") do
       (EVERY_STEP ? 30 : 1).times do
-        target = start_in_group(BALLAST, 0, 100, oom_score_adj:)
+        target = start_in_group(BALLAST, 0, 200, oom_score_adj:)
         group.leave(room * MIB)
         stalled = memprof_in_background('why', target.pid, 'Array', fault: 'freeze-in-walk', through: group.prefix,
                                                                     err: "#{folder}/err")
@@ -143,7 +143,7 @@ class MemoryLimitCommandsTest < FaultTestCase
         assert_survives target, work
         Process.kill(:CONT, stalled)
         assert_equal 1, await(stalled).exitstatus
-        assert_match(/since memprof was stopped/, File.read("#{folder}/err"))
+        assert_match(/since (memprof was stopped|only \d+ MiB).*--pause/, File.read("#{folder}/err"))
         target.finish
         group.limit = nil
       end

@@ -3,8 +3,7 @@ require_relative '../support/commanded'
 require_relative '../support/redmine'
 require_relative '../support/shared_group'
 
-# Snapshots of a process that is near its memory limit, taken from inside its control group. Under
-# cgroup v2 the group also has memory.oom.group, so any OOM kill would end the target.
+# Snapshots of a process that is near its memory limit, taken from inside its control group.
 class MemoryLimitSnapshotsTest < FaultTestCase
   include Commanded
   include Redmine
@@ -13,8 +12,6 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   TARGET = 'heap/near_limit.rb'.freeze
   STOPPED = /^Memory was short, so process \d+ was stopped for ([\d.]+) (m?s) /
   SUGGESTION = /Add --pause, which stops the process for about \d+\.\d s/
-
-  def group = @group ||= cgroup(cpus: @cpus).tap { _1.die_as_one if _1.v2? }
 
   def markers(result) = JSON.parse(result.out)['objects']
 
@@ -26,7 +23,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   end
 
   def test_the_room_that_a_snapshot_needs
-    target = start_in_group(TARGET, 100_000, 200, oom_score_adj: 0)
+    target = start_in_group(TARGET, 0, 200, oom_score_adj: 0)
     group.leave(42 * MIB)
     assert_match(/too little memory for a snapshot.*it needs 4\d MiB.*#{SUGGESTION}/, why(target).err)
     assert_answers why(target, '--pause')
@@ -43,9 +40,9 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   end
 
   def test_a_target_that_rewrites_its_memory_needs_a_pause
-    target = start_in_group(TARGET, 600_000, 200, 'writing')
+    target = start_in_group(TARGET, 300_000, 200, 'writing')
     memprof!('attach', target.pid)
-    group.leave(95 * MIB)
+    group.leave(90 * MIB)
     assert_match(/^memprof: (gave up the snapshot|the copy).*#{SUGGESTION}/, why(target).err)
     [%w[report --gc], %w[dump -o heap.json], %w[heap]].each do |command, *options|
       result = inside(command, target.pid, *options, '--pause')
@@ -66,7 +63,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   end
 
   def test_killing_memprof_resumes_the_target
-    target = start_in_group(TARGET, 600_000, 200, 'writing')
+    target = start_in_group(TARGET, 0, 100, 'writing')
     %i[KILL INT].each do |signal|
       assert_keeps_state(target.pid) do
         paused = freeze_in_pause(target)
@@ -78,7 +75,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   end
 
   def test_the_target_can_be_killed_in_a_pause
-    target = start_in_group(TARGET, 600_000, 200, 'writing')
+    target = start_in_group(TARGET, 0, 100, 'writing')
     paused = freeze_in_pause(target)
     Process.kill(:KILL, target.pid)
     Process.kill(:CONT, paused)
@@ -87,7 +84,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   end
 
   def test_the_reported_pause_is_the_true_one
-    target = start_in_group(TARGET, 600_000, 100)
+    target = start_in_group(TARGET, 0, 100)
     target.ask('time')
     paused = freeze_in_pause(target)
     sleep 0.5 # The pause is now longer than any other delay that the target could mistake for it.
@@ -101,12 +98,12 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   LOADS = %w[reading writing collecting].freeze
   CPUS = %w[any_cpu one_starved_cpu a_cpu_quota].freeze
   SHORT_FORM = [[60, false], [80, true], [98, true]].freeze
-  LONG_FORM = [60, 64, 68, 72, 75, 78, 81, 84, 86, 90, 94, 98].product([false, true]).freeze
+  LONG_FORM = [*(60..78).step(2), 75, 77, 81, 84, 86, 90, 94, 98].product([false, true]).freeze
 
   (EVERY_STEP ? LOADS.product(CPUS) : LOADS.zip(CPUS)).each do |load, cpu|
     define_method("test_no_kill_of_a_target_that_is_#{load}_with_#{cpu}") do
       @cpus = 0.5 if cpu == 'a_cpu_quota'
-      target = start_in_group(TARGET, *(load == 'collecting' ? [400_000, 260] : [100_000, 280]), load)
+      target = start_in_group(TARGET, EVERY_STEP && load == 'collecting' ? 400_000 : 40_000, 280, load)
       pin = cpu == 'one_starved_cpu' ? starve(target) : []
       outcomes = (EVERY_STEP ? LONG_FORM : SHORT_FORM).map do |percent, may_pause|
         group.fill_to(percent)

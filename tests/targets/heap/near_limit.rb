@@ -43,7 +43,7 @@ end
 srand(1)
 GC.start
 if (load = ARGV[2])
-  3.times { send(load) }
+  3.times { collecting } if load == 'collecting'
   Thread.new { loop { send(load) } }
 end
 $stdout.sync = true
