@@ -15,9 +15,9 @@ class PageTest < ViewerTestCase
   end
 
   def test_zooming_with_the_mouse
-    visit export(record_two_callers('--stacks', 'all'), 'html')
+    visit export(record_two_callers('--stacks', 'all'), 'html', '--sort', 'allocated')
     point_at 0.9, 2
-    assert_match(/\AFactory#keep\n.*two_callers.rb:\d+\n1,0\d\d allocated \(2\d\.\d%\)\z/, find('.tooltip').text)
+    assert_match(/\AFactory#keep\n.*two_callers.rb:\d+\n1,0\d\d allocated objects \(2\d\.\d%\)\z/, find('.tooltip').text)
     browser.action.click.perform
     assert_match(/\AFactory#keep /, status)
     point_at 0.1, 2
@@ -29,7 +29,7 @@ class PageTest < ViewerTestCase
   end
 
   def test_the_keys_and_the_measures
-    visit export(record_two_callers('--stacks', 'all'), 'html')
+    visit export(record_two_callers('--stacks', 'all'), 'html', '--sort', 'allocated')
     find('canvas').send_keys(:down, :down)
     assert_match(/\AFactory#churn .* 3,0\d\d allocated/, status)
     find('canvas').send_keys(:right, :enter, *[:down] * 9)
@@ -37,13 +37,13 @@ class PageTest < ViewerTestCase
     find('canvas').send_keys(:escape)
     assert_match(/\Aall /, status)
 
-    press 'Retained'
+    press 'Retained objects'
     find('canvas').send_keys(:down, :down)
     assert_match(/\AFactory#keep .* 1,0\d\d retained/, status)
   end
 
   def test_a_search_counts_each_stack_once_and_marks_its_boxes
-    visit export(record_two_callers('--stacks', 'all'), 'html')
+    visit export(record_two_callers('--stacks', 'all'), 'html', '--sort', 'allocated')
     plain = pixel(0.02, 2)
     find('#flame-graph input').send_keys('factory#CHURN')
     assert_match(/\A3,0\d\d \(7\d\.\d%\) in matching stacks/, find('output').text)
@@ -82,7 +82,7 @@ class PageTest < ViewerTestCase
     pairs = script(<<~JS)
       return [...document.querySelectorAll('#objects tr.opens')].map((row) => {
         row.click();
-        return [row.cells[0].textContent, document.querySelector('.status').textContent.split(/ +/)[1]];
+        return [row.cells[0].textContent, document.querySelector('.status').textContent.match(/^all +(\\S+ \\S+)/)[1]];
       });
     JS
     assert_operator pairs.size, :>, 20
@@ -107,6 +107,18 @@ class PageTest < ViewerTestCase
     assert_equal ['Resident memory at 20 s', '151.0 MiB RSS'], [texts('#over-time h3').first, texts('#over-time li').first]
     assert_equal ['4242 puma', '4250 puma: worker \xFF'], rows('#processes').map { _1[3] }
     assert_equal report(SAMPLE)['warnings'], texts('.warning')
+  end
+
+  def test_bytes_the_peak_and_every_reading_of_the_rss
+    visit export(File.join(ROOT, 'tests/samples/v2.memprof'), 'html')
+    assert_equal ['200.0 MiB', '0 B', '0 B', '200.0 MiB', '1', '0', '0', 'String', '/app/export.rb:7'], rows('#objects').first
+    press 'Bytes at the peak'
+    find('canvas').send_keys(:down, :down)
+    assert_match(/\AExport#run .* ~200.0 MiB bytes at the peak/, status)
+    assert_includes find('body').text, 'cluster worker 0: killed by the kernel for lack of memory'
+    wait_until('the charts are drawn') { texts('#over-time h3').all?(/ at /) }
+    assert_includes texts('#over-time li'), '5.9 KiB String at /app/cache.rb:12'
+    assert_operator find('#over-time path').attribute('d').count('L'), :>=, 7
   end
 
   def test_the_tracers

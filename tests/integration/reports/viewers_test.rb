@@ -13,7 +13,7 @@ class ViewersTest < ViewerTestCase
     assert_match(/ 4000 .*Widget.new # @make/, pprof(path, '-list=Factory#make', '-tagfocus=class=^Widget$'))
 
     raw = pprof(path, '-raw')
-    assert_includes raw, 'alloc_objects/count[dflt] inuse_objects/count'
+    assert_includes raw, 'alloc_objects/count[dflt] alloc_space/bytes inuse_objects/count inuse_space/bytes'
     ODD_PATHS.each_value { assert_includes raw, " #{_1}:1 " }
   end
 
@@ -39,7 +39,8 @@ class ViewersTest < ViewerTestCase
   def test_speedscope_has_a_profile_for_each_measure_and_tracer
     open_in_speedscope export(record_two_callers('--stacks', 'all', '--trace', 'malloc'), 'speedscope', '--sort', 'retained')
     assert_includes 1000..1020, speedscope_total('Factory#keep')
-    assert_equal ['Allocated objects', 'Retained objects', 'malloc: requested'], speedscope_profiles.keys.first(3)
+    assert_equal ['Allocated objects', 'Retained objects', 'Retained bytes', 'Allocated bytes', 'Survivors', 'Survivor bytes',
+                  'Bytes at the peak', 'malloc: requested'], speedscope_profiles.keys.first(8)
   end
 
   { default: [], all_stacks: %w[--stacks all], no_stacks: %w[--stacks off], sampled: %w[--sample 7] }.each do |name, options|
@@ -50,6 +51,15 @@ class ViewersTest < ViewerTestCase
 
   def test_totals_agree_with_several_processes_and_dropped_objects
     assert_totals_agree File.join(ROOT, 'tests/samples/v1.memprof')
+  end
+
+  def test_pprof_and_folded_have_every_figure_in_bytes
+    profile = File.join(ROOT, 'tests/samples/v2.memprof')
+    totals = report(profile)['objects'].values_at('allocated_bytes', 'retained_bytes', 'survivor_bytes', 'peak_bytes')
+    gzipped = export(profile, 'pprof')
+    assert_equal totals, %w[alloc_space inuse_space survivor_space peak_space].map { pprof_top(gzipped, _1).last }
+    folded = %w[allocated-bytes bytes survivor-bytes peak].map { File.readlines(export(profile, 'folded', '--sort', _1)) }
+    assert_equal totals, folded.map { |lines| lines.sum { _1.b.split.last.to_i } }
   end
 
   def test_totals_agree_in_bytes
@@ -92,7 +102,7 @@ class ViewersTest < ViewerTestCase
     end
     total = report(profile)['objects']['allocated']
     assert_equal total, pprof_top(export(profile, 'pprof'), 'alloc_objects').last
-    visit export(profile, 'html')
+    visit export(profile, 'html', '--sort', 'allocated')
     assert_includes find('.status').text, with_commas(total)
     find('#flame-graph input').send_keys('IssuesController#show')
     assert_match(/\(\d\d\.\d%\) in matching stacks/, find('output').text)
@@ -105,7 +115,7 @@ class ViewersTest < ViewerTestCase
 
   def html_totals(path)
     visit path
-    %w[Allocated Retained].map do |measure|
+    ['Allocated objects', 'Retained objects'].map do |measure|
       press measure
       find('.status').text[/\d[\d,]*/].delete(',').to_i
     end

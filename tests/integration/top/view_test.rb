@@ -6,11 +6,20 @@ class TopViewTest < TopTestCase
     target = start_shown(ruby: ruby)
     assert_includes open_top(target.pid), 'has allocated no objects'
     order target, 'often 3000', 'keep 1200', 'gc 1'
-    await_screen(/^ +0 +3,000 +\S+ +[0-2]  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
-                 /^ +0 +1,200 +\S+ +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/)
+    await_screen(/ 0 +117.2 KiB +3,000  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
+                 /^ +46.9 KiB +1,200 .* 0 +46.9 KiB +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/)
+    assert_operator row(screen, 'Churned').retained, :<=, 2
     objects = report(target.pid)['objects']
-    await_screen { |shown| shown[/^Allocated +([\d,]+) objects, 0\/s/, 1]&.then { number(_1) } == objects['allocated'] }
-    await_screen { number(_1[/^Retained +([\d,]+) objects/, 1]) == objects['retained'] }
+    { 'Allocated' => 'allocated_bytes', 'Retained' => 'retained_bytes' }.each do |lead, key|
+      await_screen { |shown| shown[/^#{lead} +(#{FIGURE}), /, 1]&.then { (number(_1) - objects[key]).abs < 60 } }
+    end
+  end
+
+  def test_a_few_large_strings_come_first_on_a_narrow_screen
+    target = start_shown
+    open_top(target.pid, columns: 80)
+    order target, 'sites 40', *['grow 8'] * 6
+    await_screen(/^ +RETAINED\* +GROWTH\/S +PEAK +ALLOC\/S  CLASS +SITE\n +48.0 MiB .* String +\S*shown.rb:\d+$/)
   end
 
   def test_rss
@@ -26,24 +35,20 @@ class TopViewTest < TopTestCase
     open_top(target.pid)
     order target, 'gc 7'
     await_screen(/^GC +7 runs, 7 major, (under )?[\d.]+% of the last/)
-    await_screen do |shown|
-      order target, 'often 5'
-      shown.match?(/^Retained .*, with garbage/)
-    end
   end
 
   def test_the_busiest_line_and_the_leak_are_told_apart
     target = start_shown
     order target, 'leak'
-    open_top(target.pid)
-    await_screen('ALLOC/S*') do |shown|
+    open_top(target.pid, '--sort', 'rate')
+    await_screen('#ALLOC/S*') do |shown|
       first, leak = rows(shown).first, row(shown, 'Leaked')
       first&.names&.start_with?('Churned') && leak&.rate&.positive? && (first.rate / leak.rate).between?(9, 11)
     end
-    press 's', 's'
+    press 'S', 'S', 'S'
     await_screen('GROWTH/S*') do |shown|
       first = rows(shown).first
-      first&.names&.start_with?('Leaked') && first.growth&.between?(first.rate * 0.7, first.rate * 1.3) &&
+      first&.names&.start_with?('Leaked') && first.growth&.between?(first.byte_rate * 0.7, first.byte_rate * 1.3) &&
         row(shown, 'Churned').growth.abs < first.growth / 10
     end
   end
@@ -52,9 +57,9 @@ class TopViewTest < TopTestCase
     target = start_shown
     open_top(target.pid, '--sort', 'retained', '--by', 'class', '--stacks', 'all')
     order target, 'often 3000', 'keep 1200', 'gc 1'
-    await_screen(/RETAINED\* CLASS\n.* 1,200  Kept$/)
+    await_screen(/#RETAINED\* .* CLASS\n.* 1,200  Kept$/)
     press 'Left', 'Left'
-    await_screen(/ALLOCATED\* .* CLASS\n.* 3,000 .* Churned$/)
+    await_screen(/#ALLOCATED\* CLASS\n.* 3,000  Churned$/)
     [/FILE\n.* 4,2\d\d .*shown.rb$/, /GEM\n.* 4,2\d\d .*\(app\)$/, /APP SITE\n.* 3,000 .*Churned .*shown.rb:\d+$/,
      /CLASS +SITE\n.* 3,000 .*Churned/].each do |next_grouping|
       press 'g'
@@ -85,11 +90,11 @@ class TopViewTest < TopTestCase
     await_screen(/ 4,000 .*Churned/)
     press 'Enter'
     await_screen(/^Stacks of Churned at \S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
-                 'Stack 1 of 2: 3,000 allocated (75.0%)', /Object#make_churned .*\n.*often/)
+                 'Stack 1 of 2: 3,000 (75.0%) of the allocated objects', /Object#make_churned .*\n.*often/)
     press 'Right'
-    await_screen('Stack 2 of 2: 1,000 allocated (25.0%)', 'Object#seldom')
+    await_screen('Stack 2 of 2: 1,000 (25.0%)', 'Object#seldom')
     order target, 'seldom 8000'
-    await_screen('Stack 1 of 2: 9,000 allocated (75.0%)', 'Object#seldom')
+    await_screen('Stack 1 of 2: 9,000 (75.0%)', 'Object#seldom')
     press 'Escape'
     await_screen(/^1 of \d+: Churned/)
   end
@@ -100,11 +105,11 @@ class TopViewTest < TopTestCase
     order target, *['nest 100'] * 60, 'gc 1'
     await_screen(/^1 of \d+: Kept/)
     press 'Enter'
-    refute_includes await_screen('Frames 1 to 14 of 104'), '<main>'
+    refute_includes await_screen('Frames 1 to 13 of 104'), '<main>'
     press 'End'
-    await_screen('Frames 91 to 104 of 104', '<main>')
+    await_screen('Frames 92 to 104 of 104', '<main>')
     press 'Up'
-    await_screen('Frames 90 to 103 of 104')
+    await_screen('Frames 91 to 103 of 104')
   end
 
   def test_scrolling_and_the_selection_follows_its_row
@@ -113,9 +118,9 @@ class TopViewTest < TopTestCase
     order target, 'sites 40'
     await_screen(/^1 of \d+: Churned at site.rb:40$/)
     press 'Down', 'j', 'NPage'
-    await_screen(/^18 of \d+: Churned at site.rb:23$/, / 1,023 .*site.rb:23$/)
+    await_screen(/^17 of \d+: Churned at site.rb:24$/, / 1,024 .*site.rb:24$/)
     order target, 'often 9000'
-    await_screen(/^19 of \d+: Churned at site.rb:23$/)
+    await_screen(/^18 of \d+: Churned at site.rb:24$/)
     press 'Home'
     await_screen(/^1 of \d+: Churned at \S*shown.rb/)
   end
@@ -124,7 +129,7 @@ class TopViewTest < TopTestCase
     target = start_shown
     open_top(target.pid, '--sample', 10)
     order target, 'often 30000'
-    await_screen(/^Allocated +~[\d,]+ objects/, /^ *~0 +~[23]\d,\d\d0 +~\S+ +~[\d,]+  Churned/)
+    await_screen(/^Allocated +~[\d.]+ MiB/, / ~0 +~1.\d MiB +~[23]\d,\d\d0  Churned/)
   end
 
   def test_a_recording_without_stacks_says_so
@@ -143,7 +148,7 @@ class TopViewTest < TopTestCase
     await_screen(/ 3,000 .*Churned/)
     memprof!('reset', target.pid)
     order target, 'keep 10'
-    refute_includes await_screen(/^ +0 +10 .*Kept/), 'Churned'
+    refute_includes await_screen(/ 0 +400 B +10  Kept/), 'Churned'
   end
 
   def test_children_are_added_up_or_missed_aloud
@@ -196,6 +201,6 @@ class TopViewTest < TopTestCase
       press 'End', 'Enter', 'End', 'a', 'Enter', '?', 'x', 'Home'
     end
     tmux('resize-window', '-x', 50, '-y', 10)
-    await_screen(/^ALLOC\/S  ALLOCATED\* CLASS +SITE\n +0 +3,000  Churned .*rb:\d+$/) { _1.lines[9]&.start_with?('q quit') }
+    await_screen(/^#ALLOCATED\* CLASS +SITE\n +3,000  Churned .*rb:\d+$/) { _1.lines[9]&.start_with?('q quit') }
   end
 end
