@@ -77,9 +77,10 @@ struct error *limits_check_figures(const struct limits *limits, const struct pro
     struct totals totals = totals_of_profile(profile);
     for (enum report_sort measure = 0; measure < SORT_COUNT; measure++) {
         if (limits->is_set[measure] && !totals.known[measure])
-            return error_create("--%s needs the %s, which this recording lacks; record it again "
-                                "with this version of memprof",
-                                limits->option, measure_kinds[measure].noun);
+            return error_create(
+                "--%s needs the %s, which this recording lacks: an older memprof made it, "
+                "or they could not be counted in that process",
+                limits->option, measure_kinds[measure].noun);
     }
     return NULL;
 }

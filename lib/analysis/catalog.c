@@ -323,6 +323,23 @@ const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32
     return catalog->translations[process].stacks[node];
 }
 
+const struct stack *catalog_lone_stack(struct catalog *catalog, guint process, uint32_t node)
+{
+    const struct process_profile *source = catalog->profile->processes->pdata[process];
+    const struct profile_node *nodes = (const void *)source->nodes->data;
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct profile_frame));
+    for (; node; node = nodes[node].parent)
+        g_array_append_val(frames,
+                           g_array_index(source->frames, struct profile_frame, nodes[node].frame));
+    struct stack *spare = reserve_stacks(catalog, frames->len);
+    const struct stack *stack = NULL;
+    for (guint i = frames->len; i-- > 0;) {
+        const struct profile_frame *saved = &g_array_index(frames, struct profile_frame, i);
+        stack = intern_stack(catalog, &spare, translate_frame(catalog, process, saved), stack);
+    }
+    return stack;
+}
+
 const struct stack *catalog_place(struct catalog *catalog, const char *file, int32_t line)
 {
     struct frame frame = {

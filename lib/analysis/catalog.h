@@ -53,6 +53,8 @@ const struct name *catalog_file(struct catalog *catalog, guint process, uint32_t
 const struct name *catalog_gem(struct catalog *catalog, const struct name *file);
 /* Node 0 gives NULL. */
 const struct stack *catalog_stack(struct catalog *catalog, guint process, uint32_t node);
+/* The same, without the memory for all the process's other stacks. */
+const struct stack *catalog_lone_stack(struct catalog *catalog, guint process, uint32_t node);
 /* By node, the process's own frame that is its stack's `app_frame`, or 0. The caller frees it. */
 uint32_t *catalog_app_frames(struct catalog *catalog, guint process);
 /* A stack of one frame with no method. */

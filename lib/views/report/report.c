@@ -56,7 +56,7 @@ struct error *report_check(const struct profile *profile, const struct report_op
         return error_create("this recording has no count of retained objects to sort by; use "
                             "--sort allocated");
     if (!totals.known[options->sort])
-        return error_create("this recording has no %s to sort by; use --sort %s, or record again",
+        return error_create("this recording has no %s to sort by; use --sort %s",
                             measure_kinds[options->sort].noun,
                             totals.retained_known ? "retained" : "allocated");
     return NULL;

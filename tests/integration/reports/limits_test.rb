@@ -1,8 +1,9 @@
-require_relative '../support/integration_test_case'
+require_relative '../support/on_request'
 require_relative '../support/two_callers'
 
 # `report --budget` and `diff --fail-above`, as a build would use them.
 class LimitsTest < IntegrationTestCase
+  include OnRequest
   include TwoCallers
 
   OLD = File.join(ROOT, 'tests/samples/v1.memprof')

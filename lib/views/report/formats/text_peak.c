@@ -6,6 +6,8 @@
 /* After the first, a site needs this part of the peak to be listed, and a stack to be shown. */
 #define MIN_PERCENT 2
 #define MIN_PERCENT_FOR_STACK 20
+/* A stack with this part of its site stands for the site. */
+#define WHOLE_PERCENT 90
 
 struct listing {
     const struct report *report;
@@ -17,6 +19,37 @@ static bool holds_percent(const struct report *report, const struct group *site,
     return site->peak_bytes >= report->totals.peak_bytes / 100 * percent;
 }
 
+static bool is_at_site(const struct process_profile *process, const struct profile_row *row,
+                       const struct group *site)
+{
+    return row->line == site->line &&
+           g_str_equal(process_profile_name(process, row->file), site->place->bytes) &&
+           g_str_equal(process_profile_name(process, row->class_name), site->class_name->bytes);
+}
+
+/* Of any one process. Grouping by stack would take many times the profile's memory. */
+static struct group largest_stack(const struct report *report, const struct group *site)
+{
+    struct group largest = {0};
+    for (guint i = 0; i < report->profile->processes->len; i++) {
+        const struct process_profile *process = report->profile->processes->pdata[i];
+        g_autofree uint64_t *by_node = g_new0(uint64_t, process->nodes->len);
+        uint32_t best = 0;
+        for (guint j = 0; process->peak.known && j < process->rows->len; j++) {
+            const struct profile_row *row = &g_array_index(process->rows, struct profile_row, j);
+            if (!row->peak_bytes || !is_at_site(process, row, site))
+                continue;
+            count_add(&by_node[row->stack], row->peak_bytes, row_stack_weight(process, row));
+            best = by_node[row->stack] > by_node[best] ? row->stack : best;
+        }
+        if (by_node[best] > largest.peak_bytes) {
+            largest.peak_bytes = by_node[best];
+            largest.stack = catalog_lone_stack(report->catalog, i, best);
+        }
+    }
+    return largest;
+}
+
 static void write_largest_stack(const void *context, size_t row, G_GNUC_UNUSED bool is_last,
                                 FILE *out)
 {
@@ -25,21 +58,16 @@ static void write_largest_stack(const void *context, size_t row, G_GNUC_UNUSED b
     if (row == 0 || row > MAX_SITES_WITH_STACK ||
         (row > 1 && !holds_percent(report, &listing->sites[row - 1], MIN_PERCENT_FOR_STACK)))
         return;
-    g_autoptr(GArray) stacks = groups_collect_stacks_of(report->profile, report->catalog, BY_SITE,
-                                                        &listing->sites[row - 1]);
-    groups_sort(stacks, SORT_PEAK);
-    const struct group *all = (const void *)stacks->data;
-    guint holding = 0;
-    while (holding < stacks->len && all[holding].peak_bytes)
-        holding++;
-    if (holding > 1) {
+    const struct group *site = &listing->sites[row - 1];
+    struct group largest = largest_stack(report, site);
+    if (!largest.stack)
+        return;
+    if (largest.peak_bytes < site->peak_bytes / 100 * WHOLE_PERCENT) {
         struct terminal terminal = terminal_of(out);
-        terminal_line(&terminal, NULL, STYLE_DIM,
-                      "    The largest of %s stacks, with %s:", figure_count(holding).text,
-                      figure_size(all[0].peak_bytes, report->totals.stacks_sampled).text);
+        terminal_line(&terminal, NULL, STYLE_DIM, "    Its largest stack, with %s:",
+                      figure_size(largest.peak_bytes, report->totals.stacks_sampled).text);
     }
-    if (holding)
-        text_write_brief_stack(all[0].stack, out);
+    text_write_brief_stack(largest.stack, out);
 }
 
 void text_write_peak(const struct report *report, FILE *out)
