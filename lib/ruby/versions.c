@@ -84,7 +84,8 @@ struct vm_layout version_common_layout(int series)
                               .body_code = 8,
                               .method_entry_definition = 16,
                               .method_entry_owner = 32,
-                              .definition_id = 32};
+                              /* Until 2.5 the bit fields before the body took two words. */
+                              .definition_id = series && series < 205 ? 40 : 32};
 }
 
 bool version_builtin_layout(int series, struct vm_layout *layout)
@@ -111,7 +112,6 @@ bool version_builtin_layout(int series, struct vm_layout *layout)
         layout->frame_ep = 40;
         layout->body_size = 12;
         layout->body_code = 16;
-        layout->definition_id = 40;
     }
     return true;
 }
