@@ -5,6 +5,8 @@
 #define PAGES_SAMPLED 64
 /* Old Rubies end a page early, so that malloc's own header fits in the same aligned block. */
 #define MAX_MALLOC_OVERHEAD 64
+/* Almost any bits describe one huge slot, so without this a wrong layout can fit by chance. */
+#define MIN_SLOTS_PER_PAGE 16
 
 bool heap_layout_is_valid(const struct heap_layout *layout)
 {
@@ -54,7 +56,8 @@ bool heap_page_decode(const struct heap_layout *layout, const uint64_t *words,
     uint64_t end = begin + (uint64_t)slot_count * slot_size;
     return begin % WORD == 0 && begin >= WORD && begin <= WORD + slot_size &&
            end <= layout->page_size && end + slot_size + MAX_MALLOC_OVERHEAD > layout->page_size &&
-           slot_size >= layout->slots.smallest && slot_size % layout->slots.step == 0;
+           slot_size >= layout->slots.smallest && slot_size % layout->slots.step == 0 &&
+           slot_count >= MIN_SLOTS_PER_PAGE;
 }
 
 /* A body is aligned to its size and starts with a pointer to its header, which points back. */
