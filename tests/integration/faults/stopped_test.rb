@@ -121,7 +121,8 @@ class StoppedTest < FaultTestCase
 
   as_each_user 'thread_in_vfork_does_not_hold_the_others' do
     target, stuck, release = start_stuck
-    wait_until('the others are asleep') { ProcessState.run_states(target.pid).sort == %w[D S] }
+    # From 3.3 on, Ruby also has a timer thread.
+    wait_until('the others are asleep') { ProcessState.run_states(target.pid).grep_v('S') == %w[D] }
     wakings = ProcessState.status(target.pid)['voluntary_ctxt_switches']
     pid = memprof_in_background('attach', target.pid)
     await_attempts(stuck, 3)

@@ -52,7 +52,7 @@ class WaitingTest < FaultTestCase
       RAW_RESULTS.each do |kind, result|
         outcome = result_of_endless(target, kind) do
           refute_predicate memprof('attach', target.pid, fault: 'kill-at-8').status, :success?
-          wait_until('it is asleep again') { ProcessState.run_states(target.pid) == ['S'] }
+          wait_until('it is asleep again') { ProcessState.run_states(target.pid).uniq == ['S'] }
         end
         assert_equal result, outcome, kind
       end
