@@ -9,7 +9,7 @@ class ExactCountsTest < IntegrationTestCase
 
   WITH_LIBRARY = Rubies::EACH_BUILD.reject(&:bare)
 
-  on_rubies 'a_mixed_workload' do |ruby|
+  on_rubies 'a_mixed_workload', Rubies::ALL + Rubies::EXTRA do |ruby|
     report = record('counting/mixed.rb', ruby: ruby)
     assert_workload report, ruby
     assert_equal ruby.bare || ruby.series == 203 ? 'dwarf' : 'builtin', report['recording']['layout']

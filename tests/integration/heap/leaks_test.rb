@@ -48,7 +48,7 @@ class LeaksTest < IntegrationTestCase
     leaks['growing'].first
   end
 
-  on_rubies(:every_kind_of_leak_by_name, Rubies::ALL + Rubies::OTHER_BUILDS) do |ruby|
+  on_rubies(:every_kind_of_leak_by_name, Rubies::ALL + Rubies::EXTRA + Rubies::OTHER_BUILDS) do |ruby|
     target = start_growing(ruby)
     kinds = [*holders_of_items(ruby).keys, 'string', 'numbers', 'classes', 'chain', 'indexed', 'churn']
     leaks = leaks_during(target.pid) { target.ask("leak 200 #{kinds.join(' ')}") && target.ask('leak 20 threads') }

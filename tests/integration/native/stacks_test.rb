@@ -19,7 +19,7 @@ class NativeStacksTest < IntegrationTestCase
                  lines.values_at('around', 'Importer#outer', 'Leaky.relay')
   end
 
-  on_rubies(:c_and_ruby_frames_are_in_call_order, WITH_EXTENSIONS) { assert_mixed start_sampled(_1) }
+  on_rubies(:c_and_ruby_frames_are_in_call_order, WITH_EXTENSIONS + Rubies::EXTRA) { assert_mixed start_sampled(_1) }
 
   on_rubies :stripped_of_symbols_and_on_an_older_glibc, Rubies::OLDEST_AND_NEWEST do |ruby|
     target = start_driver(ruby, loaded: false)

@@ -8,7 +8,7 @@ class ConstantsTest < IntegrationTestCase
   include HeapTarget
 
   SOURCES = 'rubies/constants'.freeze
-  WITH_HEADERS = Rubies::EACH_BUILD.reject(&:bare).freeze
+  WITH_HEADERS = (Rubies::EACH_BUILD.reject(&:bare) + Rubies::EXTRA).freeze
   WITH_MJIT_HEADER = WITH_HEADERS.select { (206..302).cover?(_1.series) }.freeze
   # What the MJIT header, which has the VM's private types, calls each.
   IN_MJIT_HEADER = {
@@ -44,7 +44,7 @@ class ConstantsTest < IntegrationTestCase
   end
 
   on_rubies :exported_functions, WITH_HEADERS do |ruby|
-    library = Open3.capture2('ldd', ruby.command.first).first[/libruby\S* => (\S+)/, 1]
+    library = ruby.library
     symbols = Open3.capture2('nm', '--dynamic', library).first
     assert_equal [symbols.include?('rb_internal_thread_add_event_hook'), File.binread(library).include?('transient_heap')],
                  described(ruby).values_at('has_thread_events', 'has_transient_heap').map(&:positive?)

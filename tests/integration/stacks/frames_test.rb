@@ -25,7 +25,7 @@ class FramesTest < IntegrationTestCase
     'InThread' => ['Cache#store', 'block in Object#other_stacks']
   }.freeze
 
-  on_rubies 'frames' do |ruby|
+  on_rubies 'frames', Rubies::ALL + Rubies::EXTRA do |ruby|
     target = start_ruby(SCRIPT, ruby:)
     memprof!('attach', target.pid, '--stacks', 'all')
     check_every_kind_of_frame(target, ruby)

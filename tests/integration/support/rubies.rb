@@ -3,6 +3,8 @@ module Rubies
   # `series` is 304 for 3.4. A `bare` one is a miniruby: it has no standard library or headers.
   Ruby = Struct.new(:name, :command, :series, :bare) do
     def yjit? = command.include?('--yjit')
+
+    def library = IO.popen([*command, '--disable-gems', '-e', 'print File.read("/proc/self/maps")'], &:read)[%r{/\S*libruby\S*}]
   end
 
   DEBIAN = Ruby.new('debian', ['/usr/bin/ruby'], RUBY_VERSION.split('.').then { _1[0].to_i * 100 + _1[1].to_i })
@@ -24,15 +26,23 @@ module Rubies
     conda + %w[static static-debuglink].map { Ruby.new(_1, [installed(_1)], DEBIAN.series, true) }
   end
 
-  # Debian's source built in other ways. scripts/test-builds names those beyond musl.
-  def self.other_builds
-    ['musl', *ENV.fetch('MEMPROF_BUILDS', '').split].uniq.map { Ruby.new(_1, [installed(_1)], DEBIAN.series, true) }
+  # The Ruby of another release of Debian, which brings that release's glibc.
+  def self.of_release(name)
+    program = File.realpath('../../root/usr/bin/ruby', File.realpath(installed(name)))
+    Ruby.new(name, [installed(name)], program[/[\d.]+\z/].sub('.', '0').to_i)
   end
 
-  OTHER_BUILDS = (ENV['MEMPROF_RUBIES'] ? other_builds : []).freeze
+  # scripts/test-builds names the builds that are no part of the matrix.
+  RELEASES, BUILDS = (ENV['MEMPROF_RUBIES'] ? %w[debian-13 musl] | ENV.fetch('MEMPROF_BUILDS', '').split : [])
+                     .partition { _1.start_with?('debian-') }
+  OTHER_RELEASES = RELEASES.map { of_release(_1) }.freeze
+  # Debian's source built in other ways.
+  OTHER_BUILDS = BUILDS.map { Ruby.new(_1, [installed(_1)], DEBIAN.series, true) }.freeze
   ALL = [DEBIAN, *(matrix if ENV['MEMPROF_RUBIES'])].freeze
   # For tests to which a JIT and the place of the debug data make no difference.
   EACH_BUILD = ALL.reject { _1.yjit? || _1.name == 'static-debuglink' }.freeze
+  # To save time, these join only the tests that depend most on the version.
+  EXTRA = (ENV['MEMPROF_RUBIES'] ? [Ruby.new('conda-2.4', [installed('conda-2.4')], 204), *OTHER_RELEASES] : []).freeze
   # For tests that have little to do with the version.
   OLDEST_AND_NEWEST = ALL.select { %w[debian conda-2.3 conda-4.0-yjit].include?(_1.name) }.freeze
 end
