@@ -5,14 +5,9 @@
 #define FIRST_WITH_WARMUP 303
 #define FIRST_WITH_MAPPED_PAGES 301
 
-static bool is_glibc(const struct address_space *space)
-{
-    return g_strcmp0(space->malloc.allocator, "glibc") == 0;
-}
-
 const char *malloc_trimmer(const struct address_space *space)
 {
-    if (!is_glibc(space))
+    if (!malloc_is_glibc(&space->malloc))
         return "starting with MALLOC_CONF=background_thread:true,dirty_decay_ms:1000";
     return version_series(space->vm->version) >= FIRST_WITH_WARMUP
                ? "calling malloc_trim(0), as Process.warmup does,"
@@ -22,7 +17,7 @@ const char *malloc_trimmer(const struct address_space *space)
 const char *malloc_prevention(const struct address_space *space)
 {
     /* One entry of `arenas` is no arena: it stands for the blocks that malloc took with mmap. */
-    return is_glibc(space) && space->malloc.arenas->len > 3
+    return malloc_is_glibc(&space->malloc) && space->malloc.arenas->len > 3
                ? "Starting with MALLOC_ARENA_MAX=2 lets the threads reuse each other's free space."
                : "It is left from a peak, which working in smaller batches would lower.";
 }

@@ -4,8 +4,8 @@
 
 #include "arch_copy.h"
 #include "base/cursor.h"
-#include "base/log.h"
 #include "inject/area.h"
+#include "maps/allocator.h"
 #include "maps/stacks.h"
 #include "process/memory.h"
 #include "process/page_map.h"
@@ -165,12 +165,6 @@ static void claim_transient_heap(const struct classifier *classifier)
     }
 }
 
-static bool defines(const struct opened_module *module, const char *name)
-{
-    struct elf_symbol symbol;
-    return module && elf_image_find_symbol(module->image, name, &symbol);
-}
-
 /* What is known for certain comes first, and what is recognised by its shape after it. */
 static void claim_all(struct classifier *classifier)
 {
@@ -184,23 +178,11 @@ static void claim_all(struct classifier *classifier)
     struct malloc_search search = {
         space->process,     space->maps,    opened_modules_exporter(space->modules, "malloc"),
         classifier->claims, &space->malloc, pages};
-    bool is_glibc = defines(search.allocator, "gnu_get_libc_version") && glibc_read_arenas(&search);
-    if (is_glibc)
-        space->malloc.allocator = "glibc";
-    else if (defines(search.allocator, "mallctl") && jemalloc_read_arenas(&search))
-        space->malloc.allocator = "jemalloc";
-    else
-        g_ptr_array_add(
-            space->warnings,
-            g_strdup_printf("memprof cannot read the malloc in %s, so most of its "
-                            "memory counts as other; it knows glibc's and jemalloc 5",
-                            search.allocator ? search.allocator->path : "this program"));
-    log_debug("malloc() is in %s; %u arenas were found",
-              search.allocator ? search.allocator->path : "no module", space->malloc.arenas->len);
+    allocator_read(&search, space->warnings);
     claim_program_break(classifier);
     claim_jit_code(classifier);
     stacks_claim_spare(space->maps, classifier->claims);
-    if (is_glibc)
+    if (malloc_is_glibc(&space->malloc))
         glibc_read_mapped_blocks(&search);
     if (version_traits(space->vm->series).has_transient_heap)
         claim_transient_heap(classifier);

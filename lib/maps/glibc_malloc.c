@@ -6,16 +6,24 @@
 #define FAST_BINS 10
 #define BINS 127
 #define HEAP_SIZE (64ULL << 20) /* and alignment, of each heap of an arena but the first */
-#define CHUNK_FLAGS 7U
 #define CHUNK_IS_MAPPED 2U
 #define MAX_ARENAS 4096
 #define MAX_HEAPS 65536
 #define MAX_CHUNKS (1U << 24)
 #define ATTEMPTS 4
 
-/* malloc_state from its fast bins on, which is the same from glibc 2.23 to 2.42. */
+/* What malloc_state starts with: a lock and flags, and then the fast bins if it has any. */
+static const struct arena_head {
+    uint64_t size;
+    int fast_bins;
+} arena_heads[] = {
+    {(2 + FAST_BINS) * WORD, FAST_BINS}, /* 2.27 to 2.42 */
+    {(1 + FAST_BINS) * WORD, FAST_BINS}, /* 2.23 to 2.26 */
+    {WORD, 0},                           /* 2.43 */
+};
+
+/* The rest of malloc_state. An arena's address in this file is that of this part. */
 struct arena {
-    uint64_t fast_bins[FAST_BINS];
     uint64_t top;
     uint64_t last_remainder;
     struct {
@@ -38,7 +46,7 @@ struct chunk {
 
 struct reader {
     const struct malloc_search *search;
-    uint64_t head_size; /* of what malloc_state has before its fast bins */
+    struct arena_head head;
     uint64_t chunks_left;
     uint64_t returnable; /* in the list that was walked last */
 };
@@ -68,7 +76,7 @@ static GArray *list_arenas(const struct reader *reader, uint64_t first)
     for (uint64_t at = first;
          ring->len < MAX_ARENAS && read_arena(reader->search->process, at, &arena);) {
         g_array_append_val(ring, at);
-        at = arena.next + reader->head_size;
+        at = arena.next + reader->head.size;
         if (at == first)
             return g_steal_pointer(&ring);
     }
@@ -83,8 +91,8 @@ static GArray *find_arenas_in(struct reader *reader, uint64_t start, uint64_t si
     uint64_t last_bin = bin_as_chunk(0, BINS - 1);
     for (uint64_t i = 0; i < size / WORD; i++) {
         uint64_t chunk = start + i * WORD - offsetof(struct chunk, forward);
-        for (reader->head_size = 2 * WORD; words[i] == chunk && reader->head_size;
-             reader->head_size -= WORD) {
+        for (size_t head = 0; words[i] == chunk && head < G_N_ELEMENTS(arena_heads); head++) {
+            reader->head = arena_heads[head];
             GArray *ring = list_arenas(reader, chunk - last_bin);
             if (ring)
                 return ring;
@@ -114,7 +122,7 @@ static bool read_chunk(struct reader *reader, uint64_t address, uint64_t largest
         !process_peek(reader->search->process, address, chunk, sizeof(*chunk)))
         return false;
     reader->chunks_left--;
-    chunk->size &= ~(uint64_t)CHUNK_FLAGS;
+    chunk->size &= ~(uint64_t)GLIBC_CHUNK_FLAGS;
     return chunk->size >= sizeof(*chunk) && chunk->size <= largest;
 }
 
@@ -147,8 +155,7 @@ static bool walk_fast_bin(struct reader *reader, uint64_t place, int bin, uint64
             chunk.size != (uint64_t)(bin + 2) * 2 * WORD)
             return false;
         *bytes += chunk.size;
-        /* Safe-linking, from glibc 2.32 on: PROTECT_PTR shifts by 12, whatever the page size. */
-        uint64_t revealed = chunk.forward ^ (at + offsetof(struct chunk, forward)) >> 12;
+        uint64_t revealed = glibc_reveal(chunk.forward, at + offsetof(struct chunk, forward));
         bool is_plain = !chunk.forward ||
                         (revealed && (revealed % (2 * WORD) || !maps_find(search->maps, revealed)));
         at = is_plain ? chunk.forward : revealed;
@@ -156,15 +163,16 @@ static bool walk_fast_bin(struct reader *reader, uint64_t place, int bin, uint64
     return true;
 }
 
+/* The lists are numbered as they lie in memory: the fast bins below 0, and the bins from 0. */
 static uint64_t free_in_list(struct reader *reader, uint64_t arena, int list, uint64_t limit)
 {
     uint64_t most = 0;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         uint64_t bytes = 0;
         reader->returnable = 0;
-        if (list < FAST_BINS
-                ? walk_fast_bin(reader, arena + (uint64_t)list * WORD, list, limit, &bytes)
-                : walk_bin(reader, bin_as_chunk(arena, list - FAST_BINS), limit, &bytes))
+        if (list < 0 ? walk_fast_bin(reader, arena - (uint64_t)-list * WORD, FAST_BINS + list,
+                                     limit, &bytes)
+                     : walk_bin(reader, bin_as_chunk(arena, list), limit, &bytes))
             return bytes;
         most = MAX(most, bytes);
     }
@@ -213,10 +221,10 @@ static void add_arena(struct reader *reader, uint64_t address, guint number)
         return;
     }
     uint64_t free_bytes = process_word(search->process, arena.top + offsetof(struct chunk, size));
-    free_bytes = MIN(free_bytes & ~(uint64_t)CHUNK_FLAGS, arena.system_memory);
+    free_bytes = MIN(free_bytes & ~(uint64_t)GLIBC_CHUNK_FLAGS, arena.system_memory);
     /* malloc_trim() shortens only the main arena. */
     uint64_t returnable = number ? 0 : returnable_in(search, arena.top, arena.top + free_bytes);
-    for (int list = 0; list < FAST_BINS + BINS; list++) {
+    for (int list = -reader->head.fast_bins; list < BINS; list++) {
         free_bytes += free_in_list(reader, address, list, arena.system_memory - free_bytes);
         returnable += reader->returnable;
     }
@@ -224,7 +232,7 @@ static void add_arena(struct reader *reader, uint64_t address, guint number)
     g_autofree char *name = g_strdup_printf("arena %u", number);
     struct region_use use = {KIND_MALLOC, g_intern_string(name), search->usage->arenas->len + 1};
     uint64_t in_ruby_heap = number
-                                ? claim_heaps(search, address - reader->head_size, arena.top, use)
+                                ? claim_heaps(search, address - reader->head.size, arena.top, use)
                                 : claim_main_arena(search, use);
     struct malloc_arena result = {.name = use.name, .returnable = returnable};
     result.held = arena.system_memory - MIN(in_ruby_heap, arena.system_memory);
@@ -246,11 +254,13 @@ bool glibc_read_arenas(const struct malloc_search *search)
 static uint64_t mapped_block_at(const struct process *process, uint64_t start, uint64_t limit)
 {
     struct chunk chunk;
-    if (!process_peek(process, start, &chunk, sizeof(chunk)) || chunk.previous_size ||
-        chunk.size % PAGE_BYTES != CHUNK_IS_MAPPED)
+    if (!process_peek(process, start, &chunk, sizeof(chunk)) || chunk.previous_size)
         return 0;
     uint64_t size = chunk.size - CHUNK_IS_MAPPED;
-    return size <= limit - start ? size : 0;
+    /* From glibc 2.43, the size leaves out the two words of a header. */
+    if (size % PAGE_BYTES)
+        size += 2 * WORD;
+    return size % PAGE_BYTES == 0 && size <= limit - start ? size : 0;
 }
 
 /* Advice such as MADV_HUGEPAGE can split one block into several mappings. */

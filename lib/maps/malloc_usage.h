@@ -19,9 +19,14 @@ struct malloc_arena {
 
 struct malloc_usage {
     const char *allocator; /* "glibc", "jemalloc", or NULL if its structures were not found */
-    bool approximate;      /* they kept changing while they were read */
+    bool approximate;      /* they kept changing, or are of a newer version */
     GArray *arenas;        /* struct malloc_arena */
 };
+
+static inline bool malloc_is_glibc(const struct malloc_usage *usage)
+{
+    return g_strcmp0(usage->allocator, "glibc") == 0;
+}
 
 struct malloc_search {
     const struct process *process;
@@ -47,3 +52,13 @@ bool glibc_read_arenas(const struct malloc_search *search);
 bool jemalloc_read_arenas(const struct malloc_search *search);
 /* Blocks with a mapping of their own. It searches what has no claim yet, so it comes last. */
 void glibc_read_mapped_blocks(const struct malloc_search *search);
+/* Freed blocks of over 1 KiB in the threads' caches, which count as in use. From glibc 2.42. */
+uint64_t glibc_large_cached_bytes(const struct malloc_search *search);
+
+#define GLIBC_CHUNK_FLAGS 7U /* in the word with its size */
+
+/* Safe-linking, from glibc 2.32 on: PROTECT_PTR shifts by 12, whatever the page size. */
+static inline uint64_t glibc_reveal(uint64_t link, uint64_t address_of_link)
+{
+    return link ^ address_of_link >> 12;
+}

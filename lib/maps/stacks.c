@@ -35,9 +35,8 @@ static uint64_t start_with_guard(const GArray *maps, const struct mapping *stack
     return !is_first && is_guard_of(stack - 1, stack) ? stack[-1].start : stack->start;
 }
 
-/* A thread's robust futex list is in glibc's struct pthread, which is at the top of its stack.
- */
-static uint64_t descriptor_of(pid_t thread)
+/* A thread's robust futex list is in glibc's struct pthread, which is at the top of its stack. */
+uint64_t thread_descriptor(pid_t thread)
 {
     uint64_t head = 0;
     size_t size;
@@ -53,7 +52,7 @@ static struct region_use thread_use(pid_t thread)
 static void claim_thread(const struct process *process, const GArray *maps, pid_t thread,
                          struct claims *claims)
 {
-    uint64_t descriptor = descriptor_of(thread), sp, pc;
+    uint64_t descriptor = thread_descriptor(thread), sp, pc;
     const struct mapping *own = maps_find(maps, descriptor);
     /* The first thread's descriptor is apart from its stack, unless another thread forked it. */
     if (own && start_with_guard(maps, own) != own->start)

@@ -31,7 +31,7 @@ class MapsSummaryTest < IntegrationTestCase
     assert_operator result['regions'].count { _1['kind'] == 'stack' }, :>=, 16_000
   end
 
-  on_rubies :it_adds_up_and_counts_the_heap, Rubies::EACH_BUILD do |ruby|
+  on_rubies :it_adds_up_and_counts_the_heap, Rubies::EACH_BUILD + Rubies::EXTRA do |ruby|
     target = start_driver(ruby)
     # The holes leave room for what answering allocates, which could otherwise add a page after GC.stat.
     target.ask('$kept = Array.new(105_000) { |i| [i] }; $kept.reject! { |one| one[0] % 21 == 0 }; GC.start; GC.disable')
@@ -55,7 +55,7 @@ class MapsSummaryTest < IntegrationTestCase
     refute_includes result, 'warnings'
   end
 
-  on_rubies :glibcs_figures_are_its_own, NEWEST do |ruby|
+  on_rubies :glibcs_figures_are_its_own, NEWEST + Rubies::OTHER_RELEASES do |ruby|
     target = start_driver(ruby)
     assert_empty maps(target)['findings']
     target.ask('GC.disable; Leaky.leak(3, 40 * MEGABYTE); Leaky.fragment(100 * MEGABYTE)')
@@ -189,12 +189,6 @@ class MapsSummaryTest < IntegrationTestCase
       assert_includes 1..result['malloc']['held_bytes'], result['malloc']['in_use_bytes']
       assert_operator result['ruby_heap']['live_slots'], :>, 5000
     end
-  end
-
-  on_rubies :another_malloc_is_said_to_be_unknown, Rubies::OTHER_BUILDS.select { _1.name == 'musl' } do |ruby|
-    result = maps(start_driver(ruby))
-    assert_nil result['malloc']
-    assert_match(/cannot read the malloc in .*musl/, result['warnings'].join)
   end
 
   def test_errors
