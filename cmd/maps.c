@@ -35,11 +35,15 @@ static struct error *emit_document(struct address_space *space, struct space_vie
     return emitter_finish(emitter);
 }
 
-/* Memory in malloc and the transient heap may be objects' contents, so it is not foreign. */
+/*
+ * Memory in malloc and the transient heap may be objects' contents, so it is not foreign. Nor is
+ * other memory when it includes a malloc that could not be read.
+ */
 static bool is_mostly_foreign(const struct address_space *space)
 {
-    return space->by_kind[KIND_OTHER].resident - space->transient_heap >
-           MAX(space->by_kind[KIND_RUBY_HEAP].resident, space->by_kind[KIND_MALLOC].resident);
+    return space->malloc.allocator &&
+           space->by_kind[KIND_OTHER].resident - space->transient_heap >
+               MAX(space->by_kind[KIND_RUBY_HEAP].resident, space->by_kind[KIND_MALLOC].resident);
 }
 
 static void suggest_next(const struct address_space *space, const struct address_facts *facts)

@@ -39,9 +39,10 @@ static uint64_t in_use_by(bool (*read)(const struct malloc_search *), const stru
     return in_use;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* `state` is where malloc_state starts, which says whether it has the fast bins. */
+static void edit_and_read(uint64_t state, const uint8_t *data, size_t size)
 {
-    uint64_t arena[BINS + 254 + 7] = {[10] = TOP, [BINS + 256] = DATA, [BINS + 259] = 4096};
+    uint64_t arena[BINS + 254 + 7] = {[10] = TOP, [BINS + 256] = state, [BINS + 259] = 4096};
     for (uint64_t word = BINS; word < BINS + 254; word++)
         arena[word] = ARENA + (word / 2 * 2 - 2) * 8;
     uint64_t chunk[] = {0, 0x41, arena[BINS], arena[BINS]};
@@ -59,5 +60,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t glibc = in_use_by(glibc_read_arenas, process);
     uint64_t jemalloc = in_use_by(jemalloc_read_arenas, process);
     require(size > 0 || (glibc == 0xc0 && jemalloc == 100 * 32));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    edit_and_read(DATA, data, size);
+    edit_and_read(ARENA + 9 * 8, data, size);
     return 0;
 }

@@ -31,6 +31,12 @@ class MapsAllocatorsTest < IntegrationTestCase
     end
   end
 
+  def test_objects_contents_in_such_a_malloc_are_not_taken_for_foreign_memory
+    target = start_with("#{LIBRARIES}/libmimalloc.so")
+    target.ask('$kept = Array.new(2000) { "x" * 10_000 }; nil')
+    assert_includes memprof!('maps', target.pid).err, "Next: `memprof leaks #{target.pid}`"
+  end
+
   def test_another_version_of_jemalloc
     assert_unreadable 'jemalloc 3\.6\.0', start_with(relabelled(JEMALLOC, /5\.\d\.\d(?=-\d+-g\h{40})/, '3.6.0'))
   end
