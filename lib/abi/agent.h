@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "abi/buffers.h"
+#include "abi/census.h"
 #include "abi/hooks.h"
 #include "abi/native.h"
 #include "abi/stores.h"
@@ -107,7 +108,6 @@ struct agent_row {
     uint8_t lane;       /* only this lane counts here, so counting takes no lock */
     uint8_t is_exact;   /* it is no sample of other objects or bytes; see abi/buffers.h */
     uint16_t slot_size; /* of each of its objects; 0 if that is not known, or it has none */
-    uint32_t retained_at_exit;
     union {
         uint32_t without_stack; /* in a node's first row: the same row without a stack */
         uint32_t tally;         /* in an exact row: its struct buffer_tally, or 0 */
@@ -264,6 +264,7 @@ struct table_geometry {
 struct agent_geometry {
     uint64_t shared;
     struct table_geometry tables[TABLE_COUNT];
+    uint64_t exit_counts; /* a struct row_count for each row, untouched until the VM exits */
     uint64_t directory;
     uint64_t chunks;
     uint32_t directory_mask;

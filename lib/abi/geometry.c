@@ -99,6 +99,8 @@ static void plan_shared_objects(uint64_t *next, uint64_t max_memory,
         geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
     }
     geometry->buffers.tallies = take_array(next, max_memory, 2048, sizeof(struct buffer_tally));
+    geometry->exit_counts =
+        take(next, geometry->tables[TABLE_ROWS].capacity * sizeof(struct row_count));
     geometry->stores.holders = take_array(next, max_memory, 2048, sizeof(struct store_holder));
     geometry->stores.sites = take_array(next, max_memory, 1024, sizeof(struct store_site));
     geometry->stores.young = take_array(next, max_memory, 4096, sizeof(uint64_t));

@@ -97,6 +97,42 @@ struct slot_sizes {
 #define USUAL_SLOT_SIZE 40 /* the smallest of every release so far */
 #define MIN_SLOT_SIZE 32
 
+/* Where a Hash has its entries. */
+enum hash_form {
+    HASHES_CHAINED,   /* in the st_table of Ruby 2.3 */
+    HASHES_OPEN,      /* in an st_table */
+    HASHES_SMALL_2_6, /* the same, but up to eight are in an ar_table */
+    HASHES_SMALL,     /* the same, with a smaller ar_table */
+    HASHES_EMBEDDED,  /* the slot holds the ar_table, or the struct of the st_table */
+};
+
+/* What says how many variables an object has room for. */
+enum fields_form {
+    FIELDS_UNKNOWN, /* nor is any other size known */
+    FIELDS_COUNTED,
+    FIELDS_BY_SHAPE_IN_VM,   /* `shapes_variable` points to rb_vm_t */
+    FIELDS_BY_SHAPE,         /* it points to rb_shape_tree_t */
+    FIELDS_BY_FLAGGED_SHAPE, /* it is rb_shape_tree_t, and a shape's id has flags */
+};
+
+struct size_traits {
+    uint32_t array_root_flag; /* RARRAY_SHARED_ROOT_FLAG */
+    uint32_t struct_length_mask;
+    uint16_t complex_shape; /* OBJ_TOO_COMPLEX_SHAPE_ID, whose objects have an st_table */
+    uint16_t hashes;        /* enum hash_form */
+    uint16_t fields;        /* enum fields_form */
+    uint8_t shape_size;
+    uint8_t shape_capacity; /* its offset */
+};
+
+/* Offsets in the header of a heap page. All are 0 if they are not known. */
+struct age_traits {
+    uint8_t page_start;
+    uint8_t page_flags;
+    uint8_t bitmaps;
+    uint8_t in_bitmap; /* whether ages are there, and not in each object's flags */
+};
+
 /* How objects differ between versions. */
 struct object_traits {
     uint32_t kind_mask;
@@ -115,11 +151,12 @@ struct object_traits {
     uint8_t unused[3]; /* padding would give each attach another fingerprint, and so a new area */
     struct slot_sizes slots;
     uint32_t page_bytes;
+    struct size_traits sizes;
+    struct age_traits ages;
 };
 
 struct vm_description {
     struct vm_layout layout;
-    struct slot_sizes slots;
     struct object_traits objects;
     uint8_t backend;     /* enum vm_backend */
     bool has_jit_return; /* as a control frame's last word, which is set while YJIT runs it */
@@ -134,6 +171,7 @@ struct vm_description {
     uint64_t image_start;
     uint64_t image_end;
     uint64_t ractor_class;
+    uint64_t shapes_variable;     /* see enum fields_form; or 0 */
     struct pointer_path context;  /* of the variable that holds the current context */
     struct pointer_path gc_count; /* of a member of the object space */
     struct vm_api api;

@@ -63,6 +63,12 @@ char *process_command(pid_t pid)
     return name ? g_strchomp(name) : g_strdup("");
 }
 
+char *process_title(pid_t pid)
+{
+    g_auto(GStrv) arguments = process_arguments(pid);
+    return arguments ? g_strchomp(g_strjoinv(" ", arguments)) : process_command(pid);
+}
+
 pid_t process_of_thread(pid_t thread)
 {
     g_autofree char *status = process_file(thread, "status");

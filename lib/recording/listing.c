@@ -11,13 +11,6 @@ static void ruby_process_clear(void *process)
     g_free(((struct ruby_process *)process)->command);
 }
 
-/* A server's title says more than the name of its interpreter. */
-static char *command_line(pid_t pid)
-{
-    g_auto(GStrv) arguments = process_arguments(pid);
-    return arguments ? g_strchomp(g_strjoinv(" ", arguments)) : process_command(pid);
-}
-
 /* Without the right to trace a process, only its name can be seen. */
 static bool is_named_like_ruby(pid_t pid)
 {
@@ -51,7 +44,7 @@ GArray *list_processes(unsigned *denied)
             continue;
         }
         struct ruby_process entry = {.pid = pid,
-                                     .command = command_line(pid),
+                                     .command = process_title(pid),
                                      .rss_bytes = process_resident_bytes(pid),
                                      .attached = areas_recording(plan->areas) != NULL};
         g_strlcpy(entry.version, plan->vm->version, sizeof(entry.version));

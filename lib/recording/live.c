@@ -121,7 +121,10 @@ static struct error *read_tables(const struct live *live, struct process_profile
     struct agent_shared before, after;
     TRY(tables_read_header(&live->source, &before));
     SCOPED(process_profile) profile = NULL;
-    SCOPED(error) error = tables_to_profile(&live->source, live->census, &profile);
+    SCOPED(census)
+    at_exit = live->census && live->census->after_gc ? NULL : census_at_exit(&live->source);
+    struct retention retention = {.census = at_exit ? at_exit : live->census};
+    SCOPED(error) error = tables_to_profile(&live->source, &retention, &profile);
     struct traced traced = traced_of(live);
     if (!error)
         error = trace_tables_dump(

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "freestanding/ruby/internals.h"
 #include "freestanding/ruby/objects.h"
+#include "freestanding/ruby/sizes.h"
 #include "process/memory.h"
 #include "ruby/backend.h"
 #include "ruby/versions.h"
@@ -14,7 +15,6 @@
 #define MAX_NAME_LENGTH 1024
 #define MAX_VARIABLES 4096
 #define MAX_ANCESTORS 1024
-#define VM_WORDS 128
 
 /* Where a class keeps its name: a member, perhaps one of that, and a key in the table there. */
 struct name_path {
@@ -142,21 +142,6 @@ static bool learn_name_path(const struct ruby_vm *vm, struct name_path *path)
     return false;
 }
 
-static uint64_t find_shapes(const struct ruby_vm *vm)
-{
-    uint64_t state = word_at(vm, ruby_vm_variable(vm, "ruby_current_vm_ptr"));
-    for (uint64_t member = 0; member < VM_WORDS; member++) {
-        /* rb_vm_t has `shape_list` and then `root_shape`, which is that list's first entry. */
-        uint64_t list = word_at(vm, state + member * WORD);
-        struct rb_shape root;
-        if (list == word_at(vm, state + (member + 1) * WORD) &&
-            process_peek(vm->process, list, &root, sizeof(root)) &&
-            root.parent_id == INVALID_SHAPE_ID)
-            return list;
-    }
-    return 0;
-}
-
 /* With `*key` 0, finds the key of the first variable instead. Gives the index, or -1. */
 static int64_t index_by_shape(const struct ruby_vm *vm, uint64_t shapes, VALUE klass, uint64_t *key)
 {
@@ -177,7 +162,9 @@ static int64_t index_by_shape(const struct ruby_vm *vm, uint64_t shapes, VALUE k
 /* In Ruby 3.2 the name is one of an array of variables, and the class's shape says which. */
 static char *name_by_shape(const struct ruby_vm *vm, VALUE klass, const struct name_path *path)
 {
-    uint64_t shapes = find_shapes(vm), key = 0;
+    struct memory_reader memory = process_reader(vm->process);
+    uint64_t vm_struct = word_at(vm, ruby_vm_variable(vm, "ruby_current_vm_ptr"));
+    uint64_t shapes = shapes_in_vm(&memory, vm_struct), key = 0;
     VALUE known = word_at(vm, ruby_vm_variable(vm, KNOWN_CLASS));
     if (!shapes || index_by_shape(vm, shapes, known, &key) < 0)
         return NULL;

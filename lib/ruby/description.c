@@ -207,6 +207,20 @@ static struct error *check_supported(const struct ruby_vm *vm)
     return NULL;
 }
 
+static uint64_t find_shapes_variable(const struct ruby_vm *vm, enum fields_form fields)
+{
+    if (fields == FIELDS_BY_SHAPE_IN_VM)
+        return ruby_vm_variable(vm, "ruby_current_vm_ptr");
+    if (fields == FIELDS_BY_FLAGGED_SHAPE)
+        return ruby_vm_variable(vm, "rb_shape_tree");
+    uint64_t getter = ruby_vm_symbol(vm, "rb_shape_get_shape_by_id");
+    if (fields != FIELDS_BY_SHAPE || !getter)
+        return 0;
+    struct module_code code = ruby_vm_code(vm);
+    struct pointer_path path = code_first_pointer(&code, getter);
+    return path.kind == PATH_ABSOLUTE ? path.root + (uint64_t)path.offsets[0] : 0;
+}
+
 struct error *yarv_describe(const struct ruby_vm *vm, struct vm_findings *findings)
 {
     struct vm_description *description = &findings->description;
@@ -221,6 +235,7 @@ struct error *yarv_describe(const struct ruby_vm *vm, struct vm_findings *findin
     description->has_jit_return = traits.has_jit_return;
     TRY(ruby_find_ready_flag(vm, "rb_cRational", &description->ready_flag));
     description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
+    description->shapes_variable = find_shapes_variable(vm, description->objects.sizes.fields);
 
     struct module_code code = ruby_vm_code(vm);
     description->context = code_first_pointer(&code, ruby_vm_symbol(vm, "rb_sourceline"));
@@ -241,7 +256,6 @@ struct error *ruby_describe(const struct ruby_vm *vm, struct vm_findings *findin
     const struct ruby_backend *backend = ruby_backend(vm->series);
     description->backend = (uint8_t)backend->id;
     description->objects = version_object_traits(vm->series);
-    description->slots = description->objects.slots;
     /* Such an allocator returns a blank object, so there is only its position to ask for. */
     if (ruby_allocates_through_newobj(vm)) {
         FIND_ALL(vm, API(sourcefile), API(sourceline));

@@ -17,8 +17,7 @@ static bool peek(void *process, uint64_t address, void *buffer, size_t size)
     return process_peek(process, address, buffer, size);
 }
 
-/* Unlike process_reader(), it does not look for memprof's patches, of which the heap has none. */
-static struct memory_reader heap_reader(const struct process *process)
+struct memory_reader heap_reader(const struct process *process)
 {
     return (struct memory_reader){peek, (void *)process};
 }
@@ -55,7 +54,7 @@ static bool copy_page(const struct memory_reader *memory, const struct heap_layo
                       uint64_t header_address, uint8_t *buffer, struct heap_page_copy *page)
 {
     struct heap_page_header header;
-    *page = (struct heap_page_copy){.is_live = slot_is_live};
+    *page = (struct heap_page_copy){.header = header_address, .is_live = slot_is_live};
     if (!heap_page_read_header(memory, header_address, &header) ||
         !heap_page_decode(layout, header.words, &page->slots))
         return false;

@@ -8,6 +8,7 @@
 struct heap_page_copy {
     uint64_t start; /* of all the memory that the page takes */
     uint64_t end;
+    uint64_t header;                 /* its address; 0 in Ruby 1.8 */
     struct heap_page slots;          /* a page that is kept for later use has none */
     const uint8_t *bytes;            /* of the slots */
     bool (*is_live)(uint64_t flags); /* needs only their low byte */
@@ -19,6 +20,9 @@ static inline bool heap_slot_is_live(const struct heap_page_copy *page, const ui
 }
 
 typedef void heap_page_fn(void *context, const struct heap_page_copy *page);
+
+/* Unlike process_reader(), it does not look for memprof's patches, of which the heap has none. */
+struct memory_reader heap_reader(const struct process *process);
 
 /* Finds the list of pages by its shape, in a process that need not be attached. */
 bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout);

@@ -36,6 +36,55 @@ static struct slot_sizes version_slot_sizes(int series)
     return (struct slot_sizes){.smallest = USUAL_SLOT_SIZE, .step = USUAL_SLOT_SIZE};
 }
 
+static bool has_known_objects(int series)
+{
+    return series >= OLDEST_SERIES && version_is_tested(series) && !fault_is_set("unknown-objects");
+}
+
+static struct size_traits version_size_traits(int series)
+{
+    struct size_traits traits = {.array_root_flag = 1U << (FL_USHIFT + (series >= 302 ? 12 : 5)),
+                                 .struct_length_mask = (series >= 303 ? 127U : 3U)
+                                                       << (FL_USHIFT + 1)};
+    if (!has_known_objects(series))
+        return traits;
+    traits.hashes = series >= 303   ? HASHES_EMBEDDED
+                    : series >= 207 ? HASHES_SMALL
+                    : series == 206 ? HASHES_SMALL_2_6
+                    : series >= 204 ? HASHES_OPEN
+                                    : HASHES_CHAINED;
+    traits.fields = series >= 400   ? FIELDS_BY_FLAGGED_SHAPE
+                    : series >= 303 ? FIELDS_BY_SHAPE
+                    : series == 302 ? FIELDS_BY_SHAPE_IN_VM
+                                    : FIELDS_COUNTED;
+    traits.complex_shape = series >= 304 ? 2 : 11;
+    traits.shape_size = series >= 303 ? 40 : 32;
+    traits.shape_capacity = series >= 400 ? 30 : 20;
+    return traits;
+}
+
+/* struct heap_page in gc.c */
+static struct age_traits version_age_traits(int series)
+{
+    static const struct {
+        int since;
+        struct age_traits traits;
+    } layouts[] = {
+        {304, {.page_start = 40, .page_flags = 12, .bitmaps = 72, .in_bitmap = true}},
+        {303, {.page_start = 32, .page_flags = 12, .bitmaps = 64, .in_bitmap = true}},
+        {302, {.page_start = 32, .page_flags = 8, .bitmaps = 64}},
+        {301, {.page_start = 32, .page_flags = 12, .bitmaps = 64}},
+        {206, {.page_start = 24, .page_flags = 8, .bitmaps = 56}},
+        {204, {.page_start = 32, .page_flags = 16, .bitmaps = 56}},
+        {203, {.page_start = 48, .page_flags = 36, .bitmaps = 72}},
+    };
+    for (size_t i = 0; has_known_objects(series) && i < G_N_ELEMENTS(layouts); i++) {
+        if (series >= layouts[i].since)
+            return layouts[i].traits;
+    }
+    return (struct age_traits){0};
+}
+
 struct object_traits version_object_traits(int series)
 {
     if (!series)
@@ -57,7 +106,9 @@ struct object_traits version_object_traits(int series)
                                   .has_compaction_count = series >= 207,
                                   .roots_lack_finalizers = series >= 304,
                                   .slots = version_slot_sizes(series),
-                                  .page_bytes = series >= 302 ? 1U << 16 : 1U << 14};
+                                  .page_bytes = series >= 302 ? 1U << 16 : 1U << 14,
+                                  .sizes = version_size_traits(series),
+                                  .ages = version_age_traits(series)};
 }
 
 int version_series(const char *version)

@@ -53,15 +53,16 @@ struct census *census_from_rows(const struct heap *heap, const struct live *live
         if (row < max_rows)
             census->row_capacity = MAX(census->row_capacity, row + 1);
     }
-    census->retained = g_new0(uint32_t, census->row_capacity);
-    census->bytes = g_new0(uint64_t, census->row_capacity);
+    census->rows = g_new0(struct row_count, census->row_capacity);
+    census->after_gc = census->has_bytes = census->has_survivors = true;
     for (uint32_t i = 1; i < heap->first_root; i++) {
         const struct heap_object *object = heap_at(heap, i);
         uint32_t row = object->site < census->row_capacity ? object->site : 0;
         if (!object->site)
             continue;
-        census->retained[row]++;
-        census->bytes[row] += object->bytes;
+        struct row_count *count = &census->rows[row];
+        count->survivors = ++count->retained;
+        count->survivor_bytes = count->bytes += object->bytes;
     }
     census_name_newborn(census, live->process, &live->area);
     return census;

@@ -185,7 +185,7 @@ static struct error *take_with_rows(struct process *process, const struct live *
 
     SCOPED(snapshot) snapshot = g_new0(struct snapshot, 1);
     g_strlcpy(snapshot->ruby_version, plan->vm->version, sizeof(snapshot->ruby_version));
-    snapshot->smallest_slot = plan->findings.description.slots.smallest;
+    snapshot->smallest_slot = plan->findings.description.objects.slots.smallest;
     struct job job = {
         .backend = backend, .plan = plan, .live = live, .options = options, .snapshot = snapshot};
     g_autoptr(GArray) allocators = g_array_new(FALSE, FALSE, sizeof(uint64_t));

@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "freestanding/ruby/counting.h"
 #include "process/memory.h"
 #include "ruby/backend.h"
+#include "tables/ageless.h"
 #include "tables/shadow_reader.h"
 
 #define TIMEOUT SECONDS(60)
@@ -22,29 +24,64 @@ struct walk {
     uint64_t moves_pending; /* objects that have moved without the shadow following yet */
     struct shadow_reader *shadow;
     struct shadow_reader *destinations; /* of moves, which lie elsewhere */
+    struct object_counter counter;
+    bool has_header; /* of the present page */
+    uint64_t header[MAX_PAGE_BITMAPS_END / sizeof(uint64_t)];
 };
 
-/* The array grows on demand, since the agent may add rows during the count. */
-static bool make_room_for_row(struct walk *walk, uint32_t row)
-{
-    struct census *census = walk->census;
-    if (row >= walk->max_rows)
-        return false;
-    uint32_t capacity = row + row / 8 + 1;
-    census->retained = g_renew(uint32_t, census->retained, capacity);
-    memset(census->retained + census->row_capacity, 0,
-           (capacity - census->row_capacity) * sizeof(*census->retained));
-    census->row_capacity = capacity;
-    return true;
-}
-
-static void add_to_row(struct walk *walk, uint32_t row, int32_t change)
+/* NULL if the object was not recorded. The array grows, since the agent may add rows meanwhile. */
+static struct row_count *count_of(struct walk *walk, uint32_t row)
 {
     struct census *census = walk->census;
     if (row == (SHADOW_DROPPED | census->epoch))
-        census->retained[0] += (uint32_t)change;
-    else if (row && (row < census->row_capacity || make_room_for_row(walk, row)))
-        census->retained[row] += (uint32_t)change;
+        return &census->rows[0];
+    if (!row || row >= walk->max_rows)
+        return NULL;
+    if (row >= census->row_capacity) {
+        uint32_t capacity = row + row / 8 + 1;
+        census->rows = g_renew(struct row_count, census->rows, capacity);
+        memset(census->rows + census->row_capacity, 0,
+               (capacity - census->row_capacity) * sizeof(*census->rows));
+        census->row_capacity = capacity;
+    }
+    return &census->rows[row];
+}
+
+/* Only pages with a recorded object need their bitmaps. */
+static const uint64_t *page_header(struct walk *walk, const struct heap_page_copy *copy)
+{
+    uint32_t size = page_bitmaps_end(walk->counter.sizer.traits);
+    if (walk->counter.has_ages && !walk->has_header)
+        walk->has_header = process_peek(walk->process, copy->header, walk->header, size);
+    return walk->has_header ? walk->header : NULL;
+}
+
+static void add_count(struct row_count *sum, const struct row_count *count, int32_t times)
+{
+    sum->retained += count->retained * (uint32_t)times;
+    sum->survivors += count->survivors * (uint32_t)times;
+    sum->ageless += count->ageless * (uint32_t)times;
+    sum->slot_words += count->slot_words * (uint32_t)times;
+    sum->bytes += count->bytes * (uint64_t)(int64_t)times;
+    sum->survivor_bytes += count->survivor_bytes * (uint64_t)(int64_t)times;
+}
+
+/* Counts the object in that slot of another page, as the visit of that page does. */
+static struct row_count count_elsewhere(struct walk *walk, uint64_t address)
+{
+    uint64_t header_address =
+        process_word(walk->process, address & ~(uint64_t)(walk->layout.page_size - 1));
+    uint64_t header[G_N_ELEMENTS(walk->header)] = {0};
+    uint64_t words[SIZED_WORDS_WITH_TABLE] = {0};
+    uint32_t size = MAX(page_bitmaps_end(walk->counter.sizer.traits), HEAP_PAGE_HEADER_SIZE);
+    struct heap_page page;
+    struct row_count count = {0};
+    if (size <= sizeof(header) && process_peek(walk->process, header_address, header, size) &&
+        heap_page_decode(&walk->layout, header, &page) &&
+        process_peek(walk->process, address, words, MIN(sizeof(words), page.slot_size)))
+        count_object(&walk->counter, &(struct counted_slot){address, page.slot_size, words, header},
+                     &count);
+    return count;
 }
 
 /* Until the compaction ends, the object's new slot has the entry of whatever died there. */
@@ -53,15 +90,21 @@ static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t ro
     uint64_t destination;
     memcpy(&destination, slot + walk->moved_destination, sizeof(destination));
     uint32_t stale = shadow_reader_entry(walk->destinations, destination);
-    add_to_row(walk, row, 1);
-    add_to_row(walk, stale, -1);
-    walk->moves_pending += stale != row;
+    if (stale == row)
+        return;
+    walk->moves_pending++;
+    struct row_count moved = count_elsewhere(walk, destination);
+    if (count_of(walk, row))
+        add_count(count_of(walk, row), &moved, 1);
+    if (count_of(walk, stale))
+        add_count(count_of(walk, stale), &moved, -1);
 }
 
 static void count_slots(void *context, const struct heap_page_copy *copy)
 {
     struct walk *walk = context;
     const struct heap_page *page = &copy->slots;
+    walk->has_header = false;
     for (uint64_t i = 0, slot = page->start; i < page->slot_count; i++, slot += page->slot_size) {
         const uint8_t *bytes = &copy->bytes[slot - page->start];
         bool is_live = heap_slot_is_live(copy, bytes);
@@ -71,10 +114,15 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
         uint32_t row = shadow_reader_entry(walk->shadow, slot);
         if (moved) {
             correct_for_move(walk, bytes, row);
-        } else {
-            walk->census->live_objects++;
-            add_to_row(walk, row, 1);
+            continue;
         }
+        walk->census->live_objects++;
+        struct row_count *count = count_of(walk, row);
+        if (!count)
+            continue;
+        struct counted_slot counted = {slot, page->slot_size, (const void *)bytes,
+                                       page_header(walk, copy)};
+        walk->census->unswept_bytes += count_object(&walk->counter, &counted, count);
     }
 }
 
@@ -104,7 +152,9 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     census->epoch = epoch;
     census->taken_since_boot = clock_since_boot();
     census->row_capacity = 1;
-    census->retained = g_new0(uint32_t, census->row_capacity);
+    census->rows = g_new0(struct row_count, census->row_capacity);
+    census->has_bytes = walk->counter.has_bytes;
+    census->has_survivors = walk->counter.has_ages;
     walk->census = census;
     SCOPED(shadow_reader) shadow = shadow_reader_create(walk->process, walk->area);
     SCOPED(shadow_reader) destinations = shadow_reader_create(walk->process, walk->area);
@@ -117,20 +167,10 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     return g_steal_pointer(&census);
 }
 
-struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch)
+static struct census *count_until_steady(struct walk *walk, uint32_t epoch)
 {
-    g_autofree struct walk *walk = g_new0(struct walk, 1);
-    walk->process = process;
-    walk->area = area;
-    walk->max_rows = area_geometry(area).tables[TABLE_ROWS].capacity;
-    walk->moved_destination = area->control.config.vm.moved_destination == 8 ? 8 : 16;
-    walk->layout = area->control.learned.heap;
-    if (!walk->layout.list) {
-        log_debug("census of process %d: the agent has not found the heap's pages (%u attempts)",
-                  process->pid, area->control.learned.heap_attempts);
-        return NULL;
-    }
-
+    const struct process *process = walk->process;
+    const struct area *area = walk->area;
     uint64_t deadline = clock_monotonic() + TIMEOUT;
     SCOPED(census) earlier = NULL;
     uint64_t earlier_moves = 0;
@@ -147,8 +187,8 @@ struct census *census_take(const struct process *process, const struct area *are
             /* A process can go idle in the middle of a compaction. Then two counts agree. */
             if (earlier && earlier_sequence == sequence && earlier_moves == walk->moves_pending &&
                 earlier->row_capacity == census->row_capacity &&
-                memcmp(earlier->retained, census->retained,
-                       census->row_capacity * sizeof(*census->retained)) == 0)
+                memcmp(earlier->rows, census->rows, census->row_capacity * sizeof(*census->rows)) ==
+                    0)
                 return g_steal_pointer(&census);
             g_clear_pointer(&earlier, census_destroy);
             earlier = g_steal_pointer(&census);
@@ -164,6 +204,51 @@ struct census *census_take(const struct process *process, const struct area *are
     return NULL;
 }
 
+struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch)
+{
+    const struct vm_description *vm = &area->control.config.vm;
+    g_autofree struct walk *walk = g_new0(struct walk, 1);
+    walk->process = process;
+    walk->area = area;
+    walk->max_rows = area_geometry(area).tables[TABLE_ROWS].capacity;
+    walk->moved_destination = vm->moved_destination == 8 ? 8 : 16;
+    walk->layout = area->control.learned.heap;
+    if (!walk->layout.list) {
+        log_debug("census of process %d: the agent has not found the heap's pages (%u attempts)",
+                  process->pid, area->control.learned.heap_attempts);
+        return NULL;
+    }
+    object_counter_init(&walk->counter, vm, &walk->layout, heap_reader(process));
+    struct census *census = count_until_steady(walk, epoch);
+    struct table_source source = {process->memory_fd, area->undo_log.tables,
+                                  area->undo_log.max_memory, area->control.recording_id};
+    if (census)
+        ageless_estimate_survivors(census, &source);
+    return census;
+}
+
+struct census *census_at_exit(const struct table_source *source)
+{
+    struct agent_geometry geometry = tables_geometry(source);
+    struct agent_shared header;
+    if (!succeeded(tables_read_header(source, &header)) || !header.counted_at_exit ||
+        header.used[TABLE_ROWS] >= geometry.tables[TABLE_ROWS].capacity)
+        return NULL;
+    SCOPED(census) census = g_new0(struct census, 1);
+    census->epoch = header.window.epoch;
+    census->taken_since_boot = UINT64_MAX;
+    census->has_bytes = header.counted_at_exit & EXIT_COUNT_HAS_BYTES;
+    census->has_survivors = header.counted_at_exit & EXIT_COUNT_HAS_AGES;
+    census->row_capacity = header.used[TABLE_ROWS] + 1;
+    census->rows = g_new(struct row_count, census->row_capacity);
+    if (!log_if_error(tables_read(source, geometry.exit_counts, census->rows,
+                                  census->row_capacity * sizeof(*census->rows)),
+                      "reading the count that was made at exit"))
+        return NULL;
+    ageless_estimate_survivors(census, source);
+    return g_steal_pointer(&census);
+}
+
 uint32_t census_row_of(const struct process *process, const struct area *area, uint64_t slot)
 {
     SCOPED(shadow_reader) shadow = shadow_reader_create(process, area);
@@ -174,8 +259,7 @@ uint32_t census_row_of(const struct process *process, const struct area *area, u
 
 void census_destroy(struct census *census)
 {
-    g_free(census->retained);
-    g_free(census->bytes);
+    g_free(census->rows);
     g_free(census->newborn_class);
     g_free(census);
 }

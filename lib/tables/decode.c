@@ -27,7 +27,7 @@ struct reading {
     struct process_profile *profile;
     struct table_names *names;
 
-    const struct census *census;
+    struct retention retention;
     uint64_t recorded;  /* in this epoch */
     uint64_t forgotten; /* in earlier ones */
     uint64_t exact;     /* of the recorded ones, those that stand for no others */
@@ -171,20 +171,6 @@ static struct profile_row unnamed_row(const struct agent_row *row)
         .file = row->site, .class_name = row->class_name, .stack = row->stack};
 }
 
-static uint64_t retained_in_row(const struct reading *reading, uint32_t index,
-                                const struct agent_row *row)
-{
-    const struct census *census = reading->census;
-    if (reading->header.counted_at_exit)
-        return row->retained_at_exit;
-    return census && index < census->row_capacity ? census->retained[index] : 0;
-}
-
-static uint64_t bytes_in_row(const struct census *census, uint32_t row)
-{
-    return census && census->bytes && row < census->row_capacity ? census->bytes[row] : 0;
-}
-
 /* Small buffers are exact by line, in rows without a stack. Their samples give them stacks. */
 static void take_sampled_bytes(struct process_profile *profile, const struct agent_row *row,
                                uint64_t bytes)
@@ -200,11 +186,8 @@ static void take_counted_row(struct reading *reading, uint32_t index, const stru
 {
     const struct agent_shared *header = &reading->header;
     struct process_profile *profile = reading->profile;
-    if (index == 0) {
-        profile->dropped_retained = MIN(retained_in_row(reading, 0, row), profile->dropped);
-        profile->dropped_retained_bytes = bytes_in_row(reading->census, 0);
+    if (index == 0)
         return;
-    }
     bool has_newborn = header->newborn.object && index == header->newborn.row;
     uint64_t allocated = row->allocated + (index == header->lanes[0].uncounted_row) + has_newborn;
     if (row->epoch != header->window.epoch) {
@@ -225,8 +208,7 @@ static void take_counted_row(struct reading *reading, uint32_t index, const stru
         taken.allocated_bytes = bytes.allocated + (allocated - row->allocated) * row->slot_size;
     taken.weighting = row->is_exact ? WEIGHTING_EXACT : WEIGHTING_SAMPLED;
     reading->exact += row->is_exact ? allocated : 0;
-    taken.retained = MIN(retained_in_row(reading, index, row), allocated);
-    taken.retained_bytes = bytes_in_row(reading->census, index);
+    retention_fill_row(&reading->retention, index, &taken);
     if (has_newborn) {
         taken.stack = header->newborn.stack;
         reading->newborn_end = profile->rows->len + 1;
@@ -239,7 +221,7 @@ static void take_counted_row(struct reading *reading, uint32_t index, const stru
  */
 static void name_newborn(const struct reading *reading)
 {
-    const struct census *census = reading->census;
+    const struct census *census = reading->retention.census;
     if (reading->newborn_end && census && census->newborn_class &&
         census->newborn_number == reading->header.lanes[0].seen)
         g_array_index(reading->profile->rows, struct profile_row, reading->newborn_end - 1)
@@ -311,17 +293,14 @@ static void compare_totals(struct reading *reading)
     }
 }
 
-struct error *tables_to_profile(const struct table_source *source, const struct census *census,
-                                struct process_profile **result)
+struct error *tables_to_profile(const struct table_source *source,
+                                const struct retention *retention, struct process_profile **result)
 {
     SCOPED_READING reading = {.source = source};
     TRY(reading_begin(&reading));
     struct process_profile *profile = reading.profile;
     const struct agent_window *window = &reading.header.window;
-    if (census &&
-        (census->epoch != window->epoch || census->taken_since_boot < window->started_since_boot))
-        census = NULL;
-    reading.census = census;
+    reading.retention = retention_in_window(retention, window);
     reading.recorded = profile->dropped;
     TRY(buffers_read(source, &reading.buffers));
     TRY(read_rows(&reading, 0, UINT32_MAX, take_counted_row));
@@ -329,13 +308,7 @@ struct error *tables_to_profile(const struct table_source *source, const struct 
     name_newborn(&reading);
     native_convert_tallies(&reading.native, window, reading.names);
     compare_totals(&reading);
-
-    bool counted_at_exit = reading.header.counted_at_exit;
-    profile->after_gc = census && census->bytes && !counted_at_exit;
-    profile->retained_known = census || counted_at_exit || !reading.recorded;
-    profile->retained_at = census && !counted_at_exit
-                               ? census->taken_since_boot - window->started_since_boot
-                               : profile->duration;
+    retention_fill_profile(&reading.retention, window, profile);
     return reading_end(&reading, result);
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "tables/census.h"
+#include "tables/retention.h"
 #include "tables/source.h"
 
-/* Fills in all but the process's identity and state, and the timeline. `census` may be NULL. */
+/* Fills in all but the process's identity and state, and the timeline. `retention` may be NULL. */
 MUST_CHECK struct error *tables_to_profile(const struct table_source *source,
-                                           const struct census *census,
+                                           const struct retention *retention,
                                            struct process_profile **profile);
 /* A profile with only that row and that native tally, and no counts. Either may be 0. */
 MUST_CHECK struct error *tables_to_origin(const struct table_source *source, uint32_t row,

@@ -22,7 +22,7 @@ struct shadow_reader *shadow_reader_create(const struct process *process, const 
     struct shadow_reader *reader = g_new0(struct shadow_reader, 1);
     reader->process = process;
     reader->geometry = area_geometry(area);
-    reader->smallest_slot = area->control.config.vm.slots.smallest;
+    reader->smallest_slot = area->control.config.vm.objects.slots.smallest;
     reader->chunk_bytes = shadow_chunk_entries(reader->smallest_slot) * sizeof(uint32_t);
     return reader;
 }

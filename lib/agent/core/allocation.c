@@ -176,7 +176,7 @@ static NOINLINE VALUE count_with_stack(VALUE object, uint64_t context, uint32_t 
 static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
 {
     /* Read before any store, after which the compiler no longer knows it to be the usual one. */
-    uint32_t smallest_slot = VM.slots.smallest;
+    uint32_t smallest_slot = VM.objects.slots.smallest;
     uint64_t frame = nearest_ruby_frame(context);
     if (UNLIKELY(!frame))
         return count_slowly(object);
@@ -209,7 +209,7 @@ static ALWAYS_INLINE VALUE count_quickly(VALUE object, VALUE (*at_site)(VALUE, u
         return count_slowly(object);
     if (control.sample <= 1)
         return at_site(object, context);
-    uint32_t smallest_slot = VM.slots.smallest;
+    uint32_t smallest_slot = VM.objects.slots.smallest;
     shared()->lanes[0].seen = seen;
     lane->latest_object = object;
     return shadow_set_sized(object, 0, smallest_slot);

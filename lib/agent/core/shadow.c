@@ -4,9 +4,9 @@
 
 static uint32_t take_chunk(void)
 {
-    uint32_t entries = shadow_chunk_entries(VM.slots.smallest);
+    uint32_t entries = shadow_chunk_entries(VM.objects.slots.smallest);
     uint64_t capacity = (uint64_t)GEOMETRY.chunk_capacity * SHADOW_CHUNK_ENTRIES / entries;
-    shared()->smallest_slot = VM.slots.smallest;
+    shared()->smallest_slot = VM.objects.slots.smallest;
     return take_budgeted(&shared()->chunks_used, 1, (uint32_t)capacity, entries * sizeof(uint32_t),
                          PRIORITY_SHADOW);
 }
@@ -29,7 +29,7 @@ uint32_t *shadow_search(VALUE object, bool create)
                 entry = fresh;
         }
         if (entry >> SHADOW_CHUNK_BITS == granule)
-            return shadow_in_chunk(entry, object, VM.slots.smallest);
+            return shadow_in_chunk(entry, object, VM.objects.slots.smallest);
     }
     return NULL;
 }

@@ -16,7 +16,7 @@ uint32_t *shadow_search(VALUE object, bool create);
 
 VALUE shadow_set_slowly(VALUE object, uint32_t row);
 
-/* shadow_set() for a caller that may know VM.slots.smallest as a constant. */
+/* shadow_set() for a caller that may know VM.objects.slots.smallest as a constant. */
 static ALWAYS_INLINE VALUE shadow_set_sized(VALUE object, uint32_t row, uint32_t smallest_slot)
 {
     if (UNLIKELY(smallest_slot != USUAL_SLOT_SIZE))
@@ -32,5 +32,5 @@ static ALWAYS_INLINE VALUE shadow_set_sized(VALUE object, uint32_t row, uint32_t
 /* Says which row the slot's new object is in; 0 if it was not recorded. Returns the object. */
 static ALWAYS_INLINE VALUE shadow_set(VALUE object, uint32_t row)
 {
-    return shadow_set_sized(object, row, VM.slots.smallest);
+    return shadow_set_sized(object, row, VM.objects.slots.smallest);
 }

@@ -31,7 +31,7 @@ static ALWAYS_INLINE const uint32_t *shadow_at_first_probe(VALUE object)
     uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
     if (UNLIKELY(first >> SHADOW_CHUNK_BITS != granule))
         return NULL;
-    return shadow_in_chunk(first, object, VM.slots.smallest);
+    return shadow_in_chunk(first, object, VM.objects.slots.smallest);
 }
 
 static uint32_t row_of(VALUE object)

@@ -127,7 +127,7 @@ uint32_t intern_node(uint32_t parent, uint32_t frame)
 
 static uint32_t intern_row_at(const struct agent_row *row, enum priority priority)
 {
-    return intern(TABLE_ROWS, 1, priority, KEY_UP_TO(row, retained_at_exit));
+    return intern(TABLE_ROWS, 1, priority, KEY_UP_TO(row, without_stack));
 }
 
 uint32_t intern_row(const struct agent_row *row)
@@ -142,7 +142,7 @@ uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
         return 0;
     struct agent_row row = *row_at(plain_row);
     row.stack = stack;
-    struct key key = KEY_UP_TO(&row, retained_at_exit);
+    struct key key = KEY_UP_TO(&row, without_stack);
     /* A site's row for lost stacks has a high priority, so that the report can show the loss. */
     if (stack >= STACK_EMPTY)
         return intern_row_at(&row, PRIORITY_SHADOW);

@@ -29,7 +29,7 @@ struct frame_cursor {
     /* Counts an object that the fast path did not, and returns it. */                             \
     VALUE prefix##_allocated(VALUE object);                                                        \
     /* Calls `visit` for each live object. */                                                      \
-    void prefix##_visit_objects(void (*visit)(VALUE object));                                      \
+    void prefix##_visit_objects(void (*visit)(void *context, VALUE object), void *context);        \
     VALUE prefix##_superclass(VALUE klass);                                                        \
     /* What the VM calls a class or module, which may be a temporary name, or NULL. */             \
     const char *prefix##_module_name(VALUE module);                                                \

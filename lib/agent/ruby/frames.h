@@ -13,7 +13,7 @@ static ALWAYS_INLINE bool layout_is_usual(void)
            layout->context_frame == 16 && layout->context_thread == 48 &&
            layout->thread_ractor == 24 && layout->frame_pc == 0 && layout->frame_iseq == 16 &&
            layout->frame_ep == 32 && layout->frame_self == 24 &&
-           VM.slots.smallest == USUAL_SLOT_SIZE;
+           VM.objects.slots.smallest == USUAL_SLOT_SIZE;
 }
 
 static inline uint64_t current_context(void)

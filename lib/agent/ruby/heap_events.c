@@ -13,11 +13,11 @@
 #include "agent/ruby/exit_wait.h"
 #include "agent/ruby/gvl.h"
 #include "agent/ruby/heap_layout.h"
-#include "freestanding/ruby/heap_pages.h"
+#include "freestanding/ruby/counting.h"
 
 /* Calls `visit` for each slot whose flags are wanted, and returns how many those were. */
 static ALWAYS_INLINE uint64_t visit_slots(bool (*is_wanted)(uint64_t flags),
-                                          void (*visit)(VALUE slot))
+                                          void (*visit)(void *context, VALUE slot), void *context)
 {
     const struct heap_layout *layout = &control.learned.heap;
     struct memory_reader memory = own_memory_reader();
@@ -30,7 +30,7 @@ static ALWAYS_INLINE uint64_t visit_slots(bool (*is_wanted)(uint64_t flags),
             continue;
         for (uint64_t k = 0, slot = page.start; k < page.slot_count; k++, slot += page.slot_size) {
             if (is_wanted(object_flags(slot))) {
-                visit(slot);
+                visit(context, slot);
                 visited++;
             }
         }
@@ -38,16 +38,16 @@ static ALWAYS_INLINE uint64_t visit_slots(bool (*is_wanted)(uint64_t flags),
     return visited;
 }
 
-void yarv_visit_objects(void (*visit)(VALUE object))
+void yarv_visit_objects(void (*visit)(void *context, VALUE object), void *context)
 {
-    visit_slots(slot_is_live, visit);
+    visit_slots(slot_is_live, visit, context);
 }
 
 /*
  * Copies a moved object's shadow entry to its new slot. An empty entry is copied too, to erase the
  * one of the slot's last object. The old entry stays, since Ruby can undo a move.
  */
-static void follow_move(VALUE slot)
+static void follow_move(__attribute__((unused)) void *context, VALUE slot)
 {
     const uint32_t *entry = shadow_search(slot, false);
     uint32_t row = entry ? *entry : 0;
@@ -63,7 +63,7 @@ static uint64_t follow_moves(void)
     /* Some versions count each move as an allocation. */
     scratch()->has_baseline = false;
     shared()->move_sequence |= 1;
-    uint64_t moved = control.learned.heap.list ? visit_slots(slot_is_moved, follow_move) : 0;
+    uint64_t moved = control.learned.heap.list ? visit_slots(slot_is_moved, follow_move, NULL) : 0;
     ATOMIC_ADD(shared()->move_sequence, 1);
     return moved;
 }
@@ -110,15 +110,23 @@ void agent_locating_object(VALUE object)
     state->moves_followed = follow_moves() > 0;
 }
 
-static void count_survivor(VALUE object)
+static void count_at_exit(void *context, VALUE object)
 {
     const uint32_t *entry = shadow_search(object, false);
     uint32_t row = entry ? *entry : 0;
     /* Row 0 is otherwise unused, so it counts the objects that have none. */
     if (row == (SHADOW_DROPPED | shared()->window.epoch))
-        row_at(0)->retained_at_exit++;
-    else if (row && row < GEOMETRY.tables[TABLE_ROWS].capacity)
-        row_at(row)->retained_at_exit++;
+        row = 0;
+    else if (!row || row >= GEOMETRY.tables[TABLE_ROWS].capacity)
+        return;
+    const struct heap_layout *layout = &control.learned.heap;
+    struct counted_slot slot = {
+        .address = object, .size = VM.objects.slots.smallest, .words = (const uint64_t *)object};
+    if (layout->page_size)
+        slot.header = (const uint64_t *)word_at(object & ~(uint64_t)(layout->page_size - 1));
+    if (slot.header && layout->sized_slots)
+        slot.size = (uint16_t)slot.header[0];
+    count_object(context, &slot, (struct row_count *)GEOMETRY.exit_counts + row);
 }
 
 void agent_vm_exiting(void)
@@ -129,6 +137,11 @@ void agent_vm_exiting(void)
     exit_wait();
     if (!control.learned.heap.list || shared()->counted_at_exit)
         return;
-    BACKEND(visit_objects, count_survivor);
-    ATOMIC_STORE(shared()->counted_at_exit, true);
+    uint64_t readable_page = 0;
+    struct object_counter counter;
+    object_counter_init(&counter, &VM, &control.learned.heap, careful_reader(&readable_page));
+    BACKEND(visit_objects, count_at_exit, &counter);
+    ATOMIC_STORE(shared()->counted_at_exit, EXIT_COUNT_MADE |
+                                                (counter.has_bytes ? EXIT_COUNT_HAS_BYTES : 0) |
+                                                (counter.has_ages ? EXIT_COUNT_HAS_AGES : 0));
 }

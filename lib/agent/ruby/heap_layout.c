@@ -36,15 +36,20 @@ static bool read_guess(void *context, uint64_t address, void *buffer, size_t siz
     return true;
 }
 
+struct memory_reader careful_reader(uint64_t *readable_page)
+{
+    return (struct memory_reader){read_guess, readable_page};
+}
+
 void heap_layout_learn(VALUE object)
 {
     if (control.learned.heap_attempts >= MAX_ATTEMPTS || !gc_count_address())
         return;
     control.learned.heap_attempts++;
     uint64_t readable_page = 0;
-    struct memory_reader memory = {read_guess, &readable_page};
+    struct memory_reader memory = careful_reader(&readable_page);
     struct heap_layout layout;
-    if (!heap_layout_search(&memory, object_space(), VM.slots, object, &layout))
+    if (!heap_layout_search(&memory, object_space(), VM.objects.slots, object, &layout))
         return;
     /* `list` is stored last, since the host takes the layout as complete once that is set. */
     uint64_t list = layout.list;

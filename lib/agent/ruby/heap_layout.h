@@ -2,7 +2,10 @@
 #pragma once
 
 #include "agent/core/agent.h"
+#include "freestanding/memory_reader.h"
 
+/* Reads the process's own memory at any address. `readable_page` is its state, and starts as 0. */
+struct memory_reader careful_reader(uint64_t *readable_page);
 /* Tries to fill in control.learned.heap, starting from any live object. */
 void heap_layout_learn(VALUE object);
 
@@ -17,7 +20,7 @@ static ALWAYS_INLINE uint32_t sized_slot_of(VALUE object)
 /* From the result of sized_slot_of(). 0 if the heap's layout is not known. */
 static inline uint32_t slot_size(uint32_t sized_slot)
 {
-    return control.buffers.has_sized_slots ? sized_slot : VM.slots.smallest;
+    return control.buffers.has_sized_slots ? sized_slot : VM.objects.slots.smallest;
 }
 
 /* The address of the GC count, or 0 if the host could not tell. */

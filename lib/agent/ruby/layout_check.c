@@ -32,7 +32,7 @@ static bool member_is_readable(uint64_t base, uint32_t offset)
 
 static bool is_readable_kind(VALUE value, uint32_t kind)
 {
-    return is_heap_object(value) && is_readable(value, VM.slots.smallest) &&
+    return is_heap_object(value) && is_readable(value, VM.objects.slots.smallest) &&
            object_kind(value) == kind;
 }
 
@@ -104,7 +104,7 @@ static bool frame_is_sound(uint64_t context, uint64_t frame)
         return false;
 
     VALUE iseq = frame_iseq(frame);
-    if (is_heap_object(iseq) && !is_readable(iseq, VM.slots.smallest))
+    if (is_heap_object(iseq) && !is_readable(iseq, VM.objects.slots.smallest))
         return false;
     if (!is_ruby_frame(frame))
         return true;

@@ -135,7 +135,7 @@ bool ruby18_is_in_heap(VALUE object)
     return false;
 }
 
-void ruby18_visit_objects(void (*visit)(VALUE object))
+void ruby18_visit_objects(void (*visit)(void *context, VALUE object), void *context)
 {
     count_newborn();
     const struct ruby18_block *block;
@@ -143,7 +143,7 @@ void ruby18_visit_objects(void (*visit)(VALUE object))
         const struct ruby18_slot *slots = slot_at(block->start);
         for (const struct ruby18_slot *slot = slots; slot < slots + block->slot_count; slot++) {
             if (ruby18_is_live(slot->flags))
-                visit((VALUE)slot);
+                visit(context, (VALUE)slot);
         }
     }
 }

@@ -91,6 +91,9 @@ struct rb_id_table {
 #define SHAPE_FLAG_SHIFT 32
 #define SHAPE_IVAR 1
 #define INVALID_SHAPE_ID UINT32_MAX
+/* In 4.0 the index is only a part of a shape's id. */
+#define SHAPE_ID_OFFSET_MASK 0x7ffff
+#define SHAPE_ID_FL_TOO_COMPLEX (1U << 27)
 
 struct rb_shape {
     uint64_t edges;

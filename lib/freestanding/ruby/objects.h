@@ -31,6 +31,7 @@ static inline VALUE fixnum_of(uint64_t number)
 
 enum {
     /* ruby/internal/fl_type.h */
+    RUBY_FL_AGE_MASK = 3 << 5, /* FL_PROMOTED0 and FL_PROMOTED1, up to 3.2 */
     RUBY_FL_FINALIZE = 1 << 7,
     RUBY_FL_FREEZE = 1 << 11,
     /* ruby/internal/core/rstring.h. From 3.2 on, no length is among the flags. */
@@ -38,6 +39,18 @@ enum {
     RSTRING_FSTR = 1 << (FL_USHIFT + 17),
     RSTRING_EMBED_LEN_SHIFT = FL_USHIFT + 2,
     RSTRING_EMBED_LEN_MASK = 31 << RSTRING_EMBED_LEN_SHIFT,
+    /* internal/string.h */
+    STR_NOFREE = 1 << (FL_USHIFT + 18),
+    /* ruby/internal/core/robject.h. The second replaces the first in 4.0. */
+    ROBJECT_EMBED = 1 << (FL_USHIFT + 1),
+    ROBJECT_HEAP = 1 << (FL_USHIFT + 4),
+    /* internal/hash.h, from 2.6 on */
+    RHASH_ST_TABLE_FLAG = 1 << (FL_USHIFT + 3),
+    AR_TABLE_2_6_SIZE = 192,
+    AR_TABLE_SIZE = 128,
+    /* internal/bignum.h */
+    BIGNUM_EMBED_FLAG = 1 << (FL_USHIFT + 2),
+    SIZEOF_BDIGIT = 4,
     /* ruby/internal/core/rarray.h */
     RARRAY_EMBED_FLAG = 1 << (FL_USHIFT + 1),
     RARRAY_EMBED_LEN_SHIFT = FL_USHIFT + 3,
@@ -105,6 +118,7 @@ struct st_table_2_3 {
     uint64_t type;
     uint64_t num_bins;
     uint64_t entries_packed : 1;
+    uint64_t num_entries : 63;
     uint64_t bins_or_entries;
     uint64_t real_entries;
 };
@@ -113,6 +127,10 @@ struct st_table_entry_2_3 {
     struct st_table_entry entry;
     uint64_t next;
 };
+
+/* With the lists that keep the entries' order, which those two structs leave out. */
+#define ST_TABLE_2_3_SIZE 48
+#define ST_TABLE_ENTRY_2_3_SIZE 48
 
 /* The next three follow the pointer, so they are only for code that runs in the target or its copy.
  */

@@ -44,6 +44,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), TABLES + plan.size);
 
     SCOPED(census) census = census_take(process, area, EPOCH);
-    require(size > 0 || (census && census->retained[0] == 1 && census->retained[2] == 1));
+    require(size > 0 || (census && census->rows[0].retained == 1 && census->rows[2].retained == 1));
     return 0;
 }

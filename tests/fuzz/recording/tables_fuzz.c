@@ -62,12 +62,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), plan.shared_size);
 
-    uint32_t retained[] = {1, 4, 9};
+    struct row_count retained[] = {{.retained = 1}, {.retained = 4}, {.retained = 9}};
     struct census census = {
-        .epoch = EPOCH, .row_capacity = G_N_ELEMENTS(retained), .retained = retained};
+        .epoch = EPOCH, .row_capacity = G_N_ELEMENTS(retained), .rows = retained};
     struct table_source source = {process->memory_fd, 0, MAX_MEMORY_FLOOR, ID};
     struct process_profile *profile = NULL;
-    error_destroy(tables_to_profile(&source, &census, &profile));
+    error_destroy(tables_to_profile(&source, &(struct retention){.census = &census}, &profile));
     require(size > 0 || (profile && profile->seen == 10 && profile->rows->len == 3));
     if (profile)
         save_and_reload(profile);

@@ -64,7 +64,7 @@ START_TEST(counts_and_late_names_are_no_part_of_a_key)
     ck_assert_uint_ne(intern_frame(&frame), index);
 
     uint32_t row = plain_row(1);
-    row_at(row)->allocated = row_at(row)->retained_at_exit = 5;
+    row_at(row)->allocated = row_at(row)->without_stack = 5;
     ck_assert_uint_eq(plain_row(1), row);
     ck_assert_uint_ne(intern_row(&(struct agent_row){.site = 1, .epoch = 1, .lane = 1}), row);
     shared()->window.epoch++;

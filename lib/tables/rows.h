@@ -1,0 +1,11 @@
+/* Goes through the agent's rows without naming them. */
+#pragma once
+
+#include "tables/source.h"
+
+typedef void agent_row_fn(void *context, uint32_t index, const struct agent_row *row);
+
+/* Visits the rows of the header's window, in order. */
+MUST_CHECK struct error *rows_visit(const struct table_source *source,
+                                    const struct agent_shared *header, agent_row_fn *visit,
+                                    void *context);
