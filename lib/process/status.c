@@ -84,6 +84,11 @@ char **process_stat_fields(pid_t pid)
     return g_strsplit(name_end && name_end[1] == ' ' ? name_end + 2 : "", " ", -1);
 }
 
+uint64_t process_start_time(const char *field)
+{
+    return g_ascii_strtoull(field, NULL, 10) * (SECONDS(1) / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 bool process_status(pid_t pid, struct process_status *status)
 {
     enum {
@@ -98,8 +103,7 @@ bool process_status(pid_t pid, struct process_status *status)
     status->is_copy = g_strv_length(fields) > EXIT_SIGNAL && g_str_equal(fields[EXIT_SIGNAL], "0");
     status->state = fields[STATE][0];
     status->parent = (pid_t)g_ascii_strtoll(fields[PARENT], NULL, 10);
-    status->started = g_ascii_strtoull(fields[START_TIME], NULL, 10) *
-                      (SECONDS(1) / (uint64_t)sysconf(_SC_CLK_TCK));
+    status->started = process_start_time(fields[START_TIME]);
     return status->state != 'Z' && status->state != 'X';
 }
 

@@ -27,6 +27,8 @@ uint64_t status_number(const char *status, const char *name);
 uint64_t status_capabilities(const char *status, const char *set);
 /* The fields of its stat file from the state on; none if it cannot be read. For g_strfreev(). */
 char **process_stat_fields(pid_t pid);
+/* One of those fields, in nanoseconds after boot. */
+uint64_t process_start_time(const char *field);
 uint64_t process_resident_bytes(pid_t pid);
 /* Its command line, or NULL. For g_strfreev(). */
 char **process_arguments(pid_t pid);

@@ -10,11 +10,12 @@
 #include "process/room.h"
 #include "recording/children.h"
 #include "recording/detach.h"
+#include "recording/ending.h"
 #include "recording/keeper_control.h"
 #include "recording/keeper_log.h"
 #include "recording/live.h"
+#include "recording/peak_watch.h"
 #include "recording/reading.h"
-#include "recording/timeline_points.h"
 
 #define POLL_INTERVAL MILLISECONDS(100)
 #define POLL_INTERVAL_WITH_CHILDREN MILLISECONDS(40)
@@ -23,6 +24,10 @@
 /* Checkpoints use at most one part in this many of a CPU, however large the heap. */
 #define CHECKPOINT_DUTY 500
 #define FITTING_INTERVAL SECONDS(2)
+#define GLANCE_INTERVAL SECONDS(1)
+/* The room is watched closely in a rise of this size, and is short below this part of the limit. */
+#define DANGEROUS_RISE MEBIBYTES(8)
+#define SHORT_ROOM_PART 3
 #define SHUTDOWN_GRACE SECONDS(2)
 #define LOCK_TIMEOUT_WHEN_GONE SECONDS(1)
 #define FULL_DISK_RETRY SECONDS(2)
@@ -34,6 +39,12 @@ struct keeper {
     struct process_profile *latest; /* only its outline */
     GHashTable *children_handled;
     struct room_meter *meter; /* of the target's room; NULL if the target is gone */
+    struct peak_watch *peaks; /* likewise */
+    struct end_watch *end;
+    struct ending ending;
+    uint64_t next_glance;
+    uint64_t room_when_saved; /* by a checkpoint that a steep rise brought forward, or 0 */
+    uint64_t checkpoint_cost;
     uint64_t bytes_when_fitted;
     uint64_t next_fitting;
     uint64_t next_checkpoint;
@@ -137,7 +148,7 @@ static struct error *check_room_for_checkpoint(const struct keeper *keeper)
                         needed >> 20, room.bytes >> 20, room.where);
 }
 
-static void checkpoint(struct keeper *keeper)
+static void count_and_save(struct keeper *keeper)
 {
     /* The counts stay in the tables, and the target's death will free the room to save them. */
     if (!step_succeeded(keeper, "checking the free memory", check_room_for_checkpoint(keeper))) {
@@ -145,7 +156,7 @@ static void checkpoint(struct keeper *keeper)
         return;
     }
     uint64_t cpu_before = clock_cpu_used();
-    live_count_retained(keeper->live);
+    peak_watch_count(keeper->peaks);
     if (!lock_if_recording(keeper))
         return;
     live_stop_tracers(keeper->live);
@@ -166,8 +177,63 @@ static void checkpoint(struct keeper *keeper)
     malloc_trim(0);
 
     uint64_t interval = CLAMP(age / 4, MIN_CHECKPOINT_INTERVAL, USUAL_CHECKPOINT_INTERVAL);
+    keeper->checkpoint_cost = clock_cpu_used() - cpu_before;
     keeper->next_checkpoint =
-        clock_monotonic() + MAX(interval, (clock_cpu_used() - cpu_before) * CHECKPOINT_DUTY);
+        clock_monotonic() + MAX(interval, keeper->checkpoint_cost * CHECKPOINT_DUTY);
+}
+
+static void checkpoint(struct keeper *keeper)
+{
+    peak_watch_begin_work(keeper->peaks);
+    count_and_save(keeper);
+    peak_watch_end_work(keeper->peaks);
+}
+
+/* An OOM kill may take the keeper too, so it saves each time that a steep rise halves the room. */
+static void prepare_for_oom(struct keeper *keeper)
+{
+    uint64_t rise = peak_watch_rise(keeper->peaks);
+    if (rise < DANGEROUS_RISE)
+        return;
+    struct room room = room_meter_read(keeper->meter);
+    if (room.bytes > room.limit / SHORT_ROOM_PART || room.bytes > rise)
+        return;
+    end_watch_expect_oom(keeper->end, true);
+    keeper->next_glance = clock_monotonic() + GLANCE_INTERVAL;
+    if ((keeper->room_when_saved && room.bytes > keeper->room_when_saved / 2) ||
+        !peak_watch_spend(keeper->peaks, keeper->checkpoint_cost))
+        return;
+    keeper->room_when_saved = MAX(room.bytes, 1);
+    checkpoint(keeper);
+}
+
+/* Notes what cannot be read once the target has gone. */
+static void glance(struct keeper *keeper)
+{
+    keeper->next_glance = clock_monotonic() + GLANCE_INTERVAL;
+    keeper->room_when_saved = 0;
+    g_autofree char *title = process_title(keeper->recording->pid);
+    if (live_state(keeper->live) != LIVE_RECORDING)
+        return;
+    end_watch_poll(keeper->end);
+    end_watch_expect_oom(keeper->end, false);
+    if (keeper->latest && *title) {
+        g_free(keeper->latest->title);
+        keeper->latest->title = g_steal_pointer(&title);
+    }
+}
+
+/* The peak is watched more often than anything else. Returns early if the recording ends. */
+static void watch_for(struct keeper *keeper, uint64_t duration)
+{
+    uint64_t end = clock_monotonic() + duration;
+    for (uint64_t now = clock_monotonic(); now < end; now = clock_monotonic()) {
+        uint64_t interval = peak_watch_poll(keeper->peaks);
+        if (!interval)
+            return;
+        prepare_for_oom(keeper);
+        rest(keeper, MIN(interval, end - now));
+    }
 }
 
 static void detach_at_deadline(const struct keeper *keeper)
@@ -185,6 +251,8 @@ static void tend(struct keeper *keeper)
     while (live_state(keeper->live) == LIVE_RECORDING) {
         uint64_t now = clock_since_boot();
         fit_tables(keeper);
+        if (clock_monotonic() >= keeper->next_glance)
+            glance(keeper);
         if (options->deadline && now >= options->deadline) {
             detach_at_deadline(keeper);
         } else if (must_quit(keeper)) {
@@ -197,14 +265,24 @@ static void tend(struct keeper *keeper)
             recording_adopt_children(keeper->live->process, keeper->recording,
                                      keeper->children_handled);
         uint64_t interval = options->children ? POLL_INTERVAL_WITH_CHILDREN : POLL_INTERVAL;
-        if (live_state(keeper->live) == LIVE_RECORDING)
-            rest(keeper,
-                 options->deadline > now ? MIN(interval, options->deadline - now) : interval);
+        watch_for(keeper,
+                  options->deadline > now ? MIN(interval, options->deadline - now) : interval);
     }
 }
 
+static struct error *save_with_ending(const struct keeper *keeper, struct recording *recording,
+                                      struct process_profile *ended)
+{
+    if (ended->state == STATE_EXITED) {
+        ended->ended_by = keeper->ending.by;
+        ended->signal = keeper->ending.signal;
+    }
+    SCOPED(error) diverted = NULL;
+    return recording_save_final(recording, ended, &diverted);
+}
+
 /* Does nothing if a detach has saved it already. */
-static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
+static struct error *save_ended(struct keeper *keeper, uint64_t duration)
 {
     /* A detach may have chosen another output. */
     SCOPED(recording) recording = store_load(keeper->recording->id);
@@ -213,8 +291,16 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     const struct process_profile *earlier = keeper->latest ? keeper->latest : saved;
     /* A later recording of the same process may have taken the file over. */
     SCOPED(recording) newest = store_latest(current->pid);
-    if ((saved && saved->state != STATE_ATTACHED) ||
-        (newest && newest->id != current->id && g_str_equal(newest->output, current->output))) {
+    bool is_taken_over =
+        newest && newest->id != current->id && g_str_equal(newest->output, current->output);
+    /* `run --gc` saves just before the process ends. */
+    bool lacks_ending = saved && saved->state == STATE_EXITED && !saved->ended_by;
+    struct process_profile *whole =
+        lacks_ending && !is_taken_over ? recording_saved_if_any(current) : NULL;
+    if (whole)
+        return save_with_ending(keeper, current, whole);
+    if (is_taken_over || (saved && saved->state != STATE_ATTACHED)) {
+        store_remove_notes(current->id);
         log_debug("%s is final already, or belongs to a later recording", current->output);
         return NULL;
     }
@@ -222,11 +308,10 @@ static struct error *save_ended(struct keeper *keeper, uint64_t *duration)
     struct process_profile *ended;
     TRY(recording_profile(keeper->live, earlier, &ended));
     ended->pid = current->pid;
-    /* However long saving takes, the recording ended at the first try. */
-    ended->duration = *duration = MIN(*duration, ended->duration);
+    ended->duration = MIN(duration, ended->duration);
     ended->retained_at = MIN(ended->retained_at, ended->duration);
-    SCOPED(error) diverted = NULL;
-    return recording_save_final(current, ended, &diverted);
+    ended->peak.at = MIN(ended->peak.at, ended->duration);
+    return save_with_ending(keeper, current, ended);
 }
 
 /* Lets a detach that is under way save first. The timeout is for one that has been suspended. */
@@ -246,12 +331,20 @@ static void await_lock(const struct live *live)
 static struct error *finish(struct keeper *keeper)
 {
     uint64_t deadline = clock_monotonic() + FULL_DISK_TIMEOUT;
-    uint64_t duration = UINT64_MAX;
     struct process *process = keeper->live->process;
+    struct agent_shared header = {0};
+    bool is_read = succeeded(tables_read_header(&keeper->live->source, &header));
+    /* However long the rest takes, the recording has ended by now. */
+    uint64_t duration =
+        is_read ? clock_since_boot() - header.window.started_since_boot : UINT64_MAX;
+    if (keeper->peaks)
+        peak_watch_finish(keeper->peaks);
+    if (live_state(keeper->live) == LIVE_GONE)
+        keeper->ending = end_watch_verdict(keeper->end, header.counted_at_exit);
     for (;;) {
         if (process)
             await_lock(keeper->live);
-        SCOPED(error) error = save_ended(keeper, &duration);
+        SCOPED(error) error = save_ended(keeper, duration);
         if (process)
             process_unlock(process);
         if (!error || (error->errnum != ENOSPC && error->errnum != EDQUOT) || keeper->quit_at ||
@@ -275,8 +368,10 @@ struct error *keeper_run(uint64_t id, int shared_fd)
               recording->output);
     SCOPED(process) process = NULL;
     SCOPED(live) live = NULL;
-    if (log_if_error(process_open(recording->pid, &process), "opening the process") &&
-        process->started == recording->started)
+    bool is_open = log_if_error(process_open(recording->pid, &process), "opening the process") &&
+                   process->started == recording->started;
+    SCOPED(end_watch) end = end_watch_create(recording, is_open ? process : NULL);
+    if (is_open)
         log_if_error(live_find(process, &live), "finding the recording in the process");
     /* The recording can end before this keeper has started. */
     if (!live)
@@ -285,8 +380,15 @@ struct error *keeper_run(uint64_t id, int shared_fd)
 
     g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL);
     SCOPED(room_meter) meter = live->process ? room_meter_create(live->process) : NULL;
-    struct keeper keeper = {
-        .recording = recording, .live = live, .children_handled = handled, .meter = meter};
+    SCOPED(peak_watch) peaks = live->process ? peak_watch_create(live) : NULL;
+    SCOPED(site_history) site_history = site_history_create();
+    live->site_history = site_history;
+    struct keeper keeper = {.recording = recording,
+                            .live = live,
+                            .children_handled = handled,
+                            .meter = meter,
+                            .peaks = peaks,
+                            .end = end};
     keeper.latest = recording_saved_outline(recording);
     tend(&keeper);
     static const char *const endings[] = {

@@ -1,7 +1,8 @@
 /*
  * The keeper stays beside one recording. It holds the shared memory, which so outlives the target,
- * counts retained objects and saves a checkpoint from time to time, adopts children, and ends the
- * recording at its deadline. The target does not depend on it.
+ * counts retained objects and saves a checkpoint from time to time, watches for peaks, adopts
+ * children, ends the recording at its deadline, and finds out how the target ended. The target does
+ * not depend on it.
  */
 #pragma once
 

@@ -7,7 +7,8 @@
 #include "process/memory.h"
 #include "process/page_map.h"
 #include "recording/children.h"
-#include "recording/timeline_points.h"
+#include "recording/peak_file.h"
+#include "recording/rss_log.h"
 #include "ruby/versions.h"
 #include "tables/traces.h"
 
@@ -40,8 +41,9 @@ struct error *live_find(struct process *process, struct live **result)
 
 void live_destroy(struct live *live)
 {
-    if (live->census)
-        census_destroy(live->census);
+    g_clear_pointer(&live->census, census_destroy);
+    g_clear_pointer(&live->with_garbage, census_destroy);
+    g_clear_pointer(&live->peak, peak_destroy);
     g_free(live);
 }
 
@@ -59,21 +61,25 @@ enum live_state live_state(const struct live *live)
     return read_control(live, &control);
 }
 
-void live_count_retained(struct live *live)
+bool live_count_retained(struct live *live)
 {
     struct agent_shared header;
     if (read_control(live, &live->area.control) != LIVE_RECORDING ||
         !succeeded(tables_read_header(&live->source, &header)))
-        return;
+        return false;
     uint64_t rss_bytes = process_resident_bytes(live->process->pid);
     SCOPED(census) census = census_take(live->process, &live->area, header.window.epoch);
-    /* Once the gate closes the agent stops updating the shadow, so such a census is wrong. */
-    if (!census || live_state(live) != LIVE_RECORDING)
-        return;
-    if (live->census)
-        census_destroy(live->census);
+    /*
+     * Once the gate closes the agent stops updating the shadow, so such a census is wrong. So is
+     * one of a heap that the exiting VM is taking apart.
+     */
+    if (!census || live_state(live) != LIVE_RECORDING ||
+        !succeeded(tables_read_header(&live->source, &header)) || header.counted_at_exit)
+        return false;
+    g_clear_pointer(&live->census, census_destroy);
     live->census = g_steal_pointer(&census);
     live->rss_bytes = rss_bytes;
+    return true;
 }
 
 static struct traced traced_of(const struct live *live)
@@ -115,16 +121,41 @@ static void describe_limit(const struct agent_budget *budget, struct process_pro
             MAX_MEMORY_CEILING);
 }
 
+/* The id comes from the target, which must not be able to claim another's files. */
+static bool has_notes(const struct live *live)
+{
+    SCOPED(recording)
+    recording = live->rss || !live->process ? NULL : store_load_for(live->process, live->source.id);
+    return recording != NULL;
+}
+
+static struct error *decode(const struct live *live, struct process_profile **profile)
+{
+    const struct census *reachable = live->census && live->census->after_gc ? live->census : NULL;
+    SCOPED(census) at_exit = census_at_exit(&live->source);
+    const struct census *plain = at_exit ? at_exit : reachable ? live->with_garbage : live->census;
+    SCOPED(peak) noted = has_notes(live) ? peak_file_load(&live->source) : NULL;
+    struct peak_sources sources = {noted ? noted : live->peak, plain, reachable};
+    SCOPED(peak) peak = peak_merge(&live->source, &sources);
+    struct retention retention = {reachable ? reachable : plain, peak};
+    return tables_to_profile(&live->source, &retention, profile);
+}
+
+static void add_rss(const struct live *live, const struct agent_window *window,
+                    struct process_profile *profile)
+{
+    g_autoptr(GArray) noted = has_notes(live) ? rss_log_load(live->source.id) : NULL;
+    if (noted || live->rss)
+        timeline_set_rss(profile, noted ? noted : live->rss, window->started_since_boot);
+}
+
 /* A reset that empties the tables during the reading makes them look damaged. */
 static struct error *read_tables(const struct live *live, struct process_profile **result)
 {
     struct agent_shared before, after;
     TRY(tables_read_header(&live->source, &before));
     SCOPED(process_profile) profile = NULL;
-    SCOPED(census)
-    at_exit = live->census && live->census->after_gc ? NULL : census_at_exit(&live->source);
-    struct retention retention = {.census = at_exit ? at_exit : live->census};
-    SCOPED(error) error = tables_to_profile(&live->source, &retention, &profile);
+    SCOPED(error) error = decode(live, &profile);
     struct traced traced = traced_of(live);
     if (!error)
         error = trace_tables_dump(
@@ -135,6 +166,7 @@ static struct error *read_tables(const struct live *live, struct process_profile
     if (error)
         return g_steal_pointer(&error);
     describe_limit(&after.budget, profile);
+    add_rss(live, &after.window, profile);
     profile->untested_ruby = version_series(profile->ruby_version) > NEWEST_SERIES;
     profile->missed_children = children_missed(&after);
     *result = g_steal_pointer(&profile);
@@ -166,15 +198,19 @@ struct error *live_profile(const struct live *live, const struct process_profile
                                                   [LIVE_GONE] = STATE_EXITED};
     SCOPED(process_profile) profile = NULL;
     TRY(read_tables(live, &profile));
+    /* If the program is still there afterwards, this title was its own. */
+    g_autofree char *title = live->process ? process_title(live->process->pid) : NULL;
     enum live_state state = live_state(live);
     profile->state = states[state];
     if (state != LIVE_GONE) {
         profile->pid = live->process->pid;
         profile->command = process_command(profile->pid);
+        profile->title = g_steal_pointer(&title);
         profile->agent_bytes = MAX(profile->agent_bytes, live_bytes_in_use(live));
     } else if (earlier) {
         profile->pid = earlier->pid;
         profile->command = g_strdup(earlier->command);
+        profile->title = g_strdup(earlier->title);
     }
     if (earlier)
         profile->agent_bytes = MAX(profile->agent_bytes, earlier->agent_bytes);
@@ -186,7 +222,8 @@ struct error *live_profile(const struct live *live, const struct process_profile
      */
     if (live->census && profile->retained_known && !profile->after_gc &&
         profile->retained_at < profile->duration)
-        timeline_extend(profile, live->rss_bytes, live->census->live_objects);
+        timeline_extend(profile, live->rss_bytes, live->census->live_objects, live->site_history);
+    timeline_give_peak_rss(profile, state == LIVE_GONE ? 0 : process_resident_bytes(profile->pid));
     *result = g_steal_pointer(&profile);
     return NULL;
 }

@@ -1,14 +1,21 @@
 /* A recording whose tables are still in its target. */
 #pragma once
 
+#include "recording/timeline_points.h"
 #include "tables/decode.h"
 
 struct live {
     struct process *process; /* not owned */
     struct area area;
     struct table_source source;
-    struct census *census; /* the latest, or NULL */
-    uint64_t rss_bytes;    /* when that was taken */
+    struct census *census;       /* the latest, or NULL */
+    uint64_t rss_bytes;          /* when that was taken */
+    struct census *with_garbage; /* one taken just before it, if it is from a snapshot; or NULL */
+
+    /* Only the keeper has these. Any other reader finds the first two in the state folder. */
+    struct peak *peak;
+    const GArray *rss;                 /* struct rss_point, since boot; not owned */
+    struct site_history *site_history; /* not owned */
 };
 
 /* Sets `*live` to NULL if the process has none. */
@@ -23,8 +30,8 @@ enum live_state {
 };
 
 enum live_state live_state(const struct live *live);
-/* Counts the retained objects anew, if it is still recording. Otherwise the last count stands. */
-void live_count_retained(struct live *live);
+/* Counts the retained objects anew, if it is still recording. After false the last count stands. */
+bool live_count_retained(struct live *live);
 /* Stores the tracers' readings from /proc in the tables, in case the target dies. Needs the lock.
  */
 void live_stop_tracers(const struct live *live);

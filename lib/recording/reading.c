@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "profile/profile_file.h"
+#include "recording/ending.h"
 #include "recording/identity.h"
 #include "recording/keeper_control.h"
 #include "recording/live.h"
@@ -81,10 +82,15 @@ static struct error *count_and_read(struct live *live, const struct process_prof
                                     GPtrArray *notices)
 {
     for (int attempt = 1;; attempt++) {
+        /* The peak includes garbage, so it needs this count even if another takes its place. */
+        if (live_count_retained(live) && counter) {
+            g_clear_pointer(&live->with_garbage, census_destroy);
+            live->with_garbage = g_steal_pointer(&live->census);
+        }
         if (counter)
             TRY(counter->count(live, counter->context, notices));
-        else
-            live_count_retained(live);
+        if (live->with_garbage && live->census)
+            census_add_grown_buffers(live->census, live->with_garbage);
         SCOPED(error) error = recording_profile(live, earlier, profile);
         if (!error || error->kind != ERROR_AGAIN || attempt == READ_ATTEMPTS)
             return g_steal_pointer(&error);
@@ -123,6 +129,13 @@ static struct error *read_ended(const struct recording *recording, bool target_l
     if ((*profile)->state == STATE_ATTACHED) {
         (*profile)->state = target_lives ? STATE_DETACHED : STATE_EXITED;
         (*profile)->incomplete = true;
+        if (!target_lives) {
+            struct ending ending = recording_target_exists(recording)
+                                       ? (struct ending){.by = ENDED_BY_UNKNOWN}
+                                       : ending_without_keeper(recording);
+            (*profile)->ended_by = ending.by;
+            (*profile)->signal = ending.signal;
+        }
     }
     return NULL;
 }
@@ -291,6 +304,8 @@ struct error *recording_save_final(struct recording *recording, struct process_p
     identify(ended, recording);
     SCOPED(profile) profile = with_children(recording, ended, NULL, NULL);
     SCOPED(error) error = profile_save(profile, recording->output);
+    if (!error)
+        store_remove_notes(recording->id);
     g_autofree char *fallback = store_default_output(recording);
     if (!error || g_str_equal(fallback, recording->output) ||
         !log_if_error(profile_save(profile, fallback), "saving in the state folder instead"))

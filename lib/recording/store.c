@@ -36,7 +36,7 @@ char *store_folder(void)
     return g_build_filename(home_folder(), ".local", "state", "memprof", NULL);
 }
 
-static char *path_of(uint64_t id, const char *suffix)
+char *store_path(uint64_t id, const char *suffix)
 {
     g_autofree char *folder = store_folder();
     return g_strdup_printf("%s/%016" PRIx64 "%s", folder, id, suffix);
@@ -44,7 +44,7 @@ static char *path_of(uint64_t id, const char *suffix)
 
 char *store_log_path(uint64_t id)
 {
-    return path_of(id, ".log");
+    return store_path(id, ".log");
 }
 
 struct error *store_create_folder(void)
@@ -142,17 +142,27 @@ struct error *store_save(const struct recording *recording)
 
     gsize size;
     g_autofree char *data = g_key_file_to_data(file, &size, NULL);
-    g_autofree char *path = path_of(recording->id, SUFFIX);
+    g_autofree char *path = store_path(recording->id, SUFFIX);
     return file_replace(path, data, size);
+}
+
+void store_remove_notes(uint64_t id)
+{
+    static const char *const suffixes[] = {STORE_RSS, STORE_PEAK, STORE_OOM};
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *path = store_path(id, suffixes[i]);
+        unlink(path);
+    }
 }
 
 void store_remove(uint64_t id)
 {
     /* In this order, a keeper that is just starting either finds no recording or loses its log. */
-    g_autofree char *path = path_of(id, SUFFIX);
+    g_autofree char *path = store_path(id, SUFFIX);
     unlink(path);
     g_autofree char *log = store_log_path(id);
     unlink(log);
+    store_remove_notes(id);
 }
 
 /* Once for each file, since the folder is listed again and again. */
@@ -165,21 +175,32 @@ static void log_ignored(uint64_t id, const char *path, const char *reason)
         log_debug("ignoring %s, since %s", path, reason);
 }
 
+char *store_read(uint64_t id, const char *suffix, uint64_t max_size, size_t *size)
+{
+    g_autofree char *path = store_path(id, suffix);
+    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    char *data = NULL;
+    if (fd < 0)
+        return NULL;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+        (uint64_t)status.st_size <= max_size && succeeded(file_read_fd(fd, &data, size)))
+        return data;
+    log_ignored(id, path, "it is unreadable or another user's");
+    return NULL;
+}
+
 struct recording *store_load(uint64_t id)
 {
     /* The file says where to write the profile, so one that another user planted is ignored. */
-    g_autofree char *path = path_of(id, SUFFIX);
-    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    struct stat status;
-    g_autofree char *data = NULL;
     size_t size;
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    if (fd < 0)
+    g_autofree char *data = store_read(id, SUFFIX, MAX_FILE_SIZE, &size);
+    if (!data)
         return NULL;
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
-        status.st_size > MAX_FILE_SIZE || !succeeded(file_read_fd(fd, &data, &size)) ||
-        !g_key_file_load_from_data(file, data, size, G_KEY_FILE_NONE, NULL)) {
-        log_ignored(id, path, "it is unreadable or another user's");
+    g_autofree char *path = store_path(id, SUFFIX);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!g_key_file_load_from_data(file, data, size, G_KEY_FILE_NONE, NULL)) {
+        log_ignored(id, path, "it is unreadable");
         return NULL;
     }
 

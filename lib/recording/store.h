@@ -1,7 +1,7 @@
 /*
  * The state folder. For each recording it has a small file, ID.recording, which says where the
- * profile is saved, and the keeper's log. Nothing in it is needed to clean up a target, and no path
- * is ever taken from a target.
+ * profile is saved, and the keeper's files. Nothing in it is needed to clean up a target, and no
+ * path is ever taken from a target.
  */
 #pragma once
 
@@ -47,6 +47,16 @@ MUST_CHECK struct error *store_save(const struct recording *recording);
 /* Removes the recording's file and its keeper's log, but not its profile. */
 void store_remove(uint64_t id);
 char *store_log_path(uint64_t id);
+
+/* What a keeper notes for reports between its checkpoints. The final profile replaces them. */
+#define STORE_RSS ".rss"
+#define STORE_PEAK ".peak"
+#define STORE_OOM ".oom"
+char *store_path(uint64_t id, const char *suffix);
+/* NULL if there is no such file, or it is too large or not this user's. The caller frees it. */
+char *store_read(uint64_t id, const char *suffix, uint64_t max_size, size_t *size);
+void store_remove_notes(uint64_t id);
+
 /* NULL if there is none, or it is not this user's. */
 struct recording *store_load(uint64_t id);
 /* The same for an id read from a process, which must not be able to claim another's recording. */

@@ -8,6 +8,8 @@
 #include "process/memory.h"
 #include "ruby/backend.h"
 #include "tables/ageless.h"
+#include "tables/grown_buffers.h"
+#include "tables/rows.h"
 #include "tables/shadow_reader.h"
 
 #define TIMEOUT SECONDS(60)
@@ -20,16 +22,30 @@ struct walk {
     struct heap_layout layout;
     struct census *census;
     uint32_t max_rows;
+    uint32_t first_row; /* of this window; earlier ones are from before a reset */
     uint8_t moved_destination;
     uint64_t moves_pending; /* objects that have moved without the shadow following yet */
     struct shadow_reader *shadow;
     struct shadow_reader *destinations; /* of moves, which lie elsewhere */
     struct object_counter counter;
-    bool has_header; /* of the present page */
+    const struct grown_buffers *grown; /* or NULL */
+    bool has_header;                   /* of the present page */
     uint64_t header[MAX_PAGE_BITMAPS_END / sizeof(uint64_t)];
 };
 
-/* NULL if the object was not recorded. The array grows, since the agent may add rows meanwhile. */
+/* The array grows on demand, since the agent may add rows during the count. */
+static void make_room_for_row(struct census *census, uint32_t row)
+{
+    if (row < census->row_capacity)
+        return;
+    uint32_t capacity = row + row / 8 + 1;
+    census->rows = g_renew(struct row_count, census->rows, capacity);
+    memset(census->rows + census->row_capacity, 0,
+           (capacity - census->row_capacity) * sizeof(*census->rows));
+    census->row_capacity = capacity;
+}
+
+/* NULL if the object was not recorded. */
 static struct row_count *count_of(struct walk *walk, uint32_t row)
 {
     struct census *census = walk->census;
@@ -37,13 +53,7 @@ static struct row_count *count_of(struct walk *walk, uint32_t row)
         return &census->rows[0];
     if (!row || row >= walk->max_rows)
         return NULL;
-    if (row >= census->row_capacity) {
-        uint32_t capacity = row + row / 8 + 1;
-        census->rows = g_renew(struct row_count, census->rows, capacity);
-        memset(census->rows + census->row_capacity, 0,
-               (capacity - census->row_capacity) * sizeof(*census->rows));
-        census->row_capacity = capacity;
-    }
+    make_room_for_row(census, row);
     return &census->rows[row];
 }
 
@@ -100,6 +110,23 @@ static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t ro
         add_count(count_of(walk, stale), &moved, -1);
 }
 
+/* The object is in no row, or in one from before a reset. */
+static void count_grown_buffer(struct walk *walk, const struct heap_page_copy *copy,
+                               struct counted_slot *slot)
+{
+    uint64_t address =
+        object_large_buffer(&walk->counter.sizer, slot->words, slot->size, LARGE_BUFFER_SIZE);
+    const struct grown_buffer *buffer = address ? grown_buffers_find(walk->grown, address) : NULL;
+    struct row_count *count = buffer ? count_of(walk, buffer->row) : NULL;
+    if (!count)
+        return;
+    struct row_count owner = {0};
+    slot->header = page_header(walk, copy);
+    count_object(&walk->counter, slot, &owner);
+    count->bytes += buffer->bytes;
+    count->survivor_bytes += owner.survivors || owner.ageless ? buffer->bytes : 0;
+}
+
 static void count_slots(void *context, const struct heap_page_copy *copy)
 {
     struct walk *walk = context;
@@ -117,12 +144,14 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
             continue;
         }
         walk->census->live_objects++;
-        struct row_count *count = count_of(walk, row);
-        if (!count)
-            continue;
-        struct counted_slot counted = {slot, page->slot_size, (const void *)bytes,
-                                       page_header(walk, copy)};
-        walk->census->unswept_bytes += count_object(&walk->counter, &counted, count);
+        struct counted_slot counted = {slot, page->slot_size, (const void *)bytes, NULL};
+        struct row_count *count = row < walk->first_row ? NULL : count_of(walk, row);
+        if (count) {
+            counted.header = page_header(walk, copy);
+            walk->census->unswept_bytes += count_object(&walk->counter, &counted, count);
+        } else if (walk->grown && page->slot_size >= SIZED_WORDS * sizeof(VALUE)) {
+            count_grown_buffer(walk, copy, &counted);
+        }
     }
 }
 
@@ -219,9 +248,13 @@ struct census *census_take(const struct process *process, const struct area *are
         return NULL;
     }
     object_counter_init(&walk->counter, vm, &walk->layout, heap_reader(process));
-    struct census *census = count_until_steady(walk, epoch);
     struct table_source source = {process->memory_fd, area->undo_log.tables,
                                   area->undo_log.max_memory, area->control.recording_id};
+    SCOPED(grown_buffers)
+    grown = walk->counter.has_bytes ? grown_buffers_read(process, &source) : NULL;
+    walk->grown = grown;
+    walk->first_row = grown ? rows_first_in_window(&source) : 0;
+    struct census *census = count_until_steady(walk, epoch);
     if (census)
         ageless_estimate_survivors(census, &source);
     return census;
@@ -247,6 +280,18 @@ struct census *census_at_exit(const struct table_source *source)
         return NULL;
     ageless_estimate_survivors(census, source);
     return g_steal_pointer(&census);
+}
+
+void census_add_grown_buffers(struct census *census, const struct census *from)
+{
+    for (uint32_t i = 0; i < from->row_capacity; i++) {
+        const struct row_count *row = &from->rows[i];
+        if (row->retained || !row->survivor_bytes)
+            continue;
+        make_room_for_row(census, i);
+        if (!census->rows[i].retained)
+            census->rows[i].bytes = census->rows[i].survivor_bytes = row->survivor_bytes;
+    }
 }
 
 uint32_t census_row_of(const struct process *process, const struct area *area, uint64_t slot)

@@ -38,6 +38,8 @@ static inline bool census_is_of(const struct census *census, const struct agent_
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch);
 /* The count that the agent made as the VM exited, or NULL. */
 struct census *census_at_exit(const struct table_source *source);
+/* Copies the rows that have only buffers of older objects, which a snapshot does not see. */
+void census_add_grown_buffers(struct census *census, const struct census *from);
 /* Sets the last two members. They are stale once the hooks have seen another object. */
 void census_name_newborn(struct census *census, const struct process *process,
                          const struct area *area);

@@ -23,3 +23,26 @@ struct error *rows_visit(const struct table_source *source, const struct agent_s
     }
     return NULL;
 }
+
+uint32_t rows_first_in_window(const struct table_source *source)
+{
+    struct table_geometry table = tables_geometry(source).tables[TABLE_ROWS];
+    struct agent_shared header;
+    if (!succeeded(tables_read_header(source, &header)) ||
+        header.used[TABLE_ROWS] >= table.capacity)
+        return 0;
+    /* Rows are only appended, and the last may still be unwritten. */
+    uint32_t low = 1, high = header.used[TABLE_ROWS];
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        struct agent_row row;
+        if (!succeeded(
+                tables_read(source, table.records + middle * sizeof(row), &row, sizeof(row))))
+            return 0;
+        if (row.site && row.epoch != header.window.epoch)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -9,3 +9,5 @@ typedef void agent_row_fn(void *context, uint32_t index, const struct agent_row 
 MUST_CHECK struct error *rows_visit(const struct table_source *source,
                                     const struct agent_shared *header, agent_row_fn *visit,
                                     void *context);
+/* The rows before it are all from before a reset. 0 if that cannot be told. */
+uint32_t rows_first_in_window(const struct table_source *source);

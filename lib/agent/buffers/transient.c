@@ -12,7 +12,6 @@ static uint64_t bytes_held(VALUE object)
 {
     enum {
         ARRAY_CAPACITY = 24,
-        ROBJECT_EMBED = 1 << (FL_USHIFT + 1)
     };
     if (object_type(object) == T_ARRAY)
         return own_buffer(object) ? word_at(object + ARRAY_CAPACITY) * sizeof(VALUE) : 0;

@@ -16,7 +16,9 @@ enum {
     WORD_TABLE = 2,  /* of a Hash, or of an object that has no shape */
     WORD_ARRAY_CAPACITY = 3,
     WORD_EMBEDDED_TABLE = 3,
+    WORD_STRING_BYTES = 3,
     WORD_STRING_CAPACITY = 4,
+    WORD_ARRAY_ELEMENTS = 4,
 };
 
 static uint64_t array_bytes(uint64_t count, uint64_t item_size)
@@ -154,6 +156,22 @@ uint64_t object_buffer_bytes(struct object_sizer *sizer, const uint64_t *slot, u
     default:
         return sequence_buffer_bytes(sizer->traits, slot);
     }
+}
+
+uint64_t object_large_buffer(const struct object_sizer *sizer, const uint64_t *slot,
+                             uint32_t slot_size, uint64_t min_bytes)
+{
+    uint64_t type = slot[WORD_FLAGS] & T_MASK;
+    if (type != T_HASH)
+        return sequence_buffer_bytes(sizer->traits, slot) < min_bytes
+                   ? 0
+                   : slot[type == T_STRING ? WORD_STRING_BYTES : WORD_ARRAY_ELEMENTS];
+    enum hash_form form = sizer->traits->sizes.hashes;
+    if (form == HASHES_CHAINED || hash_bytes(sizer, slot, slot_size) < min_bytes)
+        return 0;
+    return form == HASHES_EMBEDDED
+               ? ((const struct st_table *)&slot[WORD_EMBEDDED_TABLE])->entries
+               : memory_word(&sizer->memory, slot[WORD_TABLE] + offsetof(struct st_table, entries));
 }
 
 uint64_t shapes_in_vm(const struct memory_reader *memory, uint64_t vm_struct)

@@ -33,6 +33,9 @@ bool object_sizer_init(struct object_sizer *sizer, const struct vm_description *
 uint64_t object_buffer_bytes(struct object_sizer *sizer, const uint64_t *slot, uint32_t slot_size);
 /* The same for a String or an Array, which need nothing but their slot; 0 for any other type. */
 uint64_t sequence_buffer_bytes(const struct object_traits *traits, const uint64_t *slot);
+/* The address of a String's, an Array's or a Hash's contents if it owns that much, and else 0. */
+uint64_t object_large_buffer(const struct object_sizer *sizer, const uint64_t *slot,
+                             uint32_t slot_size, uint64_t min_bytes);
 
 /* The array of shapes in the rb_vm_t of Ruby 3.2, or 0. */
 uint64_t shapes_in_vm(const struct memory_reader *memory, uint64_t vm_struct);

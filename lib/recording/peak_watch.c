@@ -1,0 +1,410 @@
+/*
+ * The watch guesses what the recorded code holds: what it held at the last count, and whatever the
+ * RSS has gained since. A count is due when that guess is well above the peak. While memory is
+ * rising, counts are far apart, and the last is made when the rise ends. If that one comes after a
+ * GC or the process's death, the one before it is extended by an estimate.
+ */
+#include "recording/peak_watch.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "process/memory.h"
+#include "process/room.h"
+#include "process/rss_meter.h"
+#include "recording/peak_file.h"
+#include "recording/rss_log.h"
+
+#define RISING_INTERVAL MILLISECONDS(5)
+#define BUSY_INTERVAL MILLISECONDS(25)
+#define IDLE_INTERVAL MILLISECONDS(50)
+/* A rise goes on for as long as it gains this much in this time. */
+#define RISE_BYTES (512U << 10)
+#define RISE_TIMEOUT MILLISECONDS(30)
+#define STEEP_RISE_BYTES MEBIBYTES(8)
+
+/* A count takes time in proportion to the RSS, so the gain that is worth one is a part of that. */
+#define PART_WHILE_RISING 3
+#define PART_AFTER_STEEP_RISE 64
+#define PART_AFTER_SLOW_RISE 16
+#define MIN_GAIN MEBIBYTES(1)
+/* Objects in free slots do not raise the RSS. They are looked at once they are this part of it. */
+#define PART_IN_FREE_SLOTS 6
+
+/* In the long run, counts take one part in this many of a CPU. A spike may borrow a few ahead. */
+#define DUTY 200
+#define MIN_CREDIT MILLISECONDS(50)
+#define COUNTS_OF_CREDIT 6
+/* A count that takes less memory than this needs no look at the room. */
+#define SMALL_COUNT_BYTES MEBIBYTES(1)
+#define BYTES_FOR_A_ROW 128
+
+struct signs {
+    struct rss_reading rss;
+    uint64_t seen;
+    uint64_t gc_count;
+};
+
+struct peak_watch {
+    struct live *live;
+    struct rss_meter *meter;
+    struct rss_log *log;
+    struct agent_shared header;
+    struct signs now;
+    uint64_t seen_at_gc; /* when the last GC was noticed */
+
+    /* Of the last count. */
+    struct signs counted;
+    struct allocations *allocated; /* just before it, or NULL if there was none */
+    uint64_t counted_bytes;
+    uint64_t survivor_bytes;
+    uint64_t cost;
+
+    uint64_t high; /* the highest guess since then */
+    struct rss_reading high_rss;
+    bool high_is_estimated;
+    uint64_t rise_began; /* since boot */
+    uint64_t rise_bytes;
+    uint64_t step_guess; /* when the rise last gained RISE_BYTES */
+    uint64_t step_time;
+
+    uint64_t paid_until; /* the time by which the duty has paid for the work so far */
+    bool is_saved;
+};
+
+static uint64_t surplus(uint64_t a, uint64_t b)
+{
+    return a - MIN(a, b);
+}
+
+static uint64_t read_gc_count(const struct live *live)
+{
+    const struct pointer_path *path = &live->area.control.config.vm.gc_count;
+    uint64_t base;
+    if (!process_follow_path(live->process, path, &base) || !base)
+        return 0;
+    return process_word(live->process, base + (uint64_t)path->offsets[path->loads]);
+}
+
+static void log_reading(struct peak_watch *watch, struct rss_reading reading)
+{
+    rss_log_add(watch->log, (struct rss_point){reading.since_boot, reading.resident});
+}
+
+static void start_from_nothing(struct peak_watch *watch)
+{
+    g_clear_pointer(&watch->live->peak, peak_destroy);
+    g_clear_pointer(&watch->allocated, allocations_destroy);
+    watch->counted = watch->now;
+    watch->seen_at_gc = watch->now.seen;
+    watch->counted_bytes = watch->survivor_bytes = watch->high = 0;
+    watch->step_guess = watch->rise_bytes = 0;
+    watch->is_saved = true;
+}
+
+/* False if the process has gone. After an exec, the RSS would be another program's. */
+static bool read_signs(struct peak_watch *watch)
+{
+    uint32_t epoch = watch->header.window.epoch;
+    struct signs signs = {.rss = rss_meter_read(watch->meter),
+                          .gc_count = read_gc_count(watch->live)};
+    if (!signs.rss.resident || live_state(watch->live) != LIVE_RECORDING ||
+        !succeeded(tables_read_header(&watch->live->source, &watch->header)))
+        return false;
+    signs.seen = tables_seen(&watch->header);
+    if (signs.gc_count != watch->now.gc_count)
+        watch->seen_at_gc = signs.seen;
+    bool is_first = !watch->now.rss.resident;
+    watch->now = signs;
+    log_reading(watch, signs.rss);
+    if (is_first || watch->header.window.epoch != epoch)
+        start_from_nothing(watch);
+    return true;
+}
+
+static uint64_t guess_by_rss(const struct peak_watch *watch, struct rss_reading reading)
+{
+    return surplus(watch->counted_bytes + reading.anonymous, watch->counted.rss.anonymous);
+}
+
+/* Every object that was made since the last GC still has its slot. */
+static uint64_t guess_by_objects(const struct peak_watch *watch)
+{
+    const struct signs *now = &watch->now;
+    uint64_t young = surplus(now->seen, watch->seen_at_gc) * USUAL_SLOT_SIZE;
+    if (!now->gc_count || young < now->rss.resident / PART_IN_FREE_SLOTS)
+        return 0;
+    if (now->gc_count != watch->counted.gc_count)
+        return watch->survivor_bytes + young;
+    return watch->counted_bytes + surplus(now->seen, watch->counted.seen) * USUAL_SLOT_SIZE;
+}
+
+static uint64_t present_guess(const struct peak_watch *watch)
+{
+    return MAX(guess_by_rss(watch, watch->now.rss), guess_by_objects(watch));
+}
+
+static bool is_rising(const struct peak_watch *watch)
+{
+    return watch->rise_bytes && watch->now.rss.since_boot < watch->step_time + RISE_TIMEOUT;
+}
+
+static void note_guess(struct peak_watch *watch, uint64_t guess, struct rss_reading reading)
+{
+    if (guess > watch->high) {
+        watch->high = guess;
+        watch->high_rss = reading;
+        watch->high_is_estimated = false;
+    }
+    if (guess >= watch->step_guess + RISE_BYTES) {
+        if (!watch->rise_bytes)
+            watch->rise_began = reading.since_boot;
+        watch->rise_bytes += guess - watch->step_guess;
+        watch->step_guess = guess;
+        watch->step_time = reading.since_boot;
+    } else if (!is_rising(watch)) {
+        watch->step_guess = guess;
+    }
+}
+
+static bool is_worth_a_count(const struct peak_watch *watch, uint64_t guess, uint64_t part)
+{
+    uint64_t gain = surplus(guess, peak_bytes(watch->live->peak));
+    return gain >= MAX(watch->counted.rss.resident / part, MIN_GAIN);
+}
+
+static bool has_credit(const struct peak_watch *watch, uint64_t counts)
+{
+    uint64_t debt = surplus(watch->paid_until, clock_monotonic()) / DUTY;
+    return debt <= MIN_CREDIT + counts * watch->cost;
+}
+
+static void charge(struct peak_watch *watch, uint64_t cpu_time)
+{
+    watch->paid_until = MAX(watch->paid_until, clock_monotonic()) + cpu_time * DUTY;
+}
+
+bool peak_watch_spend(struct peak_watch *watch, uint64_t cpu_time)
+{
+    if (!has_credit(watch, 2 * (uint64_t)COUNTS_OF_CREDIT))
+        return false;
+    charge(watch, cpu_time);
+    return true;
+}
+
+/* The keeper may share the memory limit that the target is about to reach. */
+static bool has_room(const struct peak_watch *watch)
+{
+    uint64_t needed = (uint64_t)watch->header.used[TABLE_ROWS] * BYTES_FOR_A_ROW;
+    return needed < SMALL_COUNT_BYTES || process_room(NULL).bytes > 2 * needed;
+}
+
+/* Takes `peak`, which may be NULL. */
+static void offer(struct peak_watch *watch, struct peak *peak)
+{
+    struct peak **best = &watch->live->peak;
+    if (peak && (!*best || peak->facts.bytes > peak_bytes(*best))) {
+        g_clear_pointer(best, peak_destroy);
+        *best = peak;
+        watch->is_saved = false;
+    } else if (peak) {
+        peak_destroy(peak);
+    }
+}
+
+static uint64_t survivor_bytes(const struct census *census, uint32_t sample)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < census->row_capacity; i++)
+        bytes += census->rows[i].survivor_bytes;
+    return bytes * sample;
+}
+
+/* Gives NULL if no count could be made, or it has no bytes. */
+static struct peak *count(struct peak_watch *watch)
+{
+    struct live *live = watch->live;
+    uint64_t cpu_before = clock_cpu_used();
+    SCOPED(allocations) before = allocations_read(&live->source);
+    bool is_counted = live_count_retained(live);
+    SCOPED(allocations) after = is_counted && before ? allocations_read(&live->source) : NULL;
+    struct peak *peak = after ? peak_of_census(live->census, after) : NULL;
+    watch->cost = clock_cpu_used() - cpu_before;
+    if (!is_counted && live_state(live) != LIVE_RECORDING)
+        return NULL;
+
+    watch->step_guess = surplus(watch->step_guess + peak_bytes(peak), present_guess(watch));
+    watch->counted = watch->now;
+    watch->high = watch->counted_bytes = peak_bytes(peak);
+    g_clear_pointer(&watch->allocated, allocations_destroy);
+    if (!peak)
+        return NULL;
+    watch->allocated = g_steal_pointer(&before);
+    watch->survivor_bytes =
+        MIN(survivor_bytes(live->census, watch->header.session.sample), peak->facts.bytes);
+    peak->facts.rss_bytes = live->rss_bytes;
+    return peak;
+}
+
+/* NULL unless the highest guess is a new peak that no count has seen. */
+static struct peak *estimate_high(struct peak_watch *watch)
+{
+    const struct live *live = watch->live;
+    if (watch->high_is_estimated || !watch->allocated ||
+        !is_worth_a_count(watch, watch->high, PART_AFTER_STEEP_RISE) || !has_room(watch))
+        return NULL;
+    watch->high_is_estimated = true;
+    SCOPED(allocations) now = allocations_read(&live->source);
+    struct peak_growth growth = {
+        .census = live->census,
+        .before = watch->allocated,
+        .now = now,
+        .bytes = watch->high - watch->counted_bytes,
+        .census_is_fresh = watch->rise_bytes && watch->counted.rss.since_boot >= watch->rise_began};
+    struct peak *peak = now ? peak_estimate(&growth) : NULL;
+    if (peak) {
+        peak->facts.since_boot = watch->high_rss.since_boot;
+        peak->facts.rss_bytes = watch->high_rss.resident;
+    }
+    return peak;
+}
+
+/* A count is better than an estimate that is hardly higher. */
+static void offer_estimate(struct peak_watch *watch, struct peak *estimate)
+{
+    const struct peak *best = watch->live->peak;
+    uint64_t margin = best && !best->facts.is_estimate ? best->facts.bytes / 16 : 0;
+    if (estimate && estimate->facts.bytes > peak_bytes(best) + margin)
+        offer(watch, estimate);
+    else if (estimate)
+        peak_destroy(estimate);
+}
+
+void peak_watch_count(struct peak_watch *watch)
+{
+    read_signs(watch);
+    note_guess(watch, present_guess(watch), watch->now.rss);
+    /* Without a GC, nothing has been freed, and the count misses nothing. */
+    bool may_be_late =
+        watch->now.gc_count != watch->counted.gc_count && watch->rise_bytes >= STEEP_RISE_BYTES;
+    struct peak *estimate = may_be_late ? estimate_high(watch) : NULL;
+    struct peak *counted = count(watch);
+    /* An earlier estimate of this high gives way too. */
+    struct peak **best = &watch->live->peak;
+    if (counted && *best && (*best)->facts.is_estimate &&
+        counted->facts.bytes >= peak_bytes(*best) - peak_bytes(*best) / 16)
+        g_clear_pointer(best, peak_destroy);
+    offer(watch, counted);
+    offer_estimate(watch, estimate);
+}
+
+void peak_watch_begin_work(struct peak_watch *watch)
+{
+    rss_meter_start(watch->meter);
+}
+
+void peak_watch_end_work(struct peak_watch *watch)
+{
+    size_t count;
+    const struct rss_reading *readings = rss_meter_stop(watch->meter, &count);
+    bool is_same_program = live_state(watch->live) != LIVE_GONE;
+    for (size_t i = 0; i < count; i++) {
+        /* Once the program has gone, lower readings are of its death or of its successor. */
+        if (readings[i].since_boot <= watch->now.rss.since_boot ||
+            (!is_same_program && readings[i].resident < watch->now.rss.resident))
+            continue;
+        watch->now.rss = readings[i];
+        log_reading(watch, readings[i]);
+        note_guess(watch, guess_by_rss(watch, readings[i]), readings[i]);
+    }
+}
+
+static void count_new_high(struct peak_watch *watch)
+{
+    uint64_t cpu_before = clock_cpu_used();
+    uint64_t guess = watch->high;
+    peak_watch_begin_work(watch);
+    peak_watch_count(watch);
+    peak_watch_end_work(watch);
+    charge(watch, clock_cpu_used() - cpu_before);
+    log_debug("counted %" PRIu64 " KiB in %" PRIu64 " ms, where up to %" PRIu64 " were expected",
+              watch->counted_bytes >> 10, watch->cost / MILLISECONDS(1), guess >> 10);
+}
+
+static void end_rise(struct peak_watch *watch)
+{
+    bool is_steep = watch->rise_bytes >= STEEP_RISE_BYTES;
+    uint64_t part = is_steep ? PART_AFTER_STEEP_RISE : PART_AFTER_SLOW_RISE;
+    if (is_worth_a_count(watch, present_guess(watch), part) &&
+        has_credit(watch, COUNTS_OF_CREDIT) && has_room(watch)) {
+        count_new_high(watch);
+    } else if (is_steep && has_credit(watch, 2 * (uint64_t)COUNTS_OF_CREDIT)) {
+        uint64_t cpu_before = clock_cpu_used();
+        offer_estimate(watch, estimate_high(watch));
+        charge(watch, clock_cpu_used() - cpu_before);
+    }
+    if (!is_rising(watch))
+        watch->rise_bytes = 0;
+}
+
+static void save(struct peak_watch *watch)
+{
+    if (!watch->is_saved && watch->live->peak)
+        log_if_error(peak_file_save(watch->live->source.id, watch->live->peak), "saving the peak");
+    watch->is_saved = true;
+}
+
+uint64_t peak_watch_poll(struct peak_watch *watch)
+{
+    struct signs before = watch->now;
+    if (!read_signs(watch))
+        return live_state(watch->live) == LIVE_RECORDING ? BUSY_INTERVAL : 0;
+    note_guess(watch, present_guess(watch), watch->now.rss);
+    /* A census of this Ruby would have no bytes. */
+    if (watch->live->census && !watch->live->census->has_bytes)
+        return IDLE_INTERVAL;
+    if (!is_rising(watch))
+        end_rise(watch);
+    else if (is_worth_a_count(watch, present_guess(watch), PART_WHILE_RISING) &&
+             has_credit(watch, COUNTS_OF_CREDIT - 2) && has_room(watch))
+        count_new_high(watch);
+
+    /* Saving waits for the disk. */
+    if (!is_rising(watch) || watch->now.rss.since_boot - watch->rise_began > SECONDS(1))
+        save(watch);
+    if (is_rising(watch) && watch->rise_bytes >= STEEP_RISE_BYTES)
+        return RISING_INTERVAL;
+    bool is_idle = before.seen == watch->now.seen && before.rss.resident == watch->now.rss.resident;
+    return is_idle ? IDLE_INTERVAL : BUSY_INTERVAL;
+}
+
+uint64_t peak_watch_rise(const struct peak_watch *watch)
+{
+    return is_rising(watch) ? watch->rise_bytes : 0;
+}
+
+void peak_watch_finish(struct peak_watch *watch)
+{
+    rss_log_flush(watch->log);
+    offer_estimate(watch, estimate_high(watch));
+}
+
+struct peak_watch *peak_watch_create(struct live *live)
+{
+    struct peak_watch *watch = g_new0(struct peak_watch, 1);
+    watch->live = live;
+    watch->meter = rss_meter_create(live->process);
+    watch->log = rss_log_create(live->source.id);
+    live->rss = rss_log_points(watch->log);
+    read_signs(watch);
+    return watch;
+}
+
+void peak_watch_destroy(struct peak_watch *watch)
+{
+    watch->live->rss = NULL;
+    g_clear_pointer(&watch->allocated, allocations_destroy);
+    rss_log_destroy(watch->log);
+    rss_meter_destroy(watch->meter);
+    g_free(watch);
+}

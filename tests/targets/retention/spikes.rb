@@ -1,0 +1,60 @@
+# Makes small garbage all the time, and a short spike for each command. It answers with the spike's bytes.
+require 'objspace'
+$stdout.sync = true
+LOG = String.new
+HELD = []
+
+def steady
+  100.times { |i| "row #{i}" * 200 } # @steady
+end
+
+def export
+  Array.new(6) { 'x' * 20_000_000 } # @export
+end
+
+def load_rows(count)
+  count.times { HELD << 'y' * 30 } # @rows
+  HELD
+end
+
+def spike(objects, seconds)
+  bytes = objects.size * ObjectSpace.memsize_of(objects.first)
+  sleep seconds
+  objects.clear
+  GC.start
+  bytes
+end
+
+# The Strings get old during the job, so only a major GC would free them.
+def balloon
+  strings = export
+  4.times { GC.start(full_mark: false) }
+  GC.disable
+  strings.map { |string| ObjectSpace.memsize_of(string) }.inject(:+).tap { strings.clear }
+end
+
+def append
+  1000.times { LOG << 'z' * 10_000 } # @append
+  GC.start
+  ObjectSpace.memsize_of(LOG)
+end
+
+def perform(command, *arguments)
+  case command
+  when 'buffers' then spike(export, 0)
+  when 'objects' then spike(load_rows(Integer(arguments[0])), Float(arguments[1]))
+  when 'balloon' then balloon
+  when 'append' then append
+  when 'garbage' then 2000.times { steady }
+  end
+end
+
+3.times { GC.start }
+puts 'ready'
+loop do
+  steady
+  next unless IO.select([$stdin], nil, nil, 0.05)
+
+  line = $stdin.gets or break
+  puts Thread.new { perform(*line.split) }.value
+end
