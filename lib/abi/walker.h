@@ -26,7 +26,8 @@ struct walker_entries {
     F(gv_get) F(struct_aref) F(ary_entry) F(intern) F(id2sym) F(id2str) F(sym2str) F(sym2id) \
     F(string_value_ptr) F(enc_from_index) F(obj_is_proc) F(obj_is_method) F(proc_get_iseq) \
     F(method_iseq) F(iseq_path) F(iseq_label) F(iseq_first_lineno) F(iseq_local_variables) \
-    F(thread_main) F(thread_local_aref) F(funcallv) F(gc) F(add_event_hook)
+    F(thread_main) F(thread_local_aref) F(funcallv) F(gc) F(add_event_hook) \
+    F(st_free_table)
 /* clang-format on */
 #define WALKER_NEEDED_FUNCTIONS 5
 

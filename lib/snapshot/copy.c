@@ -124,6 +124,7 @@ struct error *copy_create(struct process *original, const struct launch_request 
 {
     SCOPED(copy) copy = g_new0(struct copy, 1);
     copy->original = original;
+    copy->terms = terms;
     copy->shared = g_array_new(FALSE, FALSE, sizeof(struct mapping));
     /* Ctrl-Z would keep the copy alive, and the original's memory doubling. */
     sigset_t put_off;

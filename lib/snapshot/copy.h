@@ -10,6 +10,7 @@
 struct copy {
     struct process *original; /* not owned */
     struct process *process;
+    const struct guard_terms *terms; /* not owned */
     struct launch launch;
     bool has_read_barrier; /* the caller's: Ruby's handler is given faults on protected pages */
     bool ended_compaction;

@@ -50,6 +50,18 @@ static bool should_pause(const struct guard *guard, const struct room *room)
            room->bytes < spare_memory_to_finish(&terms->budget, room, guard->found);
 }
 
+static struct error *timeout_error(const struct guard *guard, uint64_t timeout)
+{
+    if (guard->is_pausing)
+        return error_of_kind(ERROR_NO_ROOM,
+                             "gave up the snapshot of process %d, since memory was short and the "
+                             "walk was not done in %" PRIu64 " s",
+                             guard->original->pid, timeout / SECONDS(1));
+    return error_create("gave up the snapshot of process %d, which was taking minutes; try again "
+                        "when the machine is less busy",
+                        guard->original->pid);
+}
+
 /* Returns true to have the process paused. Otherwise the copy is to end, maybe with an error. */
 static bool watch(struct guard *guard, uint64_t timeout)
 {
@@ -59,11 +71,8 @@ static bool watch(struct guard *guard, uint64_t timeout)
     for (uint64_t next_look = 0; !guard->is_over; clock_sleep(POLL_INTERVAL)) {
         uint64_t now = clock_monotonic();
         if (now >= deadline) {
-            guard->error = error_create(
-                "gave up the snapshot of process %d, which had %s for %" PRIu64 " s; try again "
-                "when the machine and its disk are less busy",
-                guard->original->pid, guard->is_pausing ? "kept it stopped" : "gone on",
-                timeout / SECONDS(1));
+            guard->error = timeout_error(guard, timeout);
+            guard->terms->timed_out = true;
             break;
         }
         if (now < next_look)

@@ -23,6 +23,7 @@ struct guard_terms {
     uint64_t pause;      /* for the walk, or while the copy gave its memory back; or 0 */
     bool paused_walk;    /* the pause was for the walk */
     bool paused_at_once; /* it began before the walk */
+    bool timed_out;
 };
 
 struct guard;

@@ -13,6 +13,7 @@
 #include "process/memory.h"
 #include "ruby/finalizers.h"
 #include "ruby/versions.h"
+#include "snapshot/copy_control.h"
 #include "snapshot/copy_run.h"
 #include "snapshot/records.h"
 #include "walker/blob.h"
@@ -59,6 +60,8 @@ static struct walker_api find_api(const struct ruby_vm *vm)
     memcpy(&api, addresses, sizeof(api));
     if (!api.st_foreach)
         api.st_foreach = ruby_vm_function(vm, "st_foreach");
+    if (!api.st_free_table)
+        api.st_free_table = ruby_vm_function(vm, "st_free_table");
     return api;
 }
 
@@ -168,8 +171,11 @@ static struct error *run_phase(struct walk *walk, const struct registers *thread
     for (int calls = 0;; calls++) {
         enum copy_stop stop;
         TRY(call_walker(walk, *thread, entry, doing, &stop));
-        if (stop == COPY_RETURNED)
+        if (stop == COPY_RETURNED) {
+            log_debug("snapshot: %s: done, and the copy has touched %" PRIu64 " MiB", doing,
+                      copy_bytes_faulted(walk->copy) >> 20);
             return NULL;
+        }
         /* Stops before the first object are not counted: some globals print a warning when read. */
         *crashes += walk->status.done > 0;
         if (calls == MAX_CRASHES || walk->records->heap->objects.count == 1)
@@ -194,6 +200,9 @@ static void clear_unused_stack(const struct copy *copy, uint64_t sp)
 static struct error *count_missed(struct walk *walk, struct registers registers, uint32_t entry,
                                   uint64_t *missed)
 {
+    struct room room = process_room(walk->copy->original);
+    if (!spare_memory_allows_gc(&walk->copy->terms->budget, &room))
+        return error_create("there is too little memory for one");
     uint64_t reached = walk->status.found;
     enum copy_stop stop;
     TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
@@ -238,14 +247,14 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     snapshot->gc_count = walk->status.gc_count;
     snapshot->gc_disabled = walk->status.gc_was_disabled;
     snapshot->compactions = walk->status.compactions;
+    if (records->reached)
+        snapshot->garbage = garbage_weigh(copy->process, request->vm, request->live, reached);
     /* The heap has been read, and is worth having even if the copy ends during the check. */
     log_if_error(count_missed(walk, point->walking, entries.check, &snapshot->missed),
                  "snapshot: the walk was not compared with a GC");
     snapshot->heap = records_finish(records);
     if (!snapshot->heap)
         return failure(walk, "its heap makes no sense");
-    if (records->reached)
-        snapshot->garbage = garbage_weigh(copy->process, request->vm, request->live, reached);
     return NULL;
 }
 

@@ -126,7 +126,7 @@ static bool pause_came_late(const struct job *job, const struct error *error)
 {
     const struct guard_terms *terms = &job->terms;
     return error->kind == ERROR_NO_ROOM && !job->lacks_disk && terms->policy != PAUSE_NEVER &&
-           !terms->paused_at_once;
+           !terms->paused_at_once && !terms->timed_out;
 }
 
 static struct error *try_until_taken(struct job *job)

@@ -21,6 +21,11 @@
 /* The walker's buffers, the pages that Ruby writes to in the copy, and memprof's unwritten files.
  */
 #define FIXED_BYTES MEBIBYTES(12)
+/* In a Rails application, Ruby's marking functions write to a tenth of the pages, and a GC a fifth.
+ */
+#define MARKING_SHARE 10
+#define MAX_MARKING_BYTES MEBIBYTES(64)
+#define GC_SHARE 5
 #define MIN_SETTLING_BYTES MEBIBYTES(2)
 #define USUAL_QUEUE_BITS_PER_OBJECT 12
 #define PAGE_TABLE_SHARE 512
@@ -86,18 +91,24 @@ uint64_t spare_memory_to_finish(const struct snapshot_budget *budget, const stru
                                 uint64_t objects_found)
 {
     double share_left = 1 - (double)MIN(objects_found, budget->slots) / (double)budget->slots;
+    uint64_t marked = MIN(budget->private_bytes / MARKING_SHARE, MAX_MARKING_BYTES);
     return spare_memory_reserve(budget, room, true) + FIXED_BYTES +
-           (uint64_t)(share_left * (double)budget->table_bytes);
+           (uint64_t)(share_left * (double)(budget->table_bytes + marked));
+}
+
+bool spare_memory_allows_gc(const struct snapshot_budget *budget, const struct room *room)
+{
+    return room->bytes >=
+           spare_memory_reserve(budget, room, false) + budget->private_bytes / GC_SHARE;
 }
 
 static uint64_t bytes_needed(const struct process *process, const struct snapshot_budget *budget,
                              const struct room *room, bool may_pause)
 {
+    uint64_t walk = FIXED_BYTES + budget->table_bytes;
     /* Even with a pause, the process runs for a moment after the copy is made. */
-    uint64_t to_stop = spare_memory_reserve(budget, room, true) + copied_during_reaction(budget);
-    uint64_t needed =
-        may_pause ? MAX(to_stop, spare_memory_to_finish(budget, room, 0))
-                  : spare_memory_reserve(budget, room, false) + FIXED_BYTES + budget->table_bytes;
+    uint64_t needed = spare_memory_reserve(budget, room, may_pause) +
+                      (may_pause ? MAX(walk, copied_during_reaction(budget)) : walk);
     if (overcommit_is_strict()) {
         g_autofree char *status = process_file(process->pid, "status");
         needed += status_number(status, "VmData") * 1024;

@@ -24,9 +24,11 @@ MUST_CHECK struct error *spare_memory_check(const struct ruby_vm *vm, bool may_p
 /* The room below which the copy must go. A process that is paused needs less. */
 uint64_t spare_memory_reserve(const struct snapshot_budget *budget, const struct room *room,
                               bool is_paused);
-/* The room that a paused process needs for the rest of the walk, with its reserve. */
+/* The room that a paused process may well need for the rest of the walk, with its reserve. */
 uint64_t spare_memory_to_finish(const struct snapshot_budget *budget, const struct room *room,
                                 uint64_t objects_found);
+/* Whether a GC in the copy is likely to fit. */
+bool spare_memory_allows_gc(const struct snapshot_budget *budget, const struct room *room);
 /* How long a copy can be left unwatched before the process could have used up the room. */
 uint64_t spare_memory_lease(const struct snapshot_budget *budget, const struct room *room);
 /* About how long the process would be stopped for the whole walk. */

@@ -47,8 +47,12 @@ static void send_keys(struct walker *walker, VALUE hash)
 static void send_constants(struct walker *walker, VALUE module)
 {
     VALUE table = RUBY(walker, mod_const_at, module, NULL);
-    if (table)
-        RUBY(walker, st_foreach, table, found_constant, walker);
+    if (!table)
+        return;
+    RUBY(walker, st_foreach, table, found_constant, walker);
+    /* Otherwise each table would take a new chunk of malloc's, and so copy another page. */
+    if (walker->setup.api.st_free_table)
+        RUBY(walker, st_free_table, table);
 }
 
 /* Looks up __members__ itself, since rb_struct_members() raises for a Range, also a T_STRUCT. */
