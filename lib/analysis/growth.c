@@ -1,5 +1,8 @@
 #include "analysis/growth.h"
 
+/* A site that gained less in the whole recording is noise, such as one of the VM's caches. */
+#define MIN_BYTES_GROWN 1024
+
 enum report_sort growth_measure(const bool *known)
 {
     if (known[SORT_SURVIVOR_BYTES])
@@ -87,7 +90,9 @@ static void choose(GArray *chosen, guint wanted, const GArray *sites, enum repor
             uint64_t growth = now - MIN(MAX(before[i], start[i]), now);
             bool is_better = growth > best_growth ||
                              (best && growth == best_growth && group_compare_names(site, best) < 0);
-            if (is_better && !is_chosen(chosen, site)) {
+            bool is_noise =
+                measure_kinds[measure].is_bytes && now - MIN(start[i], now) < MIN_BYTES_GROWN;
+            if (is_better && !is_noise && !is_chosen(chosen, site)) {
                 best = site;
                 best_growth = growth;
             }

@@ -10,6 +10,8 @@
 /* A count that is older than this at the end of a recording is not that of its end. */
 #define STALE_AFTER MILLISECONDS(200)
 #define MAX_ENDINGS 3
+/* So many bytes of survivors look like a leak, although they may be old garbage. */
+#define NOTABLE_SURVIVOR_BYTES (16U << 20)
 /* The highest RSS gets a mention of its own if it is this much above that at the peak. */
 #define NOTABLE_RSS_RATIO 1.2
 
@@ -134,7 +136,10 @@ static void add_survivors(const struct totals *totals, const struct facts *facts
         return;
     g_autoptr(GString) line = g_string_new(NULL);
     append_amount(line, totals, SORT_SURVIVOR_BYTES, SORT_SURVIVORS);
-    facts_add(facts, "Survivors", "%s of those had outlived collections", line->str);
+    facts_add(facts, "Survivors", "%s, the part that has outlived collections%s", line->str,
+              totals->survivor_bytes >= NOTABLE_SURVIVOR_BYTES
+                  ? "; any that died since then await a major GC, and --gc leaves them out"
+                  : "");
 }
 
 /* NULL if its state says all that is known. */
@@ -189,7 +194,7 @@ static void add_peak(const struct report *report, const struct facts *facts)
     if (peak->rss_bytes)
         g_string_append_printf(line, ", when RSS was %s", figure_bytes(peak->rss_bytes).text);
     if (peak->garbage_bytes)
-        g_string_append_printf(line, "; %s (%s) was garbage",
+        g_string_append_printf(line, "; %s (%s) was garbage that awaited a GC",
                                figure_size(MIN(peak->garbage_bytes, bytes), true).text,
                                figure_share(MIN(peak->garbage_bytes, bytes), bytes).text);
     struct rss_point highest = process_highest_rss(process);

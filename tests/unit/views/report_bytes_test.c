@@ -75,7 +75,7 @@ START_TEST(text_leads_with_the_peak_and_data_keeps_its_order)
     process->peak.garbage_bytes = 143 << 20;
     assert_shows(profile, USUAL,
                  "Peak       286.0 MiB retained at 25.0 s, when RSS was 300.0 MiB; ~143.0 MiB "
-                 "(50.0%) was garbage\nAllocated  286.0 MiB in 1,006 objects");
+                 "(50.0%) was garbage that awaited a GC\nAllocated  286.0 MiB in 1,006 objects");
     assert_shows(profile, USUAL, "  286.0 MiB  100.0%  A      a.rb:2\n    Gem#call");
     assert_shows(profile, USUAL, "    ...\n    Job#perform  /app/job.rb:4\n");
     assert_shows(profile, USUAL,
@@ -152,9 +152,11 @@ START_TEST(garbage_is_not_growth_and_a_slow_leak_comes_first)
         for (char name[] = "cache0.rb"; name[5] < '8'; name[5]++)
             add_held_site(name, MIN(second, 10) << 20, 0);
         add_held_site("churn.rb", 0, second << 24);
-        add_held_site("leak.rb", second * 10, 0);
+        add_held_site("leak.rb", second * 50, 0);
+        add_held_site("noise.rb", second, 0);
     }
-    assert_shows(profile, USUAL, "survivor bytes\n    0 B      100 B");
+    assert_shows(profile, USUAL, "survivor bytes\n    0 B      500 B");
+    assert_lacks(USUAL, "noise.rb");
     assert_shows(profile, WITH(.format = FORMAT_HTML), "A at leak.rb:1");
     assert_lacks(USUAL, "churn.rb");
     assert_lacks(WITH(.format = FORMAT_HTML), "churn.rb");

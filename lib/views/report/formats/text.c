@@ -7,7 +7,7 @@
 #include "views/report/traces_report.h"
 
 /* A row beyond --top is still shown if it is the first in bytes, or has this part of them. */
-#define LEADING_PERCENT 10
+#define LEADING_PERCENT 20
 
 static void write_header(const struct report *report, FILE *out)
 {

@@ -3,9 +3,10 @@
 
 #define MAX_SITES 5
 #define MAX_SITES_WITH_STACK 2
-/* After the first, a site needs this part of the peak to be listed, and a stack to be shown. */
+/* After the first, a site needs this part of the peak to be listed. */
 #define MIN_PERCENT 2
-#define MIN_PERCENT_FOR_STACK 20
+#define MIN_PERCENT_FOR_STACK 10
+#define MIN_BYTES_FOR_STACK (1U << 20)
 /* A stack with this part of its site stands for the site. */
 #define WHOLE_PERCENT 90
 
@@ -55,10 +56,12 @@ static void write_largest_stack(const void *context, size_t row, G_GNUC_UNUSED b
 {
     const struct listing *listing = context;
     const struct report *report = listing->report;
-    if (row == 0 || row > MAX_SITES_WITH_STACK ||
-        (row > 1 && !holds_percent(report, &listing->sites[row - 1], MIN_PERCENT_FOR_STACK)))
+    if (row == 0 || row > MAX_SITES_WITH_STACK)
         return;
     const struct group *site = &listing->sites[row - 1];
+    if (site->peak_bytes < MIN_BYTES_FOR_STACK ||
+        !holds_percent(report, site, MIN_PERCENT_FOR_STACK))
+        return;
     struct group largest = largest_stack(report, site);
     if (!largest.stack)
         return;
