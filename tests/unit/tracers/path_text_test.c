@@ -143,7 +143,7 @@ static void append_random(GString *path, GRand *random, const char *alphabet, in
     for (int size = (int)strlen(alphabet); length > 0; length--) {
         char c = alphabet[g_rand_int_range(random, 0, size)];
         if (encoded && g_rand_boolean(random))
-            g_string_append_len(path, (char[]){'%', HEX[c >> 4], HEX[c & 15]}, 3);
+            g_string_append_printf(path, "%%%c%c", HEX[c >> 4], HEX[c & 15]);
         else
             g_string_append_c(path, c);
     }
