@@ -106,7 +106,10 @@ static void suggest_next(const struct invocation *invocation, const struct leaks
 {
     g_autofree char *source = shell_word(invocation->operands[invocation->operand_count - 1]);
     const struct leak *first = leaks->significant ? leak_at(leaks, 0) : NULL;
-    if (first && first->address) {
+    if (first && !first->holder) {
+        say("Next: with more free memory, `memprof leaks %s --pause` names the holders too.",
+            source);
+    } else if (first && first->address) {
         /* A merged row has the address that the holder has in the first of its processes. */
         g_autofree char *home = first->pids->len
                                     ? g_strdup_printf("%d", g_array_index(first->pids, int, 0))

@@ -5,6 +5,8 @@
 #define HASH_ENTRY_BYTES 24
 /* No compaction moves the classes that C code refers to. */
 #define MIN_UNMOVED 100
+#define MIN_ENTRIES_COMPARED 4
+#define MAX_NAMES_SEARCHED 256
 
 static void add_to_totals(struct heap_totals *totals, const struct heap_object *object)
 {
@@ -34,6 +36,13 @@ static bool *find_garbage(const struct heap *heap)
     return garbage;
 }
 
+int64_t heap_entry_bytes(enum heap_type type)
+{
+    return type == HEAP_STRING ? 1
+           : type == HEAP_HASH ? HASH_ENTRY_BYTES
+                               : (int64_t)sizeof(uint64_t);
+}
+
 static struct resized difference(const struct heap_object *then, const struct heap_object *now)
 {
     struct resized change = {.bytes = (int64_t)now->bytes - (int64_t)then->bytes};
@@ -43,11 +52,8 @@ static struct resized difference(const struct heap_object *then, const struct he
     if (heap_has_length(now) && !change.length && now->address != then->address)
         change.bytes = 0;
     /* Spare capacity hides growth, so estimate it from the length, unless the buffer is shared. */
-    int64_t unit = now->type == HEAP_STRING  ? 1
-                   : now->type == HEAP_ARRAY ? (int64_t)sizeof(uint64_t)
-                                             : HASH_ENTRY_BYTES;
     if (change.length > 0 && !now->shared)
-        change.bytes = MAX(change.bytes, change.length * unit);
+        change.bytes = MAX(change.bytes, change.length * heap_entry_bytes(now->type));
     return change;
 }
 
@@ -57,6 +63,7 @@ static struct changes *changes_create(const struct heap *later)
     changes->heap = later;
     changes->routes = routes_create(later, NULL);
     changes->ages = large_new(uint8_t, heap_size(later));
+    changes->renewals = large_new(uint8_t, heap_size(later));
     return changes;
 }
 
@@ -77,6 +84,47 @@ void changes_lengthen(struct changes *changes, uint32_t object, uint32_t length)
     list_push(&changes->resized, change);
 }
 
+/* The earlier object that had this one's name, or else its pair. Or 0. */
+static uint32_t predecessor_of(const struct changes *changes, const struct heap *earlier,
+                               const struct match *match, uint32_t object)
+{
+    struct route route = changes->routes->to[object];
+    uint32_t parent = label_is_name(route.label) ? match->earlier[route.parent] : 0;
+    uint32_t count = 0;
+    const struct heap_name *names = parent ? heap_names(earlier, parent, &count) : NULL;
+    bool is_searched = count && (count <= MAX_NAMES_SEARCHED || parent == earlier->root);
+    uint32_t label =
+        is_searched ? heap_find_text(earlier, heap_text(changes->heap, route.label)) : 0;
+    for (uint32_t i = 0; label && i < count; i++) {
+        if (names[i].label == label)
+            return names[i].target;
+    }
+    return match->earlier[object];
+}
+
+/* Of a collection or a String that was not at this address before. */
+static enum leak_renewal renewal_of(const struct changes *changes, const struct heap *earlier,
+                                    const struct match *match, uint32_t object)
+{
+    uint32_t predecessor = predecessor_of(changes, earlier, match, object);
+    const struct heap_object *then = heap_at(earlier, predecessor);
+    const struct heap_object *now = heap_at(changes->heap, object);
+    if (!predecessor || then->type != now->type)
+        return RENEWAL_NONE;
+    if (now->length < then->length / 2)
+        return RENEWAL_BEGUN_ANEW;
+    uint32_t had;
+    uint32_t count;
+    heap_references(earlier, predecessor, &had);
+    const uint32_t *references = heap_references(changes->heap, object, &count);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        kept += match->earlier[references[i]] && match->rules[references[i]] <= MATCH_ADDRESS;
+    /* A shared Array refers to its root, and not to its entries. */
+    bool has_lost = had >= MIN_ENTRIES_COMPARED && kept < had / 4 && !now->shared;
+    return has_lost ? RENEWAL_BEGUN_ANEW : RENEWAL_COPIED;
+}
+
 struct changes *changes_between(const struct heap *earlier, const struct heap *later)
 {
     struct changes *changes = changes_create(later);
@@ -95,7 +143,10 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
         if (!changes->routes->tiers[i])
             continue;
         changes->ages[i] = match->earlier[i] ? AGE_OLD : AGE_NEW;
-        unmoved += match->earlier[i] && match->rules[i] <= MATCH_ADDRESS;
+        bool is_unmoved = match->earlier[i] && match->rules[i] <= MATCH_ADDRESS;
+        unmoved += is_unmoved;
+        if (!is_unmoved && heap_has_length(now))
+            changes->renewals[i] = (uint8_t)renewal_of(changes, earlier, match, i);
         if (!match->earlier[i] || !(heap_has_length(now) || now->type == HEAP_DATA))
             continue;
         struct resized change = difference(heap_at(earlier, match->earlier[i]), now);
@@ -174,6 +225,7 @@ void changes_destroy(struct changes *changes)
 {
     routes_destroy(changes->routes);
     large_free(changes->ages);
+    large_free(changes->renewals);
     large_free(changes->resized.at);
     g_free(changes);
 }

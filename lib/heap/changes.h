@@ -22,6 +22,7 @@ struct changes {
     const struct heap *heap;
     struct routes *routes;
     uint8_t *ages;
+    uint8_t *renewals; /* enum leak_renewal */
     LARGE_LIST(struct resized) resized;
     struct heap_totals before;
     struct unrooted_growth unrooted;
@@ -37,6 +38,8 @@ DEFINE_SCOPED(changes)
 
 /* Keeps only what is still so in a heap of a moment later. */
 void changes_confirm(struct changes *changes, const struct heap *next, bool was_compacted);
+/* The least that one more entry adds to a collection or a String. */
+int64_t heap_entry_bytes(enum heap_type type);
 /* Of the objects that were reached. */
 struct heap_totals routes_totals(const struct routes *routes);
 /* Groups the new objects and the growth in place under the old objects that hold them. The caller

@@ -1,16 +1,6 @@
 /* Adds up what each holder has gained, and judges it. */
 #include "heap/holders.h"
 
-/*
- * Caches go on warming up for a long time, and a larger program has larger ones. So growth counts
- * from a share of the heap, but within bounds: a small program has noise too, and a leak in a huge
- * one is still a leak.
- */
-#define SIGNIFICANT_BYTES(heap) CLAMP((heap).bytes / 400, 16U << 10, 256U << 10)
-#define SIGNIFICANT_OBJECTS(heap) CLAMP((heap).objects / 100, 100, 5000)
-#define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
-/* The VM's own caches and code come and go in larger amounts. */
-#define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
 /* Any code that is loaded brings methods and Symbols. Fewer count only if they come steadily. */
 #define SIGNIFICANT_DEFINITIONS 2000
 #define MAX_SHARERS 5
@@ -38,6 +28,7 @@ struct row_notes {
 
 struct tally {
     const struct heap *heap;
+    const struct changes *changes;
     const struct holders *holders;
     struct leaks *leaks;
     uint32_t *rows; /* of each holder */
@@ -76,6 +67,7 @@ static void add_row(const struct tally *tally, const struct holder *holder,
                     const struct paths *paths, uint32_t path)
 {
     static const char *const suffixes[HOLDER_KIND_COUNT] = {[HOLDER_CONSTANTS] = " → (constants)",
+                                                            [HOLDER_ANCESTORS] = " → (ancestors)",
                                                             [HOLDER_METHODS] = " → (methods)",
                                                             [HOLDER_INTERNAL] =
                                                                 " → (code and caches)"};
@@ -90,6 +82,8 @@ static void add_row(const struct tally *tally, const struct holder *holder,
                         .address = heap_at(tally->heap, holder->object)->address,
                         .origin = heap_site(tally->heap, holder->object)->origin,
                         .is_internal = holder->kind == HOLDER_INTERNAL,
+                        .renewal = tally->changes->renewals[holder->object],
+                        .is_stack_word = holder->kind == HOLDER_STACK,
                         .on_stack = holder->kind >= HOLDER_LOCAL,
                         .is_string = heap_at(tally->heap, holder->object)->type == HEAP_STRING};
     struct row_notes notes = {.kind = holder->kind,
@@ -220,28 +214,6 @@ static void hand_out_sites(const struct tally *tally)
     }
 }
 
-static int compare_sites(const void *left, const void *right)
-{
-    const struct leak_site *a = left;
-    const struct leak_site *b = right;
-    if (a->retained != b->retained)
-        return a->retained > b->retained ? -1 : 1;
-    int order = g_strcmp0(a->file, b->file);
-    if (!order && a->line != b->line)
-        return a->line < b->line ? -1 : 1;
-    return order ? order : strcmp(a->class_name, b->class_name);
-}
-
-static bool is_significant(const struct leak *leak, struct heap_totals heap)
-{
-    uint64_t bytes = (uint64_t)MAX(leak_heap_bytes(leak), 0);
-    if (leak->is_internal)
-        return bytes >= SIGNIFICANT_INTERNAL_BYTES;
-    return bytes >= SIGNIFICANT_BYTES(heap) ||
-           leak->objects + leak->shared_objects >= SIGNIFICANT_OBJECTS(heap) ||
-           (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
-}
-
 static void mention_dead_threads(struct leaks *leaks, struct leak *leak)
 {
     g_autofree char *owner = g_strconcat(leak->owner, " (dead Threads)", NULL);
@@ -253,18 +225,17 @@ static void judge(const struct tally *tally)
     struct leaks *leaks = tally->leaks;
     for (guint i = leaks->rows->len; i-- > 0;) {
         struct leak *leak = row_at(leaks, i);
-        g_array_sort(leak->sites, compare_sites);
+        leak_sort_sites(leak);
         const struct row_notes *notes = &g_array_index(tally->notes, struct row_notes, i);
         bool is_code = notes->kind == HOLDER_METHODS || notes->kind == HOLDER_SYMBOLS;
         leak->significant = is_code ? leak->entries_added >= SIGNIFICANT_DEFINITIONS ||
                                           leak->bytes >= SIGNIFICANT_INTERNAL_BYTES
-                                    : is_significant(leak, leaks->before);
+                                    : leak_is_significant(leak, leaks->before);
         /* One may only seem dead, since a new Thread has no stack until it starts. */
         if (notes->dead_threads > 1 && (int64_t)notes->dead_threads * 2 >= leak->entries_added)
             mention_dead_threads(leaks, leak);
         /* The last of a chain of Threads is in Thread.list too, which gains nothing by it. */
-        bool ends_chain = notes->is_thread && !leak->objects && leak->entries_added <= 1;
-        if (ends_chain || (!leak->significant && leak->bytes + (int64_t)leak->shared_bytes <= 0))
+        if (notes->is_thread && !leak->objects && leak->entries_added <= 1)
             g_array_remove_index_fast(leaks->rows, i);
     }
 }
@@ -280,7 +251,7 @@ struct leaks *changes_find_leaks(const struct changes *changes)
     g_autofree uint32_t *rows = g_new0(uint32_t, holders->list.count);
     g_autoptr(GHashTable) sites = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct row_notes));
-    struct tally tally = {changes->heap, holders, leaks, rows, sites, NULL, notes};
+    struct tally tally = {changes->heap, changes, holders, leaks, rows, sites, NULL, notes};
     make_rows(&tally, paths);
     for (uint32_t i = 1; i < changes->heap->first_root; i++) {
         if (changes->ages[i] != AGE_OLD)
@@ -292,7 +263,7 @@ struct leaks *changes_find_leaks(const struct changes *changes)
     leaks->unrooted = changes->unrooted.gained;
     struct leak unrooted = {.objects = leaks->unrooted.objects,
                             .bytes = (int64_t)leaks->unrooted.bytes};
-    if (is_significant(&unrooted, leaks->before))
+    if (leak_is_significant(&unrooted, leaks->before))
         leaks->unrooted_class = keep_text(&tally, changes->unrooted.class_name);
     return leaks;
 }

@@ -99,6 +99,7 @@ struct heap {
     uint32_t first_root; /* the ROOT nodes come last: one for each kind, and then `root` */
     uint32_t root;       /* refers to the kinds, and names the global variables */
     bool has_names;      /* else no reference has one, but for some keys */
+    bool names_locals;   /* so that what a stack holds without a name is in no variable */
 
     /* Private. */
     struct text_table text_table;

@@ -88,11 +88,21 @@ static bool claim(struct search *search, uint32_t holder, uint32_t object)
     return true;
 }
 
-static bool is_alike(const struct heap *heap, uint32_t a, uint32_t b)
+/* A node may be made at any line, and JIT code need not give the same one as the interpreter. */
+static bool is_next_node(const struct search *search, uint32_t start, uint32_t parent,
+                         uint32_t object)
 {
-    return heap_class_name(heap, a) == heap_class_name(heap, b) &&
-           heap_site(heap, a)->file == heap_site(heap, b)->file &&
-           heap_site(heap, a)->line == heap_site(heap, b)->line;
+    const struct heap *heap = search->heap;
+    return heap_class_name(heap, object) == heap_class_name(heap, start) &&
+           (search->holders->is_entry[parent] ||
+            (heap_site(heap, object)->file == heap_site(heap, start)->file &&
+             heap_site(heap, object)->line == heap_site(heap, start)->line));
+}
+
+static void count_entry(const struct search *search, uint32_t holder, uint32_t object)
+{
+    search->holders->is_entry[object] = true;
+    holder_at(search, holder)->entries_added++;
 }
 
 /* With `is_node`, objects like `start` are taken for further nodes of a linked structure. */
@@ -105,19 +115,19 @@ static void claim_all_from(struct search *search, uint32_t holder, uint32_t star
         list_push(pending, start);
     while (pending->count) {
         uint32_t object = list_pop(pending);
-        if (wants_names ? heap_at(heap, object)->type == HEAP_STRING
-                        : is_node && object != start && is_alike(heap, object, start)) {
-            search->holders->is_entry[object] = true;
-            holder_at(search, holder)->entries_added++;
-        }
+        if (wants_names && heap_at(heap, object)->type == HEAP_STRING)
+            count_entry(search, holder, object);
         struct edges edges = edges_of(heap, object);
         bool waits = search->may_share && heap_is_stack(heap, object);
         for (uint64_t i = 0; i < edges.count; i++) {
             uint32_t target = edge_at(&edges, i).target;
-            if (waits && edge_tier(heap, object, edge_at(&edges, i)) >= TIER_LOCAL)
+            if (waits && edge_tier(heap, object, edge_at(&edges, i)) >= TIER_LOCAL) {
                 list_push(&search->stack_words, (struct stack_word){holder, target});
-            else if (claim(search, holder, target))
+            } else if (claim(search, holder, target)) {
                 list_push(pending, target);
+                if (is_node && is_next_node(search, start, object, target))
+                    count_entry(search, holder, target);
+            }
         }
     }
 }
@@ -144,6 +154,21 @@ static uint32_t owner_of_methods(const struct heap *heap, uint32_t object)
     return heap_is_module(at) ? object : 0;
 }
 
+/* Each module that is included or prepended is a hidden class in the chain of superclasses. */
+static bool has_ancestors(const struct heap *heap, uint32_t object)
+{
+    return heap_is_module(heap_at(heap, object)) || heap_at(heap, object)->type == HEAP_ICLASS;
+}
+
+/* A machine stack goes on holding a collection that its variable has dropped. */
+static bool is_stack_word(const struct search *search, uint32_t object)
+{
+    const struct routes *routes = search->changes->routes;
+    return search->heap->names_locals && routes->tiers[object] == TIER_STACK &&
+           !routes->to[object].label && heap_has_length(heap_at(search->heap, object)) &&
+           heap_is_stack(search->heap, routes->to[object].parent);
+}
+
 static enum holder_kind kind_of_edge(const struct search *search, const struct old_object *old,
                                      struct heap_name edge)
 {
@@ -151,6 +176,8 @@ static enum holder_kind kind_of_edge(const struct search *search, const struct o
     enum route_tier tier = edge_tier(heap, old->index, edge);
     if (tier >= TIER_LOCAL)
         return tier == TIER_LOCAL ? HOLDER_LOCAL : HOLDER_STACK;
+    if (is_stack_word(search, old->visible))
+        return HOLDER_STACK;
     if (is_symbol_table(search, old->visible))
         return HOLDER_SYMBOLS;
     if (label_is_name(edge.label))
@@ -158,6 +185,8 @@ static enum holder_kind kind_of_edge(const struct search *search, const struct o
                                                                                 : HOLDER_PLAIN;
     if (heap_is_thread(heap, edge.target) || heap_is_program_root(heap, old->index))
         return HOLDER_PLAIN;
+    if (heap_at(heap, edge.target)->type == HEAP_ICLASS && has_ancestors(heap, old->index))
+        return HOLDER_ANCESTORS;
     if (owner_of_methods(heap, old->index) && heap_is_method_entry(heap, edge.target))
         return HOLDER_METHODS;
     return old->is_internal || tier == TIER_INTERNAL ? HOLDER_INTERNAL : HOLDER_PLAIN;
@@ -182,7 +211,7 @@ static bool is_variable(const struct heap *heap, const struct old_object *old,
 {
     const struct heap_object *from = heap_at(heap, old->index);
     if (kind != HOLDER_PLAIN)
-        return kind >= HOLDER_LOCAL;
+        return kind >= HOLDER_LOCAL && !heap_has_length(from);
     if (label_is_name(edge.label))
         return heap_text(heap, edge.label)[0] != '[' && !old->has_many_new_names;
     return !heap_has_length(from) && !heap_is_hidden(heap, edge.target) &&
@@ -256,7 +285,7 @@ static void claim_edge(struct search *search, const struct old_object *old, stru
         holder->first_node = edge.target;
         holder->parent = old->index;
     }
-    claim_all_from(search, index, start, is_node);
+    claim_all_from(search, index, start, is_node || kind == HOLDER_ANCESTORS);
 }
 
 static struct old_object describe_old(const struct search *search, uint32_t object,
@@ -307,6 +336,7 @@ static void add_growth_in_place(struct search *search, const struct resized *cha
                        search->changes->routes->tiers[object] == TIER_INTERNAL;
     uint32_t visible = visible_self(search, object, &is_internal);
     enum holder_kind kind = is_symbol_table(search, visible) ? HOLDER_SYMBOLS
+                            : is_stack_word(search, visible) ? HOLDER_STACK
                             : is_internal                    ? HOLDER_INTERNAL
                                                              : HOLDER_PLAIN;
     uint32_t index = holder_for(search, path_to(search->paths, object), visible, kind);
@@ -359,7 +389,7 @@ struct holders *holders_find(const struct changes *changes, struct paths *paths)
         struct stack_word word = search.stack_words.at[i];
         claim_all_from(&search, word.holder, word.target, false);
     }
-    for (enum holder_kind kind = HOLDER_METHODS; kind < HOLDER_KIND_COUNT; kind++) {
+    for (enum holder_kind kind = HOLDER_ANCESTORS; kind < HOLDER_KIND_COUNT; kind++) {
         for (guint i = 0; i < later.count; i++)
             claim_from_old(&search, later.at[i], kind, kind);
     }

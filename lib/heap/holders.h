@@ -11,6 +11,7 @@
 enum holder_kind {
     HOLDER_PLAIN,
     HOLDER_CONSTANTS, /* of a module */
+    HOLDER_ANCESTORS, /* likewise */
     HOLDER_METHODS,   /* likewise */
     HOLDER_SYMBOLS,
     HOLDER_INTERNAL, /* the VM keeps these objects for its own purposes */

@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+/*
+ * Caches go on warming up for a long time, and a larger program has larger ones. So growth counts
+ * from a share of the heap, but within bounds: a small program has noise too, and a leak in a huge
+ * one is still a leak.
+ */
+#define SIGNIFICANT_BYTES(heap) CLAMP((heap).bytes / 400, 16U << 10, 256U << 10)
+#define SIGNIFICANT_OBJECTS(heap) CLAMP((heap).objects / 100, 100, 5000)
+#define SIGNIFICANT_ENTRIES(heap) CLAMP((heap).objects / 4000, 10, 200)
+
 static void store_clear(void *item)
 {
     g_array_unref(((struct leak_store *)item)->frames);
@@ -68,6 +77,16 @@ enum leak_standing leak_standing(const struct leak *leak)
     return leak->trend >= TREND_UNCLEAR ? LEAK_GROWING : LEAK_BOUNDED;
 }
 
+bool leak_is_significant(const struct leak *leak, struct heap_totals heap)
+{
+    uint64_t bytes = (uint64_t)MAX(leak_heap_bytes(leak), 0);
+    if (leak->is_internal)
+        return bytes >= SIGNIFICANT_INTERNAL_BYTES;
+    return bytes >= SIGNIFICANT_BYTES(heap) ||
+           leak->objects + leak->shared_objects >= SIGNIFICANT_OBJECTS(heap) ||
+           (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
+}
+
 const char *leak_trend_name(enum leak_trend trend)
 {
     static const char *const names[] = {[TREND_LEVELLED] = "levelled",
@@ -77,12 +96,32 @@ const char *leak_trend_name(enum leak_trend trend)
     return names[trend];
 }
 
+static int compare_sites(const void *left, const void *right)
+{
+    const struct leak_site *a = left;
+    const struct leak_site *b = right;
+    if (a->retained != b->retained)
+        return a->retained > b->retained ? -1 : 1;
+    int order = g_strcmp0(a->file, b->file);
+    if (!order && a->line != b->line)
+        return a->line < b->line ? -1 : 1;
+    return order ? order : strcmp(a->class_name, b->class_name);
+}
+
+void leak_sort_sites(struct leak *leak)
+{
+    g_array_sort(leak->sites, compare_sites);
+}
+
 static int compare_leaks(const void *left, const void *right)
 {
     const struct leak *a = left;
     const struct leak *b = right;
     if (leak_standing(a) != leak_standing(b))
         return leak_standing(a) < leak_standing(b) ? -1 : 1;
+    /* Survivors that no store accounts for may well be kept by one of the other rows. */
+    if (!a->class_name != !b->class_name)
+        return a->class_name ? -1 : 1;
     int64_t more = a->bytes + (int64_t)a->native_bytes - b->bytes - (int64_t)b->native_bytes;
     return more ? (more > 0 ? -1 : 1) : g_strcmp0(a->holder, b->holder);
 }
@@ -99,6 +138,10 @@ void leaks_rank(struct leaks *leaks)
     leaks->significant = leaks->bounded = 0;
     for (guint i = leaks->rows->len; i-- > 0;) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        if (!leak->significant && leak_heap_bytes(leak) <= 0) {
+            g_array_remove_index_fast(leaks->rows, i);
+            continue;
+        }
         if (leak->on_stack && (leak->trend != TREND_RISING || !leak->significant)) {
             leaks->in_flight.objects += leak->objects;
             leaks->in_flight.bytes += (uint64_t)MAX(leak->bytes, 0);

@@ -56,12 +56,19 @@ enum leak_trend {
     TREND_RISING,
 };
 
+/* What has become of the collection or String that a holder's name stood for at first. */
+enum leak_renewal {
+    RENEWAL_NONE,
+    RENEWAL_COPIED,     /* another has its place, which may be a longer copy, as with += */
+    RENEWAL_BEGUN_ANEW, /* another has its place, and lacks its entries */
+};
+
 struct leak {
-    const char *holder; /* or NULL */
-    const char *owner;  /* the short name to search the code for */
-    const char *class_name;
-    uint64_t address; /* of the holder, or of the first of several */
-    uint64_t holders; /* that have this name */
+    const char *holder;     /* or NULL */
+    const char *owner;      /* the short name to search the code for */
+    const char *class_name; /* NULL in a row of survivors that no store accounts for */
+    uint64_t address;       /* of the holder, or of the first of several */
+    uint64_t holders;       /* that have this name */
     int64_t entries_added;
     uint64_t objects; /* new ones that only this holder keeps alive */
     int64_t bytes;    /* theirs, and the holder's own growth */
@@ -77,14 +84,16 @@ struct leak {
     uint64_t native_bytes;  /* that its objects keep in C, beyond what `bytes` has */
     bool significant;       /* it has gained enough to be growing or bounded */
     bool on_stack;          /* only running code holds it, so it is a leak only if it is rising */
+    bool is_stack_word;     /* and in no variable, so it may be a stale word that holds garbage */
     bool is_internal;       /* the VM keeps these objects for its own purposes */
     bool is_string;         /* so its entries are bytes */
 
     /* For joining it to the stores, and to the same holder in another snapshot. */
-    bool grows_within; /* its entries get larger, though there are no more of them */
-    GArray *members;   /* struct leak_member */
-    GArray *entries;   /* struct leak_entry: a sample of the new ones */
-    uint32_t origin;   /* of the holder itself, as in struct heap_site */
+    bool grows_within;         /* its entries get larger, though there are no more of them */
+    enum leak_renewal renewal; /* a compaction looks like one too */
+    GArray *members;           /* struct leak_member */
+    GArray *entries;           /* struct leak_entry: a sample of the new ones */
+    uint32_t origin;           /* of the holder itself, as in struct heap_site */
 };
 
 enum finding_kind {
@@ -106,6 +115,9 @@ struct leak_finding {
 
 /* In a shorter wait, a cache that is filling cannot be told from a leak. */
 #define LEAKS_MIN_WINDOW (15 * 1000000000ULL)
+
+/* The VM's own caches and code come and go in larger amounts. */
+#define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
 
 struct heap_totals {
     uint64_t objects;
@@ -132,8 +144,9 @@ struct leaks {
     GArray *pids; /* int: that one and the workers that were examined, whose figures are added up */
     const char *command;
     const char *ruby_version;
-    uint64_t duration; /* nanoseconds between the snapshots */
-    uint64_t pause;    /* the longest */
+    bool lacks_snapshot; /* none fitted in some process, whose rows have no holder */
+    uint64_t duration;   /* nanoseconds between the snapshots */
+    uint64_t pause;      /* the longest */
     uint64_t rss_before;
     uint64_t rss_after;
     uint64_t outside_bytes; /* growth that the Ruby heap does not explain, or 0 if it is slight */
@@ -163,8 +176,14 @@ static inline int64_t leak_all_bytes(const struct leak *leak)
 }
 
 enum leak_standing leak_standing(const struct leak *leak);
+/* Whether it has gained enough to count, in a heap that was of this size. */
+bool leak_is_significant(const struct leak *leak, struct heap_totals heap);
+void leak_sort_sites(struct leak *leak);
 const char *leak_trend_name(enum leak_trend trend);
-/* Orders and counts the rows and the findings. What only running code holds becomes `in_flight`. */
+/*
+ * Orders and counts the rows and the findings. Rows that gained nothing go, and what only running
+ * code holds becomes `in_flight`.
+ */
 void leaks_rank(struct leaks *leaks);
 
 struct leaks *leaks_create(void);

@@ -46,4 +46,5 @@ void explain_by_free_space(struct account *account);
 void limit_native_bytes(const struct account *account);
 void explain_by_leaks_in_c(struct account *account);
 void explain_the_rest(struct account *account);
+void explain_by_lines_alone(struct account *account);
 void explain_without_snapshot(struct account *account);

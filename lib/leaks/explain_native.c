@@ -124,6 +124,48 @@ void explain_the_rest(struct account *account)
                 pid);
 }
 
+/* The row whose objects were allocated at that line, or NULL. */
+static struct leak *row_allocated_at(const struct leaks *leaks, const struct native_line *line)
+{
+    for (guint row = 0; row < leaks->significant + leaks->bounded; row++) {
+        struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        for (guint i = 0; i < leak->sites->len; i++) {
+            const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
+            g_autofree char *place = place_key(site->file, site->line);
+            if (g_str_equal(place, line->place))
+                return leak;
+        }
+    }
+    return NULL;
+}
+
+/* With no snapshot, only memory that was not taken through Ruby is known not to be its objects'. */
+void explain_by_lines_alone(struct account *account)
+{
+    GPtrArray *lines = account->lines->all;
+    g_ptr_array_sort(lines, most_unowned_first);
+    for (guint i = 0; i < lines->len && account->leaks->findings->len < MAX_NATIVE_FINDINGS; i++) {
+        struct native_line *line = lines->pdata[i];
+        uint64_t bytes = MIN(line->course.held - line->held_by_ruby, native_line_accumulated(line));
+        if (bytes < account_min_sampled_bytes(account) || account->rest < bytes / 2)
+            continue;
+        account_explain(account, bytes + bytes / 4);
+        line->unowned -= bytes;
+        struct leak *leak = row_allocated_at(account->leaks, line);
+        if (leak) {
+            leak->native_bytes += bytes;
+            continue;
+        }
+        struct leak_finding finding = account_native_finding(account, line, bytes);
+        finding.bytes_per_hour = account_per_hour(account, bytes);
+        account_add(account, finding,
+                    "C code took about %s that it has not freed, and it took more all through the "
+                    "wait. With no snapshot it is not known whether Ruby objects own that, alive "
+                    "or dead. Look for a call that should close or free something at this stack.",
+                    figure_bytes(bytes).text);
+    }
+}
+
 /* Without a snapshot, the buffers of Ruby's objects cannot be told from a leak in C. */
 void explain_without_snapshot(struct account *account)
 {
@@ -133,6 +175,7 @@ void explain_without_snapshot(struct account *account)
     const struct native_line *line = line_behind(account, grown);
     account_add(account, account_native_finding(account, line, grown),
                 "The process grew by %s with no snapshot after it, so it is not known whether that "
-                "was live objects, garbage or a leak in C.%s Run this again with a shorter wait.",
-                figure_bytes(grown).text, line ? " This stack allocated most of it." : "");
+                "was live objects, garbage or a leak in C.%s%s",
+                figure_bytes(grown).text, line ? " This stack allocated most of it." : "",
+                account->first ? " Run this again with a shorter wait." : "");
 }

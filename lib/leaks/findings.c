@@ -15,7 +15,7 @@
 
 struct growth_log {
     struct process *process;
-    const struct table_source *source;
+    const struct store_log *stores;
     const struct snapshot *first;
     struct footprint footprint; /* at the first snapshot */
     struct native_log *native;
@@ -28,16 +28,17 @@ struct growth_log {
     uint64_t explained_resident;
 };
 
-struct growth_log *growth_log_create(struct process *process, const struct table_source *source,
+struct growth_log *growth_log_create(struct process *process, const struct store_log *stores,
                                      const struct snapshot *first)
 {
     struct growth_log *log = g_new(struct growth_log, 1);
     *log = (struct growth_log){.process = process,
-                               .source = source,
+                               .stores = stores,
                                .first = first,
-                               .native = native_log_create(source),
-                               .gc_count = first->gc_count};
-    log->footprint = footprint_read(process);
+                               .native = native_log_create(&stores->source),
+                               .gc_count = first ? first->gc_count : 0};
+    if (first)
+        log->footprint = footprint_read(process);
     return log;
 }
 
@@ -66,6 +67,22 @@ static uint64_t heap_growth(const struct account *account)
 {
     return rise(buffer_bytes(account->leaks->before), buffer_bytes(account->leaks->after)) +
            rise(account->first->heap_page_bytes, account->latest->heap_page_bytes);
+}
+
+static uint64_t recorded_dead_buffers(const struct snapshot *snapshot)
+{
+    const GArray *rows = snapshot->garbage.rows;
+    uint64_t bytes = 0;
+    for (guint i = 0; rows && i < rows->len; i++)
+        bytes += g_array_index(rows, struct garbage_row, i).buffer_bytes * snapshot->sample;
+    return bytes;
+}
+
+/* The samples do not see garbage from before the attach go, so that must not offset the new. */
+static uint64_t new_dead_buffers(const struct snapshot *first, const struct snapshot *latest)
+{
+    return MAX(rise(first->garbage.buffer_bytes, latest->garbage.buffer_bytes),
+               rise(recorded_dead_buffers(first), recorded_dead_buffers(latest)));
 }
 
 static void measure_outside(const struct account *account)
@@ -109,12 +126,16 @@ static struct account account_open(const struct growth_log *log, struct leaks *l
 
 void growth_explain(struct growth_log *log, const struct snapshot *latest, struct leaks *leaks)
 {
-    SCOPED(native_lines) lines = native_lines_create(log->native, log->source);
+    SCOPED(native_lines) lines = native_lines_create(log->native, &log->stores->source);
     struct account account = account_open(log, leaks, lines);
     account.latest = latest;
+    /* A process that has no room for a snapshot may have none to grow by a tenth either. */
+    if (!log->first)
+        account.min_bytes = MIN_GROWTH;
     log->explained_at = log->polled_at;
     log->explained_resident = log->resident;
     if (!latest) {
+        explain_by_lines_alone(&account);
         /* These rows leave out what their entries keep, so one that grows may explain it all. */
         if (!leaks->significant)
             explain_without_snapshot(&account);
@@ -130,9 +151,8 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
     account.min_bytes = MAX(account.min_bytes, account.rest / 10);
 
     measure_outside(&account);
-    uint64_t in_heap = heap_growth(&account) +
-                       rise(log->first->garbage.buffer_bytes, latest->garbage.buffer_bytes);
-    struct garbage_place place = native_find_owners(lines, log->source, latest, in_heap, leaks);
+    uint64_t in_heap = heap_growth(&account) + new_dead_buffers(log->first, latest);
+    struct garbage_place place = native_find_owners(lines, log->stores, latest, in_heap, leaks);
     measure_footprint(log, &account);
     log_debug("the RSS grew by %" PRIu64 " bytes, and the garbage from %" PRIu64 " to %" PRIu64
               ", in %" PRIu64 " GCs",
@@ -161,7 +181,7 @@ void growth_explain_end(struct growth_log *log, struct leaks *leaks)
     if (grown < min_bytes || (double)grown < 2 * expected)
         return;
     leaks->rss_after += grown;
-    SCOPED(native_lines) lines = native_lines_create(log->native, log->source);
+    SCOPED(native_lines) lines = native_lines_create(log->native, &log->stores->source);
     struct account account = account_open(log, leaks, lines);
     account.rest = grown;
     explain_without_snapshot(&account);

@@ -1,16 +1,16 @@
 /* Explains the growth of a process that no holder explains. */
 #pragma once
 
-#include "heap/leaks.h"
+#include "leaks/store_log.h"
 #include "snapshot/snapshot.h"
 
 struct growth_log;
 
 /*
- * `source` can be read even once the process is dead. It has native samples unless the recording is
- * somebody else's. `first` lives as long as the log.
+ * The tables of `stores` have native samples unless the recording is somebody else's. `first` is
+ * NULL if no snapshot fits. Both live as long as the log.
  */
-struct growth_log *growth_log_create(struct process *process, const struct table_source *source,
+struct growth_log *growth_log_create(struct process *process, const struct store_log *stores,
                                      const struct snapshot *first);
 void growth_log_destroy(struct growth_log *log);
 DEFINE_SCOPED(growth_log)

@@ -8,11 +8,38 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "process/modules.h"
+#include "tables/decode.h"
 
 #define MAX_SOURCE_SIZE (4U << 20)
 #define MAX_LINE_LENGTH 200
 /* Start times and modification times are both rounded. */
 #define CLOCK_SLACK SECONDS(1)
+
+struct error *named_stacks_create(const struct table_source *source, GArray *nodes,
+                                  struct named_stacks **result)
+{
+    struct process_profile *stacks;
+    TRY(tables_name_stacks(source, (uint32_t *)(void *)nodes->data, nodes->len, &stacks));
+    struct named_stacks *named = *result = g_new(struct named_stacks, 1);
+    named->profile = profile_create();
+    g_ptr_array_add(named->profile->processes, stacks);
+    named->catalog = catalog_create(named->profile);
+    named->nodes = g_array_ref(nodes);
+    return NULL;
+}
+
+const struct stack *named_stack(const struct named_stacks *named, guint index)
+{
+    return catalog_stack(named->catalog, 0, g_array_index(named->nodes, uint32_t, index));
+}
+
+void named_stacks_destroy(struct named_stacks *named)
+{
+    catalog_destroy(named->catalog);
+    profile_destroy(named->profile);
+    g_array_unref(named->nodes);
+    g_free(named);
+}
 
 static const char *keep(struct leaks *leaks, const struct name *name)
 {

@@ -14,6 +14,8 @@ struct past_row {
     uint64_t address;
     int64_t bytes;
     int64_t entries_added;
+    enum leak_renewal renewal;
+    guint min_sample;
     GArray *entries;  /* struct leak_entry */
     uint64_t lengths; /* of those entries */
     /* By the next snapshot. */
@@ -48,9 +50,11 @@ static void stage_clear(void *item)
     g_hash_table_unref(stage->by_address);
 }
 
-static struct stage *add_stage(struct leak_history *history, uint64_t at, uint64_t work)
+static struct stage *add_stage(struct leak_history *history, const struct snapshot *snapshot,
+                               uint64_t work)
 {
-    struct stage stage = {.point = {.at = at, .work = work},
+    struct stage stage = {.point = {.at = snapshot->taken_since_boot, .work = work},
+                          .compactions = snapshot->compactions,
                           .rows = g_ptr_array_new_with_free_func(past_row_destroy),
                           .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                           .by_address = g_hash_table_new(NULL, NULL)};
@@ -58,12 +62,12 @@ static struct stage *add_stage(struct leak_history *history, uint64_t at, uint64
     return &g_array_index(history->stages, struct stage, history->stages->len - 1);
 }
 
-struct leak_history *leak_history_create(uint64_t at, uint64_t work)
+struct leak_history *leak_history_create(const struct snapshot *first, uint64_t work)
 {
     struct leak_history *history = g_new0(struct leak_history, 1);
     history->stages = g_array_new(FALSE, FALSE, sizeof(struct stage));
     g_array_set_clear_func(history->stages, stage_clear);
-    add_stage(history, at, work);
+    add_stage(history, first, work);
     return history;
 }
 
@@ -118,7 +122,7 @@ static void measure_entries(const struct stage *stage, const struct heap *heap)
     for (guint i = 0; before->compactions == stage->compactions && i < before->rows->len; i++) {
         struct past_row *row = before->rows->pdata[i];
         guint lasting = count_lasting(row, heap, objects, &row->later_lengths);
-        if (row->entries->len >= MIN_TURNOVER_SAMPLE)
+        if (row->entries->len >= row->min_sample)
             row->turnover = 1 - (double)lasting / row->entries->len;
     }
 }
@@ -126,13 +130,15 @@ static void measure_entries(const struct stage *stage, const struct heap *heap)
 void leak_history_add(struct leak_history *history, const struct leaks *leaks,
                       const struct snapshot *snapshot, uint64_t work)
 {
-    struct stage *stage = add_stage(history, snapshot->taken_since_boot, work);
-    stage->compactions = snapshot->compactions;
+    struct stage *stage = add_stage(history, snapshot, work);
     for (guint i = 0; i < leaks->rows->len; i++) {
         const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
         struct past_row *row = g_new0(struct past_row, 1);
         row->address = leak->address;
-        row->bytes = leak_heap_bytes(leak);
+        row->bytes = MAX(leak_heap_bytes(leak), 0);
+        row->renewal = leak->renewal;
+        /* Stale words hold one dead copy after another of a collection that is replaced. */
+        row->min_sample = leak->is_stack_word ? 1 : MIN_TURNOVER_SAMPLE;
         row->entries_added = leak->entries_added;
         row->entries = g_array_ref(leak->entries);
         g_ptr_array_add(stage->rows, row);
@@ -223,26 +229,29 @@ static bool judge_by_lengths(const struct leak *leak, const struct store_log *lo
     return true;
 }
 
-/* Whether the row had another object at some earlier snapshot, unlike with `@list ||= []`. */
-static bool was_replaced(const struct leak *leak, const struct leak_history *history)
+/* What the snapshots say, as far back as no compaction has moved the holder. */
+static enum leak_renewal renewal_in_snapshots(const struct leak *leak,
+                                              const struct leak_history *history)
 {
-    guint count = history && leak->holders == 1 ? history->stages->len : 0;
-    for (guint i = 1; i + 1 < count; i++) {
-        const struct stage *stage = &g_array_index(history->stages, struct stage, i);
+    const struct stage *first = &g_array_index(history->stages, struct stage, 0);
+    const struct stage *last = first + history->stages->len - 1;
+    enum leak_renewal renewal = RENEWAL_NONE;
+    for (const struct stage *stage = first + 1; stage <= last; stage++) {
         const struct past_row *row = find_past_row(stage, leak);
-        if (row && row->address != leak->address &&
-            stage->compactions ==
-                g_array_index(history->stages, struct stage, count - 1).compactions)
-            return true;
+        if (row && stage->compactions == first->compactions)
+            renewal = MAX(renewal, row->renewal);
+        if (row && stage->compactions == last->compactions && row->address != leak->address)
+            renewal = MAX(renewal, RENEWAL_COPIED);
     }
-    return false;
+    return renewal;
 }
 
 /*
- * Whether the collection was short when it was stored, as in `@batch = []` and unlike in
+ * Whether the collection was short when it was first seen, as after `@batch = []` and unlike
  * `@list += [entry]`. Snapshots can miss a new batch, since it reuses the slots of the last.
  */
-static bool was_stored_short(const struct leak *leak, const struct store_log *log)
+static bool began_short(const struct leak *leak, const struct leak_member *self,
+                        const struct store_log *log)
 {
     for (guint i = 1; log && i < log->sites->len; i++) {
         const struct store_site *site = &g_array_index(log->sites, struct store_site, i);
@@ -250,21 +259,27 @@ static bool was_stored_short(const struct leak *leak, const struct store_log *lo
             site->value_length < leak->entries_added / 4)
             return true;
     }
-    return false;
+    uint32_t holder = log ? store_log_find(log, self->address, self->row) : 0;
+    return holder &&
+           g_array_index(log->holders, struct store_holder, holder).first_length < self->length / 4;
 }
 
-static bool is_begun_anew(const struct leak *leak, const struct leak_history *history,
-                          const struct store_log *log)
+static enum leak_renewal renewal_of(const struct leak *leak, const struct leak_history *history,
+                                    const struct store_log *log)
 {
+    if (!history)
+        return leak->renewal;
     /* The head of a linked list is replaced too, and is short. */
-    bool is_collection = false;
-    for (guint i = 0; leak->significant && i < leak->members->len; i++) {
+    const struct leak_member *self = NULL;
+    for (guint i = 0; leak->holders == 1 && i < leak->members->len; i++) {
         const struct leak_member *member = &g_array_index(leak->members, struct leak_member, i);
-        is_collection |= member->address == leak->address && member->length >= leak->entries_added;
+        if (member->address == leak->address && member->has_grown)
+            self = member;
     }
-    /* A machine stack keeps dead copies of a collection that is replaced. */
-    bool is_copy = leak->on_stack && g_str_has_prefix(leak->holder, "(stack)");
-    return is_collection && was_replaced(leak, history) && (is_copy || was_stored_short(leak, log));
+    enum leak_renewal renewal = self ? renewal_in_snapshots(leak, history) : RENEWAL_NONE;
+    return renewal == RENEWAL_COPIED && leak->significant && began_short(leak, self, log)
+               ? RENEWAL_BEGUN_ANEW
+               : renewal;
 }
 
 void leaks_judge(struct leaks *leaks, const struct leak_history *history,
@@ -272,24 +287,21 @@ void leaks_judge(struct leaks *leaks, const struct leak_history *history,
 {
     for (guint i = 0; i < leaks->rows->len; i++) {
         struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
-        struct trend_verdict verdict = {0};
-        bool has_lengths = judge_by_lengths(leak, log, &verdict);
-        struct trend_verdict by_snapshots = judge_by_snapshots(leak, history);
-        leak->grows_within =
+        struct trend_evidence evidence = {.by_snapshots = judge_by_snapshots(leak, history),
+                                          .renewal = renewal_of(leak, history, log)};
+        evidence.has_lengths = judge_by_lengths(leak, log, &evidence.by_lengths);
+        evidence.grows_within = leak->grows_within =
             entries_get_longer(leak, history) ||
-            (by_snapshots.trend == TREND_RISING && entries_get_larger(leak, history));
-        if (leak->grows_within)
-            by_snapshots.trend = TREND_RISING;
-        has_lengths &=
-            !leak->grows_within || verdict.trend == TREND_RISING || verdict.trend == TREND_CYCLIC;
-        if (!has_lengths)
-            verdict = by_snapshots;
-        leak->trend = is_begun_anew(leak, history, log) ? TREND_CYCLIC : verdict.trend;
+            (evidence.by_snapshots.trend == TREND_RISING && entries_get_larger(leak, history));
+        struct trend_verdict verdict = trend_weigh(&evidence);
+        leak->trend = verdict.trend;
         leak->significant |= verdict.is_linear && !leak->is_internal;
         if (leak->significant)
-            log_debug("%s: %s, by its %s", leak->holder ? leak->holder : "a holder",
-                      leak_trend_name(leak->trend),
-                      has_lengths ? "lengths" : "size in the snapshots");
+            log_debug("%s: %s; lengths: %s, snapshots: %s, renewal: %d, within: %d",
+                      leak->holder ? leak->holder : "a holder", leak_trend_name(leak->trend),
+                      evidence.has_lengths ? leak_trend_name(evidence.by_lengths.trend) : "none",
+                      leak_trend_name(evidence.by_snapshots.trend), evidence.renewal,
+                      evidence.grows_within);
     }
     leaks_rank(leaks);
 }

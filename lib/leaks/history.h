@@ -6,7 +6,7 @@
 
 struct leak_history;
 
-struct leak_history *leak_history_create(uint64_t at, uint64_t work);
+struct leak_history *leak_history_create(const struct snapshot *first, uint64_t work);
 void leak_history_destroy(struct leak_history *history);
 DEFINE_SCOPED(leak_history)
 

@@ -1,7 +1,6 @@
 #include "leaks/join.h"
 
 #include "leaks/frames.h"
-#include "tables/decode.h"
 
 #define MAX_INFERRED 3
 /* A line with less than this share of the first is noise, as from a race between Ractors. */
@@ -204,14 +203,11 @@ struct error *leaks_join_stores(struct leaks *leaks, const struct store_log *log
     for (guint row = 0; row < leaks->rows->len; row++)
         propose_for_row(&joining, row);
 
-    SCOPED(profile) profile = profile_create();
-    struct process_profile *named;
-    TRY(tables_name_stacks(source, (uint32_t *)(void *)stacks->data, stacks->len, &named));
-    g_ptr_array_add(profile->processes, named);
-    SCOPED(catalog) catalog = catalog_create(profile);
+    SCOPED(named_stacks) named = NULL;
+    TRY(named_stacks_create(source, stacks, &named));
     for (guint i = 0; i < candidates->len; i++)
-        add_candidate(leaks, &g_array_index(candidates, struct candidate, i),
-                      catalog_stack(catalog, 0, g_array_index(stacks, uint32_t, i)), catalog);
+        add_candidate(leaks, &g_array_index(candidates, struct candidate, i), named_stack(named, i),
+                      named->catalog);
     for (guint row = 0; row < leaks->rows->len; row++)
         leak_sort_stores(&g_array_index(leaks->rows, struct leak, row));
     return NULL;

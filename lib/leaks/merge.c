@@ -47,6 +47,13 @@ static void merge_row(struct leak *sum, const struct leak *more)
 /* A holder that leaks in one worker and is bounded in another keeps a row for each. */
 static char *key_of(const struct leak *leak)
 {
+    if (!leak->holder && leak->stores->len) {
+        const struct leak_store *store = &g_array_index(leak->stores, struct leak_store, 0);
+        return g_strdup_printf("%d %d %s:%d %s:%d", leak_standing(leak), store->observed,
+                               store->place.file ? store->place.file : "", store->place.line,
+                               store->app_place.file ? store->app_place.file : "",
+                               store->app_place.line);
+    }
     if (!leak->holder)
         return g_strdup_printf("%p", (const void *)leak->members);
     return g_strdup_printf("%d %s", leak_standing(leak), leak->holder);
@@ -78,6 +85,7 @@ void leaks_merge(struct leaks *total, struct leaks *other)
     add_totals(&total->before, other->before);
     add_totals(&total->after, other->after);
     add_totals(&total->in_flight, other->in_flight);
+    total->lacks_snapshot |= other->lacks_snapshot;
     total->pause = MAX(total->pause, other->pause);
     total->rss_before += other->rss_before;
     total->rss_after += other->rss_after;

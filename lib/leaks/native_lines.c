@@ -24,6 +24,7 @@ static void line_destroy(void *item)
     struct native_line *line = item;
     g_free(line->place);
     g_free(line->receiver);
+    g_free(line->library);
     g_free(line);
 }
 
@@ -56,6 +57,18 @@ static bool is_within_core(const struct process_profile *named, uint32_t node)
     while (node && frame_of(named, node)->module && is_rubys(named, node))
         node = g_array_index(named->nodes, struct profile_node, node).parent;
     return is_rubys(named, node);
+}
+
+static bool calls_through_ffi(const struct process_profile *named, uint32_t node)
+{
+    for (; node && frame_of(named, node)->module;
+         node = g_array_index(named->nodes, struct profile_node, node).parent) {
+        const struct profile_module *module = &g_array_index(
+            named->native.modules, struct profile_module, frame_of(named, node)->module);
+        if (strstr(process_profile_name(named, module->path), "/libffi"))
+            return true;
+    }
+    return false;
 }
 
 /* A stack with no Ruby frame, as on a library's own thread, goes by the call of malloc. */
@@ -104,12 +117,17 @@ static void add_course(struct native_lines *lines, const struct native_course *c
         return;
     line->rank = rank;
     line->most_held = course->held;
+    line->is_foreign = calls_through_ffi(named, node);
     line->course.stack = node;
     line->course.fallen = course->fallen;
     const struct profile_frame *ruby = innermost_ruby_frame(named, node);
     const char *method = ruby ? process_profile_name(named, ruby->method) : "";
     g_free(line->receiver);
     line->receiver = strchr(method, '#') ? g_strndup(method, strcspn(method, "#")) : NULL;
+    g_free(line->library);
+    line->library = strpbrk(method, "#.") && g_ascii_isupper(*method)
+                        ? g_strndup(method, strcspn(method, ":#."))
+                        : NULL;
 }
 
 struct native_lines *native_lines_create(const struct native_log *log,

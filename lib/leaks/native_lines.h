@@ -9,9 +9,11 @@
 struct native_line {
     char *place;    /* as place_key() gives it */
     char *receiver; /* the class of the method that allocates most there, or NULL */
+    char *library;  /* the outermost module of that method, or NULL */
     /* Its `stack`, a node of `named`, and its `fallen` are those of the likeliest stack to leak. */
     struct native_course course;
     struct native_course steady; /* of the stacks whose memory hardly ever fell */
+    bool is_foreign;             /* that stack is a call through libffi */
     uint64_t rank;               /* of that stack */
     uint64_t most_held;          /* by that stack */
     /* The part that was taken through Ruby, as the memory of its own objects is. */

@@ -6,12 +6,15 @@
 #include "leaks/native_owners.h"
 
 #include "base/log.h"
+#include "leaks/frames.h"
 #include "tables/decode.h"
 
 /* Fewer objects than this cannot own memory that accumulates through the wait. */
 #define MIN_OWNERS 3
 /* The VM's tables for a method, a class or a symbol are not in the size that it reports. */
 #define UNREPORTED_FACTOR 2
+/* Of a Hash that has just doubled. An Array's or a String's entries take less. */
+#define MAX_BYTES_PER_ENTRY 64
 #define MIN_FREED_SHARE 0.1
 /* Polls miss the memory that comes and goes between two, so only one part in this many must show.
  */
@@ -134,6 +137,13 @@ static uint64_t take_for_ruby(struct native_line *line, double wanted)
     return taken;
 }
 
+static uint64_t take_for_core(struct native_line *line, double wanted)
+{
+    uint64_t taken = take_for_ruby(line, MIN(wanted, (double)line->held_by_core));
+    line->held_by_core -= taken;
+    return taken;
+}
+
 static double share_of(uint64_t objects, const struct kind *kind)
 {
     return kind->allocated ? MIN((double)objects / (double)kind->allocated, 1) : 0;
@@ -162,6 +172,21 @@ static bool was_freed_in_vain(const struct kind *kind, const struct native_line 
            (double)line->course.fallen < (double)line->most_held * freed / MAX_UNSEEN_FALLS;
 }
 
+/*
+ * Until a GC frees some, nothing shows that dead objects own a line's memory. That is then presumed
+ * only of the classes of the library that took it. A foreign function knows no Ruby object.
+ */
+static bool may_own(const struct kind *kind, const struct native_line *line)
+{
+    if (line->held_by_core > line->unowned / 2 || !native_line_accumulates(line) ||
+        line->course.fallen > line->most_held / MAX_UNSEEN_FALLS)
+        return true;
+    size_t length = strcspn(kind->class_name, ":");
+    return !line->is_foreign &&
+           (!line->library ||
+            (strlen(line->library) == length && !strncmp(line->library, kind->class_name, length)));
+}
+
 static void give_to_garbage(const GPtrArray *kinds, struct native_line *line)
 {
     double most = 0;
@@ -171,7 +196,8 @@ static void give_to_garbage(const GPtrArray *kinds, struct native_line *line)
         if (kind->allocated < MIN_OWNERS || *kind->class_name == '(' ||
             was_freed_in_vain(kind, line))
             continue;
-        most = MAX(most, share_of(kind->dead_data, kind) * (double)line->course.allocated);
+        if (may_own(kind, line))
+            most = MAX(most, share_of(kind->dead_data, kind) * (double)line->course.allocated);
         most = MAX(most, MIN(share_of(kind->dead, kind) * (double)line->allocated_by_ruby,
                              (double)line->held_by_ruby));
     }
@@ -246,6 +272,30 @@ static uint64_t give_to_stores(const struct leaks *leaks, const struct native_li
     return taken;
 }
 
+/*
+ * What Ruby itself took at a line that appends is the buffer of what it appends to. That may have
+ * been emptied since, or have passed to a frozen copy, so no row need show it.
+ */
+static void give_to_appends(const struct store_log *log, const struct native_lines *lines)
+{
+    g_autoptr(GArray) stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    g_array_set_size(stacks, log->sites->len);
+    const struct store_site *sites = (const void *)log->sites->data;
+    for (guint i = 1; i < stacks->len; i++)
+        g_array_index(stacks, uint32_t, i) = sites[i].added ? sites[i].stack : 0;
+    SCOPED(named_stacks) named = NULL;
+    if (!log_if_error(named_stacks_create(&log->source, stacks, &named), "naming the appends"))
+        return;
+    for (guint i = 1; i < stacks->len; i++) {
+        const struct stack *stack = named_stack(named, i);
+        g_autofree char *place =
+            stack ? place_key(stack->frame->file->bytes, stack->frame->line) : NULL;
+        struct native_line *line = place ? g_hash_table_lookup(lines->by_place, place) : NULL;
+        if (line)
+            take_for_core(line, (double)sites[i].added * MAX_BYTES_PER_ENTRY);
+    }
+}
+
 /* A buffer can pass to an object of another line, as when a substring comes to share it. */
 static void give_to_sites(const struct leaks *leaks, const struct native_lines *lines)
 {
@@ -256,11 +306,8 @@ static void give_to_sites(const struct leaks *leaks, const struct native_lines *
             const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
             g_autofree char *place = place_key(site->file, site->line);
             struct native_line *line = g_hash_table_lookup(lines->by_place, place);
-            if (!line)
-                continue;
-            uint64_t taken = take_for_ruby(line, MIN(left, (double)line->held_by_core));
-            line->held_by_core -= taken;
-            left -= (double)taken;
+            if (line)
+                left -= (double)take_for_core(line, left);
         }
     }
 }
@@ -299,8 +346,7 @@ static struct garbage_place most_garbage(const struct owners *owners,
     return most;
 }
 
-struct garbage_place native_find_owners(struct native_lines *lines,
-                                        const struct table_source *source,
+struct garbage_place native_find_owners(struct native_lines *lines, const struct store_log *stores,
                                         const struct snapshot *snapshot, uint64_t heap_growth,
                                         struct leaks *leaks)
 {
@@ -309,7 +355,8 @@ struct garbage_place native_find_owners(struct native_lines *lines,
     g_autoptr(GHashTable) by_class = kinds_create();
     struct owners owners = {leaks, by_place, by_class};
     SCOPED(process_profile) recorded = NULL;
-    if (log_if_error(tables_name_rows(source, &recorded), "joining native memory to objects"))
+    if (log_if_error(tables_name_rows(&stores->source, &recorded),
+                     "joining native memory to objects"))
         count_objects(&owners, recorded, snapshot);
 
     uint64_t measured = 0;
@@ -326,6 +373,7 @@ struct garbage_place native_find_owners(struct native_lines *lines,
     }
     measured += give_to_stores(leaks, lines);
     give_to_sites(leaks, lines);
+    give_to_appends(stores, lines);
     for (guint i = 0; i < lines->all->len; i++) {
         struct native_line *line = lines->all->pdata[i];
         if (!line->unowned)

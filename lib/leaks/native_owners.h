@@ -2,6 +2,7 @@
 #pragma once
 
 #include "leaks/native_lines.h"
+#include "leaks/store_log.h"
 #include "snapshot/snapshot.h"
 
 struct garbage_place {
@@ -16,7 +17,6 @@ struct garbage_place {
  * Ruby's pages and the buffers of its objects, alive or dead, have grown by. Returns the line whose
  * dead objects own most.
  */
-struct garbage_place native_find_owners(struct native_lines *lines,
-                                        const struct table_source *source,
+struct garbage_place native_find_owners(struct native_lines *lines, const struct store_log *stores,
                                         const struct snapshot *snapshot, uint64_t heap_growth,
                                         struct leaks *leaks);

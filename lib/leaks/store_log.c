@@ -1,6 +1,8 @@
 #include "leaks/store_log.h"
 
 #include "base/clock.h"
+#include "freestanding/ruby/objects.h"
+#include "process/memory.h"
 
 /* 32 MiB. Holders that first change after that are judged by the snapshots alone. */
 #define MAX_CHANGES (2U << 20)
@@ -28,6 +30,7 @@ struct store_log *store_log_create(const struct table_source *source)
     log->source = *source;
     log->holders = g_array_new(FALSE, TRUE, sizeof(struct store_holder));
     log->sites = g_array_new(FALSE, TRUE, sizeof(struct store_site));
+    log->types = g_byte_array_new();
     log->ticks = g_array_new(FALSE, TRUE, sizeof(struct trend_point));
     log->changes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     log->by_address = g_hash_table_new(holder_hash, holder_equal);
@@ -38,6 +41,7 @@ void store_log_destroy(struct store_log *log)
 {
     g_array_unref(log->holders);
     g_array_unref(log->sites);
+    g_byte_array_unref(log->types);
     g_array_unref(log->ticks);
     g_hash_table_unref(log->changes);
     g_hash_table_unref(log->by_address);
@@ -120,6 +124,19 @@ struct error *store_log_poll(struct store_log *log)
     return poll(log, &header);
 }
 
+void store_log_note_types(struct store_log *log, const struct process *process)
+{
+    for (uint32_t index = 0; index < log->holders->len; index++) {
+        if (index == log->types->len)
+            g_byte_array_append(log->types, &(uint8_t){0}, 1);
+        const struct store_holder *holder = holder_at(log, index);
+        uint8_t flags;
+        if (!log->types->data[index] && holder->length && !holder->moved_to &&
+            process_peek(process, holder->address, &flags, sizeof(flags)))
+            log->types->data[index] = flags & T_MASK;
+    }
+}
+
 struct error *store_log_read_sites(struct store_log *log)
 {
     struct agent_shared header;
@@ -159,4 +176,13 @@ void store_log_add_changes(const struct store_log *log, uint32_t holder, struct 
         points[change->tick].size += (int64_t)(uint32_t)change->length - (uint32_t)length;
         length = change->length;
     }
+}
+
+struct tick_span store_log_span(const struct store_log *log, uint32_t holder)
+{
+    const GArray *changes = g_hash_table_lookup(log->changes, GUINT_TO_POINTER(holder));
+    if (!changes)
+        return (struct tick_span){0};
+    return (struct tick_span){(guint)g_array_index(changes, struct change, 0).tick,
+                              (guint)g_array_index(changes, struct change, changes->len - 1).tick};
 }

@@ -1,11 +1,14 @@
 #include "leaks/subject.h"
 
 #include "base/clock.h"
+#include "base/fault.h"
 #include "base/log.h"
 #include "heap/changes.h"
+#include "leaks/footprint.h"
 #include "leaks/frames.h"
 #include "leaks/from_stores.h"
 #include "leaks/join.h"
+#include "leaks/share_survivors.h"
 #include "leaks/young.h"
 #include "recording/keeper_control.h"
 
@@ -17,6 +20,8 @@
 /* Stacks of allocations give an inferred store its callers. They cost by their depth. */
 #define FRAMES_A_SECOND 60000
 #define MIN_FRAMES_A_STACK 30
+/* Of the RSS, in a usual process. */
+#define BYTES_PER_OBJECT 200
 #define FIRST_STACK_INTERVAL 8
 
 G_GNUC_PRINTF(2, 3) static void warn(GPtrArray *warnings, const char *format, ...)
@@ -52,8 +57,29 @@ static uint64_t work_so_far(const struct subject *subject)
 
 static struct error *take(struct subject *subject, struct snapshot **snapshot)
 {
+    if (fault_is_set(subject->first ? "no-room-for-second-snapshot" : "no-room-for-snapshot"))
+        return error_of_kind(ERROR_NO_ROOM, "too little memory for a snapshot");
     TRY(snapshot_take(subject->borrowed->process, subject->options, snapshot));
     subject->pause = MAX(subject->pause, (*snapshot)->pause);
+    return NULL;
+}
+
+static uint64_t rss_without_tables(const struct subject *subject)
+{
+    return rise(live_bytes_in_use(subject->live),
+                process_resident_bytes(subject->live->process->pid));
+}
+
+/* Passes any other error on. */
+static struct error *note_no_room(struct subject *subject, struct error *error)
+{
+    if (!error || error->kind != ERROR_NO_ROOM || subject->leaks)
+        return error;
+    log_debug("leaks: %s", error->message);
+    error_destroy(subject->no_room);
+    subject->no_room = error;
+    if (!subject->survivors)
+        subject->survivors = survivor_log_create(subject->live, subject->borrowed->started_here);
     return NULL;
 }
 
@@ -81,21 +107,29 @@ struct error *subject_begin(pid_t pid, const struct snapshot_options *options, u
     if (subject->borrowed->started_here)
         TRY(live_vary_stacks(subject->live, FIRST_STACK_INTERVAL));
     uint64_t began = clock_monotonic();
-    TRY(take(subject, &subject->first));
+    struct agent_shared header;
+    TRY(tables_read_header(&subject->source, &header));
+    memcpy(subject->ruby_version, header.session.ruby_version, sizeof(subject->ruby_version) - 1);
+    TRY(note_no_room(subject, take(subject, &subject->first)));
+    const struct snapshot *first = subject->first;
+    if (!first && subject->borrowed->started_here)
+        subject->pause = header.session.pause;
+    subject->began_at = first ? first->taken_since_boot : clock_since_boot();
+    subject->first_rss_bytes = first ? first->rss_bytes : rss_without_tables(subject);
     subject->snapshot_time = 2 * (clock_monotonic() - began);
     SCOPED(error) unhooked = borrowed_hook_stores(subject->borrowed);
     if (unhooked)
         warn(subject->warnings, "no store could be observed, so each line is inferred: %s",
              unhooked->message);
-    else if (!subject->borrowed->started_here)
+    else if (first && !subject->borrowed->started_here)
         log_if_error(stores_mark_young(subject->live, subject->first->heap),
                      "marking young objects");
     subject->stores = store_log_create(&subject->source);
     TRY(store_log_poll(subject->stores));
-    subject->history = leak_history_create(subject->first->taken_since_boot, work_so_far(subject));
-    subject->growth = growth_log_create(process, &subject->source, subject->first);
+    subject->history = first ? leak_history_create(first, work_so_far(subject)) : NULL;
+    subject->growth = growth_log_create(process, subject->stores, subject->first);
     subject->active_at = clock_since_boot();
-    subject->rss_bytes = subject->first->rss_bytes;
+    subject->rss_bytes = subject->first_rss_bytes;
     *result = g_steal_pointer(&subject);
     return NULL;
 }
@@ -118,7 +152,7 @@ struct error *subject_poll(struct subject *subject)
     struct process *process = subject->borrowed->process;
     if (!process_is_same_program(process))
         return process_gone_error(process);
-    subject->rss_bytes = MAX(process_resident_bytes(process->pid), subject->first->rss_bytes);
+    subject->rss_bytes = MAX(rss_without_tables(subject), subject->first_rss_bytes);
     uint64_t work = work_so_far(subject);
     /* If the recording was ended meanwhile, the snapshots still have much to say. */
     if (live_state(subject->live) != LIVE_RECORDING ||
@@ -130,6 +164,11 @@ struct error *subject_poll(struct subject *subject)
         subject->active_at = clock_since_boot();
     pace_stacks(subject);
     growth_log_poll(subject->growth);
+    if (subject->leaks)
+        return NULL;
+    store_log_note_types(subject->stores, process);
+    if (subject->survivors)
+        survivor_log_poll(subject->survivors, false);
     return NULL;
 }
 
@@ -243,12 +282,11 @@ static uint64_t untouched_stack_bytes(const struct leak *leak, const struct leak
 
 static void describe(struct subject *subject, const struct snapshot *latest, struct leaks *leaks)
 {
-    const struct snapshot *first = subject->first;
     leaks->pid = subject->borrowed->process->pid;
     leaks->command = g_string_chunk_insert(leaks->texts, subject->command);
-    leaks->ruby_version = g_string_chunk_insert(leaks->texts, first->ruby_version);
+    leaks->ruby_version = g_string_chunk_insert(leaks->texts, subject->ruby_version);
     leaks->pause = subject->pause;
-    leaks->rss_before = first->rss_bytes;
+    leaks->rss_before = subject->first_rss_bytes;
     leaks->rss_after = latest ? latest->rss_bytes : subject->rss_bytes;
     g_array_append_val(leaks->pids, leaks->pid);
     growth_explain(subject->growth, latest, leaks);
@@ -270,7 +308,13 @@ struct error *subject_compare(struct subject *subject, bool is_last)
     uint64_t work = work_so_far(subject);
     uint64_t polled_at = clock_since_boot();
     SCOPED(snapshot) latest = NULL;
-    TRY(take(subject, &latest));
+    if (subject->first)
+        TRY(note_no_room(subject, take(subject, &latest)));
+    if (!latest) {
+        if (is_last)
+            survivor_log_poll(subject->survivors, true);
+        return NULL;
+    }
     const struct store_log *log = stores_for(subject, latest);
     note_flaws(subject, latest, log);
 
@@ -303,19 +347,53 @@ struct error *subject_compare(struct subject *subject, bool is_last)
     return NULL;
 }
 
+static void warn_of_no_comparison(const struct subject *subject, bool has_names, bool has_survivors)
+{
+    if (subject->no_room)
+        warn(subject->flaws, "%s", subject->no_room->message);
+    warn(subject->flaws,
+         "there was no %ssnapshot, so these rows are %sthe collections and Strings that were seen "
+         "to get longer%s, and their bytes %s",
+         subject->first ? "second " : "", has_survivors ? "" : "only ",
+         has_names ? "" : ", with no names",
+         has_survivors ? "are estimated from the objects that outlived collections"
+                       : "leave out what the entries keep");
+    if (!has_names)
+        warn(subject->flaws,
+             "without a snapshot, a collection that was dropped cannot be told from one that is "
+             "kept, so a line that fills one after another counts as bounded. Growth through "
+             "variables, as in a linked list, shows only once the GC has run a few times and the "
+             "process has grown");
+}
+
 static struct leaks *leaks_without_comparison(struct subject *subject)
 {
     struct store_log *log = subject->stores;
     log_if_error(store_log_read_sites(log), "reading the last stores");
-    bool unmoved = log->move_sequence == subject->first->move_sequence;
-    struct leaks *leaks = leaks_from_stores(log, subject->first->heap, unmoved);
-    leaks->duration = clock_since_boot() - subject->first->taken_since_boot;
-    leaks_judge(leaks, NULL, log);
+    const struct snapshot *first = subject->first;
+    bool has_names = first && log->move_sequence == first->move_sequence;
+    struct leaks *leaks =
+        has_names ? leaks_from_stores(log, first->heap) : leaks_by_storing_line(log);
+    leaks->lacks_snapshot = true;
+    leaks->duration = clock_since_boot() - subject->began_at;
     log_if_error(leaks_join_stores(leaks, log, &subject->source), "naming the last stores");
+    bool has_survivors =
+        subject->survivors &&
+        log_if_error(leaks_share_survivors(leaks, subject->survivors, log,
+                                           subject->rss_bytes - subject->first_rss_bytes),
+                     "sharing out the survivors");
+    struct heap_totals heap = {subject->first_rss_bytes / BYTES_PER_OBJECT,
+                               subject->first_rss_bytes};
+    for (guint i = 0; i < leaks->rows->len; i++) {
+        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        if (leak->class_name)
+            leak->significant |= leak_is_significant(leak, heap);
+        else
+            leak->significant &= leak_is_significant(leak, heap);
+    }
+    leaks_judge(leaks, NULL, log);
     describe(subject, NULL, leaks);
-    warn(subject->flaws,
-         "there was no second snapshot, so these rows are only the collections and Strings "
-         "that were seen to get longer, and their bytes leave out what the entries keep");
+    warn_of_no_comparison(subject, has_names, has_survivors);
     return leaks;
 }
 
@@ -338,6 +416,8 @@ void subject_destroy(struct subject *subject)
     g_clear_pointer(&subject->history, leak_history_destroy);
     g_clear_pointer(&subject->growth, growth_log_destroy);
     g_clear_pointer(&subject->stores, store_log_destroy);
+    g_clear_pointer(&subject->survivors, survivor_log_destroy);
+    error_destroy(subject->no_room);
     g_clear_pointer(&subject->first, snapshot_destroy);
     g_clear_pointer(&subject->live, live_destroy);
     g_clear_pointer(&subject->borrowed, borrowed_destroy);

@@ -224,3 +224,17 @@ struct trend_verdict trend_of_snapshots(const struct trend_point *points, size_t
         return (struct trend_verdict){TREND_UNCLEAR, false};
     return (struct trend_verdict){TREND_RISING, all_alike && count > MIN_INCREASES};
 }
+
+struct trend_verdict trend_weigh(const struct trend_evidence *evidence)
+{
+    if (evidence->renewal == RENEWAL_BEGUN_ANEW)
+        return (struct trend_verdict){TREND_CYCLIC, false};
+    /* Lengths follow one object, and so say nothing of those that had its name before. */
+    bool has_lengths = evidence->has_lengths && evidence->renewal == RENEWAL_NONE;
+    enum leak_trend of_lengths = evidence->by_lengths.trend;
+    /* Nor do they see the entries grow, which counts unless those are also taken out. */
+    if (evidence->grows_within &&
+        !(has_lengths && (of_lengths == TREND_CYCLIC || of_lengths == TREND_RISING)))
+        return (struct trend_verdict){TREND_RISING, evidence->by_snapshots.is_linear};
+    return has_lengths ? evidence->by_lengths : evidence->by_snapshots;
+}

@@ -19,3 +19,15 @@ struct trend_verdict trend_of_lengths(const struct trend_point *points, size_t c
 /* From a few snapshots. `turnover` is the share of one's new entries that the next had lost. */
 struct trend_verdict trend_of_snapshots(const struct trend_point *points, size_t count,
                                         double turnover);
+
+/* What is known of one holder. */
+struct trend_evidence {
+    struct trend_verdict by_snapshots;
+    struct trend_verdict by_lengths;
+    bool has_lengths;
+    bool grows_within;
+    enum leak_renewal renewal;
+};
+
+/* Lengths are read far more often than snapshots, and so decide if they stand for the holder. */
+struct trend_verdict trend_weigh(const struct trend_evidence *evidence);

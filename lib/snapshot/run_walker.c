@@ -231,7 +231,8 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     setup.on_main_thread = point->walks_on_main;
     TRY(install(walk, &setup));
     const struct vm_description *vm = request->description;
-    if (vm->has_layout && vm->has_env_flags)
+    records->heap->names_locals = vm->has_layout && vm->has_env_flags;
+    if (records->heap->names_locals)
         TRY(process_write(copy->process, walk->walker + sizeof(struct walker), &vm->layout,
                           sizeof(vm->layout)));
 

@@ -4,9 +4,7 @@ static struct error *note_row(struct heap *heap, uint32_t site, const struct tab
                               uint32_t index)
 {
     struct agent_row row;
-    TRY(tables_read(source,
-                    tables_geometry(source).tables[TABLE_ROWS].records + index * sizeof(row), &row,
-                    sizeof(row)));
+    TRY(tables_read_row(source, index, &row));
     struct heap_site *noted = &g_array_index(heap->sites, struct heap_site, site);
     if (site) {
         noted->row = index;

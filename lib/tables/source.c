@@ -23,6 +23,13 @@ struct error *tables_read(const struct table_source *source, uint64_t at, void *
     return error_of_kind(ERROR_GONE, "the recording ended while it was being read");
 }
 
+struct error *tables_read_row(const struct table_source *source, uint32_t index,
+                              struct agent_row *row)
+{
+    uint64_t rows = tables_geometry(source).tables[TABLE_ROWS].records;
+    return tables_read(source, rows + index * sizeof(*row), row, sizeof(*row));
+}
+
 struct error *tables_read_header(const struct table_source *source, struct agent_shared *header)
 {
     TRY(tables_read(source, source->offset, header, sizeof(*header)));

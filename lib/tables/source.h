@@ -17,6 +17,8 @@ struct agent_geometry tables_geometry(const struct table_source *source);
 MUST_CHECK struct error *tables_read(const struct table_source *source, uint64_t at, void *buffer,
                                      size_t size);
 
+MUST_CHECK struct error *tables_read_row(const struct table_source *source, uint32_t index,
+                                         struct agent_row *row);
 MUST_CHECK struct error *tables_read_header(const struct table_source *source,
                                             struct agent_shared *header);
 /* Of the rows, stacks and names that are in use. */

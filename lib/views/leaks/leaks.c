@@ -78,6 +78,10 @@ void leaks_add_facts(const struct leaks *leaks, const struct facts *facts)
     }
     g_autofree char *rss = g_strdup_printf("; RSS %s → %s", figure_bytes(leaks->rss_before).text,
                                            figure_bytes(leaks->rss_after).text);
+    if (leaks->lacks_snapshot) {
+        facts_add(facts, "Heap", "not compared, for want of snapshots%s", rss);
+        return;
+    }
     facts_add(facts, "Heap", "%s → %s live objects, %s → %s%s",
               figure_count(leaks->before.objects).text, figure_count(leaks->after.objects).text,
               figure_bytes(leaks->before.bytes).text, figure_bytes(leaks->after.bytes).text,

@@ -16,6 +16,18 @@ static void emit_unless_zero(struct emitter *emitter, const char *key, uint64_t 
         emit_null(emitter, key);
 }
 
+/* Only a heap that was not read has no objects. */
+static void emit_heap(struct emitter *emitter, const char *key, struct heap_totals totals)
+{
+    emit_row_begin(emitter, key);
+    emit_unless_zero(emitter, "objects", totals.objects);
+    if (totals.objects)
+        emit_uint(emitter, "bytes", totals.bytes);
+    else
+        emit_null(emitter, "bytes");
+    emit_map_end(emitter);
+}
+
 static void emit_line(struct emitter *emitter, const char *key, const struct leak_frame *frame)
 {
     emit_unless_zero(emitter, key, frame->file ? (uint64_t)MAX(frame->line, 0) : 0);
@@ -132,6 +144,7 @@ static void emit_process(struct emitter *emitter, const struct leaks *leaks)
     emit_pids(emitter, leaks->pids);
     emit_decimal(emitter, "seconds", (double)leaks->duration / 1e9, 1);
     emit_bool(emitter, "window_too_short", leaks_window_too_short(leaks));
+    emit_bool(emitter, "snapshots_compared", !leaks->lacks_snapshot);
     emit_decimal(emitter, "pause_ms", (double)leaks->pause / 1e6, 1);
     emit_row_begin(emitter, "rss");
     emit_uint(emitter, "before_bytes", leaks->rss_before);
@@ -156,8 +169,8 @@ struct error *leaks_write_structured(const struct leaks_view *view, FILE *out)
     emit_string(emitter, "verdict", leaks->significant ? "growing" : "steady");
     if (leaks->pid)
         emit_process(emitter, leaks);
-    emit_totals(emitter, "before", leaks->before);
-    emit_totals(emitter, "after", leaks->after);
+    emit_heap(emitter, "before", leaks->before);
+    emit_heap(emitter, "after", leaks->after);
     emit_totals(emitter, "in_flight", leaks->in_flight);
     emit_totals(emitter, "not_shown", shown.rest);
     emit_leaks(emitter, "growing", leaks, shown.growing);

@@ -203,7 +203,9 @@ GArray *leak_gain_notes(const struct leak *leak)
 
 static const char *name_of(const struct leak *leak)
 {
-    return leak->holder ? leak->holder : leak->owner ? leak->owner : "An unnamed holder";
+    return leak->holder       ? leak->holder
+           : leak->class_name ? "An unnamed holder"
+                              : "A set of survivors that no store explains";
 }
 
 /* A rate is given only for growth that can be expected to go on. */
@@ -285,7 +287,9 @@ char *leaks_verdict(const struct leaks *leaks)
         if (!strstr(line->str, cause))
             g_string_append_printf(line, "%s%s", i ? " and " : "", cause);
     }
-    if (!line->len && leaks->outside_bytes)
+    if (!line->len && leaks->lacks_snapshot)
+        g_string_append(line, "steady as far as the stores show, with no snapshot to compare");
+    else if (!line->len && leaks->outside_bytes)
         g_string_append(line, "steady in the Ruby heap, but growing outside it");
     else if (!line->len && leaks->bounded)
         g_string_printf(line, "steady: %s holder%s grew, but within bounds",

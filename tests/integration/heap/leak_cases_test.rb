@@ -58,6 +58,7 @@ class LeakCasesTest < IntegrationTestCase
 
   def check(example, leaks)
     shown = JSON.generate(leaks.slice('verdict', 'growing', 'bounded', 'findings', 'warnings'))
+    assert_empty (leaks['growing'] + leaks['bounded']).map { _1['holder'] }.grep(/^\(stack\) → \(Array\)$/), 'a dead copy shows'
     return assert_equal ['steady', []], leaks.values_at('verdict', 'findings'), shown if example.expect == 'none'
 
     stacks = example.expect == 'holder' ? holder_stacks(example, leaks, shown) : finding_stacks(example, leaks)

@@ -140,6 +140,21 @@ START_TEST(random_objects_count_for_the_only_list_that_reaches_them)
 }
 END_TEST
 
+START_TEST(the_nodes_of_a_list_may_come_from_several_lines)
+{
+    SCOPED(sketch) sketch = sketch_create();
+    uint32_t list = sketch_link(sketch, 0, "$list", sketch_add(sketch, "List"));
+    SCOPED(heap) earlier = sketch_build(sketch);
+    uint32_t node = list;
+    for (int i = 0; i < 100; i++) {
+        node = sketch_link(sketch, node, i ? "@next" : "@head", sketch_add(sketch, "Node"));
+        sketch_at(sketch, node)->line = 1 + i % 3;
+    }
+    SCOPED(leaks) leaks = leaks_since(earlier, sketch);
+    ck_assert_int_eq(row_named(leaks, "$list → @head")->entries_added, 100);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("holders");
@@ -149,6 +164,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_object_with_two_holders_is_shared_by_both);
     tcase_add_test(tests, a_list_that_is_linked_both_ways_is_one_row);
     tcase_add_loop_test(tests, random_objects_count_for_the_only_list_that_reaches_them, 1, 41);
+    tcase_add_test(tests, the_nodes_of_a_list_may_come_from_several_lines);
     Suite *suite = suite_create("holders");
     suite_add_tcase(suite, tests);
     return suite;

@@ -145,6 +145,32 @@ START_TEST(snapshots_give_the_trend)
 }
 END_TEST
 
+static const struct {
+    enum leak_trend by_lengths;
+    enum leak_trend by_snapshots;
+    enum leak_renewal renewal;
+    bool grows_within;
+    enum leak_trend trend;
+} weighings[] = {
+    {TREND_LEVELLED, TREND_RISING, RENEWAL_NONE, false, TREND_LEVELLED},
+    {TREND_LEVELLED, TREND_UNCLEAR, RENEWAL_NONE, true, TREND_RISING},
+    {TREND_CYCLIC, TREND_RISING, RENEWAL_NONE, true, TREND_CYCLIC},
+    {TREND_RISING, TREND_CYCLIC, RENEWAL_COPIED, false, TREND_CYCLIC},
+    {TREND_UNCLEAR, TREND_RISING, RENEWAL_COPIED, false, TREND_RISING},
+    {TREND_RISING, TREND_RISING, RENEWAL_BEGUN_ANEW, true, TREND_CYCLIC},
+};
+
+START_TEST(lengths_decide_only_if_they_stand_for_the_holder)
+{
+    struct trend_evidence evidence = {.by_snapshots.trend = weighings[_i].by_snapshots,
+                                      .by_lengths.trend = weighings[_i].by_lengths,
+                                      .has_lengths = true,
+                                      .grows_within = weighings[_i].grows_within,
+                                      .renewal = weighings[_i].renewal};
+    ck_assert_int_eq(trend_weigh(&evidence).trend, weighings[_i].trend);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("trend");
@@ -152,6 +178,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_leak_does_not_level_off_because_the_load_ends);
     tcase_add_test(tests, only_even_growth_is_linear);
     tcase_add_loop_test(tests, snapshots_give_the_trend, 0, G_N_ELEMENTS(stages));
+    tcase_add_loop_test(tests, lengths_decide_only_if_they_stand_for_the_holder, 0,
+                        G_N_ELEMENTS(weighings));
     Suite *suite = suite_create("trend");
     suite_add_tcase(suite, tests);
     return suite;
