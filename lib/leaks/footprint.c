@@ -8,7 +8,9 @@ struct footprint footprint_read(struct process *process)
     SCOPED(address_space) space = NULL;
     if (!log_if_error(address_space_read(process, &space), "sorting the address space"))
         return (struct footprint){0};
-    struct footprint footprint = {.known = true, .transient_heap = space->transient_heap};
+    struct footprint footprint = {.known = true,
+                                  .reads_malloc = space->malloc.allocator != NULL,
+                                  .transient_heap = space->transient_heap};
     for (int kind = 0; kind < REGION_KINDS; kind++)
         footprint.resident[kind] = space->by_kind[kind].resident;
     for (guint i = 0; i < space->malloc.arenas->len; i++) {
@@ -41,7 +43,10 @@ const char *footprint_largest_rise(const struct footprint *before, const struct 
             place = places[kind];
         }
     }
-    return place;
+    /* The memory of an allocator that memprof cannot read is among the other mappings. */
+    return place == places[KIND_OTHER] && !after->reads_malloc
+               ? " The largest rise is in anonymous mappings, which may be malloc's."
+               : place;
 }
 
 uint64_t footprint_rise_beyond_heaps(const struct footprint *before, const struct footprint *after)

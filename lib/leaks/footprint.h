@@ -5,6 +5,7 @@
 
 struct footprint {
     bool known; /* else all are 0 */
+    bool reads_malloc;
     uint64_t resident[REGION_KINDS];
     uint64_t malloc_in_use;
     uint64_t malloc_free;

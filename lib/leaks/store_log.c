@@ -4,12 +4,12 @@
 #include "freestanding/ruby/objects.h"
 #include "process/memory.h"
 
-/* 32 MiB. Holders that first change after that are judged by the snapshots alone. */
+/* 16 MiB. Holders that first change after that are judged by the snapshots alone. */
 #define MAX_CHANGES (2U << 20)
 
 struct change {
-    uint64_t tick;
-    uint64_t length;
+    uint32_t tick;
+    uint32_t length; /* it comes from the target, and no real one has more bits */
 };
 
 static guint holder_hash(const void *holder)
@@ -84,13 +84,14 @@ static void note_length(struct store_log *log, uint32_t index)
     }
     uint64_t before = changes ? g_array_index(changes, struct change, changes->len - 1).length
                               : holder->first_length;
-    if (holder->length == before || (!changes && log->change_count >= MAX_CHANGES))
+    if ((uint32_t)holder->length == (uint32_t)before ||
+        (!changes && log->change_count >= MAX_CHANGES))
         return;
     if (!changes) {
         changes = g_array_new(FALSE, FALSE, sizeof(struct change));
         g_hash_table_insert(log->changes, key, changes);
     }
-    struct change change = {log->ticks->len - 1, holder->length};
+    struct change change = {log->ticks->len - 1, (uint32_t)holder->length};
     g_array_append_val(changes, change);
     log->change_count++;
 }
@@ -172,8 +173,7 @@ void store_log_add_changes(const struct store_log *log, uint32_t holder, struct 
     uint64_t length = holder_at(log, holder)->first_length;
     for (guint i = 0; changes && i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        /* The lengths come from the target, and no real one has more than 32 bits. */
-        points[change->tick].size += (int64_t)(uint32_t)change->length - (uint32_t)length;
+        points[change->tick].size += (int64_t)change->length - (uint32_t)length;
         length = change->length;
     }
 }
@@ -183,6 +183,6 @@ struct tick_span store_log_span(const struct store_log *log, uint32_t holder)
     const GArray *changes = g_hash_table_lookup(log->changes, GUINT_TO_POINTER(holder));
     if (!changes)
         return (struct tick_span){0};
-    return (struct tick_span){(guint)g_array_index(changes, struct change, 0).tick,
-                              (guint)g_array_index(changes, struct change, changes->len - 1).tick};
+    return (struct tick_span){g_array_index(changes, struct change, 0).tick,
+                              g_array_index(changes, struct change, changes->len - 1).tick};
 }
