@@ -273,6 +273,7 @@ struct agent_geometry {
     uint64_t cached_addresses;
     uint64_t lane_memory; /* LANE_MEMORY_SIZE for each of `lane_capacity` lanes */
     uint64_t cache;       /* a large one for the first lane */
+    uint64_t cache_index;
     uint32_t cached_mask;
     uint32_t lane_capacity;
     uint32_t cache_mask;

@@ -122,7 +122,8 @@ static void plan_caches(uint64_t *next, uint64_t max_memory, struct agent_geomet
     geometry->stores.holder_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
     geometry->stores.site_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
     geometry->cache_mask = mask_within(MIN(max_memory / 16 / CACHE_ENTRY_SIZE, 1U << 15));
-    geometry->cache = take(next, (geometry->cache_mask + 1ULL) * CACHE_ENTRY_SIZE);
+    geometry->cache = take(next, (geometry->cache_mask + 2ULL) * CACHE_ENTRY_SIZE);
+    geometry->cache_index = take(next, (geometry->cache_mask + 1ULL) * sizeof(uint32_t));
     geometry->cached_mask = geometry->cache_mask * 2 + 1;
     geometry->cached_addresses = take(next, (geometry->cached_mask + 1ULL) * sizeof(uint64_t));
     geometry->lane_capacity = (uint32_t)MIN(max_memory / 16 / LANE_MEMORY_SIZE, LANE_SHARED);

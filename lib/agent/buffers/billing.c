@@ -62,10 +62,13 @@ static uint32_t plain_row_like(uint32_t index)
 }
 
 /* The row without a stack for a buffer here, or 0. Sets `is_at_latest`. */
-static uint32_t find_plain_row(struct buffer_site *site)
+static uint32_t find_plain_row(struct buffer_site *site, uint64_t old_block)
 {
     if (site->lane == LANE_SHARED)
         return row_without_line();
+    VALUE owner = control.sample > 1 ? owner_among_latest(site, old_block) : 0;
+    if (owner)
+        return owner_row_here(site, owner);
     const struct lane *lane = &scratch()->lanes[site->lane];
     uint64_t context = site->context, frame = context ? nearest_ruby_frame(context) : 0;
     bool knows_latest = lane->latest_position && lane->generation == cache_generation();
@@ -104,6 +107,8 @@ static void name_after_owner(const struct buffer_site *site, uint64_t old_block,
 {
     VALUE owner = owner_of_large_buffer(site, old_block);
     uint32_t own_row = owner ? owner_adopt(site, owner, stack) : 0;
+    if (owner && !own_row)
+        return;
     uint32_t class_name = own_row ? row_at(own_row)->class_name : intern_text(BUFFER_CLASS_NAME);
     if (class_name) {
         row->class_name = class_name;
@@ -134,7 +139,7 @@ struct bill bill_prepare(struct buffer_request request)
     bool is_sampling = control.sample > 1;
     bill.bytes = is_sampling ? bill.weight : request.growth;
     if (bill.bytes)
-        bill.row = find_plain_row(&site);
+        bill.row = find_plain_row(&site, request.old_block);
 
     bool is_exact = is_large || is_sampling || control.stacks == 1;
     if (bill.row && (bill.weight || is_exact) && !tables_were_emptied(bill.wipes)) {

@@ -24,13 +24,12 @@ static ALWAYS_INLINE bool is_upkeep(void)
 
 static ALWAYS_INLINE uint32_t known_row(const struct lane *lane, uint64_t context)
 {
-    uint32_t generation = cache_generation();
     uint64_t frame = nearest_ruby_frame(context);
-    if (UNLIKELY(!frame || lane->generation != generation))
+    if (UNLIKELY(!frame || lane->generation != cache_generation()))
         return 0;
     if (is_at_latest_object(lane, context, frame))
         return lane->latest_row;
-    uint32_t row = cache_find(0, site_key(context, frame, KIND_BUFFER, 0), generation);
+    uint32_t row = cache_find_next_site(site_key(context, frame, KIND_BUFFER, 0));
     return row == ROW_DROPPED ? 0 : row;
 }
 

@@ -10,8 +10,7 @@
 
 uint32_t recorded_row(VALUE object, uint32_t lane)
 {
-    const uint32_t *entry = shadow_search(object, false);
-    uint32_t row = entry ? *entry : 0;
+    uint32_t row = shadow_get(object);
     bool is_current = row < GEOMETRY.tables[TABLE_ROWS].capacity &&
                       row_at(row)->epoch == shared()->window.epoch && row_at(row)->lane == lane;
     return is_current ? row : 0;
@@ -99,18 +98,32 @@ static NOINLINE VALUE search_stack(uint32_t lane, uint64_t old_block)
     return 0;
 }
 
-VALUE owner_of_large_buffer(const struct buffer_site *site, uint64_t old_block)
+VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block)
 {
     VALUE latest = scratch()->lanes[site->lane].latest_object;
-    if (old_block ? fits_as_owner(latest, old_block) : site->is_at_latest)
-        return latest;
+    if (old_block)
+        return fits_as_owner(latest, old_block) ? latest : 0;
+    /* Under --sample its position is not known, but a String or an Array starts out empty. */
+    bool is_owner = control.sample <= 1 ? site->is_at_latest
+                                        : may_read(latest) && is_sequence(latest) &&
+                                              !sequence_length(&VM.objects, latest);
+    return is_owner ? latest : 0;
+}
+
+VALUE owner_of_large_buffer(const struct buffer_site *site, uint64_t old_block)
+{
+    VALUE latest = owner_among_latest(site, old_block);
     /* Only the sampled objects have rows to be found by, and to take only those would be biased. */
-    if (control.sample > 1)
-        return !old_block && may_read(latest) && is_sequence(latest) &&
-                       !sequence_length(&VM.objects, latest)
-                   ? latest
-                   : 0;
-    return shared()->parallel ? 0 : search_stack(site->lane, old_block);
+    if (latest || control.sample > 1 || shared()->parallel)
+        return latest;
+    return search_stack(site->lane, old_block);
+}
+
+uint32_t owner_row_here(const struct buffer_site *site, VALUE owner)
+{
+    bool missed;
+    VALUE subject = object_class(owner) ? object_class(owner) : object_type(owner);
+    return find_row(site->lane, site->context, subject, sized_slot_of(owner), &missed);
 }
 
 static void move_count(uint32_t lane, uint32_t from, uint32_t to)
@@ -136,11 +149,8 @@ uint32_t owner_adopt(const struct buffer_site *site, VALUE owner, uint32_t stack
     /* `memprof leaks` knows a holder by its row, which therefore must not change meanwhile. */
     if (row_at(from)->is_exact || shared()->session.stacks <= 1 || control.stores.gate)
         return from;
-    if (!from && control.sample > 1 && object_class(owner)) {
-        bool missed;
-        like =
-            find_row(site->lane, site->context, object_class(owner), sized_slot_of(owner), &missed);
-    }
+    if (!from && control.sample > 1)
+        like = owner_row_here(site, owner);
     uint32_t to = like && !tables_were_emptied(wipes) ? intern_exact_row(*row_at(like), stack) : 0;
     if (!to)
         return from;

@@ -16,7 +16,11 @@ uint32_t recorded_row(VALUE object, uint32_t lane);
 uint64_t own_buffer(VALUE object);
 /* The object whose instance variable the innermost frame is setting, or 0. */
 VALUE owner_of_variables(uint64_t context);
-/* The owner of a large buffer that replaces `old_block`, or is new if that is 0. 0 if not found. */
+/* The lane's latest object if it owns the buffer, which replaces `old_block` or is new; else 0. */
+VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block);
+/* The row for the class of such an object and this line, or 0. */
+uint32_t owner_row_here(const struct buffer_site *site, VALUE owner);
+/* Like owner_among_latest(), but it takes the time to look further. */
 VALUE owner_of_large_buffer(const struct buffer_site *site, uint64_t old_block);
 /*
  * Moves the object to an exact row with this stack, unless it is in one, so that sums by stack have

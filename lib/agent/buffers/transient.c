@@ -2,6 +2,7 @@
 
 #include "agent/buffers/owners.h"
 #include "agent/core/entries.h"
+#include "agent/core/shadow.h"
 #include "agent/core/tables.h"
 #include "agent/tracers/threads.h"
 
@@ -32,12 +33,14 @@ static bool is_in_allocator(VALUE object)
            !(variables[0] & RUBY_FIXNUM_FLAG);
 }
 
-static bool add_to_object(VALUE object, uint64_t bytes)
+/* The row is not read, which would mean waiting for it. One from before a reset does no harm. */
+static ALWAYS_INLINE bool add_to_object(VALUE object, uint64_t bytes)
 {
-    uint32_t row = recorded_row(object, 0);
-    if (row)
-        row_at(row)->buffer_bytes += bytes;
-    return row != 0;
+    uint32_t row = shadow_get(object);
+    if (!row || row >= GEOMETRY.tables[TABLE_ROWS].capacity)
+        return false;
+    row_at(row)->buffer_bytes += bytes;
+    return true;
 }
 
 void transient_count_early(void)
@@ -58,7 +61,8 @@ void agent_transient_request(VALUE object, uint64_t size)
     if (!tracing(TRACER_BUFFERS) || shared()->parallel || size > UINT32_MAX)
         return;
     struct lane *lane = &scratch()->lanes[0];
-    transient_count_early();
+    if (lane->early_object)
+        transient_count_early();
     uint64_t held = bytes_held(object);
     uint64_t paid = held < size ? held : size;
     if (size <= MAX_TRANSIENT_SIZE && !(object_flags(object) & VM.objects.promoted_flag)) {

@@ -58,6 +58,8 @@ struct lane {
     uint32_t transient_count; /* of the buffers that were granted before it */
     uint32_t early_bytes;     /* a request for `early_object`, which had no row yet */
     VALUE early_object;
+    uint32_t cached_sites; /* the entries in use at each end of its cache */
+    uint32_t cached_frames;
     uint64_t next_sample;
     uint64_t next_check;
     uint64_t random;

@@ -135,23 +135,7 @@ static NOINLINE VALUE count_slowly(VALUE object)
     return BACKEND(allocated, object);
 }
 
-/*
- * The application pushes a site's entry and row out of the CPU's caches between visits, and waiting
- * for them is most of memprof's cost. So the next two functions fetch them an allocation ahead.
- * Sites mostly come in the same order as last time.
- */
-static ALWAYS_INLINE void expect_successor(const struct cache_entry *entry)
-{
-    uint32_t *last_site = &scratch()->lanes[0].last_site;
-    struct cache_entry *entries = cache_entry(0, 0);
-    uint32_t site = (uint32_t)(entry - entries);
-    if (*last_site == site)
-        return;
-    entries[*last_site].successor = site;
-    *last_site = site;
-    __builtin_prefetch(&entries[entry->successor]);
-}
-
+/* A row is rarely in the CPU's caches, so it is fetched now and counted at the next allocation. */
 static ALWAYS_INLINE void count_late(uint32_t row)
 {
     uint32_t earlier = shared()->lanes[0].uncounted_row;
@@ -181,12 +165,10 @@ static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
     if (UNLIKELY(!frame))
         return count_slowly(object);
     struct cache_key key = site_key(context, frame, subject_of(object), sized_slot_of(object));
-    const struct cache_entry *entry = cache_find_entry(0, key, cache_generation());
-    uint32_t row = entry ? entry->value : 0;
+    uint32_t row = cache_find_next_site(key);
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
         return count_slowly(object);
     note_latest(&scratch()->lanes[0], object, site_position(context, frame), row);
-    expect_successor(entry);
     shared()->lanes[0].seen++;
     if (control.stacks == 1)
         return count_with_stack(object, context, row);

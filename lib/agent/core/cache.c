@@ -43,14 +43,38 @@ static uint32_t cache_size(uint32_t lane)
     return lane == 0 ? GEOMETRY.cache_mask + 1 : LANE_CACHE_ENTRIES;
 }
 
-/* Removes the entries with `dead` in their key, or all if it is 0. Untouched pages stay so. */
-static void remove_entries(uint32_t lane, VALUE dead)
+static void remove_in(struct cache_entry *entry, uint32_t count, VALUE dead)
 {
-    struct cache_entry *entries = cache_entry(lane, 0);
-    for (struct cache_entry *entry = entries; entry < entries + cache_size(lane); entry++) {
-        if (entry->value && (!dead || entry->key.code == dead || entry->key.subject == dead))
+    for (; count; count--, entry++) {
+        if (!dead || entry->key.code == dead || entry->key.subject == dead)
             *entry = (struct cache_entry){0};
     }
+}
+
+/* Vacates the entries with `dead` in their key, or all if it is 0. They keep their places. */
+static void remove_entries(uint32_t lane, VALUE dead)
+{
+    uint32_t size = cache_size(lane);
+    uint32_t sites = scratch()->lanes[lane].cached_sites;
+    uint32_t frames = scratch()->lanes[lane].cached_frames;
+    if (sites > size || frames > size)
+        return;
+    remove_in(cache_entries(lane) + 1, sites, dead);
+    remove_in(cache_entries(lane) + size + 1 - frames, frames, dead);
+}
+
+static void empty(uint32_t lane)
+{
+    remove_entries(lane, 0);
+    /* Untouched pages stay so. */
+    for (uint32_t *place = cache_place(lane, 0), *end = place + cache_size(lane); place < end;
+         place++) {
+        if (*place)
+            *place = 0;
+    }
+    struct lane *state = &scratch()->lanes[lane];
+    state->cached_sites = state->cached_frames = 0;
+    state->latest_position = 0;
 }
 
 static void forget(uint32_t lane, VALUE dead)
@@ -83,7 +107,33 @@ void cache_note_birth(uint32_t lane, VALUE object)
     }
 }
 
-void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value)
+/* A place that is unused or whose entry is vacant, or else any. */
+static uint32_t *choose_place(uint32_t lane, uint32_t hash)
+{
+    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
+        uint32_t *place = cache_place(lane, hash ^ way);
+        if (!*place)
+            return place;
+    }
+    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
+        uint32_t *place = cache_place(lane, hash ^ way);
+        if (!cache_entries(lane)[*place & CACHE_NUMBER_MASK].value)
+            return place;
+    }
+    return cache_place(lane, hash ^ shared()->lanes[lane].seen % CACHE_WAYS);
+}
+
+/* There are as many entries as places, and a place keeps its entry, so one is always left. */
+static uint32_t take_entry(uint32_t lane, bool is_site)
+{
+    struct lane *state = &scratch()->lanes[lane];
+    uint32_t last = cache_size(lane) - 1;
+    return is_site ? 1 + (state->cached_sites++ & last)
+                   : 1 + last - (state->cached_frames++ & last);
+}
+
+static void store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value,
+                  bool is_site)
 {
     /* The value may be stale if there was a flush while it was being looked up. */
     if (generation != cache_generation())
@@ -93,18 +143,27 @@ void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint3
         return;
     }
     uint32_t *filled_in = &scratch()->lanes[lane].generation;
-    if (*filled_in && *filled_in != generation) {
-        remove_entries(lane, 0);
-        scratch()->lanes[lane].latest_position = 0;
-    }
+    if (*filled_in && *filled_in != generation)
+        empty(lane);
     *filled_in = generation;
 
-    struct cache_entry *chosen = cache_find_entry(lane, key, generation);
-    for (uint32_t way = 0; !chosen && way < CACHE_WAYS; way++) {
-        if (!cache_entry(lane, cache_hash(key) ^ way)->value)
-            chosen = cache_entry(lane, cache_hash(key) ^ way);
+    struct cache_entry *entry = cache_search(lane, key);
+    if (!entry) {
+        uint32_t hash = cache_hash(key);
+        uint32_t *place = choose_place(lane, hash);
+        uint32_t number = *place ? *place & CACHE_NUMBER_MASK : take_entry(lane, is_site);
+        *place = (hash & ~CACHE_NUMBER_MASK) | number;
+        entry = &cache_entries(lane)[number];
     }
-    if (!chosen)
-        chosen = cache_entry(lane, cache_hash(key) ^ shared()->lanes[lane].seen % CACHE_WAYS);
-    *chosen = (struct cache_entry){.key = key, .value = value};
+    *entry = (struct cache_entry){.key = key, .value = value};
+}
+
+void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value)
+{
+    store(lane, key, generation, value, false);
+}
+
+void cache_store_site(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value)
+{
+    store(lane, key, generation, value, true);
 }

@@ -4,6 +4,10 @@
  * Addresses of code, classes and method entries are reused once they are collected or moved. Every
  * one that a cache holds is therefore marked, and its entries go when a new one is born there.
  * When the heap is compacted or the recording is reset, the generation changes and all entries go.
+ *
+ * The application pushes the cache out of the CPU's caches and TLB between two visits, and waiting
+ * for it is most of memprof's cost. So entries lie in the order in which they were made, which is
+ * about the order in which they are used, and only a small index is laid out by hash.
  */
 #pragma once
 
@@ -56,7 +60,8 @@ struct file_opening {
 };
 
 struct lane_memory {
-    struct cache_entry cache[LANE_CACHE_ENTRIES];
+    struct cache_entry cache[LANE_CACHE_ENTRIES + 1];
+    uint32_t cache_index[LANE_CACHE_ENTRIES];
     uint32_t stack_generation;
     uint32_t stack_root;
     uint32_t stack_depth;
@@ -100,12 +105,23 @@ static ALWAYS_INLINE uint32_t cache_hash(struct cache_key key)
     return hash_mix(key.position ^ key.subject << 17);
 }
 
-/* The cache is set-associative: a key's CACHE_WAYS entries differ in the hash's lowest bits. */
-static ALWAYS_INLINE struct cache_entry *cache_entry(uint32_t lane, uint32_t hash)
+/* Entry 0 is never used. Sites fill them from the start, and frames from the end. */
+static ALWAYS_INLINE struct cache_entry *cache_entries(uint32_t lane)
+{
+    return LIKELY(lane == 0) ? (struct cache_entry *)GEOMETRY.cache : lane_memory(lane)->cache;
+}
+
+/*
+ * The index is set-associative: a key's CACHE_WAYS places differ in the hash's lowest bits. Each
+ * holds an entry's number below the upper half of its key's hash, or 0.
+ */
+#define CACHE_NUMBER_MASK 0xffffU
+
+static ALWAYS_INLINE uint32_t *cache_place(uint32_t lane, uint32_t hash)
 {
     if (LIKELY(lane == 0))
-        return (struct cache_entry *)GEOMETRY.cache + (hash & GEOMETRY.cache_mask);
-    return &lane_memory(lane)->cache[hash % LANE_CACHE_ENTRIES];
+        return (uint32_t *)GEOMETRY.cache_index + (hash & GEOMETRY.cache_mask);
+    return &lane_memory(lane)->cache_index[hash % LANE_CACHE_ENTRIES];
 }
 
 static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, struct cache_key key)
@@ -114,27 +130,53 @@ static ALWAYS_INLINE bool cache_entry_matches(const struct cache_entry *entry, s
            entry->key.subject == key.subject;
 }
 
-/* NULL if the key is not there. The shared lane has no cache. */
-static ALWAYS_INLINE struct cache_entry *cache_find_entry(uint32_t lane, struct cache_key key,
-                                                          uint32_t generation)
+static ALWAYS_INLINE struct cache_entry *cache_search(uint32_t lane, struct cache_key key)
 {
-    if (UNLIKELY(scratch()->lanes[lane].generation != generation))
-        return NULL;
+    uint32_t hash = cache_hash(key);
     for (uint32_t way = 0; way < CACHE_WAYS; way++) {
-        struct cache_entry *entry = cache_entry(lane, cache_hash(key) ^ way);
-        if (LIKELY(cache_entry_matches(entry, key)))
+        uint32_t place = *cache_place(lane, hash ^ way);
+        struct cache_entry *entry = &cache_entries(lane)[place & CACHE_NUMBER_MASK];
+        if (LIKELY((place ^ hash) <= CACHE_NUMBER_MASK && cache_entry_matches(entry, key)))
             return entry;
     }
     return NULL;
 }
 
-/* 0 if the key is not there. */
+/*
+ * cache_find() for a site of the first lane. Sites mostly come in the same order as last time, so
+ * it tries that one first, and fetches the next ahead.
+ */
+static ALWAYS_INLINE uint32_t cache_find_next_site(struct cache_key key)
+{
+    struct lane *lane = &scratch()->lanes[0];
+    if (UNLIKELY(lane->generation != cache_generation()))
+        return 0;
+    struct cache_entry *entries = cache_entries(0), *last = &entries[lane->last_site];
+    struct cache_entry *entry = &entries[last->successor];
+    if (!cache_entry_matches(entry, key)) {
+        if (cache_entry_matches(last, key))
+            return last->value;
+        entry = cache_search(0, key);
+        if (UNLIKELY(!entry))
+            return 0;
+        last->successor = (uint32_t)(entry - entries);
+    }
+    lane->last_site = (uint32_t)(entry - entries);
+    __builtin_prefetch(&entries[entry->successor]);
+    return entry->value;
+}
+
+/* 0 if the key is not there. The shared lane has no cache. */
 static ALWAYS_INLINE uint32_t cache_find(uint32_t lane, struct cache_key key, uint32_t generation)
 {
-    const struct cache_entry *entry = cache_find_entry(lane, key, generation);
+    if (UNLIKELY(scratch()->lanes[lane].generation != generation))
+        return 0;
+    const struct cache_entry *entry = cache_search(lane, key);
     return entry ? entry->value : 0;
 }
 
 void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
+/* The same for a site, which is read far more often than a frame. */
+void cache_store_site(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
 /* To be called, in a lane, for each new class, module, method entry and instruction sequence. */
 void cache_note_birth(uint32_t lane, VALUE object);

@@ -14,6 +14,17 @@ static ALWAYS_INLINE uint32_t *shadow_in_chunk(uint64_t directory_entry, VALUE o
 /* The slot's entry. Without `create`, or without room, it is NULL if its granule has no chunk. */
 uint32_t *shadow_search(VALUE object, bool create);
 
+/* The slot's entry, or 0 if it has none. */
+static ALWAYS_INLINE uint32_t shadow_get(VALUE object)
+{
+    uint64_t granule = object >> SHADOW_GRANULE_BITS;
+    uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
+    if (LIKELY(first >> SHADOW_CHUNK_BITS == granule))
+        return *shadow_in_chunk(first, object, VM.slots.smallest);
+    const uint32_t *entry = first ? shadow_search(object, false) : NULL;
+    return entry ? *entry : 0;
+}
+
 VALUE shadow_set_slowly(VALUE object, uint32_t row);
 
 /* shadow_set() for a caller that may know VM.objects.slots.smallest as a constant. */

@@ -87,7 +87,7 @@ uint32_t find_row(uint32_t lane, uint64_t context, VALUE subject, uint32_t sized
     if (!row) {
         row = describe_row(lane, context, frame, subject, sized_slot, loading.file);
         if (cacheable) {
-            cache_store(lane, key, generation, row);
+            cache_store_site(lane, key, generation, row);
             *missed = true;
         }
     }

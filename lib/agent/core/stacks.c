@@ -87,7 +87,7 @@ static void find_frames(uint32_t lane, uint64_t outermost, uint32_t count, uint6
         uint64_t frame = outermost - (uint64_t)i * VM.layout.frame_size;
         indexes[i] = find_frame_key(frame, &keys[i]) ? 0 : FRAME_HIDDEN;
         keys[i].position |= frame == at_pc ? AT_PC : 0;
-        __builtin_prefetch(cache_entry(lane, cache_hash(keys[i])));
+        __builtin_prefetch(cache_place(lane, cache_hash(keys[i])));
     }
     for (uint32_t i = 0; i < count; i++) {
         if (!indexes[i])

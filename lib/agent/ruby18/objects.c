@@ -33,8 +33,8 @@ static uint32_t find_row(uint32_t site, VALUE subject)
         .site = site, .class_name = intern_class_name(subject), .epoch = shared()->window.epoch};
     index = row.class_name ? intern_row(&row) : 0;
     if (index)
-        cache_store(0, key, generation,
-                    row.class_name & CLASS_ANONYMOUS ? index | ROW_ANONYMOUS : index);
+        cache_store_site(0, key, generation,
+                         row.class_name & CLASS_ANONYMOUS ? index | ROW_ANONYMOUS : index);
     return index;
 }
 
