@@ -26,8 +26,8 @@ struct cache_key {
 
 struct cache_entry {
     struct cache_key key;
-    uint32_t value;     /* 0 if it is vacant */
-    uint32_t successor; /* a hint: the entry that was used after this one, last time */
+    uint32_t value;         /* 0 if it is vacant */
+    uint16_t successors[2]; /* hints: the entries that came after this one, the latest first */
 };
 
 _Static_assert(sizeof(struct cache_entry) == CACHE_ENTRY_SIZE, "the host reserves too little");
@@ -144,7 +144,7 @@ static ALWAYS_INLINE struct cache_entry *cache_search(uint32_t lane, struct cach
 
 /*
  * cache_find() for a site of the first lane. Sites mostly come in the same order as last time, so
- * it tries that one first, and fetches the next ahead.
+ * it tries those first, and fetches the next ahead.
  */
 static ALWAYS_INLINE uint32_t cache_find_next_site(struct cache_key key)
 {
@@ -152,17 +152,19 @@ static ALWAYS_INLINE uint32_t cache_find_next_site(struct cache_key key)
     if (UNLIKELY(lane->generation != cache_generation()))
         return 0;
     struct cache_entry *entries = cache_entries(0), *last = &entries[lane->last_site];
-    struct cache_entry *entry = &entries[last->successor];
+    struct cache_entry *entry = &entries[last->successors[0]];
     if (!cache_entry_matches(entry, key)) {
         if (cache_entry_matches(last, key))
             return last->value;
-        entry = cache_search(0, key);
-        if (UNLIKELY(!entry))
+        entry = &entries[last->successors[1]];
+        if (!cache_entry_matches(entry, key) && UNLIKELY(!(entry = cache_search(0, key))))
             return 0;
-        last->successor = (uint32_t)(entry - entries);
+        last->successors[1] = last->successors[0];
+        last->successors[0] = (uint16_t)(entry - entries);
     }
     lane->last_site = (uint32_t)(entry - entries);
-    __builtin_prefetch(&entries[entry->successor]);
+    __builtin_prefetch(&entries[entry->successors[0]]);
+    __builtin_prefetch(&entries[entry->successors[1]]);
     return entry->value;
 }
 
