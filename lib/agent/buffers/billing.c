@@ -102,10 +102,10 @@ static uint32_t take_stack(const struct buffer_site *site)
 }
 
 /* Gives the row the class of the buffer's owner, who gets the same stack. */
-static void name_after_owner(const struct buffer_site *site, uint64_t old_block, uint32_t stack,
-                             struct agent_row *row)
+static void name_after_owner(const struct buffer_site *site, const struct buffer_request *request,
+                             uint32_t stack, struct agent_row *row)
 {
-    VALUE owner = owner_of_large_buffer(site, old_block);
+    VALUE owner = owner_of_large_buffer(site, request);
     uint32_t own_row = owner ? owner_adopt(site, owner, stack) : 0;
     if (owner && !own_row)
         return;
@@ -123,7 +123,7 @@ static uint32_t find_exact_row(const struct buffer_site *site, const struct buff
     uint32_t stack = take_stack(site);
     if (request->size >= LARGE_BUFFER_SIZE && site->lane != LANE_SHARED &&
         !tables_were_emptied(bill->wipes))
-        name_after_owner(site, request->old_block, stack, &row);
+        name_after_owner(site, request, stack, &row);
     return tables_were_emptied(bill->wipes) ? 0 : intern_exact_row(row, stack);
 }
 

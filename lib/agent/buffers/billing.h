@@ -1,14 +1,7 @@
 /* Chooses the rows for a buffer's bytes, in any case that the fast path leaves. */
 #pragma once
 
-#include "agent/core/block_table.h"
-
-/* A buffer that is about to be allocated, or to grow. */
-struct buffer_request {
-    uint64_t size;
-    uint64_t growth;    /* the part of `size` that is not counted yet */
-    uint64_t old_block; /* or 0 */
-};
+#include "agent/buffers/owners.h"
 
 struct bill {
     uint64_t recording_id;

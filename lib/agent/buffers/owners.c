@@ -69,21 +69,33 @@ static bool is_sequence(VALUE object)
     return object_type(object) == T_STRING || object_type(object) == T_ARRAY;
 }
 
-/* Whether it has this block, which is certain, or else is of a kind that could need a new one. */
-static bool fits_as_owner(VALUE candidate, uint64_t old_block)
+static bool has_block(VALUE candidate, uint64_t block)
 {
-    if (!may_read(candidate))
+    return may_read(candidate) && is_sequence(candidate) && own_buffer(candidate) == block;
+}
+
+static bool is_power_of_two(uint64_t size)
+{
+    return !(size & (size - 1));
+}
+
+/* Whether it has the old block, which is certain, or else is of a kind that could need a new one.
+ */
+static bool fits_as_owner(VALUE candidate, const struct buffer_request *request)
+{
+    if (request->old_block)
+        return has_block(candidate, request->old_block);
+    if (!may_read(candidate) || object_flags(candidate) & RUBY_FL_FREEZE)
         return false;
-    if (old_block)
-        return is_sequence(candidate) && own_buffer(candidate) == old_block;
-    if (object_flags(candidate) & RUBY_FL_FREEZE)
-        return false;
-    /* An Array that leaves the transient heap still points into it. */
-    return object_type(candidate) == T_HASH || (is_sequence(candidate) && !own_buffer(candidate));
+    /* A Hash's table has a power of two of entries, and of bins, which could be anyone's buffer. */
+    uint64_t size = request->size, entry = sizeof(struct st_table_entry);
+    if (size % entry == 0 && is_power_of_two(size / entry))
+        return object_type(candidate) == T_HASH;
+    return !is_power_of_two(size) && is_sequence(candidate) && !own_buffer(candidate);
 }
 
 /* The owner has to outlast the call to malloc(), so it is in a saved register or on the stack. */
-static NOINLINE VALUE search_stack(uint32_t lane, uint64_t old_block)
+static NOINLINE VALUE search_stack(uint32_t lane, const struct buffer_request *request)
 {
     __builtin_unwind_init();
     uint64_t start = arch_stack_pointer(), end = start + STACK_BYTES_SEARCHED;
@@ -92,7 +104,7 @@ static NOINLINE VALUE search_stack(uint32_t lane, uint64_t old_block)
     for (uint64_t at = start; at < end; at += sizeof(VALUE)) {
         VALUE word = word_at(at);
         if (is_heap_object(word) && word >= PAGE_BYTES && !(word >> ADDRESS_BITS) &&
-            recorded_row(word, lane) && fits_as_owner(word, old_block))
+            recorded_row(word, lane) && fits_as_owner(word, request))
             return word;
     }
     return 0;
@@ -102,7 +114,7 @@ VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block)
 {
     VALUE latest = scratch()->lanes[site->lane].latest_object;
     if (old_block)
-        return fits_as_owner(latest, old_block) ? latest : 0;
+        return has_block(latest, old_block) ? latest : 0;
     /* Under --sample its position is not known, but a String or an Array starts out empty. */
     bool is_owner = control.sample <= 1 ? site->is_at_latest
                                         : may_read(latest) && is_sequence(latest) &&
@@ -110,13 +122,13 @@ VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block)
     return is_owner ? latest : 0;
 }
 
-VALUE owner_of_large_buffer(const struct buffer_site *site, uint64_t old_block)
+VALUE owner_of_large_buffer(const struct buffer_site *site, const struct buffer_request *request)
 {
-    VALUE latest = owner_among_latest(site, old_block);
+    VALUE latest = owner_among_latest(site, request->old_block);
     /* Only the sampled objects have rows to be found by, and to take only those would be biased. */
     if (latest || control.sample > 1 || shared()->parallel)
         return latest;
-    return search_stack(site->lane, old_block);
+    return search_stack(site->lane, request);
 }
 
 uint32_t owner_row_here(const struct buffer_site *site, VALUE owner)

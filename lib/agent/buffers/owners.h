@@ -3,6 +3,13 @@
 
 #include "agent/core/agent.h"
 
+/* A buffer that is about to be allocated, or to grow. */
+struct buffer_request {
+    uint64_t size;
+    uint64_t growth;    /* the part of `size` that is not counted yet */
+    uint64_t old_block; /* or 0 */
+};
+
 /* Where the thread that asks for a buffer is. */
 struct buffer_site {
     uint32_t lane;
@@ -21,7 +28,7 @@ VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block);
 /* The row for the class of such an object and this line, or 0. */
 uint32_t owner_row_here(const struct buffer_site *site, VALUE owner);
 /* Like owner_among_latest(), but it takes the time to look further. */
-VALUE owner_of_large_buffer(const struct buffer_site *site, uint64_t old_block);
+VALUE owner_of_large_buffer(const struct buffer_site *site, const struct buffer_request *request);
 /*
  * Moves the object to an exact row with this stack, unless it is in one, so that sums by stack have
  * what it retains. Returns its row, or 0.

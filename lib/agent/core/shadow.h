@@ -20,7 +20,7 @@ static ALWAYS_INLINE uint32_t shadow_get(VALUE object)
     uint64_t granule = object >> SHADOW_GRANULE_BITS;
     uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
     if (LIKELY(first >> SHADOW_CHUNK_BITS == granule))
-        return *shadow_in_chunk(first, object, VM.slots.smallest);
+        return *shadow_in_chunk(first, object, VM.objects.slots.smallest);
     const uint32_t *entry = first ? shadow_search(object, false) : NULL;
     return entry ? *entry : 0;
 }
