@@ -19,9 +19,9 @@ class ReportGcTest < IntegrationTestCase
     by_bytes = report(target.pid, '--sort', 'bytes')['sites'].map { _1['retained_bytes'] }
     assert_equal by_bytes.sort.reverse, by_bytes
     usual, sorted, by_count = [[], %w[--sort bytes], %w[--sort allocated]].map do |options|
-      memprof!('report', target.pid, '--gc', *options).out[/^ALLOCATED .*?\n\n/m]
+      memprof!('report', target.pid, '--gc', *options).out[/^ *ALLOCATED .*?\n\n/m]
     end
-    assert_match(/^ +2,100 +600 /, usual)
+    assert_match(/ 2,100 +23.4 KiB +600 /, usual)
     assert_equal sorted, usual
     refute_equal by_count, usual
   end

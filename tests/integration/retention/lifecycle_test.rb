@@ -85,7 +85,7 @@ class LifecycleTest < IntegrationTestCase
     garbage, kept, leak = [%w[20,000 0 Garbage], %w[10,000 1,000 Kept], %w[2,000 2,000 Leak]].map do |row|
       [*row, place(row.last.downcase)]
     end
-    assert_equal [garbage, kept, leak], text_rows(target, 3)
+    assert_equal [garbage, kept, leak].map { _1.values_at(0, 2, 3) }, text_rows(target, 3, '--sort', 'allocated')
     assert_equal [leak, kept], text_rows(target, 2, '--sort', 'retained')
 
     stats = memprof!('report', target.pid, '--format', 'stats').out.lines(chomp: true)
@@ -93,9 +93,10 @@ class LifecycleTest < IntegrationTestCase
     assert_empty stats.grep(/:Garbage$/)
   end
 
+  # Without the columns of bytes.
   def text_rows(target, count, *options)
     text = memprof!('report', target.pid, *options).out
-    text[/^ALLOCATED +RETAINED +CLASS +SITE\n(.*)/m, 1].lines.first(count).map(&:split)
+    text[/^ *ALLOCATED [ A-Z]+ SITE\n(.*)/m, 1].lines.first(count).map { _1.gsub(/[\d.]+ [KM]?i?B /, '').split }
   end
 
   def retained_in(point, class_name) = point['sites'].find { _1['class'] == class_name }&.fetch('retained')
