@@ -10,6 +10,7 @@
 /* A count that is older than this at the end of a recording is not that of its end. */
 #define STALE_AFTER MILLISECONDS(200)
 #define MAX_ENDINGS 3
+#define MAX_TITLE_WIDTH 60 /* a title can be a whole command line */
 /* So many bytes of survivors look like a leak, although they may be old garbage. */
 #define NOTABLE_SURVIVOR_BYTES (16U << 20)
 /* The highest RSS gets a mention of its own if it is this much above that at the peak. */
@@ -28,13 +29,15 @@ static const char *state_of(const struct process_profile *process)
 char *sentence_of_process(const struct profile *profile)
 {
     const struct process_profile *first = profile->processes->pdata[0];
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%" PRId32 " %s (Ruby %s), %s", first->pid, process_profile_title(first),
-                    first->ruby_version ? first->ruby_version : "", state_of(first));
+    g_autofree char *whole = text_for_terminal(process_profile_title(first));
+    g_autofree char *title = text_fit(whole, MAX_TITLE_WIDTH);
+    g_autofree char *ruby = text_for_terminal(first->ruby_version ? first->ruby_version : "");
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%" PRId32 " %s (Ruby %s), %s", first->pid, title, ruby, state_of(first));
     if (profile->processes->len > 1)
         g_string_append_printf(line, ", and %s more",
                                figure_count(profile->processes->len - 1).text);
-    return text_for_terminal(line->str);
+    return g_string_free(line, FALSE);
 }
 
 char *sentence_of_recording(const struct profile *profile)

@@ -11,8 +11,9 @@ class ReportTest < IntegrationTestCase
     target = start_recorded
     live = report(target.pid)
     assert_equal [1, 1000], [live['memprof'], widgets(live)]
-    assert_equal({ 'pid' => target.pid, 'command' => 'ruby', 'ruby' => RUBY_VERSION, 'state' => 'attached' },
-                 live['process'])
+    assert_equal({ 'pid' => target.pid, 'command' => 'ruby', 'ruby' => RUBY_VERSION, 'state' => 'attached',
+                   'ended_by' => nil, 'signal' => nil }, live['process'].except('title'))
+    assert_includes live['process']['title'], SCRIPT
     target.ask(500)
     saved = memprof!('detach', target.pid).err[/saved in (.*)/, 1]
     target.ask(500)
@@ -52,8 +53,8 @@ class ReportTest < IntegrationTestCase
     top = report('--top', 1)
     assert_equal [1, total], [top['sites'].size, top['objects']['allocated']]
     text = memprof!('report', '--top', 1).out
-    assert_match(/^ *1,000 +[\d,]+ +Widget +\S*#{SCRIPT}:#{line_of(SCRIPT, :widgets)}$/, text)
-    refute_includes text, 'Gadget'
+    assert_match(/^ *39.1 KiB +1,000 .* Widget +\S*#{SCRIPT}:#{line_of(SCRIPT, :widgets)}$/, text)
+    assert_match(/^\d+ more rows left out/, text)
   end
 
   def test_output_to_a_file

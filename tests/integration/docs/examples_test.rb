@@ -14,7 +14,8 @@ class ExamplesTest < TerminalTestCase
     define_method("test_#{page}") do
       steps = steps_of(page)
       refute_empty steps.select { |_, shown| shown.any? }
-      @pid = start([*Rubies::DEBIAN.command, 'leaky.rb'], chdir: TARGETS, ready: false).tap(&:read_line).pid.to_s
+      @pid = start(['bash', '-c', 'exec -a ruby "$@"', '-', *Rubies::DEBIAN.command, 'leaky.rb'], chdir: TARGETS, ready: false)
+             .tap(&:read_line).pid.to_s
       steps.each { |command, shown| follow(command, shown.map { pattern_of(_1) }) }
       assert_equal false, json('inspect', @pid)['process']['attached']
     end

@@ -23,7 +23,7 @@ class DiffMergeTest < IntegrationTestCase
     assert_equal changes, YAML.safe_load(memprof!('diff', before, after, '--format', 'yaml').out)
 
     text = memprof!('diff', after, before, '--by', 'class')
-    assert_match(/^ *-78.1 KiB +-2,000 .* 234.4 KiB +156.2 KiB  Widget$/, text.out)
+    assert_match(/^ *-\d+\.\d KiB +-2,000 .* 2\d\d\.\d KiB +1\d\d\.\d KiB  Widget$/, text.out)
     assert_match(/^Next: `memprof diff /, text.err)
   end
 

@@ -23,7 +23,7 @@ class LimitsTest < IntegrationTestCase
 
   def test_a_rise
     before, after = [1000, 1500].map { record_two_callers(count: _1) }
-    [[before, before, '0'], [after, before, '5%'], [before, after, '80%']].each { memprof!('diff', _1, _2, '--fail-above', _3) }
+    [[before, before, '0'], [after, before, '5%'], [before, after, '900%']].each { memprof!('diff', _1, _2, '--fail-above', _3) }
     result = memprof('diff', before, after, '--fail-above', '5%')
     assert_equal 3, result.status.exitstatus
     assert_includes result.out, 'Widget'

@@ -133,10 +133,17 @@ class PageTest < ViewerTestCase
   def test_names_stay_text_and_nothing_is_fetched
     visit export(record_two_callers('--stacks', 'all'), 'html', '--by', 'file', '--top', 100)
     assert_empty ODD_PATHS.values - rows('#objects').map(&:last)
-    assert_includes find('h1').text, '</script><img'
     assert_equal [0, 2, 0], script(<<~JS)
       return [document.images.length, document.scripts.length, performance.getEntriesByType('resource').length];
     JS
+  end
+
+  def test_a_title_stays_text
+    program = '$0 = ARGV[0]; $stdout.sync = true; puts "ready"; $stdin.read'
+    target = start([*Rubies::DEBIAN.command, '-e', program, title = '</script><img src=x onerror=alert(1)>'])
+    memprof!('attach', target.pid)
+    visit export(target.pid, 'html')
+    assert_equal [true, []], [find('h1').text.include?(title), texts('img')]
   end
 
   def test_an_empty_recording_says_why

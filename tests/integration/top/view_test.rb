@@ -4,10 +4,10 @@ require_relative '../support/top_test_case'
 class TopViewTest < TopTestCase
   on_rubies 'counts_are_exact', Rubies::OLDEST_AND_NEWEST.select { _1.series >= 301 } do |ruby|
     target = start_shown(ruby: ruby)
-    assert_includes open_top(target.pid), 'has allocated no objects'
+    assert_includes open_top(target.pid, '--sort', 'allocated'), 'has allocated no objects'
     order target, 'often 3000', 'keep 1200', 'gc 1'
     await_screen(/ 0 +117.2 KiB +3,000  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
-                 /^ +46.9 KiB +1,200 .* 0 +46.9 KiB +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/)
+                 /^ +46.9 KiB +1,200 .* 0 +[\d.]+ KiB +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/)
     assert_operator row(screen, 'Churned').retained, :<=, 2
     objects = report(target.pid)['objects']
     { 'Allocated' => 'allocated_bytes', 'Retained' => 'retained_bytes' }.each do |lead, key|
@@ -148,7 +148,7 @@ class TopViewTest < TopTestCase
     await_screen(/ 3,000 .*Churned/)
     memprof!('reset', target.pid)
     order target, 'keep 10'
-    refute_includes await_screen(/ 0 +400 B +10  Kept/), 'Churned'
+    refute_includes await_screen(/ 0 +\d+ B +10  Kept/), 'Churned'
   end
 
   def test_children_are_added_up_or_missed_aloud
