@@ -17,6 +17,10 @@
 #define FIRST_STAGE_OF_LONG_WAIT SECONDS(20)
 /* Snapshots within the wait may take up this much of it. */
 #define SNAPSHOT_DUTY 0.5
+/* What the last count, the detach and the report may take, while the target goes on growing. */
+#define WINDING_UP_TIME SECONDS(6)
+#define WINDING_UP_BYTES MEBIBYTES(8)
+#define MIN_LOSS MEBIBYTES(2)
 
 struct examined {
     pid_t pid;
@@ -116,18 +120,34 @@ static void compare_within_wait(GArray *all, uint64_t since_last)
 }
 
 /* A little later memprof would have to give way to the target, with no time to write a report. */
-static bool ends_for_memory(GArray *all, const struct room_meter *own_room, uint64_t at_first)
+static bool is_nearly_out(const struct room *room, uint64_t at_first, uint64_t waited)
+{
+    if (room->bytes >= 2 * room_reserve(room))
+        return false;
+    double lost = (double)(at_first - MIN(at_first, room->bytes));
+    double to_lose = lost * WINDING_UP_TIME / (double)MAX(waited, WINDING_UP_TIME);
+    return room->bytes < at_first / 2 ||
+           (lost >= MIN_LOSS && (double)room->bytes < to_lose + WINDING_UP_BYTES);
+}
+
+static bool ends_for_memory(GArray *all, const struct room_meter *own_room, uint64_t at_first,
+                            uint64_t waited)
 {
     struct room room = room_meter_read(own_room);
-    if (room.bytes >= MIN(2 * room_reserve(&room), at_first / 2))
+    if (!is_nearly_out(&room, at_first, waited))
         return false;
     for (guint i = 0; i < all->len; i++) {
         struct examined *examined = &g_array_index(all, struct examined, i);
-        if (!examined->failure)
-            examined->failure = error_create(
-                "too little memory to go on, since only %s was left %s. Raise the limit, or run "
-                "memprof outside the group",
-                figure_bytes(room.bytes).text, room.where);
+        SCOPED(error)
+        error = error_create("too little memory to go on, since only %s was left %s. Raise the "
+                             "limit, or run memprof outside the group",
+                             figure_bytes(room.bytes).text, room.where);
+        /* An answer from the recording needs no last snapshot, so only its wait is shorter. */
+        if (!examined->failure && !examined->subject->first)
+            g_ptr_array_add(examined->subject->warnings,
+                            g_strdup_printf("the wait ended early: %s", error->message));
+        else if (!examined->failure)
+            examined->failure = g_steal_pointer(&error);
     }
     return true;
 }
@@ -145,7 +165,7 @@ static void wait_for_growth(GArray *all, const struct leak_check *check)
     uint64_t next_poll = 0;
     for (uint64_t waited = 0; waited < check->duration && check->waiting(check, pids, waited);
          waited = clock_monotonic() - start) {
-        if (ends_for_memory(all, own_room, room_at_first))
+        if (ends_for_memory(all, own_room, room_at_first, waited))
             return;
         if (waited >= next_poll) {
             if (!poll_all(all))

@@ -10,6 +10,7 @@ struct subject {
     struct borrowed *borrowed;
     const struct snapshot_options *options;
     GPtrArray *warnings;    /* char * */
+    struct snapshot *first; /* NULL if none fits */
     struct leaks *leaks;    /* as of the latest comparison, or NULL */
     uint64_t snapshot_time; /* how long the latest took, with its comparison */
 
@@ -17,7 +18,6 @@ struct subject {
     struct live *live;
     struct table_source source; /* which outlives the process, if it has a keeper */
     int shared_fd;
-    struct snapshot *first;         /* NULL if none fits */
     struct error *no_room;          /* why a snapshot did not fit, or NULL */
     struct survivor_log *survivors; /* only then */
     struct store_log *stores;

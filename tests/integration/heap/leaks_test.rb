@@ -246,7 +246,7 @@ class LeaksTest < IntegrationTestCase
   def test_wrong_usage
     { %w[leaks] => /needs a process id or two dumps/, %w[leaks one.json] => /two dumps, not 'one.json' alone/,
       %w[leaks a b --duration 1] => /go with a process id/, %w[leaks 1 --format pprof] => /--format takes/,
-      %w[leaks a b --children] => /go with a process id/, %w[why 1] => /an address or a class/, %w[why 1 0xzz] => /neither a class nor an address/,
+      %w[leaks a b --children] => /go with a process id/, %w[why 1] => /an address, a class or a holder/, %w[why 1 0xzz] => /neither a class nor an address/,
       %w[dump 1] => /needs -o FILE/ }.each do |arguments, message|
       result = memprof(*arguments)
       assert_equal 2, result.status.exitstatus, arguments
