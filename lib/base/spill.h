@@ -33,8 +33,8 @@ bool spill_has_address(const void *address);
 
 bool spill_allows_memory(uint64_t more);
 void spill_count_memory(int64_t change);
-/* NULL if no disk has the room. The bytes are zero. */
-void *spill_map(size_t size, int *fd);
+/* Gives the descriptor too. NULL if no disk has the room. The bytes are zero. */
+void *spill_map(size_t size, int *result);
 /* NULL if its disk has no more room, and then the mapping stands. */
 void *spill_remap(int fd, size_t size);
 void spill_unmap(int fd);
