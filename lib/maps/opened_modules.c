@@ -4,6 +4,7 @@
 
 #include "arch.h"
 #include "base/log.h"
+#include "freestanding/elf/program_headers.h"
 #include "process/memory.h"
 
 static void module_clear(void *pointer)
@@ -16,13 +17,21 @@ static void module_clear(void *pointer)
 
 static void add_module(GArray *modules, struct opened_module opened)
 {
-    if (opened.image) {
-        size_t count;
-        const struct elf_segment *segments = elf_image_segments(opened.image, &count);
-        uint64_t end = opened.bias + segments[count - 1].address + segments[count - 1].memory_size;
-        opened.end = MAX(opened.end, (end + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES);
-    }
+    struct memory_reader memory = process_reader(opened.process);
+    struct memory_range range =
+        module_layout_read(&memory, module_place_read(&memory, opened.start, opened.bias)).image;
+    uint64_t end = range.start + range.size;
+    opened.end = MAX(opened.end, (end + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES);
     g_array_append_val(modules, opened);
+}
+
+static struct opened_module *open_image(struct opened_module *module)
+{
+    if (module->unopened)
+        log_if_error(module_open_image(module->process, g_steal_pointer(&module->unopened),
+                                       &module->image, NULL),
+                     "going without symbols");
+    return module;
 }
 
 GArray *opened_modules_create(struct process *process, const GArray *maps, const GArray *listed)
@@ -36,9 +45,9 @@ GArray *opened_modules_create(struct process *process, const GArray *maps, const
                                        .deleted = module->deleted,
                                        .bias = module->bias,
                                        .start = module->header,
-                                       .end = module->header_end};
-        log_if_error(module_open_image(process, module, &opened.image, NULL),
-                     "going without symbols");
+                                       .end = module->header_end,
+                                       .process = process,
+                                       .unopened = module};
         add_module(modules, opened);
     }
     const struct mapping *vdso = maps_find(maps, process_auxv(process, AT_SYSINFO_EHDR));
@@ -46,7 +55,8 @@ GArray *opened_modules_create(struct process *process, const GArray *maps, const
         struct opened_module opened = {.path = g_strdup("[vdso]"),
                                        .bias = vdso->start,
                                        .start = vdso->start,
-                                       .end = vdso->end};
+                                       .end = vdso->end,
+                                       .process = process};
         log_if_error(elf_image_from_memory(process_reader(process), vdso->start, &opened.image),
                      "going without the vDSO's symbols");
         add_module(modules, opened);
@@ -59,7 +69,7 @@ struct opened_module *opened_modules_find(const GArray *modules, uint64_t addres
     for (guint i = 0; i < modules->len; i++) {
         struct opened_module *module = &g_array_index(modules, struct opened_module, i);
         if (address >= module->start && address < module->end)
-            return module;
+            return open_image(module);
     }
     return NULL;
 }
@@ -67,7 +77,8 @@ struct opened_module *opened_modules_find(const GArray *modules, uint64_t addres
 const struct opened_module *opened_modules_exporter(const GArray *modules, const char *name)
 {
     for (guint i = 0; i < modules->len; i++) {
-        const struct opened_module *module = &g_array_index(modules, struct opened_module, i);
+        const struct opened_module *module =
+            open_image(&g_array_index(modules, struct opened_module, i));
         struct elf_symbol symbol;
         if (module->image && elf_image_find_symbol(module->image, name, &symbol) && symbol.exported)
             return module;
@@ -84,11 +95,16 @@ static struct source_files files_of(struct opened_module *module, const struct d
     return (struct source_files){module->image, module->debug, search};
 }
 
-const char *module_symbols_kind(struct process *process, struct opened_module *module)
+const char *module_symbols_kind(struct process *process, struct opened_module *module,
+                                char **build_id)
 {
     struct debug_search search = process_debug_search(process, module->path);
     search.offline = true;
-    struct source_files files = files_of(module, &search);
+    /* A summary asks this of every module, so one that is not needed otherwise is closed again. */
+    __attribute__((cleanup(module_clear))) struct opened_module passing = {
+        .process = process, .unopened = module->unopened};
+    struct source_files files = files_of(module->unopened ? open_image(&passing) : module, &search);
+    *build_id = files.image ? g_strdup(elf_image_build_id(files.image)) : NULL;
     return source_files_kind(&files);
 }
 

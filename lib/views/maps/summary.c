@@ -134,11 +134,13 @@ static struct table *table_of_modules(struct address_space *space)
             continue;
         g_autofree char *title =
             g_strconcat(module->path, module->deleted ? " (deleted)" : "", NULL);
+        g_autofree char *build_id = NULL;
+        const char *symbols = module_symbols_kind(space->process, module, &build_id);
         table_add_row(table);
         table_put_text(table, "path", module->path);
         table_put_text(table, "base", figure_address(module->start).text);
-        table_put_text(table, "build_id", module->image ? elf_image_build_id(module->image) : NULL);
-        table_put_text(table, "symbols", module_symbols_kind(space->process, module));
+        table_put_text(table, "build_id", build_id);
+        table_put_text(table, "symbols", symbols);
         if (module->debug)
             table_put_text(table, "debug_file", module->debug->path);
         if (module->deleted)
