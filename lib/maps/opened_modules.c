@@ -105,6 +105,8 @@ const char *module_symbols_kind(struct process *process, struct opened_module *m
         .process = process, .unopened = module->unopened};
     struct source_files files = files_of(module->unopened ? open_image(&passing) : module, &search);
     *build_id = files.image ? g_strdup(elf_image_build_id(files.image)) : NULL;
+    if (passing.debug)
+        module->debug = g_steal_pointer(&passing.debug);
     return source_files_kind(&files);
 }
 

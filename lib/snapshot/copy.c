@@ -120,7 +120,7 @@ static struct error *confine(struct copy *copy)
 }
 
 struct error *copy_create(struct process *original, const struct launch_request *request,
-                          struct guard_terms *terms, struct copy **result, uint64_t *longest_pause)
+                          struct guard_terms *terms, struct copy **result)
 {
     SCOPED(copy) copy = g_new0(struct copy, 1);
     copy->original = original;
@@ -134,9 +134,7 @@ struct error *copy_create(struct process *original, const struct launch_request 
     sigprocmask(SIG_BLOCK, &put_off, &copy->signals_before);
     /* So would a log that blocks. */
     log_defer();
-    TRY(guard_start(original, &copy->launch, terms, &copy->guard));
-    TRY(launch_copy(original, request, guard_first_lease(copy->guard), &copy->launch,
-                    longest_pause));
+    TRY(guard_launch(original, request, &copy->launch, terms, &copy->guard));
     log_debug("made copy %d of process %d, which has %u threads", copy->launch.copy, original->pid,
               copy->launch.threads->len);
     TRY(copy_explain(copy, confine(copy)));

@@ -22,10 +22,9 @@ struct copy {
     sigset_t signals_before;
 };
 
-/* `terms` must outlast the copy. `longest_pause` is that for making it. */
+/* `terms` must outlast the copy. */
 MUST_CHECK struct error *copy_create(struct process *original, const struct launch_request *request,
-                                     struct guard_terms *terms, struct copy **copy,
-                                     uint64_t *longest_pause);
+                                     struct guard_terms *terms, struct copy **copy);
 void copy_destroy(struct copy *copy);
 DEFINE_SCOPED(copy)
 

@@ -18,13 +18,18 @@
 /* A pause may last this long, and so many times as long as was expected. */
 #define PAUSE_TIMEOUT SECONDS(5)
 #define MAX_PAUSE_FACTOR 10
+#define LEASE_IN_PAUSE SECONDS(5)
 
 struct guard {
     struct process *original;
-    const struct launch *launch;
+    struct launch_request request;
+    struct launch *launch;
     struct guard_terms *terms;
     struct room_meter *meter;
     pthread_t thread;
+    atomic_bool is_launched; /* by this thread, for PAUSE_AT_ONCE; or it has failed to */
+    struct error *launch_error;
+    uint64_t later_pause; /* of a hold after the one that made the copy */
     atomic_bool is_over;
     atomic_bool is_traced;
     atomic_bool is_pausing;
@@ -43,11 +48,8 @@ static struct room look(struct guard *guard)
 static bool should_pause(const struct guard *guard, const struct room *room)
 {
     const struct guard_terms *terms = guard->terms;
-    if (terms->policy == PAUSE_NEVER || guard->is_pausing || !guard->is_traced)
-        return false;
-    return terms->policy == PAUSE_AT_ONCE ||
-           room->bytes < spare_memory_reserve(&terms->budget, room, false) ||
-           room->bytes < spare_memory_to_finish(&terms->budget, room, guard->found);
+    return terms->policy == PAUSE_IF_SHORT && !guard->is_pausing && guard->is_traced &&
+           spare_memory_needs_pause(&terms->budget, room, guard->found);
 }
 
 static struct error *timeout_error(const struct guard *guard, uint64_t timeout)
@@ -72,7 +74,7 @@ static bool watch(struct guard *guard, uint64_t timeout)
         uint64_t now = clock_monotonic();
         if (now >= deadline) {
             guard->error = timeout_error(guard, timeout);
-            guard->terms->timed_out = true;
+            guard->terms->is_final = true;
             break;
         }
         if (now < next_look)
@@ -86,10 +88,13 @@ static bool watch(struct guard *guard, uint64_t timeout)
                                          "gave up the snapshot of process %d, since only %" PRIu64
                                          " MiB of memory was left %s",
                                          guard->original->pid, room.bytes >> 20, room.where);
+            guard->terms->is_final = guard->terms->policy == PAUSE_AT_ONCE;
             break;
         }
         uint64_t lease = spare_memory_lease(budget, &room);
-        launch_renew(guard->original, guard->launch, lease);
+        /* If memprof dies in a pause, a copy that it traces dies with it. */
+        bool is_safe = guard->is_pausing && guard->is_traced;
+        launch_renew(guard->original, guard->launch, is_safe ? LEASE_IN_PAUSE : lease);
         if (guard->is_traced)
             next_look = now + MIN(lease / LOOKS_PER_LEASE, MAX_LOOK_INTERVAL);
     }
@@ -134,7 +139,7 @@ static struct error *finish_walk_held(struct hold *hold, void *context)
     struct guard *guard = context;
     struct guard_terms *terms = guard->terms;
     terms->paused_walk = true;
-    terms->paused_at_once = !guard->found;
+    guard->is_launched = true;
     log_debug("snapshot: paused the process with %" PRIu64 " MiB free", look(guard).bytes >> 20);
     /* The lock only makes other commands wait their turn, so the pause does not wait for it. */
     bool is_locked = succeeded(process_lock(guard->original, 0));
@@ -147,12 +152,36 @@ static struct error *finish_walk_held(struct hold *hold, void *context)
 static void pause_for_walk(struct guard *guard)
 {
     guard->is_pausing = true;
-    SCOPED(error) error = hold_try(guard->original, finish_walk_held, guard, &guard->terms->pause);
+    SCOPED(error) error = hold_try(guard->original, finish_walk_held, guard, &guard->later_pause);
     guard->is_pausing = false;
     if (error && !guard->error)
         guard->error =
             error_of_kind(error->kind == ERROR_GONE ? ERROR_GONE : ERROR_NO_ROOM,
                           "gave up the snapshot, since memory ran short and %s", error->message);
+}
+
+static struct error *launch(struct guard *guard)
+{
+    struct room room = room_meter_read(guard->meter);
+    return launch_copy(guard->original, &guard->request,
+                       spare_memory_lease(&guard->terms->budget, &room), guard->launch,
+                       &guard->terms->pause);
+}
+
+static void *launch_and_keep_paused(void *argument)
+{
+    struct guard *guard = argument;
+    guard->is_pausing = true;
+    guard->request.while_held = finish_walk_held;
+    guard->request.context = guard;
+    struct error *error = launch(guard);
+    guard->is_pausing = false;
+    if (guard->is_launched)
+        error_destroy(error);
+    else
+        guard->launch_error = error;
+    guard->is_launched = true;
+    return NULL;
 }
 
 static void *keep_guard(void *argument)
@@ -163,42 +192,38 @@ static void *keep_guard(void *argument)
     if (watch(guard, ((guard->terms->budget.private_bytes >> 30) + 2) * LIFETIME_PER_GIBIBYTE))
         pause_for_walk(guard);
     if (!end_copy(guard, true))
-        log_if_error(hold_try(guard->original, end_copy_held, guard, &guard->terms->pause),
+        log_if_error(hold_try(guard->original, end_copy_held, guard, &guard->later_pause),
                      "snapshot: the process ran on while its copy ended");
     return NULL;
 }
 
-static void guard_destroy(struct guard *guard)
+struct error *guard_launch(struct process *original, const struct launch_request *request,
+                           struct launch *result, struct guard_terms *terms, struct guard **started)
 {
-    room_meter_destroy(guard->meter);
-    g_free(guard);
-}
-DEFINE_SCOPED(guard)
-
-struct error *guard_start(struct process *original, const struct launch *launch,
-                          struct guard_terms *terms, struct guard **result)
-{
-    SCOPED(guard) guard = g_new0(struct guard, 1);
-    guard->original = original;
-    guard->launch = launch;
-    guard->terms = terms;
-    guard->meter = room_meter_create(original);
-    guard->least_room = UINT64_MAX;
+    g_autofree struct guard *created = g_new0(struct guard, 1);
+    SCOPED(room_meter) meter = room_meter_create(original);
+    *created = (struct guard){.original = original,
+                              .request = *request,
+                              .launch = result,
+                              .terms = terms,
+                              .meter = meter,
+                              .least_room = UINT64_MAX};
+    bool at_once = terms->policy == PAUSE_AT_ONCE;
     sigset_t before = signals_block_all();
-    int failure = pthread_create(&guard->thread, NULL, keep_guard, guard);
+    int failure = pthread_create(&created->thread, NULL,
+                                 at_once ? launch_and_keep_paused : keep_guard, created);
     signals_restore(&before);
     errno = failure;
     if (failure)
         return error_from_errno("cannot start a thread");
     room_guard_be_lenient(true);
-    *result = g_steal_pointer(&guard);
-    return NULL;
-}
-
-uint64_t guard_first_lease(const struct guard *guard)
-{
-    struct room room = room_meter_read(guard->meter);
-    return spare_memory_lease(&guard->terms->budget, &room);
+    meter = NULL;
+    struct guard *guard = *started = g_steal_pointer(&created);
+    if (!at_once)
+        return launch(guard);
+    while (!guard->is_launched)
+        clock_sleep(POLL_INTERVAL);
+    return g_steal_pointer(&guard->launch_error);
 }
 
 void guard_note_traced(struct guard *guard, bool is_traced)
@@ -224,7 +249,9 @@ struct error *guard_stop(struct guard *guard)
     pthread_join(guard->thread, NULL);
     room_guard_be_lenient(false);
     log_debug("snapshot: at least %" PRIu64 " MiB stayed free", guard->least_room >> 20);
+    guard->terms->pause = MAX(guard->terms->pause, guard->later_pause);
     struct error *error = guard->error;
-    guard_destroy(guard);
+    room_meter_destroy(guard->meter);
+    g_free(guard);
     return error;
 }

@@ -12,7 +12,7 @@
 enum pause_policy {
     PAUSE_NEVER,
     PAUSE_IF_SHORT,
-    PAUSE_AT_ONCE,
+    PAUSE_AT_ONCE, /* the hold that makes the copy lasts until the copy has ended */
 };
 
 struct guard_terms {
@@ -20,19 +20,20 @@ struct guard_terms {
     enum pause_policy policy;
 
     /* What came of it, once the guard has stopped. */
-    uint64_t pause;      /* for the walk, or while the copy gave its memory back; or 0 */
-    bool paused_walk;    /* the pause was for the walk */
-    bool paused_at_once; /* it began before the walk */
-    bool timed_out;
+    uint64_t pause;   /* the longest for which the process was stopped */
+    bool paused_walk; /* it was stopped for the walk */
+    bool is_final;    /* the guard gave up, and an earlier pause would not help */
 };
 
 struct guard;
 
-/* Call it before launch_copy(). `launch` and `terms` must last as long as the guard. */
-MUST_CHECK struct error *guard_start(struct process *original, const struct launch *launch,
-                                     struct guard_terms *terms, struct guard **guard);
-/* How long the helper is to wait for the guard at first. */
-uint64_t guard_first_lease(const struct guard *guard);
+/*
+ * Does launch_copy() under a new guard. Gives the guard even if that fails, unless it has no
+ * thread. `launch` and `terms` must last as long as the guard.
+ */
+MUST_CHECK struct error *guard_launch(struct process *original,
+                                      const struct launch_request *request, struct launch *launch,
+                                      struct guard_terms *terms, struct guard **guard);
 /* The copy's pid stays its own only while it is traced. */
 void guard_note_traced(struct guard *guard, bool is_traced);
 /* Tells how many objects are in the walker's tables, or UINT64_MAX once all are. */

@@ -184,7 +184,10 @@ static struct error *launch_held(struct hold *hold, void *context)
     /* The threads stay held, so that the copy's memory goes with their registers. */
     TRY(await_copy(hold, work));
     work->launch->has_cloned = work->result > 0;
-    return NULL;
+    if (!work->launch->has_cloned || !work->request->while_held)
+        return NULL;
+    work->launch->copy = process_copy_known_as(hold->process, (pid_t)work->result);
+    return work->launch->copy ? work->request->while_held(hold, work->request->context) : NULL;
 }
 
 static struct error *launch_locked(struct process *process, struct work *work, uint64_t *pause)
@@ -219,7 +222,8 @@ struct error *launch_copy(struct process *process, const struct launch_request *
     struct error *error = launch_locked(process, &work, longest_pause);
     process_unlock(process);
     TRY(error);
-    launch->copy = process_copy_known_as(process, (pid_t)work.result);
+    if (!request->while_held)
+        launch->copy = process_copy_known_as(process, (pid_t)work.result);
     if (!launch->copy)
         return error_of_kind(ERROR_NO_ROOM,
                              "the copy of process %d was killed at once, for want of memory",

@@ -19,6 +19,8 @@ struct launch_request {
     bool ignore_seccomp;
     uint64_t unsafe_start; /* no thread may be running code in this range */
     uint64_t unsafe_end;
+    hold_work_fn *while_held; /* optional: runs once `copy` is known, before the threads go on */
+    void *context;
 };
 
 struct launch {

@@ -1,6 +1,7 @@
 #include "snapshot/snapshot.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -31,7 +32,6 @@ struct job {
 
     /* Of the latest attempt. */
     struct guard_terms terms;
-    uint64_t cloning_pause;
     bool
         lacks_disk; /* it is memprof that ran out of memory, for want of a disk, and not the copy */
 };
@@ -72,8 +72,7 @@ static struct error *copy_and_walk(struct job *job, bool strict, bool last)
     SCOPED(copy) copy = NULL;
     struct launch_request launch = launch_request_for(job);
     uint32_t moves_before = move_sequence(job);
-    struct error *error =
-        copy_create(plan->process, &launch, &job->terms, &copy, &job->cloning_pause);
+    struct error *error = copy_create(plan->process, &launch, &job->terms, &copy);
     /* copy_create() has done its own retries, so this is final. */
     if (error && error->kind == ERROR_AGAIN)
         error->kind = ERROR_FAILED;
@@ -96,25 +95,15 @@ static struct error *copy_and_walk(struct job *job, bool strict, bool last)
     return error;
 }
 
-static void note_pause(const struct job *job)
-{
-    const struct guard_terms *terms = &job->terms;
-    /* The process hardly runs between the two stops, so to it they are one. */
-    uint64_t pause = terms->paused_at_once ? job->cloning_pause + terms->pause
-                                           : MAX(job->cloning_pause, terms->pause);
-    job->snapshot->pause = MAX(job->snapshot->pause, pause);
-    if (terms->paused_walk && job->options->paused)
-        job->options->paused(job->plan->process->pid, pause);
-}
-
 static struct error *try_once(struct job *job, bool strict, bool last)
 {
     struct snapshot *snapshot = job->snapshot;
     snapshot->unwalked = snapshot->unnamed = snapshot->missed = 0;
-    job->cloning_pause = 0;
     weigh_process(job);
     struct error *error = copy_and_walk(job, strict, last);
-    note_pause(job);
+    snapshot->pause = MAX(snapshot->pause, job->terms.pause);
+    if (job->terms.paused_walk && job->options->paused)
+        job->options->paused(job->plan->process->pid, job->terms.pause);
     TRY(error);
     /* A few objects more are not worth a second pause, and a warning tells of them. */
     bool is_flawed = (snapshot->unwalked || snapshot->unnamed) && !job->terms.paused_walk;
@@ -126,23 +115,25 @@ static bool pause_came_late(const struct job *job, const struct error *error)
 {
     const struct guard_terms *terms = &job->terms;
     return error->kind == ERROR_NO_ROOM && !job->lacks_disk && terms->policy != PAUSE_NEVER &&
-           !terms->paused_at_once && !terms->timed_out;
+           !terms->is_final;
 }
 
 static struct error *try_until_taken(struct job *job)
 {
-    enum pause_policy policy = job->options->may_pause ? PAUSE_IF_SHORT : PAUSE_NEVER;
     for (int attempt = 1, late_pauses = 0;; attempt++) {
         g_clear_pointer(&job->snapshot->heap, heap_destroy);
         garbage_clear(&job->snapshot->garbage);
-        job->terms = (struct guard_terms){.policy = policy};
+        malloc_trim(0);
+        job->terms = (struct guard_terms){0};
         TRY(spare_memory_check(job->plan->vm, job->options->may_pause, &job->terms.budget));
+        if (job->options->may_pause)
+            job->terms.policy =
+                late_pauses || job->terms.budget.needs_pause ? PAUSE_AT_ONCE : PAUSE_IF_SHORT;
         struct error *error = try_once(job, attempt <= STRICT_ATTEMPTS, attempt == ATTEMPTS);
         if (!error || attempt == ATTEMPTS)
             return error;
-        if (pause_came_late(job, error) && ++late_pauses <= MAX_LATE_PAUSES)
-            policy = PAUSE_AT_ONCE;
-        else if (error->kind != ERROR_AGAIN)
+        bool is_late = pause_came_late(job, error) && ++late_pauses <= MAX_LATE_PAUSES;
+        if (!is_late && error->kind != ERROR_AGAIN)
             return error;
         log_if_error(error, "snapshot: attempt %d of %d", attempt, ATTEMPTS);
         /* Each attempt pauses the process, so it is left to run for ten times as long. */

@@ -73,27 +73,23 @@ static uint64_t copied_during_teardown(const struct snapshot_budget *budget)
     return budget->private_bytes / TEARDOWN_SPEEDUP;
 }
 
-static uint64_t copied_during_reaction(const struct snapshot_budget *budget)
-{
-    return MIN(budget->private_bytes, REACTION_BYTES);
-}
-
 uint64_t spare_memory_reserve(const struct snapshot_budget *budget, const struct room *room,
                               bool is_paused)
 {
-    uint64_t reaction = copied_during_reaction(budget);
-    uint64_t margin = is_paused ? (budget->is_fragile ? reaction / 3 : 0)
+    uint64_t reaction = MIN(budget->private_bytes, REACTION_BYTES);
+    uint64_t margin = is_paused ? (budget->is_fragile ? reaction / 6 : 0)
                                 : (budget->is_fragile ? 2 * reaction : reaction);
     return MAX(room_reserve(room), copied_during_teardown(budget)) + margin;
 }
 
-uint64_t spare_memory_to_finish(const struct snapshot_budget *budget, const struct room *room,
-                                uint64_t objects_found)
+bool spare_memory_needs_pause(const struct snapshot_budget *budget, const struct room *room,
+                              uint64_t objects_found)
 {
     double share_left = 1 - (double)MIN(objects_found, budget->slots) / (double)budget->slots;
     uint64_t marked = MIN(budget->private_bytes / MARKING_SHARE, MAX_MARKING_BYTES);
-    return spare_memory_reserve(budget, room, true) + FIXED_BYTES +
-           (uint64_t)(share_left * (double)(budget->table_bytes + marked));
+    uint64_t to_finish = spare_memory_reserve(budget, room, true) + FIXED_BYTES +
+                         (uint64_t)(share_left * (double)(budget->table_bytes + marked));
+    return room->bytes < MAX(to_finish, spare_memory_reserve(budget, room, false));
 }
 
 bool spare_memory_allows_gc(const struct snapshot_budget *budget, const struct room *room)
@@ -105,10 +101,8 @@ bool spare_memory_allows_gc(const struct snapshot_budget *budget, const struct r
 static uint64_t bytes_needed(const struct process *process, const struct snapshot_budget *budget,
                              const struct room *room, bool may_pause)
 {
-    uint64_t walk = FIXED_BYTES + budget->table_bytes;
-    /* Even with a pause, the process runs for a moment after the copy is made. */
-    uint64_t needed = spare_memory_reserve(budget, room, may_pause) +
-                      (may_pause ? MAX(walk, copied_during_reaction(budget)) : walk);
+    uint64_t needed =
+        spare_memory_reserve(budget, room, may_pause) + FIXED_BYTES + budget->table_bytes;
     if (overcommit_is_strict()) {
         g_autofree char *status = process_file(process->pid, "status");
         needed += status_number(status, "VmData") * 1024;
@@ -128,6 +122,7 @@ struct error *spare_memory_check(const struct ruby_vm *vm, bool may_pause,
               " slots%s",
               needed >> 20, budget->table_bytes >> 20, budget->slots,
               budget->is_fragile ? "; the OOM killer might take the process" : "");
+    budget->needs_pause = spare_memory_needs_pause(budget, &room, 0);
     budget->settling_bytes = MIN_SETTLING_BYTES + (room.bytes - MIN(room.bytes, needed)) / 4;
     if (room.bytes >= needed)
         return NULL;

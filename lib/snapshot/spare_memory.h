@@ -9,6 +9,7 @@ struct snapshot_budget {
     uint64_t slots;          /* about how many objects its heap has room for */
     uint64_t table_bytes;    /* what the walker takes for them */
     uint64_t settling_bytes; /* what threads may write in the copy on their way to a safe point */
+    bool needs_pause;        /* from the start */
     bool is_fragile;         /* the OOM killer might take the process, and not just the copy */
 };
 
@@ -24,9 +25,9 @@ MUST_CHECK struct error *spare_memory_check(const struct ruby_vm *vm, bool may_p
 /* The room below which the copy must go. A process that is paused needs less. */
 uint64_t spare_memory_reserve(const struct snapshot_budget *budget, const struct room *room,
                               bool is_paused);
-/* The room that a paused process may well need for the rest of the walk, with its reserve. */
-uint64_t spare_memory_to_finish(const struct snapshot_budget *budget, const struct room *room,
-                                uint64_t objects_found);
+/* Whether the process has to be stopped now for the rest of the walk to fit. */
+bool spare_memory_needs_pause(const struct snapshot_budget *budget, const struct room *room,
+                              uint64_t objects_found);
 /* Whether a GC in the copy is likely to fit. */
 bool spare_memory_allows_gc(const struct snapshot_budget *budget, const struct room *room);
 /* How long a copy can be left unwatched before the process could have used up the room. */

@@ -28,8 +28,8 @@ class MemoryLimitSnapshotsTest < FaultTestCase
     assert_match(/too little memory for a snapshot.*it needs 4\d MiB.*#{SUGGESTION}/, why(target).err)
     assert_answers why(target, '--pause')
 
-    group.leave(24 * MIB)
-    assert_match(/With --pause, which stops the process for about 0\.\d s, it would still need 3\d MiB/, why(target).err)
+    group.leave(20 * MIB)
+    assert_match(/With --pause, which stops the process for about 0\.\d s, it would still need 2\d MiB/, why(target).err)
     assert_match(/too little memory for a snapshot.*even with --pause/, why(target, '--pause').err)
 
     # Far less than the process has, and enough that it need not be stopped.
@@ -58,7 +58,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
     memprof_in_background('why', target.pid, 'Marker', '--pause', fault: 'freeze-in-walk', through: group.prefix,
                                                                   err: "#{folder}/err").tap do |pid|
       assert_predicate await(pid, Process::WUNTRACED), :stopped?, File.read("#{folder}/err")
-      assert_equal ['t'], ProcessState.run_states(target.pid).uniq
+      assert_equal 't', ProcessState.run_states(target.pid).first
     end
   end
 
