@@ -62,6 +62,7 @@ extern const struct command attach_command;
 extern const struct command detach_command;
 extern const struct command diff_command;
 extern const struct command dump_command;
+extern const struct command exit_snapshot_command;
 extern const struct command heap_command;
 extern const struct command inspect_command;
 extern const struct command keeper_command;

@@ -70,6 +70,8 @@ void registers_enter_routine(struct registers *registers, uint64_t address);
  */
 bool thread_is_entering_call(pid_t thread, const struct registers *registers,
                              const struct remote_call *call);
+/* At the entry to a system call: has the thread make this one instead. False at an exit. */
+bool registers_replace_call(struct registers *registers, const struct remote_call *call);
 /* At the exit from a system call: whether the kernel will make the thread enter it again. */
 bool registers_call_will_restart(const struct registers *registers);
 

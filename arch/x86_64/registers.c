@@ -62,6 +62,19 @@ void registers_enter_routine(struct registers *registers, uint64_t address)
     registers->words[WORD(orig_rax)] = (uint64_t)-1;
 }
 
+bool registers_replace_call(struct registers *registers, const struct remote_call *call)
+{
+    static const size_t arguments[] = {WORD(rdi), WORD(rsi), WORD(rdx),
+                                       WORD(r10), WORD(r8),  WORD(r9)};
+    /* Until it has made the call, the kernel shows this as its result. */
+    if (registers_call_result(registers) != -ENOSYS)
+        return false;
+    registers->words[WORD(orig_rax)] = (uint64_t)call->number;
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
+        registers->words[arguments[i]] = call->arguments[i];
+    return true;
+}
+
 bool thread_is_entering_call(pid_t thread, const struct registers *registers,
                              const struct remote_call *call)
 {

@@ -21,7 +21,9 @@ const struct command_option recording_option_group[] = {
      .help =
          "take the full stack of one allocation in N (default 256; with --sample, of every sample)",
      .choices = stack_words},
-    {.name = "children", .help = "also record forked children, present and future"},
+    {.name = "children",
+     .help = "also record forked children, present and future; with run, also the Rubies that the "
+             "command starts"},
     {.name = "max-memory",
      .value = "SIZE",
      .help = "the most that memprof adds to a process (default 256M)"},

@@ -64,7 +64,9 @@ struct gc_layout {
  */
 struct exit_wait {
     uint32_t lease; /* 0: do not wait */
-    uint32_t is_waiting;
+    uint8_t is_waiting;
+    uint8_t is_released; /* the snapshot is saved */
+    uint8_t unused[2];
 };
 
 #define EXIT_LEASE_MILLISECONDS 3000

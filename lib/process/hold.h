@@ -10,7 +10,7 @@
 #include "arch.h"
 #include "process/process.h"
 
-/* Asks a `memprof run` to stop tracing its program. Harmless to any other process. */
+/* Asks a `memprof run` to stop tracing the process whose pid it carries. Harmless to any other. */
 #define SIGNAL_LET_GO SIGURG
 
 struct held_thread {

@@ -70,14 +70,19 @@ static bool all_ids_are(const char *ids, uint64_t id)
     return true;
 }
 
+int yama_scope(void)
+{
+    g_autofree char *scope = NULL;
+    log_if_error(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope, NULL),
+                 "assuming no Yama");
+    return scope ? (int)g_ascii_strtoll(scope, NULL, 10) : 0;
+}
+
 struct error *permission_error(pid_t pid, bool tracing)
 {
     g_autofree char *own = process_file(getpid(), "status");
     g_autofree char *target = process_file(pid, "status");
     g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
-    g_autofree char *yama = NULL;
-    log_if_error(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &yama, NULL),
-                 "assuming no Yama");
     pid_t tracer = tracing ? process_tracer(pid) : 0;
     g_autofree char *tracer_name = process_command(tracer);
     struct stat owner;
@@ -97,7 +102,7 @@ struct error *permission_error(pid_t pid, bool tracing)
         .files_are_closed =
             foreign_files && !(status_capabilities(own, "CapEff") >> CAP_DAC_OVERRIDE & 1),
         .under_seccomp = status_number(own, "Seccomp") != 0,
-        .yama_scope = yama ? (int)g_ascii_strtoll(yama, NULL, 10) : 0,
+        .yama_scope = yama_scope(),
     };
     log_debug("access to process %d: uid %u, own uid %u, tracer %d, CAP_SYS_PTRACE %d, privileged "
               "%d, /proc closed %d, own seccomp %d, Yama scope %d",

@@ -18,6 +18,8 @@ struct permission_facts {
 };
 
 MUST_CHECK struct error *permission_explain(const struct permission_facts *facts);
+/* Its `ptrace_scope`, or 0 if the kernel has no Yama. */
+int yama_scope(void);
 /* Gathers the facts. Another tracer is an obstacle only when `tracing`. */
 MUST_CHECK struct error *permission_error(pid_t pid, bool tracing);
 /* The process that traces `pid`, or 0. */

@@ -1,25 +1,69 @@
 #include "process/startup.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "arch.h"
 #include "base/log.h"
-#include "process/mappings.h"
-#include "process/modules.h"
 #include "process/permission.h"
+#include "process/startup/tracee.h"
+#include "process/tree.h"
 
-#define MAX_LOADER_STOPS 20000
+/* Most forks exec at once, which would go unseen while they were lent. */
+#define MIN_AGE_TO_LEND MILLISECONDS(30)
 
-static bool seize(pid_t pid)
+static long trace_options(bool follows_children)
 {
-    long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
-    return ptrace(PTRACE_SEIZE, pid, NULL, options) == 0;
+    long children = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
+    return PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | (follows_children ? children : 0);
+}
+
+static bool seize(pid_t thread, bool follows_children)
+{
+    return ptrace(PTRACE_SEIZE, thread, NULL, trace_options(follows_children)) == 0;
+}
+
+static void tracee_destroy(void *tracee)
+{
+    g_bytes_unref(((struct tracee *)tracee)->lent_auxv);
+    g_free(tracee);
+}
+
+static struct tracee *find_tracee(const struct startup *startup, pid_t pid)
+{
+    return g_hash_table_lookup(startup->tracees, GINT_TO_POINTER(pid));
+}
+
+static void forget(struct startup *startup, pid_t pid)
+{
+    g_ptr_array_remove(startup->lent, find_tracee(startup, pid));
+    g_hash_table_remove(startup->tracees, GINT_TO_POINTER(pid));
+}
+
+/* A new process or thread is traced from its birth, and is known here from its first stop. */
+static struct tracee *tracee_of(struct startup *startup, pid_t thread)
+{
+    struct tracee *tracee = find_tracee(startup, thread);
+    /* One that was let go ends unnoticed, and its pid may have been reused. */
+    if (tracee && (!tracee->letting_go || tracee->is_program))
+        return tracee;
+    pid_t pid = process_of_thread(thread);
+    tracee = find_tracee(startup, pid);
+    struct process_status status = {0};
+    if (tracee &&
+        (!tracee->letting_go || !process_status(pid, &status) || status.started == tracee->started))
+        return tracee;
+    forget(startup, pid);
+    process_status(pid, &status);
+    tracee = g_new(struct tracee, 1);
+    *tracee = (struct tracee){.pid = pid,
+                              .started = status.started,
+                              .first_seen = clock_monotonic(),
+                              .is_program = pid == startup->pid};
+    g_hash_table_insert(startup->tracees, GINT_TO_POINTER(pid), tracee);
+    return tracee;
 }
 
 static void become_program(char *const *command, const sigset_t *blocked,
@@ -38,7 +82,8 @@ static void become_program(char *const *command, const sigset_t *blocked,
     _exit(127);
 }
 
-struct error *startup_begin(char *const *command, const sigset_t *blocked, struct startup *startup)
+struct error *startup_begin(char *const *command, const sigset_t *blocked, bool follows_children,
+                            struct startup *startup)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -58,7 +103,7 @@ struct error *startup_begin(char *const *command, const sigset_t *blocked, struc
 
     struct error *error = NULL;
     int reason = 0;
-    if (!seize(pid)) {
+    if (!seize(pid, follows_children)) {
         error = permission_error(pid, true);
     } else if (send(channel, "", 1, MSG_NOSIGNAL) == 1 &&
                read(channel, &reason, sizeof(reason)) == sizeof(reason)) {
@@ -68,156 +113,181 @@ struct error *startup_begin(char *const *command, const sigset_t *blocked, struc
     if (error) {
         kill(pid, SIGKILL);
         waitpid(pid, NULL, 0);
+        return error;
     }
-    *startup = (struct startup){.pid = pid, .traced = true};
-    return error;
+    *startup = (struct startup){pid, follows_children,
+                                g_hash_table_new_full(NULL, NULL, NULL, tracee_destroy),
+                                g_ptr_array_new()};
+    tracee_of(startup, pid);
+    return NULL;
 }
 
-static bool is_libc(struct process *process, const char *path)
+void startup_clear(struct startup *startup)
 {
-    SCOPED(elf_image) image = NULL;
-    struct elf_symbol symbol;
-    int fd = process_open_path(process, path);
-    return fd >= 0 && log_if_error(elf_image_open(fd, &image), "the loader %s", path) &&
-           elf_image_find_symbol(image, "__libc_start_main", &symbol);
+    g_ptr_array_unref(startup->lent);
+    g_hash_table_unref(startup->tracees);
 }
 
-static void begin_loading(struct startup *startup)
+static void seize_threads(const struct process *process)
 {
-    startup->loader_calls_left = MAX_LOADER_STOPS;
-    startup->loader_start = startup->loader_end = 0;
-    SCOPED(process) process = NULL;
-    g_autoptr(GArray) maps = NULL;
-    if (!log_if_error(process_open(startup->pid, &process), "after an exec") ||
-        !log_if_error(maps_read(process, &maps), "after an exec"))
+    /* Traced threads' new threads are traced too, so a listing with nothing new is complete. */
+    for (bool found = true; found;) {
+        found = false;
+        g_autoptr(GArray) threads = process_threads(process->proc_fd);
+        for (guint i = 0; i < threads->len; i++)
+            found |= seize(g_array_index(threads, pid_t, i), true);
+    }
+}
+
+/*
+ * Traces a process again, and the descendants that it has gained meanwhile. One whose auxiliary
+ * vector is no longer `known_auxv` has started another program, and gets a late STARTUP_LOADED.
+ */
+static void catch_up(struct startup *startup, const struct process *process, GBytes *known_auxv)
+{
+    if (!g_bytes_equal(process->auxv, known_auxv)) {
+        /* Its other threads must be free for the caller to hold, until startup_resume(). */
+        if (!seize(process->pid, false))
+            return;
+        struct tracee *tracee = tracee_of(startup, process->pid);
+        tracee->is_late = true;
+        tracee_await_loading(tracee);
+        ptrace(PTRACE_INTERRUPT, process->pid, NULL, NULL);
         return;
-    const struct mapping *loader = maps_find(maps, process_auxv(process, AT_BASE));
-    startup->loader_is_libc = loader && is_libc(process, loader->path);
-    log_debug("process %d started a program whose loader is %s", startup->pid,
-              loader ? loader->path : "built in");
-    for (guint i = 0; loader && i < maps->len; i++) {
-        const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
-        if (mapping->inode == loader->inode && mapping->executable) {
-            startup->loader_start = mapping->start;
-            startup->loader_end = mapping->end;
+    }
+    seize_threads(process);
+    tracee_of(startup, process->pid);
+    g_autoptr(GArray) children = process_children(process);
+    for (guint i = 0; i < children->len; i++) {
+        pid_t pid = g_array_index(children, pid_t, i);
+        struct process_status status;
+        SCOPED(process) child = NULL;
+        if (!find_tracee(startup, pid) && process_status(pid, &status) && !status.is_copy &&
+            !process_tracer(pid) && succeeded(process_open(pid, &child)))
+            catch_up(startup, child, process->auxv);
+    }
+}
+
+void startup_resume(struct startup *startup, pid_t pid)
+{
+    struct tracee *tracee = tracee_of(startup, pid);
+    SCOPED(process) process = NULL;
+    if (tracee->is_late && ptrace(PTRACE_SETOPTIONS, pid, NULL, trace_options(true)) == 0 &&
+        succeeded(process_open(pid, &process)))
+        catch_up(startup, process, process->auxv);
+    tracee->is_late = false;
+    tracee_resume(tracee, pid, 0);
+}
+
+static void let_go(struct tracee *tracee)
+{
+    tracee->letting_go = true;
+    SCOPED(process) process = NULL;
+    g_autoptr(GArray) threads =
+        succeeded(process_open(tracee->pid, &process)) ? process_threads(process->proc_fd) : NULL;
+    ptrace(PTRACE_INTERRUPT, tracee->pid, NULL, NULL);
+    for (guint i = 0; threads && i < threads->len; i++)
+        ptrace(PTRACE_INTERRUPT, g_array_index(threads, pid_t, i), NULL, NULL);
+}
+
+void startup_let_go(struct startup *startup, pid_t pid)
+{
+    struct tracee *wanted = find_tracee(startup, pid);
+    g_autoptr(GList) all = g_hash_table_get_values(startup->tracees);
+    for (const GList *next = all; next; next = next->next) {
+        if (!wanted || wanted == next->data) {
+            g_ptr_array_remove(startup->lent, next->data);
+            let_go(next->data);
         }
     }
 }
 
-/* musl's loader makes the program's system calls too. Its last step is to publish the link_map. */
-static bool libc_has_finished_loading(const struct startup *startup)
+void startup_lend(struct startup *startup, pid_t pid)
 {
+    struct tracee *tracee = find_tracee(startup, pid);
     SCOPED(process) process = NULL;
-    return startup->loader_is_libc && succeeded(process_open(startup->pid, &process)) &&
-           modules_are_listed(process);
+    if (!tracee || tracee->letting_go || tracee_is_loading(tracee) ||
+        clock_monotonic() - tracee->first_seen < MIN_AGE_TO_LEND ||
+        !succeeded(process_open(pid, &process)))
+        return;
+    g_bytes_unref(tracee->lent_auxv);
+    tracee->lent_auxv = g_bytes_ref(process->auxv);
+    g_ptr_array_add(startup->lent, tracee);
+    let_go(tracee);
 }
 
-/* No library's code makes a system call until all are relocated. */
-static void note_system_call(struct startup *startup)
+bool startup_has_lent(const struct startup *startup)
 {
-    struct registers registers;
-    if (!registers_get(startup->pid, &registers))
-        return;
-    uint64_t pc = registers_pc(&registers);
-    bool in_loader = pc >= startup->loader_start && pc < startup->loader_end;
-    if (in_loader && !libc_has_finished_loading(startup) && --startup->loader_calls_left > 0)
-        return;
-    startup->loader_calls_left = 0;
-    startup->stopping_when_loaded = true;
+    return startup->lent->len > 0;
 }
 
-static void resume_with(struct startup *startup, int signal)
+/* Returns the pid of one that is traced again, or 0. */
+static pid_t take_one_back(struct startup *startup)
 {
-    if (startup->letting_go) {
-        startup->traced = ptrace(PTRACE_DETACH, startup->pid, NULL, (long)signal) != 0;
-        return;
+    for (guint i = startup->lent->len; i-- > 0;) {
+        struct tracee *tracee = startup->lent->pdata[i];
+        SCOPED(process) process = NULL;
+        if (!process_exists(tracee->pid, tracee->started) && !tracee->is_program) {
+            forget(startup, tracee->pid);
+        } else if (succeeded(process_open(tracee->pid, &process)) &&
+                   succeeded(process_lock(process, 0))) {
+            g_ptr_array_remove_index(startup->lent, i);
+            tracee->letting_go = false;
+            catch_up(startup, process, tracee->lent_auxv);
+            return tracee->pid;
+        }
     }
-    if (startup->stopping_when_loaded)
-        ptrace(PTRACE_INTERRUPT, startup->pid, NULL, NULL);
-    ptrace(startup->loader_calls_left ? PTRACE_SYSCALL : PTRACE_CONT, startup->pid, NULL,
-           (long)signal);
-}
-
-void startup_resume(struct startup *startup)
-{
-    resume_with(startup, 0);
-}
-
-void startup_let_go(struct startup *startup)
-{
-    startup->letting_go = true;
-    if (startup->traced)
-        ptrace(PTRACE_INTERRUPT, startup->pid, NULL, NULL);
+    return 0;
 }
 
 void startup_trace_again(struct startup *startup)
 {
-    if (!startup->traced && !startup->letting_go)
-        startup->traced = seize(startup->pid);
+    struct tracee *program = find_tracee(startup, startup->pid);
+    if (program->is_suspended && !program->letting_go)
+        program->is_suspended = !seize(startup->pid, startup->follows_children);
 }
 
-static bool is_job_control(int signal)
+static struct startup_event handle_trap(struct startup *startup, pid_t thread, int code)
 {
-    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-}
-
-static enum startup_event handle_event_stop(struct startup *startup, int signal)
-{
-    /* The caller will stop too, and a stopped tracer would keep the program from everyone else. */
-    if (is_job_control(signal) && !startup->loader_calls_left && !startup->stopping_when_loaded) {
-        startup->traced = ptrace(PTRACE_DETACH, startup->pid, NULL, NULL) != 0;
-        return STARTUP_NOTHING;
-    }
-    if (signal != SIGTRAP && !startup->letting_go) {
-        ptrace(PTRACE_LISTEN, startup->pid, NULL, NULL);
-        return is_job_control(signal) ? STARTUP_SUSPENDED : STARTUP_NOTHING;
-    }
-    if (startup->stopping_when_loaded && !startup->letting_go) {
-        startup->stopping_when_loaded = false;
-        return STARTUP_LOADED;
-    }
-    struct registers registers;
-    if (registers_get(startup->pid, &registers) && registers_resume_endless_wait(&registers) &&
-        !registers_set(startup->pid, &registers))
-        return STARTUP_NOTHING;
-    resume_with(startup, 0);
-    return STARTUP_NOTHING;
-}
-
-static enum startup_event handle_trap(struct startup *startup, int code)
-{
-    if (code >> 8 == PTRACE_EVENT_STOP)
-        return handle_event_stop(startup, code & 0xff);
-    int signal = 0;
-    log_defer();
+    /* After an exec by a thread other than the main one, ptrace fails until this is consumed. */
     if (code >> 8 == PTRACE_EVENT_EXEC)
-        begin_loading(startup);
-    else if (code == (SIGTRAP | 0x80))
-        note_system_call(startup);
-    else
-        signal = code;
-    resume_with(startup, signal);
-    log_resume();
-    return STARTUP_NOTHING;
+        waitid(P_PID, (id_t)thread, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+    struct tracee *tracee = tracee_of(startup, thread);
+    enum startup_event_kind kind = tracee_handle_trap(tracee, thread, code);
+    return (struct startup_event){.kind = kind, .pid = tracee->pid, .is_late = tracee->is_late};
 }
 
-enum startup_event startup_poll(struct startup *startup, int *status)
+/* For an end, and for a stop of a child that is not traced. */
+static struct startup_event reap(struct startup *startup, pid_t pid)
+{
+    struct startup_event event = {.pid = pid};
+    if (waitpid(pid, &event.status, WNOHANG | WUNTRACED | __WALL) != pid)
+        return event;
+    bool is_program = pid == startup->pid;
+    if (!WIFSTOPPED(event.status))
+        event.kind = is_program ? STARTUP_ENDED : STARTUP_OTHER_ENDED;
+    else if (is_program && is_job_control(WSTOPSIG(event.status)))
+        event.kind = STARTUP_SUSPENDED;
+    if (event.kind == STARTUP_OTHER_ENDED)
+        forget(startup, pid);
+    return event;
+}
+
+struct startup_event startup_poll(struct startup *startup)
 {
     for (;;) {
-        /* WNOWAIT leaves a signal with the program, which gets it even if memprof is killed. */
+        /* WNOWAIT leaves a signal with its thread, which gets it even if memprof is killed. */
         siginfo_t info = {0};
-        int options = WEXITED | WSTOPPED | WNOHANG | WNOWAIT;
-        if (waitid(P_PID, (id_t)startup->pid, &info, options) != 0 || !info.si_pid)
-            return STARTUP_NOTHING;
-        if (info.si_code == CLD_TRAPPED) {
-            enum startup_event event = handle_trap(startup, info.si_status);
-            if (event != STARTUP_NOTHING)
-                return event;
-        } else if (waitpid(startup->pid, status, WNOHANG | WUNTRACED) == startup->pid) {
-            if (!WIFSTOPPED(*status))
-                return STARTUP_ENDED;
-            if (is_job_control(WSTOPSIG(*status)))
-                return STARTUP_SUSPENDED;
+        int options = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL;
+        if (waitid(P_ALL, 0, &info, options) != 0 || !info.si_pid) {
+            pid_t pid = take_one_back(startup);
+            return (struct startup_event){.kind = pid ? STARTUP_TAKEN_BACK : STARTUP_NOTHING,
+                                          .pid = pid};
         }
+        struct startup_event event = info.si_code == CLD_TRAPPED
+                                         ? handle_trap(startup, info.si_pid, info.si_status)
+                                         : reap(startup, info.si_pid);
+        if (event.kind != STARTUP_NOTHING)
+            return event;
     }
 }

@@ -130,7 +130,7 @@ static struct error *explain_refusal(const struct hold *hold, pid_t thread)
     struct error *error = permission_error(thread, true);
     if (g_str_has_prefix(tracer_name, "memprof")) {
         log_debug("asking memprof process %d to stop tracing thread %d", tracer, thread);
-        kill(tracer, SIGNAL_LET_GO);
+        sigqueue(tracer, SIGNAL_LET_GO, (union sigval){.sival_int = hold->process->pid});
         error->kind = ERROR_AGAIN;
     } else if (!tracer && hold->attempt < 2) {
         /* Another tracer may just have detached. */

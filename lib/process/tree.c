@@ -51,7 +51,7 @@ static GArray *children_by_search(const struct process *process)
     return children;
 }
 
-static GArray *all_children(const struct process *process)
+GArray *process_children(const struct process *process)
 {
     /* Not every kernel has these files. */
     if (access("/proc/thread-self/children", F_OK) != 0)
@@ -74,7 +74,7 @@ static GArray *all_children(const struct process *process)
 
 GArray *process_forked_children(const struct process *process)
 {
-    GArray *children = all_children(process);
+    GArray *children = process_children(process);
     for (guint i = children->len; i-- > 0;) {
         g_autofree char *path = g_strdup_printf("/proc/%d/auxv", g_array_index(children, pid_t, i));
         char *data = NULL;
@@ -91,7 +91,7 @@ GArray *process_forked_children(const struct process *process)
 
 pid_t process_copy_known_as(const struct process *process, pid_t inner)
 {
-    g_autoptr(GArray) children = all_children(process);
+    g_autoptr(GArray) children = process_children(process);
     for (guint i = 0; i < children->len; i++) {
         pid_t child = g_array_index(children, pid_t, i);
         g_autofree char *status = process_file(child, "status");

@@ -6,6 +6,7 @@
 GArray *processes_all(void);
 GArray *process_threads(int proc_fd);
 bool process_has_thread(int proc_fd, pid_t thread);
+GArray *process_children(const struct process *process);
 /* The children that are copies of it: they have not started another program. */
 GArray *process_forked_children(const struct process *process);
 /* The snapshot copy that has this id in its own pid namespace, or 0. */

@@ -12,7 +12,7 @@ void exit_wait(void)
     uint32_t known = 0;
     for (uint32_t idle = 0; idle < EXIT_LEASE_MILLISECONDS; idle += POLL_MILLISECONDS) {
         uint32_t lease = ATOMIC_LOAD(wait->lease);
-        if (!lease || !control.gate)
+        if (!lease || ATOMIC_LOAD(wait->is_released) || !control.gate)
             break;
         idle = lease == known ? idle : 0;
         known = lease;

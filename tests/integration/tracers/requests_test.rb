@@ -104,6 +104,25 @@ class RequestsTest < IntegrationTestCase
     assert_equal({ 'GET /reset/:id.json' => 100, 'GET /split/:id' => 23, 'GET /:id/:id' => 1 }, each_of(endpoints, 'calls'))
   end
 
+  def test_bytes_the_largest_request_and_rss_growth
+    start_puma(2)
+    connect { |http| 3.times { http.get('/slow') } }
+    trace('requests')
+    connect { |http| %w[/slow /hoard /slow /hoard /hoard /export?1000000 /export?4000000 /export?2000000].each { http.get(_1) } }
+    slow, hoard, export = endpoints.values_at('GET /slow', 'GET /hoard', 'GET /export')
+    assert_in_epsilon 7_000_000, export['allocated_bytes'], 0.03
+    assert_in_epsilon 4_000_000, export['max_allocated_bytes'], 0.03
+    assert_in_epsilon 30_000_000, hoard['rss_growth_bytes'], 0.1
+    assert_operator slow['rss_growth_bytes'], :<, 1_000_000
+    assert_includes (slow['time_ms'] / 2 - 0.01)..(slow['time_ms'] - 50), slow['max_time_ms']
+    assert_match(%r{LARGEST +RSS GROWTH +ENDPOINT\n.*/hoard\n.*/export\n.*/slow\n\n.* MEAN +LONGEST },
+                 memprof!('report', target.pid).out)
+
+    memprof!('reset', target.pid)
+    connect { _1.get('/export?1000000') }
+    assert_in_epsilon 1_000_000, endpoints['GET /export']['max_allocated_bytes'], 0.05
+  end
+
   def test_time_and_gc_time
     start_puma(2)
     trace('requests,gc')

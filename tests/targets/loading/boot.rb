@@ -9,4 +9,10 @@ require_relative 'catalog'
 require 'required'
 load File.join(ARGV[0], 'loaded.rb')
 autoload :Autoloaded, 'autoloaded'
-Autoloaded
+Autoloaded.name
+
+if ENV['BOOTSNAP_CACHE_DIR']
+  require 'zeitwerk'
+  Zeitwerk::Loader.new.tap { |loader| loader.push_dir(File.join(ARGV[0], 'app')) }.setup
+  Managed.name
+end

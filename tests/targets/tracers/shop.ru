@@ -14,6 +14,8 @@ Farewell = Struct.new(:work) do
   def close = work.call
 end
 
+HOARD = []
+
 run(lambda do |env|
   body = ['ok']
   case env['PATH_INFO']
@@ -21,6 +23,8 @@ run(lambda do |env|
   when '/cart' then env['rack.input'].read && make.call(20_000)
   when '/leave' then body = Farewell.new(-> { make.call(10_000) })
   when '/slow' then sleep 0.05
+  when '/export' then 'x' * Integer(env['QUERY_STRING'])
+  when '/hoard' then HOARD << ('x' * 10_000_000)
   when '/collect' then GC.start
   when '/search'
     # The gem adds a fourth query, for the encoding.

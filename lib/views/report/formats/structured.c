@@ -3,6 +3,7 @@
 #include "views/report/formats/structured_parts.h"
 #include "views/report/header.h"
 #include "views/report/native_report.h"
+#include "views/report/require_report.h"
 #include "views/report/traces_report.h"
 
 static void emit_count_if(struct emitter *emitter, const char *key, uint64_t count, bool known)
@@ -216,6 +217,17 @@ static void emit_timeline(struct emitter *emitter, const struct report *report)
     emit_list_end(emitter);
 }
 
+static void emit_groups(struct emitter *emitter, const struct report *report, FILE *out)
+{
+    emit_list_begin(emitter, grouping_kinds[report->options.by].list_key);
+    for (guint i = 0; i < report->shown && !ferror(out); i++) {
+        struct group group = ranking_raw_group(report->groups, i);
+        emit_group(emitter, report, &group);
+        report_progress(report, i, report->shown);
+    }
+    emit_list_end(emitter);
+}
+
 struct error *structured_write(const struct report *report, FILE *out)
 {
     g_autoptr(GPtrArray) warnings = report_warnings(report->profile);
@@ -232,13 +244,10 @@ struct error *structured_write(const struct report *report, FILE *out)
         emit_map_end(emitter);
         return emitter_finish(emitter);
     }
-    emit_list_begin(emitter, grouping_kinds[report->options.by].list_key);
-    for (guint i = 0; i < report->shown && !ferror(out); i++) {
-        struct group group = ranking_raw_group(report->groups, i);
-        emit_group(emitter, report, &group);
-        report_progress(report, i, report->shown);
-    }
-    emit_list_end(emitter);
+    if (report->options.by == BY_REQUIRE)
+        emit_requires(emitter, report);
+    else
+        emit_groups(emitter, report, out);
 
     SCOPED(traces) traces = traces_of_profile(report->profile);
     emit_traces(emitter, traces, report->options.top);

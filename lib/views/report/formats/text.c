@@ -4,6 +4,7 @@
 #include "views/report/formats/text_parts.h"
 #include "views/report/header.h"
 #include "views/report/native_report.h"
+#include "views/report/require_report.h"
 #include "views/report/traces_report.h"
 
 /* A row beyond --top is still shown if it is the first in bytes, or has this part of them. */
@@ -115,10 +116,11 @@ static void write_estimate_note(const struct report *report, const struct termin
         terminal_line(terminal, NULL, STYLE_DIM, "~ marks an estimate, scaled up from samples.");
 }
 
+/* `shown` is NULL for a table that has said what it left out. */
 static void write_notes(const struct report *report, const GArray *shown,
                         const struct terminal *terminal)
 {
-    bool left_out = report->shown < ranking_size(report->groups);
+    bool left_out = shown && report->shown < ranking_size(report->groups);
     g_autofree char *coverage = report_stack_coverage(report->profile, &report->options);
     if (left_out || report->groups_estimated || coverage)
         fputc('\n', terminal->out);
@@ -132,6 +134,11 @@ static void write_notes(const struct report *report, const GArray *shown,
 
 static void write_groups(const struct report *report, const struct terminal *terminal)
 {
+    if (report->options.by == BY_REQUIRE) {
+        text_write_requires(report, terminal);
+        write_notes(report, NULL, terminal);
+        return;
+    }
     struct count_columns columns = count_columns_choose(
         report->totals.known, report->totals.after_gc, report->options.sort, 0, terminal);
     const char *headings[SORT_COUNT + 1] = {0};

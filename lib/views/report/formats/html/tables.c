@@ -13,6 +13,7 @@ static const struct tab {
     {BY_GEM, "Gems", {"Gem"}},
     {BY_FILE, "Files", {"File"}},
     {BY_APP, "Your lines", {"Class", "Innermost line outside gems"}},
+    {BY_ENTRY, "Entries", {"Action, job or task"}},
 };
 
 static void emit_group(struct page *page, const struct totals *totals, const struct group *group)
