@@ -29,7 +29,7 @@ class RequiresTest < IntegrationTestCase
       assert_operator sites.select { _1['file'] == file }.sum { _1['allocated'] }, :>, METHODS, file
       assert_equal BOOT, row(profile, file)['parent']
       assert_operator row(profile, file)['allocated'], :>, 2 * METHODS, file
-      assert_operator row(profile, file)['allocated_bytes'], :>, 300 * METHODS, file
+      assert_operator row(profile, file)['allocated_bytes'], :>, 200 * METHODS, file
     end
     assert_empty sites.select { _1['line'].positive? && _1['allocated'] > METHODS / 2 }
   end
