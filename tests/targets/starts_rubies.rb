@@ -1,6 +1,6 @@
 # Starts itself again in each way that ARGV names. Without arguments it only allocates.
-Kept = Class.new
-Dropped = Class.new
+class Kept; end
+class Dropped; end
 SELF = [RbConfig.ruby, '--disable-gems', '-rrbconfig', __FILE__].freeze
 
 def await(pid)
