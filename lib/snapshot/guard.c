@@ -16,7 +16,7 @@
 #define LIFETIME_PER_GIBIBYTE SECONDS(60)
 #define TEARDOWN_TIMEOUT SECONDS(2)
 /* A pause may last this long, and so many times as long as was expected. */
-#define PAUSE_TIMEOUT SECONDS(5)
+#define PAUSE_TIMEOUT SECONDS(20)
 #define MAX_PAUSE_FACTOR 10
 #define LEASE_IN_PAUSE SECONDS(5)
 

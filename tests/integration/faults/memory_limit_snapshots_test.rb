@@ -151,7 +151,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
   end
 
   def test_leaks_names_the_holder_at_80_percent_and_the_line_at_95
-    target = start_in_group(TARGET, *(EVERY_STEP ? [14_000_000, 0] : [1_000_000, 400]))
+    target = start_in_group(TARGET, *(EVERY_STEP ? [14_400_000, 0] : [300_000, 400]))
     assert_operator group.held, :>=, 600 * MIB if EVERY_STEP
     { 80 => 'LEAKED', 95 => nil }.each do |percent, holder|
       group.fill_to(percent)

@@ -6,12 +6,13 @@
 class Marker; end
 
 class Row
-  def initialize(number) = @name = "row #{number}"
+  def initialize = @name = +'row'
 end
 
 MIB = 1 << 20
 MARKERS = Array.new(100) { Marker.new }
-ROWS = Array.new(Integer(ARGV[0]) / 2000) { Array.new(1000) { Row.new(_1) } }
+GC.disable # This is quicker, and leaves no free slots.
+ROWS = Array.new(Integer(ARGV[0]) / 2000) { Array.new(1000) { Row.new } }
 STRINGS = Array.new(Integer(ARGV[1])) { 'x' * MIB }
 LEAKED = []
 
@@ -26,7 +27,7 @@ end
 
 # Replacing a tenth of the rows makes each sweep write to pages all over the heap.
 def collecting
-  ROWS.each { |rows| 100.times { rows[rand(1000)] = Row.new(_1) } }
+  ROWS.each { |rows| 100.times { rows[rand(1000)] = Row.new } }
   GC.start
 end
 
@@ -41,6 +42,7 @@ def time_stalls
 end
 
 srand(1)
+GC.enable
 GC.start
 if (load = ARGV[2])
   3.times { collecting } if load == 'collecting'
