@@ -18,9 +18,10 @@
 #define RISING_INTERVAL MILLISECONDS(5)
 #define BUSY_INTERVAL MILLISECONDS(25)
 #define IDLE_INTERVAL MILLISECONDS(50)
-/* A rise goes on for as long as it gains this much in this time. */
+/* Memory is rising while it gains this much in this time. A longer pause ends the rise. */
 #define RISE_BYTES (512U << 10)
 #define RISE_TIMEOUT MILLISECONDS(30)
+#define MAX_PAUSE_IN_RISE MILLISECONDS(250)
 #define STEEP_RISE_BYTES MEBIBYTES(8)
 
 /* A count takes time in proportion to the RSS, so the gain that is worth one is a part of that. */
@@ -28,13 +29,20 @@
 #define PART_AFTER_STEEP_RISE 64
 #define PART_AFTER_SLOW_RISE 16
 #define MIN_GAIN MEBIBYTES(1)
+#define MIN_PART_OF_PEAK 24
 /* Objects in free slots do not raise the RSS. They are looked at once they are this part of it. */
 #define PART_IN_FREE_SLOTS 6
+/* For this long after a new high, the program is taken to go on as it did up to that count. */
+#define TREND_TIMEOUT SECONDS(1)
+#define MAX_TREND_BYTES 256 /* for an object; larger buffers are the agent's to follow */
 
 /* In the long run, counts take one part in this many of a CPU. A spike may borrow a few ahead. */
 #define DUTY 200
 #define MIN_CREDIT MILLISECONDS(50)
-#define COUNTS_OF_CREDIT 6
+#define CREDIT_WHILE_RISING 4 /* in counts */
+#define CREDIT_AFTER_SLOW_RISE 6
+#define CREDIT_AFTER_STEEP_RISE 16
+#define CREDIT_FOR_THE_REST 24
 /* A count that takes less memory than this needs no look at the room. */
 #define SMALL_COUNT_BYTES MEBIBYTES(1)
 #define BYTES_FOR_A_ROW 128
@@ -59,6 +67,9 @@ struct peak_watch {
     uint64_t counted_bytes;
     uint64_t survivor_bytes;
     uint64_t cost;
+    uint64_t trend_until;
+    uint64_t trend_bytes; /* gained for each object allocated since the count before */
+    bool trend_spans_gc;
 
     uint64_t high; /* the highest guess since then */
     struct rss_reading high_rss;
@@ -98,7 +109,7 @@ static void start_from_nothing(struct peak_watch *watch)
     watch->counted = watch->now;
     watch->seen_at_gc = watch->now.seen;
     watch->counted_bytes = watch->survivor_bytes = watch->high = 0;
-    watch->step_guess = watch->rise_bytes = 0;
+    watch->step_guess = watch->rise_bytes = watch->paid_until = watch->trend_until = 0;
     watch->is_saved = true;
 }
 
@@ -127,16 +138,20 @@ static uint64_t guess_by_rss(const struct peak_watch *watch, struct rss_reading 
     return surplus(watch->counted_bytes + reading.anonymous, watch->counted.rss.anonymous);
 }
 
-/* Every object that was made since the last GC still has its slot. */
 static uint64_t guess_by_objects(const struct peak_watch *watch)
 {
     const struct signs *now = &watch->now;
+    uint64_t since_count = surplus(now->seen, watch->counted.seen);
+    bool has_collected = now->gc_count != watch->counted.gc_count;
+    if (now->rss.since_boot < watch->trend_until && (!has_collected || watch->trend_spans_gc))
+        return watch->counted_bytes + since_count * watch->trend_bytes;
+
+    /* Every object that was made since the last GC still has its slot. */
     uint64_t young = surplus(now->seen, watch->seen_at_gc) * USUAL_SLOT_SIZE;
     if (!now->gc_count || young < now->rss.resident / PART_IN_FREE_SLOTS)
         return 0;
-    if (now->gc_count != watch->counted.gc_count)
-        return watch->survivor_bytes + young;
-    return watch->counted_bytes + surplus(now->seen, watch->counted.seen) * USUAL_SLOT_SIZE;
+    return has_collected ? watch->survivor_bytes + young
+                         : watch->counted_bytes + since_count * USUAL_SLOT_SIZE;
 }
 
 static uint64_t present_guess(const struct peak_watch *watch)
@@ -169,8 +184,10 @@ static void note_guess(struct peak_watch *watch, uint64_t guess, struct rss_read
 
 static bool is_worth_a_count(const struct peak_watch *watch, uint64_t guess, uint64_t part)
 {
-    uint64_t gain = surplus(guess, peak_bytes(watch->live->peak));
-    return gain >= MAX(watch->counted.rss.resident / part, MIN_GAIN);
+    uint64_t peak = peak_bytes(watch->live->peak);
+    uint64_t gain = surplus(guess, peak);
+    return gain >= MAX(watch->counted.rss.resident / part, MIN_GAIN) &&
+           gain >= peak / MIN_PART_OF_PEAK;
 }
 
 static bool has_credit(const struct peak_watch *watch, uint64_t counts)
@@ -186,7 +203,7 @@ static void charge(struct peak_watch *watch, uint64_t cpu_time)
 
 bool peak_watch_spend(struct peak_watch *watch, uint64_t cpu_time)
 {
-    if (!has_credit(watch, 2 * (uint64_t)COUNTS_OF_CREDIT))
+    if (!has_credit(watch, CREDIT_FOR_THE_REST))
         return false;
     charge(watch, cpu_time);
     return true;
@@ -220,6 +237,17 @@ static uint64_t survivor_bytes(const struct census *census, uint32_t sample)
     return bytes * sample;
 }
 
+static void note_trend(struct peak_watch *watch, uint64_t bytes)
+{
+    uint64_t objects = surplus(watch->now.seen, watch->counted.seen);
+    uint64_t gain = surplus(bytes, watch->counted_bytes);
+    bool is_high =
+        bytes >= peak_bytes(watch->live->peak) + watch->now.rss.resident / PART_AFTER_SLOW_RISE;
+    watch->trend_until = is_high && objects ? clock_since_boot() + TREND_TIMEOUT : 0;
+    watch->trend_bytes = MIN(gain / MAX(objects, 1), MAX_TREND_BYTES);
+    watch->trend_spans_gc = watch->now.gc_count != watch->counted.gc_count;
+}
+
 /* Gives NULL if no count could be made, or it has no bytes. */
 static struct peak *count(struct peak_watch *watch)
 {
@@ -234,6 +262,11 @@ static struct peak *count(struct peak_watch *watch)
         return NULL;
 
     watch->step_guess = surplus(watch->step_guess + peak_bytes(peak), present_guess(watch));
+    /* The count has some of what was allocated while it was made. */
+    struct agent_shared header;
+    if (succeeded(tables_read_header(&live->source, &header)))
+        watch->now.seen += surplus(tables_seen(&header), watch->now.seen) / 2;
+    note_trend(watch, peak_bytes(peak));
     watch->counted = watch->now;
     watch->high = watch->counted_bytes = peak_bytes(peak);
     g_clear_pointer(&watch->allocated, allocations_destroy);
@@ -244,6 +277,12 @@ static struct peak *count(struct peak_watch *watch)
         MIN(survivor_bytes(live->census, watch->header.session.sample), peak->facts.bytes);
     peak->facts.rss_bytes = live->rss_bytes;
     return peak;
+}
+
+/* Slow growth long after a count may have any cause, and needs no estimate. */
+static bool can_estimate(const struct peak_watch *watch)
+{
+    return watch->rise_bytes >= STEEP_RISE_BYTES || watch->high_rss.since_boot < watch->trend_until;
 }
 
 /* NULL unless the highest guess is a new peak that no count has seen. */
@@ -260,7 +299,9 @@ static struct peak *estimate_high(struct peak_watch *watch)
         .before = watch->allocated,
         .now = now,
         .bytes = watch->high - watch->counted_bytes,
-        .census_is_fresh = watch->rise_bytes && watch->counted.rss.since_boot >= watch->rise_began};
+        .census_is_fresh =
+            watch->high_rss.since_boot < watch->trend_until ||
+            (watch->rise_bytes && watch->counted.rss.since_boot >= watch->rise_began)};
     struct peak *peak = now ? peak_estimate(&growth) : NULL;
     if (peak) {
         peak->facts.since_boot = watch->high_rss.since_boot;
@@ -284,10 +325,8 @@ void peak_watch_count(struct peak_watch *watch)
 {
     read_signs(watch);
     note_guess(watch, present_guess(watch), watch->now.rss);
-    /* Without a GC, nothing has been freed, and the count misses nothing. */
-    bool may_be_late =
-        watch->now.gc_count != watch->counted.gc_count && watch->rise_bytes >= STEEP_RISE_BYTES;
-    struct peak *estimate = may_be_late ? estimate_high(watch) : NULL;
+    /* A GC may have come since the high, or may come during the count. */
+    struct peak *estimate = can_estimate(watch) ? estimate_high(watch) : NULL;
     struct peak *counted = count(watch);
     /* An earlier estimate of this high gives way too. */
     struct peak **best = &watch->live->peak;
@@ -331,19 +370,20 @@ static void count_new_high(struct peak_watch *watch)
               watch->counted_bytes >> 10, watch->cost / MILLISECONDS(1), guess >> 10);
 }
 
-static void end_rise(struct peak_watch *watch)
+static void settle(struct peak_watch *watch)
 {
     bool is_steep = watch->rise_bytes >= STEEP_RISE_BYTES;
     uint64_t part = is_steep ? PART_AFTER_STEEP_RISE : PART_AFTER_SLOW_RISE;
     if (is_worth_a_count(watch, present_guess(watch), part) &&
-        has_credit(watch, COUNTS_OF_CREDIT) && has_room(watch)) {
+        has_credit(watch, is_steep ? CREDIT_AFTER_STEEP_RISE : CREDIT_AFTER_SLOW_RISE) &&
+        has_room(watch)) {
         count_new_high(watch);
-    } else if (is_steep && has_credit(watch, 2 * (uint64_t)COUNTS_OF_CREDIT)) {
+    } else if (can_estimate(watch) && has_credit(watch, CREDIT_FOR_THE_REST)) {
         uint64_t cpu_before = clock_cpu_used();
         offer_estimate(watch, estimate_high(watch));
         charge(watch, clock_cpu_used() - cpu_before);
     }
-    if (!is_rising(watch))
+    if (watch->now.rss.since_boot > watch->step_time + MAX_PAUSE_IN_RISE)
         watch->rise_bytes = 0;
 }
 
@@ -364,14 +404,12 @@ uint64_t peak_watch_poll(struct peak_watch *watch)
     if (watch->live->census && !watch->live->census->has_bytes)
         return IDLE_INTERVAL;
     if (!is_rising(watch))
-        end_rise(watch);
+        settle(watch);
     else if (is_worth_a_count(watch, present_guess(watch), PART_WHILE_RISING) &&
-             has_credit(watch, COUNTS_OF_CREDIT - 2) && has_room(watch))
+             has_credit(watch, CREDIT_WHILE_RISING) && has_room(watch))
         count_new_high(watch);
 
-    /* Saving waits for the disk. */
-    if (!is_rising(watch) || watch->now.rss.since_boot - watch->rise_began > SECONDS(1))
-        save(watch);
+    save(watch);
     if (is_rising(watch) && watch->rise_bytes >= STEEP_RISE_BYTES)
         return RISING_INTERVAL;
     bool is_idle = before.seen == watch->now.seen && before.rss.resident == watch->now.rss.resident;

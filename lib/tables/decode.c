@@ -9,9 +9,9 @@
 #include "tables/buffers.h"
 #include "tables/names.h"
 #include "tables/native.h"
+#include "tables/rows.h"
 
 #define MAX_COUNT (1ULL << 56)
-#define ROWS_A_READ 1024U
 /* The memory that memprof's own code and buffers take, besides the page cache. */
 #define READER_BYTES (6U << 20)
 /* A reset reads the hooks' count up to a scheduler time slice before the reset takes effect. */
@@ -115,23 +115,12 @@ static struct error *reading_begin(struct reading *reading)
     return NULL;
 }
 
-typedef void take_row_fn(struct reading *reading, uint32_t index, const struct agent_row *row);
-
 /* Gives each row from `first` up to `end` to `take`, and then prepares to name them. */
 static struct error *read_rows(struct reading *reading, uint32_t first, uint32_t end,
-                               take_row_fn *take)
+                               agent_row_fn *take)
 {
-    uint64_t records = tables_geometry(reading->source).tables[TABLE_ROWS].records;
-    g_autofree struct agent_row *rows = g_new(struct agent_row, ROWS_A_READ);
     end = MIN(end, reading->header.used[TABLE_ROWS] + 1);
-    while (first < end) {
-        uint32_t count = MIN(end - first, ROWS_A_READ);
-        TRY(tables_read(reading->source, records + first * sizeof(*rows), rows,
-                        count * sizeof(*rows)));
-        for (uint32_t i = 0; i < count; i++)
-            take(reading, first + i, &rows[i]);
-        first += count;
-    }
+    TRY(rows_visit_range(reading->source, first, end, take, reading));
     TRY(read_header(reading->source, &reading->after));
     TRY(native_copy_modules(reading->source, &reading->native));
     native_convert_modules(&reading->native, &reading->header.window, reading->profile);
@@ -182,8 +171,9 @@ static void take_sampled_bytes(struct process_profile *profile, const struct age
         g_array_append_val(profile->rows, taken);
 }
 
-static void take_counted_row(struct reading *reading, uint32_t index, const struct agent_row *row)
+static void take_counted_row(void *context, uint32_t index, const struct agent_row *row)
 {
+    struct reading *reading = context;
     const struct agent_shared *header = &reading->header;
     struct process_profile *profile = reading->profile;
     if (index == 0)
@@ -312,9 +302,9 @@ struct error *tables_to_profile(const struct table_source *source,
     return reading_end(&reading, result);
 }
 
-static void take_origin(struct reading *reading, G_GNUC_UNUSED uint32_t index,
-                        const struct agent_row *row)
+static void take_origin(void *context, G_GNUC_UNUSED uint32_t index, const struct agent_row *row)
 {
+    struct reading *reading = context;
     struct profile_row taken = unnamed_row(row);
     g_array_append_val(reading->profile->rows, taken);
 }
@@ -346,8 +336,9 @@ struct error *tables_name_stacks(const struct table_source *source, uint32_t *st
     return reading_end(&reading, result);
 }
 
-static void take_site(struct reading *reading, uint32_t index, const struct agent_row *row)
+static void take_site(void *context, uint32_t index, const struct agent_row *row)
 {
+    struct reading *reading = context;
     struct profile_row taken = {.file = index ? row->site : 0};
     if (index && row->epoch == reading->header.window.epoch) {
         taken.class_name = row->class_name;

@@ -110,6 +110,17 @@ struct site_sums {
     double survivor_bytes;
 };
 
+static void add_to_sums(struct site_sums *sums, const struct allocated_row *row,
+                        const struct row_count *count)
+{
+    double weight = row->weight;
+    sums->allocated += weight * (double)row->objects;
+    sums->allocated_bytes += weight * (double)row->bytes;
+    sums->retained += weight * count->retained;
+    sums->retained_bytes += weight * (double)count->bytes;
+    sums->survivor_bytes += weight * (double)count->survivor_bytes;
+}
+
 static struct site_sums *sum_by_site(const struct census *census,
                                      const struct allocations *allocations)
 {
@@ -117,19 +128,18 @@ static struct site_sums *sum_by_site(const struct census *census,
     for (uint32_t i = 1; i < allocations->row_count; i++) {
         const struct allocated_row *row = &allocations->rows[i];
         struct row_count count = census_row(census, i);
-        struct site_sums *site = &sites[row->site];
-        double weight = row->weight;
-        site->allocated += weight * (double)row->objects;
-        site->allocated_bytes += weight * (double)row->bytes;
-        site->retained += weight * count.retained;
-        site->retained_bytes += weight * (double)count.bytes;
-        site->survivor_bytes += weight * (double)count.survivor_bytes;
+        add_to_sums(&sites[row->site], row, &count);
     }
     return sites;
 }
 
-/* Only a snapshot can tell that an object is dead. This counts the sites whose objects die young.
- */
+static bool dies_young(const struct site_sums *sums)
+{
+    return sums->retained > 0 && sums->allocated >= GARBAGE_TURNOVER * sums->retained &&
+           sums->survivor_bytes * GARBAGE_SURVIVAL <= sums->retained_bytes;
+}
+
+/* Only a snapshot can tell that an object is dead. This counts those of a kind that dies young. */
 static uint64_t garbage_in(const struct peak *peak, const struct census *census,
                            const struct allocations *now)
 {
@@ -138,11 +148,12 @@ static uint64_t garbage_in(const struct peak *peak, const struct census *census,
     g_autofree struct site_sums *sites = sum_by_site(census, now);
     uint64_t garbage = 0;
     for (uint32_t i = 1; i < now->row_count; i++) {
-        const struct site_sums *site = &sites[now->rows[i].site];
-        uint64_t survived = MIN(census_row(census, i).survivor_bytes, peak->rows[i]);
-        if (site->retained > 0 && site->allocated >= GARBAGE_TURNOVER * site->retained &&
-            site->survivor_bytes * GARBAGE_SURVIVAL <= site->retained_bytes)
-            garbage += (peak->rows[i] - survived) * now->rows[i].weight;
+        const struct allocated_row *row = &now->rows[i];
+        struct row_count count = census_row(census, i);
+        struct site_sums own = {0};
+        add_to_sums(&own, row, &count);
+        if (dies_young(&own) || dies_young(&sites[row->site]))
+            garbage += (peak->rows[i] - MIN(count.survivor_bytes, peak->rows[i])) * row->weight;
     }
     return garbage;
 }

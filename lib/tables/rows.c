@@ -4,24 +4,41 @@
 
 #define ROWS_A_READ 1024U
 
+struct error *rows_visit_range(const struct table_source *source, uint32_t first, uint32_t end,
+                               agent_row_fn *visit, void *context)
+{
+    uint64_t records = tables_geometry(source).tables[TABLE_ROWS].records;
+    g_autofree struct agent_row *rows = g_new(struct agent_row, ROWS_A_READ);
+    while (first < end) {
+        uint32_t count = MIN(end - first, ROWS_A_READ);
+        TRY(tables_read(source, records + first * sizeof(*rows), rows, count * sizeof(*rows)));
+        for (uint32_t i = 0; i < count; i++)
+            visit(context, first + i, &rows[i]);
+        first += count;
+    }
+    return NULL;
+}
+
+struct window_filter {
+    uint32_t epoch;
+    agent_row_fn *visit;
+    void *context;
+};
+
+static void visit_if_in_window(void *context, uint32_t index, const struct agent_row *row)
+{
+    const struct window_filter *filter = context;
+    if (row->epoch == filter->epoch)
+        filter->visit(filter->context, index, row);
+}
+
 struct error *rows_visit(const struct table_source *source, const struct agent_shared *header,
                          agent_row_fn *visit, void *context)
 {
-    struct table_geometry table = tables_geometry(source).tables[TABLE_ROWS];
-    if (header->used[TABLE_ROWS] >= table.capacity)
+    if (header->used[TABLE_ROWS] >= tables_geometry(source).tables[TABLE_ROWS].capacity)
         return tables_damaged_error();
-    uint32_t end = header->used[TABLE_ROWS] + 1;
-    g_autofree struct agent_row *rows = g_new(struct agent_row, ROWS_A_READ);
-    for (uint32_t first = 1; first < end; first += ROWS_A_READ) {
-        uint32_t count = MIN(end - first, ROWS_A_READ);
-        TRY(tables_read(source, table.records + first * sizeof(*rows), rows,
-                        count * sizeof(*rows)));
-        for (uint32_t i = 0; i < count; i++) {
-            if (rows[i].epoch == header->window.epoch)
-                visit(context, first + i, &rows[i]);
-        }
-    }
-    return NULL;
+    struct window_filter filter = {header->window.epoch, visit, context};
+    return rows_visit_range(source, 1, header->used[TABLE_ROWS] + 1, visit_if_in_window, &filter);
 }
 
 uint32_t rows_first_in_window(const struct table_source *source)

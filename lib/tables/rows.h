@@ -5,6 +5,9 @@
 
 typedef void agent_row_fn(void *context, uint32_t index, const struct agent_row *row);
 
+/* Visits the rows from `first` up to `end`, of any window. The table must have room for them. */
+MUST_CHECK struct error *rows_visit_range(const struct table_source *source, uint32_t first,
+                                          uint32_t end, agent_row_fn *visit, void *context);
 /* Visits the rows of the header's window, in order. */
 MUST_CHECK struct error *rows_visit(const struct table_source *source,
                                     const struct agent_shared *header, agent_row_fn *visit,

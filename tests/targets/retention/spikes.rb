@@ -3,6 +3,7 @@ require 'objspace'
 $stdout.sync = true
 LOG = String.new
 HELD = []
+LETTER = 'y'.freeze
 
 def steady
   100.times { |i| "row #{i}" * 200 } # @steady
@@ -13,7 +14,7 @@ def export
 end
 
 def load_rows(count)
-  count.times { HELD << 'y' * 30 } # @rows
+  count.times { HELD << LETTER * 30 } # @rows
   HELD
 end
 
