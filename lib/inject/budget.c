@@ -4,7 +4,8 @@
 
 /* For the process itself, and for the caches and buckets that are yet to be touched. */
 #define RESERVE MEBIBYTES(8)
-/* The keeper and a report can read at the same time, and each needs 1.5 times the tables. */
+/* A reader needs up to three times the tables. The keeper skips checkpoints while one is at work.
+ */
 #define READER_COPIES 3
 
 uint64_t budget_limit_within(const struct agent_budget *budget, uint64_t shared_bytes,

@@ -46,6 +46,7 @@
 /* A count that takes less memory than this needs no look at the room. */
 #define SMALL_COUNT_BYTES MEBIBYTES(1)
 #define BYTES_FOR_A_ROW 128
+#define MAX_ROWS_KEPT 65536
 
 struct signs {
     struct rss_reading rss;
@@ -209,10 +210,15 @@ bool peak_watch_spend(struct peak_watch *watch, uint64_t cpu_time)
     return true;
 }
 
+static uint64_t memory_needed(const struct peak_watch *watch)
+{
+    return (uint64_t)watch->header.used[TABLE_ROWS] * BYTES_FOR_A_ROW;
+}
+
 /* The keeper may share the memory limit that the target is about to reach. */
 static bool has_room(const struct peak_watch *watch)
 {
-    uint64_t needed = (uint64_t)watch->header.used[TABLE_ROWS] * BYTES_FOR_A_ROW;
+    uint64_t needed = memory_needed(watch);
     return needed < SMALL_COUNT_BYTES || process_room(NULL).bytes > 2 * needed;
 }
 
@@ -272,7 +278,9 @@ static struct peak *count(struct peak_watch *watch)
     g_clear_pointer(&watch->allocated, allocations_destroy);
     if (!peak)
         return NULL;
-    watch->allocated = g_steal_pointer(&before);
+    /* With many rows this is large, so it is kept only while an estimate is likely. */
+    if (watch->header.used[TABLE_ROWS] <= MAX_ROWS_KEPT || watch->trend_until || watch->rise_bytes)
+        watch->allocated = g_steal_pointer(&before);
     watch->survivor_bytes =
         MIN(survivor_bytes(live->census, watch->header.session.sample), peak->facts.bytes);
     peak->facts.rss_bytes = live->rss_bytes;

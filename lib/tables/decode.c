@@ -14,6 +14,8 @@
 #define MAX_COUNT (1ULL << 56)
 /* The memory that memprof's own code and buffers take, besides the page cache. */
 #define READER_BYTES (6U << 20)
+/* A census and the peak take this much more for each row. */
+#define COUNT_BYTES_A_ROW 64ULL
 /* A reset reads the hooks' count up to a scheduler time slice before the reset takes effect. */
 #define MAX_ALLOCATED_DURING_RESET (1U << 20)
 
@@ -66,7 +68,8 @@ static uint64_t shared_bytes_used(const struct agent_shared *header)
 
 uint64_t tables_memory_to_read(const struct agent_shared *header)
 {
-    return shared_bytes_used(header) * 3 / 2 + TABLE_CACHE_SIZE + READER_BYTES;
+    return shared_bytes_used(header) * 3 / 2 + header->used[TABLE_ROWS] * COUNT_BYTES_A_ROW +
+           TABLE_CACHE_SIZE + READER_BYTES;
 }
 
 uint64_t tables_file_size(const struct agent_shared *header)
