@@ -202,7 +202,7 @@ struct error *live_profile(const struct live *live, const struct process_profile
     g_autofree char *title = live->process ? process_title(live->process->pid) : NULL;
     enum live_state state = live_state(live);
     profile->state = states[state];
-    if (state != LIVE_GONE) {
+    if (live->process && state != LIVE_GONE) {
         profile->pid = live->process->pid;
         profile->command = process_command(profile->pid);
         profile->title = g_steal_pointer(&title);

@@ -226,7 +226,7 @@ static bool has_room(const struct peak_watch *watch)
 static void offer(struct peak_watch *watch, struct peak *peak)
 {
     struct peak **best = &watch->live->peak;
-    if (peak && (!*best || peak->facts.bytes > peak_bytes(*best))) {
+    if (peak && peak_supersedes(peak, *best)) {
         g_clear_pointer(best, peak_destroy);
         *best = peak;
         watch->is_saved = false;
@@ -318,31 +318,14 @@ static struct peak *estimate_high(struct peak_watch *watch)
     return peak;
 }
 
-/* A count is better than an estimate that is hardly higher. */
-static void offer_estimate(struct peak_watch *watch, struct peak *estimate)
-{
-    const struct peak *best = watch->live->peak;
-    uint64_t margin = best && !best->facts.is_estimate ? best->facts.bytes / 16 : 0;
-    if (estimate && estimate->facts.bytes > peak_bytes(best) + margin)
-        offer(watch, estimate);
-    else if (estimate)
-        peak_destroy(estimate);
-}
-
 void peak_watch_count(struct peak_watch *watch)
 {
     read_signs(watch);
     note_guess(watch, present_guess(watch), watch->now.rss);
     /* A GC may have come since the high, or may come during the count. */
     struct peak *estimate = can_estimate(watch) ? estimate_high(watch) : NULL;
-    struct peak *counted = count(watch);
-    /* An earlier estimate of this high gives way too. */
-    struct peak **best = &watch->live->peak;
-    if (counted && *best && (*best)->facts.is_estimate &&
-        counted->facts.bytes >= peak_bytes(*best) - peak_bytes(*best) / 16)
-        g_clear_pointer(best, peak_destroy);
-    offer(watch, counted);
-    offer_estimate(watch, estimate);
+    offer(watch, count(watch));
+    offer(watch, estimate);
 }
 
 void peak_watch_begin_work(struct peak_watch *watch)
@@ -388,11 +371,18 @@ static void settle(struct peak_watch *watch)
         count_new_high(watch);
     } else if (can_estimate(watch) && has_credit(watch, CREDIT_FOR_THE_REST)) {
         uint64_t cpu_before = clock_cpu_used();
-        offer_estimate(watch, estimate_high(watch));
+        offer(watch, estimate_high(watch));
         charge(watch, clock_cpu_used() - cpu_before);
     }
-    if (watch->now.rss.since_boot > watch->step_time + MAX_PAUSE_IN_RISE)
-        watch->rise_bytes = 0;
+    if (watch->now.rss.since_boot <= watch->step_time + MAX_PAUSE_IN_RISE)
+        return;
+    watch->rise_bytes = 0;
+    /* A high that got neither a count nor an estimate may have been the true peak. */
+    if (is_steep && watch->live->peak && !watch->high_is_estimated &&
+        is_worth_a_count(watch, watch->high, part)) {
+        watch->live->peak->facts.is_estimate = true;
+        watch->is_saved = false;
+    }
 }
 
 static void save(struct peak_watch *watch)
@@ -432,7 +422,7 @@ uint64_t peak_watch_rise(const struct peak_watch *watch)
 void peak_watch_finish(struct peak_watch *watch)
 {
     rss_log_flush(watch->log);
-    offer_estimate(watch, estimate_high(watch));
+    offer(watch, estimate_high(watch));
 }
 
 struct peak_watch *peak_watch_create(struct live *live)

@@ -81,6 +81,7 @@ static struct error *count_and_read(struct live *live, const struct process_prof
                                     const struct counter *counter, struct process_profile **profile,
                                     GPtrArray *notices)
 {
+    map_large_arrays();
     for (int attempt = 1;; attempt++) {
         /* The peak includes garbage, so it needs this count even if another takes its place. */
         if (live_count_retained(live) && counter) {

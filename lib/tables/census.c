@@ -38,10 +38,15 @@ static void make_room_for_row(struct census *census, uint32_t row)
 {
     if (row < census->row_capacity)
         return;
-    uint32_t capacity = row + row / 8 + 1;
-    census->rows = g_renew(struct row_count, census->rows, capacity);
-    memset(census->rows + census->row_capacity, 0,
-           (capacity - census->row_capacity) * sizeof(*census->rows));
+    /* Most rows retain nothing, and pages that are never written take no memory. */
+    uint32_t capacity = row + row / 2 + 1;
+    struct row_count *rows = g_new0(struct row_count, capacity);
+    for (uint32_t i = 0; i < census->row_capacity; i++) {
+        if (census->rows[i].retained || census->rows[i].bytes)
+            rows[i] = census->rows[i];
+    }
+    g_free(census->rows);
+    census->rows = rows;
     census->row_capacity = capacity;
 }
 

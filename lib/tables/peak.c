@@ -13,6 +13,8 @@
 /* Long after a census, a site is not believed to keep much more of its bytes than before. */
 #define MAX_STALE_RATE_FACTOR 2.0
 #define BISECTIONS 24
+/* An estimate stands only if it is above every count by one part in this many. */
+#define ESTIMATE_MARGIN 16
 
 struct allocated_row {
     uint32_t site;
@@ -96,10 +98,21 @@ void peak_destroy(struct peak *peak)
     g_free(peak);
 }
 
+bool peak_supersedes(const struct peak *peak, const struct peak *other)
+{
+    uint64_t bytes = peak_bytes(other);
+    if (!other || peak->facts.is_estimate == other->facts.is_estimate)
+        return !other || peak->facts.bytes > bytes;
+    return peak->facts.is_estimate ? peak->facts.bytes > bytes + bytes / ESTIMATE_MARGIN
+                                   : peak->facts.bytes >= bytes - bytes / ESTIMATE_MARGIN;
+}
+
 static void add_to_row(struct peak *peak, const struct allocations *now, uint32_t index,
                        uint64_t bytes)
 {
-    peak->rows[index] += bytes;
+    /* Pages that are never written take no memory. */
+    if (bytes)
+        peak->rows[index] += bytes;
     peak->facts.bytes += bytes * now->rows[index].weight;
 }
 
@@ -234,13 +247,15 @@ static struct peak *peak_of_buffers(const struct allocations *now, const struct 
                                     const struct census *census)
 {
     struct peak *peak = peak_create(now, now->window.started_since_boot + now->buffers.at);
+    uint64_t objects = 0;
     for (uint32_t i = 0; i < now->row_count; i++) {
+        objects += now->rows[i].objects * now->rows[i].weight;
         uint64_t slots = census_row(census, i).slot_words * sizeof(VALUE);
         add_to_row(peak, now, i, now->rows[i].buffers_at_peak + MIN(slots, peak_row(counted, i)));
     }
     peak->facts.garbage_bytes = garbage_in(peak, census, now);
-    peak->facts.is_estimate =
-        now->buffers.is_partial || sampling_error(now) > peak->facts.bytes / 10;
+    uint64_t error = sampling_error(now) + (counted ? 0 : objects * USUAL_SLOT_SIZE);
+    peak->facts.is_estimate = now->buffers.is_partial || error > peak->facts.bytes / 10;
     return peak;
 }
 
@@ -250,7 +265,7 @@ static bool buffers_win(const struct peak *buffers, const struct peak *other,
 {
     uint64_t bytes = peak_bytes(other);
     if (other && other->facts.is_estimate)
-        return buffers->facts.bytes >= bytes - bytes / 16;
+        return buffers->facts.bytes >= bytes - bytes / ESTIMATE_MARGIN;
     return buffers->facts.bytes > bytes + bytes / 32 + sampling_error(now);
 }
 
@@ -272,7 +287,11 @@ static void take_garbage_from_snapshot(struct peak *peak, const struct peak_sour
 static struct peak *peak_copy(const struct peak *peak)
 {
     struct peak *copy = g_memdup2(peak, sizeof(*peak));
-    copy->rows = g_memdup2(peak->rows, peak->row_capacity * sizeof(*peak->rows));
+    copy->rows = g_new0(uint64_t, peak->row_capacity);
+    for (uint32_t i = 0; i < peak->row_capacity; i++) {
+        if (peak->rows[i])
+            copy->rows[i] = peak->rows[i];
+    }
     return copy;
 }
 
@@ -288,7 +307,7 @@ struct peak *peak_merge(const struct table_source *source, const struct peak_sou
     if (census && !present)
         return NULL;
     const struct peak *best = sources->earlier;
-    if (!best || !peak_is_of(best, &now->window) || peak_bytes(present) > peak_bytes(best))
+    if (!best || !peak_is_of(best, &now->window) || (present && peak_supersedes(present, best)))
         best = present;
     SCOPED(peak) buffers = now->buffers.bytes ? peak_of_buffers(now, best, census) : NULL;
     if (buffers && buffers_win(buffers, best, now))

@@ -42,6 +42,9 @@ static inline uint64_t peak_bytes(const struct peak *peak)
     return peak ? peak->facts.bytes : 0;
 }
 
+/* Whether it is higher than `other`, which may be NULL. A count beats an estimate that is near. */
+bool peak_supersedes(const struct peak *peak, const struct peak *other);
+
 /* What the agent had counted in each row at one moment. */
 struct allocations;
 /* NULL if the tables cannot be read. */

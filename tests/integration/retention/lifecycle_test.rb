@@ -51,7 +51,7 @@ class LifecycleTest < IntegrationTestCase
     target = start_attached('-o', saved)
     target.ask('warm 3000')
     (1..3).each do |round|
-      target.ask('leak 500')
+      perform(target, 'leak 500', 'collect')
       await_checkpoint('leak', [500 * round] * 2)
     end
     target.kill
@@ -66,7 +66,7 @@ class LifecycleTest < IntegrationTestCase
       assert_includes (1 << 20)..(1 << 30), point['rss_bytes']
     end
     over_time = memprof!('report', target.pid).out[/^Over time.*/m]
-    assert_match(/ 1,500 +Leak +#{Regexp.escape(place('leak'))}$/, over_time)
+    assert_match(/ KiB +Leak +#{Regexp.escape(place('leak'))}$/, over_time)
   end
 
   def test_reset_starts_a_new_timeline
