@@ -4,7 +4,7 @@
 
 /* For the process itself, and for the caches and buckets that are yet to be touched. */
 #define RESERVE MEBIBYTES(8)
-/* A reader needs up to three times the tables. The keeper skips checkpoints while one is at work.
+/* A reader needs two to three times the tables. The keeper skips a checkpoint that does not fit.
  */
 #define READER_COPIES 3
 

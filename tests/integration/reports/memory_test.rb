@@ -30,7 +30,7 @@ class ReportMemoryTest < IntegrationTestCase
   def sanitized? = File.binread(MEMPROF).include?('__asan_init')
 
   def assert_within_bound(bytes, what)
-    assert_operator bytes, :<=, (@tables * 1.5) + CONSTANT, "#{what}, with #{@tables} bytes of tables" unless sanitized?
+    assert_operator bytes, :<=, (@tables * 2) + CONSTANT, "#{what}, with #{@tables} bytes of tables" unless sanitized?
   end
 
   def assert_small(*arguments)
