@@ -66,11 +66,11 @@ static struct weighed_path *fold_paths(const struct tally *tally, struct paths *
 static void add_row(const struct tally *tally, const struct holder *holder,
                     const struct paths *paths, uint32_t path)
 {
-    static const char *const suffixes[HOLDER_KIND_COUNT] = {[HOLDER_CONSTANTS] = " → (constants)",
-                                                            [HOLDER_ANCESTORS] = " → (ancestors)",
-                                                            [HOLDER_METHODS] = " → (methods)",
-                                                            [HOLDER_INTERNAL] =
-                                                                " → (code and caches)"};
+    static const char *const suffixes[HOLDER_KIND_COUNT] = {
+        [HOLDER_CONSTANTS] = SUFFIX_OF_CONSTANTS,
+        [HOLDER_ANCESTORS] = SUFFIX_OF_ANCESTORS,
+        [HOLDER_METHODS] = SUFFIX_OF_METHODS,
+        [HOLDER_INTERNAL] = SUFFIX_OF_CACHES};
     g_autofree char *whole_path = path_text(paths, path);
     g_autofree char *last_name = path_owner(paths, path);
     g_autofree char *name = g_strconcat(whole_path, suffixes[holder->kind], NULL);

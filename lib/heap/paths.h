@@ -6,6 +6,12 @@
 
 #include "heap/routes.h"
 
+/* What follows the path of a module, in the name of a holder that is only a part of it. */
+#define SUFFIX_OF_CONSTANTS " → (constants)"
+#define SUFFIX_OF_ANCESTORS " → (ancestors)"
+#define SUFFIX_OF_METHODS " → (methods)"
+#define SUFFIX_OF_CACHES " → (code and caches)"
+
 struct paths;
 
 struct paths *paths_create(const struct routes *routes);

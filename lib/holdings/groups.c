@@ -15,6 +15,7 @@
 
 #define MIN_ALIKE_KEYS 4
 #define MIN_SHARE_OF_KEY 10
+#define MIN_ALIKE_CONSTANTS 100
 
 /* All on which the path to an object depends. */
 struct likeness {
@@ -285,8 +286,7 @@ static void rename_group(struct sorting *sorting, uint32_t index, uint32_t path)
     const struct group *group = &sorting->groups.at[index];
     struct group wanted = {.path = path,
                            .class_name = group->class_name,
-                           .is_direct = group->is_direct,
-                           .is_opened = group->is_opened};
+                           .is_direct = group->is_direct};
     if (path != group->path)
         merge(sorting, group_like(sorting, wanted), index);
 }
@@ -318,6 +318,40 @@ static void fold_keys(struct sorting *sorting, uint64_t row_bytes)
     }
 }
 
+/* The module, if the group is a constant that is too small to matter alone. Else 0. */
+static uint32_t module_of_minor_constant(const struct sorting *sorting, const struct group *group)
+{
+    if (!group->count || group->is_opened || group->bytes >= sorting->grouping->min_bytes)
+        return 0;
+    struct route route = sorting->routes->to[group->first];
+    return label_is_name(route.label) && heap_text(sorting->heap, route.label)[0] == ':'
+               ? route.parent
+               : 0;
+}
+
+/* A module that gets its constants from const_set is being used as a collection. */
+static void fold_constants(struct sorting *sorting)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    uint32_t end = sorting->groups.count;
+    for (uint32_t i = 1; i < end; i++) {
+        void *module = GUINT_TO_POINTER(module_of_minor_constant(sorting, &sorting->groups.at[i]));
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, module));
+        g_hash_table_insert(counts, module, GUINT_TO_POINTER(count + 1));
+    }
+    for (uint32_t i = 1; i < end; i++) {
+        uint32_t module = module_of_minor_constant(sorting, &sorting->groups.at[i]);
+        if (!module || GPOINTER_TO_UINT(g_hash_table_lookup(counts, GUINT_TO_POINTER(module))) <
+                           MIN_ALIKE_CONSTANTS)
+            continue;
+        struct group wanted = {.path = path_to(sorting->grouping->paths, module),
+                               .class_name = sorting->groups.at[i].class_name,
+                               .is_opened = true,
+                               .is_constants = true};
+        merge(sorting, group_like(sorting, wanted), i);
+    }
+}
+
 /* A shared object is named after its own route, which can have a key at any step. */
 static void fold_shared(struct sorting *sorting)
 {
@@ -325,7 +359,7 @@ static void fold_shared(struct sorting *sorting)
     SCOPED_LARGE LARGE_LIST(struct weighed_path) paths = {0};
     for (uint32_t i = 1; i < sorting->groups.count; i++) {
         const struct group *group = &sorting->groups.at[i];
-        if (group->count && group->path && !group->is_direct) {
+        if (group->count && !group->is_opened && !group->is_direct) {
             list_push(&shared, i);
             list_push(&paths, (struct weighed_path){group->path, group->bytes});
         }
@@ -386,6 +420,8 @@ group_list groups_below(struct grouping *grouping, struct tree_row *row,
     }
     large_free(sorting->pending.at);
     fold_keys(sorting, members->bytes);
+    if (!row->parent)
+        fold_constants(sorting);
     fold_shared(sorting);
     return sorted_groups(sorting->groups);
 }

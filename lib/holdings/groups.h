@@ -17,6 +17,7 @@ struct group {
     uint64_t bytes;
     bool is_direct; /* the row's own objects refer to the members */
     bool is_opened; /* what the members dominate is in other groups, or needs none */
+    bool is_constants; /* `path` is that of their module */
 };
 
 typedef LARGE_LIST(struct group) group_list;

@@ -52,8 +52,9 @@ static struct tree_row *add_row(struct growing_tree *growing, struct tree_row *p
     row->shared_with = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(growing->tree->rows, row);
     if (parent) {
-        row->name = group->path ? path_text(growing->grouping.paths, group->path)
-                                : g_strdup(HOLDER_OF_CODE);
+        g_autofree char *path = path_text(growing->grouping.paths, group->path);
+        row->name = g_strconcat(group->path ? path : HOLDER_OF_CODE,
+                                group->is_constants ? SUFFIX_OF_CONSTANTS : "", NULL);
         g_ptr_array_add(parent->children, row);
     }
     return row;

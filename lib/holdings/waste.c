@@ -56,9 +56,7 @@ static bool add_digest(uint64_t *set, uint64_t mask, uint64_t digest)
     return was_there;
 }
 
-/* A duplicate's spare capacity goes with it, so `is_duplicate` keeps it from counting twice. */
-static void find_duplicates(const struct holder_tree *tree, struct waste *by_row,
-                            bool *is_duplicate)
+static void find_duplicates(const struct holder_tree *tree, struct waste *by_row)
 {
     const struct heap *heap = tree->heap;
     const struct heap_digest *digests = heap->digests.at;
@@ -69,10 +67,10 @@ static void find_duplicates(const struct holder_tree *tree, struct waste *by_row
         if (i + LOOK_AHEAD < count)
             __builtin_prefetch(&set[digests[i + LOOK_AHEAD].value >> 1 & mask]);
         uint32_t object = digests[i].object;
-        if (!tree->row_of[object] || !add_digest(set, mask, digests[i].value))
-            continue;
-        is_duplicate[object] = true;
-        add_waste(tree, by_row, WASTE_DUPLICATE_STRINGS, object, heap_at(heap, object)->bytes);
+        const struct heap_object *string = heap_at(heap, object);
+        if (tree->row_of[object] && add_digest(set, mask, digests[i].value))
+            add_waste(tree, by_row, WASTE_DUPLICATE_STRINGS, object,
+                      string->bytes - spare_capacity_of(string));
     }
 }
 
@@ -88,11 +86,10 @@ GArray *waste_find(const struct holder_tree *tree)
     const struct heap *heap = tree->heap;
     size_t count = (size_t)tree->rows->len * WASTE_KINDS;
     g_autofree struct waste *by_row = g_new0(struct waste, count);
-    SCOPED_LARGE bool *is_duplicate = large_new(bool, heap_size(heap));
-    find_duplicates(tree, by_row, is_duplicate);
+    find_duplicates(tree, by_row);
     for (uint32_t object = 1; object < heap->first_root; object++) {
         uint64_t spare = spare_capacity_of(heap_at(heap, object));
-        if (spare && tree->row_of[object] && !is_duplicate[object])
+        if (spare && tree->row_of[object])
             add_waste(tree, by_row, WASTE_SPARE_CAPACITY, object, spare);
     }
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct waste));

@@ -73,7 +73,7 @@ static void add_holder(const struct outline *outline, const struct tree_row *row
         add_line(outline, NULL, level + 1, STYLE_DIM,
                  g_strconcat("also held by ", row->shared_with->pdata[i], NULL));
     guint shown = children_shown(outline, row, level + 1);
-    if ((row->classes->len > 1 || row->untouched) && (!level || !shown)) {
+    if (holder_contents_add_something(row) && (!level || !shown)) {
         g_autofree char *contents = holder_contents(outline->heap, row);
         add_line(outline, NULL, level + 1, STYLE_DIM, g_strconcat("has ", contents, NULL));
     }

@@ -42,6 +42,16 @@ char *holder_kind(const struct heap *heap, const struct tree_row *row)
                            row->is_linked ? "linked" : "×", class_name);
 }
 
+static bool is_much_untouched(const struct tree_row *row)
+{
+    return row->untouched > row->retained.bytes / 10;
+}
+
+bool holder_contents_add_something(const struct tree_row *row)
+{
+    return row->classes->len > 1 || is_much_untouched(row);
+}
+
 char *holder_contents(const struct heap *heap, const struct tree_row *row)
 {
     GString *text = g_string_new(NULL);
@@ -53,8 +63,8 @@ char *holder_contents(const struct heap *heap, const struct tree_row *row)
             text, "%s%s in %s %s", i ? ", " : "", figure_bytes(total->totals.bytes).text,
             figure_count(total->totals.objects).text, heap_text(heap, total->name));
     }
-    if (row->untouched > row->retained.bytes / 10)
-        g_string_append_printf(text, "; %s of it was never used, and takes no memory",
+    if (is_much_untouched(row))
+        g_string_append_printf(text, "; %s of it is only reserved",
                                figure_bytes(row->untouched).text);
     return g_string_free(text, FALSE);
 }
@@ -264,7 +274,7 @@ GPtrArray *heap_remarks(const struct heap_view *view)
                                         figure_bytes(holdings->memory.not_resident).text));
     if (holdings->pid)
         return remarks;
-    g_ptr_array_add(remarks, g_strdup("A dump cannot tell the RSS, free space or native memory; "
+    g_ptr_array_add(remarks, g_strdup("A dump cannot tell the RSS, free space, native memory or which capacity is resident; "
                                       "`memprof heap PID` does."));
     if (!heap->digests.count)
         g_ptr_array_add(remarks, g_strdup("This dump has no contents of strings, so it cannot tell "
@@ -294,7 +304,7 @@ char *waste_advice(const struct holdings *holdings)
         const struct waste *waste = &g_array_index(holdings->waste, struct waste, i);
         has[waste->kind] |= waste->totals.bytes >= min_waste_shown(holdings);
     }
-    const char *duplicates = "Equal strings that never change can be one object: store -string.";
+    const char *duplicates = "Equal strings that never change can be one object: keep `-string`, which Ruby deduplicates.";
     const char *capacity = "Spare capacity goes if the contents are copied into a new object.";
     if (has[WASTE_DUPLICATE_STRINGS])
         return g_strjoin(" ", duplicates, has[WASTE_SPARE_CAPACITY] ? capacity : NULL, NULL);

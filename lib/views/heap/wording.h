@@ -12,6 +12,8 @@ const char *holder_class(const struct heap *heap, const struct tree_row *row);
 char *holder_kind(const struct heap *heap, const struct tree_row *row);
 /* Such as "18.0 MiB in 600 String, 2.0 MiB in 1 Hash". */
 char *holder_contents(const struct heap *heap, const struct tree_row *row);
+/* Whether that says more than the kind and the size do. */
+bool holder_contents_add_something(const struct tree_row *row);
 /* NULL if the answer is not about live objects. */
 const struct tree_row *holder_in_answer(const struct holdings *holdings);
 
