@@ -36,6 +36,9 @@ static void warn_of_doubts(const struct memory_parts *memory, const struct snaps
                                                   "so its parts are rough; run this again",
                                                   figure_bytes(before).text,
                                                   figure_bytes(snapshot->rss_bytes).text));
+    if (!memory->knows_malloc)
+        g_ptr_array_add(warnings, g_strdup("memprof cannot read this process's malloc, so native "
+                                           "memory and malloc's free space may count as other"));
     if (!snapshot->garbage.rows)
         g_ptr_array_add(warnings, g_strdup("the garbage of this Ruby cannot be weighed, and so "
                                            "counts as native memory"));

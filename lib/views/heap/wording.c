@@ -18,7 +18,7 @@ const char *memory_part_meaning(enum memory_part part)
         [PART_NATIVE] = "native: allocated by C extensions, libraries and the VM",
         [PART_STACKS] = "stacks of threads and Fibers",
         [PART_IMAGES] = "images of Ruby and its libraries",
-        [PART_MEMPROF] = "memprof's recording",
+        [PART_MEMPROF] = "memprof's own",
         [PART_OTHER] = "other: mapped files, and what Ruby or C code maps without malloc"};
     return meanings[part];
 }
@@ -229,7 +229,7 @@ static void explain_part(const struct heap_view *view, enum memory_part part, GS
         g_string_append_printf(text, "%s. `memprof maps %s --regions` lists it.",
                                memory->mapped_files > memory->bytes[part] / 2
                                    ? "mapped files, which the kernel can usually reclaim"
-                                   : "memory that C code mapped without malloc",
+                                   : memory->knows_malloc ? "memory that C code mapped without malloc" : "native memory, or free space of a malloc that memprof cannot read",
                                pid);
     }
 }

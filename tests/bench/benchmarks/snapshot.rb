@@ -4,12 +4,12 @@ require 'json'
 require 'tempfile'
 
 module Bench
-  # What a snapshot costs the target, and how long `leaks` works, beside ObjectSpace.dump_all.
+  # What a snapshot costs the target, and how long `leaks` and `heap` work, beside ObjectSpace.dump_all.
   #
   # The time of `leaks` is that of the whole command less its wait. The target leaks 1% of its
   # heap during the wait, so the time includes the further snapshot that confirms a leak.
   class Snapshot
-    Result = Struct.new(:objects, :dump_all, :pause, :seconds, :bytes)
+    Result = Struct.new(:objects, :dump_all, :pause, :heap_seconds, :seconds, :bytes)
 
     GROWTH = 10
     PAUSE_DIVISOR = 50
@@ -29,8 +29,11 @@ module Bench
       @report.table(['Live objects', '`dump_all`', "Target's pause", "Of `dump_all`'s", "Limit 1/#{PAUSE_DIVISOR}",
                      'Whole `leaks`', 'Of two `dump_all`', 'Limit 1x', 'Peak memory'],
                     [small, large].map { |result| row(result) })
+      @report.table(['Live objects', 'Whole `heap`', 'Of one `dump_all`', 'Limit 1x'],
+                    [small, large].map { |result| heap_row(result) })
       @report.table(["With #{GROWTH} times the objects", 'Growth', 'Limit', 'Result'],
-                    [growth_row('Time of `leaks`', small.seconds, large.seconds),
+                    [growth_row('Time of `heap`', small.heap_seconds, large.heap_seconds),
+                     growth_row('Time of `leaks`', small.seconds, large.seconds),
                      growth_row('Peak memory of `leaks`', small.bytes, large.bytes)])
       measure_chain(@objects * 5)
     end
@@ -41,7 +44,8 @@ module Bench
       Target.open('heap.rb') do |target|
         target.ask('fill', objects)
         rounds = Array.new(@rounds) do
-          [Float(target.ask('dump_all')), pause(target), *time_leaks(target, 'LEAKED', objects / 100, 'leak')]
+          [Float(target.ask('dump_all')), pause(target), time_heap(target, 'ORDERS', objects),
+           *time_leaks(target, 'LEAKED', objects / 100, 'leak')]
         end
         Result.new(objects, *rounds.transpose.map { |values| Statistics.median(values) })
       end
@@ -52,6 +56,16 @@ module Bench
       target.ask('watch_clock')
       Command.run(DEFAULT.program, 'why', target.pid, 'Link')
       Float(target.ask('stop'))
+    end
+
+    def time_heap(target, holder, objects)
+      started = Machine.now
+      output = Command.run(DEFAULT.program, 'heap', target.pid, '--format', 'json')
+      seconds = Machine.now - started
+      found = JSON.parse(output)['holders'].first.values_at('holder', 'objects')
+      raise Error, "heap found #{found}, not #{objects} objects in #{holder}" if found[0] != holder || found[1] < objects
+
+      seconds
     end
 
     def time_leaks(target, holder, objects, verb)
@@ -82,10 +96,10 @@ module Bench
       Target.open('heap.rb') do |target|
         target.ask('chain', links)
         seconds, bytes = time_leaks(target, '$chain', links / 100, 'chain')
-        @report.text(format('A linked list %<links>s deep: `leaks` takes %<seconds>.1f s and %<memory>s, and ' \
-                            '`dump_all` %<theirs>.1f s.',
+        @report.text(format('A linked list %<links>s deep: `leaks` takes %<seconds>.1f s and %<memory>s, ' \
+                            '`heap` %<heap>.1f s, and `dump_all` %<theirs>.1f s.',
                             links: @report.with_commas(links), seconds:, memory: @report.mebibytes(bytes),
-                            theirs: Float(target.ask('dump_all'))))
+                            heap: time_heap(target, '$chain', links), theirs: Float(target.ask('dump_all'))))
       end
     end
 
@@ -94,6 +108,11 @@ module Bench
        @report.fraction(result.pause, result.dump_all), @report.verdict(result.pause * PAUSE_DIVISOR <= result.dump_all),
        format('%.2f s', result.seconds), format('%.2fx', result.seconds / (2 * result.dump_all)),
        @report.verdict(result.seconds < 2 * result.dump_all), @report.mebibytes(result.bytes)]
+    end
+
+    def heap_row(result)
+      [@report.with_commas(result.objects), format('%.2f s', result.heap_seconds),
+       format('%.2fx', result.heap_seconds / result.dump_all), @report.verdict(result.heap_seconds < result.dump_all)]
     end
 
     def growth_row(name, small, large)

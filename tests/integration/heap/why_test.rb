@@ -51,6 +51,22 @@ class WhyTest < IntegrationTestCase
                  paths_of(json('why', dump_by_ruby(target, 'ruby.json'), 'Item'), 'objects')
   end
 
+  on_rubies(:subclasses_and_holders, Rubies::OLDEST_AND_NEWEST) do |ruby|
+    path = dump(start_ruby('heap/holdings.rb', ruby:), 'heap.json')
+    assert_match(/its subclasses, such as Catalog::Product, have 600; --subclasses/, memprof!('why', path, 'Catalog::Record').out)
+    answer = json('why', path, 'Catalog::Record', '--subclasses')
+    assert_equal [['Catalog::MAIN → @products[*]', 600]], paths_of(answer, 'objects')
+    assert_equal [['String', 600], ['Catalog::Product', 600]], answer['classes'].map { _1.values_at('class', 'objects') }
+    assert_equal 600, json('why', path, 'Catalog::Priced', '--subclasses')['objects']
+
+    ['Catalog::MAIN → @products', 'Catalog::MAIN -> @products', 'Catalog::Index#@products'].each do |name|
+      assert_equal [name, 'Array', 1201], json('why', path, name).values_at('holder', 'class', 'retained_objects')
+    end
+    assert_equal [['$first_name'], ['$second_name']], paths_of(json('why', path, '$second_name')).first(2).sort
+    assert_match(/no such holder/, memprof('why', path, 'Catalog::MAIN → @product').err)
+    assert_equal 2, memprof('why', path, '0x1230', '--subclasses').status.exitstatus
+  end
+
   def test_what_is_not_there
     target = start_growing
     assert_equal [0, []], json('why', target.pid, 'Passing').values_at('objects', 'paths')

@@ -2,7 +2,11 @@
 module Catalog
   class Record; end
 
+  module Priced; end
+
   class Product < Record
+    include Priced
+
     def initialize(number)
       @name = "#{number} ".ljust(10_000, 'p')
     end
@@ -58,8 +62,11 @@ end
 
 module Geo
   CACHE = Array.new(9000) { 'hunter2'.ljust(100, '.') }
-  BUFFER = String.new(capacity: 200 << 20) << 'a few bytes'
   REGIONS = ('aa'..'dz').map { |key| [key, Array.new(20) { |number| "#{key} #{number}".ljust(500) }] }.to_h
+end
+
+module Plugins
+  300.times { |number| const_set("P#{number}", number.to_s.ljust(3000, 'c')) }
 end
 
 def work

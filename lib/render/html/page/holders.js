@@ -111,7 +111,7 @@ class HolderTree {
     const sentences = [
       `${formatShare(holder.bytes, this.total)} of the heap: ${holder.contents}.`,
       holder.sharedWith.length ? `Also held by ${holder.sharedWith.join(', and by ')}.` : '',
-      holder.address ? `See ${holder.address}.` : '',
+      holder.address ? `Address: ${holder.address}` : '',
     ];
     const list = element('ul', {role: 'group'});
     inside.append(element('p', {class: 'note'}, sentences.join(' ')), list);
