@@ -72,7 +72,9 @@ static struct error *explain_heap(struct invocation *invocation)
 static const struct command_option heap_options[] = {
     OPTION_DOCUMENT_FORMAT,
     OPTION_TOP("show N rows of each list, and N holders under each (default: 10 as text)"),
-    {.name = "depth", .value = "N", .help = "show N levels of holders, however small they are"},
+    {.name = "depth",
+     .value = "N",
+     .help = "show N levels of holders (default as text: those with 2% of the heap)"},
     OPTION_SHOW_KEYS,
     OPTION_OUTPUT("write to a file"),
     {.group = snapshot_command_options},

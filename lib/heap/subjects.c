@@ -55,8 +55,8 @@ struct matcher {
 
 static char *plain_name(const char *name)
 {
-    static const char *const suffixes[] = {SUFFIX_OF_CONSTANTS, SUFFIX_OF_METHODS,
-                                           SUFFIX_OF_CACHES};
+    static const char *const suffixes[] = {SUFFIX_OF_CONSTANTS, SUFFIX_OF_ANCESTORS,
+                                           SUFFIX_OF_METHODS, SUFFIX_OF_CACHES};
     GString *text = g_string_new(g_str_has_prefix(name, "::") ? name + 2 : name);
     g_string_replace(text, " -> ", " → ", 0);
     g_string_replace(text, " → ...", " → …", 0);

@@ -112,14 +112,18 @@ static void add_referrers(struct inquiry *inquiry, struct paths *paths, uint32_t
     for (uint32_t i = 0; i < routes->count; i++) {
         uint32_t parent = routes->order[i];
         struct edges edges = edges_of(heap, parent);
-        uint64_t at = 0;
-        while (at < edges.count && edge_at(&edges, at).target != subject)
-            at++;
-        if (at == edges.count || parent == subject ||
-            MAX(edge_tier(heap, parent, edge_at(&edges, at)), routes->tiers[parent]) != tier)
-            continue;
-        add_path(inquiry, paths, path_along(paths, parent, edge_at(&edges, at)),
-                 (struct holder_path){.count = 1, .address = heap_at(heap, parent)->address});
+        /* Each name is a path. The plain references repeat them, and else count as one. */
+        bool found = false;
+        for (uint64_t at = 0; at < edges.count && parent != subject; at++) {
+            struct heap_name edge = edge_at(&edges, at);
+            if (edge.target != subject || (found && !label_is_name(edge.label)))
+                continue;
+            found = true;
+            if (MAX(edge_tier(heap, parent, edge), routes->tiers[parent]) == tier)
+                add_path(
+                    inquiry, paths, path_along(paths, parent, edge),
+                    (struct holder_path){.count = 1, .address = heap_at(heap, parent)->address});
+        }
     }
 }
 

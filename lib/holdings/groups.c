@@ -284,9 +284,8 @@ static void sort_top_object(struct sorting *sorting, uint32_t object)
 static void rename_group(struct sorting *sorting, uint32_t index, uint32_t path)
 {
     const struct group *group = &sorting->groups.at[index];
-    struct group wanted = {.path = path,
-                           .class_name = group->class_name,
-                           .is_direct = group->is_direct};
+    struct group wanted = {
+        .path = path, .class_name = group->class_name, .is_direct = group->is_direct};
     if (path != group->path)
         merge(sorting, group_like(sorting, wanted), index);
 }

@@ -15,8 +15,8 @@ struct group {
     uint32_t links; /* members that were reached through another member */
     uint32_t merged_into;
     uint64_t bytes;
-    bool is_direct; /* the row's own objects refer to the members */
-    bool is_opened; /* what the members dominate is in other groups, or needs none */
+    bool is_direct;    /* the row's own objects refer to the members */
+    bool is_opened;    /* what the members dominate is in other groups, or needs none */
     bool is_constants; /* `path` is that of their module */
 };
 

@@ -47,7 +47,8 @@ struct memory_parts memory_parts_divide(const struct footprint *footprint,
                                         struct object_demand demand)
 {
     const uint64_t *resident = footprint->resident;
-    struct memory_parts parts = {.mapped_files = resident[KIND_MAPPED_FILE], .knows_malloc = footprint->malloc_in_use > 0};
+    struct memory_parts parts = {.mapped_files = resident[KIND_MAPPED_FILE],
+                                 .knows_malloc = footprint->malloc_in_use > 0};
     uint64_t *bytes = parts.bytes;
     bytes[PART_FREE_SLOTS] = MIN(footprint->free_slots, resident[KIND_RUBY_HEAP]);
     bytes[PART_MALLOC_FREE] = MIN(footprint->malloc_free, resident[KIND_MALLOC]);

@@ -27,7 +27,7 @@ struct memory_parts {
     uint64_t mapped_files;   /* of PART_OTHER */
     uint64_t transient_heap; /* likewise; Ruby 2.6 to 3.2 fill it, whatever the program does */
     uint64_t not_resident;   /* of the bytes that Ruby gives for the live objects and the code */
-    bool knows_malloc; /* else its blocks and its free space are in PART_OTHER */
+    bool knows_malloc;       /* else its blocks and its free space are in PART_OTHER */
 };
 
 /* The bytes that the objects take in Ruby's heap and in malloc's, as far as a snapshot shows. */

@@ -7,10 +7,10 @@ static bool is_unsized_wrapper(const struct heap *heap, uint32_t object)
 {
     /* The structs of Ruby and its standard library, which are small or tell their size. */
     static const char *const known[] = {
-        "proc",       "method",   "binding",     "time",       "encoding", "mutex",
-        "monitor",    "queue",    "sized_queue", "condvar",    "thgroup",  "ractor",
-        "ARGF",       "ENV",      "set",         "enumerator", "weakmap",  "backtrace",
-        "frame_info", "strio",    "Date",        "BigDecimal", "fiber",    "tracepoint", NULL};
+        "proc",       "method",      "binding",    "time",      "encoding",   "mutex", "monitor",
+        "queue",      "sized_queue", "condvar",    "thgroup",   "ractor",     "ARGF",  "ENV",
+        "set",        "enumerator",  "weakmap",    "backtrace", "frame_info", "strio", "Date",
+        "BigDecimal", "fiber",       "tracepoint", NULL};
     const struct heap_object *at = heap_at(heap, object);
     return at->type == HEAP_DATA && at->bytes <= MAX_UNSIZED_BYTES &&
            !g_strv_contains(known, heap_text(heap, heap_detail(heap, object)->inner)) &&

@@ -226,11 +226,14 @@ static void explain_part(const struct heap_view *view, enum memory_part part, GS
                                pid);
         break;
     default:
-        g_string_append_printf(text, "%s. `memprof maps %s --regions` lists it.",
-                               memory->mapped_files > memory->bytes[part] / 2
-                                   ? "mapped files, which the kernel can usually reclaim"
-                                   : memory->knows_malloc ? "memory that C code mapped without malloc" : "native memory, or free space of a malloc that memprof cannot read",
-                               pid);
+        g_string_append_printf(
+            text, "%s. `memprof maps %s --regions` lists it.",
+            memory->mapped_files > memory->bytes[part] / 2
+                ? "mapped files, which the kernel can usually reclaim"
+            : memory->knows_malloc
+                ? "memory that C code mapped without malloc"
+                : "native memory, or free space of a malloc that memprof cannot read",
+            pid);
     }
 }
 
@@ -274,8 +277,11 @@ GPtrArray *heap_remarks(const struct heap_view *view)
                                         figure_bytes(holdings->memory.not_resident).text));
     if (holdings->pid)
         return remarks;
-    g_ptr_array_add(remarks, g_strdup("A dump cannot tell the RSS, free space, native memory or which capacity is resident; "
-                                      "`memprof heap PID` does."));
+    g_ptr_array_add(
+        remarks,
+        g_strdup(
+            "A dump cannot tell the RSS, free space, native memory or which capacity is resident; "
+            "`memprof heap PID` does."));
     if (!heap->digests.count)
         g_ptr_array_add(remarks, g_strdup("This dump has no contents of strings, so it cannot tell "
                                           "which are duplicates."));
@@ -304,7 +310,8 @@ char *waste_advice(const struct holdings *holdings)
         const struct waste *waste = &g_array_index(holdings->waste, struct waste, i);
         has[waste->kind] |= waste->totals.bytes >= min_waste_shown(holdings);
     }
-    const char *duplicates = "Equal strings that never change can be one object: keep `-string`, which Ruby deduplicates.";
+    const char *duplicates = "Equal strings that never change can be one object: keep `-string`, "
+                             "which Ruby deduplicates.";
     const char *capacity = "Spare capacity goes if the contents are copied into a new object.";
     if (has[WASTE_DUPLICATE_STRINGS])
         return g_strjoin(" ", duplicates, has[WASTE_SPARE_CAPACITY] ? capacity : NULL, NULL);

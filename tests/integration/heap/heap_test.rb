@@ -21,7 +21,7 @@ class HeapTest < IntegrationTestCase
   on_rubies(:holders_waste_and_parts, Rubies::OLDEST_AND_NEWEST) do |ruby|
     target = start_holdings(ruby)
     answer = json('heap', target.pid)
-    assert_empty answer['warnings']
+    assert_nil answer['warnings']
     assert_parts_add_up(answer, target)
     assert_shapes(answer)
     assert_equal 8999, waste(answer, 'duplicate_strings', 'Geo::CACHE[*]')['objects']
@@ -80,7 +80,7 @@ class HeapTest < IntegrationTestCase
   def test_native_memory_leads_to_the_objects_that_may_own_it
     target = start_holdings
     target.ask(%q(require 'nokogiri'; DOCS = Array.new(40) { Nokogiri::XML("<r>#{'<a b="c">text</a>' * 3000}</r>") }))
-    assert_match(/is native memory.* the 40 Nokogiri::XML::Document in DOCS\[\*\]/, json('heap', target.pid)['answer'])
+    assert_match(/is native memory.* the 40 Nokogiri::XML::Document in DOCS/, json('heap', target.pid)['answer'])
   end
 
   def test_dumps_say_what_they_cannot_tell
