@@ -15,6 +15,8 @@
 
 #define MIN_ALIKE_KEYS 4
 #define MIN_SHARE_OF_KEY 10
+/* Beyond so many groups, small entries lose their keys at once, which bounds the memory. */
+#define MAX_GROUPS_WITH_KEYS 20000
 #define MIN_ALIKE_CONSTANTS 100
 
 /* All on which the path to an object depends. */
@@ -196,12 +198,20 @@ static uint32_t detail_of(const struct heap *heap, uint32_t object)
     return heap_has_length(heap_at(heap, object)) ? 0 : heap_at(heap, object)->detail;
 }
 
+static bool is_key(const struct heap *heap, uint32_t label)
+{
+    return label_is_name(label) && heap_text(heap, label)[0] == '[';
+}
+
 /* Gives ABSORBED for an object that adds nothing to the row's path. */
 static uint32_t group_by_path(struct sorting *sorting, uint32_t object)
 {
     const struct heap *heap = sorting->heap;
     struct paths *paths = sorting->grouping->paths;
     struct route route = sorting->routes->to[object];
+    if (sorting->groups.count > MAX_GROUPS_WITH_KEYS && is_key(heap, route.label) &&
+        sorting->grouping->dominators->retained[object] < sorting->grouping->min_bytes)
+        route.label = 0;
     bool is_direct =
         sorting->row->parent && sorting->grouping->row_of[route.parent] == sorting->row->number;
     struct likeness likeness = {
@@ -296,8 +306,7 @@ static bool has_minor_key(const struct sorting *sorting, const struct group *gro
 {
     if (!group->count || !group->is_direct)
         return false;
-    uint32_t label = sorting->routes->to[group->first].label;
-    return label_is_name(label) && heap_text(sorting->heap, label)[0] == '[' &&
+    return is_key(sorting->heap, sorting->routes->to[group->first].label) &&
            group->bytes < row_bytes / MIN_SHARE_OF_KEY &&
            (group->count == 1 || group->count <= sorting->row->count / 2);
 }
