@@ -4,21 +4,13 @@
 
 #include "base/log.h"
 #include "freestanding/ruby/objects.h"
+#include "freestanding/ruby/sizes.h"
+#include "process/memory.h"
 #include "ruby/heap_pages.h"
-#include "ruby/versions.h"
 #include "tables/shadow_reader.h"
 
 #define GRANULE_BITS 14
 #define GRANULE_SLOTS ((1U << GRANULE_BITS) / MIN_SLOT_SIZE)
-
-/* Words of struct RString and struct RArray, when the contents are not embedded. */
-enum {
-    WORD_FLAGS,
-    WORD_LENGTH = 2,
-    WORD_ARRAY_CAPACITY,
-    WORD_STRING_CAPACITY,
-    HEADER_WORDS
-};
 
 struct reached_slots {
     GHashTable *by_granule; /* a bit for each slot */
@@ -28,7 +20,8 @@ struct reached_slots {
 
 struct weighing {
     struct garbage garbage;
-    struct object_traits traits;
+    struct object_sizer sizer;
+    bool has_sizer; /* else only Strings and Arrays can be sized */
     struct shadow_reader *shadow;
     const struct reached_slots *reached;
     uint32_t max_rows;
@@ -72,18 +65,11 @@ static bool was_reached(const struct weighing *weighing, uint64_t address)
     return bits && bits[bit_of(address) / 8] & 1U << bit_of(address) % 8;
 }
 
-static uint64_t buffer_size(const uint64_t *words, const struct object_traits *traits)
+static bool size_is_known(const struct weighing *weighing, uint64_t type)
 {
-    uint64_t flags = words[WORD_FLAGS];
-    uint64_t size = 0;
-    if (flags & traits->shared_flag)
-        return 0;
-    if ((flags & T_MASK) == T_STRING && flags & RSTRING_NOEMBED)
-        size = words[WORD_STRING_CAPACITY];
-    /* An Array that others share has their number in place of its capacity. */
-    if ((flags & T_MASK) == T_ARRAY && !(flags & RARRAY_EMBED_FLAG))
-        size = MAX(words[WORD_LENGTH], words[WORD_ARRAY_CAPACITY]) * sizeof(uint64_t);
-    return size <= HEAP_MAX_BYTES ? size : 0;
+    return type == T_STRING || type == T_ARRAY ||
+           (weighing->has_sizer &&
+            (type == T_HASH || type == T_OBJECT || type == T_STRUCT || type == T_BIGNUM));
 }
 
 static void weigh_page(void *context, const struct heap_page_copy *copy)
@@ -95,12 +81,14 @@ static void weigh_page(void *context, const struct heap_page_copy *copy)
         const uint8_t *bytes = &copy->bytes[slot - page->start];
         if (!heap_slot_is_live(copy, bytes) || was_reached(weighing, slot))
             continue;
-        uint64_t words[HEADER_WORDS] = {0};
+        uint64_t words[SIZED_WORDS_WITH_TABLE] = {0};
         memcpy(words, bytes, MIN(sizeof(words), page->slot_size));
-        uint64_t buffer = buffer_size(words, &weighing->traits);
+        uint64_t buffer = weighing->has_sizer
+                              ? object_buffer_bytes(&weighing->sizer, words, page->slot_size)
+                              : sequence_buffer_bytes(weighing->sizer.traits, words);
         garbage->bytes += page->slot_size + buffer;
         garbage->buffer_bytes += buffer;
-        if (words[WORD_FLAGS] & weighing->traits.promoted_flag)
+        if (words[0] & weighing->sizer.traits->promoted_flag)
             garbage->old_bytes += page->slot_size + buffer;
 
         uint32_t index = weighing->shadow ? shadow_reader_entry(weighing->shadow, slot) : 0;
@@ -109,23 +97,24 @@ static void weigh_page(void *context, const struct heap_page_copy *copy)
         if (index >= garbage->rows->len)
             g_array_set_size(garbage->rows, index + 1);
         struct garbage_row *row = &g_array_index(garbage->rows, struct garbage_row, index);
-        uint64_t type = words[WORD_FLAGS] & T_MASK;
+        uint64_t type = words[0] & T_MASK;
         row->data += type == T_DATA;
         row->buffer_bytes += buffer;
-        row->opaque += type != T_STRING && type != T_ARRAY;
+        row->opaque += !size_is_known(weighing, type);
     }
 }
 
 struct garbage garbage_weigh(const struct process *copy, const struct ruby_vm *vm,
-                             const struct live *live, const struct reached_slots *reached)
+                             const struct vm_description *description, const struct live *live,
+                             const struct reached_slots *reached)
 {
     SCOPED(shadow_reader) shadow = live ? shadow_reader_create(copy, &live->area) : NULL;
     struct weighing weighing = {
         .garbage.rows = g_array_new(FALSE, TRUE, sizeof(struct garbage_row)),
-        .traits = version_object_traits(vm->series),
         .shadow = shadow,
         .reached = reached,
         .max_rows = live ? tables_geometry(&live->source).tables[TABLE_ROWS].capacity : 0};
+    weighing.has_sizer = object_sizer_init(&weighing.sizer, description, process_reader(copy));
     /* The agent finds the pages only once the process allocates. */
     struct heap_layout layout = live ? live->area.control.learned.heap : (struct heap_layout){0};
     if ((!layout.list && !heap_layout_find(vm, &layout)) ||

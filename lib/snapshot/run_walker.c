@@ -249,7 +249,8 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     snapshot->gc_disabled = walk->status.gc_was_disabled;
     snapshot->compactions = walk->status.compactions;
     if (records->reached)
-        snapshot->garbage = garbage_weigh(copy->process, request->vm, request->live, reached);
+        snapshot->garbage =
+            garbage_weigh(copy->process, request->vm, request->description, request->live, reached);
     /* The heap has been read, and is worth having even if the copy ends during the check. */
     log_if_error(count_missed(walk, point->walking, entries.check, &snapshot->missed),
                  "snapshot: the walk was not compared with a GC");

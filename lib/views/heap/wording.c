@@ -144,7 +144,8 @@ static void explain_live_objects(const struct heap_view *view, uint64_t live_byt
                            stands_out ? "" : ",", figure_bytes(touched_bytes(holder)).text,
                            contents);
     if (holder->shared_with->len)
-        g_string_append_printf(text, " %s holds it too.", (const char *)holder->shared_with->pdata[0]);
+        g_string_append_printf(text, " %s holds it too.",
+                               (const char *)holder->shared_with->pdata[0]);
     if (stands_out)
         g_string_append(text, " Keep less there, or give it a limit.");
     if (holdings->pid)
