@@ -90,6 +90,18 @@ static ALWAYS_INLINE void note_block(uint32_t lane, uint64_t block, uint64_t siz
         buffer_release(block);
 }
 
+/* What a followed block stands for once it has this size, without any growth. */
+static uint64_t weight_after(const struct block_sample *old, uint64_t size)
+{
+    enum {
+        STEPS = 256
+    };
+    if (size >= old->size)
+        return old->weight;
+    /* The sizes are divided first, so that the product cannot overflow. */
+    return old->weight == old->size ? size : old->weight * (size * STEPS / old->size) / STEPS;
+}
+
 /* `old` is what was followed of the block that realloc() replaces. */
 static NOINLINE uint64_t allocate_slowly(const struct binding *binding, uint64_t first,
                                          uint64_t second, const struct buffer_request *request,
@@ -115,11 +127,7 @@ static NOINLINE uint64_t allocate_slowly(const struct binding *binding, uint64_t
         sample.weight = request->size;
     } else if (old && old->weight && !block_sample_is_stale(*old)) {
         sample.tally = bill.weight ? bill.tally : old->tally;
-        /* The sizes are divided first, so that the product cannot overflow. */
-        sample.weight += request->size >= old->size ? old->weight
-                         : old->weight == old->size
-                             ? request->size
-                             : old->weight * (request->size * 256 / old->size) / 256;
+        sample.weight += weight_after(old, request->size);
     }
     buffer_follow(block, sample);
     return block;

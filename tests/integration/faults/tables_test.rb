@@ -108,7 +108,7 @@ class TablesTest < FaultTestCase
       File.open("/proc/#{target.pid}/mem", 'rb') do |memory|
         File.readlines("/proc/#{target.pid}/maps").grep(%r{ r[-w]-p .* /}).sum do |line|
           from, to = line[/\S+/].split('-').map(&:hex)
-          memory.pread(to - from, from).unpack('Q*').count { (area...(area + 0x2f000)).cover?(_1) }
+          memory.pread(to - from, from).unpack('Q*').count { (area...(area + 0x37000)).cover?(_1) }
         end
       end
     end
