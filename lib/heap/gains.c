@@ -5,6 +5,8 @@
 #define SIGNIFICANT_DEFINITIONS 2000
 #define MAX_SHARERS 5
 #define MAX_SAMPLED_ENTRIES 64
+/* Of one row. They are not spilled, and this many are enough to find its lines. */
+#define MAX_MEMBERS 100000
 
 struct site_count {
     uint32_t row;
@@ -119,7 +121,9 @@ static void make_rows(const struct tally *tally, struct paths *paths)
                                     .row = heap_site(tally->heap, member->object)->row,
                                     .length = heap_has_length(object) ? object->length : 0,
                                     .has_grown = member->has_grown};
-        g_array_append_val(row_at(tally->leaks, tally->rows[member->holder])->members, noted);
+        GArray *members = row_at(tally->leaks, tally->rows[member->holder])->members;
+        if (members->len < MAX_MEMBERS)
+            g_array_append_val(members, noted);
     }
 }
 
