@@ -16,8 +16,8 @@
 #include "recording/rss_log.h"
 
 #define RISING_INTERVAL MILLISECONDS(5)
-#define BUSY_INTERVAL MILLISECONDS(25)
-#define IDLE_INTERVAL MILLISECONDS(50)
+#define USUAL_INTERVAL MILLISECONDS(50)
+#define BEGINNING_INTERVAL MILLISECONDS(20) /* of a rise */
 /* Memory is rising while it gains this much in this time. A longer pause ends the rise. */
 #define RISE_BYTES (512U << 10)
 #define RISE_TIMEOUT MILLISECONDS(30)
@@ -363,7 +363,9 @@ static void count_new_high(struct peak_watch *watch)
 
 static void settle(struct peak_watch *watch)
 {
-    bool is_steep = watch->rise_bytes >= STEEP_RISE_BYTES;
+    /* On a busy machine a spike comes in pieces, each of which follows a new high. */
+    bool is_steep =
+        watch->rise_bytes >= STEEP_RISE_BYTES || watch->now.rss.since_boot < watch->trend_until;
     uint64_t part = is_steep ? PART_AFTER_STEEP_RISE : PART_AFTER_SLOW_RISE;
     if (is_worth_a_count(watch, present_guess(watch), part) &&
         has_credit(watch, is_steep ? CREDIT_AFTER_STEEP_RISE : CREDIT_AFTER_SLOW_RISE) &&
@@ -394,13 +396,12 @@ static void save(struct peak_watch *watch)
 
 uint64_t peak_watch_poll(struct peak_watch *watch)
 {
-    struct signs before = watch->now;
     if (!read_signs(watch))
-        return live_state(watch->live) == LIVE_RECORDING ? BUSY_INTERVAL : 0;
+        return live_state(watch->live) == LIVE_RECORDING ? USUAL_INTERVAL : 0;
     note_guess(watch, present_guess(watch), watch->now.rss);
     /* A census of this Ruby would have no bytes. */
     if (watch->live->census && !watch->live->census->has_bytes)
-        return IDLE_INTERVAL;
+        return USUAL_INTERVAL;
     if (!is_rising(watch))
         settle(watch);
     else if (is_worth_a_count(watch, present_guess(watch), PART_WHILE_RISING) &&
@@ -408,10 +409,9 @@ uint64_t peak_watch_poll(struct peak_watch *watch)
         count_new_high(watch);
 
     save(watch);
-    if (is_rising(watch) && watch->rise_bytes >= STEEP_RISE_BYTES)
-        return RISING_INTERVAL;
-    bool is_idle = before.seen == watch->now.seen && before.rss.resident == watch->now.rss.resident;
-    return is_idle ? IDLE_INTERVAL : BUSY_INTERVAL;
+    if (!is_rising(watch))
+        return USUAL_INTERVAL;
+    return watch->rise_bytes >= STEEP_RISE_BYTES ? RISING_INTERVAL : BEGINNING_INTERVAL;
 }
 
 uint64_t peak_watch_rise(const struct peak_watch *watch)

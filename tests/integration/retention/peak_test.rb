@@ -35,7 +35,7 @@ class PeakTest < IntegrationTestCase
 
   on_rubies('a_short_spike_of_small_objects', Rubies::OLDEST_AND_NEWEST) do |ruby|
     target = start_attached(ruby:)
-    bytes = Integer(target.ask('objects 1000000 0.3'))
+    bytes = Integer(target.ask('objects 1000000 0.5'))
     profile = await_peak(target, 'rows', bytes)
     assert_in_epsilon bytes, bytes_at(profile, 'rows'), 0.1
     assert_operator profile['peak']['rss_bytes'], :>, bytes
@@ -51,7 +51,7 @@ class PeakTest < IntegrationTestCase
 
   def test_a_reset_forgets_the_peak_and_the_next_one_needs_no_new_memory
     target = start_attached
-    await_peak(target, 'rows', Integer(target.ask('objects 1000000 0.3')))
+    await_peak(target, 'rows', Integer(target.ask('objects 1000000 0.5')))
     memprof!('reset', target.pid)
     assert_operator report(target.pid).dig('peak', 'bytes') || 0, :<, 10 * MIB
 
