@@ -7,6 +7,7 @@
 /* A row that has gained fewer entries gets only the sites that are plainly its own. */
 #define MIN_ENTRIES_FOR_GUESS 10
 #define MIN_UNPLACED_OBJECTS 100
+#define MIN_UNPLACED_OF_SITE 10
 /* What a cache evicts is old garbage, which can make a process grow by this much. */
 #define USUAL_OLD_GARBAGE (8U << 20)
 
@@ -151,8 +152,17 @@ static void give_to_row(const struct sharing *sharing, guint row, enum kinship k
     add_site(leak, site);
 }
 
-static bool any_row_evicts(const struct sharing *sharing)
+static bool any_holder_evicts(const struct sharing *sharing, const struct store_log *log)
 {
+    /* A collection that is full has no row if the rows come from a snapshot. */
+    for (guint i = 1; i < log->sites->len; i++) {
+        const struct store_site *site = &g_array_index(log->sites, struct store_site, i);
+        const struct store_holder *holder =
+            &g_array_index(log->holders, struct store_holder, site->holder);
+        if (site->value_site && site->hits >= MIN_UNPLACED_OBJECTS && holder->length &&
+            holder->length <= holder->first_length)
+            return true;
+    }
     for (guint row = 0; row < sharing->leaks->rows->len; row++) {
         const struct leak *leak = row_at(sharing->leaks, row);
         if (!leak->is_string && (leak->renewal || (int64_t)sharing->added[row] >=
@@ -172,7 +182,7 @@ static struct error *add_unplaced(const struct sharing *sharing, struct leaks *u
     leak_sort_sites(leak);
     TRY(leaks_join_stores(unplaced, NULL, &log->source));
     leak->significant = rss_growth >= (uint64_t)leak->bytes / 2 &&
-                        (rss_growth >= USUAL_OLD_GARBAGE || !any_row_evicts(sharing));
+                        (rss_growth >= USUAL_OLD_GARBAGE || !any_holder_evicts(sharing, log));
     g_array_append_vals(sharing->leaks->rows, leak, 1);
     *leak = (struct leak){0};
     return NULL;
@@ -209,7 +219,8 @@ struct error *leaks_share_survivors(struct leaks *leaks, const struct survivor_l
         if (kinship == KIN_ENTRY || (kinship && site->is_rising))
             give_to_row(&sharing, number - 1, kinship, site);
         /* The VM's caches have names in brackets, and go on filling for a long time. */
-        else if (site->is_rising && *site->site.class_name != '(')
+        else if (site->is_rising && site->site.retained >= MIN_UNPLACED_OF_SITE &&
+                 *site->site.class_name != '(')
             add_site(row_at(unplaced, 0), site->site);
     }
     for (guint row = 0; row < leaks->rows->len; row++)

@@ -20,7 +20,7 @@ def enqueue(number)
   QUEUE.clear if QUEUE.size == 700
 end
 
-def link = $chain = Link.new($chain, 'y' * 4000) # @link
+def link = $chain = Link.new($chain, 'y' * 20_000) # @link
 
 $stdout.sync = true
 puts 'ready'
