@@ -33,7 +33,7 @@
 /* Objects in free slots do not raise the RSS. They are looked at once they are this part of it. */
 #define PART_IN_FREE_SLOTS 6
 /* For this long after a new high, the program is taken to go on as it did up to that count. */
-#define TREND_TIMEOUT SECONDS(1)
+#define TREND_TIMEOUT MILLISECONDS(1500)
 #define MAX_TREND_BYTES 256 /* for an object; larger buffers are the agent's to follow */
 
 /* In the long run, counts take one part in this many of a CPU. A spike may borrow a few ahead. */
@@ -247,8 +247,10 @@ static void note_trend(struct peak_watch *watch, uint64_t bytes)
 {
     uint64_t objects = surplus(watch->now.seen, watch->counted.seen);
     uint64_t gain = surplus(bytes, watch->counted_bytes);
-    bool is_high =
-        bytes >= peak_bytes(watch->live->peak) + watch->now.rss.resident / PART_AFTER_SLOW_RISE;
+    /* It takes a large gain to begin a trend, and only a new high to continue one. */
+    bool has_trend = watch->now.rss.since_boot < watch->trend_until;
+    uint64_t needed = has_trend ? MIN_GAIN : watch->now.rss.resident / PART_AFTER_SLOW_RISE;
+    bool is_high = bytes >= peak_bytes(watch->live->peak) + needed;
     watch->trend_until = is_high && objects ? clock_since_boot() + TREND_TIMEOUT : 0;
     watch->trend_bytes = MIN(gain / MAX(objects, 1), MAX_TREND_BYTES);
     watch->trend_spans_gc = watch->now.gc_count != watch->counted.gc_count;
@@ -380,9 +382,10 @@ static void settle(struct peak_watch *watch)
         return;
     watch->rise_bytes = 0;
     /* A high that got neither a count nor an estimate may have been the true peak. */
-    if (is_steep && watch->live->peak && !watch->high_is_estimated &&
+    struct peak *peak = watch->live->peak;
+    if (peak && !peak->facts.is_estimate && !watch->high_is_estimated &&
         is_worth_a_count(watch, watch->high, part)) {
-        watch->live->peak->facts.is_estimate = true;
+        peak->facts.is_estimate = true;
         watch->is_saved = false;
     }
 }
