@@ -3,7 +3,7 @@
 require 'minitest'
 
 TESTS = {
-  'faults/memory_limit_snapshots' => %w[reading_with_any_cpu collecting_with_a_cpu_quota killing_memprof],
+  'faults/memory_limit_snapshots' => %w[reading_with_any_cpu collecting_with_a_cpu_quota],
   'faults/memory_limit_commands' => %w[a_stalled_memprof_with_oom_score_adj_1000 files_on_tmpfs],
   'faults/snapshot' => %w[in_a_parent_group]
 }.freeze

@@ -82,6 +82,9 @@ static struct error *seize(struct copy *copy)
     pid_t pid = copy->launch.copy;
     struct process_status status;
     SCOPED(error) unopened = process_open(pid, &copy->process);
+    /* A copy that is being killed cannot be opened, and is gone a moment later. */
+    if (unopened)
+        clock_sleep(MILLISECONDS(100));
     fault_step();
     /* The helper kills a copy that is not seized in time, and its pid could then be reused. */
     if (!process_status(pid, &status) || status.parent != copy->original->pid || !status.is_copy)

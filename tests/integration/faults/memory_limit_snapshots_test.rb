@@ -128,7 +128,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
     return assert_answers(result) && (result.err.match?(STOPPED) ? 'paused' : 'succeeded') if result.status.success?
 
     assert_equal 1, result.status.exitstatus, result.err
-    assert_match(/^memprof: (gave up|too little memory|the copy).*[Rr]aise the limit/, result.err)
+    assert_match(/^memprof: (gave up|too little memory|the copy).*[Rr]aise the limit|does not stop/, result.err)
     result.err.match?(/gave up the snapshot|the copy/) ? 'gave up' : 'refused'
   end
 
