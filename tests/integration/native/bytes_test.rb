@@ -110,6 +110,6 @@ class NativeBytesTest < IntegrationTestCase
     memprof!('attach', target.pid)
     refute_includes report(target.pid), 'native'
     assert_includes memprof('report', target.pid, '--native').err, 'record again with `memprof attach PID --native`'
-    assert_equal 2, memprof('report', target.pid, '--native', '--by', 'class').status.exitstatus
+    assert_equal 2, memprof('report', target.pid, '--native', '--format', 'stats').status.exitstatus
   end
 end

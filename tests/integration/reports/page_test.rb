@@ -118,7 +118,7 @@ class PageTest < ViewerTestCase
     assert_includes find('body').text, 'cluster worker 0: killed by the kernel for lack of memory'
     wait_until('the charts are drawn') { texts('#over-time h3').all?(/ at /) }
     assert_includes texts('#over-time li'), '5.9 KiB String at /app/cache.rb:12'
-    assert_operator find('#over-time path').attribute('d').count('L'), :>=, 7
+    assert_equal 6, find('#over-time path').attribute('d').count('ML'), 'three counts, and three readings between them'
   end
 
   def test_the_tracers

@@ -55,8 +55,10 @@ static void emit_grouping(const struct report *report, struct page *page, const 
     g_autofree char *coverage = report_stack_coverage(report->profile, &options);
     g_autofree char *note = g_strconcat("~ marks an estimate, scaled up from samples",
                                         coverage ? "; " : "", coverage ? coverage : "", ".", NULL);
-    page_table_begin(page, &(struct page_table){tab->title, columns, sort, grouping_names[tab->by],
-                                                estimated ? note : NULL});
+    /* The flame graph's samples do not say which entry they are under, so it cannot show one. */
+    const char *grouping = tab->by == BY_ENTRY ? NULL : grouping_names[tab->by];
+    page_table_begin(
+        page, &(struct page_table){tab->title, columns, sort, grouping, estimated ? note : NULL});
     for (guint i = 0; i < ranking_size(groups); i++) {
         struct group group = ranking_group(groups, i);
         emit_group(page, totals, &group);
