@@ -1,14 +1,12 @@
 /*
  * jemalloc 5 describes each run of pages in an extent, and finds it through a radix tree with its
- * root in the library's data. A leaf has an entry for each page of a gigabyte. Counts as
+ * root in the library's data. A leaf has an entry for each page of a range. Counts as
  * `stats.allocated` does, so what a thread's cache holds is in use.
  */
 #include "maps/malloc_usage.h"
 #include "process/memory.h"
 
 #define WORD sizeof(uint64_t)
-#define LEAF_ENTRIES (1U << 18)
-#define LEAF_SIZE (LEAF_ENTRIES * WORD)
 #define PAGE_WORDS (PAGE_BYTES / WORD)
 #define METADATA_BLOCK (2ULL << 20) /* and its alignment */
 #define MAX_DATA_SIZE (64U << 20)
@@ -16,10 +14,26 @@
 #define ENTRY_CLASS_SHIFT 48
 #define ENTRY_IS_SLAB 1U
 #define ENTRY_STATE 0x1cU /* 0 if it is active, and before 5.3 */
+#define WIDE_ENTRY_CLASS_SHIFT 5
 #define CLASS_BITS 8
 #define FREE_COUNT_BITS 10
 #define ARENA_BITS 12
 #define SIZE_CLASSES 232
+
+/* The tree's shape depends on the width of an address, which is fixed when jemalloc is built. */
+static const struct tree_shape {
+    uint64_t fanout;
+    uint64_t entry_words; /* with two, the second has the class and the flags */
+    bool has_middle_level;
+} tree_shapes[] = {{1U << 18, 1, false} /* 48 bits */,
+                   {1U << 15, 2, true} /* 57, as in Debian 13 */};
+
+struct tree_reader {
+    const struct malloc_search *search;
+    struct tree_shape shape;
+    GHashTable *leaves; /* those that were tried */
+    GArray *found;
+};
 
 enum extent_state {
     EXTENT_ACTIVE,
@@ -69,60 +83,108 @@ static void claim_metadata(const struct malloc_search *search, uint64_t address)
                    (struct region_use){KIND_MALLOC, g_intern_static_string("metadata"), 0});
 }
 
+/* Gives the entry in the form that has one word. */
+static uint64_t compact_entry(struct tree_shape shape, const uint64_t *words)
+{
+    if (shape.entry_words == 1)
+        return words[0];
+    return (words[0] & ENTRY_EXTENT_MASK) | (words[1] & (ENTRY_IS_SLAB | ENTRY_STATE)) |
+           bit_field(words[1], WIDE_ENTRY_CLASS_SHIFT, CLASS_BITS) << ENTRY_CLASS_SHIFT;
+}
+
+/* Reads from `address` to `end` or the end of its page. Gives the number of words, 0 if absent. */
+static uint64_t read_rest_of_page(const struct malloc_search *search, uint64_t address,
+                                  uint64_t end, uint64_t words[PAGE_WORDS])
+{
+    uint64_t size = MIN(PAGE_BYTES - address % PAGE_BYTES, end - address);
+    return page_map_state(search->pages, address) != PAGE_ABSENT &&
+                   process_peek(search->process, address, words, size)
+               ? size / WORD
+               : 0;
+}
+
+static uint64_t next_page(uint64_t address)
+{
+    return (address | (PAGE_BYTES - 1)) + 1;
+}
+
+static void add_metadata_at(const struct tree_reader *tree, uint64_t address)
+{
+    g_array_append_vals(tree->found, &(struct found_extent){.extent.address = address}, 1);
+}
+
 /* An entry counts only for an extent's first page, which the extent's address must confirm. */
-static void read_leaf_page(const struct malloc_search *search, uint64_t leaf, uint64_t first,
-                           uint64_t count, GArray *found)
+static void read_entry(const struct tree_reader *tree, uint64_t entry, uint64_t index)
 {
-    uint64_t entries[PAGE_WORDS];
-    if (!process_peek(search->process, leaf + first * WORD, entries, count * WORD))
+    struct found_extent next = {.entry = entry};
+    uint64_t place = entry & ENTRY_EXTENT_MASK;
+    if (!process_peek(tree->search->process, place, &next.extent, sizeof(next.extent)) ||
+        next.extent.address / PAGE_BYTES % tree->shape.fanout != index ||
+        !maps_find(tree->search->maps, next.extent.address))
         return;
-    for (uint64_t i = 0, previous = 0; i < count; i++) {
-        uint64_t place = entries[i] & ENTRY_EXTENT_MASK;
-        struct found_extent next = {.entry = entries[i]};
-        if (place && place != previous &&
-            process_peek(search->process, place, &next.extent, sizeof(next.extent)) &&
-            next.extent.address / PAGE_BYTES % LEAF_ENTRIES == first + i &&
-            maps_find(search->maps, next.extent.address)) {
-            next.extent.address -= next.extent.address % PAGE_BYTES;
-            next.extent.size -= next.extent.size % PAGE_BYTES;
-            g_array_append_val(found, next);
-            g_array_append_vals(found, &(struct found_extent){.extent.address = place}, 1);
+    next.extent.address -= next.extent.address % PAGE_BYTES;
+    next.extent.size -= next.extent.size % PAGE_BYTES;
+    g_array_append_val(tree->found, next);
+    add_metadata_at(tree, place);
+}
+
+static bool may_be_node(const struct tree_reader *tree, uint64_t address, uint64_t entry_words)
+{
+    const struct mapping *mapping =
+        address % 64 == 0 ? maps_find(tree->search->maps, address) : NULL;
+    return mapping && !mapping->inode && mapping->writable &&
+           mapping->end - address >= tree->shape.fanout * entry_words * WORD;
+}
+
+/* False if the address cannot be a leaf's. */
+static bool read_leaf(const struct tree_reader *tree, uint64_t leaf)
+{
+    uint64_t step = tree->shape.entry_words, end = leaf + tree->shape.fanout * step * WORD;
+    if (!may_be_node(tree, leaf, step))
+        return false;
+    if (!g_hash_table_add(tree->leaves, (void *)leaf))
+        return true;
+    guint before = tree->found->len;
+    for (uint64_t at = leaf; at < end; at = next_page(at)) {
+        uint64_t words[PAGE_WORDS], count = read_rest_of_page(tree->search, at, end, words);
+        for (uint64_t i = 0, previous = 0; i + step <= count; i += step) {
+            uint64_t place = words[i] & ENTRY_EXTENT_MASK;
+            if (place && place != previous)
+                read_entry(tree, compact_entry(tree->shape, words + i),
+                           ((at - leaf) / WORD + i) / step);
+            previous = place;
         }
-        previous = place;
+    }
+    if (tree->found->len > before) {
+        add_metadata_at(tree, leaf);
+        add_metadata_at(tree, end);
+    }
+    return true;
+}
+
+/* Such a node holds only leaves and zeros, so anything else ends the search. */
+static void read_middle_node(const struct tree_reader *tree, uint64_t node)
+{
+    uint64_t end = may_be_node(tree, node, 1) ? node + tree->shape.fanout * WORD : node;
+    for (uint64_t at = node; at < end; at = next_page(at)) {
+        uint64_t words[PAGE_WORDS], count = read_rest_of_page(tree->search, at, end, words);
+        for (uint64_t i = 0; i < count; i++) {
+            if (words[i] && !read_leaf(tree, words[i]))
+                return;
+        }
     }
 }
 
-static void read_leaf(const struct malloc_search *search, uint64_t leaf, GArray *found)
+static void search_data(const struct tree_reader *tree, uint64_t start, uint64_t end)
 {
-    guint before = found->len;
-    for (uint64_t first = 0, count; first < LEAF_ENTRIES; first += count) {
-        uint64_t address = leaf + first * WORD;
-        count = MIN(PAGE_WORDS - address / WORD % PAGE_WORDS, LEAF_ENTRIES - first);
-        if (page_map_state(search->pages, address) != PAGE_ABSENT)
-            read_leaf_page(search, leaf, first, count, found);
-    }
-    for (uint64_t at = 0; found->len > before && at <= LEAF_SIZE; at += LEAF_SIZE)
-        g_array_append_vals(found, &(struct found_extent){.extent.address = leaf + at}, 1);
-}
-
-static bool may_be_leaf(const GArray *maps, uint64_t address)
-{
-    const struct mapping *mapping = address % 64 == 0 ? maps_find(maps, address) : NULL;
-    return mapping && !mapping->inode && mapping->writable && mapping->end - address >= LEAF_SIZE;
-}
-
-static void search_data(const struct malloc_search *search, uint64_t start, uint64_t end,
-                        GArray *found)
-{
-    g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
     for (uint64_t page = start / PAGE_BYTES * PAGE_BYTES; page < end; page += PAGE_BYTES) {
         uint64_t words[PAGE_WORDS];
-        if (page_map_state(search->pages, page) == PAGE_ABSENT ||
-            !process_peek(search->process, page, words, sizeof(words)))
-            continue;
-        for (size_t i = 0; i < PAGE_WORDS; i++) {
-            if (may_be_leaf(search->maps, words[i]) && g_hash_table_add(tried, (void *)words[i]))
-                read_leaf(search, words[i], found);
+        uint64_t count = read_rest_of_page(tree->search, page, page + PAGE_BYTES, words);
+        for (uint64_t i = 0; i < count; i++) {
+            if (tree->shape.has_middle_level)
+                read_middle_node(tree, words[i]);
+            else
+                read_leaf(tree, words[i]);
         }
     }
 }
@@ -216,16 +278,18 @@ static void add_extent(const struct malloc_search *search, const struct found_ex
     arena->in_use += used - MIN(in_ruby_heap, used);
 }
 
-bool jemalloc_read_arenas(const struct malloc_search *search)
+static bool read_tree(const struct malloc_search *search, struct tree_shape shape)
 {
     /* Extents with no entry in the radix tree only show where the metadata is. */
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct found_extent));
+    g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
+    struct tree_reader tree = {search, shape, leaves, found};
     size_t count;
     const struct elf_segment *segments = elf_image_segments(search->allocator->image, &count);
     for (size_t i = 0; i < count; i++) {
         uint64_t start = search->allocator->bias + segments[i].address;
         if (segments[i].writable)
-            search_data(search, start, start + MIN(segments[i].memory_size, MAX_DATA_SIZE), found);
+            search_data(&tree, start, start + MIN(segments[i].memory_size, MAX_DATA_SIZE));
     }
     const struct bit_layout *layout = choose_layout(found);
     unsigned quantum = choose_quantum(found);
@@ -240,4 +304,13 @@ bool jemalloc_read_arenas(const struct malloc_search *search)
             claim_metadata(search, found_at(found, i)->extent.address);
     }
     return true;
+}
+
+bool jemalloc_read_arenas(const struct malloc_search *search)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(tree_shapes); i++) {
+        if (read_tree(search, tree_shapes[i]))
+            return true;
+    }
+    return false;
 }

@@ -76,8 +76,9 @@ class MapsSummaryTest < IntegrationTestCase
     assert_operator maps(target)['malloc']['returnable_bytes'], :<, MEGABYTE
   end
 
-  def test_jemallocs_figures_are_its_own
-    target = start_driver(env: { 'LD_PRELOAD' => JEMALLOC, 'MALLOC_CONF' => 'dirty_decay_ms:-1,tcache:false' })
+  # By its bare name, each Ruby loads the jemalloc of its own release of Debian.
+  on_rubies :jemallocs_figures_are_its_own, [Rubies::DEBIAN, *Rubies::OTHER_RELEASES] do |ruby|
+    target = start_driver(ruby, env: { 'LD_PRELOAD' => File.basename(JEMALLOC), 'MALLOC_CONF' => 'dirty_decay_ms:-1,tcache:false' })
     target.ask('GC.disable; Leaky.leak(50_000, 300); Leaky.leak(3, 5 * MEGABYTE); Leaky.fragment(100 * MEGABYTE)')
     in_use = value(target, 'Leaky.malloc_in_use')
     result = maps(target, '--arenas')
