@@ -125,6 +125,6 @@ class NativeSymbolsTest < IntegrationTestCase
     merged = File.join(folder, 'merged.memprof')
     memprof!('merge', recorded(plugin('kept')), '-o', merged)
     assert_equal [['kept', c_line(:leak, PLUGIN)]], innermost(merged)
-    assert_includes methods_of(native_rows(merged, '--interpreter-frames').first), 'rb_vm_exec'
+    assert_includes methods_of(native_rows(merged, '--interpreter-frames').first), 'ruby_run_node'
   end
 end
