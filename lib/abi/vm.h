@@ -31,6 +31,7 @@ struct vm_api {
     uint64_t intern;
     uint64_t id2sym;
     uint64_t id2str;
+    uint64_t check_id_cstr;
     uint64_t attr_get;
     /* Only where class_path_cached() does not know the built-in classes. */
     uint64_t sym2str;

@@ -141,6 +141,8 @@ static void find_optional_api(const struct ruby_vm *vm, struct version_traits tr
     note_missing(findings, FIND_ALL(vm, API(gc_stat), API(protect), API(intern), API(id2sym)),
                  "the count is not checked against Ruby's own");
     note_missing(findings, FIND_ALL(vm, API(id2str)), "C methods have no names");
+    note_missing(findings, FIND_ALL(vm, API(check_id_cstr)),
+                 "actions and tasks have no names, and compiled code is billed to its loader");
     note_missing(findings, FIND_ALL(vm, API(hash_size)),
                  "leaks cannot see which line adds to a Hash");
     note_missing(

@@ -1,5 +1,6 @@
 #include "agent/core/job.h"
 
+#include "agent/core/cache.h"
 #include "agent/core/tables.h"
 #include "agent/ruby/names.h"
 #include "agent/ruby/vm_count.h"
@@ -31,6 +32,9 @@ static void name_c_methods(void)
 static void job_run(void *unused)
 {
     (void)unused;
+    /* Without the IDs, a line that loads files was cached like any other. */
+    if (control.gate && VM.api.check_id_cstr && names_find_ids())
+        cache_flush();
     if (control.gate && VM.api.gc_stat)
         vm_count_prepare();
     if (control.gate && VM.api.id2str)

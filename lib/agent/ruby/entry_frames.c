@@ -1,5 +1,6 @@
 #include "agent/ruby/entry_frames.h"
 
+#include "agent/core/job.h"
 #include "agent/core/tables.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/names.h"
@@ -16,6 +17,12 @@ static const struct {
     {"execute", "Rake::Task", FRAME_RUNS_TASK},
 };
 
+/* Of the variable that has the name of an action or a task; or 0. */
+static uint64_t variable_id(uint32_t flag)
+{
+    return control.learned.ids[flag & FRAME_RUNS_ACTION ? ID_ACTION_NAME : ID_NAME];
+}
+
 uint32_t dispatcher_flag(uint64_t control_frame, const struct agent_frame *frame)
 {
     const char *label = frame->owner && frame->label ? frame_label(control_frame) : NULL;
@@ -23,7 +30,12 @@ uint32_t dispatcher_flag(uint64_t control_frame, const struct agent_frame *frame
         if (!text_equal(label, dispatchers[i].method))
             continue;
         const char *owner = dispatchers[i].owner;
-        return !*owner || intern_text(owner) == frame->owner ? dispatchers[i].flag : 0;
+        if (*owner && intern_text(owner) != frame->owner)
+            return 0;
+        /* The framework may have been loaded since the job last looked for its variable's ID. */
+        if (dispatchers[i].flag != FRAME_RUNS_JOB && !variable_id(dispatchers[i].flag))
+            job_request();
+        return dispatchers[i].flag;
     }
     return 0;
 }
@@ -31,7 +43,7 @@ uint32_t dispatcher_flag(uint64_t control_frame, const struct agent_frame *frame
 /* The name of the action or the task, which `self` has in a variable; or NULL. */
 static const char *work_name(VALUE self, uint32_t flag)
 {
-    uint64_t id = control.learned.ids[flag & FRAME_RUNS_ACTION ? ID_ACTION_NAME : ID_NAME];
+    uint64_t id = variable_id(flag);
     /* Before Ruby 3.2, reading a variable takes the VM's lock if there are several Ractors. */
     bool may_wait = VM.api.single_main_ractor && !word_at(VM.api.single_main_ractor);
     if (flag & FRAME_RUNS_JOB || !id || !VM.api.attr_get || may_wait ||

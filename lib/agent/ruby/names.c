@@ -25,7 +25,7 @@ bool text_equal(const char *text, const char *other)
     return *text == *other;
 }
 
-void names_intern_ids(void)
+bool names_find_ids(void)
 {
     static const char names[KNOWN_ID_COUNT][sizeof("require_relative")] = {
         [ID_ACTION_NAME] = "@_action_name",
@@ -35,8 +35,19 @@ void names_intern_ids(void)
         [ID_LOAD] = "load",
         [ID_LOAD_FROM_BINARY] = "load_from_binary",
         [ID_COMPILE_FILE] = "compile_file"};
-    for (int i = 0; i < KNOWN_ID_COUNT; i++)
-        control.learned.ids[i] = RUBY(uint64_t, intern, const char *)(names[i]);
+    bool found = false;
+    for (int i = 0; i < KNOWN_ID_COUNT; i++) {
+        if (control.learned.ids[i])
+            continue;
+        long length = 0;
+        while (names[i][length])
+            length++;
+        /* Interning would allocate a name that the application does not have. */
+        control.learned.ids[i] =
+            RUBY(uint64_t, check_id_cstr, const char *, long, void *)(names[i], length, NULL);
+        found |= control.learned.ids[i] != 0;
+    }
+    return found;
 }
 
 VALUE real_class(VALUE klass)

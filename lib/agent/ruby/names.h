@@ -11,8 +11,11 @@ const char *string_bytes(VALUE string);
 /* The same for a value that the application chose: NULL unless it is a String. */
 const char *text_of_value(VALUE value);
 bool text_equal(const char *text, const char *other);
-/* Fills in `control.learned.ids`. This alone allocates, so it is for the postponed job. */
-void names_intern_ids(void);
+/*
+ * Fills in those of `control.learned.ids` that exist by now, and says whether any is new. It can
+ * wait for other Ractors, so it is for the postponed job.
+ */
+bool names_find_ids(void);
 /* The class, or the first ancestor that is neither a singleton class nor a module. */
 VALUE real_class(VALUE klass);
 /* The constant path of a class or module, or NULL while it has none. */

@@ -1,8 +1,6 @@
 #include "agent/ruby/vm_count.h"
 
-#include "agent/core/cache.h"
 #include "agent/core/job.h"
-#include "agent/ruby/names.h"
 
 /* A `stat_key` that no Symbol has: rb_gc_stat() raised, so it is not called again. */
 #define KEY_REFUSED 1
@@ -10,7 +8,6 @@
 static VALUE ask_first_time(VALUE unused)
 {
     (void)unused;
-    names_intern_ids();
     uint64_t id = RUBY(uint64_t, intern, const char *)("total_allocated_objects");
     VALUE key = RUBY(VALUE, id2sym, uint64_t)(id);
     RUBY(uint64_t, gc_stat, VALUE)(key);
@@ -29,8 +26,6 @@ void vm_count_prepare(void)
     VALUE key = RUBY(VALUE, protect, VALUE(*)(VALUE), VALUE, int *)(ask_first_time, 0, &raised);
     learned->stat_key = raised ? KEY_REFUSED : key;
     ATOMIC_STORE(learned->quiet_thread, 0);
-    /* Without the IDs, a line that loads files was cached like any other. */
-    cache_flush();
     vm_count_check();
 }
 

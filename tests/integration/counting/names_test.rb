@@ -52,7 +52,7 @@ class NamesTest < IntegrationTestCase
     assert_equal ["Caf\u00e9", 'Caf\xE9', "Csi\u009b\u202e", 'NULL', 'Yes'].to_h { [_1, 7] },
                  classes_at(json, script, :classes)
 
-    %w[site class file gem app stack].each do |by|
+    %w[site class file gem app stack entry require].each do |by|
       assert_equal report('--by', by), YAML.safe_load(memprof!('report', '--by', by, '--format', 'yaml').out)
       assert_printable memprof!('report', '--by', by, '--top', 1000).out
     end
