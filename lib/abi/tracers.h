@@ -69,7 +69,8 @@ struct exit_wait {
     uint8_t unused[2];
 };
 
-#define EXIT_LEASE_MILLISECONDS 3000
+/* `run` renews no lease while it attaches to another process, which is slow on a busy machine. */
+#define EXIT_LEASE_MILLISECONDS 10000
 
 /* In the control page, for one recording. Any function may be 0. */
 struct tracing {

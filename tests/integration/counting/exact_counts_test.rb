@@ -24,7 +24,11 @@ class ExactCountsTest < IntegrationTestCase
     traced = objects.filter_map { _1[/"file":"#{Regexp.escape(file)}", "line":(\d+)/, 1]&.to_i }
     rows = report['sites'].select { _1['file'] == file && !_1['class'].start_with?('(imemo') }.group_by { _1['line'] }
     assert_operator traced.size, :>, 12_000
-    assert_same_set traced.tally, rows.transform_values { |same| same.sum { _1['allocated'] } }
+    counts = rows.transform_values { |same| same.sum { _1['allocated'] } }.select { _2.positive? }
+    # Before 3.2, ObjectSpace bills a file's compiled code to the line that required it.
+    compiled = report['sites'].select { _1['file'].end_with?('/required.rb') && _1['line'].zero? && !_1['class'].start_with?('(imemo') }
+    counts[line_of(WORKLOAD, 'require')] += compiled.sum { _1['allocated'] } if ruby.series < 302
+    assert_same_set traced.tally, counts
   end
 
   on_rubies 'the_first_and_last_instructions_of_a_line' do |ruby|

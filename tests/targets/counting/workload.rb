@@ -46,7 +46,7 @@ module Workload
 
   def self.new_code
     eval(SOURCE, binding, 'evaluated.rb', 10)
-    require File.expand_path('required.rb', File.dirname(__FILE__))
+    require File.expand_path('required.rb', File.dirname(__FILE__)) # @require
   end
 
   def self.run
