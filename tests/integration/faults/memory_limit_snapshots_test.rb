@@ -167,8 +167,9 @@ class MemoryLimitSnapshotsTest < FaultTestCase
     with_redmine('--require', planted, through: group.prefix(oom_score_adj: 1000)) do |pid, port|
       redmine('load', port, 80, 4)
       RedmineClient.new(port).get('/start-leaking')
+      redmine('load', port, 20)
       group.fill_to(70)
-      rows = under_load(port) { leaks_inside(pid) { redmine('load', port, 30) } }
+      rows = under_load(port) { leaks_inside(pid) { redmine('load', port, 60) } }
       lines = rows.select { _1['holder'] }.map { _1.dig('stores', 0)&.values_at('app_file', 'app_line') }
       assert_empty %w[slow listeners audit].map { [planted, line_of(planted, _1)] } - lines, rows.map { _1['holder'] }.inspect
     end
