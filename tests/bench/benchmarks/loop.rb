@@ -21,22 +21,13 @@ module Bench
 
     def run
       measure_ruby([SYSTEM_RUBY])
-      ruby = newest_ruby_with_yjit
+      ruby = Machine.newest_ruby_with_yjit
       return measure_ruby([ruby, '--yjit']) if ruby
 
       @report.text('No Ruby with YJIT was measured: `scripts/install-rubies conda-4.0` adds one.')
     end
 
     private
-
-    def newest_ruby_with_yjit
-      prefixes = Dir[File.join(ENV.fetch('MEMPROF_CACHE'), 'rubies/conda-*')]
-      rubies = prefixes.sort_by { |prefix| prefix[/[\d.]+\z/].split('.').map(&:to_i) }
-                       .map { |prefix| File.join(prefix, 'bin/ruby') }
-      rubies.reverse.find do |ruby|
-        system(ruby, '--yjit', '-e', 'exit RubyVM::YJIT.enabled?', err: File::NULL)
-      end
-    end
 
     def measure_ruby(ruby)
       version = Command.run(*ruby, '-e', 'print RUBY_VERSION')

@@ -21,6 +21,7 @@ module Bench
     PEER_PLAN = Plan.new(3, 10, 10)
     # Another benchmark's own modes get no control and fewer rounds, to stay within two minutes.
     SHORT_PLAN = Plan.new(6, 10, 30)
+    WARM_PLAN = Plan.new(4, 80, 80)
     QUICK_PLAN = Plan.new(2, 10, 10)
 
     def initialize(report, quick:, modes: MODES)
@@ -52,7 +53,8 @@ module Bench
 
     def plan_for(profiler)
       return QUICK_PLAN if @quick
-      return SHORT_PLAN if short?
+      return WARM_PLAN if profiler == WARM
+      return SHORT_PLAN if short? && profiler != DEFAULT
 
       profiler.is_a?(Peer) ? PEER_PLAN : PLAN
     end
@@ -113,13 +115,13 @@ module Bench
     end
 
     def print_table(results)
-      baseline = results.values.first.flatten
-      milliseconds = Statistics.mean(baseline.map(&:plain)) * 1000 / plan_for(NO_PROFILER).requests
+      first, rounds = results.first
+      milliseconds = Statistics.mean(rounds.flatten.map(&:plain)) * 1000 / plan_for(first).requests
       @report.text(format('A request takes %.1f ms of CPU with no profiler. ', milliseconds) +
                    "The keeper's CPU is outside the ratio, as a share of that.")
       @report.table(['Profiler', 'CPU', '95% interval', 'Requests', 'GCs on/off', 'Keeper',
                      'Limit', 'Goal'],
-                    results.map { |profiler, rounds| row(profiler, rounds) })
+                    results.map { |result| row(*result) })
     end
 
     def row(profiler, rounds)

@@ -28,6 +28,15 @@ module Bench
       Command.run('taskset', '--all-tasks', '--cpu-list', '--pid', ROLES.fetch(role).join(','), pid)
     end
 
+    def newest_ruby_with_yjit
+      prefixes = Dir[File.join(ENV.fetch('MEMPROF_CACHE'), 'rubies/conda-*')]
+      rubies = prefixes.sort_by { |prefix| prefix[/[\d.]+\z/].split('.').map(&:to_i) }
+                       .map { |prefix| File.join(prefix, 'bin/ruby') }
+      rubies.reverse.find do |ruby|
+        system(ruby, '--yjit', '-e', 'exit RubyVM::YJIT.enabled?', err: File::NULL)
+      end
+    end
+
     def now
       Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end

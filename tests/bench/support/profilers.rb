@@ -41,12 +41,13 @@ module Bench
   end
 
   class Memprof
-    def initialize(*options)
+    def initialize(*options, name: nil)
       @options = options
+      @name = name
     end
 
     def name
-      @options.empty? ? 'memprof' : "`memprof #{@options.join(' ')}`"
+      @name || (@options.empty? ? 'memprof' : "`memprof #{@options.join(' ')}`")
     end
 
     def available_in?(_target)
@@ -89,6 +90,7 @@ module Bench
 
   NO_PROFILER = NoProfiler.new
   DEFAULT = Memprof.new
+  WARM = Memprof.new(name: 'memprof, once warm')
   SAMPLED = Memprof.new('--sample', '1000')
   ALL_STACKS = Memprof.new('--stacks', 'all')
   OBJECT_SPACE = Peer.new('object_space', '`trace_object_allocations`')
