@@ -13,7 +13,7 @@ class ViewersTest < ViewerTestCase
     assert_match(/ 4000 .*Widget.new # @make/, pprof(path, '-list=Factory#make', '-tagfocus=class=^Widget$'))
 
     raw = pprof(path, '-raw')
-    assert_includes raw, 'alloc_objects/count[dflt] alloc_space/bytes inuse_objects/count inuse_space/bytes'
+    assert_includes raw, 'alloc_objects/count[dflt] inuse_objects/count inuse_space/bytes alloc_space/bytes'
     ODD_PATHS.each_value { assert_includes raw, " #{_1}:1 " }
   end
 

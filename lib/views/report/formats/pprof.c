@@ -11,12 +11,12 @@ struct sample_type {
     enum report_sort measure;
 };
 
-/* The first four are Go's, in its order. */
+/* The first four have Go's names. Scripts pick types by number too, so new ones go at the end. */
 static const struct sample_type all_types[SORT_COUNT] = {
     {"alloc_objects", SORT_ALLOCATED},
-    {"alloc_space", SORT_ALLOCATED_BYTES},
     {"inuse_objects", SORT_RETAINED},
     {"inuse_space", SORT_BYTES},
+    {"alloc_space", SORT_ALLOCATED_BYTES},
     {"survivor_objects", SORT_SURVIVORS},
     {"survivor_space", SORT_SURVIVOR_BYTES},
     {"peak_space", SORT_PEAK},
@@ -34,10 +34,14 @@ struct writer {
 static void choose_types(struct writer *writer)
 {
     const struct report *report = writer->report;
+    if (report->options.native) {
+        writer->types[writer->type_count++] =
+            (struct sample_type){"alloc_space", SORT_ALLOCATED_BYTES};
+        writer->types[writer->type_count++] = (struct sample_type){"inuse_space", SORT_BYTES};
+        return;
+    }
     for (size_t i = 0; i < SORT_COUNT; i++) {
-        enum report_sort measure = all_types[i].measure;
-        if (report->options.native ? measure == SORT_ALLOCATED_BYTES || measure == SORT_BYTES
-                                   : report->totals.known[measure])
+        if (report->totals.known[all_types[i].measure])
             writer->types[writer->type_count++] = all_types[i];
     }
 }
