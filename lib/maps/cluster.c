@@ -14,7 +14,7 @@ static void member_deinit(void *member)
 static void add_member(struct cluster *cluster, const struct address_space *space)
 {
     struct cluster_member member = {.pid = space->process->pid,
-                                    .command = process_title(space->process->pid),
+                                    .command = process_public_title(space->process->pid),
                                     .total = space->total};
     memcpy(member.by_kind, space->by_kind, sizeof(member.by_kind));
     g_array_append_val(cluster->members, member);

@@ -69,6 +69,20 @@ char *process_title(pid_t pid)
     return arguments ? g_strchomp(g_strjoinv(" ", arguments)) : process_command(pid);
 }
 
+char *process_public_title(pid_t pid)
+{
+    g_autofree char *title = process_title(pid);
+    g_auto(GStrv) words = g_strsplit(title, " ", -1);
+    GString *kept = g_string_new(words[0]);
+    for (char **word = words; *word && word[1]; word++) {
+        const char *next = word[1];
+        if (*next == '-' || strpbrk(next, "=@") || g_str_has_suffix(*word, ".rb"))
+            break;
+        g_string_append_printf(kept, " %s", next);
+    }
+    return g_string_free(kept, FALSE);
+}
+
 pid_t process_of_thread(pid_t thread)
 {
     g_autofree char *status = process_file(thread, "status");

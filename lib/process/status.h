@@ -36,5 +36,7 @@ char **process_arguments(pid_t pid);
 char *process_command(pid_t pid);
 /* Its command line as one string, which a server changes to say what it is. The caller frees it. */
 char *process_title(pid_t pid);
+/* The same up to where options or a script's arguments begin, since those can hold secrets. */
+char *process_public_title(pid_t pid);
 /* The process that a thread belongs to, or the same number if there is no such thread. */
 pid_t process_of_thread(pid_t thread);

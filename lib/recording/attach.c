@@ -26,7 +26,7 @@ static struct error *save_first_checkpoint(const struct recording *recording, in
     TRY(trace_tables_dump(&source, NULL, profile->traces));
     profile->pid = recording->pid;
     profile->command = process_command(recording->pid);
-    profile->title = process_title(recording->pid);
+    profile->title = process_public_title(recording->pid);
     profile->state = STATE_ATTACHED;
     return recording_save_checkpoint(recording, profile);
 }

@@ -212,7 +212,7 @@ static void glance(struct keeper *keeper)
 {
     keeper->next_glance = clock_monotonic() + GLANCE_INTERVAL;
     keeper->room_when_saved = 0;
-    g_autofree char *title = process_title(keeper->recording->pid);
+    g_autofree char *title = process_public_title(keeper->recording->pid);
     if (live_state(keeper->live) != LIVE_RECORDING)
         return;
     end_watch_poll(keeper->end);

@@ -199,7 +199,7 @@ struct error *live_profile(const struct live *live, const struct process_profile
     SCOPED(process_profile) profile = NULL;
     TRY(read_tables(live, &profile));
     /* If the program is still there afterwards, this title was its own. */
-    g_autofree char *title = live->process ? process_title(live->process->pid) : NULL;
+    g_autofree char *title = live->process ? process_public_title(live->process->pid) : NULL;
     enum live_state state = live_state(live);
     profile->state = states[state];
     if (live->process && state != LIVE_GONE) {
