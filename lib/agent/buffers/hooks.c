@@ -30,7 +30,8 @@ static ALWAYS_INLINE uint32_t known_row(const struct lane *lane, uint64_t contex
     if (is_at_latest_object(lane, context, frame))
         return lane->latest_row;
     uint32_t row = cache_find_next_site(site_key(context, frame, KIND_BUFFER, 0));
-    return row == ROW_DROPPED ? 0 : row;
+    /* Without the GVL, the entry can be reused between its key and its value, which has flags. */
+    return row < GEOMETRY.tables[TABLE_ROWS].capacity ? row : 0;
 }
 
 /*

@@ -3,7 +3,9 @@
 #include "agent/core/shadow.h"
 #include "agent/core/sites.h"
 #include "agent/core/tables.h"
+#include "agent/ruby/gvl.h"
 #include "agent/ruby/heap_layout.h"
+#include "freestanding/ruby/heap_pages.h"
 
 /* From the agent's frames, past Ruby's allocator, to the function that has the owner in hand. */
 #define STACK_BYTES_SEARCHED 1536
@@ -110,16 +112,40 @@ static NOINLINE VALUE search_stack(uint32_t lane, const struct buffer_request *r
     return 0;
 }
 
+static bool is_slot(VALUE candidate)
+{
+    const struct heap_layout *layout = &control.learned.heap;
+    uint64_t body = candidate & -(uint64_t)layout->page_size;
+    struct heap_page page;
+    if (!layout->list || !is_readable(body, sizeof(uint64_t)) ||
+        !is_readable(word_at(body), HEAP_PAGE_HEADER_SIZE) ||
+        !heap_page_decode(layout, (const uint64_t *)word_at(body), &page))
+        return false;
+    uint64_t offset = candidate - page.start;
+    return offset < (uint64_t)page.slot_count * page.slot_size && offset % page.slot_size == 0;
+}
+
+/*
+ * A GC may have freed the object's class, or given back its page. malloc() then fills that memory
+ * with anything, which can look like an object's flags.
+ */
+static bool may_name_class_of(VALUE candidate)
+{
+    VALUE klass = object_class(candidate);
+    return !naming_takes_lock() && is_slot(candidate) &&
+           (!klass || (may_read(klass) && object_type(klass) == T_CLASS));
+}
+
 VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block)
 {
     VALUE latest = scratch()->lanes[site->lane].latest_object;
-    if (old_block)
-        return has_block(latest, old_block) ? latest : 0;
+    if (control.sample <= 1)
+        return (old_block ? has_block(latest, old_block) : site->is_at_latest) ? latest : 0;
     /* Under --sample its position is not known, but a String or an Array starts out empty. */
-    bool is_owner = control.sample <= 1 ? site->is_at_latest
-                                        : may_read(latest) && is_sequence(latest) &&
-                                              !sequence_length(&VM.objects, latest);
-    return is_owner ? latest : 0;
+    bool is_owner = old_block ? has_block(latest, old_block)
+                              : may_read(latest) && is_sequence(latest) &&
+                                    !sequence_length(&VM.objects, latest);
+    return is_owner && may_name_class_of(latest) ? latest : 0;
 }
 
 VALUE owner_of_large_buffer(const struct buffer_site *site, const struct buffer_request *request)

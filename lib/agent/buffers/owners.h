@@ -25,7 +25,7 @@ uint64_t own_buffer(VALUE object);
 VALUE owner_of_variables(uint64_t context);
 /* The lane's latest object if it owns the buffer, which replaces `old_block` or is new; else 0. */
 VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block);
-/* The row for the class of such an object and this line, or 0. */
+/* Under --sample, the row for the class of such an object and this line, or 0. */
 uint32_t owner_row_here(const struct buffer_site *site, VALUE owner);
 /* Like owner_among_latest(), but it takes the time to look further. */
 VALUE owner_of_large_buffer(const struct buffer_site *site, const struct buffer_request *request);

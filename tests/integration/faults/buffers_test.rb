@@ -24,4 +24,13 @@ class BufferFaultsTest < IntegrationTestCase
   on_rubies 'recordings_come_and_go_with_ractors', Rubies::ALL.select { _1.name == Rubies::NEWEST_NAME } do |ruby|
     assert_survives ruby, 'ractors'
   end
+
+  # Up to Ruby 3.0, the heap's pages come from malloc(), which is sure to use them again.
+  on_rubies 'the_latest_object_is_not_trusted_once_its_page_is_gone', Rubies::ALL.select { _1.name == 'conda-2.7' } do |ruby|
+    target = start([*ruby.command, File.join(TARGETS, 'reused_heap_page.rb')])
+    memprof!('attach', target.pid, '--sample', '50')
+    assert_equal 'refilled', target.ask
+    assert_in_delta 300 * 160_000, report(target.pid)['objects']['allocated_bytes'] - 300_000 * 40, 15_000_000
+    assert_predicate target.finish, :success?
+  end
 end
