@@ -51,14 +51,21 @@ static inline bool arch_can_read(uint64_t address)
 }
 
 /* Unlike libc's, it leaves errno alone: an error is its negative number. */
+static inline int64_t arch_system_call_4(int64_t number, uint64_t first, uint64_t second,
+                                         uint64_t third, uint64_t fourth)
+{
+    register uint64_t last __asm__("r10") = fourth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(last)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
 static inline int64_t arch_system_call(int64_t number, uint64_t first, uint64_t second,
                                        uint64_t third)
 {
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third)
-                     : "rcx", "r11", "memory");
-    return number;
+    return arch_system_call_4(number, first, second, third, 0);
 }
 
 /* Where the calling function is, as unwinding starts from it. */

@@ -1,10 +1,20 @@
 #include "agent/ruby/exit_wait.h"
 
+#include <linux/futex.h>
 #include <linux/time_types.h>
 
 #include "agent/core/agent.h"
 
 #define POLL_MILLISECONDS 5
+
+/* No seccomp check comes before this wait, so it uses a call that Ruby cannot do without. */
+static void sleep_briefly(void)
+{
+    uint32_t never_woken = 0;
+    struct __kernel_timespec interval = {.tv_nsec = POLL_MILLISECONDS * 1000000LL};
+    arch_system_call_4(__NR_futex, (uint64_t)&never_woken, FUTEX_WAIT_PRIVATE, 0,
+                       (uint64_t)&interval);
+}
 
 void exit_wait(void)
 {
@@ -17,8 +27,7 @@ void exit_wait(void)
         idle = lease == known ? idle : 0;
         known = lease;
         ATOMIC_STORE(wait->is_waiting, true);
-        struct __kernel_timespec interval = {.tv_nsec = POLL_MILLISECONDS * 1000000LL};
-        arch_system_call(__NR_nanosleep, (uint64_t)&interval, 0, 0);
+        sleep_briefly();
     }
     ATOMIC_STORE(wait->is_waiting, false);
 }
