@@ -27,6 +27,7 @@ struct transient_heap {
 
 /* In the control page, for one recording. */
 struct buffer_setup {
+    struct memory_range callers;        /* other calls are a JIT compiler's, for its own work */
     struct memory_range page_allocator; /* the function that gets the headers of the heap's pages */
     uint64_t transient_heap;            /* struct transient_heap, or 0 */
     bool has_sized_slots;               /* they differ from page to page */

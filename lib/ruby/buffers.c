@@ -8,6 +8,7 @@
 #include "freestanding/ruby/heap_pages.h"
 #include "ruby/allocators.h"
 #include "ruby/backend.h"
+#include "ruby/jit_code.h"
 #include "ruby/versions.h"
 
 /* heap_page_allocate() in gc.c has this message, even in a stripped build. */
@@ -151,9 +152,11 @@ struct buffer_findings ruby_find_buffers(const struct ruby_vm *vm)
     struct buffer_findings findings = {
         .setup.has_sized_slots = version_object_traits(vm->series).page_bytes > HEAP_MIN_PAGE_SIZE};
     findings.obstacle = find_obstacle(vm, &findings);
-    if (findings.obstacle)
+    if (findings.obstacle) {
         findings.transient_allocator = 0;
-    else
-        findings.setup.page_allocator = find_page_allocator(vm);
+        return findings;
+    }
+    findings.setup.page_allocator = find_page_allocator(vm);
+    findings.setup.callers = ruby_code_without_jit(vm);
     return findings;
 }

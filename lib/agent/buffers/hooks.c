@@ -190,6 +190,8 @@ uint64_t agent_buffer_call(uint64_t first, uint64_t second, const struct binding
     if (binding->import == IMPORT_free)
         return buffer_may_be_followed(first) ? free_followed(first, binding)
                                              : call_target(binding, first, 0);
+    if (UNLIKELY(!memory_range_has(control.buffers.callers, return_address)))
+        return call_target(binding, first, second);
     if (binding->import == IMPORT_malloc)
         return allocate_new(first, second, binding, first);
     if (binding->import == IMPORT_realloc)

@@ -134,6 +134,7 @@ static bool read_augmentation(struct cursor *letters, struct cursor data, struct
                               struct fde_format *format)
 {
     for (uint64_t letter; (letter = cfi_uint(letters, 1));) {
+        fde->has_personality |= letter == 'P';
         if (letter == 'R')
             format->encoding = (uint8_t)cfi_uint(&data, 1);
         else if (letter == 'P')
@@ -162,7 +163,7 @@ static bool read_cie(struct cursor cie, struct fde *fde, struct fde_format *form
     fde->code_factor = cfi_uleb128(&cie);
     fde->data_factor = cfi_sleb128(&cie);
     fde->return_register = cfi_uleb128(&cie);
-    fde->is_signal_frame = false;
+    fde->is_signal_frame = fde->has_personality = false;
     uint64_t first_letter = cfi_uint(&letters, 1);
     *format = (struct fde_format){DW_EH_PE_absptr, first_letter == 'z'};
     if (first_letter &&

@@ -22,6 +22,7 @@ struct fde {
     uint64_t data_factor;
     uint64_t return_register;
     bool is_signal_frame;
+    bool has_personality;
     struct cursor initial_instructions;
     struct cursor instructions;
 };

@@ -77,6 +77,14 @@ class CountingBytesTest < IntegrationTestCase
     assert_in_epsilon 8000 * 2041, site(report, BUFFERS, :small, 'String')['allocated_bytes'], 0.2
   end
 
+  # The YJIT of Ruby 3.1 is written in C, so its calls do count. They are few.
+  on_rubies 'a_jit_compiler_has_no_buffers', Rubies::ALL.select(&:yjit?) do |ruby|
+    target = start_ruby('counting/compiled.rb', ruby: ruby)
+    memprof!('attach', target.pid)
+    target.ask
+    assert_includes 1_000_000..(ruby.series == 301 ? 4_000_000 : 1_200_000), report(target.pid)['objects']['allocated_bytes']
+  end
+
   on_rubies 'each_ractor_has_its_bytes', Rubies::EACH_BUILD.select { _1.series >= 301 && !_1.bare } do |ruby|
     report = report(record_buffers(ruby: ruby, request: 'ractors').pid, '--top', 1000)
     assert_in_epsilon 40 * 200_041, bytes_at(report, BUFFERS, :whole), 0.01
