@@ -293,6 +293,8 @@ void leaks_judge(struct leaks *leaks, const struct leak_history *history,
         evidence.grows_within = leak->grows_within =
             entries_get_longer(leak, history) ||
             (evidence.by_snapshots.trend == TREND_RISING && entries_get_larger(leak, history));
+        evidence.may_grow_within = history && history->stages->len < 3 && !leak->is_string &&
+                                   leak->entries_added < MIN_LINEAR_ENTRIES;
         struct trend_verdict verdict = trend_weigh(&evidence);
         leak->trend = verdict.trend;
         leak->significant |= verdict.is_linear && !leak->is_internal;

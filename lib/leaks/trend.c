@@ -236,5 +236,7 @@ struct trend_verdict trend_weigh(const struct trend_evidence *evidence)
     if (evidence->grows_within &&
         !(has_lengths && (of_lengths == TREND_CYCLIC || of_lengths == TREND_RISING)))
         return (struct trend_verdict){TREND_RISING, evidence->by_snapshots.is_linear};
+    if (evidence->may_grow_within && has_lengths && of_lengths == TREND_LEVELLED)
+        return (struct trend_verdict){TREND_UNCLEAR, false};
     return has_lengths ? evidence->by_lengths : evidence->by_snapshots;
 }

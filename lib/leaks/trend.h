@@ -26,6 +26,7 @@ struct trend_evidence {
     struct trend_verdict by_lengths;
     bool has_lengths;
     bool grows_within;
+    bool may_grow_within; /* it gained few entries, and no snapshot in the wait saw their sizes */
     enum leak_renewal renewal;
 };
 

@@ -171,11 +171,20 @@ START_TEST(lengths_decide_only_if_they_stand_for_the_holder)
 }
 END_TEST
 
+START_TEST(a_few_entries_whose_sizes_were_never_seen_have_not_levelled)
+{
+    struct trend_evidence evidence = {
+        .by_lengths.trend = TREND_LEVELLED, .has_lengths = true, .may_grow_within = true};
+    ck_assert_int_eq(trend_weigh(&evidence).trend, TREND_UNCLEAR);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("trend");
     tcase_add_loop_test(tests, lengths_give_the_trend, 0, G_N_ELEMENTS(shapes));
     tcase_add_test(tests, a_leak_does_not_level_off_because_the_load_ends);
+    tcase_add_test(tests, a_few_entries_whose_sizes_were_never_seen_have_not_levelled);
     tcase_add_test(tests, only_even_growth_is_linear);
     tcase_add_loop_test(tests, snapshots_give_the_trend, 0, G_N_ELEMENTS(stages));
     tcase_add_loop_test(tests, lengths_decide_only_if_they_stand_for_the_holder, 0,
