@@ -290,3 +290,16 @@ void table_write_html(const struct table *table, const struct table_column *colu
     page_table_end(page);
     page_section_end(page);
 }
+
+void table_emit_once(struct table *table, const char *key, struct emitter *emitter)
+{
+    table_emit(table, key, emitter);
+    table_destroy(table);
+}
+
+void table_write_once(struct table *table, const struct table_column *columns, FILE *out)
+{
+    fputc('\n', out);
+    table_write_text(table, columns, out);
+    table_destroy(table);
+}

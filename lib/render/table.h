@@ -60,6 +60,9 @@ void table_emit(const struct table *table, const char *key, struct emitter *emit
 void table_emit_only_row(const struct table *table, const char *key, struct emitter *emitter);
 /* The last column is the grid's title. */
 void table_write_text(const struct table *table, const struct table_column *columns, FILE *out);
+/* table_emit(), and table_write_text() after an empty line. Both then destroy the table. */
+void table_emit_once(struct table *table, const char *key, struct emitter *emitter);
+void table_write_once(struct table *table, const struct table_column *columns, FILE *out);
 /* As a section of the page. `look` gives all but the columns. */
 void table_write_html(const struct table *table, const struct table_column *columns,
                       struct page_table look, struct page *page);

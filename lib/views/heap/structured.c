@@ -1,8 +1,9 @@
 /* `memprof heap` as YAML or JSON. */
+#include "render/document.h"
 #include "render/figures.h"
+#include "render/table.h"
 #include "views/heap/tables.h"
 #include "views/heap/wording.h"
-#include "views/maps/views.h"
 
 #define DEFAULT_TOP 20
 #define DEFAULT_DEPTH 8
@@ -28,7 +29,8 @@ static void emit_children(struct emitter *emitter, const char *key, const struct
         struct figure address = figure_address(heap_at(heap, row->largest)->address);
         emit_string(emitter, "address", row->largest ? address.text : NULL);
         emit_strings(emitter, "shared_with", row->shared_with);
-        emit_table(table_of_classes(heap, row->classes, CLASSES_PER_HOLDER), "classes", emitter);
+        table_emit_once(table_of_classes(heap, row->classes, CLASSES_PER_HOLDER), "classes",
+                        emitter);
         emit_children(emitter, "children", view, row, levels - 1);
         emit_map_end(emitter);
     }
@@ -62,7 +64,7 @@ static void emit_process(struct emitter *emitter, const struct holdings *holding
     }
     if (holdings->has_memory) {
         emit_uint(emitter, "rss_bytes", holdings->memory.rss);
-        emit_table(table_of_memory(holdings, false), "memory", emitter);
+        table_emit_once(table_of_memory(holdings, false), "memory", emitter);
     } else {
         emit_null(emitter, "rss_bytes");
         emit_null(emitter, "memory");
@@ -88,8 +90,8 @@ struct error *heap_write_structured(const struct heap_view *view, FILE *out)
     emit_uint(emitter, "unrooted_objects", holdings->unrooted.objects);
     emit_uint(emitter, "unrooted_bytes", holdings->unrooted.bytes);
     emit_children(emitter, "holders", view, root, given_or(view->depth, DEFAULT_DEPTH));
-    emit_table(table_of_classes(holdings->heap, root->classes, top), "classes", emitter);
-    emit_table(table_of_waste(holdings, top, MIN_WASTE_BYTES), "waste", emitter);
+    table_emit_once(table_of_classes(holdings->heap, root->classes, top), "classes", emitter);
+    table_emit_once(table_of_waste(holdings, top, MIN_WASTE_BYTES), "waste", emitter);
     emit_wrappers(emitter, holdings, given_or(view->top, DEFAULT_TOP));
     emit_map_end(emitter);
     return emitter_finish(emitter);

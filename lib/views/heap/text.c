@@ -1,10 +1,11 @@
 /* `memprof heap` as text: the answer, the parts of the RSS, the holders, the classes, the waste. */
 #include "base/escape.h"
+#include "render/document.h"
 #include "render/figures.h"
 #include "render/grid.h"
+#include "render/table.h"
 #include "views/heap/tables.h"
 #include "views/heap/wording.h"
-#include "views/maps/views.h"
 
 #define DEFAULT_TOP 10
 #define FACT_WIDTH 9
@@ -117,14 +118,14 @@ void heap_write_text(const struct heap_view *view, FILE *out)
     terminal_line(&terminal, "Answer   ", STYLE_WARNING, "%s", safe_answer);
 
     if (holdings->has_memory)
-        write_table(table_of_memory(holdings, true), heap_memory_columns, out);
+        table_write_once(table_of_memory(holdings, true), heap_memory_columns, out);
     write_holders(view, out);
-    write_table(table_of_classes(holdings->heap, holdings->tree->root->classes, top),
-                heap_class_columns, out);
+    table_write_once(table_of_classes(holdings->heap, holdings->tree->root->classes, top),
+                     heap_class_columns, out);
     g_autofree char *advice = waste_advice(holdings);
     if (advice) {
-        write_table(table_of_waste(holdings, top, min_waste_shown(holdings)), heap_waste_columns,
-                    out);
+        table_write_once(table_of_waste(holdings, top, min_waste_shown(holdings)),
+                         heap_waste_columns, out);
         terminal_line(&terminal, NULL, STYLE_DIM, "%s", advice);
     }
     g_autoptr(GPtrArray) remarks = heap_remarks(view);

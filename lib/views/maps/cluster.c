@@ -77,8 +77,8 @@ void cluster_write_text(const struct cluster *cluster, FILE *out)
     facts_add(&facts, "A worker", "adds %s of private memory, and shares %s",
               figure_bytes(cluster->mean_worker.private).text,
               figure_bytes(shared_bytes(cluster->mean_worker)).text);
-    write_table(table_of_members(cluster), member_columns, out);
-    write_table(table_of_sharing(cluster->mean_worker_by_kind, false), kind_columns, out);
+    table_write_once(table_of_members(cluster), member_columns, out);
+    table_write_once(table_of_sharing(cluster->mean_worker_by_kind, false), kind_columns, out);
     g_autoptr(GPtrArray) findings = cluster_findings(cluster);
     write_findings(findings, out);
 }
@@ -90,7 +90,7 @@ void cluster_emit(const struct cluster *cluster, struct emitter *emitter)
     emit_uint(emitter, "pss_bytes", cluster->total.proportional);
     emit_uint(emitter, "rss_bytes", cluster->total.resident);
     emit_uint(emitter, "bytes_per_worker", cluster->mean_worker.private);
-    emit_table(table_of_members(cluster), "processes", emitter);
+    table_emit_once(table_of_members(cluster), "processes", emitter);
     emit_strings(emitter, "findings", findings);
     emit_map_end(emitter);
 }

@@ -150,13 +150,6 @@ static struct table *table_of_modules(struct address_space *space)
     return table;
 }
 
-void write_table(struct table *table, const struct table_column *columns, FILE *out)
-{
-    fputc('\n', out);
-    table_write_text(table, columns, out);
-    table_destroy(table);
-}
-
 void write_findings(const GPtrArray *findings, FILE *out)
 {
     struct terminal terminal = terminal_of(out);
@@ -191,24 +184,18 @@ void space_write_text(struct address_space *space, struct space_view view, FILE 
     g_autofree char *command = process_command(space->process->pid);
     facts_add(&facts, "Process", "%d %s (Ruby %s), with %s resident", space->process->pid, command,
               space->vm->version, figure_bytes(space->total.resident).text);
-    write_table(with_total(table_of_kinds(space, false), space), kind_columns, out);
+    table_write_once(with_total(table_of_kinds(space, false), space), kind_columns, out);
     fputc('\n', out);
     write_allocators(space, &facts);
     if (view.protections)
-        write_table(table_of_protections(space), protection_columns, out);
+        table_write_once(table_of_protections(space), protection_columns, out);
     if (view.arenas && space->malloc.allocator)
-        write_table(table_of_arenas(space), arena_columns, out);
+        table_write_once(table_of_arenas(space), arena_columns, out);
     if (view.regions)
-        write_table(table_of_regions((void *)space->regions->data, space->regions->len),
-                    region_columns, out);
+        table_write_once(table_of_regions((void *)space->regions->data, space->regions->len),
+                         region_columns, out);
     if (view.modules)
-        write_table(table_of_modules(space), module_columns, out);
-}
-
-void emit_table(struct table *table, const char *key, struct emitter *emitter)
-{
-    table_emit(table, key, emitter);
-    table_destroy(table);
+        table_write_once(table_of_modules(space), module_columns, out);
 }
 
 static void emit_ruby_heap(const struct address_space *space, struct emitter *emitter)
@@ -247,16 +234,16 @@ void space_emit(struct address_space *space, struct space_view view, struct emit
     SCOPED(table) total = with_total(table_create(), space);
     g_autoptr(GPtrArray) findings = space_findings(space);
     table_emit_only_row(total, "total", emitter);
-    emit_table(table_of_kinds(space, true), "summary", emitter);
+    table_emit_once(table_of_kinds(space, true), "summary", emitter);
     emit_ruby_heap(space, emitter);
     emit_malloc(space, emitter);
     if (view.arenas && space->malloc.allocator)
-        emit_table(table_of_arenas(space), "arenas", emitter);
+        table_emit_once(table_of_arenas(space), "arenas", emitter);
     emit_strings(emitter, "findings", findings);
     if (view.protections)
-        emit_table(table_of_protections(space), "protections", emitter);
+        table_emit_once(table_of_protections(space), "protections", emitter);
     if (view.regions)
-        emit_table(table_of_regions((void *)space->regions->data, space->regions->len), "regions",
-                   emitter);
-    emit_table(table_of_modules(space), "modules", emitter);
+        table_emit_once(table_of_regions((void *)space->regions->data, space->regions->len),
+                        "regions", emitter);
+    table_emit_once(table_of_modules(space), "modules", emitter);
 }

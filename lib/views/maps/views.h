@@ -27,9 +27,6 @@ void address_emit(const struct address_facts *facts, struct emitter *emitter);
 #define MAPS_FACT_WIDTH 11
 
 void put_sizes(struct table *table, struct memory_sizes sizes);
-/* Both destroy the table. */
-void write_table(struct table *table, const struct table_column *columns, FILE *out);
-void emit_table(struct table *table, const char *key, struct emitter *emitter);
 void write_findings(const GPtrArray *findings, FILE *out);
 
 struct table *table_of_regions(const struct region *regions, guint count);

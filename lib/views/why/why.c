@@ -4,8 +4,8 @@
 
 #include "render/document.h"
 #include "render/figures.h"
+#include "render/table.h"
 #include "views/heap/tables.h"
-#include "views/maps/views.h"
 
 #define DEFAULT_TOP 20
 #define CLASSES_AS_TEXT 5
@@ -120,9 +120,10 @@ static void emit_subject(struct emitter *emitter, const struct why *why)
     emit_uint(emitter, "retained_objects", why->retained.objects);
     emit_uint(emitter, "retained_bytes", why->retained.bytes);
     emit_uint(emitter, "shared_with_vm_bytes", why->shared_with_vm.bytes);
-    emit_table(table_of_classes(why->heap, why->classes, SIZE_MAX), "classes", emitter);
+    table_emit_once(table_of_classes(why->heap, why->classes, SIZE_MAX), "classes", emitter);
     if (why->subclasses)
-        emit_table(table_of_classes(why->heap, why->subclasses, SIZE_MAX), "subclasses", emitter);
+        table_emit_once(table_of_classes(why->heap, why->subclasses, SIZE_MAX), "subclasses",
+                        emitter);
 }
 
 struct error *why_write(const struct why *why, const struct report_options *options,
