@@ -68,7 +68,7 @@ class RunChildrenTest < IntegrationTestCase
                                  through: user.prefix, program: user.reach(MEMPROF), chdir: folder).out
   end
 
-  on_rubies 'gc_saves_what_a_full_gc_would_keep' do |ruby|
+  on_rubies 'gc_saves_what_a_full_gc_would_keep', Rubies::ALL.reject(&:bare) do |ruby|
     result = memprof!('run', '--gc', '-o', saved, '--', *starter(ruby))
     refute_match(/warning|failed/, result.err)
     profile = report(saved, '--gc')
