@@ -62,7 +62,11 @@ class SnapshotTest < ConfinedTestCase
     [pid, *copies_of(target.pid)]
   end
 
-  def gone?(pid) = !File.exist?("/proc/#{pid}") || ProcessState.run_states(pid).all?('Z')
+  def gone?(pid)
+    ProcessState.run_states(pid).all?('Z')
+  rescue Errno::ENOENT, Errno::ESRCH
+    true
+  end
 
   as_each_user(:while_the_copy_lives) do
     assert_unharmed(BUSY, ruby: QUICK_RUBY) do |target|
