@@ -175,7 +175,7 @@ struct error *inject_install(struct plan *plan, struct installation *installatio
     installation->buffers = plan->buffers.setup;
     if (plan->buffers.obstacle)
         log_debug("bytes are not counted, since %s", plan->buffers.obstacle);
-    else
+    else if (!installation->skips_buffers)
         installation->tracing.on |= TRACER_BUFFERS | TRACER_PEAK_CLOCK;
     SCOPED(tracer_setup) tracers = NULL;
     TRY(tracer_setup_create(plan->vm, installation, &tracers));

@@ -10,6 +10,7 @@ struct installation {
     struct agent_session session;
     uint64_t max_memory;
     bool ignore_seccomp;
+    bool skips_buffers;
     struct tracing tracing;
     struct native_setup native;     /* only its interval is the caller's to set */
     struct trace_readings readings; /* with which the window starts */

@@ -39,7 +39,9 @@ static struct error *borrow(struct subject *subject, pid_t pid, uint64_t max_mem
                     .stacks = FIRST_STACK_INTERVAL,
                     .tracers = max_memory >= NATIVE_MAX_MEMORY_FLOOR ? TRACER_NATIVE : 0,
                     .max_memory = max_memory,
-                    .ignore_seccomp = subject->options->ignore_seccomp}};
+                    .ignore_seccomp = subject->options->ignore_seccomp},
+        /* Native sampling sees the same calls, and sizes come from snapshots and censuses. */
+        .skips_buffers = true};
     struct error *error = recording_borrow(pid, &request, &subject->borrowed);
     if (!error || !request.options.tracers || error->kind != ERROR_FAILED)
         return error;

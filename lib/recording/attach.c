@@ -54,6 +54,7 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
                     .follows_children = options->children},
         .max_memory = recording->options.max_memory,
         .ignore_seccomp = options->ignore_seccomp,
+        .skips_buffers = request->skips_buffers,
         .tracing = tracers_start(plan->vm, options->tracers),
         .native.interval = options->native_interval,
         .readings.on = options->tracers};

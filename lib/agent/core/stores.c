@@ -25,21 +25,6 @@ struct store {
     bool is_barrier;
 };
 
-static ALWAYS_INLINE const uint32_t *shadow_at_first_probe(VALUE object)
-{
-    uint64_t granule = object >> SHADOW_GRANULE_BITS;
-    uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
-    if (UNLIKELY(first >> SHADOW_CHUNK_BITS != granule))
-        return NULL;
-    return shadow_in_chunk(first, object, VM.objects.slots.smallest);
-}
-
-static uint32_t row_of(VALUE object)
-{
-    const uint32_t *entry = shadow_search(object, false);
-    return entry ? *entry : 0;
-}
-
 static struct store_holder *holder_at(uint32_t index)
 {
     return (struct store_holder *)STORES.holders.start + (index & (STORES.holders.capacity - 1));
@@ -187,7 +172,7 @@ static bool count_store(const struct store *store, uint32_t lane, uint64_t conte
     credit_growth(holder_at(holder), index, store, length);
 
     struct store_site *site = site_at(index);
-    uint32_t value_row = is_heap_object(store->value) ? row_of(store->value) : 0;
+    uint32_t value_row = is_heap_object(store->value) ? shadow_get(store->value) : 0;
     if (value_row && value_row < GEOMETRY.tables[TABLE_ROWS].capacity) {
         site->value_site = row_at(value_row)->site;
         site->value = store->value;
@@ -230,25 +215,22 @@ static bool was_young_at_first(VALUE object, uint32_t row)
 
 static NOINLINE void consider_slowly(VALUE holder, VALUE value, bool is_barrier)
 {
-    uint32_t row = row_of(holder);
+    uint32_t row = shadow_get(holder);
     /* A quiet program may never collect, and a Thread never gets old. */
     if (object_flags(holder) & VM.objects.promoted_flag || (!row && control.sample <= 1) ||
         (control.stores.has_young && was_young_at_first(holder, row)))
         record_store(&(struct store){holder, row, value, is_barrier});
 }
 
-/* Most stores fill an object that was just made, and end here without a stack frame. */
+/* Most stores fill an object that was just made, and end here. */
 static ALWAYS_INLINE void consider(VALUE holder, VALUE value, bool is_barrier)
 {
     if (!control.gate || !is_heap_object(holder) ||
         (object_type(holder) == T_IMEMO && object_kind(holder) != VM.objects.fields_kind))
         return;
-    if (LIKELY(!(object_flags(holder) & VM.objects.promoted_flag) && !control.stores.has_young)) {
-        const uint32_t *row = shadow_at_first_probe(holder);
-        if (LIKELY(row && *row))
-            return;
-    }
-    consider_slowly(holder, value, is_barrier);
+    if (UNLIKELY(object_flags(holder) & VM.objects.promoted_flag || control.stores.has_young ||
+                 !shadow_get(holder)))
+        consider_slowly(holder, value, is_barrier);
 }
 
 void agent_write_barrier(VALUE holder, VALUE value)
