@@ -161,8 +161,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
     assert_survives target
   end
 
-  def test_redmine_at_70_percent
-    skip 'scripts/soak runs this' unless EVERY_STEP
+  def redmine_at_70_percent
     planted = File.join(TARGETS, 'heap/redmine_leaks.rb')
     with_redmine('--require', planted, through: group.prefix(oom_score_adj: 1000)) do |pid, port|
       redmine('load', port, 80, 4)
@@ -174,4 +173,5 @@ class MemoryLimitSnapshotsTest < FaultTestCase
       assert_empty %w[slow listeners audit].map { [planted, line_of(planted, _1)] } - lines, rows.map { _1['holder'] }.inspect
     end
   end
+  alias test_redmine_at_70_percent redmine_at_70_percent if EVERY_STEP
 end

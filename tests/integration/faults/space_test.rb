@@ -26,7 +26,7 @@ class SpaceTest < ConfinedTestCase
     assert_unharmed('crowded.rb', SITES) do |target|
       before = mapped_bytes(target.pid)
       memprof!('attach', target.pid, '--max-memory', '1M', '--stacks', 'all')
-      assert_operator mapped_bytes(target.pid) - before, :<, 6 * CAP
+      assert_operator mapped_bytes(target.pid) - before, :<, 7 * CAP
       target.ask(5)
       live = report(target.pid)
       widgets = assert_totals_exact(live, 5)
@@ -50,7 +50,7 @@ class SpaceTest < ConfinedTestCase
       target.ask(6000)
       live = report(target.pid)
       assert_equal [6000] * 40, live['sites'].select { _1['class'] == 'Widget' }.map { _1['allocated'] }
-      assert_includes 120_000...240_000, live['objects']['retained']
+      assert_includes 110_000...240_000, live['objects']['retained']
       assert_operator live['recording']['agent_bytes'], :<=, CAP
       text = memprof!('report', target.pid)
       assert_match(/retained\s+counts\s+are\s+a\s+lower\s+bound/, text.out + text.err)

@@ -44,7 +44,7 @@ class UnusualVmTest < FaultTestCase
     assert_equal report['objects']['allocated'], report['objects']['vm_allocated']
   end
 
-  def widget_stacks = report(@pid, '--by', 'stack')['stacks'].select { _1['class'] == 'Widget' }
+  def widget_stacks = report(@pid, '--by', 'stack')['stacks'].select { _1['class'] == 'Widget' && _1['allocated'].positive? }
 
   def assert_ractors_counted(early, late, **options)
     total = (early + late + 1) * 30_000

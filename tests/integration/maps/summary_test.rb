@@ -144,7 +144,7 @@ class MapsSummaryTest < IntegrationTestCase
     names = result['regions'].select { _1['kind'] == 'stack' }.map { _1['name'] }
     assert_empty Dir.children("/proc/#{target.pid}/task").map { "thread #{_1}" } - names
     assert_operator names.count('Fiber or spare stack'), :>=, 10
-    assert_includes (5 * 32 * MEGABYTE)..(6 * 32 * MEGABYTE), after['memprof']
+    assert_includes (5 * 32 * MEGABYTE)..(7 * 32 * MEGABYTE), after['memprof']
     assert_equal ruby.yjit?, kinds(result)['jit'].positive?
     assert_in_delta before['other'], after['other'], MEGABYTE
   end

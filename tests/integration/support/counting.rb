@@ -43,10 +43,10 @@ module Counting
     assert_same_set expected, found
   end
 
-  # {class => count} for a marked line, without the VM's internal objects.
+  # {class => count} for a marked line, without buffers and the VM's internal objects.
   def classes_at(report, script, mark)
     place = [File.expand_path(script, IntegrationTestCase::TARGETS), line_of(script, mark)]
     rows = report['sites'].select { _1.values_at('file', 'line') == place }
-    rows.to_h { _1.values_at('class', 'allocated') }.reject { |name, _| name.match?(/\A\((imemo|hidden|node)/) }
+    rows.to_h { _1.values_at('class', 'allocated') }.reject { |name, _| name.match?(/\A\((imemo|hidden|node|buffer)/) }
   end
 end
