@@ -6,7 +6,7 @@ if(MEMPROF_SANITIZE)
   list(FILTER tests EXCLUDE REGEX ^packaging/)
   # These allow for memprof's real size and speed, which the sanitizers change several times over.
   list(FILTER tests EXCLUDE REGEX "^(faults/memory_limit_|heap/leak_cases_)")
-  # A memprof that is killed reports nothing, and the ordinary build is killed at every step.
+  # A memprof that is killed reports nothing, so the sanitizers gain little from more steps.
   list(APPEND environment MEMPROF_STEP_STRIDE=9)
 endif()
 foreach(test ${tests})

@@ -48,7 +48,7 @@ class CountingBytesTest < IntegrationTestCase
 
   def by_stack(target, *options) = report(target.pid, '--by', 'stack', '--top', 10_000, *options)
 
-  on_rubies 'large_buffers_and_their_owners_have_stacks', Rubies::EACH_BUILD do |ruby|
+  on_rubies 'large_buffers_and_their_owners_have_stacks', Rubies::GENERATIONS do |ruby|
     # So few objects are sampled that only the bytes can have given these stacks.
     target = record_buffers('--stacks', 1_000_000_000, ruby: ruby)
     stacks = by_stack(target)

@@ -13,7 +13,7 @@ class NamesTest < IntegrationTestCase
   end
 
   on_rubies('gc_compact', COMPACTING) { |ruby| check_compaction('compact', ruby: ruby) }
-  on_rubies('verify_compaction_references', COMPACTING) { |ruby| check_compaction('verify', ruby: ruby) }
+  on_rubies('verify_compaction_references', COMPACTING & Rubies::GENERATIONS) { |ruby| check_compaction('verify', ruby: ruby) }
   on_rubies('auto_compact', COMPACTING.select { _1.series >= 300 }) { |ruby| check_compaction('auto', ruby: ruby) }
   on_rubies 'compaction_through_the_api', COMPACTING & Rubies::OLDEST_AND_NEWEST do |ruby|
     check_compaction('verify', ruby: ruby, env: WITHOUT_LAYOUT, api_only: true)

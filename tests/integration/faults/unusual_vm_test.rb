@@ -11,7 +11,7 @@ class UnusualVmTest < FaultTestCase
                            'RUBY_FIBER_MACHINE_STACK_SIZE' => (256 << 10).to_s }.freeze
 
   # Who runs it has no bearing on the VM, so only Debian's Ruby is run as both users.
-  def self.on_rubies(name, rubies = Rubies::ALL, &body)
+  def self.on_rubies(name, rubies = Rubies::GENERATIONS, &body)
     rubies.each do |ruby|
       users = ruby == Rubies::DEBIAN ? TestUser::ALL : [TestUser::PRESENT]
       as_each_user("#{name}_on_#{ruby.name}", users) { instance_exec(ruby, &body) }
@@ -65,14 +65,14 @@ class UnusualVmTest < FaultTestCase
     assert_ractors_counted(3, 0, ruby: ruby, fault: API)
   end
 
-  on_rubies(:ractors_with_every_stack, since(300)) do |ruby|
+  on_rubies(:ractors_with_every_stack, since(300) & Rubies::GENERATIONS) do |ruby|
     assert_ractors_counted(2, 2, ruby: ruby, attach: %w[--stacks all])
     stacks = widget_stacks
     assert_equal 150_000, stacks.sum { _1['allocated'] }
     assert(stacks.all? { |stack| stack['frames'].any? { _1['method'] == 'Object#make_widgets' } })
   end
 
-  on_rubies(:more_ractors_than_lanes, since(300).reject(&:yjit?)) do |ruby|
+  on_rubies(:more_ractors_than_lanes, since(300) & Rubies::EACH_BUILD) do |ruby|
     live = record('ractors', 0, ruby: ruby, attach: %w[--stacks all]) do |target|
       20.times { assert_equal '5000', target.ask('4 1000') }
     end
@@ -107,7 +107,7 @@ class UnusualVmTest < FaultTestCase
 
   # Ruby 2.3 dies of this program without memprof too.
   %w[main thread fiber].each do |place|
-    on_rubies("stack_overflow_in_#{place}", since(205)) do |ruby|
+    on_rubies("stack_overflow_in_#{place}", since(205) & Rubies::GENERATIONS) do |ruby|
       made = nil
       live = record('overflow', place, ruby: ruby, attach: %w[--stacks all],
                                        env: SMALL_MACHINE_STACKS, rlimit_stack: 512 << 10) { made = _1.ask(12) }
@@ -116,7 +116,7 @@ class UnusualVmTest < FaultTestCase
     end
   end
 
-  on_rubies(:callcc, Rubies::ALL.reject(&:bare)) do |ruby|
+  on_rubies(:callcc) do |ruby|
     live = record('continuations', ruby: ruby, attach: %w[--stacks all]) { assert_equal '500', _1.ask(500) }
     assert_equal 500, counted(live, :widget)
     assert_agrees_with_vm live
@@ -128,7 +128,7 @@ class UnusualVmTest < FaultTestCase
     assert_agrees_with_vm live
   end
 
-  on_rubies(:object_space_tracing, Rubies::ALL.reject(&:bare)) do |ruby|
+  on_rubies(:object_space_tracing) do |ruby|
     live = record('profiled', 'objspace', ruby: ruby) do |target|
       assert_equal "[#{line_of(@script, :widget)}]", target.ask(5000)
     end

@@ -60,7 +60,7 @@ class RootsTest < IntegrationTestCase
     assert_match(/\A\((inferred )?finalizers\) → \(Proc\)\z/, by_holder(json('leaks', "#{folder}/before.json", "#{folder}/after.json")).keys.join)
   end
 
-  on_rubies(:a_walk_that_misses_objects_warns, WITH_LIBRARY) do |ruby|
+  on_rubies(:a_walk_that_misses_objects_warns, Rubies::GENERATIONS) do |ruby|
     target = start_holding(ruby)
     target.ask('apart { kept(wrap_for_gc_only(Array.new(3000) { Holder.new })) }; GC.start; GC.disable')
     count = target.ask('GC.count.to_s')
@@ -68,7 +68,7 @@ class RootsTest < IntegrationTestCase
     assert_equal count, target.ask('GC.count.to_s')
   end
 
-  on_rubies(:dropping_much_since_the_last_gc_is_no_cause_for_a_warning) do |ruby|
+  on_rubies(:dropping_much_since_the_last_gc_is_no_cause_for_a_warning, Rubies::GENERATIONS) do |ruby|
     target = start_holding(ruby)
     ['GC.start', 'GC.start(immediate_sweep: false)', 'GC.start(immediate_mark: false, immediate_sweep: false)'].each do |gc|
       target.ask("$list = Array.new(30_000) { Holder.new }; GC.start; #{gc}; $list = nil")

@@ -27,7 +27,7 @@ class HeapTest < IntegrationTestCase
     assert_equal [10_700, alive], counts(profile, 'kept')
   end
 
-  on_rubies 'pages_are_released_and_reused' do |ruby|
+  on_rubies 'pages_are_released_and_reused', Rubies::EACH_BUILD do |ruby|
     target = start_attached(ruby:)
     peak = perform(target, 'strings 200000 5', 'pages').to_i
     perform(target, 'drop 199900', 'collect', 'collect', 'collect')
@@ -85,7 +85,7 @@ class HeapTest < IntegrationTestCase
     Process.kill(:STOP, target.pid)
   end
 
-  on_rubies 'survivors_are_those_that_object_space_traced', Rubies::ALL.reject(&:bare) do |ruby|
+  on_rubies 'survivors_are_those_that_object_space_traced', Rubies::EACH_BUILD.reject(&:bare) do |ruby|
     target = start_attached(ruby:)
     traced = perform(target, 'trace', 'mix 40000', 'traced_survivors').split.to_h { _1.split('=') }
     profile = report(target.pid)

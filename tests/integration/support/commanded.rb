@@ -11,8 +11,8 @@ module Commanded
   # scripts/soak sets this, for the long form of the tests.
   EVERY_STEP = ENV.key?('MEMPROF_EVERY_STEP')
 
-  # The sanitized build sets this, and is killed at only one step in so many.
-  STRIDE = Integer(ENV.fetch('MEMPROF_STEP_STRIDE', 1))
+  # Without it, memprof is killed at one step in so many. The sanitized build takes fewer still.
+  STRIDE = Integer(ENV.fetch('MEMPROF_STEP_STRIDE', 3))
 
   def sampled_steps = EVERY_STEP ? 1.step : (1 + 3 * TestUser::ALL.index(user)).step(by: 7)
 

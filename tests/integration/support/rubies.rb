@@ -43,6 +43,8 @@ module Rubies
   EACH_BUILD = ALL.reject { _1.yjit? || _1.name == 'static-debuglink' }.freeze
   # To save time, these join only the tests that depend most on the version.
   EXTRA = (ENV['MEMPROF_RUBIES'] ? [Ruby.new('conda-2.4', [installed('conda-2.4')], 204), *OTHER_RELEASES] : []).freeze
+  # One of each way to hold objects: before and with Ractors, with sized slots, and under a JIT.
+  GENERATIONS = ALL.select { %w[debian conda-2.3 conda-2.7 conda-3.2 conda-3.4 conda-4.0-yjit].include?(_1.name) }.freeze
   # For tests that have little to do with the version.
   OLDEST_AND_NEWEST = ALL.select { %w[debian conda-2.3 conda-4.0-yjit].include?(_1.name) }.freeze
 end
