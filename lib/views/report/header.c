@@ -197,8 +197,8 @@ static void add_peak(const struct report *report, const struct facts *facts)
     if (peak->rss_bytes)
         g_string_append_printf(line, ", when RSS was %s", figure_bytes(peak->rss_bytes).text);
     if (peak->garbage_bytes)
-        g_string_append_printf(line, "; %s (%s) was garbage that awaited a GC",
-                               figure_size(MIN(peak->garbage_bytes, bytes), true).text,
+        g_string_append_printf(line, "; at least %s (%s) was garbage that awaited a GC",
+                               figure_bytes(MIN(peak->garbage_bytes, bytes)).text,
                                figure_share(MIN(peak->garbage_bytes, bytes), bytes).text);
     struct rss_point highest = process_highest_rss(process);
     if ((double)highest.rss_bytes > (double)peak->rss_bytes * NOTABLE_RSS_RATIO)

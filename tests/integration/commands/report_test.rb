@@ -13,7 +13,7 @@ class ReportTest < IntegrationTestCase
     assert_equal [1, 1000], [live['memprof'], widgets(live)]
     assert_equal({ 'pid' => target.pid, 'command' => 'ruby', 'ruby' => RUBY_VERSION, 'state' => 'attached',
                    'ended_by' => nil, 'signal' => nil }, live['process'].except('title'))
-    assert_includes live['process']['title'], SCRIPT
+    assert_match(/#{SCRIPT}\z/, live['process']['title'])
     target.ask(500)
     saved = memprof!('detach', target.pid).err[/saved in (.*)/, 1]
     target.ask(500)

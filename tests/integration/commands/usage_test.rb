@@ -3,7 +3,7 @@ require_relative '../support/on_request'
 class UsageTest < IntegrationTestCase
   include OnRequest
 
-  COMMANDS = %w[leaks attach report detach reset run why dump maps top diff merge list inspect].freeze
+  COMMANDS = %w[leaks heap attach report detach reset run why dump maps top diff merge list inspect].freeze
   # Above the kernel's limit, so that a mistake here reaches no process.
   PID = 2**22 + 1
 
@@ -24,7 +24,7 @@ class UsageTest < IntegrationTestCase
 
   def test_help_is_wrapped
     COMMANDS.each { assert_operator memprof!(_1, '--help').out.lines.map { |line| line.chomp.size }.max, :<=, 88 }
-    assert_match(/^  --sort S {12}rate \(default\), allocated, growth or retained$/, memprof!('top', '--help').out)
+    assert_match(/^  --sort S {12}bytes \(default\), .*,\n {22}\w/, memprof!('top', '--help').out)
   end
 
   RECORDING = %w[sample stacks duration children max-memory output ignore-seccomp trace native native-interval].freeze

@@ -52,7 +52,7 @@ class StaticTest < TerminalTestCase
     open_terminal(*in_empty_root, '/memprof', 'top', target.pid, '--interval', '100ms')
     await_screen('q quit')
     assert_equal 'done', target.ask(1000)
-    await_screen(/ 1,000 .* Widget /)
+    await_screen(/ 39.1 KiB .* Widget /)
     press 'q'
     assert_ends 'Detached'
   end

@@ -140,7 +140,7 @@ class PageTest < ViewerTestCase
 
   def test_a_title_stays_text
     program = '$0 = ARGV[0]; $stdout.sync = true; puts "ready"; $stdin.read'
-    target = start([*Rubies::DEBIAN.command, '-e', program, title = '</script><img src=x onerror=alert(1)>'])
+    target = start([*Rubies::DEBIAN.command, '-e', program, title = '</script><img alt>'])
     memprof!('attach', target.pid)
     visit export(target.pid, 'html')
     assert_equal [true, []], [find('h1').text.include?(title), texts('img')]

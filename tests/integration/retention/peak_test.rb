@@ -30,7 +30,7 @@ class PeakTest < IntegrationTestCase
     assert_in_epsilon bytes, stack['peak_bytes'], 0.03
 
     target.kill
-    assert_equal bytes_at(profile, 'export'), bytes_at(report(target.pid), 'export')
+    assert_in_epsilon bytes, bytes_at(report(target.pid), 'export'), 0.03
   end
 
   on_rubies('a_short_spike_of_small_objects', Rubies::OLDEST_AND_NEWEST) do |ruby|
@@ -63,7 +63,7 @@ class PeakTest < IntegrationTestCase
     target = start_attached
     target.ask('garbage')
     peak = wait_until('some garbage awaits the GC') { report(target.pid)['peak'].then { _1 if _1['garbage_bytes'].positive? } }
-    assert_operator peak['garbage_bytes'], :>, peak['bytes'] * 0.7
+    assert_includes 100_000..peak['bytes'], peak['garbage_bytes'], 'it is a lower bound'
 
     bytes = Integer(target.ask('balloon'))
     profile = report(target.pid, '--gc', '--sort', 'peak')

@@ -49,7 +49,7 @@ class RequiresTest < IntegrationTestCase
     assert_equal catalog['allocated'] + widget['allocated'], catalog['total']['allocated']
     assert_equal widget['allocated'], profile['required_gems'].find { _1['gem'] == 'widget' }['allocated']
     assert_equal profile['objects']['allocated'], profile['requires'].sum { _1['allocated'] }
-    assert_match(%r{\d  #{BOOT}\n.*  {3}\S+/catalog.rb\n.*  {5}widget-1.2.0/lib/widget.rb$},
+    assert_match(%r{\d  #{BOOT}\n(.*\n)*.*\d {4}\S+/catalog.rb\n.*  {5}widget-1.2.0/lib/widget.rb$},
                  memprof!('report', '--by', 'require').out.gsub(/ K?M?i?B/, ''))
   end
 

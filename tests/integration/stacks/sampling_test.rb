@@ -41,7 +41,7 @@ class SamplingTest < IntegrationTestCase
   def test_every_sample_has_a_stack
     pid = record('cycle 4 10000', '--sample', 10)
     assert_equal report(pid)['objects']['allocated'], report(pid, '--by', 'stack')['stacks'].sum { _1['allocated'] }
-    assert_match(/^ *~[\d,]+ +~0 +Common /, memprof!('report', pid).out)
+    assert_match(/ ~[\d,]+ +~0 B .* Common /, memprof!('report', pid).out)
   end
 
   { 256 => [], 8 => %w[--stacks 8] }.each do |interval, options|
@@ -57,7 +57,7 @@ class SamplingTest < IntegrationTestCase
       rare = by_stack['stacks'].find { _1['class'] == 'Rare' }
       assert_estimate rounds, rare['allocated'], interval
       assert_equal [rare['allocated']] * 2, site(by_app, SCRIPT, 'rare', 'Rare').values_at('allocated', 'retained')
-      assert_match(/^ *~[\d,]+ +~[\d,]+ +Rare\n +Class#new /, memprof!('report', pid, '--by', 'stack').out)
+      assert_match(/ ~[\d,]+ +~[\d.]+ [KM]iB .* Rare\n +Class#new /, memprof!('report', pid, '--by', 'stack').out)
     end
   end
 

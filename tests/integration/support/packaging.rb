@@ -40,7 +40,7 @@ module Packaging
     memprof!('attach', target.pid, **options)
     assert_equal 1, keepers.size
     assert_equal 'done', target.ask(1000)
-    assert_match(/^ *1,000 .* Widget /, memprof!('report', **options).out)
+    assert_match(/ 1,000 .* Widget /, memprof!('report', **options).out)
     assert_equal 'done', target.ask(2000)
     assert_includes memprof!('detach', target.pid, **options).err, "Detached from process #{target.pid}"
     assert_equal image, read_only_image(target.pid)

@@ -112,7 +112,7 @@ class TopEndingTest < TopTestCase
     { [] => [1, 'top needs a terminal'],
       %w[--interval 1ms] => [2, '--interval takes 100ms or more'],
       %w[--by stack] => [2, '--by takes site|class|file|gem|app,'],
-      %w[--sort bytes] => [2, '--sort takes rate|allocated|growth|retained'] }.each do |options, (status, message)|
+      %w[--sort size] => [2, '--sort takes bytes|'] }.each do |options, (status, message)|
       result = memprof('top', target.pid, *options)
       assert_equal [status, ''], [result.status.exitstatus, result.out]
       assert_includes result.err, message

@@ -121,7 +121,7 @@ static char *take_counts(void)
     for (uint32_t i = 1; i < TALLY_TABLE_COUNT + trace_header()->tallies_used; i++) {
         struct tally *tally = tally_at(i);
         g_autoptr(GString) marks = g_string_new(NULL);
-        for (int counter = TALLY_SUCCESS; counter < TALLY_COUNTERS; counter++) {
+        for (int counter = TALLY_SUCCESS; counter <= TALLY_ERROR; counter++) {
             for (uint64_t n = 0; n < tally->counters[counter]; n++)
                 g_string_append_c(marks, "+?=-!"[counter - TALLY_SUCCESS]);
         }

@@ -73,9 +73,10 @@ START_TEST(text_leads_with_the_peak_and_data_keeps_its_order)
     add_bytes(1, 0, 1000, 40000);
     add_bytes(2, stack, 6, 286 << 20)->peak_bytes = 286 << 20;
     process->peak.garbage_bytes = 143 << 20;
-    assert_shows(profile, USUAL,
-                 "Peak       286.0 MiB retained at 25.0 s, when RSS was 300.0 MiB; ~143.0 MiB "
-                 "(50.0%) was garbage that awaited a GC\nAllocated  286.0 MiB in 1,006 objects");
+    assert_shows(
+        profile, USUAL,
+        "Peak       286.0 MiB retained at 25.0 s, when RSS was 300.0 MiB; at least 143.0 MiB "
+        "(50.0%) was garbage that awaited a GC\nAllocated  286.0 MiB in 1,006 objects");
     assert_shows(profile, USUAL, "  286.0 MiB  100.0%  A      a.rb:2\n    Gem#call");
     assert_shows(profile, USUAL, "    ...\n    Job#perform  /app/job.rb:4\n");
     assert_shows(profile, USUAL,
