@@ -19,6 +19,8 @@
 struct allocated_row {
     uint32_t site;
     uint32_t weight; /* 0 in a row of another window */
+    uint32_t class_name;
+    bool is_exact;
     uint64_t objects;
     uint64_t bytes;
     uint64_t buffers_at_peak;
@@ -42,6 +44,8 @@ static void take_row(void *context, uint32_t index, const struct agent_row *row)
     allocations->rows[index] =
         (struct allocated_row){.site = row->site < allocations->site_count ? row->site : 0,
                                .weight = row->is_exact ? 1 : allocations->sample,
+                               .class_name = row->class_name,
+                               .is_exact = row->is_exact,
                                .objects = row->allocated,
                                .bytes = bytes.allocated,
                                .buffers_at_peak = bytes.at_peak};
@@ -186,6 +190,8 @@ struct peak *peak_of_census(const struct census *census, const struct allocation
 struct grown_row {
     uint32_t index;
     uint32_t weight;
+    uint64_t kind; /* its site and class, or 0 if it has no sampled objects */
+    double objects;
     double bytes;
     double rate; /* the part of its bytes that its site had kept */
 };
@@ -195,6 +201,28 @@ static double share_of(const struct grown_row *row, double factor)
     return row->bytes * MIN(row->rate * factor, 1.0);
 }
 
+static int compare_kinds(const void *left, const void *right)
+{
+    const struct grown_row *a = left, *b = right;
+    return (a->kind > b->kind) - (a->kind < b->kind);
+}
+
+/* Small buffers are billed to the row without a stack, but the objects with one hold them too. */
+static void spread_buffers(GArray *grown)
+{
+    g_array_sort(grown, compare_kinds);
+    struct grown_row *rows = (void *)grown->data;
+    for (guint first = 0, end = 0; first < grown->len; first = end) {
+        double objects = 0, bytes = 0;
+        for (; end < grown->len && rows[end].kind == rows[first].kind; end++) {
+            objects += rows[end].objects;
+            bytes += rows[end].bytes;
+        }
+        for (guint i = first; rows[first].kind && i < end; i++)
+            rows[i].bytes = bytes * rows[i].objects / objects;
+    }
+}
+
 static GArray *find_grown_rows(const struct peak_growth *growth)
 {
     const struct allocations *before = growth->before, *now = growth->now;
@@ -202,15 +230,24 @@ static GArray *find_grown_rows(const struct peak_growth *growth)
     GArray *grown = g_array_new(FALSE, FALSE, sizeof(struct grown_row));
     for (uint32_t i = 1; i < now->row_count; i++) {
         const struct allocated_row *row = &now->rows[i];
-        uint64_t earlier = i < before->row_count ? before->rows[i].bytes : 0;
-        if (row->bytes <= earlier)
+        struct allocated_row earlier =
+            i < before->row_count ? before->rows[i] : (struct allocated_row){0};
+        if (row->bytes <= earlier.bytes)
             continue;
-        struct grown_row entry = {i, row->weight, (double)(row->bytes - earlier), 1};
+        struct grown_row entry = {.index = i,
+                                  .weight = row->weight,
+                                  .bytes = (double)(row->bytes - earlier.bytes),
+                                  .rate = 1};
+        if (row->objects > earlier.objects && !row->is_exact) {
+            entry.kind = (uint64_t)row->site << 32 | row->class_name;
+            entry.objects = (double)(row->objects - earlier.objects);
+        }
         const struct site_sums *site = row->site < before->site_count ? &sites[row->site] : NULL;
         if (site && site->allocated_bytes > 0)
             entry.rate = MAX(site->retained_bytes / site->allocated_bytes, 1 / MAX_RATE_FACTOR);
         g_array_append_val(grown, entry);
     }
+    spread_buffers(grown);
     return grown;
 }
 
