@@ -64,7 +64,7 @@ class MemoryLimitSnapshotsTest < FaultTestCase
 
   def test_killing_memprof_resumes_the_target
     target = start_in_group(TARGET, 0, 100, 'writing')
-    %i[KILL INT].each do |signal|
+    %i[KILL TERM].each do |signal|
       assert_keeps_state(target.pid) do
         paused = freeze_in_pause(target)
         [signal, :CONT].each { Process.kill(_1, paused) }
