@@ -87,7 +87,9 @@ GBytes *vector_state_get(pid_t thread)
 {
     g_autofree void *state = g_malloc0(MAX_VECTOR_STATE_SIZE);
     struct iovec vector = {state, MAX_VECTOR_STATE_SIZE};
-    if (ptrace(PTRACE_GETREGSET, thread, (long)NT_X86_XSTATE, &vector) != 0)
+    /* Some virtual CPUs have no XSAVE, and so only the registers that FXSAVE covers. */
+    if (ptrace(PTRACE_GETREGSET, thread, (long)NT_X86_XSTATE, &vector) != 0 &&
+        (errno != ENODEV || ptrace(PTRACE_GETREGSET, thread, (long)NT_PRFPREG, &vector) != 0))
         return NULL;
     return g_bytes_new(state, vector.iov_len);
 }
@@ -95,5 +97,6 @@ GBytes *vector_state_get(pid_t thread)
 bool vector_state_set(pid_t thread, GBytes *state)
 {
     struct iovec vector = {(void *)g_bytes_get_data(state, NULL), g_bytes_get_size(state)};
-    return ptrace(PTRACE_SETREGSET, thread, (long)NT_X86_XSTATE, &vector) == 0;
+    long set = vector.iov_len == sizeof(struct user_fpregs_struct) ? NT_PRFPREG : NT_X86_XSTATE;
+    return ptrace(PTRACE_SETREGSET, thread, set, &vector) == 0;
 }
