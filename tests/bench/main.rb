@@ -43,14 +43,16 @@ module Bench
   end
 
   def self.run(name, report, quick)
-    Dir.mktmpdir('memprof-bench') do |dir|
-      ENV['MEMPROF_HOME'] = File.join(dir, 'state')
-      BENCHMARKS.fetch(name).new(report, quick: quick).run
-    end
+    dir = Dir.mktmpdir('memprof-bench')
+    ENV['MEMPROF_HOME'] = File.join(dir, 'state')
+    BENCHMARKS.fetch(name).new(report, quick: quick).run
     true
   rescue Error, RedmineClient::Error, SystemCallError => e
     warn "bench: #{name} failed: #{e.message}"
     false
+  ensure
+    # A keeper may still be writing its last lines, which is no reason to fail.
+    FileUtils.rm_rf(dir)
   end
 end
 
