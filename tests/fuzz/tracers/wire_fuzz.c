@@ -28,8 +28,9 @@ void trace_crowded(uint32_t tracers)
     trace_header()->crowded |= tracers;
 }
 
-uint64_t trace_clock(void)
+uint64_t trace_clock_of(enum trace_clock clock)
 {
+    (void)clock;
     return UINT32_MAX;
 }
 

@@ -5,6 +5,6 @@ eval "def call_all(x); #{Array.new(300) { |i| "m#{i}(x)" }.join(';')}; end"
 puts 'ready'
 while $stdin.gets
   100.times { |i| call_all(i) }
-  'x' * 1_000_000
+  _buffer = 'x' * 1_000_000
   puts 'done'
 end
