@@ -117,7 +117,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                           .run_marker = run_marker,
                                           .context = words};
     SCOPED(heap) heap = ruby18_heap_read(&request).heap;
-    require(size > 0 || (heap && heap->first_root == SLOT_COUNT + 1));
+    require(size > 0 || (heap && heap->objects.count == SLOT_COUNT + 1));
 
     SCOPED(ruby18_reader) reader = ruby18_reader_create(process, &anatomy.vm);
     g_autofree char *name = ruby18_class_name(reader, SLOT(OBJECT));

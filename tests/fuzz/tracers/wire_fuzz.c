@@ -40,7 +40,8 @@ void gc_charge_thread(void)
 
 static uint64_t block(GPtrArray *blocks, size_t size)
 {
-    void *memory = aligned_alloc(64, (size + 63) / 64 * 64);
+    size_t unit = _Alignof(struct thread_state);
+    void *memory = aligned_alloc(unit, (size + unit - 1) / unit * unit);
     g_ptr_array_add(blocks, memset(memory, 0, size));
     return (uint64_t)memory;
 }
