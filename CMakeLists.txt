@@ -18,9 +18,10 @@ include(cmake/Freestanding.cmake)
 
 # Each folder uses only those before it.
 foreach(folder
-    lib/base lib/abi lib/freestanding lib/debuginfo ${MEMPROF_ARCH_DIR} lib/agent lib/walker
+    lib/base lib/abi lib/freestanding lib/debuginfo ${MEMPROF_ARCH_DIR} lib/agent lib/walker lib/allow
     lib/process lib/profile lib/symbols lib/heap lib/ruby lib/tracers lib/inject lib/tables lib/recording
-    lib/maps lib/snapshot lib/render lib/analysis lib/leaks lib/holdings lib/views)
+    lib/keeper lib/maps lib/snapshot lib/render lib/analysis lib/leaks lib/holdings lib/views
+    lib/serve lib/watch)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,6 +1,6 @@
 folder_sources(sources)
 list(FILTER sources EXCLUDE REGEX /cmd/main.c$)
-memprof_library(commands ${sources} USES leaks recording snapshot symbols views)
+memprof_library(commands ${sources} USES allow keeper leaks recording serve snapshot symbols views watch)
 target_include_directories(commands PUBLIC .)
 
 add_library(main OBJECT main.c)

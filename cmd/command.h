@@ -1,5 +1,4 @@
-/* A command and its options, as data. The parser, --help, the man page and the completions read it.
- */
+/* A command and its options, as data for the parser, --help, the man page and the completions. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +8,8 @@
 enum {
     EXIT_USAGE = 2,
     EXIT_LIMIT_PASSED = 3, /* memprof worked, and a limit that the user set was passed */
+    EXIT_CANNOT_RUN = 126, /* these two are for a program that memprof starts, as in a shell */
+    EXIT_NOT_FOUND = 127,
 };
 
 /* What a shell offers for an operand or an option's value. These are bits. */
@@ -58,12 +59,14 @@ struct command {
 /* In the order of the help. Ends with NULL. */
 extern const struct command *const commands[];
 
+extern const struct command allow_command;
 extern const struct command attach_command;
 extern const struct command detach_command;
 extern const struct command diff_command;
 extern const struct command dump_command;
 extern const struct command exit_snapshot_command;
 extern const struct command heap_command;
+extern const struct command http_server_command;
 extern const struct command inspect_command;
 extern const struct command keeper_command;
 extern const struct command leaks_command;
@@ -74,4 +77,5 @@ extern const struct command report_command;
 extern const struct command reset_command;
 extern const struct command run_command;
 extern const struct command top_command;
+extern const struct command watch_command;
 extern const struct command why_command;

@@ -12,10 +12,10 @@ static void say_outcome(pid_t pid, const struct detach_result *result, bool deta
             result->children == 1 ? "" : "ren");
     else if (detached)
         say("Detached from process %d.", pid);
-    if (result->saved) {
+    if (result->saved)
         say("The profile is saved in %s", result->saved);
+    if (result->saved && detached)
         say("Next: `memprof report %d`.", pid);
-    }
 }
 
 static struct error *detach(struct invocation *invocation)

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "analysis/totals.h"
+#include "base/sentences.h"
 #include "cli/limits.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -35,16 +36,28 @@ static struct error *move_code(struct profile *before, const char *moved)
                         folders[0]);
 }
 
-static void suggest_next(const struct invocation *invocation, const struct report_options *options,
-                         bool has_survivors)
+static bool rose_by_a_tenth(const struct totals *before, const struct totals *after,
+                            enum report_sort measure)
 {
-    g_autofree char *before = shell_word(invocation->operands[0]);
-    g_autofree char *after = shell_word(invocation->operands[1]);
-    if (!options->sort_given && has_survivors && !option_text(invocation, "moved"))
-        say("Next: `memprof diff %s %s --sort survivor-bytes` ranks by what is kept.", before,
-            after);
-    else
-        say("Next: `memprof report %s --format html -o profile.html` shows the callers.", after);
+    return before->known[measure] && after->known[measure] &&
+           after->counts[measure] > before->counts[measure] + before->counts[measure] / 10;
+}
+
+static void suggest_next(const struct invocation *invocation, const struct profile *before,
+                         const struct profile *after)
+{
+    if (!can_read_again(invocation->operands[0]) || !can_read_again(invocation->operands[1]))
+        return;
+    struct totals earlier = totals_of_profile(before), later = totals_of_profile(after);
+    g_autofree char *first = shell_word(invocation->operands[0]);
+    g_autofree char *second = shell_word(invocation->operands[1]);
+    const char *by = option_text(invocation, "by");
+    if (!option_text(invocation, "sort") && !option_text(invocation, "moved") &&
+        rose_by_a_tenth(&earlier, &later, SORT_SURVIVOR_BYTES))
+        say("Next: `memprof diff %s %s%s%s --sort survivor-bytes` ranks by what is kept.", first,
+            second, by ? " --by " : "", by ? by : "");
+    else if (later.has_stacks && rose_by_a_tenth(&earlier, &later, SORT_ALLOCATED_BYTES))
+        say("Next: `memprof report %s --format html -o profile.html` shows the callers.", second);
 }
 
 static struct error *compare(struct invocation *invocation)
@@ -55,7 +68,7 @@ static struct error *compare(struct invocation *invocation)
     TRY(parse_options(invocation, &options));
     SCOPED(profile) before = NULL;
     SCOPED(profile) after = NULL;
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     TRY(profile_of_operand(invocation->operands[0], NULL, &before, notices));
     TRY(profile_of_operand(invocation->operands[1], NULL, &after, notices));
     TRY(error_wrap(limits_check_figures(&limits, before), "the first profile"));
@@ -72,10 +85,9 @@ static struct error *compare(struct invocation *invocation)
     TRY(output_close(&output, diff_write(diff, output.file)));
     say_warnings(diff_warnings(diff));
     say_warnings(notices);
-    if (options.format == FORMAT_TEXT)
-        suggest_next(invocation, &options,
-                     totals_of_profile(before).known[SORT_SURVIVOR_BYTES] &&
-                         totals_of_profile(after).known[SORT_SURVIVOR_BYTES]);
+    /* With a limit, the verdict is the last thing in a build's log. */
+    if (options.format == FORMAT_TEXT && !option_text(invocation, limits.option))
+        suggest_next(invocation, before, after);
     invocation->exit_status = limits_judge_rise(&limits, before, after);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "heap/dump.h"
 #include "base/file.h"
+#include "base/sentences.h"
 #include "cli/heap_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -52,12 +53,13 @@ static struct error *dump(struct invocation *invocation)
     struct snapshot_options options = snapshot_options_of(invocation);
     options.details = true;
     SCOPED(snapshot) snapshot = NULL;
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = sentences_create();
     TRY(snapshot_of_operand(invocation->operands[0], &options, &snapshot, warnings));
     if (snapshot->sample > 1)
-        g_ptr_array_add(warnings, g_strdup_printf("with --sample %u, only that share of the new "
-                                                  "objects are known as such",
-                                                  snapshot->sample));
+        sentences_add(warnings,
+                      "with --sample %u, only that share of the new "
+                      "objects are known as such",
+                      snapshot->sample);
     say_warnings(warnings);
 
     job.heap = snapshot->heap;
@@ -68,13 +70,17 @@ static struct error *dump(struct invocation *invocation)
     }
     job.options.progress = progress_show;
     TRY(file_replace_with(path, write_dump, &job));
-    g_autofree char *file = shell_word(path);
+    g_autofree char *file = shell_file(path);
     say("Wrote %s object%s to %s. The process was paused for %s.", figure_count(job.written).text,
         plural(job.written), path, figure_duration(snapshot->pause).text);
     if (job.options.only_recorded)
-        say("Next: `memprof leaks %s` says who holds them.", invocation->operands[0]);
+        say("Next: `memprof heap %s` says who holds the most, since this dump lacks the older "
+            "holders.",
+            invocation->operands[0]);
     else
-        say("Next: dump again later, and compare with `memprof leaks %s LATER`.", file);
+        say("Next: `memprof heap %s` says who holds the most. With a later dump, `memprof leaks %s "
+            "LATER` says what grew.",
+            file, file);
     return NULL;
 }
 

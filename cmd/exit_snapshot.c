@@ -2,6 +2,7 @@
  * The helper of `run --gc`. It is a process of its own so that `run` goes on supervising, and so
  * that it can give up for lack of memory, which `run` must not.
  */
+#include "base/sentences.h"
 #include "cli/heap_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -16,7 +17,7 @@ static struct error *save_what_gc_keeps(struct live *live, const struct snapshot
     SCOPED(recording) recording = store_load_for(live->process, live->source.id);
     if (!recording)
         return error_create("its recording is not in the state folder");
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = sentences_create();
     TRY(snapshot_count_reachable(live, options, warnings));
     if (!exit_wait_has_begun(live))
         return error_create("it did not wait for the snapshot");

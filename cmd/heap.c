@@ -1,3 +1,4 @@
+#include "base/sentences.h"
 #include "cli/heap_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -39,21 +40,21 @@ static struct error *load_holdings(const struct invocation *invocation, size_t m
     return NULL;
 }
 
-static void suggest_next(const struct heap_view *view, const struct output *output)
+static void suggest_next(const struct heap_view *view)
 {
     const struct tree_row *holder = holder_in_answer(view->holdings);
     g_autofree char *name = holder ? shell_word(holder->name) : NULL;
-    if (view->format == FORMAT_HTML && output->path)
-        say("Next: open %s in a browser.", output->path);
-    else if (view->format == FORMAT_TEXT && holder)
+    /* For a holder with one path, `why` would only repeat its row. */
+    if (holder && holder->shared_with->len)
         say("Next: `memprof why %s %s` shows every path to that holder.", view->source, name);
-    else if (view->format == FORMAT_TEXT)
-        say("Next: `--format html -o heap.html` makes a page with the whole tree.");
+    else
+        say("Next: `memprof heap %s --format html -o heap.html` shows the whole tree.",
+            view->source);
 }
 
 static struct error *explain_heap(struct invocation *invocation)
 {
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = sentences_create();
     g_autofree char *source = shell_word(invocation->operands[0]);
     struct heap_view view = {.source = source, .warnings = warnings};
     TRY(parse_view(invocation, &view));
@@ -65,7 +66,10 @@ static struct error *explain_heap(struct invocation *invocation)
     TRY(output_open(invocation, view.format, &output));
     TRY(output_close(&output, heap_view_write(&view, output.file)));
     say_warnings(warnings);
-    suggest_next(&view, &output);
+    if (view.format == FORMAT_TEXT && can_read_again(invocation->operands[0]))
+        suggest_next(&view);
+    else if (view.format == FORMAT_HTML && output.path)
+        say("Next: open %s in a browser.", output.path);
     return NULL;
 }
 

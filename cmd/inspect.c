@@ -2,17 +2,7 @@
 #include "cli/attach_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "inject/install.h"
-#include "process/permission.h"
-
-static struct error *find_obstacle(struct plan *plan, bool *seccomp_undecided)
-{
-    TRY(plan_complete(plan));
-    TRY(plan_check_obstacles(plan, DEFAULT_MAX_MEMORY));
-    if (process_tracer(plan->process->pid))
-        return permission_error(plan->process->pid, true);
-    return inject_check_seccomp(plan, DEFAULT_MAX_MEMORY, seccomp_undecided);
-}
+#include "recording/attach.h"
 
 static struct error *inspect(struct invocation *invocation)
 {
@@ -20,6 +10,8 @@ static struct error *inspect(struct invocation *invocation)
     enum report_format format;
     TRY(parse_pid(invocation->operands[0], &pid));
     TRY(option_data_format(invocation, &format));
+    struct attach_request request;
+    TRY(attach_options_parse(invocation, &request));
     SCOPED(process) process = NULL;
     SCOPED(plan) plan = NULL;
     TRY(process_open(pid, &process));
@@ -27,13 +19,16 @@ static struct error *inspect(struct invocation *invocation)
 
     g_autofree char *command = process_command(process->pid);
     struct inspection inspection = {.plan = plan, .command = command};
-    SCOPED(error) obstacle = find_obstacle(plan, &inspection.seccomp_undecided);
+    SCOPED(error) obstacle = recording_check_attach(plan, &request, &inspection.seccomp_undecided);
     inspection.obstacle = obstacle;
     TRY(inspect_write(&inspection, format, stdout));
     TRY(flush_output());
     bool attached = areas_recording(plan->areas) != NULL;
-    if (format == FORMAT_TEXT && (attached || !obstacle))
-        say("Next: `memprof %s %d`.", attached ? "report" : "attach", process->pid);
+    if (format == FORMAT_TEXT && attached)
+        say("Next: `memprof report %d`.", process->pid);
+    else if (format == FORMAT_TEXT && !obstacle)
+        say("Next: `memprof attach %d%s`.", process->pid,
+            option_text(invocation, "untested-ruby") ? " --untested-ruby" : "");
     return NULL;
 }
 
@@ -49,7 +44,8 @@ const struct command inspect_command = {
     .usage = "PID [OPTIONS]",
     .description =
         "Shows the process's Ruby, how it is linked, the debug data found, the places that would "
-        "be hooked, and whether attach would work. It neither stops nor changes the process.",
+        "be hooked, and whether attach would work. It does not change the process, and stops a "
+        "thread only to read a seccomp filter.",
     .options = inspect_options,
     .min_operands = 1,
     .max_operands = 1,

@@ -3,10 +3,10 @@
 #include <sys/prctl.h>
 
 #include "command.h"
+#include "keeper/keeper_log.h"
+#include "keeper/keeper_process.h"
 #include "process/room_guard.h"
-#include "recording/keeper.h"
 #include "recording/keeper_control.h"
-#include "recording/keeper_log.h"
 
 /* The recording goes on in the target, and `report` says that the keeper is gone. */
 static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/sentences.h"
 #include "cli/attach_options.h"
 #include "cli/heap_options.h"
 #include "cli/messages.h"
@@ -49,7 +50,6 @@ static struct error *check_process(const struct invocation *invocation, struct l
                                     .max_memory = request.options.max_memory,
                                     .all_children = request.options.children,
                                     .waiting = show_waiting};
-    leak_check.options.weighs_garbage = true;
     /* The same signal again ends the command. */
     struct sigaction end_wait = {.sa_handler = note_interrupt,
                                  .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
@@ -79,17 +79,15 @@ static struct error *compare_dumps(const struct invocation *invocation, struct l
     leaks_rank(*leaks);
     const struct heap_totals *unrooted = &(*leaks)->unrooted;
     if ((*leaks)->unrooted_class)
-        g_ptr_array_add(
+        sentences_add(
             warnings,
-            g_strdup_printf(
-                "the verdict leaves out the objects that no root reaches, and the later dump has "
-                "%s more instance%s of %s (%s) among them. " UNROOTED_EXPLANATION,
-                figure_count(unrooted->objects).text, plural(unrooted->objects),
-                (*leaks)->unrooted_class, figure_bytes(unrooted->bytes).text));
+            "the verdict leaves out the objects that no root reaches, and the later dump has "
+            "%s more instance%s of %s (%s) among them. " UNROOTED_EXPLANATION,
+            figure_count(unrooted->objects).text, plural(unrooted->objects),
+            (*leaks)->unrooted_class, figure_bytes(unrooted->bytes).text);
     if (changes->seem_unrelated)
-        g_ptr_array_add(warnings,
-                        g_strdup("the dumps seem to be of different processes, so objects "
-                                 "were compared only by where they are held"));
+        sentences_add(warnings, "the dumps seem to be of different processes, so objects "
+                                "were compared only by where they are held");
     return NULL;
 }
 
@@ -102,28 +100,34 @@ static struct error *parse_view(const struct invocation *invocation, struct leak
     return output_check(invocation, view->format);
 }
 
+static void suggest_about_holder(const struct invocation *invocation, const struct leak *first)
+{
+    const char *operand = invocation->operands[invocation->operand_count - 1];
+    /* A merged row has the address that the holder has in the first of its processes. */
+    g_autofree char *home = first->pids->len
+                                ? g_strdup_printf("%d", g_array_index(first->pids, int, 0))
+                                : shell_word(operand);
+    if (!first->holder && !option_text(invocation, "pause"))
+        say("Next: with more free memory, `memprof leaks %s --pause` names the holders too.",
+            operand);
+    else if (first->holder && first->address && can_read_again(operand))
+        say("Next: `memprof why %s 0x%" PRIx64 "` says how much that %s keeps in all.", home,
+            first->address, first->class_name);
+}
+
 static void suggest_next(const struct invocation *invocation, const struct leaks *leaks)
 {
-    g_autofree char *source = shell_word(invocation->operands[invocation->operand_count - 1]);
-    const struct leak *first = leaks->significant ? leak_at(leaks, 0) : NULL;
-    if (first && !first->holder) {
-        say("Next: with more free memory, `memprof leaks %s --pause` names the holders too.",
-            source);
-    } else if (first && first->address) {
-        /* A merged row has the address that the holder has in the first of its processes. */
-        g_autofree char *home = first->pids->len
-                                    ? g_strdup_printf("%d", g_array_index(first->pids, int, 0))
-                                    : g_strdup(source);
-        say("Next: `memprof why %s 0x%" PRIx64 "` shows every path to the first holder.", home,
-            first->address);
-    } else if (leaks->findings->len)
-        say("Next: `memprof maps %d` explains the RSS.", finding_at(leaks, 0)->pid);
-    else if (leaks->outside_bytes)
-        say("Next: `memprof attach %s --native`.", source);
-    else if (leaks->pid && !first)
-        say("Next: `memprof leaks %s --duration 10m` finds a slower leak, and `memprof maps %s` "
-            "explains the RSS.",
-            source, source);
+    const struct leak_finding *finding = leaks->findings->len ? finding_at(leaks, 0) : NULL;
+    /* Other findings, and the note on growth outside the heap, already say what to do. */
+    bool is_steady = leaks->pid && !finding && !leaks->outside_bytes;
+    if (leaks->significant)
+        suggest_about_holder(invocation, leak_at(leaks, 0));
+    else if (finding && finding->kind == FINDING_FRAGMENTATION)
+        say("Next: `memprof maps %d` says how much could be given back.", finding->pid);
+    else if (is_steady && leaks->duration < SECONDS(300))
+        say("Next: `memprof leaks %d --duration 10m` finds a slower leak.", leaks->pid);
+    else if (is_steady)
+        say("Next: `memprof heap %d` says why the process is as large as it is.", leaks->pid);
 }
 
 static struct error *find_leaks(struct invocation *invocation)
@@ -131,7 +135,7 @@ static struct error *find_leaks(struct invocation *invocation)
     struct leaks_view view;
     TRY(parse_view(invocation, &view));
     SCOPED(leaks) leaks = NULL;
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = sentences_create();
     SCOPED(error) cut_short = NULL;
     if (invocation->operand_count == 2)
         TRY(compare_dumps(invocation, &leaks, warnings));
@@ -152,7 +156,8 @@ static struct error *find_leaks(struct invocation *invocation)
         return g_steal_pointer(&cut_short);
     if (option_text(invocation, "fail") && (leaks->significant || leaks->findings->len))
         invocation->exit_status = EXIT_LIMIT_PASSED;
-    if (view.format == FORMAT_TEXT)
+    /* With --fail, the verdict is the last thing in a script's log. */
+    if (view.format == FORMAT_TEXT && !option_text(invocation, "fail"))
         suggest_next(invocation, leaks);
     else if (view.format == FORMAT_HTML && output.path)
         say("Next: open %s in a browser.", output.path);

@@ -1,6 +1,7 @@
 #include "views/list/list.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "process/permission.h"
 
 static void suggest_next(const GArray *processes, const GArray *recordings)
 {
@@ -25,9 +26,11 @@ static struct error *list(struct invocation *invocation)
     TRY(list_write(processes, recordings, format, stdout));
     TRY(flush_output());
     if (denied)
-        say("You may not trace %u other process%s that may be Ruby; try sudo.", denied,
-            denied == 1 ? "" : "es");
-    if (format == FORMAT_TEXT)
+        say("You may not trace %u other process%s that may be Ruby; try sudo%s.", denied,
+            denied == 1 ? "" : "es",
+            yama_needs_consent() ? ", or start your own with `memprof allow -- COMMAND`" : "");
+    /* With none of the user's own, the process that is wanted is likely among the others. */
+    if (format == FORMAT_TEXT && (processes->len || !denied))
         suggest_next(processes, recordings);
     return NULL;
 }

@@ -68,9 +68,10 @@ static int run(const struct command *command, int count, char **arguments)
 {
     /*
      * If our parent ignored SIGCHLD, the kernel would discard our children's exit statuses. `run`
-     * resets it later, since its program must inherit the original setting.
+     * resets it later, since its program must inherit the original setting, as that of `allow`
+     * must.
      */
-    if (command != &run_command)
+    if (command != &run_command && command != &allow_command)
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 
     /* Before parsing, which reorders the words. */
@@ -142,11 +143,13 @@ static void do_nothing(int signal)
 int main(int argc, char **argv)
 {
     occupy_standard_descriptors();
-    /* One memprof recognises another as a target's tracer by this name, whatever the file is
-     * called. */
+    /* One memprof recognises another as a target's tracer by this name, whatever its file's is. */
     prctl(PR_SET_NAME, "memprof");
     /* Handled rather than ignored, so that a program that `run` starts does not inherit it. */
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    struct sigaction inherited;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, &inherited);
+    if (inherited.sa_handler == SIG_IGN)
+        sigaction(SIGXFSZ, &inherited, NULL);
 
     int status = dispatch(argc - 1, argv + 1);
     SCOPED(error) error = status == EXIT_SUCCESS ? flush_output() : NULL;

@@ -1,5 +1,7 @@
+#include "base/log.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "recording/live.h"
 #include "views/maps/views.h"
 #include "views/report/formats/structured_parts.h"
 
@@ -46,18 +48,34 @@ static bool is_mostly_foreign(const struct address_space *space)
                MAX(space->by_kind[KIND_RUBY_HEAP].resident, space->by_kind[KIND_MALLOC].resident);
 }
 
-static void suggest_next(const struct address_space *space, const struct address_facts *facts)
+static bool is_attached(struct process *process)
+{
+    SCOPED(live) live = NULL;
+    return log_if_error(live_find(process, &live), "looking for a recording") && live &&
+           live_state(live) == LIVE_RECORDING;
+}
+
+static pid_t largest_member(const struct cluster *cluster)
+{
+    const struct cluster_member *members = (const void *)cluster->members->data, *largest = members;
+    for (guint i = 1; i < cluster->members->len; i++)
+        if (members[i].total.private > largest->total.private)
+            largest = &members[i];
+    return largest->pid;
+}
+
+static void suggest_next(const struct address_space *space, const struct cluster *cluster)
 {
     pid_t pid = space->process->pid;
-    if (facts && facts->slot_is_live)
-        say("Next: `memprof why %d %s` says what keeps it alive.", pid,
-            figure_address(facts->slot).text);
-    else if (!facts && is_mostly_foreign(space))
+    g_autoptr(GPtrArray) findings = space_findings(space);
+    /* These come with their own advice. */
+    if (findings->len || (cluster && cluster_grew_after_fork(cluster)))
+        return;
+    if (is_mostly_foreign(space) && !is_attached(space->process))
         say("Next: `memprof attach %d --native` finds who calls malloc and mmap.", pid);
-    else if (!facts)
-        say("Next: `memprof leaks %d` says which objects grow, and `memprof heap %d` who holds the "
-            "most.",
-            pid, pid);
+    else
+        say("Next: `memprof leaks %d` says what grows, and `memprof heap %d` who holds the most.",
+            pid, cluster ? largest_member(cluster) : pid);
 }
 
 static struct error *maps(struct invocation *invocation)
@@ -101,8 +119,11 @@ static struct error *maps(struct invocation *invocation)
     say_warnings(space->warnings);
     if (facts && origin_process(facts))
         say_warnings(origin_process(facts)->native.notes);
-    if (format == FORMAT_TEXT)
-        suggest_next(space, facts);
+    if (format == FORMAT_TEXT && !facts)
+        suggest_next(space, cluster);
+    else if (format == FORMAT_TEXT && facts->slot_is_live)
+        say("Next: `memprof why %d %s` says what keeps it alive.", pid,
+            figure_address(facts->slot).text);
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/totals.h"
 #include "base/file.h"
+#include "base/sentences.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/progress.h"
@@ -24,11 +25,10 @@ static struct error *add_operand(struct profile *total, const char *operand, GPt
     if (repeated->len == 0)
         return NULL;
     g_autofree char *others = g_strdup_printf(" and %u more", repeated->len - 1);
-    g_ptr_array_add(notices,
-                    g_strdup_printf("%s repeats the recording of process %d%s; only the latest "
-                                    "copy is counted",
-                                    operand, g_array_index(repeated, int32_t, 0),
-                                    repeated->len > 1 ? others : ""));
+    sentences_add(notices,
+                  "%s repeats the recording of process %d%s; only the latest "
+                  "copy is counted",
+                  operand, g_array_index(repeated, int32_t, 0), repeated->len > 1 ? others : "");
     return NULL;
 }
 
@@ -37,7 +37,7 @@ static struct error *merge(struct invocation *invocation)
     const char *path = option_text(invocation, "output");
     TRY(check_output(path));
     SCOPED(profile) total = profile_create();
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     for (int i = 0; i < invocation->operand_count; i++) {
         progress_show("Reading the profiles", (uint64_t)i, (uint64_t)invocation->operand_count);
         TRY(add_operand(total, invocation->operands[i], notices));
@@ -49,11 +49,11 @@ static struct error *merge(struct invocation *invocation)
     say_warnings(warnings);
     struct totals totals = totals_of_profile(total);
     guint count = profile_recorded_count(total);
-    g_autofree char *file = shell_word(path);
+    g_autofree char *file = shell_file(path);
     say("Saved %s process%s, with %s object%s, in %s", figure_count(count).text,
         count == 1 ? "" : "es", figure_estimate(totals.allocated, totals.sampled).text,
         plural(totals.allocated), path);
-    say("Next: `memprof report %s%s`.", is_number(path) ? "./" : "", file);
+    say("Next: `memprof report %s`.", file);
     return NULL;
 }
 

@@ -1,4 +1,6 @@
+#include "analysis/gem.h"
 #include "analysis/totals.h"
+#include "base/sentences.h"
 #include "cli/heap_options.h"
 #include "cli/limits.h"
 #include "cli/messages.h"
@@ -25,28 +27,53 @@ static void show_writing(uint64_t done, uint64_t total)
     progress_show("Writing the report", done, total);
 }
 
+/* Whether --by app would move enough from libraries' lines to the application's. */
+static bool libraries_allocate_much(const struct profile *profile, const struct totals *totals)
+{
+    enum {
+        MIN_PERCENT = 10
+    };
+    bool in_bytes = totals->known[SORT_ALLOCATED_BYTES];
+    double in_libraries = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        g_autofree uint64_t *by_file = g_new0(uint64_t, process->names->len);
+        for (guint r = 0; r < process->rows->len; r++) {
+            const struct profile_row *row = &g_array_index(process->rows, struct profile_row, r);
+            by_file[row->file] +=
+                (in_bytes ? row->allocated_bytes : row->allocated) * row_site_weight(process, row);
+        }
+        for (guint file = 1; file < process->names->len; file++) {
+            g_autofree char *gem = by_file[file] ? gem_of_path(process->names->pdata[file]) : NULL;
+            in_libraries += gem && !g_str_equal(gem, GEM_APP) ? (double)by_file[file] : 0;
+        }
+    }
+    return in_libraries * 100 >=
+           (double)totals->counts[in_bytes ? SORT_ALLOCATED_BYTES : SORT_ALLOCATED] * MIN_PERCENT;
+}
+
 static void suggest_another_view(const char *operand, const struct profile *profile,
                                  const struct report_options *options)
 {
     const struct process_profile *first = profile->processes->pdata[0];
     struct totals totals = totals_of_profile(profile);
     g_autofree char *word = operand ? shell_word(operand) : g_strdup_printf("%d", first->pid);
-    if (totals.allocated == 0 || options->native)
+    if (totals.allocated == 0 || options->native || (operand && !can_read_again(operand)))
         return;
-    if (options->by == BY_SITE && totals.has_stacks)
+    if (options->by == BY_SITE && totals.has_stacks && libraries_allocate_much(profile, &totals))
         say("Next: `memprof report %s --by app` shows which of your own lines caused these.", word);
     else if ((options->sort == SORT_RETAINED || options->sort == SORT_SURVIVORS ||
               options->sort == SORT_SURVIVOR_BYTES) &&
              first->state == STATE_ATTACHED && (!operand || is_number(operand)))
         say("Next: `memprof leaks %d` says what grows, and who holds it.", first->pid);
-    else
+    else if (totals.has_stacks)
         say("Next: `memprof report %s --format html -o profile.html` draws a flame graph.", word);
 }
 
 static void suggest_next(const char *operand, const struct profile *profile,
                          const struct report_options *options, const char *path)
 {
-    g_autofree char *file = path ? shell_word(path) : NULL;
+    g_autofree char *file = path ? shell_file(path) : NULL;
     if (options->format == FORMAT_TEXT)
         suggest_another_view(operand, profile, options);
     else if (file && options->format == FORMAT_HTML)
@@ -83,7 +110,7 @@ static struct error *report(struct invocation *invocation)
     TRY(limits_parse_budget(invocation, &limits));
     TRY(parse_options(invocation, &options));
     SCOPED(profile) profile = NULL;
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     TRY(load_profile(invocation, &options, &profile, notices));
     TRY(report_check(profile, &options));
     TRY(limits_check_figures(&limits, profile));
@@ -92,6 +119,8 @@ static struct error *report(struct invocation *invocation)
     struct output output;
     TRY(output_open(invocation, options.format, &output));
     options.progress = output_is_file(&output) ? show_writing : NULL;
+    options.notices = notices;
+    options.warn = say_warning;
     TRY(output_close(&output, report_write(profile, &options, output.file)));
     /* Warnings come last, so that the report does not scroll them away. */
     g_autoptr(GPtrArray) warnings = report_warnings(profile);
@@ -100,7 +129,9 @@ static struct error *report(struct invocation *invocation)
     g_autofree char *caveat = report_caveat(profile, &options);
     if (caveat)
         say("memprof: %s", caveat);
-    suggest_next(invocation->operands[0], profile, &options, output.path);
+    /* With a limit, the verdict is the last thing in a build's log. */
+    if (!option_text(invocation, limits.option))
+        suggest_next(invocation->operands[0], profile, &options, output.path);
     invocation->exit_status = limits_judge_budget(&limits, profile);
     return NULL;
 }

@@ -1,4 +1,5 @@
 #include "recording/reset.h"
+#include "base/sentences.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 
@@ -6,7 +7,7 @@ static struct error *reset(struct invocation *invocation)
 {
     pid_t pid;
     TRY(parse_pid(invocation->operands[0], &pid));
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     TRY(recording_reset(pid, notices));
     say_warnings(notices);
     say("The recording of process %d starts again from zero.", pid);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/signals.h"
 #include "cli/attach_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -19,11 +20,7 @@
 #define LENT_POLL_INTERVAL MILLISECONDS(2)
 #define EXIT_POLL_INTERVAL MILLISECONDS(25)
 
-enum {
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
-    EXIT_SIGNAL_BASE = 128
-};
+#define EXIT_SIGNAL_BASE 128
 
 struct run {
     struct run_recordings recordings;
@@ -142,9 +139,7 @@ static int die_like_program(int signal)
 {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
+    sigset_t only = signals_only(signal);
     raise(signal);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     return EXIT_SIGNAL_BASE + signal;

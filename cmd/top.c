@@ -11,8 +11,7 @@
 #include "views/top/screen.h"
 
 #define MIN_INTERVAL MILLISECONDS(100)
-/* The least time between readings, so that keys still work when a reading takes longer than the
- * interval. */
+/* The least time between readings, so that keys work even if a reading outlasts the interval. */
 #define MIN_REST MILLISECONDS(20)
 
 struct settings {
@@ -125,7 +124,7 @@ static void say_outcome(const struct borrowed *borrowed, enum feed_state state)
         say("Process %d is still being recorded; `memprof detach %d` stops that.", pid, pid);
 
     if (borrowed->saved) {
-        g_autofree char *file = shell_word(borrowed->saved);
+        g_autofree char *file = shell_file(borrowed->saved);
         say("The profile is saved in %s", borrowed->saved);
         say("Next: `memprof report %s`.", file);
     } else if (state != FEED_EXITED) {

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/sentences.h"
 #include "cli/heap_options.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -31,14 +32,15 @@ static struct error *load_heap(const struct invocation *invocation, struct heap 
     return NULL;
 }
 
-static void suggest_next(const struct invocation *invocation, const struct why *why)
+/* Several objects get only their shortest paths, so there is more to learn about one of them. */
+static void suggest_next(const char *operand, const struct why *why)
 {
-    g_autofree char *source = shell_word(invocation->operands[0]);
-    uint64_t address =
+    g_autofree char *source = shell_word(operand);
+    uint64_t example =
         why->paths->len ? g_array_index(why->paths, struct holder_path, 0).address : 0;
-    if (address)
-        say("Next: `memprof why %s 0x%" PRIx64 "` shows %s.", source, address,
-            why->address ? "all that its holder retains" : "every path to one of them");
+    if (example && !why->address && can_read_again(operand))
+        say("Next: `memprof why %s 0x%" PRIx64 "` shows every path to one of them.", source,
+            example);
 }
 
 static struct error *why(struct invocation *invocation)
@@ -56,7 +58,7 @@ static struct error *why(struct invocation *invocation)
 
     SCOPED(heap) heap = NULL;
     SCOPED(why) why = NULL;
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = sentences_create();
     TRY(load_heap(invocation, &heap, warnings));
     struct error *error = address
                               ? why_of_address(heap, address, &why)
@@ -67,17 +69,17 @@ static struct error *why(struct invocation *invocation)
         return error;
     }
     if (why->unrooted.objects)
-        g_ptr_array_add(warnings, g_strdup_printf("no root reaches %s more instance%s (%s), which "
-                                                  "the figures leave out. " UNROOTED_EXPLANATION,
-                                                  figure_count(why->unrooted.objects).text,
-                                                  plural(why->unrooted.objects),
-                                                  figure_bytes(why->unrooted.bytes).text));
+        sentences_add(warnings,
+                      "no root reaches %s more instance%s (%s), which "
+                      "the figures leave out. " UNROOTED_EXPLANATION,
+                      figure_count(why->unrooted.objects).text, plural(why->unrooted.objects),
+                      figure_bytes(why->unrooted.bytes).text);
     struct output output;
     TRY(output_open(invocation, options.format, &output));
     TRY(output_close(&output, why_write(why, &options, warnings, output.file)));
     say_warnings(warnings);
     if (options.format == FORMAT_TEXT)
-        suggest_next(invocation, why);
+        suggest_next(invocation->operands[0], why);
     return NULL;
 }
 

@@ -105,6 +105,46 @@ const char *code_plt_symbol(const struct elf_image *image, uint64_t address);
 /* Whether the function that makes this call can go on to return what the call returned. */
 bool code_returns_result(const struct elf_image *image, const struct code_reference *call);
 bool code_has_return(const struct elf_image *image, struct elf_function function);
+/* Whether patch_branch_operand() can point this branch elsewhere. */
+bool code_can_redirect(const struct code_reference *branch);
+
+/* One bit of a struct's member. */
+struct member_bit {
+    int64_t offset;
+    uint64_t mask;
+};
+
+/* A branch that leads straight to a slow path if the test before it finds one of its bits set. */
+struct slow_branch {
+    uint64_t address;
+    uint64_t test;
+    uint64_t calls[4]; /* the `next` of each call that it can lead to, then zeros */
+    uint8_t size;
+    bool is_taken; /* on the way to the slow path; otherwise that way falls through */
+};
+
+/* A function that has the allocator inlined. */
+struct allocating_code {
+    struct elf_function function;
+    GArray *calls;    /* struct code_reference: to the slow paths */
+    GArray *branches; /* struct slow_branch */
+};
+
+/* The lowest bit of the first test near the function's start. The mask is 0 if there is none. */
+struct member_bit code_first_tested_bit(const struct elf_image *image,
+                                        struct elf_function function);
+/* Fills in `branches` with those that test this bit, alone or with others. */
+void code_find_slow_branches(const struct elf_image *image, struct member_bit bit,
+                             struct allocating_code *code);
+/* The one of `calls` that ends at `next`, or NULL. */
+const struct code_reference *allocating_call_at(const struct allocating_code *code, uint64_t next);
+/*
+ * NULL if, with its branches forced, each way through the function makes one of the calls and
+ * returns that result, and stub_after_call() can call it. Otherwise a clause that says why not.
+ * Without `may_call_after`, it must call nothing once it has the object.
+ */
+const char *code_why_no_allocator(const struct elf_image *image, const struct allocating_code *code,
+                                  bool may_call_after);
 
 /* The code of a loaded module. The paths found in it hold the process's addresses. */
 struct module_code {
@@ -157,6 +197,26 @@ uint64_t stub_after_call(struct code_buffer *code, uint64_t gate, uint64_t funct
 uint64_t stub_before_call(struct code_buffer *code, uint64_t gate, uint64_t function,
                           uint64_t handler);
 
-/* Both leave `original` for the caller to fill in. */
+/* What the stubs for a sparse shadow need to know; see abi/agent.h. */
+struct sampling_site {
+    uint64_t control;
+    uint64_t slot_reused; /* the agent's handler */
+    uint64_t bits_offset; /* from the start of the tables */
+    uint64_t bit_count;
+};
+
+/*
+ * For an allocator. Goes to its usual stub if a sample or a check is due. Otherwise it counts the
+ * object itself, and passes it to slot_reused() if its slot is watched.
+ */
+uint64_t stub_sampling_objects(struct code_buffer *code, const struct sampling_site *site,
+                               uint64_t usual_stub, uint64_t function);
+/* For the transient heap. Goes to its usual stub for a large request, or a sampled object's. */
+uint64_t stub_sampling_transient(struct code_buffer *code, const struct sampling_site *site,
+                                 uint64_t usual_stub, uint64_t function);
+
+/* These leave `original` for the caller to fill in. */
 struct patch patch_jump(uint64_t address, uint64_t destination);
 struct patch patch_branch_operand(uint64_t operand, uint64_t destination);
+/* Makes it lead to the slow path always. */
+struct patch patch_slow_branch(const struct slow_branch *branch, uint64_t bias);

@@ -5,8 +5,9 @@
 
 /* The launcher is a page of this data, and then a page that starts with `launcher_code`. */
 struct launcher_data {
-    int64_t result; /* the helper thread writes the copy's pid or a negated errno */
-    uint64_t ticks; /* it counts these down, and then kills the copy */
+    int64_t result;   /* the helper thread writes the copy's pid or a negated errno */
+    uint64_t ticks;   /* it counts these down, and then kills the copy */
+    uint64_t ptracer; /* unless 0, the copy passes it to prctl(PR_SET_PTRACER), for Yama */
 };
 
 #define LAUNCHER_TICK_MS 2

@@ -2,8 +2,15 @@
 
 #define BINDING_COUNT 256
 #define BINDING_SIZE 32
+#define BINDING_IMPORT 24
 #define BINDING_FOR_BUFFERS 28
+#define IMPORT_CLOCK_GETTIME 0
+#define PROCESS_CPU_TIME 2
 #define CONTROL_TRACES_HEAP 1
+#define CONTROL_SKIPS_UNSAMPLED 3
+#define CONTROL_UNTIL_BUFFER_SAMPLE 24
+#define BUFFERS_CALLOC 2
+#define LARGE_BUFFER_SIZE 0x8000
 /* struct hooked_call, up to its return address. */
 #define CALL_VECTORS 48
 #define CALL_BINDING 56
@@ -36,8 +43,8 @@
     .endr
     .cfi_endproc
 
-    .text
-    .balign 16
+    .section .text.hot, "ax", %progbits
+    .balign 64
     .type enter_hook, %function
 enter_hook:
     .cfi_startproc
@@ -48,10 +55,31 @@ enter_hook:
     je 3f
     cmpb $0, control + CONTROL_TRACES_HEAP(%rip)
     jne 3f
-    mov %r11, %rdx
+    cmpb $0, control + CONTROL_SKIPS_UNSAMPLED(%rip)
+    je 6f
+    /* A small buffer that is no sample is only counted down, which touches no other cache line. */
+    mov %rdi, %rax
+    cmpl $BUFFERS_CALLOC, BINDING_FOR_BUFFERS(%r11)
+    ja 6f
+    jb 5f
+    mul %rsi
+    jo 6f
+5:  cmp $LARGE_BUFFER_SIZE, %rax
+    jae 6f
+    mov control + CONTROL_UNTIL_BUFFER_SAMPLE(%rip), %rdx
+    sub %rax, %rdx
+    jbe 6f
+    mov %rdx, control + CONTROL_UNTIL_BUFFER_SAMPLE(%rip)
+    jmp *(%r11)
+6:  mov %r11, %rdx
     mov (%rsp), %rcx
     jmp agent_buffer_call
-3:  sub $CALL_SIZE, %rsp
+    /* The VM reads clocks all the time, and only the GC's own is of interest. */
+3:  cmpl $IMPORT_CLOCK_GETTIME, BINDING_IMPORT(%r11)
+    jne 4f
+    cmp $PROCESS_CPU_TIME, %edi
+    jne 1f
+4:  sub $CALL_SIZE, %rsp
     .cfi_adjust_cfa_offset CALL_SIZE
     mov %rdi, (%rsp)
     mov %rsi, 8(%rsp)

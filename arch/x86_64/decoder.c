@@ -53,6 +53,51 @@ bool decoder_next(struct decoder *decoder, uint64_t *address)
     return false;
 }
 
+uint32_t register_bit(x86_reg name)
+{
+#define LETTERED(name, low)                                                                        \
+    {                                                                                              \
+        X86_REG_R##name, X86_REG_E##name, X86_REG_##name, X86_REG_##low                            \
+    }
+#define NUMBERED(n)                                                                                \
+    {                                                                                              \
+        X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B                            \
+    }
+    static const x86_reg names[][4] = {
+        LETTERED(AX, AL),  LETTERED(DX, DL), LETTERED(CX, CL),  LETTERED(SI, SIL),
+        LETTERED(DI, DIL), NUMBERED(8),      NUMBERED(9),       NUMBERED(10),
+        NUMBERED(11),      LETTERED(BX, BL), LETTERED(BP, BPL), NUMBERED(12),
+        NUMBERED(13),      NUMBERED(14),     NUMBERED(15),      LETTERED(SP, SPL)};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        for (size_t part = 0; part < G_N_ELEMENTS(names[i]); part++) {
+            if (names[i][part] == name)
+                return 1U << i;
+        }
+    }
+    return 0;
+}
+
+uint32_t decoder_written_registers(const struct decoder *decoder)
+{
+    cs_regs read, written;
+    uint8_t read_count, written_count = 0;
+    cs_regs_access(decoder->handle, decoder->instruction, read, &read_count, written,
+                   &written_count);
+    uint32_t registers = 0;
+    for (int i = 0; i < written_count; i++)
+        registers |= register_bit(written[i]);
+    /* Capstone 4 says that some forms of `test` write their operand. */
+    return decoder->instruction->id == X86_INS_TEST ? 0 : registers;
+}
+
+uint32_t decoder_follow_value(const struct decoder *decoder, uint32_t holders)
+{
+    const cs_x86_op *to = &decoder->instruction->detail->x86.operands[0], *from = to + 1;
+    bool copies = decoder->instruction->id == X86_INS_MOV && to->type == X86_OP_REG &&
+                  from->type == X86_OP_REG && from->size == 8 && holders & register_bit(from->reg);
+    return copies ? holders | register_bit(to->reg) : holders & ~decoder_written_registers(decoder);
+}
+
 bool decoder_is_call(const struct decoder *decoder)
 {
     return cs_insn_group(decoder->handle, decoder->instruction, CS_GRP_CALL);

@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <stdint.h>
 
+/* How many arguments on the stack a stub passes on to the function that it calls. */
+#define FORWARDED_STACK_WORDS 4
+
 #define EMIT(bytes, ...)                                                                           \
     g_byte_array_append(bytes, (const uint8_t[]){__VA_ARGS__},                                     \
                         sizeof((const uint8_t[]){__VA_ARGS__}))

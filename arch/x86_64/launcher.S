@@ -8,6 +8,7 @@
 #define WAIT_ANY_KIND_NO_HANG 0x40000001
 #define SIGKILL 9
 #define PR_SET_PDEATHSIG 1
+#define PR_SET_PTRACER 0x59616d61
 #define DATA (.Lstart - 4096)
 
     .section .rodata
@@ -60,6 +61,13 @@ launcher_code:
     mov $SIGKILL, %esi
     mov $__NR_prctl, %eax
     syscall
+    mov DATA + 16(%rip), %rsi
+    test %rsi, %rsi
+    jz .Lwait
+    mov $PR_SET_PTRACER, %edi
+    mov $__NR_prctl, %eax
+    syscall
+.Lwait:
     lea .Ltimeout(%rip), %rdi
     xor %esi, %esi
     mov $__NR_nanosleep, %eax

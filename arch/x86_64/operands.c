@@ -3,6 +3,7 @@
 
 #define OPERAND_SIZE 4
 #define MAX_INSTRUCTIONS 65536
+#define MAX_INSTRUCTIONS_TO_DIE 512
 
 /* The image's own function that the instruction reaches through a GOT slot, or 0. */
 static uint64_t function_behind_slot(const struct decoder *decoder)
@@ -36,6 +37,47 @@ const char *code_plt_symbol(const struct elf_image *image, uint64_t address)
             return decoder_got_symbol(decoder, slot);
     }
     return NULL;
+}
+
+static bool can_leave(struct decoder *decoder, struct elf_function function)
+{
+    uint64_t pc = function.start, target;
+    for (int i = 0; pc < function.end; i++) {
+        if (i == MAX_INSTRUCTIONS_TO_DIE || !decoder_next(decoder, &pc) ||
+            decoder_is_return(decoder))
+            return true;
+        if (decoder_is_jump(decoder) && !(decoder_branch_target(decoder, &target) &&
+                                          target >= function.start && target < function.end))
+            return true;
+    }
+    return false;
+}
+
+bool decoder_never_returns(const struct decoder *decoder)
+{
+    const cs_insn *instruction = decoder->instruction;
+    struct elf_function function;
+    if (!decoder_is_call(decoder))
+        return instruction->id == X86_INS_UD2;
+    if (elf_image_function_at(decoder->image, instruction->address, &function) &&
+        function.end == instruction->address + instruction->size)
+        return true;
+
+    SCOPED(decoder) inner = decoder_create(decoder->image);
+    uint64_t target, slot;
+    const char *import = NULL;
+    if (decoder_branch_target(decoder, &target)) {
+        import = code_plt_symbol(decoder->image, target);
+        target = skip_plt(inner, target);
+    } else {
+        import =
+            decoder_relative_address(decoder, &slot) ? decoder_got_symbol(decoder, slot) : NULL;
+        target = function_behind_slot(decoder);
+    }
+    if (g_strcmp0(import, "__stack_chk_fail") == 0 || g_strcmp0(import, "abort") == 0)
+        return true;
+    return elf_image_function_at(decoder->image, target, &function) && function.start == target &&
+           !can_leave(inner, function);
 }
 
 static bool describe_branch(struct decoder *decoder, struct code_reference *reference)

@@ -12,7 +12,8 @@
  *     the frame of a hooked call. The import stubs (agent_imports.S) lay out that frame.
  *  4. Write unwind_arch.h: DWARF register numbers, and how to recognise a call and a stub's frame.
  *     lib/freestanding/unwind and the agent's c_frames.c assume that a call pushes its return
- *     address, so a CPU with a link register has to extend them.
+ *     address, so a CPU with a link register has to extend them. Write code_arch.h too: the length
+ *     of an instruction, and the distance in a call, for libraries that are linked into extensions.
  *  5. Implement lib/arch.h: ptrace registers, signal frames, the routine that makes system calls in
  *     a target, decoding instructions, and writing stubs and patches.
  *  6. Implement lib/arch_copy.h: the launcher that forks a snapshot, and calls inside the copy.

@@ -165,6 +165,12 @@ struct error *code_find_references(const struct elf_image *image, uint64_t start
     return NULL;
 }
 
+bool code_can_redirect(const struct code_reference *branch)
+{
+    /* A write that spans two pages could be cut in half by memprof's death. */
+    return branch->operand && branch->operand % PAGE_BYTES <= PAGE_BYTES - OPERAND_SIZE;
+}
+
 bool code_has_return(const struct elf_image *image, struct elf_function function)
 {
     SCOPED(decoder) decoder = decoder_create(image);

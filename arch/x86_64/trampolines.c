@@ -2,41 +2,11 @@
 #include <string.h>
 
 #include "decoder.h"
-#include "emit.h"
+#include "stubs.h"
 
 #define JUMP_SIZE 5
-#define OPCODE_CALL 0xe8
-#define OPCODE_JUMP 0xe9
-#define STUB_ALIGNMENT 16
-#define FORWARDED_STACK_WORDS 4
 /* More than the agent and the Ruby functions that it calls use. */
 #define STACK_PROBE_DEPTH 2048
-
-static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
-
-static uint64_t here(const struct code_buffer *code)
-{
-    return code->address + code->bytes->len;
-}
-
-/* `trailing` is the number of bytes between this operand and the end of its instruction. */
-static void emit_relative(struct code_buffer *code, uint64_t target, unsigned trailing)
-{
-    emit_value(code->bytes, target - (here(code) + 4 + trailing), 4);
-}
-
-static void emit_branch(struct code_buffer *code, uint8_t opcode, uint64_t target)
-{
-    EMIT(code->bytes, opcode);
-    emit_relative(code, target, 0);
-}
-
-static uint64_t begin_stub(struct code_buffer *code)
-{
-    while (here(code) % STUB_ALIGNMENT)
-        EMIT(code->bytes, 0xcc);
-    return here(code);
-}
 
 /* The condition of a jcc, or -1. */
 static int jump_condition(const cs_insn *instruction)
@@ -119,7 +89,7 @@ static void emit_moved_instruction(struct code_buffer *code, const struct decode
 uint64_t stub_for_prologue(struct code_buffer *code, const struct module_code *module,
                            const struct prologue *prologue)
 {
-    uint64_t stub = begin_stub(code);
+    uint64_t stub = begin_stub(code, STUB_ALIGNMENT);
     SCOPED(decoder) decoder = decoder_create(module->image);
     uint64_t address = prologue->address;
     while (address < prologue->address + prologue->size && decoder_next(decoder, &address))
@@ -130,7 +100,7 @@ uint64_t stub_for_prologue(struct code_buffer *code, const struct module_code *m
 
 uint64_t stub_far_jump(struct code_buffer *code, uint64_t destination)
 {
-    uint64_t stub = begin_stub(code);
+    uint64_t stub = begin_stub(code, STUB_ALIGNMENT);
     EMIT(code->bytes, 0xff, 0x25, 0, 0, 0, 0); /* jmp [the next word] */
     emit_value(code->bytes, destination, sizeof(destination));
     return stub;
@@ -138,9 +108,7 @@ uint64_t stub_far_jump(struct code_buffer *code, uint64_t destination)
 
 static uint64_t begin_gated_stub(struct code_buffer *code, uint64_t gate, uint64_t function)
 {
-    uint64_t stub = begin_stub(code);
-    /* A GOT slot may lead here. */
-    g_byte_array_append(code->bytes, endbr64, sizeof(endbr64));
+    uint64_t stub = begin_hot_stub(code);
     EMIT(code->bytes, 0x80, 0x3d); /* cmp byte [gate], 0 */
     emit_relative(code, gate, 1);
     EMIT(code->bytes, 0, 0x0f);
@@ -155,22 +123,10 @@ uint64_t stub_after_call(struct code_buffer *code, uint64_t gate, uint64_t funct
                          uint64_t handler)
 {
     uint64_t stub = begin_gated_stub(code, gate, function);
-    EMIT(code->bytes, 0x50 | RDI);
-    for (int i = 0; i < FORWARDED_STACK_WORDS; i++)
-        EMIT(code->bytes, 0xff, 0x74, 0x24, 8 * (FORWARDED_STACK_WORDS + 1)); /* push [rsp + n] */
-    emit_branch(code, OPCODE_CALL, function);
-    EMIT(code->bytes, 0x48, 0x83, 0xc4, 8 * FORWARDED_STACK_WORDS); /* add rsp, n */
-    EMIT(code->bytes, 0x58 | RSI);
+    emit_forwarding_call(code, function, RDI, RSI);
     EMIT(code->bytes, 0x48, 0x89, 0xc7); /* mov rdi, rax */
     emit_branch(code, OPCODE_JUMP, handler);
     return stub;
-}
-
-static void emit_stack_operation(struct code_buffer *code, uint8_t opcode, enum cpu_register which)
-{
-    if (which >= R8)
-        EMIT(code->bytes, 0x41);
-    EMIT(code->bytes, opcode | (which & 7));
 }
 
 uint64_t stub_before_call(struct code_buffer *code, uint64_t gate, uint64_t function,
@@ -180,10 +136,10 @@ uint64_t stub_before_call(struct code_buffer *code, uint64_t gate, uint64_t func
     static const enum cpu_register saved[] = {RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11};
     uint64_t stub = begin_gated_stub(code, gate, function);
     for (size_t i = 0; i < G_N_ELEMENTS(saved); i++)
-        emit_stack_operation(code, 0x50, saved[i]);
+        emit_stack_operation(code, OPCODE_PUSH, saved[i]);
     emit_branch(code, OPCODE_CALL, handler);
     for (size_t i = G_N_ELEMENTS(saved); i-- > 0;)
-        emit_stack_operation(code, 0x58, saved[i]);
+        emit_stack_operation(code, OPCODE_POP, saved[i]);
     emit_branch(code, OPCODE_JUMP, function);
     return stub;
 }

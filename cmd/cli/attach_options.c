@@ -18,8 +18,8 @@ const struct command_option recording_option_group[] = {
      .help = "record one allocation in N, at random; counts become estimates"},
     {.name = "stacks",
      .value = "N|all|off",
-     .help =
-         "take the full stack of one allocation in N (default 256; with --sample, of every sample)",
+     .help = "take the full stack of one allocation in N (default 256, and 1024 after the first "
+             "1024 stacks; with --sample, of every sample)",
      .choices = stack_words},
     {.name = "children",
      .help = "also record forked children, present and future; with run, also the Rubies that the "
@@ -102,6 +102,7 @@ struct error *attach_options_parse(const struct invocation *invocation,
     *request = (struct attach_request){
         .options = {.sample = (uint32_t)sample,
                     .stacks = (uint32_t)(sample > 1 && stacks ? sample : stacks),
+                    .thins_stacks = sample == 1 && !option_text(invocation, "stacks"),
                     .tracers = tracers,
                     .max_memory = max_memory,
                     .children = option_text(invocation, "children") != NULL,

@@ -5,9 +5,13 @@
 #include <string.h>
 
 #include "analysis/totals.h"
+#include "base/numbers.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "views/report/formats/text_parts.h"
+
+/* The peaks of two runs of one short script differ by up to half of this. */
+#define MIN_PEAK_RISE (4U << 20)
 
 static const char *const budget_names[SORT_COUNT] = {
     [SORT_ALLOCATED] = "allocated",
@@ -111,6 +115,26 @@ int limits_judge_budget(const struct limits *limits, const struct profile *profi
     return status;
 }
 
+static uint64_t highest_rss(const struct profile *profile)
+{
+    uint64_t bytes = 0;
+    for (guint i = 0; i < profile->processes->len; i++)
+        bytes = saturating_sum(bytes, process_highest_rss(profile->processes->pdata[i]).rss_bytes);
+    return bytes;
+}
+
+/*
+ * A peak includes garbage, and the keeper may or may not count while free slots are full of it. A
+ * real rise also raises the RSS, unless it is too large to have been missed.
+ */
+static bool peak_rose_by_chance(const struct profile *before, const struct profile *after,
+                                uint64_t gain)
+{
+    uint64_t rss = highest_rss(before);
+    return gain < MIN_PEAK_RISE ||
+           (gain < rss / PEAK_PART_IN_FREE_SLOTS && rise(rss, highest_rss(after)) < gain / 2);
+}
+
 int limits_judge_rise(const struct limits *limits, const struct profile *before,
                       const struct profile *after)
 {
@@ -121,10 +145,15 @@ int limits_judge_rise(const struct limits *limits, const struct profile *before,
         if (!limits->is_set[measure] || to <= from ||
             (double)(to - from) * 100 <= (double)from * limits->max_rise)
             continue;
-        say("memprof: %s rose from %s to %s, which is more than %g%%", measure_kinds[measure].noun,
+        bool is_chance = measure == SORT_PEAK && peak_rose_by_chance(before, after, to - from);
+        g_autofree char *verdict =
+            is_chance ? g_strdup("which the GC's timing can explain, so it does not count")
+                      : g_strdup_printf("which is more than %g%%", limits->max_rise);
+        say("memprof: %s rose from %s to %s, %s", measure_kinds[measure].noun,
             figure_measure(measure, from, false).text, figure_measure(measure, to, false).text,
-            limits->max_rise);
-        status = EXIT_LIMIT_PASSED;
+            verdict);
+        if (!is_chance)
+            status = EXIT_LIMIT_PASSED;
     }
     return status;
 }

@@ -13,8 +13,7 @@ struct output {
     struct draft *draft;
 };
 
-/* Refuses to overwrite a saved profile, or to fill a terminal with a format that is not to be read.
- */
+/* Refuses to overwrite a saved profile, or to fill a terminal with a format meant for programs. */
 MUST_CHECK struct error *output_check(const struct invocation *invocation,
                                       enum report_format format);
 /* Checks the same. An earlier file stands until output_close() succeeds. */

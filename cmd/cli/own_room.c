@@ -79,8 +79,12 @@ static struct error *check_tasks(const struct command *command)
 
 struct error *own_room_enter(const struct command *command)
 {
-    /* `run` and the keeper guard their memory in their own ways. */
-    if (command == &run_command || command == &keeper_command)
+    /* These guard their memory in their own ways. */
+    if (command == &run_command || command == &watch_command || command == &keeper_command ||
+        command == &http_server_command)
+        return NULL;
+    /* The program that `allow` becomes must inherit no limit or OOM score. */
+    if (command == &allow_command)
         return NULL;
     TRY(check_tasks(command));
     output_was_empty = is_empty_file(STDOUT_FILENO);

@@ -9,8 +9,7 @@
 static GAsyncQueue *waiting; /* char *; an empty line ends the thread */
 static GThread *background;
 
-/* Bypasses the stream `stderr`, whose lock a blocked thread would hold, and writes a line at once.
- */
+/* One write() a line. It bypasses the stream `stderr`, whose lock a blocked thread would hold. */
 static void put_line(const char *line)
 {
     g_autofree char *text = g_strdup_printf("memprof: %s\n", line);

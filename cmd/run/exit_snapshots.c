@@ -1,6 +1,5 @@
 #include "run/exit_snapshots.h"
 
-#include <errno.h>
 #include <spawn.h>
 #include <sys/wait.h>
 

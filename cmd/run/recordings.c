@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/sentences.h"
 #include "cli/messages.h"
 #include "inject/ptracer.h"
-#include "process/room_guard.h"
+#include "process/room.h"
 #include "profile/profile_file.h"
 #include "recording/keeper_control.h"
 #include "recording/reading.h"
@@ -72,8 +73,8 @@ struct error *run_record(struct run_recordings *run, pid_t pid, bool is_late)
     if (!is_program) {
         request.output = NULL;
         request.master = run->main ? run->main->id : 0;
-        TRY(inject_ptracer(plan, request.options.ignore_seccomp));
     }
+    TRY(inject_ptracer(plan, request.options.ignore_seccomp));
     SCOPED(recording) recording = NULL;
     TRY(recording_attach_planned(plan, &request, &recording));
     run->request.options.deadline = recording->options.deadline;
@@ -120,7 +121,7 @@ static struct error *complete_profile(const struct run_recordings *run, const ch
 {
     adopt_descendants(run);
     SCOPED(profile) profile = NULL;
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     TRY(recording_read(run->main->pid, NULL, &profile, notices));
     say_warnings(notices);
     if (wants_gc)
@@ -143,7 +144,9 @@ static void say_outcome(const struct run_recordings *run, bool wants_gc)
         say("memprof: warning: the profile in %s may be incomplete: %s", path, error->message);
     else
         say("memprof: the profile is saved in %s", path);
-    say("memprof: next: `memprof report %d`", run->main->pid);
+    g_autofree char *operand =
+        run->request.output ? shell_file(path) : g_strdup_printf("%d", run->main->pid);
+    say("memprof: next: `memprof report %s`", operand);
 }
 
 void run_recordings_finish(struct run_recordings *run, const char *command, bool wants_gc)

@@ -99,19 +99,31 @@ struct agent_node {
 #define STACK_LOST 0xffffffffU
 #define STACK_EMPTY 0xfffffffeU
 
+/*
+ * By default, stacks become rarer once a window has this many. A short program needs them all, and
+ * in a server they are a quarter of the cost.
+ */
+#define STACKS_BEFORE_THINNING 1024
+#define STACK_THINNING 4
+
 struct agent_row {
     uint32_t next;
     uint32_t site;
     uint32_t class_name;
     uint32_t stack;
     uint32_t epoch;
-    uint8_t lane;       /* only this lane counts here, so counting takes no lock */
-    uint8_t is_exact;   /* it is no sample of other objects or bytes; see abi/buffers.h */
-    uint16_t slot_size; /* of each of its objects; 0 if that is not known, or it has none */
+    uint8_t lane;        /* only this lane counts here, so counting takes no lock */
+    uint8_t is_exact;    /* it is no sample of other objects or bytes; see abi/buffers.h */
+    uint16_t slot_size;  /* of each of its objects; 0 if that is not known, or it has none */
+    uint32_t is_thinned; /* its stacks were taken STACK_THINNING times as rarely */
     union {
         uint32_t without_stack; /* in a node's first row: the same row without a stack */
         uint32_t tally;         /* in an exact row: its struct buffer_tally, or 0 */
     };
+};
+
+/* A row's counters lie apart from its key, since the hot paths touch nothing else of it. */
+struct row_sums {
     uint64_t allocated;
     uint64_t buffer_bytes;
 };
@@ -128,6 +140,12 @@ static inline uint32_t table_unit_size(enum table_id id)
     default:
         return TEXT_UNIT;
     }
+}
+
+/* The memory that one unit takes. */
+static inline uint32_t table_unit_cost(enum table_id id)
+{
+    return table_unit_size(id) + (id == TABLE_ROWS ? sizeof(struct row_sums) : 0);
 }
 
 /* A lane is a Ractor. The last one is shared by all that find no free lane. */
@@ -152,8 +170,9 @@ struct agent_window {
     uint64_t seen_before;
     uint64_t forks_before;
     struct agent_totals before;
-    uint32_t epoch; /* rows of other epochs are from before a reset */
-    uint32_t unused;
+    uint32_t epoch;    /* rows of other epochs are from before a reset */
+    uint32_t execs;    /* children that checked in, and then started another program unrecorded */
+    bool is_for_prune; /* it stands in for the true window while the tables are rewritten */
 };
 
 /* What a report needs to know, kept here so that it can be made without the state folder. */
@@ -166,7 +185,9 @@ struct agent_session {
     uint32_t layout_source;
     char ruby_version[20];
     uint8_t follows_children;
+    uint8_t allows_children; /* a forked child lifts Yama's restriction, so the keeper can attach */
     uint8_t counts_buffers;
+    uint8_t thins_stacks;
 };
 
 /* The bytes that all growing tables share. Each has the address space to take them all. */
@@ -176,6 +197,7 @@ struct agent_budget {
     uint64_t fixed;      /* the rest of --max-memory: the area, caches and hash buckets */
     uint64_t used;
     uint64_t refused_at; /* `limit` plus one when a table last could not grow, or 0 */
+    uint64_t pruned_at;  /* the size of the rows, stacks and names at the last prune, or 0 */
 };
 
 /* Ruby 1.8's latest object, which had no class yet when it was seen. */
@@ -183,6 +205,7 @@ struct agent_newborn {
     uint64_t object; /* or 0 */
     uint32_t row;    /* a placeholder for its site, whose count leaves it out */
     uint32_t stack;
+    bool is_thinned;
 };
 
 /* The start of the shared part. The target can write to all of it, so the host trusts none. */
@@ -204,6 +227,8 @@ struct agent_shared {
     struct buffer_totals buffers;
     struct {
         _Alignas(64) uint64_t seen;
+        uint64_t next_event;    /* the value of `seen` at which the next sample or check is due */
+        uint64_t latest_object; /* it usually owns the next buffer, but may have been freed */
         uint32_t uncounted_row; /* has one more object than it says, unless 0 */
     } lanes[LANE_COUNT];
     uint64_t forks; /* the children that have checked in, in any window */
@@ -235,6 +260,57 @@ static inline uint32_t shadow_index_in_chunk(uint64_t address, uint32_t smallest
     return smallest_slot == MIN_SLOT_SIZE ? offset / MIN_SLOT_SIZE : offset / USUAL_SLOT_SIZE;
 }
 
+/*
+ * From this --sample on, the shadow is sparse. In the directory's place it has a bit for each slot
+ * whose reuse the agent must hear of, and then the heads of a chained hash table, whose records
+ * take the chunks' place. Slots that are far apart share a bit, and always a chain too.
+ */
+#define SPARSE_SHADOW_SAMPLE 32
+#define SPARSE_MAX_STEPS 4096
+
+/* It stays in its chain, to be used again. */
+struct sparse_record {
+    uint32_t next;
+    uint32_t entry;
+    uint64_t object; /* 0 if it is vacant */
+};
+
+static inline bool shadow_is_sparse(uint32_t sample)
+{
+    return sample >= SPARSE_SHADOW_SAMPLE;
+}
+
+/* The bits take a quarter of the directory. */
+static inline uint64_t sparse_bit_count(uint32_t directory_mask)
+{
+    return (directory_mask + 1ULL) * 16;
+}
+
+static inline uint64_t sparse_bit_of(uint64_t object, uint32_t directory_mask)
+{
+    return object / MIN_SLOT_SIZE & (sparse_bit_count(directory_mask) - 1);
+}
+
+/* There is a chain for each granule's worth of bits. */
+static inline uint32_t sparse_chain_count(uint32_t directory_mask)
+{
+    return (uint32_t)(sparse_bit_count(directory_mask) / SHADOW_MAX_CHUNK_ENTRIES);
+}
+
+/* Of the head of the object's chain, from the start of the directory. */
+static inline uint64_t sparse_head_offset(uint64_t object, uint32_t directory_mask)
+{
+    uint64_t chain = object >> SHADOW_GRANULE_BITS & (sparse_chain_count(directory_mask) - 1);
+    return sparse_bit_count(directory_mask) / 8 + chain * sizeof(uint32_t);
+}
+
+/* The size of what `chunks_used` counts. */
+static inline uint32_t shadow_unit_size(uint32_t sample, uint32_t smallest_slot)
+{
+    return shadow_is_sparse(sample) ? sizeof(struct sparse_record)
+                                    : shadow_chunk_entries(smallest_slot) * sizeof(uint32_t);
+}
+
 static inline uint64_t shadow_chunk_of(uint64_t directory_entry)
 {
     return directory_entry & ((1U << SHADOW_CHUNK_BITS) - 1);
@@ -262,27 +338,35 @@ struct table_geometry {
 
 /* Where each table is: offsets as the host plans them, addresses in the control page. */
 struct agent_geometry {
+    /* What the fast paths need comes first, to share cache lines. */
     uint64_t shared;
-    struct table_geometry tables[TABLE_COUNT];
-    uint64_t exit_counts; /* a struct row_count for each row, untouched until the VM exits */
+    uint64_t scratch; /* struct agent_scratch */
     uint64_t directory;
     uint64_t chunks;
     uint32_t directory_mask;
-    uint32_t chunk_capacity;
-    uint64_t scratch; /* struct agent_scratch */
+    uint32_t cache_mask;
+    uint64_t cache; /* a large one for the first lane */
+    uint64_t cache_index;
+    uint64_t row_sums; /* a struct row_sums for each row */
+    struct table_geometry tables[TABLE_COUNT];
+    uint64_t exit_counts; /* a struct row_count for each row, untouched until the VM exits */
     uint64_t cached_addresses;
     uint64_t lane_memory; /* LANE_MEMORY_SIZE for each of `lane_capacity` lanes */
-    uint64_t cache;       /* a large one for the first lane */
-    uint64_t cache_index;
+    uint32_t chunk_capacity;
     uint32_t cached_mask;
     uint32_t lane_capacity;
-    uint32_t cache_mask;
     uint32_t unused;
     struct store_geometry stores;
     struct buffer_geometry buffers;
     struct trace_geometry traces;
     struct native_geometry native; /* all 0 below NATIVE_MAX_MEMORY_FLOOR */
 };
+
+static inline uint32_t shadow_capacity(const struct agent_geometry *geometry, uint32_t unit_size)
+{
+    return (uint32_t)(geometry->chunk_capacity * sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]) /
+                      unit_size);
+}
 
 #define AGENT_SCRATCH_SIZE 12288
 #define LANE_MEMORY_SIZE 65536
@@ -315,15 +399,14 @@ enum known_id {
 
 /* What the agent has found out about this process. Only its successes outlast a recording. */
 struct agent_learned {
+    uint64_t page_mask;        /* from a slot to its page, where slots differ in size; else 0 */
+    uint64_t context_location; /* an address, or an offset from the thread pointer */
     uint8_t frame_access;
-    uint8_t fast; /* enum fast_path */
     uint8_t checks_passed;
     uint8_t heap_attempts;
     bool context_in_tls;
-    uint64_t page_mask;        /* from a slot to its page, where slots differ in size; else 0 */
-    uint64_t context_location; /* an address, or an offset from the thread pointer */
-    uint64_t quiet_thread;     /* allocates for memprof at the moment, and is not counted */
-    uint64_t stat_key;         /* the Symbol :total_allocated_objects */
+    uint64_t quiet_thread; /* allocates for memprof at the moment, and is not counted */
+    uint64_t stat_key;     /* the Symbol :total_allocated_objects */
     uint64_t ids[KNOWN_ID_COUNT];
     struct heap_layout heap;
 };
@@ -338,16 +421,21 @@ struct agent_config {
 struct check_in {
     uint64_t recording_id; /* of those tables, or 0 */
     uint64_t number;       /* their `forks` with this child */
+    int64_t pid;           /* tells it from its own vfork children, which share this page */
 };
 
 /* Wiped by fork(), which closes the gate in the child. */
 struct agent_control {
-    uint8_t gate;        /* zero: hooks pass through */
-    uint8_t traces_heap; /* a tracer wants the calls that are hooked for buffers too */
+    uint8_t gate;            /* zero: hooks pass through */
+    uint8_t traces_heap;     /* a tracer wants the calls that are hooked for buffers too */
+    uint8_t fast;            /* enum fast_path */
+    uint8_t skips_unsampled; /* hooks only count down to the next sample, whoever the caller is */
     uint32_t sample;
     uint32_t stacks;
     uint32_t wipes;        /* how often a reset has emptied the tables */
     uint64_t recording_id; /* zero once the tables are released */
+    uint64_t
+        until_buffer_sample; /* while `skips_unsampled`, in bytes of small buffers; 0 at first */
     struct store_setup stores;
     struct agent_learned learned;
     struct agent_config config;

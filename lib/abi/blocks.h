@@ -19,7 +19,8 @@ struct followed_block {
 
 /* All of it is private. */
 struct block_geometry {
+    uint64_t filter_bits;       /* a bit for each entry of the filter, set unless that is 0 */
+    struct trace_array filter;  /* how many blocks have each hash, as 16 bits */
     struct trace_array records; /* entry 0 is not used */
     struct trace_array buckets;
-    struct trace_array filter; /* how many blocks have each hash, as 16 bits */
 };

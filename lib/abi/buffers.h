@@ -14,6 +14,8 @@
 #define LARGE_BUFFER_SIZE (32U << 10)
 #define BUFFER_SAMPLE_INTERVAL (256U << 10)
 
+#define MAX_TRANSIENT_SIZE 2032 /* TRANSIENT_HEAP_ALLOC_MAX, less a header */
+
 /* Ruby 2.6 to 3.2 give small buffers of young objects out of this; see transient_heap.c. */
 struct transient_heap {
     uint64_t using_blocks;

@@ -57,7 +57,9 @@ static struct block_geometry plan_blocks(uint64_t *next, uint64_t max_memory, ui
     struct block_geometry blocks = {.records.capacity = mask_within(max_memory / 2048) + 1ULL};
     blocks.records.start = take(next, blocks.records.capacity * sizeof(struct followed_block));
     blocks.buckets = take_array(next, max_memory, bucket_share, sizeof(uint32_t));
-    blocks.filter = take_array(next, max_memory, bucket_share / 2, sizeof(uint16_t));
+    /* Each entry of the filter has a count and a bit. Three bytes leave room for both. */
+    blocks.filter = take_array(next, max_memory, bucket_share / 2, sizeof(uint16_t) + 1);
+    blocks.filter_bits = blocks.filter.start + blocks.filter.capacity * sizeof(uint16_t);
     return blocks;
 }
 
@@ -96,8 +98,10 @@ static void plan_shared_objects(uint64_t *next, uint64_t max_memory,
         uint64_t size = max_memory & FIXED_SHARES ? usual_size(max_memory, id)
                                                   : whole_pages(MIN(max_memory, MAX_TABLE_SIZE));
         geometry->tables[id].records = take(next, size);
-        geometry->tables[id].capacity = (uint32_t)(size / table_unit_size(id));
+        geometry->tables[id].capacity = (uint32_t)(size / table_unit_cost(id));
     }
+    const struct table_geometry *rows = &geometry->tables[TABLE_ROWS];
+    geometry->row_sums = rows->records + rows->capacity * sizeof(struct agent_row);
     geometry->buffers.tallies = take_array(next, max_memory, 2048, sizeof(struct buffer_tally));
     geometry->exit_counts =
         take(next, geometry->tables[TABLE_ROWS].capacity * sizeof(struct row_count));
@@ -116,7 +120,7 @@ static void plan_caches(uint64_t *next, uint64_t max_memory, struct agent_geomet
     for (int id = 0; id < TABLE_COUNT; id++) {
         struct table_geometry *table = &geometry->tables[id];
         table->bucket_mask =
-            mask_within(usual_size(max_memory, id) / table_unit_size(id) / units_a_bucket[id]);
+            mask_within(usual_size(max_memory, id) / table_unit_cost(id) / units_a_bucket[id]);
         table->buckets = take(next, (table->bucket_mask + 1ULL) * sizeof(uint32_t));
     }
     geometry->stores.holder_buckets = take_array(next, max_memory, 16384, sizeof(uint32_t));
@@ -177,7 +181,7 @@ struct agent_budget tables_budget(uint64_t max_memory, uint32_t tracers)
     /* The last page of each growing table is partly unused. */
     uint64_t fixed = AREA_SIZE + plan.objects.shared.start + geometry->chunks -
                      geometry->buffers.blocks.buckets.start + TRACE_SCRATCH_SIZE +
-                     (TABLE_COUNT + 3ULL) * PAGE_BYTES +
+                     (TABLE_COUNT + 4ULL) * PAGE_BYTES +
                      geometry->stores.young.capacity * sizeof(uint64_t);
     if (tracers & TRACERS_OF_ALL_MODULES)
         fixed += plan.traces.private.end - plan.traces.shared.start;

@@ -28,8 +28,9 @@
     HOOK(HOOK_WRITE_BARRIER, "store", write_barrier, none)                                         \
     HOOK(HOOK_APPENDING, "store", appending, none)                                                 \
     HOOK(HOOK_SETTING, "store", setting, none)                                                     \
-    /* In a child that goes on running Ruby. It alone runs while the gate is closed. */            \
-    HOOK(HOOK_FORKED, "fork", forked, none)
+    /* The last two run in a forked child, whose gate is closed: as Ruby goes on, and at exec. */  \
+    HOOK(HOOK_FORKED, "fork", forked, none)                                                        \
+    HOOK(HOOK_EXECUTING, "exec", executing, none)
 
 #define HOOK_KIND(kind, purpose, before, after) kind,
 enum hook_kind {
@@ -39,6 +40,7 @@ enum hook_kind {
 /* The agent's code starts with these offsets into itself. A missing handler has 0. */
 struct agent_entries {
     uint32_t unwind_header; /* of the agent's own unwind tables */
+    uint32_t slot_reused;   /* see stub_sampling_objects() */
     struct {
         uint32_t before;
         uint32_t after;

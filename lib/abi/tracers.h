@@ -18,7 +18,8 @@ enum tracer_bits {
     TRACER_NATIVE = 1 << 16,
     TRACER_BUFFERS = 1 << 17, /* Ruby's own calls to malloc(), in every recording that can */
     /* Parts that the host turns on where the target allows. */
-    TRACER_RSS_GROWTH = 1 << 23, /* each request's page faults and the RSS are read */
+    TRACER_CODE_PATCHES = 1 << 22, /* the agent may patch an extension that is loaded later */
+    TRACER_RSS_GROWTH = 1 << 23,   /* each request's page faults and the RSS are read */
     TRACER_GC_CLOCK = 1 << 24,
     TRACER_GETRUSAGE = 1 << 25,
     TRACER_GC_CALLS = 1 << 26,    /* Ruby 1.8 has no counters, so the agent keeps them */
@@ -36,6 +37,20 @@ enum tracer_bits {
         TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACERS_OF_HEAP | TRACER_GVL_RELEASE,
 };
 
+/* What was found in the process that hides calls from a tracer. */
+enum blind_spot {
+    BLIND_TRILOGY = 1 << 0,
+    BLIND_PASSENGER = 1 << 1,
+    BLIND_HTTP2 = 1 << 2,
+    BLIND_IO_URING = 1 << 3,
+};
+
+/* One of TRACERS_OF_SQL has its library linked into an extension, where its functions are unknown,
+ */
+#define BLIND_UNNAMED(tracer) ((uint32_t)(tracer) << 8)
+/* or where not all calls to them are hooked. */
+#define BLIND_UNPATCHED(tracer) ((uint32_t)(tracer) << 16)
+
 /*
  * A hooked slot leads to a stub, and the stub's binding says what the slot led to before. So the
  * bindings are the undo log of any number of slots, whoever patched them. They are never changed
@@ -44,11 +59,19 @@ enum tracer_bits {
 #define BINDING_COUNT 256
 #define IMPORT_STUB_SIZE 16
 
+/* Calls through the VM's own slots are counted as buffers. The stubs know the sizes of two. */
+enum buffer_call {
+    NOT_FOR_BUFFERS,
+    BUFFERS_MALLOC,
+    BUFFERS_CALLOC,
+    BUFFERS_OTHER,
+};
+
 struct binding {
     uint64_t target;      /* 0 in an unused one */
     uint64_t helpers[2];  /* other functions of the target's module, or 0 */
     uint32_t import;      /* enum import_id */
-    uint32_t for_buffers; /* the slot is the VM's own, and its calls are counted as buffers */
+    uint32_t for_buffers; /* enum buffer_call */
 };
 
 /* Where the VM counts its collections: offsets from the count of all runs, or 0. */
@@ -87,6 +110,12 @@ struct tracing {
     struct exit_wait exit_wait;
 };
 
+/*
+ * How the agent opens /proc/self/statm. For reading, these flags do nothing, so no program's own
+ * descriptor has them all.
+ */
+#define STATM_FLAGS (O_RDONLY | O_APPEND | O_DSYNC | O_NONBLOCK | O_NOFOLLOW)
+
 /* A tally is a label and some counters. What they mean depends on its table. */
 enum tally_table {
     TALLIES_UNFINISHED,
@@ -105,6 +134,7 @@ enum tally_table {
     TALLIES_MEMCACHE,
     TALLIES_REDIS,
     TALLIES_ENDPOINTS,
+    TALLIES_TLS, /* the reads and writes that were encrypted, by address */
     TALLY_TABLE_COUNT,
 };
 
@@ -130,7 +160,7 @@ enum tally_counter {
     TALLY_NOT_STORED,
     TALLY_ERROR,
 
-    /* These are an endpoint's greatest for one request, so a reset zeroes them. */
+    /* These are the greatest for one request or query, so a reset zeroes them. */
     TALLY_FIRST_MAXIMUM,
     TALLY_MAX_ALLOCATED_BYTES = TALLY_FIRST_MAXIMUM,
     TALLY_MAX_TIME,
@@ -181,6 +211,7 @@ struct trace_readings {
     uint32_t on;     /* those that were asked for, and the parts that run */
     uint32_t hooked; /* the tracers for which a slot was hooked at attach */
     uint32_t missed; /* and those for which one could not be */
+    uint32_t blind_spots;
     uint32_t resets;
     uint8_t gc_is_readable;
     struct gc_counts gc_before;
@@ -196,6 +227,7 @@ struct trace_header {
     uint32_t labels_used;
     uint32_t hooked; /* as above, in modules loaded later */
     uint32_t missed;
+    uint32_t blind_spots;
     uint32_t crowded; /* the tracers that had no room to follow a descriptor or a thread */
 
     /* Each `_since` is `resets` + 1 when its figures began, so that those before a reset are

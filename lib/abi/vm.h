@@ -156,11 +156,17 @@ struct object_traits {
     struct age_traits ages;
 };
 
+enum jit_kind {
+    JIT_NONE,
+    JIT_IN_C,    /* from here on, a control frame's last word is set while YJIT runs it */
+    JIT_IN_RUST, /* it can call malloc() while the frame's pc is stale */
+};
+
 struct vm_description {
     struct vm_layout layout;
     struct object_traits objects;
-    uint8_t backend;     /* enum vm_backend */
-    bool has_jit_return; /* as a control frame's last word, which is set while YJIT runs it */
+    uint8_t backend; /* enum vm_backend */
+    uint8_t jit;     /* enum jit_kind */
     bool has_layout;
     bool has_ractors;
     bool has_env_flags;        /* a frame's type is in its environment, not in the frame */

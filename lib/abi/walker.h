@@ -75,6 +75,7 @@ struct walker_setup {
     uint64_t finalizer_table;  /* 0 unless Ruby leaves it out of the roots that it lists */
     uint64_t shadow_directory; /* 0 if the process is not attached */
     uint64_t shadow_chunks;
+    uint64_t sparse_capacity; /* of the records, if the shadow is sparse; else 0 */
     uint32_t shadow_mask;
     uint32_t epoch;
     uint32_t largest_named_hash;
@@ -101,7 +102,8 @@ struct walker_status {
     uint64_t gc_count;
     uint64_t heap_pages;
     uint64_t compactions;
-    uint64_t kept; /* objects that the check's GC marked, or 0 if it ran none */
+    uint64_t last_marked; /* by the last GC of the process; 0 if there was no naming */
+    uint64_t kept;        /* objects that the check's GC marked, or 0 if it ran none */
 };
 
 /* Allows a margin, since the GC also keeps what stacks and the VM's caches happen to hold. */

@@ -8,6 +8,7 @@ SECTIONS
     . = 0x8000;
     .text : {
         *(.entries)
+        *(.text.hot)
         *(.text .text.*)
         *(.rodata .rodata.*)
     } :code

@@ -1,6 +1,5 @@
 #include "analysis/call_tree.h"
 
-#include "analysis/counts.h"
 #include "analysis/places.h"
 
 struct branch {

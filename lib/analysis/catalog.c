@@ -214,6 +214,35 @@ static const struct frame *intern_frame(struct catalog *catalog, const struct fr
     return interned;
 }
 
+static const char *before_digits(const char *start, const char *end)
+{
+    while (end > start && g_ascii_isdigit(end[-1]))
+        end--;
+    return end;
+}
+
+/*
+ * Rails compiles a template to a method such as "_app_views_home_html_erb__123_456". The numbers
+ * are a hash and an object id, which differ in each process, so they are left out.
+ */
+static const struct name *without_template_ids(struct catalog *catalog, const struct name *method)
+{
+    const char *start = method->bytes, *end = start + strlen(start);
+    const char *own = end;
+    while (own > start && (g_ascii_isalnum(own[-1]) || own[-1] == '_'))
+        own--;
+    const char *id = before_digits(own, end);
+    if (*own != '_' || id == end || id[-1] != '_')
+        return method;
+    const char *hash = before_digits(own, id - 1), *stem_end = hash;
+    while (stem_end > own && stem_end[-1] == '_')
+        stem_end--;
+    if (hash == id - 1 || hash - stem_end < 2 || stem_end == own)
+        return method;
+    g_autofree char *stem = g_strndup(start, (size_t)(stem_end - start));
+    return catalog_intern(catalog, stem);
+}
+
 static const struct frame *translate_frame(struct catalog *catalog, guint process,
                                            const struct profile_frame *saved)
 {
@@ -224,6 +253,7 @@ static const struct frame *translate_frame(struct catalog *catalog, guint proces
     } else if (saved->module) {
         describe_c_frame(catalog, process, saved, &frame);
     } else {
+        frame.method = without_template_ids(catalog, frame.method);
         frame.file = catalog_file(catalog, process, saved->file);
         frame.line = saved->line;
         frame.in_app = is_in_app(catalog, frame.file);

@@ -1,9 +1,7 @@
 /* A profile may hold any numbers, so sums and products stop at the largest instead of wrapping. */
 #pragma once
 
-#include <stdint.h>
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "base/numbers.h"
 
 static inline uint64_t count_sum(uint64_t a, uint64_t b)
 {

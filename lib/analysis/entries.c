@@ -123,3 +123,9 @@ const struct name *entry_of_stack(struct catalog *catalog, const struct stack *s
         entry ? name_of(entry) : g_strdup_printf("top level of %s", stack->app_frame->file->bytes);
     return catalog_intern(catalog, name);
 }
+
+const struct name *unit_of_stack(struct catalog *catalog, const struct stack *stack)
+{
+    const struct stack *entry = catalog_pick(catalog, stack, PICK_ENTRY, replaces_entry);
+    return entry && rank_of(entry) > RANK_APP_METHOD ? entry_of_stack(catalog, stack) : NULL;
+}

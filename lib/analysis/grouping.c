@@ -210,8 +210,8 @@ static const struct name *class_of_method(struct catalog *catalog, const char *m
     return catalog_intern(catalog, name ? name : NO_CLASS);
 }
 
-static struct group group_of_native(struct catalog *catalog, const struct stack *stack,
-                                    enum report_grouping by)
+struct group group_of_native(struct catalog *catalog, const struct stack *stack,
+                             enum report_grouping by)
 {
     if (by == BY_STACK)
         return group_of_stack(catalog, stack, NULL, by);

@@ -41,6 +41,9 @@ GArray *groups_collect_stacks_of(const struct profile *profile, struct catalog *
  */
 GArray *groups_collect_native(const struct profile *profile, struct catalog *catalog,
                               enum report_grouping by);
+/* The names of the one of those groups that has this stack. */
+struct group group_of_native(struct catalog *catalog, const struct stack *stack,
+                             enum report_grouping by);
 /* Gives each of those groups, which go by site, the stack there that retains most. */
 void groups_add_largest_native_stacks(GArray *sites, const struct profile *profile,
                                       struct catalog *catalog);

@@ -119,3 +119,22 @@ GArray *growing_sites(const GArray *moments, enum report_sort measure, guint lim
     }
     return chosen;
 }
+
+const struct moment *site_rising_since(const GArray *moments, const struct group *site,
+                                       enum report_sort measure)
+{
+    const struct moment *first = &g_array_index(moments, struct moment, 0);
+    const struct moment *last = first + moments->len - 1, *later = last;
+    uint64_t after, before;
+    if (!moment_site_figure(last, site, measure, &after))
+        return NULL;
+    for (guint quarters = 1; quarters <= 3; quarters++, after = before) {
+        const struct moment *earlier =
+            first + moment_nearest(moments, last->at - (last->at - first->at) / 4 * quarters);
+        if (earlier >= later || !moment_site_figure(earlier, site, measure, &before) ||
+            before >= after)
+            return NULL;
+        later = earlier;
+    }
+    return later;
+}

@@ -16,3 +16,6 @@ bool moment_site_figure(const struct moment *moment, const struct group *site,
  * be two moments or more.
  */
 GArray *growing_sites(const GArray *moments, enum report_sort measure, guint limit);
+/* If the site rose in each of the last three quarters, the moment before them; else NULL. */
+const struct moment *site_rising_since(const GArray *moments, const struct group *site,
+                                       enum report_sort measure);

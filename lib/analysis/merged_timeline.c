@@ -1,7 +1,9 @@
 #include "analysis/merged_timeline.h"
 
 #include "analysis/counts.h"
+#include "analysis/totals.h"
 #include "base/clock.h"
+#include "render/figures.h"
 
 /* Limits on a merged timeline. A single process's timeline is bounded when it is recorded. */
 #define MAX_SUMMED_MOMENTS 256
@@ -13,6 +15,11 @@
 /* Likewise they are attached one after another, which must not look like growth. */
 #define STARTUP_WINDOW SECONDS(10)
 #define COUNTED_TOGETHER MILLISECONDS(200)
+/* Processes whose recordings begin this close to the first are there from the start. */
+#define ATTACHED_TOGETHER SECONDS(1)
+/* A moment is out of date if its lag is over one part in this many of the rise that follows it. */
+#define LAG_PART 4
+#define MAX_CHANGES_NAMED 6
 
 static const struct timeline_point *point_at(const struct process_profile *process, guint index)
 {
@@ -163,6 +170,21 @@ static bool had_ended(const struct process_profile *process, uint64_t last_point
     return time > end && last_time - end > SHUTDOWN_WINDOW;
 }
 
+/* Supposes that the process allocated evenly up to its count at index `next`. */
+static void add_lag(struct moment *moment, const struct process_profile *process, guint next,
+                    uint64_t time)
+{
+    if (next == process->timeline->len || time <= process->started_at)
+        return;
+    struct timeline_point from = next ? *point_at(process, next - 1) : (struct timeline_point){0};
+    const struct timeline_point *to = point_at(process, next);
+    uint64_t per_mille = (uint64_t)(1000.0 * (double)(time - process->started_at - from.at) /
+                                    (double)(to->at - from.at));
+    uint64_t rise = 0;
+    count_add(&rise, to->allocated - MIN(from.allocated, to->allocated), process->sample);
+    count_add(&moment->lag, rise / 1000, (uint32_t)per_mille);
+}
+
 static void sum_processes(GArray *moments, const struct profile *profile, struct catalog *catalog)
 {
     uint64_t origin = timeline_origin(profile);
@@ -177,6 +199,7 @@ static void sum_processes(GArray *moments, const struct profile *profile, struct
             while (*passed < count &&
                    count_sum(process->started_at, point_at(process, *passed)->at) <= time)
                 ++*passed;
+            add_lag(moment, process, *passed, time);
             if (*passed == 0) {
                 if (count && was_born(process, time, origin))
                     add_uncounted(moment, process, time);
@@ -308,9 +331,68 @@ GArray *timeline_whole_moments(const GArray *timeline, const struct profile *pro
     if (count && profile->processes->len > 1)
         min_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
     GArray *whole = g_array_new(FALSE, FALSE, sizeof(struct moment));
-    for (guint i = 0; i < count; i++) {
-        if (i + 1 == count || moments[i + 1].at - moments[i].at >= min_gap)
-            g_array_append_val(whole, moments[i]);
+    for (guint i = count, kept = count - 1; i-- > 0;) {
+        uint64_t rise =
+            moments[kept].allocated - MIN(moments[i].allocated, moments[kept].allocated);
+        if (i + 1 == count ||
+            (moments[i + 1].at - moments[i].at >= min_gap && moments[i].lag <= rise / LAG_PART)) {
+            g_array_prepend_val(whole, moments[i]);
+            kept = i;
+        }
     }
     return whole;
+}
+
+static uint64_t end_of(const struct process_profile *process)
+{
+    return count_sum(process->started_at, process->duration);
+}
+
+GArray *timeline_membership_changes(const struct profile *profile)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct membership_change));
+    uint64_t origin = timeline_origin(profile), last_time = 0;
+    for (guint i = 0; i < profile->processes->len; i++)
+        last_time = MAX(last_time, end_of(profile->processes->pdata[i]));
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process_profile *process = profile->processes->pdata[i];
+        if (process_profile_is_missing(process))
+            continue;
+        uint64_t start = process->started_at - origin;
+        struct membership_change joining = {start - MIN(process->unobserved, start), process, true};
+        struct membership_change leaving = {end_of(process) - origin, process, false};
+        if (joining.at > ATTACHED_TOGETHER || !was_born(process, origin, origin))
+            g_array_append_val(changes, joining);
+        if (had_ended(process, 0, last_time, last_time))
+            g_array_append_val(changes, leaving);
+    }
+    _Static_assert(offsetof(struct membership_change, at) == 0, "compare_times() reads it");
+    g_array_sort(changes, compare_times);
+    return changes;
+}
+
+char *timeline_sentence_of_sums(const struct profile *profile)
+{
+    guint count = profile_recorded_count(profile);
+    if (count < 2)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text,
+                    "The figures are sums over %u processes, so the RSS counts a shared page once "
+                    "for each.",
+                    count);
+    g_autoptr(GArray) changes = timeline_membership_changes(profile);
+    for (guint i = 0; i < MIN(changes->len, MAX_CHANGES_NAMED); i++) {
+        const struct membership_change *change =
+            &g_array_index(changes, struct membership_change, i);
+        g_string_append_printf(
+            text, "%s %d %s at %s",
+            i ? "," : " The sums step where a process joins or leaves:", change->process->pid,
+            change->joins ? "joined" : "left", figure_duration(change->at).text);
+    }
+    if (changes->len > MAX_CHANGES_NAMED)
+        g_string_append_printf(text, ", and %s more joined or left later",
+                               figure_count(changes->len - MAX_CHANGES_NAMED).text);
+    g_string_append(text, changes->len ? "." : "");
+    return g_string_free(text, FALSE);
 }

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "analysis/counts.h"
 #include "analysis/gem.h"
 
 /* The first name numbers are for stand-ins, which belong to no process. */

@@ -12,8 +12,7 @@
 
 #define NO_STACK_TAKEN "(no stack taken)"
 
-/* Returns struct group. The stack is NULL in a recording without stacks, and for dropped objects.
- */
+/* Returns struct group. Dropped objects, and those of a recording without stacks, have no stack. */
 GArray *samples_collect(const struct profile *profile, struct catalog *catalog);
 
 bool profile_has_native(const struct profile *profile);

@@ -1,6 +1,6 @@
 #include "analysis/totals.h"
 
-#include "analysis/counts.h"
+#include "analysis/grouping.h"
 
 /* In standard deviations. Chance exceeds it about once in 10^11 reports. */
 #define MAX_SAMPLING_ERROR 7.0
@@ -36,6 +36,7 @@ struct totals totals_of_process(const struct process_profile *process)
     for (guint i = 0; i < process->rows->len; i++) {
         const struct profile_row *row = &g_array_index(process->rows, struct profile_row, i);
         counts_add_row(totals.counts, process, row, row_site_weight(process, row));
+        totals.stacks_thinned |= row->weighting == WEIGHTING_THINNED;
     }
     totals.counted = totals.sampled ? totals.seen : totals.allocated;
     totals.vm_differs = totals.vm_checked && totals.counted != totals.vm_allocated;
@@ -44,7 +45,8 @@ struct totals totals_of_process(const struct process_profile *process)
     return totals;
 }
 
-bool is_left_out_of_retained(const struct process_profile *process)
+/* Whether it has no retained count, since it exited or --gc skipped it. The others still count. */
+static bool is_left_out_of_retained(const struct process_profile *process)
 {
     return !process->retained_known && (process->state == STATE_EXITED || process->left_out_of_gc);
 }
@@ -98,6 +100,7 @@ struct totals totals_of_profile(const struct profile *profile)
             sum.retained_at = one.retained_at;
         sum.sampled |= one.sampled;
         sum.stacks_sampled |= one.stacks_sampled;
+        sum.stacks_thinned |= one.stacks_thinned;
         sum.vm_differs |= one.vm_differs;
         sum.estimate_is_off |= one.estimate_is_off;
         sum.vm_checked |= one.vm_checked;
@@ -120,6 +123,11 @@ struct totals totals_of_profile(const struct profile *profile)
     sum.after_gc &= !lacks_gc;
     sum.has_stacks &= !lacks_stacks;
     return sum;
+}
+
+bool rows_are_estimates(const struct totals *totals, enum report_grouping by)
+{
+    return totals->sampled || (grouping_needs_stacks(by) && totals->stacks_sampled);
 }
 
 const struct process_profile *profile_highest_peak(const struct profile *profile, uint64_t *bytes)

@@ -17,6 +17,7 @@ struct totals {
     uint64_t retained_at;
     bool sampled;
     bool stacks_sampled;
+    bool stacks_thinned;
     bool vm_differs;      /* in some process, even if the sums happen to agree */
     bool estimate_is_off; /* some process has far more or fewer samples than `seen` predicts */
     /* Each of these holds for some process, and for every one that allocated anything. */
@@ -29,8 +30,9 @@ struct totals {
 
 struct totals totals_of_process(const struct process_profile *process);
 struct totals totals_of_profile(const struct profile *profile);
-/* Whether it has no retained count, since it exited or --gc skipped it. The others still count. */
-bool is_left_out_of_retained(const struct process_profile *process);
+/* Whether the rows of that grouping are scaled up from samples. */
+bool rows_are_estimates(const struct totals *totals, enum report_grouping by);
+
 /* Of the processes, the one that held most at its own peak, with those bytes; or NULL. */
 const struct process_profile *profile_highest_peak(const struct profile *profile, uint64_t *bytes);
 /* The most that any reading of the process showed; 0 if there is none. */

@@ -5,6 +5,7 @@
 #include "analysis/grouping.h"
 #include "analysis/totals.h"
 #include "analysis/warnings.h"
+#include "base/sentences.h"
 #include "render/figures.h"
 
 struct warner {
@@ -27,7 +28,8 @@ static void compare_with_vm(struct warner *warner, uint64_t seen, uint64_t count
     if (seen < counted)
         add_warning(warner,
                     "memprof missed %s of the %s allocations that Ruby counted (%s), so the "
-                    "counts are too low",
+                    "counts are too low; a missed object may count as retained "
+                    "for the line that had its slot before",
                     figure_count(counted - seen).text, figure_count(counted).text,
                     figure_share(counted - seen, counted).text);
     else if (seen > counted)
@@ -162,8 +164,9 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
                             "retained counts are unchecked");
     if (process->layout == LAYOUT_API)
         add_warning(warner, "memprof could not read this Ruby's frames directly and used its API, "
-                            "which is slower, leaves classes and C methods out of stacks, and on "
-                            "Ruby 2.6 to 3.2 can put a literal one line early");
+                            "which is slower, leaves classes and C methods out of stacks, on "
+                            "Ruby 2.6 to 3.2 can put a literal one line early, and from 3.2 on "
+                            "gives buffers no line");
     warn_about_counts(warner, process, &totals);
     warn_about_lost_objects(warner, process, &totals);
     warn_about_lost_stacks(warner, process);
@@ -175,7 +178,7 @@ static void warn_about(struct warner *warner, const struct process_profile *proc
 
 GPtrArray *report_warnings(const struct profile *profile)
 {
-    struct warner warner = {.warnings = g_ptr_array_new_with_free_func(g_free)};
+    struct warner warner = {.warnings = sentences_create()};
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process_profile *process = profile->processes->pdata[i];
         if (profile->processes->len > 1)

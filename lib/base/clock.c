@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <time.h>
 
 static uint64_t clock_read(clockid_t clock)
 {
@@ -30,10 +29,20 @@ uint64_t clock_cpu_used(void)
     return clock_read(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+uint64_t clock_cpu_in(const struct rusage *usage)
+{
+    return SECONDS(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
+struct timespec clock_timespec(uint64_t time)
+{
+    return (struct timespec){(time_t)(time / SECONDS(1)), (long)(time % SECONDS(1))};
+}
+
 void clock_sleep(uint64_t duration)
 {
-    uint64_t end = clock_monotonic() + duration;
-    struct timespec until = {(time_t)(end / SECONDS(1)), (long)(end % SECONDS(1))};
+    struct timespec until = clock_timespec(clock_monotonic() + duration);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
 }

@@ -8,6 +8,7 @@
 
 #include "base/destination.h"
 #include "base/fault.h"
+#include "base/file.h"
 
 #define COPY_BYTES (1U << 20)
 #define PERMISSIONS 0777
@@ -54,21 +55,22 @@ static int create_in_folder(struct draft *draft)
     errno = EOPNOTSUPP;
     int fd =
         fault_is_set("no-tmpfile") ? -1 : openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0 || errno != EOPNOTSUPP)
+    if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
         return fd;
-    /* NFS and some overlays have no O_TMPFILE. */
+    /* NFS, gVisor and some overlays have no O_TMPFILE. */
     choose_temporary_name(draft);
     return openat(folder, draft->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 }
 
-/* Opens through /proc/self/fd, so that the file cannot have been swapped since it was checked. */
-static int reopen_existing(const struct draft *draft, int flags)
+static int reopen_existing(const struct draft *draft)
 {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", draft->destination.existing);
-    return open(link, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags);
+    return fd_reopen(draft->destination.existing, O_WRONLY | O_NOCTTY | O_TRUNC);
 }
 
-/* Refuses a file with several links, since another user may have planted one. Keeps errno then. */
+/*
+ * After a failure to create or rename, which is in errno: whether to write over the old file. One
+ * with several links is refused, since another user may have planted it.
+ */
 static bool may_overwrite(const struct draft *draft)
 {
     const struct destination *to = &draft->destination;
@@ -98,7 +100,7 @@ static struct error *open_draft(struct draft *draft)
             return error_create("cannot write %s: it exists and is not a regular file",
                                 draft->path);
         draft->placing = PLACE_DIRECTLY;
-        draft->fd = reopen_existing(draft, O_TRUNC);
+        draft->fd = reopen_existing(draft);
         return draft->fd < 0 ? failure(draft) : NULL;
     }
     bool replaces_output = is_output && to->existing >= 0;
@@ -137,11 +139,10 @@ static bool place_by_rename(struct draft *draft)
 {
     const struct destination *to = &draft->destination;
     if (!*draft->temporary) {
-        g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", draft->fd);
+        g_autofree char *link = fd_path(draft->fd);
         if (linkat(AT_FDCWD, link, to->folder, to->name, AT_SYMLINK_FOLLOW) == 0)
             return true;
-        /* linkat() cannot replace a file, so the draft is linked to a temporary name and renamed.
-         */
+        /* linkat() cannot replace a file, so link to a temporary name and rename that. */
         choose_temporary_name(draft);
         if (linkat(AT_FDCWD, link, to->folder, draft->temporary, AT_SYMLINK_FOLLOW) != 0)
             return false;
@@ -154,7 +155,7 @@ static bool place_by_rename(struct draft *draft)
 
 static struct error *place_by_copy(const struct draft *draft)
 {
-    SCOPED_FD to = reopen_existing(draft, O_TRUNC);
+    SCOPED_FD to = reopen_existing(draft);
     off_t offset = 0;
     for (ssize_t copied = 1; copied;) {
         copied = to < 0 ? -1 : TEMP_FAILURE_RETRY(sendfile(to, draft->fd, &offset, COPY_BYTES));

@@ -16,7 +16,8 @@ enum error_kind {
     ERROR_GONE,     /* the target has exited or become another program */
     ERROR_STARTING, /* the target is not ready to be attached */
     ERROR_NOT_RUBY,
-    ERROR_NO_ROOM, /* a snapshot was refused or given up for want of memory */
+    ERROR_NO_ROOM,      /* a snapshot was refused or given up for want of memory */
+    ERROR_NO_ALLOCATOR, /* the objects of this Ruby cannot be counted, but all else may work */
 };
 
 struct error {

@@ -9,8 +9,7 @@
 
 #include "base/draft.h"
 
-/* The room guard's timer cannot interrupt a read or write, so each may fill only this much memory.
- */
+/* The room guard's timer cannot interrupt a read or a write, so each one is kept this small. */
 #define MAX_TRANSFER ((size_t)1 << 20)
 
 struct error *file_read_up_to(int fd, uint64_t wanted, GString *contents)
@@ -71,6 +70,25 @@ bool file_pread(int fd, uint64_t offset, void *buffer, size_t size)
 bool file_pwrite(int fd, uint64_t offset, const void *buffer, size_t size)
 {
     return transfer(fd, offset, NULL, buffer, size);
+}
+
+char *fd_path(int fd)
+{
+    return g_strdup_printf("/proc/self/fd/%d", fd);
+}
+
+int fd_reopen(int fd, int flags)
+{
+    g_autofree char *path = fd_path(fd);
+    return open(path, flags | O_CLOEXEC);
+}
+
+int fd_reopen_if_regular(int path_fd)
+{
+    SCOPED_FD found = path_fd;
+    struct stat status;
+    bool is_regular = found >= 0 && fstat(found, &status) == 0 && S_ISREG(status.st_mode);
+    return is_regular ? fd_reopen(found, O_RDONLY | O_NONBLOCK) : -1;
 }
 
 uint64_t file_bytes_in_memory(int fd)

@@ -17,6 +17,16 @@ MUST_CHECK struct error *file_read(int dir_fd, const char *path, char **data, si
 MUST_CHECK bool file_pread(int fd, uint64_t offset, void *buffer, size_t size);
 MUST_CHECK bool file_pwrite(int fd, uint64_t offset, const void *buffer, size_t size);
 
+/* "/proc/self/fd/N". The caller frees it. */
+char *fd_path(int fd);
+/* Opens the very file that `fd` has, perhaps with O_PATH, so it cannot have been swapped since. */
+int fd_reopen(int fd, int flags);
+/*
+ * Closes the O_PATH descriptor, which may be -1, and opens its file for reading if that is regular.
+ * Merely opening a device or a FIFO can have effects, or block.
+ */
+int fd_reopen_if_regular(int path_fd);
+
 /* The size of a file on tmpfs, whose pages are memory that cannot be dropped; 0 for any other. */
 uint64_t file_bytes_in_memory(int fd);
 

@@ -6,6 +6,14 @@
 /* The timer of process/room_guard.h. It is never blocked, and by default it is ignored. */
 #define SIGNAL_ROOM_GUARD SIGURG
 
+static inline sigset_t signals_only(int signal)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    return only;
+}
+
 /* Returns the mask that this thread had. */
 static inline sigset_t signals_block_all(void)
 {

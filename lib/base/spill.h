@@ -19,7 +19,7 @@
 void spill_set_allowance(uint64_t usual, uint64_t most);
 /* Fails unless the arrays that exist, and `more` bytes of new ones, fit on disk or in memory. */
 MUST_CHECK struct error *spill_check(uint64_t more);
-/* The folder of the latest file, or NULL if there has been none. */
+/* For tests: the folder of the latest file, or NULL if there has been none. */
 const char *spill_folder(void);
 
 /* Starts to write what has changed, and drops from memory what has been written. Does not wait. */

@@ -33,15 +33,10 @@ void debug_file_destroy(struct debug_file *file)
     g_free(file);
 }
 
-/* The target chooses the path, and merely opening a device can act on it. O_PATH does not. */
+/* The target chooses the path, which may be that of a device. */
 static int open_regular_file(const char *path)
 {
-    SCOPED_FD handle = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    g_autofree char *same_file = g_strdup_printf("/proc/self/fd/%d", handle);
-    return open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd_reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
 }
 
 static bool has_crc(int fd, uint32_t crc)

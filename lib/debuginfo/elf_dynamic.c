@@ -5,11 +5,6 @@
 #include "freestanding/elf/dynamic_section.h"
 #include "port.h"
 
-uint64_t elf_image_dynamic_address(const struct elf_image *image)
-{
-    return image->layout.dynamic ? image->layout.dynamic - image->load_bias : 0;
-}
-
 const struct elf_got_slot *elf_image_got_slots(const struct elf_image *image, size_t *count)
 {
     *count = image->got_slots->len;

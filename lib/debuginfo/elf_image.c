@@ -44,6 +44,8 @@ void elf_image_destroy(struct elf_image *image)
         g_free((void *)image->segments[i].bytes);
     g_free(image->segments);
     g_free(image->build_id);
+    g_free(image->dynsym.name_hashes);
+    g_free(image->symtab.name_hashes);
     g_array_unref(image->got_slots);
     g_array_unref(image->scanned_functions);
     elf_file_destroy(image->file);

@@ -55,8 +55,6 @@ DEFINE_SCOPED(elf_image)
 const struct elf_segment *elf_image_segments(const struct elf_image *image, size_t *count);
 /* NULL unless all `size` bytes lie in the file part of one segment. */
 const uint8_t *elf_image_bytes(const struct elf_image *image, uint64_t address, size_t size);
-/* The address of the dynamic section, or 0. */
-uint64_t elf_image_dynamic_address(const struct elf_image *image);
 /* True for ET_DYN. */
 bool elf_image_is_position_independent(const struct elf_image *image);
 /* Lower-case hexadecimal, or NULL. */

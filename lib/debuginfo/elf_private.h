@@ -22,6 +22,7 @@ struct symbol_table {
     size_t count;
     const uint8_t *versions; /* an Elf64_Versym for each entry, or NULL */
     struct string_table names;
+    uint32_t *name_hashes; /* made by the first lookup by name, or NULL */
 };
 
 struct elf_image {

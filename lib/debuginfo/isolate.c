@@ -8,12 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/scope.h"
 #include "debuginfo/confine.h"
@@ -26,23 +24,6 @@ enum outcome {
     DIED,
     TIMED_OUT,
 };
-
-static void lower_limit(int resource, rlim_t value)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, value);
-        setrlimit(resource, &limit);
-    }
-}
-
-static uint64_t address_space_in_use(void)
-{
-    g_autofree char *pages = NULL;
-    if (!succeeded(file_read(AT_FDCWD, "/proc/self/statm", &pages, NULL)))
-        return 0;
-    return strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
-}
 
 static bool send_result(int fd, const char *result, size_t size)
 {
@@ -60,8 +41,7 @@ static bool send_result(int fd, const char *result, size_t size)
 static bool schedule_own_death(uint64_t delay)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    struct itimerspec when = {
-        .it_value = {(time_t)(delay / SECONDS(1)), (long)(delay % SECONDS(1))}};
+    struct itimerspec when = {.it_value = clock_timespec(delay)};
     timer_t timer;
     return timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
            timer_settime(timer, 0, &when, NULL) == 0;
@@ -70,8 +50,7 @@ static bool schedule_own_death(uint64_t delay)
 static _Noreturn void run_child(const struct isolated_job *job, pid_t parent, int result_fd,
                                 void *result)
 {
-    if (ISOLATE_LIMITS_MEMORY)
-        lower_limit(RLIMIT_AS, address_space_in_use() + job->memory_limit);
+    confine_memory(job->memory_limit);
     confine_descriptors(job->files, job->file_count, result_fd);
     if (!confine_privileges())
         _exit(EXIT_NOT_CONFINED);

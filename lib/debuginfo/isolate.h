@@ -9,15 +9,6 @@
 
 #include "base/error.h"
 
-/* ASan reserves terabytes of address space, so no limit on that can work with it. */
-#if defined(__SANITIZE_ADDRESS__)
-#define ISOLATE_LIMITS_MEMORY 0
-#elif defined(__has_feature)
-#define ISOLATE_LIMITS_MEMORY !__has_feature(address_sanitizer)
-#else
-#define ISOLATE_LIMITS_MEMORY 1
-#endif
-
 struct isolated_job {
     /* Runs in the child. Of all that it changes, only `result` comes back. */
     void (*run)(void *context, void *result);

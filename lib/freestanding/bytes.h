@@ -1,4 +1,4 @@
-/* Hashing and comparing the keys of the agent's tables. Inlining makes their sizes constants. */
+/* Hashing and comparing without a libc. Inlining makes the sizes of the agent's keys constants. */
 #pragma once
 
 #include <stdbool.h>
@@ -37,4 +37,11 @@ static inline __attribute__((always_inline)) bool bytes_equal(const char *left, 
             return false;
     }
     return true;
+}
+
+static inline bool text_equal(const char *left, const char *right)
+{
+    while (*left && *left == *right)
+        left++, right++;
+    return *left == *right;
 }

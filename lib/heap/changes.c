@@ -3,23 +3,17 @@
 #include "heap/match.h"
 
 #define HASH_ENTRY_BYTES 24
-/* No compaction moves the classes that C code refers to. */
+/* Two heaps of one process share at least this many addresses, since C code pins its classes. */
 #define MIN_UNMOVED 100
 #define MIN_ENTRIES_COMPARED 4
 #define MAX_NAMES_SEARCHED 256
 
-static void add_to_totals(struct heap_totals *totals, const struct heap_object *object)
-{
-    totals->objects += object->type != HEAP_ROOT;
-    totals->bytes += object->bytes;
-}
-
 struct heap_totals routes_totals(const struct routes *routes)
 {
     struct heap_totals totals = {0};
-    for (uint32_t i = 1; i < heap_size(routes->heap); i++) {
+    for (uint32_t i = 1; i < routes->heap->first_root; i++) {
         if (routes->tiers[i])
-            add_to_totals(&totals, heap_at(routes->heap, i));
+            heap_totals_add(&totals, heap_totals_of(routes->heap, i));
     }
     return totals;
 }
@@ -102,7 +96,7 @@ static uint32_t predecessor_of(const struct changes *changes, const struct heap 
     return match->earlier[object];
 }
 
-/* Of a collection or a String that was not at this address before. */
+/* Says how a collection or a String at a new address relates to the one that it replaced. */
 static enum leak_renewal renewal_of(const struct changes *changes, const struct heap *earlier,
                                     const struct match *match, uint32_t object)
 {
@@ -131,7 +125,7 @@ struct changes *changes_between(const struct heap *earlier, const struct heap *l
     SCOPED_LARGE bool *garbage = find_garbage(earlier);
     for (uint32_t i = 1; i < earlier->first_root; i++) {
         if (!garbage || !garbage[i])
-            add_to_totals(&changes->before, heap_at(earlier, i));
+            heap_totals_add(&changes->before, heap_totals_of(earlier, i));
     }
     if (!later->has_names)
         changes->unrooted = unrooted_find_growth(earlier, garbage, changes->routes);
@@ -169,7 +163,7 @@ static bool has_turned_over(const struct changes *changes, uint32_t object, cons
     return heap_is_collection(heap_at(changes->heap, object)) && gone >= count / 3 + 1;
 }
 
-/* Entries that seem to last in such a collection are more likely new ones in reused slots. */
+/* In a collection that has turned over, entries that seem to last are new ones in reused slots. */
 static void pass_entries(struct changes *changes, uint32_t collection)
 {
     uint32_t count;

@@ -1,4 +1,4 @@
-/* How a heap differs from an earlier one. It needs only the later heap to live on. */
+/* How a heap differs from an earlier one. The earlier heap may be destroyed afterwards. */
 #pragma once
 
 #include "heap/leaks.h"
@@ -36,12 +36,11 @@ void changes_lengthen(struct changes *changes, uint32_t object, uint32_t length)
 void changes_destroy(struct changes *changes);
 DEFINE_SCOPED(changes)
 
-/* Keeps only what is still so in a heap of a moment later. */
+/* Drops the growth that has gone again in `next`, a heap from a moment later. */
 void changes_confirm(struct changes *changes, const struct heap *next, bool was_compacted);
 /* The least that one more entry adds to a collection or a String. */
 int64_t heap_entry_bytes(enum heap_type type);
-/* Of the objects that were reached. */
+/* The totals of the objects that were reached. */
 struct heap_totals routes_totals(const struct routes *routes);
-/* Groups the new objects and the growth in place under the old objects that hold them. The caller
- * ranks the rows. */
+/* Groups the growth under the old objects that hold it. The caller ranks the rows. */
 struct leaks *changes_find_leaks(const struct changes *changes);

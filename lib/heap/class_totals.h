@@ -2,7 +2,6 @@
 #pragma once
 
 #include "heap/graph.h"
-#include "heap/leaks.h"
 
 struct class_total {
     uint32_t name; /* a text of the heap */
@@ -18,14 +17,3 @@ DEFINE_SCOPED(class_totals)
 void class_totals_add(struct class_totals *classes, uint32_t name, struct heap_totals more);
 /* Gives struct class_total, the most bytes first. */
 GArray *class_totals_list(const struct class_totals *classes);
-
-static inline void heap_totals_add(struct heap_totals *sum, struct heap_totals more)
-{
-    sum->objects += more.objects;
-    sum->bytes += more.bytes;
-}
-
-static inline struct heap_totals heap_totals_of(const struct heap *heap, uint32_t object)
-{
-    return (struct heap_totals){1, heap_at(heap, object)->bytes};
-}

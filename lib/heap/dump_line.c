@@ -3,8 +3,6 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-/* A longer value is no key's name, and a longer name is nothing that Ruby wrote. */
-#define MAX_STRING_LENGTH 4096
 #define MAX_NUMBER ((1ULL << 48) - 1)
 
 const char line_is_cut[] = "it is cut short";
@@ -132,9 +130,10 @@ static int on_string(void *context, const unsigned char *text, size_t length)
     struct dump_line *line = &parser->line;
     enum dump_field field = parser->field;
     if (parser->depth == 1 && field > FIELD_OTHER && field < FIELD_STRING_COUNT) {
+        /* A value stays whole, or Strings that only start alike would count as duplicates. */
+        size_t kept = field == FIELD_VALUE ? length : MIN(length, MAX_DUMP_NAME_LENGTH);
         g_string_truncate(line->strings[field], 0);
-        g_string_append_len(line->strings[field], (const char *)text,
-                            (gssize)MIN(length, MAX_STRING_LENGTH));
+        g_string_append_len(line->strings[field], (const char *)text, (gssize)kept);
         return true;
     }
     bool is_edge = parser->depth == 2 && field >= FIELD_REFERENCES;
@@ -158,7 +157,7 @@ static int on_key(void *context, const unsigned char *key, size_t length)
     if (parser->depth == 1) {
         parser->field = field_named(key, length);
     } else if (parser->field == FIELD_NAMES) {
-        g_autofree char *label = g_strndup((const char *)key, MIN(length, MAX_STRING_LENGTH));
+        g_autofree char *label = g_strndup((const char *)key, MIN(length, MAX_DUMP_NAME_LENGTH));
         parser->label = heap_intern(parser->heap, label);
     }
     return true;

@@ -3,6 +3,9 @@
 
 #include "heap/graph.h"
 
+/* Names, paths and keys are cut to this length, which bounds the size of a label. */
+#define MAX_DUMP_NAME_LENGTH 4096
+
 enum dump_field {
     FIELD_OTHER,
     /* Strings. */

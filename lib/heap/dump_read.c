@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/sentences.h"
 #include "base/spill.h"
 #include "heap/builder.h"
 #include "heap/dump.h"
@@ -121,15 +122,16 @@ static struct error *take_object(struct reader *reader, const struct dump_line *
     add_edges(reader, line, 0);
 
     const char *value = line->strings[FIELD_VALUE]->str;
-    uint32_t length = (uint32_t)MIN(line->strings[FIELD_VALUE]->len, UINT32_MAX);
+    size_t length = line->strings[FIELD_VALUE]->len;
     if (reader->reading->digests && type == HEAP_STRING && length)
         list_push(&builder->heap->digests,
                   (struct heap_digest){digest_of_bytes(&reader->key, 0, value, length), index});
     /* Ruby freezes the strings that are keys. */
+    uint32_t key_length = (uint32_t)MIN(length, MAX_DUMP_NAME_LENGTH);
     if (!reader->version && *value &&
         (type == HEAP_SYMBOL || (type == HEAP_STRING && numbers[FIELD_FROZEN])) &&
         (reader->reading->all_keys || looks_like_name(value)))
-        g_strlcpy(heap_add_contents(builder->heap, index, length), value, length + 1ULL);
+        g_strlcpy(heap_add_contents(builder->heap, index, key_length), value, key_length + 1ULL);
     return NULL;
 }
 
@@ -354,11 +356,9 @@ struct error *dump_read(const char *path, const struct dump_reading *reading, st
     TRY(check_whole(&reader, heap, &faults));
     g_autofree char *cut = describe_cut(&reader, heap->objects.count - 1, faults.dangling);
     if (cut)
-        g_ptr_array_add(
+        sentences_add(
             reading->warnings,
-            g_strdup_printf(
-                "%s. What it lacks is left out of its figures, and seems new beside a later dump",
-                cut));
+            "%s. What it lacks is left out of its figures, and seems new beside a later dump", cut);
     if (!reader.version && !reader.lists_finalizers)
         unrooted_infer_finalizers(heap);
     for (uint32_t i = 1; !reader.version && i < heap->objects.count; i++) {

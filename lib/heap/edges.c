@@ -33,6 +33,16 @@ bool heap_is_iseq(const struct heap *heap, uint32_t object)
     return inner_is(heap, object, "iseq");
 }
 
+bool heap_is_code(const struct heap *heap, uint32_t object)
+{
+    static const char *const data[] = {"env", "fields", "svar", "tmpbuf", "memo", NULL};
+    const struct heap_object *at = heap_at(heap, object);
+    if (at->type == HEAP_IMEMO)
+        return !g_strv_contains(data, heap_text(heap, heap_detail(heap, object)->inner));
+    return heap_is_module(at) || at->type == HEAP_ICLASS || at->type == HEAP_NODE ||
+           heap_is_iseq(heap, object);
+}
+
 bool label_is_local(const struct heap *heap, uint32_t label)
 {
     return label && label < heap_text_count(heap) &&

@@ -2,18 +2,11 @@
 #pragma once
 
 #include "heap/graph.h"
+#include "walker/labels.h"
 
 #define LABEL_CLASS UINT32_MAX
 /* The kind of root of what looks like finalizers, in a dump that lists none. */
 #define ROOT_INFERRED_FINALIZERS "inferred finalizers"
-
-/*
- * A thread or fiber holds "local NAME in METHOD at FILE:LINE" and "recursion of METHOD at
- * FILE:LINE". The table of the Symbols that are never collected is named as a global is.
- */
-#define LOCAL_PREFIX "local "
-#define RECURSION_PREFIX "recursion of "
-#define SYMBOL_TABLE "Symbol.all_symbols"
 
 /* The named ones come first. Most of those appear again among the references, with label 0. */
 struct edges {
@@ -57,7 +50,9 @@ bool heap_is_dead_thread(const struct heap *heap, uint32_t object);
 bool heap_lists_threads(const struct heap *heap, uint32_t object);
 bool heap_is_method_entry(const struct heap *heap, uint32_t object);
 bool heap_is_iseq(const struct heap *heap, uint32_t object);
-/* Its references that have no name are mostly the words on a stack. */
+/* Classes, methods, instructions and the VM's caches for them. */
+bool heap_is_code(const struct heap *heap, uint32_t object);
+/* A live Thread, a Fiber or the machine context. Its unnamed references are words on a stack. */
 bool heap_is_stack(const struct heap *heap, uint32_t object);
 /* A kind of root that the program fills, not the VM: finalizers, at_exit, rb_global_variable(). */
 bool heap_is_program_root(const struct heap *heap, uint32_t object);

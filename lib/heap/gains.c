@@ -5,7 +5,7 @@
 #define SIGNIFICANT_DEFINITIONS 2000
 #define MAX_SHARERS 5
 #define MAX_SAMPLED_ENTRIES 64
-/* Of one row. They are not spilled, and this many are enough to find its lines. */
+/* A row's members stay in memory, and this many are enough to find the lines that add to it. */
 #define MAX_MEMBERS 100000
 
 struct site_count {
@@ -28,7 +28,7 @@ struct row_notes {
     uint64_t dead_threads;
 };
 
-struct tally {
+struct gains {
     const struct heap *heap;
     const struct changes *changes;
     const struct holders *holders;
@@ -39,33 +39,28 @@ struct tally {
     GArray *notes; /* struct row_notes, for each row */
 };
 
-static struct leak *row_at(const struct leaks *leaks, uint32_t row)
+static const char *keep_text(const struct gains *gains, uint32_t text)
 {
-    return &g_array_index(leaks->rows, struct leak, row);
+    return g_string_chunk_insert_const(gains->leaks->texts, heap_text(gains->heap, text));
 }
 
-static const char *keep_text(const struct tally *tally, uint32_t text)
+static struct weighed_path *fold_paths(const struct gains *gains, struct paths *paths)
 {
-    return g_string_chunk_insert_const(tally->leaks->texts, heap_text(tally->heap, text));
-}
-
-static struct weighed_path *fold_paths(const struct tally *tally, struct paths *paths)
-{
-    const struct holders *holders = tally->holders;
+    const struct holders *holders = gains->holders;
     struct weighed_path *folded = g_new0(struct weighed_path, holders->list.count);
     for (guint i = 1; i < holders->list.count; i++) {
         const struct holder *holder = &holders->list.at[i];
         folded[i] = (struct weighed_path){holder->path, (uint64_t)MAX(holder->own_bytes, 0)};
     }
-    for (uint32_t i = 1; i < tally->heap->first_root; i++) {
+    for (uint32_t i = 1; i < gains->heap->first_root; i++) {
         if (holders->first[i])
-            folded[holders->first[i]].weight += heap_at(tally->heap, i)->bytes;
+            folded[holders->first[i]].weight += heap_at(gains->heap, i)->bytes;
     }
     paths_fold_alike(paths, folded + 1, holders->list.count - 1);
     return folded;
 }
 
-static void add_row(const struct tally *tally, const struct holder *holder,
+static void add_row(const struct gains *gains, const struct holder *holder,
                     const struct paths *paths, uint32_t path)
 {
     static const char *const suffixes[HOLDER_KIND_COUNT] = {
@@ -77,51 +72,51 @@ static void add_row(const struct tally *tally, const struct holder *holder,
     g_autofree char *last_name = path_owner(paths, path);
     g_autofree char *name = g_strconcat(whole_path, suffixes[holder->kind], NULL);
     g_autofree char *owner = g_strconcat(last_name, suffixes[holder->kind], NULL);
-    struct leak leak = {.holder = g_string_chunk_insert(tally->leaks->texts, name),
-                        .owner = g_string_chunk_insert(tally->leaks->texts, owner),
+    struct leak leak = {.holder = g_string_chunk_insert(gains->leaks->texts, name),
+                        .owner = g_string_chunk_insert(gains->leaks->texts, owner),
                         .class_name =
-                            keep_text(tally, heap_class_name(tally->heap, holder->object)),
-                        .address = heap_at(tally->heap, holder->object)->address,
-                        .origin = heap_site(tally->heap, holder->object)->origin,
+                            keep_text(gains, heap_class_name(gains->heap, holder->object)),
+                        .address = heap_at(gains->heap, holder->object)->address,
+                        .origin = heap_site(gains->heap, holder->object)->origin,
                         .is_internal = holder->kind == HOLDER_INTERNAL,
-                        .renewal = tally->changes->renewals[holder->object],
+                        .renewal = gains->changes->renewals[holder->object],
                         .is_stack_word = holder->kind == HOLDER_STACK,
                         .on_stack = holder->kind >= HOLDER_LOCAL,
-                        .is_string = heap_at(tally->heap, holder->object)->type == HEAP_STRING};
+                        .is_string = heap_at(gains->heap, holder->object)->type == HEAP_STRING};
     struct row_notes notes = {.kind = holder->kind,
-                              .is_thread = heap_is_thread(tally->heap, holder->object)};
-    g_array_append_val(tally->notes, notes);
-    leaks_add_row(tally->leaks, leak);
+                              .is_thread = heap_is_thread(gains->heap, holder->object)};
+    g_array_append_val(gains->notes, notes);
+    leaks_add_row(gains->leaks, leak);
 }
 
-static void make_rows(const struct tally *tally, struct paths *paths)
+static void make_rows(const struct gains *gains, struct paths *paths)
 {
-    const struct holders *holders = tally->holders;
-    g_autofree struct weighed_path *folded = fold_paths(tally, paths);
+    const struct holders *holders = gains->holders;
+    g_autofree struct weighed_path *folded = fold_paths(gains, paths);
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
     for (guint i = 1; i < holders->list.count; i++) {
         const struct holder *holder = &holders->list.at[i];
         void *key = holder_key(folded[i].path, holder->kind);
         if (!g_hash_table_contains(by_path, key)) {
-            g_hash_table_insert(by_path, key, GUINT_TO_POINTER(tally->leaks->rows->len));
-            add_row(tally, holder, paths, folded[i].path);
+            g_hash_table_insert(by_path, key, GUINT_TO_POINTER(gains->leaks->rows->len));
+            add_row(gains, holder, paths, folded[i].path);
         }
-        tally->rows[i] = GPOINTER_TO_UINT(g_hash_table_lookup(by_path, key));
-        struct leak *leak = row_at(tally->leaks, tally->rows[i]);
+        gains->rows[i] = GPOINTER_TO_UINT(g_hash_table_lookup(by_path, key));
+        struct leak *leak = leak_at(gains->leaks, gains->rows[i]);
         leak->holders += holder->count;
         /* Keys and values can share a row, and a longer key's bytes are no entries. */
-        if ((heap_at(tally->heap, holder->object)->type == HEAP_STRING) == leak->is_string)
+        if ((heap_at(gains->heap, holder->object)->type == HEAP_STRING) == leak->is_string)
             leak->entries_added += holder->entries_added;
         leak->bytes += holder->own_bytes;
     }
     for (guint i = 0; i < holders->members.count; i++) {
         const struct holder_member *member = &holders->members.at[i];
-        const struct heap_object *object = heap_at(tally->heap, member->object);
+        const struct heap_object *object = heap_at(gains->heap, member->object);
         struct leak_member noted = {.address = object->address,
-                                    .row = heap_site(tally->heap, member->object)->row,
+                                    .row = heap_site(gains->heap, member->object)->row,
                                     .length = heap_has_length(object) ? object->length : 0,
                                     .has_grown = member->has_grown};
-        GArray *members = row_at(tally->leaks, tally->rows[member->holder])->members;
+        GArray *members = leak_at(gains->leaks, gains->rows[member->holder])->members;
         if (members->len < MAX_MEMBERS)
             g_array_append_val(members, noted);
     }
@@ -138,83 +133,82 @@ static gboolean site_equal(const void *a, const void *b)
     return memcmp(a, b, offsetof(struct site_count, objects)) == 0;
 }
 
-static void count_site(struct tally *tally, uint32_t row, uint32_t object)
+static void count_site(struct gains *gains, uint32_t row, uint32_t object)
 {
-    const struct heap_site *site = heap_site(tally->heap, object);
+    const struct heap_site *site = heap_site(gains->heap, object);
     struct site_count key = {.row = row,
                              .file = site->file,
                              .line = site->line,
                              .origin = site->origin,
-                             .class_name = heap_class_name(tally->heap, object)};
-    if (!tally->last_site || !site_equal(tally->last_site, &key))
-        tally->last_site = g_hash_table_lookup(tally->sites, &key);
-    if (!tally->last_site) {
-        tally->last_site = g_memdup2(&key, sizeof(key));
-        g_hash_table_add(tally->sites, tally->last_site);
+                             .class_name = heap_class_name(gains->heap, object)};
+    if (!gains->last_site || !site_equal(gains->last_site, &key))
+        gains->last_site = g_hash_table_lookup(gains->sites, &key);
+    if (!gains->last_site) {
+        gains->last_site = g_memdup2(&key, sizeof(key));
+        g_hash_table_add(gains->sites, gains->last_site);
     }
-    struct site_count *count = tally->last_site;
+    struct site_count *count = gains->last_site;
     count->objects++;
-    count->bytes += heap_at(tally->heap, object)->bytes;
-    count->entries += tally->holders->is_entry[object];
+    count->bytes += heap_at(gains->heap, object)->bytes;
+    count->entries += gains->holders->is_entry[object];
     if (site->stack && !count->votes)
         count->stack = site->stack;
     if (site->stack)
         count->votes = site->stack == count->stack ? count->votes + 1 : count->votes - 1;
-    GArray *sample = row_at(tally->leaks, row)->entries;
-    struct leak_entry entry = {heap_at(tally->heap, object)->address, site->row};
+    GArray *sample = leak_at(gains->leaks, row)->entries;
+    struct leak_entry entry = {heap_at(gains->heap, object)->address, site->row};
     /* A variable has one entry, which is too few to show whether all that it holds is replaced. */
-    bool is_sampled = tally->holders->is_entry[object] || row_at(tally->leaks, row)->on_stack;
+    bool is_sampled = gains->holders->is_entry[object] || leak_at(gains->leaks, row)->on_stack;
     if (is_sampled && sample->len < MAX_SAMPLED_ENTRIES)
         g_array_append_val(sample, entry);
-    g_array_index(tally->notes, struct row_notes, row).dead_threads +=
-        heap_is_dead_thread(tally->heap, object);
+    g_array_index(gains->notes, struct row_notes, row).dead_threads +=
+        heap_is_dead_thread(gains->heap, object);
 }
 
-static void count_shared(struct tally *tally, uint32_t row, uint32_t other, uint32_t object)
+static void count_shared(struct gains *gains, uint32_t row, uint32_t other, uint32_t object)
 {
-    struct leak *leak = row_at(tally->leaks, row);
-    const char *name = row_at(tally->leaks, other)->holder;
+    struct leak *leak = leak_at(gains->leaks, row);
+    const char *name = leak_at(gains->leaks, other)->holder;
     leak->shared_objects++;
-    leak->shared_bytes += heap_at(tally->heap, object)->bytes;
+    leak->shared_bytes += heap_at(gains->heap, object)->bytes;
     if (leak->shared_with->len < MAX_SHARERS && !g_ptr_array_find(leak->shared_with, name, NULL))
         g_ptr_array_add(leak->shared_with, (void *)name);
-    count_site(tally, row, object);
+    count_site(gains, row, object);
 }
 
-static void count_object(struct tally *tally, uint32_t object)
+static void count_object(struct gains *gains, uint32_t object)
 {
-    uint64_t bytes = heap_at(tally->heap, object)->bytes;
-    uint32_t first = tally->holders->first[object];
-    uint32_t second = tally->holders->second[object];
-    uint32_t row = tally->rows[first];
+    uint64_t bytes = heap_at(gains->heap, object)->bytes;
+    uint32_t first = gains->holders->first[object];
+    uint32_t second = gains->holders->second[object];
+    uint32_t row = gains->rows[first];
     if (!first) {
-        tally->leaks->in_flight.objects++;
-        tally->leaks->in_flight.bytes += bytes;
-    } else if (second && tally->rows[second] != row) {
-        count_shared(tally, row, tally->rows[second], object);
-        count_shared(tally, tally->rows[second], row, object);
+        heap_totals_add(&gains->leaks->in_flight, heap_totals_of(gains->heap, object));
+    } else if (second && gains->rows[second] != row) {
+        count_shared(gains, row, gains->rows[second], object);
+        count_shared(gains, gains->rows[second], row, object);
     } else {
-        row_at(tally->leaks, row)->objects++;
-        row_at(tally->leaks, row)->bytes += (int64_t)bytes;
-        count_site(tally, row, object);
+        leak_at(gains->leaks, row)->objects++;
+        leak_at(gains->leaks, row)->bytes += (int64_t)bytes;
+        count_site(gains, row, object);
     }
 }
 
-static void hand_out_sites(const struct tally *tally)
+static void hand_out_sites(const struct gains *gains)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tally->sites);
+    g_hash_table_iter_init(&iterator, gains->sites);
     for (void *item; g_hash_table_iter_next(&iterator, &item, NULL);) {
         const struct site_count *count = item;
-        struct leak_site site = {count->file ? keep_text(tally, count->file) : NULL,
+        struct leak_site site = {count->file ? keep_text(gains, count->file) : NULL,
                                  count->line,
-                                 keep_text(tally, count->class_name),
+                                 keep_text(gains, count->class_name),
                                  count->objects,
                                  count->bytes,
                                  count->entries,
                                  count->origin,
                                  count->stack};
-        g_array_append_val(row_at(tally->leaks, count->row)->sites, site);
+        g_array_append_val(leak_at(gains->leaks, count->row)->sites, site);
     }
 }
 
@@ -224,18 +218,18 @@ static void mention_dead_threads(struct leaks *leaks, struct leak *leak)
     leak->owner = g_string_chunk_insert(leaks->texts, owner);
 }
 
-static void judge(const struct tally *tally)
+static void judge(const struct gains *gains)
 {
-    struct leaks *leaks = tally->leaks;
+    struct leaks *leaks = gains->leaks;
     for (guint i = leaks->rows->len; i-- > 0;) {
-        struct leak *leak = row_at(leaks, i);
+        struct leak *leak = leak_at(leaks, i);
         leak_sort_sites(leak);
-        const struct row_notes *notes = &g_array_index(tally->notes, struct row_notes, i);
+        const struct row_notes *notes = &g_array_index(gains->notes, struct row_notes, i);
         bool is_code = notes->kind == HOLDER_METHODS || notes->kind == HOLDER_SYMBOLS;
         leak->significant = is_code ? leak->entries_added >= SIGNIFICANT_DEFINITIONS ||
                                           leak->bytes >= SIGNIFICANT_INTERNAL_BYTES
                                     : leak_is_significant(leak, leaks->before);
-        /* One may only seem dead, since a new Thread has no stack until it starts. */
+        /* A single Thread may only seem dead, since a new one has no stack until it starts. */
         if (notes->dead_threads > 1 && (int64_t)notes->dead_threads * 2 >= leak->entries_added)
             mention_dead_threads(leaks, leak);
         /* The last of a chain of Threads is in Thread.list too, which gains nothing by it. */
@@ -255,19 +249,19 @@ struct leaks *changes_find_leaks(const struct changes *changes)
     g_autofree uint32_t *rows = g_new0(uint32_t, holders->list.count);
     g_autoptr(GHashTable) sites = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct row_notes));
-    struct tally tally = {changes->heap, changes, holders, leaks, rows, sites, NULL, notes};
-    make_rows(&tally, paths);
+    struct gains gains = {changes->heap, changes, holders, leaks, rows, sites, NULL, notes};
+    make_rows(&gains, paths);
     for (uint32_t i = 1; i < changes->heap->first_root; i++) {
         if (changes->ages[i] != AGE_OLD)
-            count_object(&tally, i);
+            count_object(&gains, i);
         leaks->on_stacks += changes->ages[i] == AGE_NEW && !holders->first[i];
     }
-    hand_out_sites(&tally);
-    judge(&tally);
+    hand_out_sites(&gains);
+    judge(&gains);
     leaks->unrooted = changes->unrooted.gained;
     struct leak unrooted = {.objects = leaks->unrooted.objects,
                             .bytes = (int64_t)leaks->unrooted.bytes};
     if (leak_is_significant(&unrooted, leaks->before))
-        leaks->unrooted_class = keep_text(&tally, changes->unrooted.class_name);
+        leaks->unrooted_class = keep_text(&gains, changes->unrooted.class_name);
     return leaks;
 }

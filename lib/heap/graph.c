@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/numbers.h"
 #include "base/spill.h"
 #include "heap/class_names.h"
 #include "process/room.h"
@@ -12,8 +13,8 @@
 void heap_plan_memory(uint64_t heap_bytes, uint64_t others_need)
 {
     struct room room = process_room(NULL);
-    uint64_t usable = room.bytes - MIN(room.bytes, 2 * room_reserve(&room));
-    uint64_t spare = usable - MIN(usable, others_need);
+    uint64_t usable = rise(2 * room_reserve(&room), room.bytes);
+    uint64_t spare = rise(others_need, usable);
     /* Half is left for the target to grow into, and for the cache of whatever is spilled. */
     uint64_t allowance = spare < heap_bytes ? 0 : spare / 2;
     log_debug("heap: the analysis may take %" PRIu64 " MiB of memory before it goes to disk",
@@ -139,7 +140,7 @@ static int compare_with_contents(const void *object, const void *contents)
 {
     uint32_t a = *(const uint32_t *)object;
     uint32_t b = ((const struct heap_contents *)contents)->object;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 const struct heap_contents *heap_contents(const struct heap *heap, uint32_t object)

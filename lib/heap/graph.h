@@ -88,6 +88,11 @@ struct heap_digest {
     uint32_t object;
 };
 
+struct heap_totals {
+    uint64_t objects;
+    uint64_t bytes;
+};
+
 struct heap {
     LARGE_LIST(struct heap_object) objects; /* once sealed, a blank one follows the last */
     index_list references;
@@ -99,7 +104,7 @@ struct heap {
     uint32_t first_root; /* the ROOT nodes come last: one for each kind, and then `root` */
     uint32_t root;       /* refers to the kinds, and names the global variables */
     bool has_names;      /* else no reference has one, but for some keys */
-    bool names_locals;   /* so that what a stack holds without a name is in no variable */
+    bool names_locals;   /* local variables have labels, so a stack's other words are in none */
 
     /* Private. */
     struct text_table text_table;
@@ -127,20 +132,20 @@ DEFINE_SCOPED(heap)
 
 uint32_t heap_intern(struct heap *heap, const char *text);
 uint32_t heap_add_detail(struct heap *heap, const struct heap_detail *detail);
-/* A new, random one. */
+/* A new, random key for the digests of Strings. */
 struct digest_key heap_digest_key(void);
 /* The one detail that has nothing but this `inner`. */
 uint32_t heap_inner_detail(struct heap *heap, uint32_t inner);
 /* 0 if there are too many. */
 uint32_t heap_add_site(struct heap *heap, const char *file, int32_t line);
 uint32_t heap_add_object(struct heap *heap, const struct heap_object *object);
-/* Of the object that was added last. */
+/* The references belong to the object that was added last. */
 void heap_add_references(struct heap *heap, const uint32_t *targets, uint32_t count);
 /* Owners come in ascending order, but for 0, which owns the global variables. */
 void heap_add_name(struct heap *heap, uint32_t owner, struct heap_name name);
 /* Gives the place for the value of an object. Objects come in ascending order. */
 char *heap_add_contents(struct heap *heap, uint32_t object, uint32_t size);
-/* Takes back the last one, whose value could not be had. */
+/* Undoes the last heap_add_contents(), for a value that could not be read. */
 void heap_drop_contents(struct heap *heap);
 void heap_add_root(struct heap *heap, uint32_t kind, uint32_t target);
 /* What heap_references() counts, but before the heap is sealed. */
@@ -215,6 +220,17 @@ static inline bool heap_is_real_class(const struct heap *heap, uint32_t object)
 static inline const struct heap_site *heap_site(const struct heap *heap, uint32_t object)
 {
     return &g_array_index(heap->sites, struct heap_site, heap_at(heap, object)->site);
+}
+
+static inline struct heap_totals heap_totals_of(const struct heap *heap, uint32_t object)
+{
+    return (struct heap_totals){1, heap_at(heap, object)->bytes};
+}
+
+static inline void heap_totals_add(struct heap_totals *sum, struct heap_totals more)
+{
+    sum->objects += more.objects;
+    sum->bytes += more.bytes;
 }
 
 /* NULL if the heap does not have the object's value. */

@@ -16,10 +16,9 @@ struct search {
     struct holders *holders;
     GHashTable *by_path;
     uint32_t *counted_by; /* the old object that last counted this new one as its own entry */
-    bool *is_counted;     /* as a holder */
+    bool *is_counted;     /* by object: whether it is in some holder's `count` */
     index_list pending;
-    LARGE_LIST(struct stack_word)
-    stack_words; /* their turn comes after that of the plain holders */
+    LARGE_LIST(struct stack_word) stack_words; /* claimed after the plain holders */
     bool may_share;
     uint32_t symbols_label; /* or 0 */
 };
@@ -88,7 +87,7 @@ static bool claim(struct search *search, uint32_t holder, uint32_t object)
     return true;
 }
 
-/* A node may be made at any line, and JIT code need not give the same one as the interpreter. */
+/* An entry's successor may be from any line, since JIT code and the interpreter can disagree. */
 static bool is_next_node(const struct search *search, uint32_t start, uint32_t parent,
                          uint32_t object)
 {
@@ -145,7 +144,7 @@ static bool is_symbol_table(const struct search *search, uint32_t object)
            search->changes->routes->to[object].label == search->symbols_label;
 }
 
-/* Or 0. A class to which a module is prepended keeps its methods in a hidden class. */
+/* The module whose methods it has, or 0. After a `prepend` they are in a hidden class. */
 static uint32_t owner_of_methods(const struct heap *heap, uint32_t object)
 {
     const struct heap_object *at = heap_at(heap, object);
@@ -340,13 +339,12 @@ static void add_growth_in_place(struct search *search, const struct resized *cha
                             : is_internal                    ? HOLDER_INTERNAL
                                                              : HOLDER_PLAIN;
     uint32_t index = holder_for(search, path_to(search->paths, object), visible, kind);
-    /* The table's lengths are those of its blocks, and say nothing about how many Symbols it has.
-     */
+    /* The lengths in the table of Symbols are those of its blocks, and not a count of Symbols. */
     if (kind == HOLDER_SYMBOLS)
         return;
     struct holder *holder = holder_at(search, index);
     add_member(search, index, object, change->length > 0);
-    /* A variable that gets a longer copy each time is stored into, and its value never is. */
+    /* With `list += [entry]` the store is into the variable's owner, and never into the list. */
     add_member(search, index, search->changes->routes->to[object].parent, false);
     holder->own_bytes += change->bytes;
     /* A shared root's growth is already in the length of the Array or String that uses it. */

@@ -21,8 +21,7 @@ static bool is_plausible_word(const char *word, size_t length)
     return length <= MAX_WORD_LENGTH && (length < 8 || hexadecimal < length);
 }
 
-/* Words of letters, joined by punctuation or as in CamelCase. A random token has many short ones.
- */
+/* A name is words joined by punctuation or in CamelCase. A random token has many short "words". */
 bool looks_like_name(const char *key)
 {
     size_t length = strlen(key);

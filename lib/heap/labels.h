@@ -1,5 +1,4 @@
-/* Labels for keys. A key can be a secret, so it is shown only if it looks like a programmer's name.
- */
+/* Labels for keys. A key can be a secret, so it is shown only if it looks like a name in code. */
 #pragma once
 
 #include <stdbool.h>

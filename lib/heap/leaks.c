@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/numbers.h"
+
 /*
  * Caches go on warming up for a long time, and a larger program has larger ones. So growth counts
  * from a share of the heap, but within bounds: a small program has noise too, and a leak in a huge
@@ -87,6 +89,16 @@ bool leak_is_significant(const struct leak *leak, struct heap_totals heap)
            (leak->entries_added >= (int64_t)SIGNIFICANT_ENTRIES(heap) && !leak->is_string);
 }
 
+const char *finding_kind_name(enum finding_kind kind)
+{
+    static const char *const names[FINDING_KIND_COUNT] = {[FINDING_NATIVE] = "native",
+                                                          [FINDING_GARBAGE] = "garbage",
+                                                          [FINDING_GC_DISABLED] = "gc_disabled",
+                                                          [FINDING_FRAGMENTATION] =
+                                                              "fragmentation"};
+    return names[kind];
+}
+
 const char *leak_trend_name(enum leak_trend trend)
 {
     static const char *const names[] = {[TREND_LEVELLED] = "levelled",
@@ -130,19 +142,19 @@ static int compare_findings(const void *left, const void *right)
 {
     uint64_t a = ((const struct leak_finding *)left)->bytes;
     uint64_t b = ((const struct leak_finding *)right)->bytes;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 void leaks_rank(struct leaks *leaks)
 {
     leaks->significant = leaks->bounded = 0;
     for (guint i = leaks->rows->len; i-- > 0;) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        const struct leak *leak = leak_at(leaks, i);
         if (!leak->significant && leak_heap_bytes(leak) <= 0) {
             g_array_remove_index_fast(leaks->rows, i);
             continue;
         }
-        if (leak->on_stack && (leak->trend != TREND_RISING || !leak->significant)) {
+        if (leak_is_work_in_progress(leak)) {
             leaks->in_flight.objects += leak->objects;
             leaks->in_flight.bytes += (uint64_t)MAX(leak->bytes, 0);
             leaks->on_stacks += leak->objects;

@@ -1,10 +1,7 @@
 /* What grew between two heaps, and who holds it. It outlives the heaps. Names are any bytes. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/scope.h"
+#include "heap/graph.h"
 
 struct leak_site {
     const char *file; /* NULL if these objects' allocation was not recorded */
@@ -31,8 +28,10 @@ struct leak_store {
     struct leak_frame place;     /* the innermost Ruby frame */
     struct leak_frame app_place; /* the innermost of the application; its file is NULL if none is */
     GArray *frames;              /* struct leak_frame, from `place` outwards */
-    bool observed;               /* else it is inferred, from where the entries were allocated */
-    uint64_t count;              /* ranks it among the holder's stores of its kind */
+    const char *entry; /* the action, job or task that it ran in, as in --by entry; or NULL */
+    bool observed;     /* else it is inferred, from where the entries were allocated */
+    bool is_by_rate;   /* inferred in another way: it stored about as often as an entry came */
+    uint64_t count;    /* ranks it among the holder's stores of its kind */
 };
 
 /* An object through which a holder has gained: a collection, or the owner of a variable. */
@@ -40,7 +39,7 @@ struct leak_member {
     uint64_t address;
     uint32_t row; /* as in struct heap_site */
     uint32_t length;
-    bool has_grown; /* in length, so that its stores are judged by that */
+    bool has_grown; /* it got longer, so its stores are judged by what they added */
 };
 
 struct leak_entry {
@@ -48,7 +47,7 @@ struct leak_entry {
     uint32_t row;
 };
 
-/* Of two that are merged, the later one stands. */
+/* When two rows are merged, the trend that comes later in this list wins. */
 enum leak_trend {
     TREND_LEVELLED,
     TREND_CYCLIC,
@@ -84,9 +83,9 @@ struct leak {
     uint64_t native_bytes;  /* that its objects keep in C, beyond what `bytes` has */
     bool significant;       /* it has gained enough to be growing or bounded */
     bool on_stack;          /* only running code holds it, so it is a leak only if it is rising */
-    bool is_stack_word;     /* and in no variable, so it may be a stale word that holds garbage */
+    bool is_stack_word;     /* no variable holds it, so it may be garbage behind a stale word */
     bool is_internal;       /* the VM keeps these objects for its own purposes */
-    bool is_string;         /* so its entries are bytes */
+    bool is_string;         /* the holder is a String, so its entries are bytes */
 
     /* For joining it to the stores, and to the same holder in another snapshot. */
     bool grows_within;         /* its entries get larger, though there are no more of them */
@@ -102,6 +101,8 @@ enum finding_kind {
     FINDING_GC_DISABLED,
     FINDING_FRAGMENTATION,
 };
+#define FINDING_KIND_COUNT (FINDING_FRAGMENTATION + 1)
+const char *finding_kind_name(enum finding_kind kind);
 
 /* Growth that no holder explains. */
 struct leak_finding {
@@ -119,14 +120,9 @@ struct leak_finding {
 /* The VM's own caches and code come and go in larger amounts. */
 #define SIGNIFICANT_INTERNAL_BYTES (1 << 20)
 
-struct heap_totals {
-    uint64_t objects;
-    uint64_t bytes;
-};
-
 struct leaks {
-    GArray
-        *rows; /* struct leak: the growing, the bounded and the slight, most bytes first in each */
+    /* struct leak: the growing, the bounded and the slight, with the most bytes first in each. */
+    GArray *rows;
     guint significant; /* how many are growing */
     guint bounded;
     GArray *findings; /* struct leak_finding, most bytes first */
@@ -154,7 +150,7 @@ struct leaks {
     uint64_t seconds_to_limit; /* at the present rates, or 0 */
 
     GStringChunk *texts; /* owns the names */
-    GPtrArray *merged;   /* struct leaks *: own more of them */
+    GPtrArray *merged; /* struct leaks *: those that were merged in, which own their rows' names */
 };
 
 enum leak_standing {
@@ -163,16 +159,38 @@ enum leak_standing {
     LEAK_SLIGHT,
 };
 
-/* With those that it shares. */
+static inline struct leak *leak_at(const struct leaks *leaks, guint row)
+{
+    return &g_array_index(leaks->rows, struct leak, row);
+}
+
+static inline struct leak_finding *finding_at(const struct leaks *leaks, guint index)
+{
+    return &g_array_index(leaks->findings, struct leak_finding, index);
+}
+
+/* The place that the application's author can change: its own line, or else the store's. */
+static inline const struct leak_frame *store_main_place(const struct leak_store *store)
+{
+    return store->app_place.file ? &store->app_place : &store->place;
+}
+
+/* The bytes of Ruby's heap that the row has gained, with those that it shares with other rows. */
 static inline int64_t leak_heap_bytes(const struct leak *leak)
 {
     return leak->bytes + (int64_t)leak->shared_bytes;
 }
 
-/* Those, and the native ones. */
+/* The same, with the native memory that its objects keep. */
 static inline int64_t leak_all_bytes(const struct leak *leak)
 {
     return leak_heap_bytes(leak) + (int64_t)leak->native_bytes;
+}
+
+/* Whether only running code holds it, and it was not seen to grow as a leak does. */
+static inline bool leak_is_work_in_progress(const struct leak *leak)
+{
+    return leak->on_stack && (!leak->significant || leak->trend != TREND_RISING);
 }
 
 enum leak_standing leak_standing(const struct leak *leak);

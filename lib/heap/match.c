@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/numbers.h"
 #include "heap/address_index.h"
 #include "heap/edges.h"
 
@@ -144,7 +145,7 @@ static int compare_candidates(const void *left, const void *right)
     const struct candidate *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return (a->position > b->position) - (a->position < b->position);
+    return COMPARE(a->position, b->position);
 }
 
 static bool list_candidates(struct side *side, uint32_t holder, enum match_rule rule)

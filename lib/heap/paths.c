@@ -113,7 +113,7 @@ static uint32_t extend(struct paths *paths, struct step step, uint32_t object)
     return intern(paths, step);
 }
 
-/* Of a thread or a fiber. One that is not running is named after what holds it. */
+/* Whether a thread or a fiber is running. If it is not, it is named after what holds it. */
 static bool is_running(const struct paths *paths, uint32_t stack)
 {
     return heap_is_thread(paths->heap, stack) ? !heap_is_dead_thread(paths->heap, stack)

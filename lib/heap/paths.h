@@ -18,11 +18,11 @@ struct paths *paths_create(const struct routes *routes);
 void paths_destroy(struct paths *paths);
 DEFINE_SCOPED(paths)
 
-/* Of an object that was reached. */
+/* The path of an object, which must have been reached. */
 uint32_t path_to(struct paths *paths, uint32_t object);
-/* The same, had its route ended with this edge. */
+/* The path that the edge's target would have if its route ended with this edge. */
 uint32_t path_along(struct paths *paths, uint32_t parent, struct heap_name edge);
-/* The same, had `path` led to the parent. */
+/* The same, with `path` in place of the parent's own. */
 uint32_t path_after(struct paths *paths, uint32_t path, uint32_t parent, struct heap_name edge);
 /* The path, and then any number of links of a chain. */
 uint32_t path_and_so_on(struct paths *paths, uint32_t path);

@@ -1,5 +1,7 @@
 #include "heap/unrooted.h"
 
+#include "base/numbers.h"
+
 static bool is_callable(const struct heap *heap, uint32_t object)
 {
     const char *inner = heap_text(heap, heap_detail(heap, object)->inner);
@@ -32,9 +34,7 @@ void unrooted_infer_finalizers(struct heap *heap)
 
 static void count(struct heap_totals *by_class, const struct heap *heap, uint32_t object)
 {
-    struct heap_totals *totals = &by_class[heap_class_name(heap, object)];
-    totals->objects++;
-    totals->bytes += heap_at(heap, object)->bytes;
+    heap_totals_add(&by_class[heap_class_name(heap, object)], heap_totals_of(heap, object));
 }
 
 struct unrooted_growth unrooted_find_growth(const struct heap *earlier,
@@ -60,9 +60,7 @@ struct unrooted_growth unrooted_find_growth(const struct heap *earlier,
         struct heap_totals then = before[heap_find_text(earlier, heap_text(heap, name))];
         if (after[name].bytes > then.bytes + most.gained.bytes)
             most = (struct unrooted_growth){
-                name,
-                {after[name].objects - MIN(after[name].objects, then.objects),
-                 after[name].bytes - then.bytes}};
+                name, {rise(then.objects, after[name].objects), after[name].bytes - then.bytes}};
     }
     return most;
 }

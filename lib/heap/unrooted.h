@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "heap/leaks.h"
 #include "heap/routes.h"
 
 #define UNROOTED_EXPLANATION                                                                       \

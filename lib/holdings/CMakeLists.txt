@@ -1,1 +1,1 @@
-memprof_folder(holdings USES heap leaks render snapshot)
+memprof_folder(holdings USES heap maps render snapshot)

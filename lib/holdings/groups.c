@@ -1,5 +1,7 @@
 #include "holdings/groups.h"
 
+#include "base/numbers.h"
+
 /* While a row is sorted, `row_of` has this and a group's index for each member of a group. */
 #define IN_GROUP 0x80000000U
 #define ABSORBED UINT32_MAX
@@ -10,7 +12,7 @@
 /* How often a class must recur, within so many steps down, to make a linked structure. */
 #define MAX_CHAIN_STEPS 24
 #define MIN_LINKS 3
-#define MIN_LINKS_OF_COLLECTIONS 8 /* which also nest without being one */
+#define MIN_LINKS_OF_COLLECTIONS 8 /* more, since collections nest without being linked */
 #define MAX_STEPS_BETWEEN_NODES 3
 
 #define MIN_ALIKE_KEYS 4
@@ -19,7 +21,7 @@
 #define MAX_GROUPS_WITH_KEYS 20000
 #define MIN_ALIKE_CONSTANTS 100
 
-/* All on which the path to an object depends. */
+/* The key of the cache: everything that decides the path to an object. */
 struct likeness {
     uint32_t path_of_parent;
     uint32_t label;
@@ -77,7 +79,7 @@ void grouping_deinit(struct grouping *grouping)
 
 static uint32_t resolve(const struct sorting *sorting, uint32_t index)
 {
-    struct group *groups = sorting->groups.at;
+    struct holder_group *groups = sorting->groups.at;
     uint32_t last = index;
     while (groups[last].merged_into)
         last = groups[last].merged_into;
@@ -87,7 +89,7 @@ static uint32_t resolve(const struct sorting *sorting, uint32_t index)
 }
 
 /* Finds or makes the group that has the path, the class and the `is_opened` of `wanted`. */
-static uint32_t group_like(struct sorting *sorting, struct group wanted)
+static uint32_t group_like(struct sorting *sorting, struct holder_group wanted)
 {
     /* GLib hashes only the low half of a pointer. */
     uint32_t low = (wanted.class_name << 1 | wanted.is_opened) ^ wanted.path * 0x9e3779b1U;
@@ -100,7 +102,8 @@ static uint32_t group_like(struct sorting *sorting, struct group wanted)
     return sorting->groups.count - 1;
 }
 
-static void append(const struct sorting *sorting, struct group *group, const struct group *more)
+static void append(const struct sorting *sorting, struct holder_group *group,
+                   const struct holder_group *more)
 {
     const uint64_t *retained = sorting->grouping->dominators->retained;
     *(group->count ? &sorting->grouping->next[group->last] : &group->first) = more->first;
@@ -117,13 +120,13 @@ static void merge(const struct sorting *sorting, uint32_t into, uint32_t from)
     if (into == from)
         return;
     append(sorting, &sorting->groups.at[into], &sorting->groups.at[from]);
-    sorting->groups.at[from] = (struct group){.merged_into = into};
+    sorting->groups.at[from] = (struct holder_group){.merged_into = into};
 }
 
 static void add_member(const struct sorting *sorting, uint32_t index, uint32_t object,
                        uint64_t bytes)
 {
-    struct group one = {
+    struct holder_group one = {
         .first = object, .last = object, .largest = object, .count = 1, .bytes = bytes};
     sorting->grouping->next[object] = 0;
     sorting->grouping->row_of[object] = IN_GROUP | index;
@@ -151,7 +154,7 @@ static int count_links(const struct sorting *sorting, uint32_t object, int max_s
     return links;
 }
 
-static bool starts_chain(const struct sorting *sorting, const struct group *members)
+static bool starts_chain(const struct sorting *sorting, const struct holder_group *members)
 {
     bool is_collection = heap_is_collection(heap_at(sorting->heap, members->largest));
     return members->links >= MIN_LINKS ||
@@ -226,10 +229,10 @@ static uint32_t group_by_path(struct sorting *sorting, uint32_t object)
     if (known->group && memcmp(&known->likeness, &likeness, sizeof(likeness)) == 0)
         return known->group;
 
-    struct group wanted = {.path = path_after(paths, likeness.path_of_parent, route.parent,
-                                              (struct heap_name){object, route.label}),
-                           .class_name = likeness.classes[0],
-                           .is_direct = is_direct};
+    struct holder_group wanted = {.path = path_after(paths, likeness.path_of_parent, route.parent,
+                                                     (struct heap_name){object, route.label}),
+                                  .class_name = likeness.classes[0],
+                                  .is_direct = is_direct};
     known->likeness = likeness;
     known->group =
         is_direct && wanted.path == sorting->path ? ABSORBED : group_like(sorting, wanted);
@@ -277,7 +280,7 @@ static void sort_top_object(struct sorting *sorting, uint32_t object)
         sort_object(sorting, object);
         return;
     }
-    struct group wanted = {.is_opened = true};
+    struct holder_group wanted = {.is_opened = true};
     if (!heap_is_code(heap, object)) {
         wanted.path = path_to(sorting->grouping->paths, object);
         wanted.class_name = heap_class_name(heap, object);
@@ -293,15 +296,15 @@ static void sort_top_object(struct sorting *sorting, uint32_t object)
 
 static void rename_group(struct sorting *sorting, uint32_t index, uint32_t path)
 {
-    const struct group *group = &sorting->groups.at[index];
-    struct group wanted = {
+    const struct holder_group *group = &sorting->groups.at[index];
+    struct holder_group wanted = {
         .path = path, .class_name = group->class_name, .is_direct = group->is_direct};
     if (path != group->path)
         merge(sorting, group_like(sorting, wanted), index);
 }
 
 /* A key is worth its name if it has much of the row, or if most of the row's Hashes have it. */
-static bool has_minor_key(const struct sorting *sorting, const struct group *group,
+static bool has_minor_key(const struct sorting *sorting, const struct holder_group *group,
                           uint64_t row_bytes)
 {
     if (!group->count || !group->is_direct)
@@ -327,7 +330,8 @@ static void fold_keys(struct sorting *sorting, uint64_t row_bytes)
 }
 
 /* The module, if the group is a constant that is too small to matter alone. Else 0. */
-static uint32_t module_of_minor_constant(const struct sorting *sorting, const struct group *group)
+static uint32_t module_of_minor_constant(const struct sorting *sorting,
+                                         const struct holder_group *group)
 {
     if (!group->count || group->is_opened || group->bytes >= sorting->grouping->min_bytes)
         return 0;
@@ -352,10 +356,10 @@ static void fold_constants(struct sorting *sorting)
         if (!module || GPOINTER_TO_UINT(g_hash_table_lookup(counts, GUINT_TO_POINTER(module))) <
                            MIN_ALIKE_CONSTANTS)
             continue;
-        struct group wanted = {.path = path_to(sorting->grouping->paths, module),
-                               .class_name = sorting->groups.at[i].class_name,
-                               .is_opened = true,
-                               .is_constants = true};
+        struct holder_group wanted = {.path = path_to(sorting->grouping->paths, module),
+                                      .class_name = sorting->groups.at[i].class_name,
+                                      .is_opened = true,
+                                      .is_constants = true};
         merge(sorting, group_like(sorting, wanted), i);
     }
 }
@@ -366,7 +370,7 @@ static void fold_shared(struct sorting *sorting)
     SCOPED_LARGE index_list shared = {0};
     SCOPED_LARGE LARGE_LIST(struct weighed_path) paths = {0};
     for (uint32_t i = 1; i < sorting->groups.count; i++) {
-        const struct group *group = &sorting->groups.at[i];
+        const struct holder_group *group = &sorting->groups.at[i];
         if (group->count && !group->is_opened && !group->is_direct) {
             list_push(&shared, i);
             list_push(&paths, (struct weighed_path){group->path, group->bytes});
@@ -383,11 +387,11 @@ static void fold_shared(struct sorting *sorting)
 
 static int compare_groups(const void *left, const void *right)
 {
-    const struct group *a = left;
-    const struct group *b = right;
+    const struct holder_group *a = left;
+    const struct holder_group *b = right;
     if (a->bytes != b->bytes)
         return a->bytes > b->bytes ? -1 : 1;
-    return (a->first > b->first) - (a->first < b->first);
+    return COMPARE(a->first, b->first);
 }
 
 static group_list sorted_groups(group_list groups)
@@ -403,7 +407,7 @@ static group_list sorted_groups(group_list groups)
 }
 
 group_list groups_below(struct grouping *grouping, struct tree_row *row,
-                        const struct group *members)
+                        const struct holder_group *members)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     g_autofree struct sorting *sorting = g_new0(struct sorting, 1);
@@ -415,7 +419,7 @@ group_list groups_below(struct grouping *grouping, struct tree_row *row,
     sorting->by_name = by_name;
     row->is_linked = row->parent && starts_chain(sorting, members);
     sorting->path = row->is_linked ? path_and_so_on(grouping->paths, members->path) : members->path;
-    list_push(&sorting->groups, (struct group){0});
+    list_push(&sorting->groups, (struct holder_group){0});
 
     for (uint32_t object = members->first; object; object = grouping->next[object])
         list_push(&sorting->pending, object);

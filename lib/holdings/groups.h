@@ -5,7 +5,7 @@
 #include "heap/paths.h"
 #include "holdings/tree.h"
 
-struct group {
+struct holder_group {
     uint32_t path; /* 0 for the code */
     uint32_t class_name;
     uint32_t first; /* its members are a list through `next` */
@@ -20,7 +20,7 @@ struct group {
     bool is_constants; /* `path` is that of their module */
 };
 
-typedef LARGE_LIST(struct group) group_list;
+typedef LARGE_LIST(struct holder_group) group_list;
 
 /* The arrays go by object. Sorting uses up the lists of children that it reads. */
 struct grouping {
@@ -31,7 +31,7 @@ struct grouping {
     uint32_t *next; /* among its siblings in the order of the routes, and later in its group */
     uint32_t *heaviest_child;
     uint32_t *row_of;
-    uint64_t min_bytes; /* of what is worth looking into */
+    uint64_t min_bytes; /* a smaller group is not broken down further */
 };
 
 void grouping_init(struct grouping *grouping, const struct dominators *dominators,
@@ -43,4 +43,4 @@ void grouping_deinit(struct grouping *grouping);
  * `row_of` for their members. Also decides whether the row is a linked structure.
  */
 group_list groups_below(struct grouping *grouping, struct tree_row *row,
-                        const struct group *members);
+                        const struct holder_group *members);

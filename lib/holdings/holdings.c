@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "render/figures.h"
 
 /* The address space is read a moment before the snapshot is taken, and may change in between. */
@@ -32,16 +34,16 @@ static void warn_of_doubts(const struct memory_parts *memory, const struct snaps
     uint64_t before = memory->rss - memory->bytes[PART_MEMPROF];
     uint64_t drift = rise(before, snapshot->rss_bytes) + rise(snapshot->rss_bytes, before);
     if (drift > before / MAX_DRIFT_DIVISOR)
-        g_ptr_array_add(warnings, g_strdup_printf("the RSS went from %s to %s while it was read, "
-                                                  "so its parts are rough; run this again",
-                                                  figure_bytes(before).text,
-                                                  figure_bytes(snapshot->rss_bytes).text));
+        sentences_add(warnings,
+                      "the RSS went from %s to %s while it was read, "
+                      "so its parts are rough; run this again",
+                      figure_bytes(before).text, figure_bytes(snapshot->rss_bytes).text);
     if (!memory->knows_malloc)
-        g_ptr_array_add(warnings, g_strdup("memprof cannot read this process's malloc, so native "
-                                           "memory and malloc's free space may count as other"));
+        sentences_add(warnings, "memprof cannot read this process's malloc, so native "
+                                "memory and malloc's free space may count as other");
     if (!snapshot->garbage.rows)
-        g_ptr_array_add(warnings, g_strdup("the garbage of this Ruby cannot be weighed, and so "
-                                           "counts as native memory"));
+        sentences_add(warnings, "the garbage of this Ruby cannot be weighed, and so "
+                                "counts as native memory");
 }
 
 struct error *holdings_of_process(struct process *process, struct snapshot_options options,
@@ -64,9 +66,10 @@ struct error *holdings_of_process(struct process *process, struct snapshot_optio
         holdings->memory = memory_parts_divide(&footprint, demand);
         warn_of_doubts(&holdings->memory, snapshot, warnings);
     } else {
-        g_ptr_array_add(warnings, g_strdup_printf("the RSS could not be sorted into its parts; "
-                                                  "`memprof maps %d` says why",
-                                                  process->pid));
+        sentences_add(warnings,
+                      "the RSS could not be sorted into its parts; "
+                      "`memprof maps %d` says why",
+                      process->pid);
     }
     holdings->pid = process->pid;
     holdings->command = g_steal_pointer(&command);
@@ -75,7 +78,7 @@ struct error *holdings_of_process(struct process *process, struct snapshot_optio
     holdings->garbage_is_old = snapshot->garbage.old_bytes > snapshot->garbage.bytes / 2;
     holdings->gc_disabled = snapshot->gc_disabled;
     if (!holdings->heap->digests.count)
-        g_ptr_array_add(warnings, g_strdup("duplicate strings cannot be found in this Ruby"));
+        sentences_add(warnings, "duplicate strings cannot be found in this Ruby");
     *result = holdings;
     return NULL;
 }
@@ -83,9 +86,8 @@ struct error *holdings_of_process(struct process *process, struct snapshot_optio
 struct holdings *holdings_of_dump(struct heap *heap, size_t max_children, GPtrArray *warnings)
 {
     if (!heap->has_names)
-        g_ptr_array_add(warnings,
-                        g_strdup("this dump does not name constants or variables, so holders go by "
-                                 "their classes; `memprof heap PID` and `memprof dump` name them"));
+        sentences_add(warnings, "this dump does not name constants or variables, so holders go by "
+                                "their classes; `memprof heap PID` and `memprof dump` name them");
     return analyse(heap, NULL, max_children);
 }
 

@@ -1,5 +1,6 @@
 #include "holdings/memory_parts.h"
 
+#include "base/numbers.h"
 #include "holdings/waste.h"
 
 /* A block of malloc's has a header of 8 bytes, and is rounded up to 16. */

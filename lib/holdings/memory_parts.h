@@ -2,7 +2,7 @@
 #pragma once
 
 #include "holdings/tree.h"
-#include "leaks/footprint.h"
+#include "maps/footprint.h"
 
 enum memory_part {
     PART_LIVE_OBJECTS,

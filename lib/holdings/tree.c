@@ -4,7 +4,7 @@
 
 #define MAX_DEPTH 32
 #define MAX_SHARED_WITH 3
-/* Of the references to one object, so that a million like ones cost no more than a few. */
+/* Only so many references to one object are named, since it can have millions of like ones. */
 #define MAX_REFERRERS_NAMED 64
 
 struct growing_tree {
@@ -12,16 +12,6 @@ struct growing_tree {
     struct grouping grouping;
     size_t max_children;
 };
-
-bool heap_is_code(const struct heap *heap, uint32_t object)
-{
-    static const char *const data[] = {"env", "fields", "svar", "tmpbuf", "memo", NULL};
-    const struct heap_object *at = heap_at(heap, object);
-    if (at->type == HEAP_IMEMO)
-        return !g_strv_contains(data, heap_text(heap, heap_detail(heap, object)->inner));
-    return heap_is_module(at) || at->type == HEAP_ICLASS || at->type == HEAP_NODE ||
-           heap_is_iseq(heap, object);
-}
 
 static struct tree_row *row_at(const struct holder_tree *tree, uint32_t number)
 {
@@ -41,7 +31,7 @@ static void row_destroy(void *item)
 }
 
 static struct tree_row *add_row(struct growing_tree *growing, struct tree_row *parent,
-                                const struct group *group)
+                                const struct holder_group *group)
 {
     struct tree_row *row = g_new0(struct tree_row, 1);
     row->number = growing->tree->rows->len;
@@ -61,12 +51,12 @@ static struct tree_row *add_row(struct growing_tree *growing, struct tree_row *p
 }
 
 static void add_children(struct growing_tree *growing, struct tree_row *row,
-                         const struct group *members, int depth)
+                         const struct holder_group *members, int depth)
 {
     struct grouping *grouping = &growing->grouping;
     SCOPED_LARGE group_list groups = groups_below(grouping, row, members);
     for (uint32_t i = 0; i < groups.count; i++) {
-        const struct group *group = &groups.at[i];
+        const struct holder_group *group = &groups.at[i];
         const struct tree_row *home =
             i < growing->max_children ? add_row(growing, row, group) : row;
         row->left_out += home == row;
@@ -179,7 +169,7 @@ struct holder_tree *holder_tree_create(const struct dominators *dominators, size
 
     struct growing_tree growing = {.tree = tree, .max_children = max_children};
     grouping_init(&growing.grouping, dominators, tree->row_of);
-    struct group root = {.first = heap->root};
+    struct holder_group root = {.first = heap->root};
     tree->root = add_row(&growing, NULL, &root);
     tree->row_of[heap->root] = tree->root->number;
     add_children(&growing, tree->root, &root, 1);

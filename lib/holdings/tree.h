@@ -37,6 +37,3 @@ struct holder_tree {
 struct holder_tree *holder_tree_create(const struct dominators *dominators, size_t max_children);
 void holder_tree_destroy(struct holder_tree *tree);
 DEFINE_SCOPED(holder_tree)
-
-/* Classes, methods, instructions and the VM's caches for them. */
-bool heap_is_code(const struct heap *heap, uint32_t object);

@@ -1,5 +1,6 @@
 #include "holdings/untouched.h"
 
+#include "base/numbers.h"
 #include "freestanding/ruby/objects.h"
 #include "holdings/waste.h"
 #include "process/memory.h"
@@ -22,7 +23,7 @@ static uint64_t untouched_capacity(const struct process *process, const struct h
     uint64_t end = object->type == HEAP_STRING ? words.ptr + object->length
                                                : words.aux + object->length * sizeof(VALUE);
     uint64_t used = process_bytes_in_use(process, end, spare);
-    return spare - MIN(used, spare);
+    return rise(used, spare);
 }
 
 void untouched_find(const struct holder_tree *tree, const struct process *process)

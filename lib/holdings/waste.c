@@ -2,6 +2,7 @@
 
 #include "abi/vm.h"
 #include "base/large_array.h"
+#include "base/numbers.h"
 
 #define MAX_SLOT_SIZE (16 * USUAL_SLOT_SIZE)
 /* Less can be an object's variables, or what malloc would round up anyway. */
@@ -78,7 +79,7 @@ static int compare_waste(const void *left, const void *right)
 {
     const struct waste *a = left;
     const struct waste *b = right;
-    return (a->totals.bytes < b->totals.bytes) - (a->totals.bytes > b->totals.bytes);
+    return COMPARE(b->totals.bytes, a->totals.bytes);
 }
 
 GArray *waste_find(const struct holder_tree *tree)

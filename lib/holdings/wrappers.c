@@ -1,5 +1,7 @@
 #include "holdings/wrappers.h"
 
+#include "base/numbers.h"
+
 /* An object that Ruby gives more bytes has told its size. These are for its slot and variables. */
 #define MAX_UNSIZED_BYTES 256
 
@@ -21,7 +23,7 @@ static int compare_wrappers(const void *left, const void *right)
 {
     const struct wrappers *a = left;
     const struct wrappers *b = right;
-    return (a->objects < b->objects) - (a->objects > b->objects);
+    return COMPARE(b->objects, a->objects);
 }
 
 GArray *wrappers_find(const struct holder_tree *tree)

@@ -10,14 +10,17 @@
 #include "process/memory.h"
 
 #define MAX_AREAS 256
+#define RECOGNISED_AGENT_BYTES 256
 #define MIN_AREA_SIZE 0x10000 /* of any version */
 /* A version further ahead than this is damage. */
 #define PLAUSIBLE_VERSIONS 100
+/* Stands in for the checksum while the undo log is changed. No stray write is likely to be this. */
+#define CHECKSUM_PENDING UINT64_C(0x9d3c7e1f5a84b26b)
 
 _Static_assert(sizeof(struct agent_control) <= AREA_UNDO_LOG, "the control page is one page");
 _Static_assert(AREA_UNDO_LOG + offsetof(struct undo_log, tables) == AREA_TABLES_ADDRESS,
                "see abi/agent.h");
-_Static_assert(offsetof(struct agent_control, recording_id) == 16, "LEDGER_VERSION fixes this");
+_Static_assert(offsetof(struct agent_control, recording_id) == 16, "UNDO_LOG_VERSION fixes this");
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
@@ -64,7 +67,8 @@ static struct error *read_undo_log(const struct process *process, struct area *a
                          area->undo_log.patch_count * sizeof(struct patch)));
     for (uint32_t i = 0; sound && i < area->undo_log.patch_count; i++)
         sound = area->patches[i].size <= PATCH_MAX_SIZE;
-    area->damaged = !sound || area->undo_log.checksum != area_checksum(area);
+    area->damaged = !sound || (area->undo_log.checksum != area_checksum(area) &&
+                               area->undo_log.checksum != CHECKSUM_PENDING);
     return NULL;
 }
 
@@ -82,16 +86,13 @@ struct error *area_read(const struct process *process, uint64_t address, struct 
 
 static bool has_agent(const struct process *process, uint64_t address)
 {
-    uint8_t code[256];
-    return process_peek(process, address + AREA_CODE, code, sizeof(code)) &&
-           memcmp(code, agent_blob, sizeof(code)) == 0;
+    return process_has_bytes(process, address + AREA_CODE, agent_blob, RECOGNISED_AGENT_BYTES);
 }
 
 static bool has_undo_log(const struct process *process, uint64_t address)
 {
-    char magic[sizeof(UNDO_LOG_MAGIC)];
-    return process_peek(process, address + AREA_UNDO_LOG, magic, sizeof(magic)) &&
-           memcmp(magic, UNDO_LOG_MAGIC, sizeof(magic)) == 0;
+    return process_has_bytes(process, address + AREA_UNDO_LOG, UNDO_LOG_MAGIC,
+                             sizeof(UNDO_LOG_MAGIC));
 }
 
 /* Once the control page is writable, the executable mapping starts at the undo log. */
@@ -123,6 +124,13 @@ struct error *areas_find(struct process *process, const GArray *maps, GArray **r
     return NULL;
 }
 
+struct error *areas_read(struct process *process, GArray **areas)
+{
+    g_autoptr(GArray) maps = NULL;
+    TRY(maps_read(process, &maps));
+    return areas_find(process, maps, areas);
+}
+
 const struct area *areas_recording(const GArray *areas)
 {
     for (guint i = 0; i < areas->len; i++) {
@@ -138,9 +146,16 @@ struct error *area_write_undo_log(const struct process *process, const struct ar
     if (area->undo_log.patch_count)
         TRY(process_write(process, undo_log + sizeof(area->undo_log), area->patches,
                           area->undo_log.patch_count * sizeof(struct patch)));
-    struct undo_log sealed = area->undo_log;
-    sealed.checksum = area_checksum(area);
-    return process_write(process, undo_log, &sealed, sizeof(sealed));
+    /*
+     * Only a word at a time can be written safely. Each change is to one word, but for the first,
+     * which does not count until the magic is there.
+     */
+    size_t checked = offsetof(struct undo_log, checksum);
+    uint64_t checksum = CHECKSUM_PENDING;
+    TRY(process_write(process, undo_log + checked, &checksum, sizeof(checksum)));
+    TRY(process_write(process, undo_log, &area->undo_log, checked));
+    checksum = area_checksum(area);
+    return process_write(process, undo_log + checked, &checksum, sizeof(checksum));
 }
 
 struct error *area_close_gate(const struct process *process, uint64_t address)

@@ -1,7 +1,7 @@
 /*
- * The resident areas in a process; abi/agent.h has their layout. An area's undo log is the undo
- * log, so any later memprof can clean up with no state of its own. A process has several areas only
- * after different builds or memory limits were used on it.
+ * The resident areas in a process; abi/agent.h has their layout. An area lists every patch in its
+ * undo log, so any later memprof can clean up with no state of its own. A process has several areas
+ * only after different builds or memory limits were used on it.
  */
 #pragma once
 
@@ -53,6 +53,8 @@ MUST_CHECK struct error *area_damage_error(const struct process *process);
 
 /* Gives struct area, and sets the process's `patches` from them. */
 MUST_CHECK struct error *areas_find(struct process *process, const GArray *maps, GArray **areas);
+/* The same, for a caller that has no other use for the maps. */
+MUST_CHECK struct error *areas_read(struct process *process, GArray **areas);
 MUST_CHECK struct error *area_read(const struct process *process, uint64_t address,
                                    struct area *area);
 /* The one whose recording has not been released, or NULL. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -75,11 +76,28 @@ void calls_always_needed(struct call_list *list)
     ADD(list, rt_sigprocmask, (uint64_t)-1, 0, 0, sizeof(uint64_t));
 }
 
+void calls_of_children(struct call_list *list, const struct agent_session *session)
+{
+    if (session->follows_children)
+        ADD(list, getpid, 0);
+    if (session->allows_children)
+        calls_allow_tracing(list);
+}
+
+void calls_allow_tracing(struct call_list *list)
+{
+    ADD(list, prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+}
+
 void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhere)
 {
     if (tracers & TRACERS_OF_ALL_MODULES) {
         ADD(list, mprotect, somewhere, PAGE_BYTES, READ_WRITE);
         ADD(list, mprotect, somewhere, PAGE_BYTES, PROT_READ);
+    }
+    if (tracers & TRACER_CODE_PATCHES) {
+        ADD(list, mprotect, somewhere, PAGE_BYTES, READ_WRITE | PROT_EXEC);
+        ADD(list, mprotect, somewhere, PAGE_BYTES, PROT_READ | PROT_EXEC);
     }
     /* Most machines answer it without the kernel. */
     if (tracers & (TRACERS_OF_SOCKETS | TRACERS_OF_SQL | TRACER_GC_CALLS))
@@ -98,7 +116,8 @@ void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhe
         ADD(list, getrusage, RUSAGE_SELF);
     if (tracers & TRACER_RSS_GROWTH) {
         ADD(list, getrusage, RUSAGE_THREAD);
-        ADD(list, openat, (uint64_t)AT_FDCWD, 0, O_RDONLY | O_CLOEXEC);
+        ADD(list, openat, (uint64_t)AT_FDCWD, 0, STATM_FLAGS | O_CLOEXEC);
+        ADD(list, fcntl, NO_FILE, F_GETFL);
         ADD(list, read, NO_FILE);
         ADD(list, close, NO_FILE);
     }
@@ -115,12 +134,12 @@ struct error *calls_run_in_area(struct hold *hold, uint64_t area, const struct c
         if (!hold_will_run(hold, place, place + ROUTINE_MAX_SIZE))
             return routine_run(hold, &routine, place);
     }
-    return routine_unfinished_error(hold);
+    return routine_unfinished_error(hold->process);
 }
 
 struct error *calls_check_finished(struct hold *hold, uint64_t area)
 {
     if (hold_will_run(hold, area + AREA_ROUTINES, area + AREA_STUBS))
-        return routine_unfinished_error(hold);
+        return routine_unfinished_error(hold->process);
     return NULL;
 }

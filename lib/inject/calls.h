@@ -1,5 +1,4 @@
-/* Every system call that memprof makes a target run, so that a seccomp filter can be asked first.
- */
+/* Every system call that memprof makes a target run, listed for the check of its seccomp filter. */
 #pragma once
 
 #include "abi/geometry.h"
@@ -25,6 +24,10 @@ void calls_release_tables(struct call_list *list, uint64_t tables, uint64_t size
 void calls_wipe_tables(struct call_list *list, const struct table_group *group);
 /* What a routine that is left alone and the agent's probe need. */
 void calls_always_needed(struct call_list *list);
+/* What the agent calls in a forked child. */
+void calls_of_children(struct call_list *list, const struct agent_session *session);
+/* As yama_allow_own_user() does. */
+void calls_allow_tracing(struct call_list *list);
 /* What the agent itself calls for these tracers, on any thread. */
 void calls_of_tracers(struct call_list *list, uint32_t tracers, uint64_t somewhere);
 

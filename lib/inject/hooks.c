@@ -6,7 +6,8 @@
 #include "base/log.h"
 #include "inject/area.h"
 
-#define OPERAND_SIZE 4
+/* Of all functions together. The rest of the undo log is for entries and inlined copies. */
+#define MAX_CALL_SITES 224
 
 static void hook_clear(void *pointer)
 {
@@ -45,11 +46,10 @@ static bool collect_call_sites(const GArray *references, struct hook *hook)
 {
     bool all = true;
     for (guint i = 0; i < references->len; i++) {
-        uint64_t operand = g_array_index(references, struct code_reference, i).operand;
-        if (operand && !is_inner_call(&hook->target, operand))
-            g_array_append_val(hook->call_sites, operand);
-        /* A write that spans two pages could be cut in half by memprof's death. */
-        all &= operand && operand % PAGE_BYTES <= PAGE_BYTES - OPERAND_SIZE;
+        const struct code_reference *call = &g_array_index(references, struct code_reference, i);
+        if (call->operand && !is_inner_call(&hook->target, call->operand))
+            g_array_append_val(hook->call_sites, call->operand);
+        all &= code_can_redirect(call);
     }
     return all;
 }
@@ -76,8 +76,42 @@ static void collect_all_got_slots(const struct ruby_vm *vm, struct hook *hook)
     }
 }
 
-static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
+/* prologue_find() looks for branches only in the function itself, and not in its cold part. */
+static struct error *choose_entry(const struct ruby_vm *vm, struct hook *hook)
 {
+    const struct prologue *prologue = &hook->prologue;
+    hook->at_entry = true;
+    TRY(prologue_find(vm->image, hook->target.function, &hook->prologue));
+    if (prologue->one_instruction)
+        return NULL;
+    g_autoptr(GArray) references = NULL;
+    TRY(code_find_references(vm->image, prologue->address + 1, prologue->address + prologue->size,
+                             &references));
+    for (guint i = 0; i < references->len; i++) {
+        if (g_array_index(references, struct code_reference, i).kind != REFERENCE_ADDRESS)
+            return error_create("other code jumps into its first bytes");
+    }
+    return NULL;
+}
+
+static guint count_call_sites(const GArray *hooks)
+{
+    guint count = 0;
+    for (guint i = 0; i < hooks->len; i++) {
+        const struct hook *hook = &g_array_index(hooks, struct hook, i);
+        count += hook_is_for_copies(&hook->target) ? 0 : hook->call_sites->len;
+    }
+    return count;
+}
+
+static struct error *choose_method(const struct ruby_vm *vm, const GArray *others,
+                                   struct hook *hook)
+{
+    if (hook_is_for_copies(&hook->target)) {
+        const struct inlined_copies *copies = &hook->target.copies;
+        g_array_append_vals(hook->call_sites, copies->calls, copies->call_count);
+        return NULL;
+    }
     if (hook->target.imported) {
         collect_got_slots(vm->image, vm->module->bias, hook);
         return NULL;
@@ -88,11 +122,13 @@ static struct error *choose_method(const struct ruby_vm *vm, struct hook *hook)
     if (!hook->at_entry) {
         g_autoptr(GArray) references = NULL;
         TRY(code_find_references(vm->image, function, function + 1, &references));
-        hook->at_entry = !collect_call_sites(references, hook);
+        hook->at_entry = !collect_call_sites(references, hook) ||
+                         (hook_counts_objects(&hook->target) && !hook->target.got_symbol &&
+                          count_call_sites(others) + hook->call_sites->len > MAX_CALL_SITES);
     }
     if (hook->at_entry) {
         g_array_set_size(hook->call_sites, 0);
-        return prologue_find(vm->image, function, &hook->prologue);
+        return choose_entry(vm, hook);
     }
     if (hook->target.got_symbol)
         collect_all_got_slots(vm, hook);
@@ -116,7 +152,7 @@ static struct hook hook_for(const struct hook_target *target)
 struct error *hooks_add(const struct ruby_vm *vm, const struct hook_target *target, GArray *hooks)
 {
     struct hook hook = hook_for(target);
-    struct error *error = choose_method(vm, &hook);
+    struct error *error = choose_method(vm, hooks, &hook);
     if (error) {
         hook_clear(&hook);
         const char *name = ruby_vm_function_name(vm, target->function);
@@ -130,13 +166,22 @@ struct error *hooks_add(const struct ruby_vm *vm, const struct hook_target *targ
     return NULL;
 }
 
-struct error *hooks_choose(const struct ruby_vm *vm, GArray **result)
+struct error *hooks_choose(const struct ruby_vm *vm, GArray **result, struct error **no_allocator)
 {
     g_autoptr(GArray) targets = NULL;
-    TRY(ruby_find_hook_targets(vm, &targets));
+    TRY(ruby_find_hook_targets(vm, &targets, no_allocator));
     g_autoptr(GArray) hooks = hooks_create();
-    for (guint i = 0; i < targets->len; i++)
-        TRY(hooks_add(vm, &g_array_index(targets, struct hook_target, i), hooks));
+    const struct hook_target *all = (const struct hook_target *)(void *)targets->data;
+    for (guint i = 0; i < targets->len && !*no_allocator; i++) {
+        if (hook_counts_objects(&all[i]))
+            *no_allocator = hooks_add(vm, &all[i], hooks);
+    }
+    if (*no_allocator)
+        g_array_set_size(hooks, 0);
+    for (guint i = 0; i < targets->len; i++) {
+        if (!hook_counts_objects(&all[i]))
+            TRY(hooks_add(vm, &all[i], hooks));
+    }
     *result = g_steal_pointer(&hooks);
     return NULL;
 }
@@ -148,9 +193,8 @@ GArray *hooks_choose_stores(const struct ruby_vm *vm)
     GArray *hooks = hooks_create();
     for (guint i = 0; i < targets->len; i++) {
         struct hook hook = hook_for(&g_array_index(targets, struct hook_target, i));
-        hook.at_entry = true;
-        if (log_if_error(prologue_find(vm->image, hook.target.function, &hook.prologue),
-                         "hooking %s", ruby_vm_function_name(vm, hook.target.function)))
+        if (log_if_error(choose_entry(vm, &hook), "hooking %s",
+                         ruby_vm_function_name(vm, hook.target.function)))
             g_array_append_val(hooks, hook);
         else
             hook_clear(&hook);
@@ -163,13 +207,21 @@ static uint64_t build_stub(struct code_buffer *buffer, const struct stub_site *s
 {
     struct agent_entries entries = site->entries;
     /* A forked child's gate is closed, but the first byte of the undo log is never zero. */
-    uint64_t gate = kind == HOOK_FORKED ? site->area + AREA_UNDO_LOG : site->gate;
+    bool is_for_child = kind == HOOK_FORKED || kind == HOOK_EXECUTING;
+    uint64_t gate = is_for_child ? site->area + AREA_UNDO_LOG : site->gate;
     uint64_t code = site->area + AREA_CODE;
+    uint64_t stub = function;
     if (entries.handlers[kind].after)
-        function = stub_after_call(buffer, gate, function, code + entries.handlers[kind].after);
+        stub = stub_after_call(buffer, gate, stub, code + entries.handlers[kind].after);
     if (entries.handlers[kind].before)
-        function = stub_before_call(buffer, gate, function, code + entries.handlers[kind].before);
-    return function;
+        stub = stub_before_call(buffer, gate, stub, code + entries.handlers[kind].before);
+
+    uint64_t sampling = stub;
+    if (kind == HOOK_RETURNS_OBJECT)
+        sampling = stub_sampling_objects(buffer, &site->sampling, stub, function);
+    else if (kind == HOOK_TRANSIENT_HEAP)
+        sampling = stub_sampling_transient(buffer, &site->sampling, stub, function);
+    return site->is_sparse ? sampling : stub;
 }
 
 static void add_code_patch(const struct ruby_vm *vm, struct patch patch, GArray *patches)
@@ -207,6 +259,9 @@ static void build_hook(const struct ruby_vm *vm, const struct hook *hook,
         uint64_t operand = module.bias + g_array_index(hook->call_sites, uint64_t, i);
         add_code_patch(vm, patch_branch_operand(operand, stub), code->patches);
     }
+    for (uint32_t i = 0; i < hook->target.copies.branch_count; i++)
+        add_code_patch(vm, patch_slow_branch(&hook->target.copies.branches[i], module.bias),
+                       code->patches);
     for (guint i = 0; i < hook->got_slots->len; i++) {
         struct patch slot = {.address = g_array_index(hook->got_slots, uint64_t, i),
                              .size = sizeof(stub)};

@@ -11,8 +11,9 @@ struct hook {
     GArray *got_slots;  /* uint64_t: in the process */
 };
 
-/* Gives struct hook. Only reads. */
-MUST_CHECK struct error *hooks_choose(const struct ruby_vm *vm, GArray **hooks);
+/* Gives struct hook. Only reads. If it sets `no_allocator`, none of them counts objects. */
+MUST_CHECK struct error *hooks_choose(const struct ruby_vm *vm, GArray **hooks,
+                                      struct error **no_allocator);
 /* Appends one more to those. */
 MUST_CHECK struct error *hooks_add(const struct ruby_vm *vm, const struct hook_target *target,
                                    GArray *hooks);
@@ -39,6 +40,8 @@ struct stub_site {
     uint64_t end;
     uint64_t gate;
     struct agent_entries entries;
+    struct sampling_site sampling;
+    bool is_sparse; /* the stubs are the same either way, but the patches lead to other ones */
 };
 
 MUST_CHECK struct error *hook_code_build(const struct ruby_vm *vm, const GArray *hooks,

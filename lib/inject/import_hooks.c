@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "inject/remote_reader.h"
+#include "inject/embedded_hooks.h"
 #include "process/memory.h"
 
-/* An area of the first version has no bindings, and a damaged one no version. */
-#define FIRST_VERSION_WITH_BINDINGS 2
+/* A `layout` of 1 is that of the first memprof, which had no bindings. A damaged area has 0. */
+#define FIRST_LAYOUT_WITH_BINDINGS 2
 
 static void find_in_module(const struct memory_reader *reader, const struct linked_module *module,
                            uint64_t stubs, const struct binding *bindings, GArray *hooks)
@@ -25,14 +25,25 @@ static void find_in_module(const struct memory_reader *reader, const struct link
     }
 }
 
+static bool any_is_for_sql(const struct binding *bindings)
+{
+    for (int i = 0; i < BINDING_COUNT && bindings[i].target; i++) {
+        if (bindings[i].import >= IMPORT_COUNT ||
+            import_at(bindings[i].import)->tracers & TRACERS_OF_SQL)
+            return true;
+    }
+    return false;
+}
+
 GArray *import_hooks_find(struct process *process, const GArray *modules, const GArray *areas)
 {
     GArray *hooks = g_array_new(FALSE, FALSE, sizeof(struct patch));
     SCOPED(remote_reader) remote = NULL;
+    bool may_have_calls = false;
     for (guint a = 0; a < areas->len; a++) {
         const struct area *area = &g_array_index(areas, struct area, a);
         struct binding bindings[BINDING_COUNT];
-        if (area->undo_log.layout < FIRST_VERSION_WITH_BINDINGS ||
+        if (area->undo_log.layout < FIRST_LAYOUT_WITH_BINDINGS ||
             !process_peek(process, area->address + AREA_BINDINGS, bindings, sizeof(bindings)) ||
             !bindings[0].target)
             continue;
@@ -41,7 +52,10 @@ GArray *import_hooks_find(struct process *process, const GArray *modules, const 
             find_in_module(&remote->reader.memory,
                            &g_array_index(remote->modules, struct linked_module, m),
                            area->address + AREA_IMPORT_STUBS, bindings, hooks);
+        may_have_calls |= area->undo_log.layout != layout_hash() || any_is_for_sql(bindings);
     }
+    if (may_have_calls)
+        embedded_hooks_find(remote, hooks);
     return hooks;
 }
 
@@ -49,18 +63,15 @@ struct error *import_hooks_restore(const struct process *process, const GArray *
 {
     for (guint i = 0; i < hooks->len; i++) {
         const struct patch *patch = &g_array_index(hooks, struct patch, i);
-        uint8_t present[PATCH_MAX_SIZE];
-        if (process_peek(process, patch->address, present, patch->size) &&
-            memcmp(present, patch->replacement, patch->size) == 0)
+        if (process_has_bytes(process, patch->address, patch->replacement, patch->size))
             TRY(process_write(process, patch->address, patch->original, patch->size));
     }
     return NULL;
 }
 
-static void add_slot(void *slots, const struct linked_module *module,
+static void add_slot(void *slots, G_GNUC_UNUSED const struct linked_module *module,
                      const struct import_slot *slot)
 {
-    (void)module;
     g_array_append_vals(slots, slot, 1);
 }
 
@@ -80,8 +91,10 @@ static bool mark_for_buffers(GArray *slots, guint first)
         return false;
     for (guint i = first; i < slots->len; i++) {
         struct binding *binding = &all[i].binding;
-        binding->for_buffers =
-            import_at(binding->import)->tracers & TRACER_BUFFERS && binding->helpers[0];
+        if (import_at(binding->import)->tracers & TRACER_BUFFERS && binding->helpers[0])
+            binding->for_buffers = binding->import == IMPORT_malloc   ? BUFFERS_MALLOC
+                                   : binding->import == IMPORT_calloc ? BUFFERS_CALLOC
+                                                                      : BUFFERS_OTHER;
     }
     return true;
 }
@@ -99,12 +112,14 @@ static void find_in_vm(const struct link_map_reader *reader, const struct linked
     imports_find(reader, module, tracing->on, add_slot, slots);
 }
 
-GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
+struct import_plan import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
 {
     GArray *slots = g_array_new(FALSE, FALSE, sizeof(struct import_slot));
+    struct import_plan plan = {.slots = slots,
+                               .call_sites = g_array_new(FALSE, FALSE, sizeof(struct call_site))};
     if (!(tracing->on &
           (TRACERS_OF_ALL_MODULES | TRACER_GC_CLOCK | TRACER_GC_CALLS | TRACER_BUFFERS)))
-        return slots;
+        return plan;
     SCOPED(remote_reader) remote = remote_reader_create(vm->process, vm->modules);
     const struct link_map_reader *reader = &remote->reader;
     tracing->clock_gettime = imports_resolve(reader, "clock_gettime");
@@ -119,7 +134,8 @@ GArray *import_hooks_plan(const struct ruby_vm *vm, struct tracing *tracing)
             imports_find(reader, module, tracing->on & TRACERS_OF_ALL_MODULES, add_slot, slots);
     }
     log_debug("%u GOT slots to hook in %u modules", slots->len, remote->modules->len);
-    return slots;
+    plan.blind_spots = embedded_hooks_plan(remote, vm->modules, tracing->on, plan.call_sites);
+    return plan;
 }
 
 static uint32_t tracers_of(const struct import_slot *slot)
@@ -143,24 +159,50 @@ static struct error *redirect(const struct process *process, const struct import
     return process_write(process, slot->address, &stub, sizeof(stub));
 }
 
+static struct error *redirect_call(const struct process *process, const struct call_site *site,
+                                   uint64_t stub, struct import_plan *plan)
+{
+    const struct import *import = import_at(site->binding.import);
+    bool hooked = false;
+    if (stub)
+        TRY(embedded_hook_apply(process, site, stub, &hooked));
+    if (hooked) {
+        plan->hooked |= import->tracers;
+        return NULL;
+    }
+    plan->blind_spots |= BLIND_UNPATCHED(import->tracers);
+    log_debug("a call to %s is not hooked: %s", import->symbol,
+              stub ? "it has changed, or its module has no slack" : "all bindings are taken");
+    return NULL;
+}
+
+/* Adds the binding if need be. 0 if it has no target, or there is no room. */
+static uint64_t stub_for(uint64_t area, struct binding *bindings, const struct binding *binding)
+{
+    uint64_t index = binding->target ? bindings_intern(bindings, binding) : BINDING_COUNT;
+    return index < BINDING_COUNT ? area + AREA_IMPORT_STUBS + index * IMPORT_STUB_SIZE : 0;
+}
+
 struct error *import_hooks_apply(const struct process *process, uint64_t area,
                                  struct import_plan *plan)
 {
-    if (!plan->slots->len)
+    guint slot_count = plan->slots->len, site_count = plan->call_sites->len;
+    if (!slot_count)
         return NULL;
     struct binding bindings[BINDING_COUNT];
     TRY(process_read(process, area + AREA_BINDINGS, bindings, sizeof(bindings)));
     const struct import_slot *slots = (const struct import_slot *)(void *)plan->slots->data;
-    g_autofree uint32_t *indexes = g_new0(uint32_t, plan->slots->len);
-    for (guint i = 0; i < plan->slots->len; i++)
-        indexes[i] =
-            slots[i].binding.target ? bindings_intern(bindings, &slots[i].binding) : BINDING_COUNT;
+    const struct call_site *sites = (const struct call_site *)(void *)plan->call_sites->data;
+    g_autofree uint64_t *stubs = g_new0(uint64_t, slot_count + site_count);
+    for (guint i = 0; i < slot_count; i++)
+        stubs[i] = stub_for(area, bindings, &slots[i].binding);
+    for (guint i = 0; i < site_count; i++)
+        stubs[slot_count + i] = stub_for(area, bindings, &sites[i].binding);
     TRY(process_write(process, area + AREA_BINDINGS, bindings, sizeof(bindings)));
 
-    for (guint i = 0; i < plan->slots->len; i++) {
-        uint64_t stub = area + AREA_IMPORT_STUBS + (uint64_t)indexes[i] * IMPORT_STUB_SIZE;
-        if (indexes[i] < BINDING_COUNT) {
-            TRY(redirect(process, &slots[i], stub, plan));
+    for (guint i = 0; i < slot_count; i++) {
+        if (stubs[i]) {
+            TRY(redirect(process, &slots[i], stubs[i], plan));
             continue;
         }
         const struct import *import = import_at(slots[i].binding.import);
@@ -168,5 +210,7 @@ struct error *import_hooks_apply(const struct process *process, uint64_t area,
         log_debug("a GOT slot for %s is not hooked: %s", import->symbol,
                   slots[i].binding.target ? "all bindings are taken" : "its target is ambiguous");
     }
+    for (guint i = 0; i < site_count; i++)
+        TRY(redirect_call(process, &sites[i], stubs[slot_count + i], plan));
     return NULL;
 }

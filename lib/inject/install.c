@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/fault.h"
@@ -15,18 +14,26 @@
 #include "inject/slack.h"
 #include "inject/tracer_setup.h"
 #include "process/memory.h"
+#include "process/obstacles/holding.h"
+#include "process/obstacles/selinux.h"
+#include "process/permission.h"
 #include "process/room.h"
 #include "process/seccomp.h"
+
+/* Enough to copy the agent in pieces, and to find the chosen address taken a few times. */
+#define MAX_HOLDS 50
 
 struct work {
     struct plan *plan;
     struct installation *installation;
     GArray *placements;
     GArray *slacks;
+    struct call_list calls;
     struct seccomp_check seccomp;
     struct tracer_setup *tracers;
     struct agent_budget budget;
     struct area area;
+    bool area_is_new;
 };
 
 struct agent_window window_starting_now(uint32_t epoch)
@@ -42,24 +49,16 @@ uint32_t random_epoch(void)
 }
 
 /* The real addresses are not known yet. Any will do, since a seccomp filter cannot rely on them. */
-static void list_all_calls(const struct plan *plan, uint64_t max_memory, struct call_list *list)
+static void list_all_calls(const struct plan *plan, const struct installation *installation,
+                           struct call_list *list)
 {
     uint64_t somewhere = plan->vm->module->header;
-    struct tables_plan tables = tables_plan(max_memory, somewhere);
+    struct tables_plan tables = tables_plan(installation->max_memory, somewhere);
     calls_map_area(list, somewhere);
     calls_prepare_area(list, somewhere, tables.size);
     calls_share_tables(list, somewhere, &tables);
     calls_always_needed(list);
-}
-
-struct error *inject_check_seccomp(const struct plan *plan, uint64_t max_memory, bool *undecided)
-{
-    struct call_list list = {0};
-    struct seccomp_check check;
-    list_all_calls(plan, max_memory, &list);
-    TRY(seccomp_check_begin(plan->process, list.calls, list.count, &check));
-    *undecided = check.filtered && !check.tried_by_twin;
-    return NULL;
+    calls_of_children(list, &installation->session);
 }
 
 /* An interrupted attach leaves patches behind, and a child inherits its parent's. */
@@ -132,6 +131,7 @@ static struct error *install_held(struct hold *hold, void *context)
     TRY(remove_leftovers(hold, work));
     const struct placement *placement;
     TRY(placement_choose(hold, work->placements, &placement));
+    work->area_is_new = !placement->area;
     TRY(patches_check(hold, placement->code));
     TRY(placement_prepare(hold, work->plan, placement, work->slacks, installation->max_memory,
                           &work->area));
@@ -142,54 +142,109 @@ static struct error *install_held(struct hold *hold, void *context)
     return error;
 }
 
-static struct error *place_and_install(struct work *work)
+static void work_destroy(struct work *work)
 {
-    struct installation *installation = work->installation;
-    g_autoptr(GArray) placements = NULL;
-    TRY(placements_list(work->plan, installation->max_memory, &placements));
-    work->placements = placements;
-    return hold_run(work->plan->process, install_held, work, &installation->session.pause);
+    g_clear_pointer(&work->tracers, tracer_setup_destroy);
+    g_clear_pointer(&work->placements, g_array_unref);
+    g_array_unref(work->slacks);
+    g_free(work);
+}
+DEFINE_SCOPED(work)
+
+/* Whatever install_held() would refuse, as far as it shows while the process runs. */
+static struct error *foresee_refusals(const struct work *work)
+{
+    const struct process *process = work->plan->process;
+    for (guint i = 0; i < work->plan->areas->len; i++) {
+        const struct area *area = &g_array_index(work->plan->areas, struct area, i);
+        if (area->damaged)
+            return area_damage_error(process);
+        if (process_is_stopped_in(process, area->address + AREA_ROUTINES,
+                                  area->address + AREA_STUBS))
+            return routine_unfinished_error(process);
+    }
+    const struct placement *first = &g_array_index(work->placements, struct placement, 0);
+    if (!first->area)
+        TRY(selinux_check_execmem(process));
+    TRY(slacks_foresee(process, work->slacks, !first->area));
+    return patches_foresee(process, first->code);
 }
 
-struct error *inject_install(struct plan *plan, struct installation *installation)
+/* All of an installation that comes before the hold. */
+static struct error *work_create(struct plan *plan, struct installation *installation,
+                                 struct work **result)
 {
-    enum {
-        PLACES_TRIED = 10
-    };
-    installation->shared_fd = -1;
-    g_autoptr(GArray) slacks = slacks_find(plan->process, plan->vm->modules);
-    g_autofree struct work *work = g_new0(struct work, 1);
+    SCOPED(work) work = g_new0(struct work, 1);
     work->plan = plan;
     work->installation = installation;
-    work->slacks = slacks;
+    work->slacks = slacks_find(plan->process, plan->vm->modules);
     work->budget = tables_budget(installation->max_memory, installation->tracing.on);
     work->budget.limit = budget_limit_within(&work->budget, 0, process_room(plan->process).bytes);
     log_debug("the tables may grow by %" PRIu64 " of %" PRIu64 " bytes%s", work->budget.limit,
               work->budget.full_limit,
               installation->max_memory & FIXED_SHARES ? ", each in a fixed share" : "");
 
-    struct call_list all = {0};
-    list_all_calls(plan, installation->max_memory, &all);
+    installation->session.allows_children =
+        installation->session.follows_children && yama_needs_consent();
+    list_all_calls(plan, installation, &work->calls);
     if (!installation->ignore_seccomp)
-        TRY(seccomp_check_begin(plan->process, all.calls, all.count, &work->seccomp));
+        TRY(seccomp_check_begin(plan->process, work->calls.calls, work->calls.count,
+                                &work->seccomp));
     installation->buffers = plan->buffers.setup;
     if (plan->buffers.obstacle)
         log_debug("bytes are not counted, since %s", plan->buffers.obstacle);
     else if (!installation->skips_buffers)
         installation->tracing.on |= TRACER_BUFFERS | TRACER_PEAK_CLOCK;
-    SCOPED(tracer_setup) tracers = NULL;
-    TRY(tracer_setup_create(plan->vm, installation, &tracers));
-    work->tracers = tracers;
+    TRY(tracer_setup_create(plan->vm, installation, &work->tracers));
+    TRY(placements_list(plan, installation->max_memory, installation->session.sample,
+                        &work->placements));
+    TRY(foresee_refusals(work));
+    *result = g_steal_pointer(&work);
+    return NULL;
+}
 
-    /* The process can take the chosen address between the reading of its maps and the hold. */
-    struct error *error = place_and_install(work);
-    for (int tried = 1; error && error->errnum == EEXIST && tried < PLACES_TRIED; tried++) {
-        log_if_error(error, "the process took the address of the new area");
-        error = place_and_install(work);
+struct error *inject_check(struct plan *plan, struct installation *installation,
+                           bool *seccomp_undecided)
+{
+    SCOPED(work) work = NULL;
+    bool is_run;
+    TRY(work_create(plan, installation, &work));
+    TRY(holding_check(plan->process, &is_run));
+    bool must_read = work->seccomp.filtered && !work->seccomp.tried_by_twin;
+    *seccomp_undecided = must_read && is_run;
+    return must_read && !is_run ? seccomp_check_process(&work->seccomp, plan->process) : NULL;
+}
+
+static struct error *place_and_install(struct work *work)
+{
+    struct installation *installation = work->installation;
+    for (int holds = 1;; holds++) {
+        uint64_t began = clock_monotonic();
+        struct error *error =
+            hold_run(work->plan->process, install_held, work, &installation->session.pause);
+        /* The process can take the chosen address between the reading of its maps and the hold. */
+        int reason = error ? error->errnum : 0;
+        if ((reason != EEXIST && reason != EINPROGRESS) || holds == MAX_HOLDS)
+            return error;
+        error_destroy(error);
+        if (reason == EINPROGRESS && work->area_is_new)
+            g_array_append_val(work->plan->areas, work->area);
+        /* The process runs for at least as long as it was held. */
+        clock_sleep(MIN(clock_monotonic() - began, installation->session.pause));
+        g_clear_pointer(&work->placements, g_array_unref);
+        TRY(placements_list(work->plan, installation->max_memory, installation->session.sample,
+                            &work->placements));
     }
-    TRY(error);
+}
+
+struct error *inject_install(struct plan *plan, struct installation *installation)
+{
+    installation->shared_fd = -1;
+    SCOPED(work) work = NULL;
+    TRY(work_create(plan, installation, &work));
+    TRY(place_and_install(work));
     installation->area = work->area.address;
-    tracer_setup_catch_up(tracers);
+    tracer_setup_catch_up(work->tracers);
     /* Only now is it known how long the hold took. The write cannot fail: its page exists. */
     (void)!file_pwrite(installation->shared_fd, 0, &installation->session,
                        sizeof(installation->session));

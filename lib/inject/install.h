@@ -22,9 +22,12 @@ struct installation {
 };
 
 MUST_CHECK struct error *inject_install(struct plan *plan, struct installation *installation);
-/* What a seccomp filter is known to refuse, without stopping the process. */
-MUST_CHECK struct error *inject_check_seccomp(const struct plan *plan, uint64_t max_memory,
-                                              bool *undecided);
+/*
+ * Fails as inject_install() would, and changes nothing. It stops a thread only to read its seccomp
+ * filter, which stays undecided while `memprof run` traces the process.
+ */
+MUST_CHECK struct error *inject_check(struct plan *plan, struct installation *installation,
+                                      bool *seccomp_undecided);
 /* For empty tables. Epochs that follow each other would repeat an earlier cache generation. */
 uint32_t random_epoch(void);
 /* A window that starts now. */

@@ -6,6 +6,33 @@
 #include "process/memory.h"
 #include "process/signal_frames.h"
 
+static struct error *changed_code_error(const struct process *process, const struct patch *patch)
+{
+    return error_create("Ruby's code at 0x%" PRIx64 " in process %d is not as in its file; "
+                        "remove the breakpoint, probe or hook that another tool has there",
+                        patch->address, process->pid);
+}
+
+struct error *patches_foresee(const struct process *process, const struct hook_code *code)
+{
+    for (guint i = 0; i < process->patches->len; i++) {
+        const struct patch *left = &g_array_index(process->patches, struct patch, i);
+        if (!patch_is_got_slot(left) &&
+            !process_has_bytes(process, left->address, left->replacement, left->size) &&
+            !process_has_bytes(process, left->address, left->original, left->size))
+            return changed_code_error(process, left);
+    }
+    for (guint i = 0; i < code->patches->len; i++) {
+        const struct patch *patch = &g_array_index(code->patches, struct patch, i);
+        uint8_t present[PATCH_MAX_SIZE];
+        if (!patch_is_got_slot(patch) &&
+            process_read_unpatched(process, patch->address, present, patch->size) &&
+            memcmp(present, patch->original, patch->size) != 0)
+            return changed_code_error(process, patch);
+    }
+    return NULL;
+}
+
 struct error *patches_check(struct hold *hold, const struct hook_code *code)
 {
     for (guint i = 0; i < code->moved->len; i++) {
@@ -23,9 +50,7 @@ struct error *patches_check(struct hold *hold, const struct hook_code *code)
         if (patch_is_got_slot(patch))
             memcpy(patch->original, present, patch->size);
         else if (memcmp(present, patch->original, patch->size) != 0)
-            return error_create("Ruby's code at 0x%" PRIx64 " in process %d is not as in its file; "
-                                "remove the breakpoint, probe or hook that another tool has there",
-                                patch->address, hold->process->pid);
+            return changed_code_error(hold->process, patch);
     }
     return NULL;
 }

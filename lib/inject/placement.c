@@ -1,5 +1,6 @@
 #include "inject/placement.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -14,6 +15,8 @@
  * stopped one never will, and needs only the attempts that rule out stale signal frames.
  */
 #define ATTEMPTS_BEFORE_NEW_AREA 20
+/* Of the agent's code, where it has to be written a word at a time. */
+#define MAX_SLOW_BYTES_A_HOLD (2UL * PAGE_BYTES)
 
 static void placement_clear(void *placement)
 {
@@ -38,8 +41,8 @@ static uint64_t fingerprint(const struct plan *plan, const struct hook_code *cod
     return digest[0] | 1;
 }
 
-static struct error *add_placement(const struct plan *plan, uint64_t max_memory, struct area *area,
-                                   uint64_t address, GArray *placements)
+static struct error *add_placement(const struct plan *plan, uint64_t max_memory, uint32_t sample,
+                                   struct area *area, uint64_t address, GArray *placements)
 {
     struct placement placement = {.area = area, .address = address};
     struct stub_site site = {.area = address,
@@ -47,6 +50,13 @@ static struct error *add_placement(const struct plan *plan, uint64_t max_memory,
                              .end = address + AREA_STORE_STUBS,
                              .gate = address + AREA_CONTROL + offsetof(struct agent_control, gate)};
     memcpy(&site.entries, agent_blob, sizeof(site.entries));
+    struct agent_geometry offsets = tables_plan(max_memory, 0).geometry;
+    site.sampling =
+        (struct sampling_site){.control = address + AREA_CONTROL,
+                               .slot_reused = address + AREA_CODE + site.entries.slot_reused,
+                               .bits_offset = offsets.directory,
+                               .bit_count = sparse_bit_count(offsets.directory_mask)};
+    site.is_sparse = shadow_is_sparse(sample);
     TRY(hook_code_build(plan->vm, plan->hooks, &site, &placement.code));
     placement.fingerprint = fingerprint(plan, placement.code, max_memory);
     bool is_blank = area && !area->undo_log.fingerprint &&
@@ -61,13 +71,19 @@ static struct error *add_placement(const struct plan *plan, uint64_t max_memory,
     return NULL;
 }
 
-struct error *placements_list(const struct plan *plan, uint64_t max_memory, GArray **result)
+static struct error *no_place_error(const struct process *process)
+{
+    return error_create("process %d has no free address within 2 GiB of Ruby's code", process->pid);
+}
+
+struct error *placements_list(const struct plan *plan, uint64_t max_memory, uint32_t sample,
+                              GArray **result)
 {
     g_autoptr(GArray) placements = g_array_new(FALSE, FALSE, sizeof(struct placement));
     g_array_set_clear_func(placements, placement_clear);
     for (guint i = 0; i < plan->areas->len; i++) {
         struct area *area = &g_array_index(plan->areas, struct area, i);
-        TRY(add_placement(plan, max_memory, area, area->address, placements));
+        TRY(add_placement(plan, max_memory, sample, area, area->address, placements));
     }
 
     g_autoptr(GArray) maps = NULL;
@@ -75,7 +91,9 @@ struct error *placements_list(const struct plan *plan, uint64_t max_memory, GArr
     uint64_t gap = maps_find_gap(maps, plan->vm->module->header, ruby_vm_end(plan->vm), AREA_SIZE,
                                  ARCH_BRANCH_REACH);
     if (gap)
-        TRY(add_placement(plan, max_memory, NULL, gap, placements));
+        TRY(add_placement(plan, max_memory, sample, NULL, gap, placements));
+    if (!placements->len)
+        return no_place_error(plan->process);
     *result = g_steal_pointer(&placements);
     return NULL;
 }
@@ -93,8 +111,7 @@ struct error *placement_choose(struct hold *hold, const GArray *placements,
             return error_of_kind(ERROR_AGAIN, "a thread of process %d is still in the agent",
                                  hold->process->pid);
     }
-    return error_create("process %d has no free address within 2 GiB of Ruby's code",
-                        hold->process->pid);
+    return no_place_error(hold->process);
 }
 
 struct mapping_in_progress {
@@ -137,6 +154,21 @@ static struct error *map_area(struct hold *hold, const GArray *slacks, struct ar
     return error;
 }
 
+static struct error *write_agent(const struct process *process, uint64_t address)
+{
+    if (!process_write_is_slow(process, address))
+        return process_write(process, address, agent_blob, agent_blob_size);
+    g_autofree uint8_t *present = g_malloc(agent_blob_size);
+    TRY(process_read(process, address, present, agent_blob_size));
+    size_t done = 0;
+    while (done < agent_blob_size && present[done] == agent_blob[done])
+        done++;
+    size_t size = MIN(agent_blob_size - done, MAX_SLOW_BYTES_A_HOLD);
+    TRY(process_write(process, address + done, agent_blob + done, size));
+    errno = EINPROGRESS;
+    return done + size < agent_blob_size ? error_from_errno("copying the agent") : NULL;
+}
+
 static struct error *fill_area(struct hold *hold, const struct placement *placement,
                                struct area *area)
 {
@@ -150,7 +182,7 @@ static struct error *fill_area(struct hold *hold, const struct placement *placem
 
     const GByteArray *stubs = placement->code->stubs;
     TRY(process_write(hold->process, area->address + AREA_STUBS, stubs->data, stubs->len));
-    TRY(process_write(hold->process, area->address + AREA_CODE, agent_blob, agent_blob_size));
+    TRY(write_agent(hold->process, area->address + AREA_CODE));
     TRY(process_write(hold->process, area->address + AREA_IMPORT_STUBS, agent_import_stubs,
                       AREA_BINDINGS - AREA_IMPORT_STUBS));
     area->undo_log.fingerprint = placement->fingerprint;

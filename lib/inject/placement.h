@@ -12,12 +12,15 @@ struct placement {
     uint64_t fingerprint;
 };
 
-/* Gives struct placement: the areas that can be used again, and then a new place. */
+/* Gives struct placement: the areas that can be used again, and then a new place. Never none. */
 MUST_CHECK struct error *placements_list(const struct plan *plan, uint64_t max_memory,
-                                         GArray **placements);
+                                         uint32_t sample, GArray **placements);
 MUST_CHECK struct error *placement_choose(struct hold *hold, const GArray *placements,
                                           const struct placement **chosen);
-/* Maps and fills whatever is missing, up to the control page's configuration. */
+/*
+ * Maps and fills whatever is missing, up to the control page's configuration. An error with
+ * EINPROGRESS means that the rest of `area` is left for another hold, to keep this one short.
+ */
 MUST_CHECK struct error *placement_prepare(struct hold *hold, const struct plan *plan,
                                            const struct placement *placement, const GArray *slacks,
                                            uint64_t max_memory, struct area *area);

@@ -1,17 +1,55 @@
 #include "inject/plan.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
+#include "base/sentences.h"
 #include "process/headroom.h"
 
 struct error *plan_create(struct process *process, struct plan **result)
 {
     SCOPED(plan) plan = g_new0(struct plan, 1);
     plan->process = process;
+    plan->limits = sentences_create();
     TRY(maps_read(process, &plan->maps));
     TRY(areas_find(process, plan->maps, &plan->areas));
     TRY(ruby_vm_find(process, plan->maps, &plan->vm));
     *result = g_steal_pointer(&plan);
     return NULL;
+}
+
+/* In a program, link-time optimisation can inline an exported function into all its callers. */
+static bool is_never_called(const struct ruby_vm *vm, const struct hook *hook)
+{
+    uint64_t function = hook->target.function;
+    g_autoptr(GArray) calls = NULL;
+    return vm->module->is_program &&
+           log_if_error(code_find_references(vm->image, function, function + 1, &calls),
+                        "looking for the calls to 0x%" PRIx64, function) &&
+           !calls->len;
+}
+
+static void note_limits(struct plan *plan)
+{
+    uint32_t missed = 0;
+    for (guint i = 0; i < plan->hooks->len; i++) {
+        const struct hook *hook = &g_array_index(plan->hooks, struct hook, i);
+        missed += hook->target.copies.missed;
+        if (hook->target.purpose == HOOK_VM_EXITING && is_never_called(plan->vm, hook))
+            sentences_add(plan->limits, "retained objects are not counted at exit, "
+                                        "since the function that shows it is inlined");
+        if (hook->target.purpose == HOOK_FORKED && is_never_called(plan->vm, hook))
+            sentences_add(plan->limits, "a forked child may be missed without a warning, "
+                                        "since the function that shows it is inlined");
+    }
+    if (missed)
+        sentences_add(plan->limits,
+                      "%u of the allocator's inlined copies may make objects "
+                      "unseen; a report says how many it missed",
+                      missed);
+    if (plan->buffers.obstacle)
+        sentences_add(plan->limits, "the bytes outside objects' slots are not counted, since %s",
+                      plan->buffers.obstacle);
 }
 
 struct error *plan_complete(struct plan *plan)
@@ -21,7 +59,18 @@ struct error *plan_complete(struct plan *plan)
                         plan->old_import_hooks->len);
     ruby_vm_find_debug_file(plan->vm);
     TRY(ruby_describe(plan->vm, &plan->findings));
-    TRY(hooks_choose(plan->vm, &plan->hooks));
+    SCOPED(error) no_allocator = NULL;
+    SCOPED(error) error = hooks_choose(plan->vm, &plan->hooks, &no_allocator);
+    if (no_allocator && !plan->may_lack_allocators)
+        return error_of_kind(ERROR_NO_ALLOCATOR,
+                             "%s; `leaks`, `heap`, `why`, `dump` and `maps` work without it",
+                             no_allocator->message);
+    TRY(g_steal_pointer(&error));
+    /* Every exec passes this. Without it, a child that execs at once is reported as missed. */
+    struct hook_target exec = {.function = ruby_vm_symbol(plan->vm, "rb_execarg_run_options"),
+                               .purpose = HOOK_EXECUTING};
+    if (exec.function)
+        log_if_error(hooks_add(plan->vm, &exec, plan->hooks), "hooking exec");
     struct buffer_findings *buffers = &plan->buffers;
     *buffers = ruby_find_buffers(plan->vm);
     struct hook_target transient = {.function = buffers->transient_allocator,
@@ -29,6 +78,7 @@ struct error *plan_complete(struct plan *plan)
     if (transient.function &&
         !log_if_error(hooks_add(plan->vm, &transient, plan->hooks), "hooking the transient heap"))
         buffers->obstacle = "the allocator of the transient heap cannot be hooked";
+    note_limits(plan);
     return NULL;
 }
 
@@ -38,6 +88,7 @@ void plan_destroy(struct plan *plan)
         g_array_unref(plan->old_import_hooks);
     if (plan->hooks)
         g_array_unref(plan->hooks);
+    g_ptr_array_unref(plan->limits);
     g_free(plan->findings.dwarf_problem);
     if (plan->vm)
         ruby_vm_destroy(plan->vm);

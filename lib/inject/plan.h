@@ -16,6 +16,8 @@ struct plan {
     struct buffer_findings buffers;
     GArray *hooks;
     GArray *old_import_hooks; /* struct patch: left by an earlier attach, or inherited */
+    GPtrArray *limits;        /* a sentence for each thing that a recording would lack */
+    bool may_lack_allocators; /* the caller's choice: a recording that counts no objects will do */
 };
 
 /* Goes as far as finding the VM. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "arch.h"
 #include "base/log.h"
+#include "port.h"
 #include "process/memory.h"
 
 #define MAX_CACHED_PAGES 8192

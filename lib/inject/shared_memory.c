@@ -1,9 +1,10 @@
 #include "inject/shared_memory.h"
 
-#include "base/log.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
 
 struct sharing {
     const struct hold *hold;
@@ -11,6 +12,13 @@ struct sharing {
     int fd;
     struct error *error;
 };
+
+bool shared_memory_is_named_ours(int fd)
+{
+    g_autofree char *path = fd_path(fd);
+    g_autofree char *name = g_file_read_link(path, NULL);
+    return g_strcmp0(name, "/memfd:" UNDO_LOG_MAGIC " (deleted)") == 0;
+}
 
 /* The number comes from the target, which must not get some other file resized by root. */
 static struct error *open_memfd(const struct hold *hold, int64_t number, int *result)
@@ -20,13 +28,10 @@ static struct error *open_memfd(const struct hold *hold, int64_t number, int *re
     if (found < 0)
         return error_from_errno("cannot open the shared memory of process %d", hold->process->pid);
 
-    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", found);
-    g_autofree char *name = g_file_read_link(self, NULL);
     struct stat status;
-    bool is_new = g_strcmp0(name, "/memfd:" UNDO_LOG_MAGIC " (deleted)") == 0 &&
-                  fstat(found, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0 &&
-                  status.st_nlink == 0;
-    SCOPED_FD fd = is_new ? open(self, O_RDWR | O_CLOEXEC) : -1;
+    bool is_new = shared_memory_is_named_ours(found) && fstat(found, &status) == 0 &&
+                  S_ISREG(status.st_mode) && status.st_size == 0 && status.st_nlink == 0;
+    SCOPED_FD fd = is_new ? fd_reopen(found, O_RDWR) : -1;
     if (fd < 0 || fcntl(fd, F_GET_SEALS) < 0)
         return error_create("process %d did not create the shared memory that memprof asked for",
                             hold->process->pid);

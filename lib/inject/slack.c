@@ -1,13 +1,13 @@
 #include "inject/slack.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "freestanding/elf/program_headers.h"
 #include "process/memory.h"
+#include "process/obstacles/holding.h"
 #include "process/signal_frames.h"
 
 #define MAX_SLACKS 4
@@ -53,17 +53,14 @@ GArray *slacks_find(const struct process *process, const GArray *modules)
     return slacks;
 }
 
-static bool starts_with(const struct process *process, const struct slack *slack, const void *bytes,
-                        size_t size)
+static bool is_as_in_file(const struct process *process, const struct slack *slack)
 {
-    uint8_t present[SLACK_SIZE];
-    return process_peek(process, slack->address, present, size) &&
-           memcmp(present, bytes, size) == 0;
+    return process_has_bytes(process, slack->address, slack->original, SLACK_SIZE);
 }
 
 static bool is_marked(const struct process *process, const struct slack *slack)
 {
-    return starts_with(process, slack, marker, sizeof(marker));
+    return process_has_bytes(process, slack->address, marker, sizeof(marker));
 }
 
 bool slacks_need_restoring(const struct process *process, const GArray *slacks)
@@ -75,9 +72,12 @@ bool slacks_need_restoring(const struct process *process, const GArray *slacks)
     return false;
 }
 
+/* The marker goes last, so that a later memprof finishes what this one is killed in. */
 static struct error *restore(const struct hold *hold, const struct slack *slack)
 {
-    return process_write(hold->process, slack->address, slack->original, SLACK_SIZE);
+    TRY(process_write(hold->process, slack->address + sizeof(marker),
+                      slack->original + sizeof(marker), SLACK_SIZE - sizeof(marker)));
+    return process_write(hold->process, slack->address, slack->original, sizeof(marker));
 }
 
 struct error *slacks_restore(struct hold *hold, const GArray *slacks)
@@ -87,10 +87,15 @@ struct error *slacks_restore(struct hold *hold, const GArray *slacks)
         if (!is_marked(hold->process, slack))
             continue;
         if (hold_will_run(hold, slack->address, slack->address + SLACK_SIZE))
-            return routine_unfinished_error(hold);
+            return routine_unfinished_error(hold->process);
         TRY(restore(hold, slack));
     }
     return NULL;
+}
+
+static struct error *no_slack_error(const struct process *process)
+{
+    return error_create("process %d has no unused executable memory to start from", process->pid);
 }
 
 struct error *slacks_run(struct hold *hold, const GArray *slacks, const struct routine *routine)
@@ -99,7 +104,7 @@ struct error *slacks_run(struct hold *hold, const GArray *slacks, const struct r
     for (guint i = 0; i < slacks->len; i++) {
         const struct slack *slack = &g_array_index(slacks, struct slack, i);
         /* Other injectors use slack too, so bytes that differ from the file may be live code. */
-        if (!starts_with(hold->process, slack, slack->original, SLACK_SIZE)) {
+        if (!is_as_in_file(hold->process, slack)) {
             log_debug("the slack at %#" PRIx64 " is in use", slack->address);
             continue;
         }
@@ -109,6 +114,17 @@ struct error *slacks_run(struct hold *hold, const GArray *slacks, const struct r
             TRY(restore(hold, slack));
         return g_steal_pointer(&error);
     }
-    return error_create("process %d has no unused executable memory to start from",
-                        hold->process->pid);
+    return no_slack_error(hold->process);
+}
+
+struct error *slacks_foresee(const struct process *process, const GArray *slacks, bool needs_one)
+{
+    for (guint i = 0; i < slacks->len; i++) {
+        const struct slack *slack = &g_array_index(slacks, struct slack, i);
+        bool is_ours = is_marked(process, slack);
+        if (is_ours && process_is_stopped_in(process, slack->address, slack->address + SLACK_SIZE))
+            return routine_unfinished_error(process);
+        needs_one &= !is_ours && !is_as_in_file(process, slack);
+    }
+    return needs_one ? no_slack_error(process) : NULL;
 }

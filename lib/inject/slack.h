@@ -22,3 +22,6 @@ bool slacks_need_restoring(const struct process *process, const GArray *slacks);
 MUST_CHECK struct error *slacks_restore(struct hold *hold, const GArray *slacks);
 MUST_CHECK struct error *slacks_run(struct hold *hold, const GArray *slacks,
                                     const struct routine *routine);
+/* Without a hold: fails as slacks_restore() would, and as slacks_run() would if `needs_one`. */
+MUST_CHECK struct error *slacks_foresee(const struct process *process, const GArray *slacks,
+                                        bool needs_one);

@@ -98,10 +98,8 @@ static struct error *remove_held(struct hold *hold, void *context)
 
 struct error *store_hooks_remove(struct process *process, uint64_t recording_id)
 {
-    g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) areas = NULL;
-    TRY(maps_read(process, &maps));
-    TRY(areas_find(process, maps, &areas));
+    TRY(areas_read(process, &areas));
     struct area *area = (struct area *)areas_recording(areas);
     if (!is_recording(area, recording_id) || !area->control.stores.first_patch)
         return NULL;

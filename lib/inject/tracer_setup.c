@@ -6,7 +6,17 @@
 #include "inject/native_setup.h"
 #include "process/memory.h"
 
-#define OPTIONAL_PARTS ((uint32_t)(TRACER_GETRUSAGE | TRACER_RSS_GROWTH | TRACER_PEAK_CLOCK))
+#define READING_PARTS ((uint32_t)(TRACER_GETRUSAGE | TRACER_RSS_GROWTH | TRACER_PEAK_CLOCK))
+#define OPTIONAL_PARTS (READING_PARTS | TRACER_CODE_PATCHES)
+
+static const struct {
+    uint32_t parts;
+    const char *name;
+} optional[] = {{READING_PARTS, "getrusage() and the time of the peak"},
+                {TRACER_CODE_PATCHES, "patching extensions that are loaded later"}};
+
+_Static_assert(G_N_ELEMENTS(optional) == G_N_ELEMENTS((struct tracer_setup){0}.optional),
+               "each group has a check");
 
 static struct error *begin_check(const struct ruby_vm *vm, uint32_t tracers,
                                  struct agent_calls *calls)
@@ -26,11 +36,13 @@ struct error *tracer_setup_create(const struct ruby_vm *vm, struct installation 
     struct tracing *tracing = &installation->tracing;
     if (!installation->ignore_seccomp)
         TRY(begin_check(vm, tracing->on & ~OPTIONAL_PARTS, &setup->needed));
-    if (!log_if_error(begin_check(vm, tracing->on & OPTIONAL_PARTS, &setup->optional),
-                      "going without getrusage() and the time of the peak"))
-        tracing->on &= ~OPTIONAL_PARTS;
+    for (size_t i = 0; i < G_N_ELEMENTS(optional); i++) {
+        if (!log_if_error(begin_check(vm, tracing->on & optional[i].parts, &setup->optional[i]),
+                          "going without %s", optional[i].name))
+            tracing->on &= ~optional[i].parts;
+    }
 
-    setup->imports.slots = import_hooks_plan(vm, tracing);
+    setup->imports = import_hooks_plan(vm, tracing);
     if (tracing->on & TRACER_NATIVE)
         setup->native_modules = native_setup_plan(vm, &installation->native);
     if (fault_is_set("freeze-after-planning"))
@@ -49,9 +61,11 @@ static struct error *check_threads(const struct hold *hold, const struct seccomp
 
 struct error *tracer_setup_check(struct tracer_setup *setup, const struct hold *hold)
 {
-    if (!log_if_error(check_threads(hold, &setup->optional.check),
-                      "going without getrusage() and the time of the peak"))
-        setup->installation->tracing.on &= ~OPTIONAL_PARTS;
+    for (size_t i = 0; i < G_N_ELEMENTS(optional); i++) {
+        if (!log_if_error(check_threads(hold, &setup->optional[i].check), "going without %s",
+                          optional[i].name))
+            setup->installation->tracing.on &= ~optional[i].parts;
+    }
     return check_threads(hold, &setup->needed.check);
 }
 
@@ -71,6 +85,7 @@ struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *
     readings->on |= installation->tracing.on & TRACER_PARTS;
     readings->hooked = setup->imports.hooked;
     readings->missed = setup->imports.missed;
+    readings->blind_spots |= setup->imports.blind_spots;
     uint64_t header = tables_plan(installation->max_memory, 0).geometry.traces.header;
     if (!file_pwrite(installation->shared_fd, header, readings, sizeof(*readings)))
         return error_from_errno("cannot write to the shared memory");
@@ -79,9 +94,6 @@ struct error *tracer_setup_apply(struct tracer_setup *setup, const struct hold *
         TRY(native_tables_start(installation->shared_fd, installation->max_memory, setup->vm,
                                 &installation->native, setup->native_modules));
     TRY(WRITE_CONTROL(hold->process, area, native, installation->native));
-    /* Have the agent choose its fast path again, since that depends on the tracers. */
-    uint8_t fast = FAST_NONE;
-    TRY(WRITE_CONTROL(hold->process, area, learned.fast, fast));
     return WRITE_CONTROL(hold->process, area, tracing, installation->tracing);
 }
 
@@ -114,6 +126,7 @@ void tracer_setup_catch_up(const struct tracer_setup *setup)
 void tracer_setup_destroy(struct tracer_setup *setup)
 {
     g_clear_pointer(&setup->imports.slots, g_array_unref);
+    g_clear_pointer(&setup->imports.call_sites, g_array_unref);
     g_clear_pointer(&setup->native_modules, g_array_unref);
     g_free(setup);
 }

@@ -14,7 +14,8 @@ struct tracer_setup {
     const struct ruby_vm *vm;          /* not owned */
     struct installation *installation; /* not owned */
     struct agent_calls needed;
-    struct agent_calls optional; /* where a filter might refuse them, the agent does without */
+    /* The agent does without a group that a seccomp filter might refuse. */
+    struct agent_calls optional[2];
     struct import_plan imports;
     GArray *native_modules; /* NULL without --native */
 };

@@ -1,7 +1,5 @@
 #include "inject/wipe.h"
 
-#include <string.h>
-
 #include "inject/calls.h"
 #include "inject/install.h"
 #include "process/memory.h"
@@ -46,28 +44,56 @@ static struct error *clear_headers(const struct process *process, const struct w
                                  .layout_rejected = old.layout_rejected,
                                  .parallel = old.parallel};
     fresh.window.forks_before = old.forks;
-    fresh.budget.used = fresh.budget.refused_at = 0;
+    fresh.budget.used = fresh.budget.refused_at = fresh.budget.pruned_at = 0;
     /* Children are not held, and may be counting themselves in `forks`, which comes last. */
     return process_write(process, geometry->shared, &fresh, offsetof(struct agent_shared, forks));
+}
+
+/* The stubs count as the agent here, since a sampling stub would write its old count back. */
+static struct error *check_outside_agent(struct hold *hold, uint64_t area)
+{
+    if (!hold_will_run(hold, area + AREA_STUBS, area + AREA_SIZE))
+        return NULL;
+    bool may_leave = hold->attempt < (hold->was_stopped ? CAUTIOUS_ATTEMPTS : MAX_ATTEMPTS);
+    return error_of_kind(may_leave ? ERROR_AGAIN : ERROR_FAILED,
+                         "a thread of process %d stays inside the agent", hold->process->pid);
+}
+
+/* Tells a thread that is in a function which the agent called that its indexes are stale. */
+static struct error *count_wipe(const struct process *process, uint64_t area)
+{
+    uint64_t address = area + AREA_CONTROL + offsetof(struct agent_control, wipes);
+    uint32_t wipes;
+    TRY(process_read(process, address, &wipes, sizeof(wipes)));
+    wipes++;
+    return process_write(process, address, &wipes, sizeof(wipes));
 }
 
 static struct error *wipe_held(struct hold *hold, void *context)
 {
     const struct work *work = context;
     uint64_t area = work->area->address;
-    if (hold_will_run(hold, area + AREA_CODE, area + AREA_SIZE)) {
-        bool may_leave = hold->attempt < (hold->was_stopped ? CAUTIOUS_ATTEMPTS : MAX_ATTEMPTS);
-        return error_of_kind(may_leave ? ERROR_AGAIN : ERROR_FAILED,
-                             "a thread of process %d stays inside the agent", hold->process->pid);
-    }
+    TRY(check_outside_agent(hold, area));
     TRY(seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id));
     TRY(work->wipe->begin(work->wipe->context));
-
-    uint32_t wipes = work->area->control.wipes + 1;
-    TRY(process_write(hold->process, area + AREA_CONTROL + offsetof(struct agent_control, wipes),
-                      &wipes, sizeof(wipes)));
+    TRY(count_wipe(hold->process, area));
     TRY(calls_run_in_area(hold, area, &work->calls, NULL));
     return clear_headers(hold->process, work);
+}
+
+static struct error *rewrite_held(struct hold *hold, void *context)
+{
+    const struct rewrite *rewrite = context;
+    TRY(check_outside_agent(hold, rewrite->area));
+    TRY(rewrite->plan(rewrite->context));
+    TRY(count_wipe(hold->process, rewrite->area));
+    return rewrite->write(rewrite->context);
+}
+
+struct error *inject_rewrite(struct process *process, struct rewrite rewrite)
+{
+    uint64_t pause = 0;
+    return hold_run(process, rewrite_held, &rewrite, &pause);
 }
 
 struct error *inject_wipe(struct process *process, const struct area *area, const struct wipe *wipe)

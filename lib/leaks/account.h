@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "leaks/footprint.h"
+#include "base/numbers.h"
 #include "leaks/native_owners.h"
+#include "maps/footprint.h"
 
 /* Memory that only ever rises counts from this much. */
 #define MIN_STEADY_GROWTH (512U << 10)
@@ -19,12 +20,18 @@ struct account {
     const struct footprint *first_footprint;
     struct footprint footprint;
     uint64_t sample_interval; /* in bytes; 0 if the recording has no native samples */
-    uint64_t most_taken;      /* from the kernel or from malloc, beyond the first snapshot */
+    uint64_t most_taken;      /* the most that the RSS or malloc has grown by at any snapshot */
     uint64_t rest;            /* of the RSS's growth, which nothing has explained yet */
     uint64_t min_bytes;       /* of a finding that is not known to go on */
-    uint64_t swing;           /* of a process that collects its garbage all the while */
+    uint64_t swing;           /* how far the RSS may rise and fall between collections */
     bool gc_ran;              /* since the previous snapshot */
 };
+
+/* About what these bytes take of the RSS, since malloc adds a header to a block and rounds it. */
+static inline uint64_t with_overhead(uint64_t bytes)
+{
+    return bytes + bytes / 4;
+}
 
 /* Takes that much off the rest. */
 void account_explain(struct account *account, uint64_t bytes);

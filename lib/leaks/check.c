@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "leaks/merge.h"
 #include "leaks/subject.h"
 #include "process/room.h"
@@ -39,7 +41,7 @@ static int by_size(const void *left, const void *right)
 {
     uint64_t a = process_resident_bytes(*(const pid_t *)left);
     uint64_t b = process_resident_bytes(*(const pid_t *)right);
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 static struct error *begin(GArray *all, pid_t pid, const struct leak_check *check)
@@ -66,15 +68,12 @@ static void begin_workers(GArray *all, const struct leak_check *check, GPtrArray
         pid_t pid = g_array_index(workers, pid_t, next);
         SCOPED(error) error = begin(all, pid, check);
         if (error)
-            g_ptr_array_add(warnings,
-                            g_strdup_printf("worker %d was not examined: %s", pid, error->message));
+            sentences_add(warnings, "worker %d was not examined: %s", pid, error->message);
     }
     if (next < workers->len)
-        g_ptr_array_add(
-            warnings,
-            g_strdup_printf("%u more of its %u workers %s not examined; --children examines all",
-                            workers->len - next, workers->len,
-                            workers->len - next == 1 ? "was" : "were"));
+        sentences_add(warnings,
+                      "%u more of its %u workers %s not examined; --children examines all",
+                      workers->len - next, workers->len, workers->len - next == 1 ? "was" : "were");
 }
 
 /* Returns whether any process is left. */
@@ -90,7 +89,10 @@ static bool poll_all(GArray *all)
     return any;
 }
 
-/* At a third and two thirds, and sooner too in a long wait, so that an early death loses little. */
+/*
+ * When the next snapshot is due: at a third and at two thirds of the wait. A long wait also has
+ * earlier ones, so that there is an answer if the process dies early.
+ */
 static uint64_t next_stage(uint64_t duration, uint64_t waited)
 {
     uint64_t stage = duration / 3;
@@ -104,7 +106,7 @@ static uint64_t next_stage(uint64_t duration, uint64_t waited)
 }
 
 /* One snapshot at a time, since each needs spare memory. */
-static void compare_within_wait(GArray *all, uint64_t since_last)
+static void compare_within_wait(GArray *all, const struct leak_check *check, uint64_t since_last)
 {
     uint64_t allowed = (uint64_t)((double)since_last * SNAPSHOT_DUTY);
     for (guint i = all->len; i-- > 0;) {
@@ -114,17 +116,19 @@ static void compare_within_wait(GArray *all, uint64_t since_last)
             continue;
         }
         log_if_error(subject_compare(examined->subject, false), "a snapshot within the wait");
+        if (check->compared && examined->subject->leaks)
+            check->compared(examined->subject->leaks);
         allowed -= MIN(allowed, examined->subject->snapshot_time);
         poll_all(all);
     }
 }
 
-/* A little later memprof would have to give way to the target, with no time to write a report. */
+/* Whether memory is about to run so low that memprof must exit without writing its report. */
 static bool is_nearly_out(const struct room *room, uint64_t at_first, uint64_t waited)
 {
     if (room->bytes >= 2 * room_reserve(room))
         return false;
-    double lost = (double)(at_first - MIN(at_first, room->bytes));
+    double lost = (double)rise(room->bytes, at_first);
     double to_lose = lost * WINDING_UP_TIME / (double)MAX(waited, WINDING_UP_TIME);
     return room->bytes < at_first / 2 ||
            (lost >= MIN_LOSS && (double)room->bytes < to_lose + WINDING_UP_BYTES);
@@ -144,8 +148,7 @@ static bool ends_for_memory(GArray *all, const struct room_meter *own_room, uint
                              figure_bytes(room.bytes).text, room.where);
         /* An answer from the recording needs no last snapshot, so only its wait is shorter. */
         if (!examined->failure && !examined->subject->first)
-            g_ptr_array_add(examined->subject->warnings,
-                            g_strdup_printf("the wait ended early: %s", error->message));
+            sentences_add(examined->subject->warnings, "the wait ended early: %s", error->message);
         else if (!examined->failure)
             examined->failure = g_steal_pointer(&error);
     }
@@ -173,7 +176,7 @@ static void wait_for_growth(GArray *all, const struct leak_check *check)
             next_poll = waited + MAX(MIN_POLL_INTERVAL, waited / POLLS_A_DOUBLING);
         }
         if (waited >= stage) {
-            compare_within_wait(all, waited - last_stage);
+            compare_within_wait(all, check, waited - last_stage);
             last_stage = waited;
             stage = next_stage(check->duration, waited);
         } else {
@@ -206,14 +209,14 @@ static void estimate_time_to_limit(struct leaks *leaks, const struct room *room)
 {
     double per_hour = 0;
     for (guint i = 0; i < leaks->significant; i++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        const struct leak *leak = leak_at(leaks, i);
         /* Shared objects are in two rows. */
         double all = (double)leak_all_bytes(leak);
         per_hour +=
             all > 0 ? (double)leak->bytes_per_hour * (1 - (double)leak->shared_bytes / 2 / all) : 0;
     }
     for (guint i = 0; i < leaks->findings->len; i++)
-        per_hour += (double)g_array_index(leaks->findings, struct leak_finding, i).bytes_per_hour;
+        per_hour += (double)finding_at(leaks, i)->bytes_per_hour;
     if (!room->is_group_limit)
         return;
     leaks->limit_bytes = room->limit;
@@ -227,7 +230,8 @@ struct error *leak_check_run(pid_t pid, const struct leak_check *check, struct l
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct examined));
     g_array_set_clear_func(all, examined_clear);
     TRY(begin(all, pid, check));
-    begin_workers(all, check, warnings);
+    if (!check->skips_children)
+        begin_workers(all, check, warnings);
     struct examined *first = &g_array_index(all, struct examined, 0);
     SCOPED(room_meter) meter = room_meter_create(first->subject->borrowed->process);
     wait_for_growth(all, check);

@@ -9,6 +9,9 @@ struct leak_check {
     uint64_t duration;
     uint64_t max_memory;
     bool all_children; /* rather than the two largest */
+    bool skips_children;
+    /* Unless NULL, called with a process's answer so far, after each snapshot within the wait. */
+    void (*compared)(const struct leaks *leaks);
     /* Called every so often during the wait, first with 0. It ends the wait by returning false. */
     bool (*waiting)(const struct leak_check *check, const GArray *pids, uint64_t waited);
 };

@@ -8,19 +8,17 @@ void explain_by_holders(struct account *account)
     uint64_t in_rows = 0;
     uint64_t slight = 0;
     for (guint i = 0; i < leaks->rows->len; i++) {
-        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        struct leak *leak = leak_at(leaks, i);
         leak->significant |=
             !leak->is_internal && leak->native_bytes >= account_min_sampled_bytes(account);
-        /* leaks_rank() drops such a row as work in progress. */
-        if (leak->on_stack && (!leak->significant || leak->trend != TREND_RISING))
+        if (leak_is_work_in_progress(leak))
             continue;
         *(leak->significant ? &in_rows : &slight) += (uint64_t)MAX(leak_heap_bytes(leak), 0);
-        /* malloc adds a header to each block, and rounds it up. */
-        account_explain(account, leak->native_bytes + leak->native_bytes / 4);
+        account_explain(account, with_overhead(leak->native_bytes));
     }
     uint64_t live = rise(leaks->before.bytes, leaks->after.bytes);
     uint64_t unlisted = MIN(rise(in_rows, live), account->rest);
-    account_explain(account, live + live / 4);
+    account_explain(account, with_overhead(live));
     if (unlisted < account->min_bytes + account->swing)
         return;
     struct leak_finding finding = {.kind = FINDING_GARBAGE, .bytes = unlisted};
@@ -66,7 +64,7 @@ void explain_by_garbage(struct account *account, struct garbage_place place)
     uint64_t old = MIN(rise(before->old_bytes, after->old_bytes), bytes);
     bool is_much = old >= account->min_bytes + account->swing / 2 ||
                    bytes >= account->min_bytes + account->swing;
-    account_explain(account, bytes + bytes / 4);
+    account_explain(account, with_overhead(bytes));
     if ((is_off && bytes >= MIN_STEADY_GROWTH) || (account->latest->gc_disabled && is_much)) {
         struct leak_finding finding = garbage_finding(account, FINDING_GC_DISABLED, bytes, place);
         finding.bytes_per_hour = is_off ? account_per_hour(account, bytes) : 0;
@@ -100,6 +98,8 @@ void explain_by_free_space(struct account *account)
     account_explain(account, in_malloc);
     uint64_t in_slots = MIN(rise(before->free_slots, account->footprint.free_slots), account->rest);
     account_explain(account, in_slots);
+    /* Ruby 2.6 to 3.2 fill their transient heap, whatever the program does. */
+    account_explain(account, rise(before->transient_heap, account->footprint.transient_heap));
     /* A heap that grows gets free slots in proportion, and a table that grows leaves a hole. */
     uint64_t expected = rise(account->leaks->before.bytes, account->leaks->after.bytes);
     struct leak_finding finding = {.kind = FINDING_FRAGMENTATION, .bytes = in_malloc + in_slots};

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/numbers.h"
 #include "leaks/account.h"
 #include "render/figures.h"
 
@@ -24,11 +25,17 @@ void limit_native_bytes(const struct account *account)
     }
 }
 
-static int most_unowned_first(const void *left, const void *right)
+static int compare_unowned(const void *left, const void *right)
 {
     uint64_t a = (*(struct native_line *const *)left)->unowned;
     uint64_t b = (*(struct native_line *const *)right)->unowned;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
+}
+
+static GPtrArray *most_unowned_first(const struct account *account)
+{
+    g_ptr_array_sort(account->lines->all, compare_unowned);
+    return account->lines->all;
 }
 
 /* What objects own is an estimate, so a small remainder means nothing. */
@@ -53,8 +60,7 @@ static const char *doubt_about(const struct account *account, const struct nativ
 
 void explain_by_leaks_in_c(struct account *account)
 {
-    GPtrArray *lines = account->lines->all;
-    g_ptr_array_sort(lines, most_unowned_first);
+    const GPtrArray *lines = most_unowned_first(account);
     for (guint i = 0, found = 0; i < lines->len && found < MAX_NATIVE_FINDINGS; i++) {
         struct native_line *line = lines->pdata[i];
         if (line->unowned < account_min_sampled_bytes(account))
@@ -74,7 +80,7 @@ void explain_by_leaks_in_c(struct account *account)
                     "or in Ruby, unless it is a cache that is still filling. Look for a call that "
                     "should close or free something, or upgrade the code at this stack.",
                     figure_bytes(finding.bytes).text);
-        account_explain(account, line->unowned + line->unowned / 4);
+        account_explain(account, with_overhead(line->unowned));
         line->unowned = 0;
         found++;
     }
@@ -83,8 +89,7 @@ void explain_by_leaks_in_c(struct account *account)
 /* The line that holds at least half as much, or NULL. */
 static const struct native_line *line_behind(const struct account *account, uint64_t bytes)
 {
-    GPtrArray *lines = account->lines->all;
-    g_ptr_array_sort(lines, most_unowned_first);
+    const GPtrArray *lines = most_unowned_first(account);
     const struct native_line *line = lines->len ? lines->pdata[0] : NULL;
     return line && line->unowned >= MAX(bytes / 2, 1) && !is_within_error(line) ? line : NULL;
 }
@@ -103,7 +108,6 @@ void explain_the_rest(struct account *account)
     /* The parts that were explained are estimates. */
     if (!line && account->rest < rise(account->leaks->rss_before, account->leaks->rss_after) / 5)
         return;
-    int pid = account->process->pid;
     if (line) {
         uint64_t bytes = MIN(line->unowned, account->rest + account->rest / 4);
         account_add(account, account_native_finding(account, line, bytes),
@@ -121,14 +125,14 @@ void explain_the_rest(struct account *account)
                 account->sample_interval
                     ? "No single line took it from malloc or mmap during the wait."
                     : "The recording has no native samples, which `memprof attach --native` takes.",
-                pid);
+                account->process->pid);
 }
 
 /* The row whose objects were allocated at that line, or NULL. */
 static struct leak *row_allocated_at(const struct leaks *leaks, const struct native_line *line)
 {
     for (guint row = 0; row < leaks->significant + leaks->bounded; row++) {
-        struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        struct leak *leak = leak_at(leaks, row);
         for (guint i = 0; i < leak->sites->len; i++) {
             const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
             g_autofree char *place = place_key(site->file, site->line);
@@ -142,14 +146,13 @@ static struct leak *row_allocated_at(const struct leaks *leaks, const struct nat
 /* With no snapshot, only memory that was not taken through Ruby is known not to be its objects'. */
 void explain_by_lines_alone(struct account *account)
 {
-    GPtrArray *lines = account->lines->all;
-    g_ptr_array_sort(lines, most_unowned_first);
+    const GPtrArray *lines = most_unowned_first(account);
     for (guint i = 0; i < lines->len && account->leaks->findings->len < MAX_NATIVE_FINDINGS; i++) {
         struct native_line *line = lines->pdata[i];
         uint64_t bytes = MIN(line->course.held - line->held_by_ruby, native_line_accumulated(line));
         if (bytes < account_min_sampled_bytes(account) || account->rest < bytes / 2)
             continue;
-        account_explain(account, bytes + bytes / 4);
+        account_explain(account, with_overhead(bytes));
         line->unowned -= bytes;
         struct leak *leak = row_allocated_at(account->leaks, line);
         if (leak) {

@@ -8,10 +8,10 @@
 
 /* Less growth than this, or than a tenth of the process, is the usual swing of a Ruby process. */
 #define MIN_GROWTH (8U << 20)
-/* A GC starts after at most 32 MiB of malloc, and malloc may keep as much again when it is freed.
- */
+/* A GC starts after at most 32 MiB of malloc, and malloc may keep as much again afterwards. */
 #define GC_SWING (64U << 20)
-#define TENFOLD 10
+/* A process that has grown to this many times its size has done more than swing. */
+#define MAX_SWING_FACTOR 10
 
 struct growth_log {
     struct process *process;
@@ -21,10 +21,10 @@ struct growth_log {
     struct native_log *native;
     uint64_t gc_count;   /* at the previous snapshot */
     bool gc_has_paused;  /* it did not run between two snapshots */
-    uint64_t most_taken; /* from the kernel or from malloc, beyond the first snapshot */
+    uint64_t most_taken; /* the most that the RSS or malloc has grown by at any snapshot */
     uint64_t polled_at;
     uint64_t resident;     /* at that poll */
-    uint64_t explained_at; /* those two, as of the latest explanation */
+    uint64_t explained_at; /* `polled_at` and `resident` at the latest growth_explain() */
     uint64_t explained_resident;
 };
 
@@ -78,18 +78,22 @@ static uint64_t recorded_dead_buffers(const struct snapshot *snapshot)
     return bytes;
 }
 
-/* The samples do not see garbage from before the attach go, so that must not offset the new. */
+/* Samples miss the freeing of garbage from before the attach, so it must not offset new garbage. */
 static uint64_t new_dead_buffers(const struct snapshot *first, const struct snapshot *latest)
 {
     return MAX(rise(first->garbage.buffer_bytes, latest->garbage.buffer_bytes),
                rise(recorded_dead_buffers(first), recorded_dead_buffers(latest)));
 }
 
-static void measure_outside(const struct account *account)
+/* `reusable` is the growth in garbage, free space and the transient heap. */
+static void measure_outside(const struct account *account, uint64_t reusable)
 {
     uint64_t before = account->first->private_bytes;
     uint64_t inside = heap_growth(account);
     uint64_t outside = rise(inside, rise(before, account->latest->private_bytes));
+    /* What was too little for a finding is no reason for a note either. */
+    if (!account->leaks->findings->len)
+        outside = rise(reusable, outside);
     if (outside >= MAX(MIN_GROWTH, before / 10) && outside > inside)
         account->leaks->outside_bytes = outside;
 }
@@ -101,7 +105,7 @@ static void measure_footprint(struct growth_log *log, struct account *account)
     for (guint i = 0; i < account->lines->all->len; i++)
         held = MAX(held, ((const struct native_line *)account->lines->all->pdata[i])->unowned);
     for (guint i = 0; i < account->leaks->rows->len; i++)
-        held = MAX(held, g_array_index(account->leaks->rows, struct leak, i).native_bytes);
+        held = MAX(held, leak_at(account->leaks, i)->native_bytes);
     if (account->rest >= account->min_bytes || held >= account_min_sampled_bytes(account))
         account->footprint = footprint_read(log->process);
     log->most_taken = MAX(log->most_taken, account->rest);
@@ -109,6 +113,18 @@ static void measure_footprint(struct growth_log *log, struct account *account)
         log->most_taken = MAX(log->most_taken,
                               rise(log->footprint.malloc_in_use, account->footprint.malloc_in_use));
     account->most_taken = log->most_taken;
+}
+
+static uint64_t min_growth_of(const struct leaks *leaks)
+{
+    return MAX(MIN_GROWTH, leaks->rss_before / 10);
+}
+
+/* How much of the growth to `rss_bytes` may be only the rise and fall between collections. */
+static uint64_t swing_of(const struct growth_log *log, const struct leaks *leaks,
+                         uint64_t rss_bytes)
+{
+    return !log->gc_has_paused && rss_bytes / MAX_SWING_FACTOR < leaks->rss_before ? GC_SWING : 0;
 }
 
 static struct account account_open(const struct growth_log *log, struct leaks *leaks,
@@ -121,7 +137,7 @@ static struct account account_open(const struct growth_log *log, struct leaks *l
                             .first_footprint = &log->footprint,
                             .sample_interval = native_log_interval(log->native),
                             .rest = rise(leaks->rss_before, leaks->rss_after),
-                            .min_bytes = MAX(MIN_GROWTH, leaks->rss_before / 10)};
+                            .min_bytes = min_growth_of(leaks)};
 }
 
 void growth_explain(struct growth_log *log, const struct snapshot *latest, struct leaks *leaks)
@@ -144,13 +160,11 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
     account.gc_ran = latest->gc_count != log->gc_count;
     log->gc_count = latest->gc_count;
     log->gc_has_paused |= !account.gc_ran;
-    if (!log->gc_has_paused && leaks->rss_after / TENFOLD < leaks->rss_before)
-        account.swing = GC_SWING;
+    account.swing = swing_of(log, leaks, leaks->rss_after);
 
     /* Beside much larger growth, a small remainder is only the error in measuring that. */
     account.min_bytes = MAX(account.min_bytes, account.rest / 10);
 
-    measure_outside(&account);
     uint64_t in_heap = heap_growth(&account) + new_dead_buffers(log->first, latest);
     struct garbage_place place = native_find_owners(lines, log->stores, latest, in_heap, leaks);
     measure_footprint(log, &account);
@@ -161,23 +175,24 @@ void growth_explain(struct growth_log *log, const struct snapshot *latest, struc
     limit_native_bytes(&account);
     explain_by_holders(&account);
     explain_by_leaks_in_c(&account);
+    uint64_t unexplained = account.rest;
     explain_by_garbage(&account, place);
     explain_by_free_space(&account);
+    uint64_t reusable = unexplained - account.rest;
     explain_the_rest(&account);
+    measure_outside(&account, reusable);
 }
 
 void growth_explain_end(struct growth_log *log, struct leaks *leaks)
 {
     double per_hour = 0;
     for (guint i = 0; i < leaks->significant; i++)
-        per_hour += (double)MAX(g_array_index(leaks->rows, struct leak, i).bytes_per_hour, 0);
+        per_hour += (double)MAX(leak_at(leaks, i)->bytes_per_hour, 0);
     for (guint i = 0; i < leaks->findings->len; i++)
-        per_hour += (double)g_array_index(leaks->findings, struct leak_finding, i).bytes_per_hour;
+        per_hour += (double)finding_at(leaks, i)->bytes_per_hour;
     double expected = per_hour * (double)(log->polled_at - log->explained_at) / SECONDS(3600);
     uint64_t grown = rise(log->explained_resident, log->resident);
-    uint64_t min_bytes = MAX(MIN_GROWTH, leaks->rss_before / 10);
-    if (!log->gc_has_paused && log->resident / TENFOLD < leaks->rss_before)
-        min_bytes += GC_SWING;
+    uint64_t min_bytes = min_growth_of(leaks) + swing_of(log, leaks, log->resident);
     if (grown < min_bytes || (double)grown < 2 * expected)
         return;
     leaks->rss_after += grown;

@@ -23,6 +23,5 @@ void growth_log_poll(struct growth_log *log);
  * the process died before there was one.
  */
 void growth_explain(struct growth_log *log, const struct snapshot *latest, struct leaks *leaks);
-/* Adds a finding if the process grew much after growth_explain() last saw `leaks`, and then died.
- */
+/* Adds a finding if the process grew much after the last growth_explain(), and then died. */
 void growth_explain_end(struct growth_log *log, struct leaks *leaks);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/entries.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -74,12 +75,14 @@ static const struct stack *innermost_ruby_frame(const struct stack *stack)
     return stack;
 }
 
-struct leak_store leak_store_at(struct leaks *leaks, const struct stack *stack)
+struct leak_store leak_store_at(struct leaks *leaks, struct catalog *catalog,
+                                const struct stack *stack)
 {
     stack = innermost_ruby_frame(stack);
     const struct frame *app_frame = stack->app_frame;
     struct leak_store store = {.place = frame_of(leaks, stack->frame),
                                .frames = leak_frames_of(leaks, stack)};
+    store.entry = keep(leaks, unit_of_stack(catalog, stack));
     const struct stack *app = stack;
     while (app && app->frame != app_frame)
         app = app->caller;
@@ -139,7 +142,7 @@ void leaks_read_source(struct leaks *leaks, const struct process *process)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     for (guint row = 0; row < leaks->significant + leaks->bounded; row++) {
-        GArray *stores = g_array_index(leaks->rows, struct leak, row).stores;
+        GArray *stores = leak_at(leaks, row)->stores;
         for (guint i = 0; i < stores->len; i++) {
             read_line(leaks, process, files, &g_array_index(stores, struct leak_store, i).place);
             read_line(leaks, process, files,

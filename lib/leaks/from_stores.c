@@ -109,10 +109,10 @@ struct leaks *leaks_by_storing_line(const struct store_log *log)
             number = leaks->rows->len;
             g_hash_table_insert(by_line, g_steal_pointer(&key), GUINT_TO_POINTER(number));
         }
-        add_holder(&g_array_index(leaks->rows, struct leak, number - 1), log, index);
+        add_holder(leak_at(leaks, number - 1), log, index);
     }
     for (guint i = 0; i < leaks->rows->len; i++) {
-        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        struct leak *leak = leak_at(leaks, i);
         leak->renewal = fills_one_after_another(leak, log) ? RENEWAL_BEGUN_ANEW : RENEWAL_NONE;
     }
     return leaks;

@@ -1,13 +1,12 @@
 #include "leaks/history.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 
 /* Even a holder that rises in step with the work must gain this much to count as a leak. */
 #define MIN_LINEAR_ENTRIES 15
 #define MIN_LINEAR_OBJECTS 30
 #define MIN_TURNOVER_SAMPLE 4
-/* Entries that gain this much on average between two snapshots are growing themselves. */
+/* Entries whose mean size rises by this factor between two snapshots are growing themselves. */
 #define MIN_GROWTH_WITHIN 1.2
 
 struct past_row {
@@ -15,6 +14,8 @@ struct past_row {
     int64_t bytes;
     int64_t entries_added;
     enum leak_renewal renewal;
+    bool on_stack;
+    struct past_row *namesake; /* the next row with the same name */
     guint min_sample;
     GArray *entries;  /* struct leak_entry */
     uint64_t lengths; /* of those entries */
@@ -132,16 +133,18 @@ void leak_history_add(struct leak_history *history, const struct leaks *leaks,
 {
     struct stage *stage = add_stage(history, snapshot, work);
     for (guint i = 0; i < leaks->rows->len; i++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        const struct leak *leak = leak_at(leaks, i);
         struct past_row *row = g_new0(struct past_row, 1);
         row->address = leak->address;
         row->bytes = MAX(leak_heap_bytes(leak), 0);
         row->renewal = leak->renewal;
-        /* Stale words hold one dead copy after another of a collection that is replaced. */
+        /* A stale stack word holds a single dead copy at a time, so one entry must be enough. */
         row->min_sample = leak->is_stack_word ? 1 : MIN_TURNOVER_SAMPLE;
         row->entries_added = leak->entries_added;
         row->entries = g_array_ref(leak->entries);
         g_ptr_array_add(stage->rows, row);
+        row->on_stack = leak->on_stack;
+        row->namesake = g_hash_table_lookup(stage->by_name, leak->holder);
         g_hash_table_insert(stage->by_name, g_strdup(leak->holder), row);
         if (leak->address && !leak->is_internal && !leak->on_stack)
             g_hash_table_insert(stage->by_address, (void *)leak->address, row);
@@ -149,9 +152,20 @@ void leak_history_add(struct leak_history *history, const struct leaks *leaks,
     measure_entries(stage, snapshot->heap);
 }
 
+static int likeness(const struct past_row *row, const struct leak *leak)
+{
+    return 2 * (row->on_stack == leak->on_stack) + (row->address == leak->address);
+}
+
+/* Rows can share a name, as a recursion does with an old String in its frames that has grown. */
 static const struct past_row *find_past_row(const struct stage *stage, const struct leak *leak)
 {
     const struct past_row *row = g_hash_table_lookup(stage->by_name, leak->holder);
+    for (const struct past_row *other = row; other; other = other->namesake) {
+        int closer = likeness(other, leak) - likeness(row, leak);
+        if (closer > 0 || (!closer && other->bytes > row->bytes))
+            row = other;
+    }
     return row || leak->is_internal ? row
                                     : g_hash_table_lookup(stage->by_address, (void *)leak->address);
 }
@@ -159,7 +173,7 @@ static const struct past_row *find_past_row(const struct stage *stage, const str
 /* A Hash of a few lists stops getting longer, and leaks all the same. */
 static bool entries_get_larger(const struct leak *leak, const struct leak_history *history)
 {
-    guint count = history ? history->stages->len : 0;
+    guint count = history->stages->len;
     const struct past_row *before =
         count > 2 ? find_past_row(&g_array_index(history->stages, struct stage, count - 2), leak)
                   : NULL;
@@ -171,7 +185,7 @@ static bool entries_get_larger(const struct leak *leak, const struct leak_histor
 /* A String doubles its capacity, so its bytes can stand still for half of the wait. */
 static bool entries_get_longer(const struct leak *leak, const struct leak_history *history)
 {
-    guint count = history ? history->stages->len : 0;
+    guint count = history->stages->len;
     if (count < 4)
         return false;
     for (guint i = count - 3; i < count - 1; i++) {
@@ -187,7 +201,7 @@ static bool entries_get_longer(const struct leak *leak, const struct leak_histor
 static struct trend_verdict judge_by_snapshots(const struct leak *leak,
                                                const struct leak_history *history)
 {
-    guint count = history ? history->stages->len : 0;
+    guint count = history->stages->len;
     g_autofree struct trend_point *points = g_new0(struct trend_point, count);
     double turnover = 0;
     for (guint i = 0; i < count; i++) {
@@ -267,8 +281,6 @@ static bool began_short(const struct leak *leak, const struct leak_member *self,
 static enum leak_renewal renewal_of(const struct leak *leak, const struct leak_history *history,
                                     const struct store_log *log)
 {
-    if (!history)
-        return leak->renewal;
     /* The head of a linked list is replaced too, and is short. */
     const struct leak_member *self = NULL;
     for (guint i = 0; leak->holders == 1 && i < leak->members->len; i++) {
@@ -282,28 +294,50 @@ static enum leak_renewal renewal_of(const struct leak *leak, const struct leak_h
                : renewal;
 }
 
+static enum entry_growth entry_growth_of(const struct leak *leak,
+                                         const struct leak_history *history,
+                                         enum leak_trend by_snapshots)
+{
+    if (entries_get_longer(leak, history) ||
+        (by_snapshots == TREND_RISING && entries_get_larger(leak, history)))
+        return ENTRIES_GROWING;
+    bool lacks_middle_snapshot = history->stages->len < 3;
+    return lacks_middle_snapshot && !leak->is_string && leak->entries_added < MIN_LINEAR_ENTRIES
+               ? ENTRIES_UNMEASURED
+               : ENTRIES_STEADY;
+}
+
+static struct trend_evidence gather_evidence(const struct leak *leak,
+                                             const struct leak_history *history,
+                                             const struct store_log *log)
+{
+    struct trend_evidence evidence = {.by_snapshots.trend = TREND_UNCLEAR,
+                                      .renewal = leak->renewal};
+    evidence.has_lengths = judge_by_lengths(leak, log, &evidence.by_lengths);
+    if (history) {
+        evidence.by_snapshots = judge_by_snapshots(leak, history);
+        evidence.renewal = renewal_of(leak, history, log);
+        evidence.entry_growth = entry_growth_of(leak, history, evidence.by_snapshots.trend);
+    }
+    return evidence;
+}
+
 void leaks_judge(struct leaks *leaks, const struct leak_history *history,
                  const struct store_log *log)
 {
     for (guint i = 0; i < leaks->rows->len; i++) {
-        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
-        struct trend_evidence evidence = {.by_snapshots = judge_by_snapshots(leak, history),
-                                          .renewal = renewal_of(leak, history, log)};
-        evidence.has_lengths = judge_by_lengths(leak, log, &evidence.by_lengths);
-        evidence.grows_within = leak->grows_within =
-            entries_get_longer(leak, history) ||
-            (evidence.by_snapshots.trend == TREND_RISING && entries_get_larger(leak, history));
-        evidence.may_grow_within = history && history->stages->len < 3 && !leak->is_string &&
-                                   leak->entries_added < MIN_LINEAR_ENTRIES;
+        struct leak *leak = leak_at(leaks, i);
+        struct trend_evidence evidence = gather_evidence(leak, history, log);
         struct trend_verdict verdict = trend_weigh(&evidence);
         leak->trend = verdict.trend;
+        leak->grows_within = evidence.entry_growth == ENTRIES_GROWING;
         leak->significant |= verdict.is_linear && !leak->is_internal;
         if (leak->significant)
             log_debug("%s: %s; lengths: %s, snapshots: %s, renewal: %d, within: %d",
                       leak->holder ? leak->holder : "a holder", leak_trend_name(leak->trend),
                       evidence.has_lengths ? leak_trend_name(evidence.by_lengths.trend) : "none",
                       leak_trend_name(evidence.by_snapshots.trend), evidence.renewal,
-                      evidence.grows_within);
+                      leak->grows_within);
     }
     leaks_rank(leaks);
 }

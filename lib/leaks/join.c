@@ -1,10 +1,12 @@
 #include "leaks/join.h"
 
+#include "base/numbers.h"
 #include "leaks/frames.h"
 
 #define MAX_INFERRED 3
-/* A line with less than this share of the first is noise, as from a race between Ractors. */
-#define MIN_SHARE 50
+#define MAX_HITS_AN_ENTRY 8
+/* A line with this many times fewer stores than the first is noise, as from racing Ractors. */
+#define NOISE_FACTOR 50
 
 /* A store whose stack is yet to be named. */
 struct candidate {
@@ -12,6 +14,7 @@ struct candidate {
     const struct leak_site *site; /* if it is inferred */
     bool line_is_stale;
     uint64_t count;
+    bool is_by_rate;
 };
 
 struct joining {
@@ -58,7 +61,7 @@ static uint64_t added_by(const struct store_log *log, uint32_t index,
  */
 static bool propose_observed(struct joining *joining, guint row, bool by_length)
 {
-    const struct leak *leak = &g_array_index(joining->leaks->rows, struct leak, row);
+    const struct leak *leak = leak_at(joining->leaks, row);
     const struct store_log *log = joining->log;
     bool has_line = false;
     for (guint i = 0; log && i < leak->members->len; i++) {
@@ -73,7 +76,7 @@ static bool propose_observed(struct joining *joining, guint row, bool by_length)
                                                                           : 0;
             if (!count || !site->stack)
                 continue;
-            propose(joining, (struct candidate){row, NULL, site->line_is_stale, count},
+            propose(joining, (struct candidate){row, NULL, site->line_is_stale, count, false},
                     site->stack);
             has_line |= !site->line_is_stale;
         }
@@ -81,10 +84,34 @@ static bool propose_observed(struct joining *joining, guint row, bool by_length)
     return has_line;
 }
 
+/* Samples can miss every entry. This suspects the lines that stored about as often as one came. */
+static bool propose_by_rate(struct joining *joining, guint row)
+{
+    const struct leak *leak = leak_at(joining->leaks, row);
+    const struct store_log *log = joining->log;
+    uint64_t entries = (uint64_t)MAX(leak->entries_added, 0);
+    guint before = joining->candidates->len;
+    for (guint i = 0; log && log->is_sampled && i < leak->members->len; i++) {
+        const struct leak_member *member = &g_array_index(leak->members, struct leak_member, i);
+        uint32_t holder = member->has_grown ? 0 : store_log_find(log, member->address, member->row);
+        for (uint32_t at = holder ? joining->first_site[holder] : 0; at;
+             at = joining->next_site[at]) {
+            const struct store_site *site = &g_array_index(log->sites, struct store_site, at);
+            if (!site->stack || is_site_of_entries(leak, site->value_site) ||
+                site->hits <= entries / 2 || site->hits > entries * MAX_HITS_AN_ENTRY)
+                continue;
+            uint64_t closeness = entries * MIN(entries, site->hits) / MAX(entries, site->hits);
+            propose(joining, (struct candidate){row, NULL, site->line_is_stale, closeness, true},
+                    site->stack);
+        }
+    }
+    return joining->candidates->len > before;
+}
+
 /* The lines that lengthened the sampled entries, once those were old enough to be watched. */
 static bool propose_within(struct joining *joining, guint row)
 {
-    const GArray *entries = g_array_index(joining->leaks->rows, struct leak, row).entries;
+    const GArray *entries = leak_at(joining->leaks, row)->entries;
     guint before = joining->candidates->len;
     for (guint i = 0; joining->log && i < entries->len; i++) {
         const struct leak_entry *entry = &g_array_index(entries, struct leak_entry, i);
@@ -94,32 +121,37 @@ static bool propose_within(struct joining *joining, guint row)
             const struct store_site *site =
                 &g_array_index(joining->log->sites, struct store_site, at);
             if (site->added && site->stack)
-                propose(joining, (struct candidate){row, NULL, site->line_is_stale, site->added},
+                propose(joining,
+                        (struct candidate){row, NULL, site->line_is_stale, site->added, false},
                         site->stack);
         }
     }
     return joining->candidates->len > before;
 }
 
-/* From where the entries were allocated, or with `within`, what they hold. */
+/* Suspects the lines that allocated the entries or, with `within`, what the entries hold. */
 static bool propose_inferred(struct joining *joining, guint row, bool within)
 {
     guint before = joining->candidates->len;
-    const GArray *sites = g_array_index(joining->leaks->rows, struct leak, row).sites;
+    const GArray *sites = leak_at(joining->leaks, row)->sites;
     for (guint i = 0; i < sites->len && joining->candidates->len - before < MAX_INFERRED; i++) {
         const struct leak_site *site = &g_array_index(sites, struct leak_site, i);
         if (site->file && (within ? site->retained > site->entries : site->entries > 0))
-            propose(joining, (struct candidate){row, site, false, site->retained}, site->stack);
+            propose(joining, (struct candidate){row, site, false, site->retained, false},
+                    site->stack);
     }
     return joining->candidates->len > before;
 }
 
 static void propose_for_row(struct joining *joining, guint row)
 {
-    if (g_array_index(joining->leaks->rows, struct leak, row).grows_within &&
+    if (leak_at(joining->leaks, row)->grows_within &&
         (propose_within(joining, row) || propose_inferred(joining, row, true)))
         return;
-    if (!propose_observed(joining, row, true) && !propose_observed(joining, row, false))
+    if (propose_observed(joining, row, true))
+        return;
+    bool is_observed = propose_observed(joining, row, false);
+    if (!propose_by_rate(joining, row) && !is_observed)
         propose_inferred(joining, row, false);
 }
 
@@ -149,7 +181,7 @@ static int compare_stores(const void *left, const void *right)
     const struct leak_store *b = right;
     if (a->observed != b->observed)
         return a->observed ? -1 : 1;
-    return (a->count < b->count) - (a->count > b->count);
+    return COMPARE(b->count, a->count);
 }
 
 void leak_sort_stores(struct leak *leak)
@@ -160,7 +192,7 @@ void leak_sort_stores(struct leak *leak)
         /* The few stores from before a method was compiled give the line that the rest lack. */
         bool gives_line =
             !stores[0].place.line && g_strcmp0(stores[i].place.method, stores[0].place.method) == 0;
-        if (stores[i].observed && !gives_line && stores[i].count < stores[0].count / MIN_SHARE)
+        if (stores[i].observed && !gives_line && stores[i].count < stores[0].count / NOISE_FACTOR)
             g_array_remove_index(leak->stores, i);
     }
 }
@@ -179,12 +211,13 @@ static void add_candidate(struct leaks *leaks, const struct candidate *candidate
         return;
     if (!stack)
         stack = catalog_place(catalog, candidate->site->file, candidate->site->line);
-    struct leak_store store = leak_store_at(leaks, stack);
-    store.observed = !candidate->site;
+    struct leak_store store = leak_store_at(leaks, catalog, stack);
+    store.observed = !candidate->site && !candidate->is_by_rate;
+    store.is_by_rate = candidate->is_by_rate;
     store.count = candidate->count;
     if (candidate->line_is_stale)
         forget_line(&store);
-    leak_add_store(&g_array_index(leaks->rows, struct leak, candidate->row), store);
+    leak_add_store(leak_at(leaks, candidate->row), store);
 }
 
 struct error *leaks_join_stores(struct leaks *leaks, const struct store_log *log,
@@ -209,6 +242,6 @@ struct error *leaks_join_stores(struct leaks *leaks, const struct store_log *log
         add_candidate(leaks, &g_array_index(candidates, struct candidate, i), named_stack(named, i),
                       named->catalog);
     for (guint row = 0; row < leaks->rows->len; row++)
-        leak_sort_stores(&g_array_index(leaks->rows, struct leak, row));
+        leak_sort_stores(leak_at(leaks, row));
     return NULL;
 }

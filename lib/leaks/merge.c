@@ -2,12 +2,6 @@
 
 #include "leaks/join.h"
 
-static void add_totals(struct heap_totals *sum, struct heap_totals more)
-{
-    sum->objects += more.objects;
-    sum->bytes += more.bytes;
-}
-
 static void merge_site(GArray *sites, const struct leak_site *more)
 {
     for (guint i = 0; i < sites->len; i++) {
@@ -41,6 +35,7 @@ static void merge_row(struct leak *sum, const struct leak *more)
         g_array_ref(store.frames);
         leak_add_store(sum, store);
     }
+    leak_sort_sites(sum);
     leak_sort_stores(sum);
 }
 
@@ -63,28 +58,27 @@ void leaks_merge(struct leaks *total, struct leaks *other)
 {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < total->rows->len; i++)
-        g_hash_table_insert(by_key, key_of(&g_array_index(total->rows, struct leak, i)),
-                            GUINT_TO_POINTER(i + 1));
+        g_hash_table_insert(by_key, key_of(leak_at(total, i)), GUINT_TO_POINTER(i + 1));
     for (guint i = 0; i < other->rows->len; i++) {
-        struct leak *leak = &g_array_index(other->rows, struct leak, i);
+        struct leak *leak = leak_at(other, i);
         g_autofree char *key = key_of(leak);
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(by_key, key));
         if (number) {
-            merge_row(&g_array_index(total->rows, struct leak, number - 1), leak);
+            merge_row(leak_at(total, number - 1), leak);
         } else {
             g_array_append_vals(total->rows, leak, 1);
             *leak = (struct leak){0};
         }
     }
     for (guint i = 0; i < other->findings->len; i++) {
-        struct leak_finding *finding = &g_array_index(other->findings, struct leak_finding, i);
+        struct leak_finding *finding = finding_at(other, i);
         g_array_append_vals(total->findings, finding, 1);
         finding->frames = NULL;
     }
     g_array_append_vals(total->pids, other->pids->data, other->pids->len);
-    add_totals(&total->before, other->before);
-    add_totals(&total->after, other->after);
-    add_totals(&total->in_flight, other->in_flight);
+    heap_totals_add(&total->before, other->before);
+    heap_totals_add(&total->after, other->after);
+    heap_totals_add(&total->in_flight, other->in_flight);
     total->lacks_snapshot |= other->lacks_snapshot;
     total->pause = MAX(total->pause, other->pause);
     total->rss_before += other->rss_before;

@@ -9,9 +9,9 @@
 #include "symbols/resolve.h"
 #include "tables/decode.h"
 
-/* A part of the wait that gains less than an even share divided by this is a pause in the growth.
- */
+/* Growth has paused if a part of the wait gains this many times less than the mean part. */
 #define MAX_UNEVENNESS 4
+/* A stack is steady if it holds this many times as much as it has ever freed. */
 #define MIN_HELD_PER_FALL 8
 
 char *place_key(const char *file, int32_t line)
@@ -161,6 +161,12 @@ void native_lines_destroy(struct native_lines *lines)
     g_free(lines);
 }
 
+struct native_line *native_line_at(const struct native_lines *lines, const char *file, int32_t line)
+{
+    g_autofree char *place = place_key(file, line);
+    return g_hash_table_lookup(lines->by_place, place);
+}
+
 static bool accumulates(const struct native_course *course)
 {
     uint64_t least_gain = course->lows[NATIVE_PARTS - 1] / (NATIVE_PARTS - 1) / MAX_UNEVENNESS;
@@ -177,11 +183,11 @@ bool native_line_accumulates(const struct native_line *line)
     return native_line_accumulated(line) > 0;
 }
 
-/* The garbage of a line can rise and fall by more than the line leaks. */
+/* A line's garbage can rise and fall by more than it leaks, so its steady stacks are tried too. */
 uint64_t native_line_accumulated(const struct native_line *line)
 {
     const struct native_course *course = accumulates(&line->course) ? &line->course : &line->steady;
-    /* The last low is three quarters of an even rise. More than this came in a burst at the end. */
+    /* In an even rise the last low is 3/4 of the end. What is over twice that low was a burst. */
     return accumulates(course) ? MIN(course->held, 2 * course->lows[NATIVE_PARTS - 1]) : 0;
 }
 

@@ -10,12 +10,12 @@ struct native_line {
     char *place;    /* as place_key() gives it */
     char *receiver; /* the class of the method that allocates most there, or NULL */
     char *library;  /* the outermost module of that method, or NULL */
-    /* Its `stack`, a node of `named`, and its `fallen` are those of the likeliest stack to leak. */
+    /* The sum over its stacks. Only `stack` and `fallen` are those of the one likeliest to leak. */
     struct native_course course;
     struct native_course steady; /* of the stacks whose memory hardly ever fell */
-    bool is_foreign;             /* that stack is a call through libffi */
-    uint64_t rank;               /* of that stack */
-    uint64_t most_held;          /* by that stack */
+    bool is_foreign;             /* the likeliest stack is a call through libffi */
+    uint64_t rank;               /* what the likeliest stack was chosen by */
+    uint64_t most_held;          /* what the likeliest stack holds */
     /* The part that was taken through Ruby, as the memory of its own objects is. */
     uint64_t held_by_ruby;
     uint64_t allocated_by_ruby;
@@ -38,6 +38,9 @@ struct native_lines *native_lines_create(const struct native_log *log,
 void native_lines_destroy(struct native_lines *lines);
 DEFINE_SCOPED(native_lines)
 
+/* NULL if nothing was sampled there. */
+struct native_line *native_line_at(const struct native_lines *lines, const char *file,
+                                   int32_t line);
 /* "file:line". The caller frees it. */
 char *place_key(const char *file, int32_t line);
 /* Whether the least that it held rose through the whole wait, and was still rising at the end. */

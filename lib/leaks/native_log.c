@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "tables/native.h"
 
 /* When there are this many periods, neighbours are joined, so a wait of days takes no more room. */
@@ -51,8 +52,8 @@ static struct error *read_tallies(const struct table_source *source, struct nati
 
 static uint64_t held_by(const struct native_tally *tally)
 {
-    uint64_t followed = tally->allocated - MIN(tally->untracked, tally->allocated);
-    return MIN(followed - MIN(tally->released, followed), MAX_BYTES);
+    uint64_t followed = rise(tally->untracked, tally->allocated);
+    return MIN(rise(tally->released, followed), MAX_BYTES);
 }
 
 static void lower(GArray *lows, const GArray *bytes)
@@ -97,7 +98,7 @@ void native_log_poll(struct native_log *log)
         g_array_set_size(log->fallen, copy.tallies->len);
         for (guint i = 0; i < copy.tallies->len; i++) {
             uint64_t held = held_by(&g_array_index(copy.tallies, struct native_tally, i));
-            g_array_index(log->fallen, uint64_t, i) += MAX(bytes_at(log->latest, i), held) - held;
+            g_array_index(log->fallen, uint64_t, i) += rise(held, bytes_at(log->latest, i));
             g_array_index(log->latest, uint64_t, i) = held;
         }
         if (!log->first)
@@ -142,7 +143,7 @@ static void find_lows(const struct native_log *log, guint tally, struct native_c
     bool is_known[NATIVE_PARTS] = {0};
     for (guint i = 0; i < log->periods->len; i++) {
         uint64_t part = (periods[i].start - periods[0].start) * NATIVE_PARTS / length;
-        uint64_t low = MAX(bytes_at(periods[i].lows, tally), base) - base;
+        uint64_t low = rise(base, bytes_at(periods[i].lows, tally));
         course->lows[part] = is_known[part] ? MIN(course->lows[part], low) : low;
         is_known[part] = true;
     }
@@ -162,7 +163,7 @@ GArray *native_log_courses(const struct native_log *log)
         const struct native_tally *tally = &g_array_index(now.tallies, struct native_tally, i);
         uint64_t base = bytes_at(log->first, i);
         struct native_course course = {
-            .held = MAX(MIN(bytes_at(log->latest, i), held_by(tally)), base) - base,
+            .held = rise(base, MIN(bytes_at(log->latest, i), held_by(tally))),
             .fallen = bytes_at(log->fallen, i),
             .allocated = MIN(tally->allocated, MAX_BYTES),
             .stack = tally->stack};

@@ -6,6 +6,7 @@
 #include "leaks/native_owners.h"
 
 #include "base/log.h"
+#include "base/numbers.h"
 #include "leaks/frames.h"
 #include "tables/decode.h"
 
@@ -13,11 +14,10 @@
 #define MIN_OWNERS 3
 /* The VM's tables for a method, a class or a symbol are not in the size that it reports. */
 #define UNREPORTED_FACTOR 2
-/* Of a Hash that has just doubled. An Array's or a String's entries take less. */
+/* What an entry takes in a Hash that has just doubled. In an Array or a String it takes less. */
 #define MAX_BYTES_PER_ENTRY 64
 #define MIN_FREED_SHARE 0.1
-/* Polls miss the memory that comes and goes between two, so only one part in this many must show.
- */
+/* Polls miss memory that is taken and freed between two, so they may see so little of a fall. */
 #define MAX_UNSEEN_FALLS 20
 
 /* The recorded objects of one class at one line, or of one class anywhere. */
@@ -25,7 +25,7 @@ struct kind {
     const char *class_name;
     uint64_t allocated;
     uint64_t live;
-    uint64_t dead;      /* but for Strings and Arrays */
+    uint64_t dead;      /* not counting the types whose buffers can be measured */
     uint64_t dead_data; /* those of them that wrap a C struct */
     uint64_t live_data;
 };
@@ -96,7 +96,7 @@ static void count_objects(struct owners *owners, const struct process_profile *r
             continue;
         live[row]++;
         if (!object->embedded)
-            buffers[row] += object->bytes - MIN((uint64_t)object->bytes, snapshot->smallest_slot);
+            buffers[row] += rise(snapshot->smallest_slot, object->bytes);
         data[row] += object->type == HEAP_DATA;
     }
     const GArray *garbage = snapshot->garbage.rows;
@@ -122,6 +122,7 @@ static void count_objects(struct owners *owners, const struct process_profile *r
     }
 }
 
+/* Marks up to `wanted` of the line's bytes as owned, and gives how many that was. */
 static uint64_t take(struct native_line *line, double wanted)
 {
     uint64_t taken = (uint64_t)MIN(wanted, (double)line->unowned);
@@ -129,7 +130,7 @@ static uint64_t take(struct native_line *line, double wanted)
     return taken;
 }
 
-/* Ruby's own memory can be only what was taken through Ruby. */
+/* Like take(), but only from the bytes that were allocated through Ruby's own functions. */
 static uint64_t take_for_ruby(struct native_line *line, double wanted)
 {
     uint64_t taken = take(line, MIN(wanted, (double)line->held_by_ruby));
@@ -164,7 +165,7 @@ static GPtrArray *kinds_for(const struct owners *owners, const struct native_lin
 }
 
 /* If the GC has freed many of a kind and the line's memory never fell, they do not own it. */
-static bool was_freed_in_vain(const struct kind *kind, const struct native_line *line)
+static bool outlasts_objects(const struct native_line *line, const struct kind *kind)
 {
     double freed = 1 - share_of(kind->live + kind->dead, kind);
     return freed >= MIN_FREED_SHARE && line->most_held >= line->unowned / 2 &&
@@ -194,7 +195,7 @@ static void give_to_garbage(const GPtrArray *kinds, struct native_line *line)
         const struct kind *kind = kinds->pdata[i];
         /* The VM's caches have names in brackets. They die at random, and own next to nothing. */
         if (kind->allocated < MIN_OWNERS || *kind->class_name == '(' ||
-            was_freed_in_vain(kind, line))
+            outlasts_objects(line, kind))
             continue;
         if (may_own(kind, line))
             most = MAX(most, share_of(kind->dead_data, kind) * (double)line->course.allocated);
@@ -250,19 +251,35 @@ static void give_to_holders(const struct owners *owners, const GPtrArray *kinds,
             (uint64_t)(owned * (double)held[i] / (double)MAX(in_rows, kind->live_data));
 }
 
+/* Takes the buffers that Ruby can measure off their lines, and gives the bytes that this covers. */
+static uint64_t give_to_buffers(const struct owners *owners, const struct native_lines *lines)
+{
+    uint64_t measured = 0;
+    for (guint i = 0; i < lines->all->len; i++) {
+        struct native_line *line = lines->all->pdata[i];
+        const struct objects *objects = g_hash_table_lookup(owners->by_place, line->place);
+        uint64_t buffers = objects ? objects->live_buffers + objects->dead_buffers : 0;
+        uint64_t taken = take(line, (double)buffers);
+        /* Samples can fall a little short. Far larger buffers were grown at another line. */
+        measured += MIN(buffers, taken + taken / 4);
+        line->held_by_ruby = rise(taken, line->held_by_ruby);
+        line->held_by_core = rise(taken, line->held_by_core);
+    }
+    return measured;
+}
+
 /* A collection or a String grows at the lines that add to it, not at the one that made it. */
 static uint64_t give_to_stores(const struct leaks *leaks, const struct native_lines *lines)
 {
     uint64_t taken = 0;
     for (guint row = 0; row < leaks->rows->len; row++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        const struct leak *leak = leak_at(leaks, row);
         uint64_t own_growth = (uint64_t)MAX(leak_heap_bytes(leak), 0);
         for (guint i = 0; i < leak->sites->len; i++)
             own_growth -= MIN(own_growth, g_array_index(leak->sites, struct leak_site, i).bytes);
         for (guint i = 0; i < leak->stores->len; i++) {
             const struct leak_frame *at = &g_array_index(leak->stores, struct leak_store, i).place;
-            g_autofree char *place = place_key(at->file, at->line);
-            struct native_line *line = g_hash_table_lookup(lines->by_place, place);
+            struct native_line *line = native_line_at(lines, at->file, at->line);
             if (!line || leak->bytes <= 0)
                 continue;
             uint64_t bytes = take_for_ruby(line, (double)leak->bytes * UNREPORTED_FACTOR);
@@ -288,9 +305,8 @@ static void give_to_appends(const struct store_log *log, const struct native_lin
         return;
     for (guint i = 1; i < stacks->len; i++) {
         const struct stack *stack = named_stack(named, i);
-        g_autofree char *place =
-            stack ? place_key(stack->frame->file->bytes, stack->frame->line) : NULL;
-        struct native_line *line = place ? g_hash_table_lookup(lines->by_place, place) : NULL;
+        struct native_line *line =
+            stack ? native_line_at(lines, stack->frame->file->bytes, stack->frame->line) : NULL;
         if (line)
             take_for_core(line, (double)sites[i].added * MAX_BYTES_PER_ENTRY);
     }
@@ -300,12 +316,11 @@ static void give_to_appends(const struct store_log *log, const struct native_lin
 static void give_to_sites(const struct leaks *leaks, const struct native_lines *lines)
 {
     for (guint row = 0; row < leaks->rows->len; row++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, row);
+        const struct leak *leak = leak_at(leaks, row);
         double left = (double)leak_heap_bytes(leak);
         for (guint i = 0; i < leak->sites->len && left > 0; i++) {
             const struct leak_site *site = &g_array_index(leak->sites, struct leak_site, i);
-            g_autofree char *place = place_key(site->file, site->line);
-            struct native_line *line = g_hash_table_lookup(lines->by_place, place);
+            struct native_line *line = native_line_at(lines, site->file, site->line);
             if (line)
                 left -= (double)take_for_core(line, left);
         }
@@ -359,18 +374,7 @@ struct garbage_place native_find_owners(struct native_lines *lines, const struct
                      "joining native memory to objects"))
         count_objects(&owners, recorded, snapshot);
 
-    uint64_t measured = 0;
-    for (guint i = 0; i < lines->all->len; i++) {
-        struct native_line *line = lines->all->pdata[i];
-        const struct objects *objects = g_hash_table_lookup(by_place, line->place);
-        uint64_t buffers = objects ? objects->live_buffers + objects->dead_buffers : 0;
-        uint64_t taken = take(line, (double)buffers);
-        /* The samples can fall short, but buffers that are far larger were grown at another line.
-         */
-        measured += MIN(buffers, taken + taken / 4);
-        line->held_by_ruby -= MIN(line->held_by_ruby, taken);
-        line->held_by_core -= MIN(line->held_by_core, taken);
-    }
+    uint64_t measured = give_to_buffers(&owners, lines);
     measured += give_to_stores(leaks, lines);
     give_to_sites(leaks, lines);
     give_to_appends(stores, lines);
@@ -382,6 +386,6 @@ struct garbage_place native_find_owners(struct native_lines *lines, const struct
         give_to_garbage(kinds, line);
         give_to_holders(&owners, kinds, line);
     }
-    spread_over_lines(lines, heap_growth - MIN(heap_growth, measured));
+    spread_over_lines(lines, rise(measured, heap_growth));
     return most_garbage(&owners, lines);
 }

@@ -26,11 +26,6 @@ struct sharing {
     uint64_t *added;       /* by row: all that was ever put in, and may have been taken out */
 };
 
-static struct leak *row_at(const struct leaks *leaks, guint row)
-{
-    return &g_array_index(leaks->rows, struct leak, row);
-}
-
 static char *method_key(const char *file, const char *method)
 {
     return g_strconcat(file, " ", method, NULL);
@@ -49,7 +44,7 @@ static void index_stores(const struct sharing *sharing, const struct store_log *
     const GArray *rows = sharing->leaks->rows;
     g_autofree guint *row_of = g_new0(guint, log->holders->len + 1);
     for (guint row = 0; row < rows->len; row++) {
-        const GArray *members = row_at(sharing->leaks, row)->members;
+        const GArray *members = leak_at(sharing->leaks, row)->members;
         for (guint i = 0; i < members->len; i++) {
             const struct leak_member *member = &g_array_index(members, struct leak_member, i);
             row_of[store_log_find(log, member->address, member->row)] = row + 1;
@@ -84,12 +79,12 @@ static bool has_grown_lately(const struct leak *leak, const struct store_log *lo
 
 static void index_places(const struct sharing *sharing, guint row, const struct store_log *log)
 {
-    const struct leak *leak = row_at(sharing->leaks, row);
+    const struct leak *leak = leak_at(sharing->leaks, row);
     /* One method can do many things, and a row that stands still explains no site that rises. */
     bool may_guess = leak->entries_added >= MIN_ENTRIES_FOR_GUESS && has_grown_lately(leak, log);
     for (guint i = 0; !leak->is_string && i < leak->stores->len; i++) {
         const struct leak_store *store = &g_array_index(leak->stores, struct leak_store, i);
-        const struct leak_frame *app = store->app_place.file ? &store->app_place : &store->place;
+        const struct leak_frame *app = store_main_place(store);
         if (store->place.file)
             offer(sharing, sharing->by_line, place_key(store->place.file, store->place.line), row);
         if (app->file && app->method && may_guess)
@@ -135,7 +130,7 @@ static void add_site(struct leak *leak, struct leak_site site)
 static void give_to_row(const struct sharing *sharing, guint row, enum kinship kinship,
                         const struct survivor_site *from)
 {
-    struct leak *leak = row_at(sharing->leaks, row);
+    struct leak *leak = leak_at(sharing->leaks, row);
     uint64_t entries = (uint64_t)MAX(leak->entries_added, 0);
     /* What was taken out again still counts as a survivor, until a major GC. */
     double kept = MIN((double)entries / (double)MAX(sharing->added[row], 1), 1);
@@ -164,7 +159,7 @@ static bool any_holder_evicts(const struct sharing *sharing, const struct store_
             return true;
     }
     for (guint row = 0; row < sharing->leaks->rows->len; row++) {
-        const struct leak *leak = row_at(sharing->leaks, row);
+        const struct leak *leak = leak_at(sharing->leaks, row);
         if (!leak->is_string && (leak->renewal || (int64_t)sharing->added[row] >=
                                                       leak->entries_added + MIN_UNPLACED_OBJECTS))
             return true;
@@ -172,11 +167,11 @@ static bool any_holder_evicts(const struct sharing *sharing, const struct store_
     return false;
 }
 
-/* Its stores are inferred from the sites. It may be old garbage, so its trend stays unclear. */
+/* Adds the row of survivors that fit no store. They may be old garbage, so its trend is unclear. */
 static struct error *add_unplaced(const struct sharing *sharing, struct leaks *unplaced,
                                   const struct store_log *log, uint64_t rss_growth)
 {
-    struct leak *leak = row_at(unplaced, 0);
+    struct leak *leak = leak_at(unplaced, 0);
     if (leak->objects < MIN_UNPLACED_OBJECTS)
         return NULL;
     leak_sort_sites(leak);
@@ -221,9 +216,9 @@ struct error *leaks_share_survivors(struct leaks *leaks, const struct survivor_l
         /* The VM's caches have names in brackets, and go on filling for a long time. */
         else if (site->is_rising && site->site.retained >= MIN_UNPLACED_OF_SITE &&
                  *site->site.class_name != '(')
-            add_site(row_at(unplaced, 0), site->site);
+            add_site(leak_at(unplaced, 0), site->site);
     }
     for (guint row = 0; row < leaks->rows->len; row++)
-        leak_sort_sites(row_at(leaks, row));
+        leak_sort_sites(leak_at(leaks, row));
     return add_unplaced(&sharing, unplaced, log, rss_growth);
 }

@@ -105,6 +105,7 @@ static struct error *poll(struct store_log *log, struct agent_shared *header)
         g_hash_table_remove_all(log->changes);
     }
     log->epoch = header->window.epoch;
+    log->is_sampled = header->session.sample > 1;
     log->missed = header->stores.missed;
     log->stack_depth = header->stores.frames_taken / MAX(header->stores.stacks_taken, 1);
     log->move_sequence = header->move_sequence;
@@ -143,8 +144,13 @@ struct error *store_log_read_sites(struct store_log *log)
     struct agent_shared header;
     g_array_set_size(log->sites, 0);
     TRY(poll(log, &header));
-    TRY(read_table(log, tables_geometry(&log->source).stores.sites, header.stores.sites,
-                   log->sites));
+    struct error *error = read_table(log, tables_geometry(&log->source).stores.sites,
+                                     header.stores.sites, log->sites);
+    if (error) {
+        /* Callers go on without sites, and must not meet indexes that were never checked. */
+        g_array_set_size(log->sites, 0);
+        return error;
+    }
     for (guint i = 1; i < log->sites->len; i++) {
         struct store_site *site = &g_array_index(log->sites, struct store_site, i);
         site->holder = latest_record(log, site->holder);

@@ -15,6 +15,7 @@ struct store_log {
     uint64_t stack_depth;   /* the mean of the stores' stacks, or 0 */
     uint32_t move_sequence; /* the addresses hold for a snapshot that has the same */
     bool was_reset;
+    bool is_sampled; /* the recording samples, so most stored values have no site */
 
     /* Private. */
     uint32_t epoch;
@@ -33,7 +34,7 @@ MUST_CHECK struct error *store_log_poll(struct store_log *log);
 void store_log_note_types(struct store_log *log, const struct process *process);
 /* Polls, and reads the sites too. Each site's `holder` is then the latest record of its object. */
 MUST_CHECK struct error *store_log_read_sites(struct store_log *log);
-/* After that, the record of an object, or 0. */
+/* The index of an object's record in `holders`, or 0. Call store_log_read_sites() first. */
 uint32_t store_log_find(const struct store_log *log, uint64_t address, uint32_t row);
 /* Adds the holder's change in length at each tick to the `size` of that one of `points`. */
 void store_log_add_changes(const struct store_log *log, uint32_t holder,

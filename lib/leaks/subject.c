@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/log.h"
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "heap/changes.h"
-#include "leaks/footprint.h"
 #include "leaks/frames.h"
 #include "leaks/from_stores.h"
 #include "leaks/join.h"
@@ -17,20 +18,12 @@
 #define MAX_CONFIRMATIONS 3
 /* With fewer new objects than this on the stacks, no request is taken to be running. */
 #define OBJECTS_OF_A_REQUEST 20
-/* Stacks of allocations give an inferred store its callers. They cost by their depth. */
+/* Allocation stacks give an inferred store its callers. Their cost is capped in frames. */
 #define FRAMES_A_SECOND 60000
 #define MIN_FRAMES_A_STACK 30
-/* Of the RSS, in a usual process. */
+/* A usual process has this much RSS for each object, which sizes a heap that was not read. */
 #define BYTES_PER_OBJECT 200
 #define FIRST_STACK_INTERVAL 8
-
-G_GNUC_PRINTF(2, 3) static void warn(GPtrArray *warnings, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(warnings, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
 
 static struct error *borrow(struct subject *subject, pid_t pid, uint64_t max_memory)
 {
@@ -39,10 +32,17 @@ static struct error *borrow(struct subject *subject, pid_t pid, uint64_t max_mem
                     .stacks = FIRST_STACK_INTERVAL,
                     .tracers = max_memory >= NATIVE_MAX_MEMORY_FLOOR ? TRACER_NATIVE : 0,
                     .max_memory = max_memory,
-                    .ignore_seccomp = subject->options->ignore_seccomp},
+                    .ignore_seccomp = subject->options.ignore_seccomp},
         /* Native sampling sees the same calls, and sizes come from snapshots and censuses. */
         .skips_buffers = true};
     struct error *error = recording_borrow(pid, &request, &subject->borrowed);
+    if (error && error->kind == ERROR_NO_ALLOCATOR) {
+        log_if_error(error, "attaching");
+        /* As in a sampled recording, an object that has no row may be a new one. */
+        request.options.sample = 2;
+        request.may_lack_allocators = subject->lacks_allocators = true;
+        error = recording_borrow(pid, &request, &subject->borrowed);
+    }
     if (!error || !request.options.tracers || error->kind != ERROR_FAILED)
         return error;
     /* A seccomp filter may forbid only the calls that native sampling makes. */
@@ -61,7 +61,7 @@ static struct error *take(struct subject *subject, struct snapshot **snapshot)
 {
     if (fault_is_set(subject->first ? "no-room-for-second-snapshot" : "no-room-for-snapshot"))
         return error_of_kind(ERROR_NO_ROOM, "too little memory for a snapshot");
-    TRY(snapshot_take(subject->borrowed->process, subject->options, snapshot));
+    TRY(snapshot_take(subject->borrowed->process, &subject->options, snapshot));
     subject->pause = MAX(subject->pause, (*snapshot)->pause);
     return NULL;
 }
@@ -72,7 +72,7 @@ static uint64_t rss_without_tables(const struct subject *subject)
                 process_resident_bytes(subject->live->process->pid));
 }
 
-/* Passes any other error on. */
+/* Consumes an ERROR_NO_ROOM that comes before any comparison, and starts to count survivors. */
 static struct error *note_no_room(struct subject *subject, struct error *error)
 {
     if (!error || error->kind != ERROR_NO_ROOM || subject->leaks)
@@ -89,9 +89,10 @@ struct error *subject_begin(pid_t pid, const struct snapshot_options *options, u
                             struct subject **result)
 {
     SCOPED(subject) subject = g_new0(struct subject, 1);
-    subject->options = options;
-    subject->warnings = g_ptr_array_new_with_free_func(g_free);
-    subject->flaws = g_ptr_array_new_with_free_func(g_free);
+    subject->options = *options;
+    subject->options.weighs_garbage = true;
+    subject->warnings = sentences_create();
+    subject->flaws = sentences_create();
     subject->shared_fd = -1;
     TRY(borrow(subject, pid, max_memory));
     struct process *process = subject->borrowed->process;
@@ -121,9 +122,9 @@ struct error *subject_begin(pid_t pid, const struct snapshot_options *options, u
     subject->snapshot_time = 2 * (clock_monotonic() - began);
     SCOPED(error) unhooked = borrowed_hook_stores(subject->borrowed);
     if (unhooked)
-        warn(subject->warnings, "no store could be observed, so each line is inferred: %s",
-             unhooked->message);
-    else if (first && !subject->borrowed->started_here)
+        sentences_add(subject->warnings, "no store could be observed, so each line is inferred: %s",
+                      unhooked->message);
+    else if (first && (!subject->borrowed->started_here || subject->lacks_allocators))
         log_if_error(stores_mark_young(subject->live, subject->first->heap),
                      "marking young objects");
     subject->stores = store_log_create(&subject->source);
@@ -192,35 +193,44 @@ static void note_flaws(struct subject *subject, struct snapshot *latest,
     /* With no sites before, every object that has one would seem new. */
     for (uint32_t i = 1; first->sites_lost && i < latest->heap->first_root; i++)
         heap_at(latest->heap, i)->site = 0;
-    /* What the first snapshot lacks misleads as much: it would seem new. */
+    /* Warn of the first snapshot's flaws too, since whatever it lacks seems new in the latest. */
     latest->sites_lost |= first->sites_lost;
     latest->missed = MAX(latest->missed, first->missed);
+    latest->unchecked = MAX(latest->unchecked, first->unchecked);
     latest->unwalked = MAX(latest->unwalked, first->unwalked);
     latest->unnamed = MAX(latest->unnamed, first->unnamed);
     GPtrArray *flaws = subject->flaws;
     g_ptr_array_set_size(flaws, 0);
     snapshot_add_warnings(latest, flaws);
-    if (latest->sample > 1)
-        warn(flaws,
-             "the process is attached with --sample %u, so only that share of the objects have "
-             "sites",
-             latest->sample);
+    if (subject->lacks_allocators)
+        sentences_add(
+            flaws, "the allocator of this build of Ruby cannot be hooked, so the objects have no "
+                   "sites, and a store that was not seen has no line");
+    else if (latest->sample > 1)
+        sentences_add(
+            flaws,
+            "the process is attached with --sample %u, so few objects have sites; if a line is "
+            "missing, detach, and run `memprof leaks` for a recording of every object",
+            latest->sample);
     if (!latest->sample)
-        warn(flaws, "the recording was ended meanwhile, so the objects have no sites");
+        sentences_add(flaws, "the recording was ended meanwhile, so the objects have no sites");
     else if (subject->stores->was_reset)
-        warn(flaws, "the recording was reset meanwhile, so earlier stores and sites are missing");
+        sentences_add(flaws,
+                      "the recording was reset meanwhile, so earlier stores and sites are missing");
     else if (!log && !latest->sites_lost)
-        warn(flaws, "the process compacted its heap at the last moment, so each line is inferred");
+        sentences_add(
+            flaws, "the process compacted its heap at the last moment, so each line is inferred");
     else if (log && log->missed)
-        warn(flaws, "some stores could not be recorded, for want of room in memprof's tables or of "
-                    "readable frames, so a line may be missing or inferred");
+        sentences_add(
+            flaws, "some stores could not be recorded, for want of room in memprof's tables or of "
+                   "readable frames, so a line may be missing or inferred");
 }
 
 static uint64_t unclear_objects(const struct leaks *leaks)
 {
     uint64_t objects = 0;
     for (guint i = 0; i < leaks->significant; i++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        const struct leak *leak = leak_at(leaks, i);
         objects += leak->trend == TREND_UNCLEAR || leaks->duration < LEAKS_MIN_WINDOW
                        ? leak->objects + 1
                        : 0;
@@ -257,7 +267,7 @@ static struct error *confirm(struct subject *subject, struct comparison *compari
         if (!in_doubt && comparison->leaks->on_stacks < OBJECTS_OF_A_REQUEST)
             break;
         uint64_t suspects = unclear_objects(comparison->leaks);
-        clock_sleep(taken + settling - MIN(clock_since_boot(), taken + settling));
+        clock_sleep(rise(clock_since_boot(), taken + settling));
         SCOPED(snapshot) next = NULL;
         TRY(take(subject, &next));
         changes_confirm(comparison->changes, next->heap,
@@ -279,7 +289,7 @@ static uint64_t untouched_stack_bytes(const struct leak *leak, const struct leak
         if (g_str_equal(site->class_name, "Thread") || g_str_equal(site->class_name, "Fiber"))
             bytes += site->bytes;
     }
-    return bytes - MIN(bytes, leaks->rss_after - MIN(leaks->rss_after, leaks->rss_before));
+    return rise(rise(leaks->rss_before, leaks->rss_after), bytes);
 }
 
 static void describe(struct subject *subject, const struct snapshot *latest, struct leaks *leaks)
@@ -293,7 +303,7 @@ static void describe(struct subject *subject, const struct snapshot *latest, str
     g_array_append_val(leaks->pids, leaks->pid);
     growth_explain(subject->growth, latest, leaks);
     for (guint i = 0; i < leaks->rows->len; i++) {
-        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        struct leak *leak = leak_at(leaks, i);
         g_array_append_val(leak->pids, leaks->pid);
         double bytes = (double)leak_all_bytes(leak) - (double)untouched_stack_bytes(leak, leaks);
         leak->bytes_per_hour = (int64_t)(bytes * SECONDS(3600) / (double)MAX(leaks->duration, 1));
@@ -329,19 +339,20 @@ struct error *subject_compare(struct subject *subject, bool is_last)
     leaks_judge(comparison.leaks, subject->history, log);
     SCOPED(error) unconfirmed = is_last ? confirm(subject, &comparison) : NULL;
     if (unconfirmed)
-        warn(subject->flaws,
-             "work in progress may show as growth, since a further snapshot failed: %s",
-             unconfirmed->message);
+        sentences_add(subject->flaws,
+                      "work in progress may show as growth, since a further snapshot failed: %s",
+                      unconfirmed->message);
     if (is_last && !subject->leaks && comparison.leaks->duration >= LEAKS_MIN_WINDOW)
-        warn(subject->flaws, "no snapshot fitted within the wait, so growth that only running code "
-                             "holds could not be told from work in progress, and is left out; try "
-                             "a longer --duration");
+        sentences_add(subject->flaws,
+                      "no snapshot fitted within the wait, so growth that only running code "
+                      "holds could not be told from work in progress, and is left out; try "
+                      "a longer --duration");
     SCOPED(error) unjoined = NULL;
     if (latest->sample)
         unjoined = leaks_join_stores(comparison.leaks, log, &subject->source);
     if (unjoined)
-        warn(subject->flaws, "the lines that add to the holders are missing: %s",
-             unjoined->message);
+        sentences_add(subject->flaws, "the lines that add to the holders are missing: %s",
+                      unjoined->message);
     describe(subject, latest, comparison.leaks);
     g_clear_pointer(&subject->leaks, leaks_destroy);
     subject->leaks = comparison.leaks;
@@ -352,20 +363,22 @@ struct error *subject_compare(struct subject *subject, bool is_last)
 static void warn_of_no_comparison(const struct subject *subject, bool has_names, bool has_survivors)
 {
     if (subject->no_room)
-        warn(subject->flaws, "%s", subject->no_room->message);
-    warn(subject->flaws,
-         "there was no %ssnapshot, so these rows are %sthe collections and Strings that were seen "
-         "to get longer%s, and their bytes %s",
-         subject->first ? "second " : "", has_survivors ? "" : "only ",
-         has_names ? "" : ", with no names",
-         has_survivors ? "are estimated from the objects that outlived collections"
-                       : "leave out what the entries keep");
+        sentences_add(subject->flaws, "%s", subject->no_room->message);
+    sentences_add(
+        subject->flaws,
+        "there was no %ssnapshot, so these rows are %sthe collections and Strings that were seen "
+        "to get longer%s, and their bytes %s",
+        subject->first ? "second " : "", has_survivors ? "" : "only ",
+        has_names ? "" : ", with no names",
+        has_survivors ? "are estimated from the objects that outlived collections"
+                      : "leave out what the entries keep");
     if (!has_names)
-        warn(subject->flaws,
-             "without a snapshot, a collection that was dropped cannot be told from one that is "
-             "kept, so a line that fills one after another counts as bounded. Growth through "
-             "variables, as in a linked list, shows only once the GC has run a few times and the "
-             "process has grown");
+        sentences_add(
+            subject->flaws,
+            "without a snapshot, a collection that was dropped cannot be told from one that is "
+            "kept, so a line that fills one after another counts as bounded. Growth through "
+            "variables, as in a linked list, shows only once the GC has run a few times and the "
+            "process has grown");
 }
 
 static struct leaks *leaks_without_comparison(struct subject *subject)
@@ -387,7 +400,7 @@ static struct leaks *leaks_without_comparison(struct subject *subject)
     struct heap_totals heap = {subject->first_rss_bytes / BYTES_PER_OBJECT,
                                subject->first_rss_bytes};
     for (guint i = 0; i < leaks->rows->len; i++) {
-        struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        struct leak *leak = leak_at(leaks, i);
         if (leak->class_name)
             leak->significant |= leak_is_significant(leak, heap);
         else
@@ -405,10 +418,10 @@ struct leaks *subject_end(struct subject *subject)
         subject->leaks ? g_steal_pointer(&subject->leaks) : leaks_without_comparison(subject);
     growth_explain_end(subject->growth, leaks);
     g_ptr_array_extend_and_steal(subject->warnings, g_steal_pointer(&subject->flaws));
-    /* The findings are worth having all the same. */
+    /* A failed detach is only a warning, since the findings are still worth having. */
     SCOPED(error) error = borrowed_end(subject->borrowed, subject->warnings);
     if (error)
-        warn(subject->warnings, "%s", error->message);
+        sentences_add(subject->warnings, "%s", error->message);
     return leaks;
 }
 

@@ -8,7 +8,8 @@
 
 struct subject {
     struct borrowed *borrowed;
-    const struct snapshot_options *options;
+    bool lacks_allocators; /* the recording sees stores, but no new objects */
+    struct snapshot_options options;
     GPtrArray *warnings;    /* char * */
     struct snapshot *first; /* NULL if none fits */
     struct leaks *leaks;    /* as of the latest comparison, or NULL */

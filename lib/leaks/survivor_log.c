@@ -1,11 +1,11 @@
 #include "leaks/survivor_log.h"
 
 #include "base/clock.h"
-#include "leaks/footprint.h"
+#include "base/numbers.h"
 
 #define FIRST_INTERVAL SECONDS(2)
 #define MIN_INTERVAL_PER_COUNT 10
-/* Then every other one goes, so that a wait of days takes no more room. */
+/* At this many counts, every other one is dropped, so that a wait of days takes no more room. */
 #define MAX_COUNTS 12
 
 struct row_survivors {
@@ -135,7 +135,7 @@ static struct error *sum_rows(const struct survivor_log *log, const struct table
     return NULL;
 }
 
-/* Only a major GC lowers such a count, and it takes the garbage that was old. */
+/* Survivors fall only when a major GC frees old garbage, so a large fall means no leak. */
 static bool is_rising(const uint64_t *survivors, guint count)
 {
     uint64_t highest = 0;

@@ -1,6 +1,7 @@
 #include "leaks/trend.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 
 #define PARTS 4
 #define MIN_INCREASES 3
@@ -24,15 +25,14 @@ static double work_rate(const struct trend_point *from, const struct trend_point
 
 static int compare_rates(const void *left, const void *right)
 {
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
+    return COMPARE(*(const double *)left, *(const double *)right);
 }
 
-/* The median over the steps up to `last` in which there was any, so that no burst decides it. */
-static double usual_work_rate(const struct trend_point *points, size_t last)
+/* The median rate of the steps in which the process worked, so that no burst decides it. */
+static double usual_work_rate(const struct trend_point *points, size_t count)
 {
     g_autoptr(GArray) rates = g_array_new(FALSE, FALSE, sizeof(double));
-    for (size_t i = 1; i <= last; i++) {
+    for (size_t i = 1; i < count; i++) {
         double rate = work_rate(&points[i - 1], &points[i]);
         if (rate > 0)
             g_array_append_val(rates, rate);
@@ -41,16 +41,20 @@ static double usual_work_rate(const struct trend_point *points, size_t last)
     return rates->len ? g_array_index(rates, double, (rates->len - 1) / 2) : 0;
 }
 
+/* The time from the point before to this one, or 0 if the process was idle then. */
+static uint64_t busy_time_before(const struct trend_point *point, double usual_rate)
+{
+    double rate = work_rate(point - 1, point);
+    return rate > 0 && rate >= usual_rate * IDLE_SHARE ? point->at - point[-1].at : 0;
+}
+
 /* For how long after `points[from]` the process was at work. */
 static uint64_t busy_time_after(const struct trend_point *points, size_t count, size_t from)
 {
-    double usual = usual_work_rate(points, count - 1);
+    double usual = usual_work_rate(points, count);
     uint64_t busy = 0;
-    for (size_t i = from + 1; i < count; i++) {
-        double rate = work_rate(&points[i - 1], &points[i]);
-        if (rate > 0 && rate >= usual * IDLE_SHARE)
-            busy += points[i].at - points[i - 1].at;
-    }
+    for (size_t i = from + 1; i < count; i++)
+        busy += busy_time_before(&points[i], usual);
     return busy;
 }
 
@@ -73,12 +77,11 @@ static struct shape shape_of(const struct trend_point *points, size_t count)
     int64_t lowest = points[0].size;
     int64_t highest = lowest;
     uint64_t busy = busy_time_after(points, count, 0);
-    double usual = usual_work_rate(points, count - 1);
+    double usual = usual_work_rate(points, count);
     uint64_t so_far = 0;
     for (size_t i = 1; i < count; i++) {
         size_t part = MIN(so_far * PARTS / MAX(busy, 1), PARTS - 1);
-        double rate = work_rate(&points[i - 1], &points[i]);
-        so_far += rate > 0 && rate >= usual * IDLE_SHARE ? points[i].at - points[i - 1].at : 0;
+        so_far += busy_time_before(&points[i], usual);
         int64_t change = points[i].size - points[i - 1].size;
         lowest = MIN(lowest, points[i].size);
         highest = MAX(highest, points[i].size);
@@ -213,10 +216,9 @@ struct trend_verdict trend_of_snapshots(const struct trend_point *points, size_t
     double lately = (double)(last->size - before->size) / (double)(last->at - before->at);
     double earlier = (double)before->size / (double)(before->at - points[0].at);
     /* The first steps can hold the work of loading code, so the least busy one is the measure. */
-    double usual = work_rate(before, last);
-    for (size_t i = 1; i < count - 1; i++)
-        usual = i == 1 ? work_rate(points, points + 1)
-                       : MIN(usual, work_rate(&points[i - 1], &points[i]));
+    double usual = work_rate(&points[0], &points[1]);
+    for (size_t i = 2; i < count - 1; i++)
+        usual = MIN(usual, work_rate(&points[i - 1], &points[i]));
     bool was_busy = last->work > before->work && work_rate(before, last) >= usual * IDLE_SHARE;
     if (was_busy && lately < earlier * SATURATED_SHARE && last->at - before->at >= MIN_LEVEL_TIME)
         return (struct trend_verdict){TREND_LEVELLED, false};
@@ -231,12 +233,15 @@ struct trend_verdict trend_weigh(const struct trend_evidence *evidence)
         return (struct trend_verdict){TREND_CYCLIC, false};
     /* Lengths follow one object, and so say nothing of those that had its name before. */
     bool has_lengths = evidence->has_lengths && evidence->renewal == RENEWAL_NONE;
-    enum leak_trend of_lengths = evidence->by_lengths.trend;
-    /* Nor do they see the entries grow, which counts unless those are also taken out. */
-    if (evidence->grows_within &&
-        !(has_lengths && (of_lengths == TREND_CYCLIC || of_lengths == TREND_RISING)))
+    struct trend_verdict verdict = has_lengths ? evidence->by_lengths : evidence->by_snapshots;
+    if (has_lengths && (verdict.trend == TREND_CYCLIC || verdict.trend == TREND_RISING))
+        return verdict;
+
+    /* A holder whose length stands still leaks all the same if its entries grow. */
+    if (evidence->entry_growth == ENTRIES_GROWING)
         return (struct trend_verdict){TREND_RISING, evidence->by_snapshots.is_linear};
-    if (evidence->may_grow_within && has_lengths && of_lengths == TREND_LEVELLED)
+    if (evidence->entry_growth == ENTRIES_UNMEASURED && has_lengths &&
+        verdict.trend == TREND_LEVELLED)
         return (struct trend_verdict){TREND_UNCLEAR, false};
-    return has_lengths ? evidence->by_lengths : evidence->by_snapshots;
+    return verdict;
 }

@@ -20,13 +20,19 @@ struct trend_verdict trend_of_lengths(const struct trend_point *points, size_t c
 struct trend_verdict trend_of_snapshots(const struct trend_point *points, size_t count,
                                         double turnover);
 
+/* Whether a holder's entries grow themselves, which its length does not show. */
+enum entry_growth {
+    ENTRIES_STEADY,
+    ENTRIES_UNMEASURED, /* it gained few entries, and no snapshot within the wait saw their sizes */
+    ENTRIES_GROWING,
+};
+
 /* What is known of one holder. */
 struct trend_evidence {
     struct trend_verdict by_snapshots;
     struct trend_verdict by_lengths;
     bool has_lengths;
-    bool grows_within;
-    bool may_grow_within; /* it gained few entries, and no snapshot in the wait saw their sizes */
+    enum entry_growth entry_growth;
     enum leak_renewal renewal;
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/sentences.h"
 #include "recording/origins.h"
 #include "ruby/class_names.h"
 #include "symbols/resolve.h"
@@ -20,7 +21,7 @@ static void describe_code(struct address_space *space, struct address_facts *fac
     facts->places = source_places_create(&offset, 1);
     SCOPED(error) error = module_lookup(space->process, module, facts->places);
     if (error)
-        g_ptr_array_add(space->warnings, g_strdup(error->message));
+        sentences_add(space->warnings, "%s", error->message);
 }
 
 static void find_slot(void *context, const struct heap_page_copy *page)
@@ -40,13 +41,17 @@ static void find_origin(const struct address_space *space, struct address_facts 
     SCOPED(live) live = NULL;
     SCOPED(error) error = live_find(space->process, &live);
     struct process_profile *origin = NULL;
+    /* After a detach that was cut short, slots and blocks are reused without the tables' knowing.
+     */
+    if (live && live_state(live) != LIVE_RECORDING)
+        live_destroy(g_steal_pointer(&live));
     facts->recording = live != NULL;
     if (live && facts->slot_is_live)
         error = origin_of_object(live, facts->slot, &origin);
     else if (live && !facts->slot)
         error = origin_of_block(live, facts->address, &facts->block, &facts->block_size, &origin);
     if (error)
-        g_ptr_array_add(space->warnings, g_strdup(error->message));
+        sentences_add(space->warnings, "%s", error->message);
     if (!origin)
         return;
     facts->recording_native = origin->native.interval != 0;

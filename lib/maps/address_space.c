@@ -1,5 +1,7 @@
 #include "maps/address_space.h"
 
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "inject/area.h"
 #include "maps/classify.h"
 
@@ -27,11 +29,13 @@ static void add_up(struct address_space *space)
     }
 }
 
-struct error *address_space_read(struct process *process, struct address_space **result)
+static struct error *read_space(struct process *process, bool sizes_only,
+                                struct address_space **result)
 {
     SCOPED(address_space) space = g_new0(struct address_space, 1);
     space->process = process;
-    space->warnings = g_ptr_array_new_with_free_func(g_free);
+    space->sizes_only = sizes_only;
+    space->warnings = sentences_create();
     space->malloc.arenas = g_array_new(FALSE, FALSE, sizeof(struct malloc_arena));
     TRY(maps_read(process, &space->maps));
     TRY(areas_find(process, space->maps, &space->areas));
@@ -47,6 +51,16 @@ struct error *address_space_read(struct process *process, struct address_space *
     add_up(space);
     *result = g_steal_pointer(&space);
     return NULL;
+}
+
+struct error *address_space_read(struct process *process, struct address_space **space)
+{
+    return read_space(process, false, space);
+}
+
+struct error *address_space_read_sizes(struct process *process, struct address_space **space)
+{
+    return read_space(process, true, space);
 }
 
 void address_space_destroy(struct address_space *space)
@@ -78,22 +92,33 @@ static uint64_t if_significant(const struct address_space *space, uint64_t unuse
 }
 
 /* Blocks in use need not be resident, so this errs low. Summing by arena limits that error. */
-uint64_t malloc_fragmentation(const struct address_space *space)
+uint64_t malloc_unused_bytes(const struct address_space *space)
 {
     uint64_t unused = 0;
     for (guint i = 0; i < space->malloc.arenas->len; i++) {
         const struct malloc_arena *arena =
             &g_array_index(space->malloc.arenas, struct malloc_arena, i);
-        unused += arena->resident - MIN(arena->in_use, arena->resident);
+        unused += rise(arena->in_use, arena->resident);
     }
+    return unused;
+}
+
+uint64_t ruby_heap_unused_bytes(const struct address_space *space)
+{
+    uint64_t resident = space->by_kind[KIND_RUBY_HEAP].resident;
+    return MIN(space->heap.free_bytes, rise(space->heap.live_bytes, resident));
+}
+
+uint64_t malloc_fragmentation(const struct address_space *space)
+{
+    uint64_t unused = malloc_unused_bytes(space);
     return unused >= space->malloc_total.resident / 3 ? if_significant(space, unused) : 0;
 }
 
 /* Ruby keeps up to 65% of its slots free on purpose, but aims at 40%. */
 uint64_t ruby_heap_fragmentation(const struct address_space *space)
 {
-    const struct ruby_heap_usage *heap = &space->heap;
     uint64_t resident = space->by_kind[KIND_RUBY_HEAP].resident;
-    uint64_t unused = MIN(heap->free_bytes, resident - MIN(heap->live_bytes, resident));
-    return heap->known && unused >= resident / 5 * 3 ? if_significant(space, unused) : 0;
+    uint64_t unused = ruby_heap_unused_bytes(space);
+    return space->heap.known && unused >= resident / 5 * 3 ? if_significant(space, unused) : 0;
 }

@@ -16,6 +16,7 @@ struct ruby_heap_usage {
 
 struct address_space {
     struct process *process; /* not owned */
+    bool sizes_only;         /* what is in use within Ruby's heap and malloc was not read */
     struct ruby_vm *vm;
     GArray *maps;
     GArray *areas;   /* struct area */
@@ -31,11 +32,17 @@ struct address_space {
 };
 
 MUST_CHECK struct error *address_space_read(struct process *process, struct address_space **space);
+/* Quicker: only its regions, `total` and `by_kind` can be relied on. */
+MUST_CHECK struct error *address_space_read_sizes(struct process *process,
+                                                  struct address_space **space);
 void address_space_destroy(struct address_space *space);
 DEFINE_SCOPED(address_space)
 
 const struct region *address_space_region(const struct address_space *space, uint64_t address);
 
-/* Resident bytes that hold nothing, if they are enough to explain the process's size. Else 0. */
+/* Resident bytes that hold no block or no object. */
+uint64_t malloc_unused_bytes(const struct address_space *space);
+uint64_t ruby_heap_unused_bytes(const struct address_space *space);
+/* The same if they are enough to explain the size of the process, and else 0. */
 uint64_t malloc_fragmentation(const struct address_space *space);
 uint64_t ruby_heap_fragmentation(const struct address_space *space);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/sentences.h"
 
 #define NEWEST_GLIBC "2.43"
 #define FIRST_GLIBC_WITH_LARGE_TCACHE "2.42"
@@ -23,19 +24,20 @@ static bool read_glibc(const struct malloc_search *search, const char *version, 
     /* The arenas' shape has been confirmed, but a release can also change what a chunk means. */
     if (version && strverscmp(version, NEWEST_GLIBC) > 0) {
         search->usage->approximate = true;
-        g_ptr_array_add(warnings, g_strdup_printf("glibc %s is newer than memprof knows, so the "
-                                                  "figures of malloc may be wrong; it knows %s",
-                                                  version, READABLE));
+        sentences_add(warnings,
+                      "glibc %s is newer than memprof knows, so the "
+                      "figures of malloc may be wrong; it knows %s",
+                      version, READABLE);
     }
     uint64_t cached = !version || strverscmp(version, FIRST_GLIBC_WITH_LARGE_TCACHE) >= 0
                           ? glibc_large_cached_bytes(search)
                           : 0;
     if (cached >= MIN_CACHED_BYTES)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("%.1f MiB of what malloc has in use is large blocks that "
-                                        "were freed; threads keep them for reuse, because "
-                                        "GLIBC_TUNABLES raises glibc.malloc.tcache_max",
-                                        (double)cached / (1U << 20)));
+        sentences_add(warnings,
+                      "%.1f MiB of what malloc has in use is large blocks that "
+                      "were freed; threads keep them for reuse, because "
+                      "GLIBC_TUNABLES raises glibc.malloc.tcache_max",
+                      (double)cached / (1U << 20));
     return true;
 }
 
@@ -94,10 +96,10 @@ void allocator_read(const struct malloc_search *search, GPtrArray *warnings)
     if (family && family->read && family->read(search, version, warnings))
         search->usage->allocator = family->name;
     else
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("memprof cannot read the malloc of %s (%s), so most of its "
-                                        "memory counts as other; it knows %s",
-                                        name, path, READABLE));
+        sentences_add(warnings,
+                      "memprof cannot read the malloc of %s (%s), so most of its "
+                      "memory counts as other; it knows %s",
+                      name, path, READABLE);
     log_debug("malloc() is that of %s in %s; %u arenas were found", name, path,
               search->usage->arenas->len);
 }

@@ -4,6 +4,7 @@
 
 #include "arch_copy.h"
 #include "base/cursor.h"
+#include "base/sentences.h"
 #include "inject/area.h"
 #include "maps/allocator.h"
 #include "maps/stacks.h"
@@ -64,6 +65,12 @@ static void claim_modules(const struct classifier *classifier)
     }
 }
 
+static void claim_heap_page(void *context, const struct heap_page_copy *page)
+{
+    const struct classifier *classifier = context;
+    claims_add(classifier->claims, page->start, page->end, named_use(KIND_RUBY_HEAP, "pages"));
+}
+
 static void add_heap_page(void *context, const struct heap_page_copy *page)
 {
     const struct classifier *classifier = context;
@@ -78,7 +85,7 @@ static void add_heap_page(void *context, const struct heap_page_copy *page)
     heap->free_bytes += page->slots.slot_count
                             ? (page->slots.slot_count - live) * page->slots.slot_size
                             : page->end - page->start;
-    claims_add(classifier->claims, page->start, page->end, named_use(KIND_RUBY_HEAP, "pages"));
+    claim_heap_page(context, page);
 }
 
 static void claim_ruby_heap(struct classifier *classifier)
@@ -88,13 +95,15 @@ static void claim_ruby_heap(struct classifier *classifier)
     /* The list of pages can move while it is looked for. */
     for (int attempt = 0; attempt < 3 && !heap->known; attempt++) {
         *heap = (struct ruby_heap_usage){0};
-        heap->known = heap_layout_find(space->vm, &heap->layout) &&
-                      heap_pages_visit(space->process, &heap->layout, add_heap_page, classifier);
+        heap->known =
+            heap_layout_find(space->vm, &heap->layout) &&
+            (space->sizes_only
+                 ? heap_pages_list(space->process, &heap->layout, claim_heap_page, classifier)
+                 : heap_pages_visit(space->process, &heap->layout, add_heap_page, classifier));
     }
     if (!heap->known)
-        g_ptr_array_add(
-            space->warnings,
-            g_strdup("Ruby's heap pages were not found, so they count as malloc or other"));
+        sentences_add(space->warnings,
+                      "Ruby's heap pages were not found, so they count as malloc or other");
 }
 
 static bool is_anonymous_code(const struct mapping *mapping)
@@ -166,29 +175,28 @@ static void claim_transient_heap(const struct classifier *classifier)
 }
 
 /* What is known for certain comes first, and what is recognised by its shape after it. */
-static void claim_all(struct classifier *classifier)
+void classify_claim_all(struct address_space *space, struct claims *claims)
 {
-    struct address_space *space = classifier->space;
+    struct classifier *classifier = &(struct classifier){space, claims};
     claim_own(classifier);
     claim_modules(classifier);
     claim_ruby_heap(classifier);
-    stacks_claim_threads(space->process, space->maps, classifier->claims);
+    stacks_claim_threads(space->process, space->maps, claims);
 
     SCOPED(page_map) pages = page_map_open(space->process);
-    struct malloc_search search = {
-        space->process,     space->maps,    opened_modules_exporter(space->modules, "malloc"),
-        classifier->claims, &space->malloc, pages};
+    struct malloc_search search = {.process = space->process,
+                                   .maps = space->maps,
+                                   .allocator = opened_modules_exporter(space->modules, "malloc"),
+                                   .claims = claims,
+                                   .usage = &space->malloc,
+                                   .pages = pages,
+                                   .sizes_only = space->sizes_only};
     allocator_read(&search, space->warnings);
     claim_program_break(classifier);
     claim_jit_code(classifier);
-    stacks_claim_spare(space->maps, classifier->claims);
+    stacks_claim_spare(space->maps, claims);
     if (malloc_is_glibc(&space->malloc))
         glibc_read_mapped_blocks(&search);
     if (version_traits(space->vm->series).has_transient_heap)
         claim_transient_heap(classifier);
-}
-
-void classify_claim_all(struct address_space *space, struct claims *claims)
-{
-    claim_all(&(struct classifier){space, claims});
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sentences.h"
 #include "process/tree.h"
 
 #define MIN_GROWTH (16U << 20)
@@ -26,7 +27,7 @@ static struct error *add_worker(struct cluster *cluster, pid_t pid)
     SCOPED(process) process = NULL;
     SCOPED(address_space) space = NULL;
     TRY(process_open(pid, &process));
-    TRY(address_space_read(process, &space));
+    TRY(address_space_read_sizes(process, &space));
     add_member(cluster, space);
     return NULL;
 }
@@ -49,18 +50,15 @@ struct cluster *cluster_read(struct address_space *master)
         pid_t pid = g_array_index(pids, pid_t, i);
         SCOPED(error) error = add_worker(cluster, pid);
         if (error)
-            g_ptr_array_add(master->warnings,
-                            g_strdup_printf("worker %d is left out of the cluster's figures: %s",
-                                            pid, error->message));
+            sentences_add(master->warnings, "worker %d is left out of the cluster's figures: %s",
+                          pid, error->message);
     }
     guint workers = cluster->members->len - 1;
     for (guint i = 1; i <= workers; i++) {
         const struct cluster_member *worker =
             &g_array_index(cluster->members, struct cluster_member, i);
-        for (enum region_kind kind = 0; kind < REGION_KINDS; kind++) {
+        for (enum region_kind kind = 0; kind < REGION_KINDS; kind++)
             add_share(&cluster->mean_worker_by_kind[kind], worker->by_kind[kind], workers);
-            add_share(&cluster->mean_worker, worker->by_kind[kind], workers);
-        }
     }
     return workers ? g_steal_pointer(&cluster) : NULL;
 }
@@ -69,6 +67,14 @@ void cluster_destroy(struct cluster *cluster)
 {
     g_array_unref(cluster->members);
     g_free(cluster);
+}
+
+struct memory_sizes cluster_mean_worker(const struct cluster *cluster)
+{
+    struct memory_sizes sum = {0};
+    for (enum region_kind kind = 0; kind < REGION_KINDS; kind++)
+        memory_sizes_add(&sum, cluster->mean_worker_by_kind[kind]);
+    return sum;
 }
 
 static uint64_t in_objects(const struct memory_sizes *by_kind)

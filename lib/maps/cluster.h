@@ -1,6 +1,7 @@
 /* A server's master and its forked workers: which memory they share, and what they cost in all. */
 #pragma once
 
+#include "base/numbers.h"
 #include "maps/address_space.h"
 
 struct cluster_member {
@@ -13,7 +14,6 @@ struct cluster_member {
 struct cluster {
     GArray *members; /* struct cluster_member: the master, and then at least one worker */
     struct memory_sizes total;
-    struct memory_sizes mean_worker;
     struct memory_sizes mean_worker_by_kind[REGION_KINDS];
 };
 
@@ -24,8 +24,9 @@ DEFINE_SCOPED(cluster)
 
 static inline uint64_t shared_bytes(struct memory_sizes sizes)
 {
-    return sizes.resident - MIN(sizes.private, sizes.resident);
+    return rise(sizes.private, sizes.resident);
 }
 
+struct memory_sizes cluster_mean_worker(const struct cluster *cluster);
 /* Whether the workers' objects mostly came after the fork, as when each loads the application. */
 bool cluster_grew_after_fork(const struct cluster *cluster);

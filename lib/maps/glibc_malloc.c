@@ -1,4 +1,5 @@
 /* Reads glibc's arenas. As in mallinfo2(), chunks in a thread's tcache count as in use. */
+#include "base/numbers.h"
 #include "maps/malloc_usage.h"
 #include "process/memory.h"
 
@@ -224,7 +225,7 @@ static void add_arena(struct reader *reader, uint64_t address, guint number)
     free_bytes = MIN(free_bytes & ~(uint64_t)GLIBC_CHUNK_FLAGS, arena.system_memory);
     /* malloc_trim() shortens only the main arena. */
     uint64_t returnable = number ? 0 : returnable_in(search, arena.top, arena.top + free_bytes);
-    for (int list = -reader->head.fast_bins; list < BINS; list++) {
+    for (int list = -reader->head.fast_bins; list < BINS && !search->sizes_only; list++) {
         free_bytes += free_in_list(reader, address, list, arena.system_memory - free_bytes);
         returnable += reader->returnable;
     }
@@ -235,8 +236,8 @@ static void add_arena(struct reader *reader, uint64_t address, guint number)
                                 ? claim_heaps(search, address - reader->head.size, arena.top, use)
                                 : claim_main_arena(search, use);
     struct malloc_arena result = {.name = use.name, .returnable = returnable};
-    result.held = arena.system_memory - MIN(in_ruby_heap, arena.system_memory);
-    result.in_use = result.held - MIN(free_bytes, result.held);
+    result.held = rise(in_ruby_heap, arena.system_memory);
+    result.in_use = rise(free_bytes, result.held);
     g_array_append_val(search->usage->arenas, result);
 }
 

@@ -3,6 +3,7 @@
  * root in the library's data. A leaf has an entry for each page of a range. Counts as
  * `stats.allocated` does, so what a thread's cache holds is in use.
  */
+#include "base/numbers.h"
 #include "maps/malloc_usage.h"
 #include "process/memory.h"
 
@@ -273,9 +274,9 @@ static void add_extent(const struct malloc_search *search, const struct found_ex
     uint64_t used = MIN(class_size(class, quantum), extent.size);
     if (is_active_slab(found)) {
         uint64_t unused = bit_field(extent.bits, layout->class_shift + CLASS_BITS, FREE_COUNT_BITS);
-        used = extent.size - MIN(unused * used, extent.size);
+        used = rise(unused * used, extent.size);
     }
-    arena->in_use += used - MIN(in_ruby_heap, used);
+    arena->in_use += rise(in_ruby_heap, used);
 }
 
 static bool read_tree(const struct malloc_search *search, struct tree_shape shape)

@@ -35,6 +35,7 @@ struct malloc_search {
     struct claims *claims; /* gets the arenas' ranges; those of Ruby's heap are in it already */
     struct malloc_usage *usage;
     struct page_map *pages;
+    bool sizes_only; /* only the claims are wanted, so no free list need be walked */
 };
 
 /* The resident whole pages of a free range. The range is not trusted to be mapped. */

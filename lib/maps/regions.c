@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch.h"
+#include "base/numbers.h"
 #include "process/page_map.h"
 
 struct claims {
@@ -16,10 +17,9 @@ const char *region_kind_name(enum region_kind kind)
     return names[kind];
 }
 
-static int compare_ends(const void *left, const void *right, void *unused)
+static int compare_ends(const void *left, const void *right, G_GNUC_UNUSED void *unused)
 {
-    (void)unused;
-    return ((uint64_t)left > (uint64_t)right) - ((uint64_t)left < (uint64_t)right);
+    return COMPARE((uint64_t)left, (uint64_t)right);
 }
 
 struct claims *claims_create(void)

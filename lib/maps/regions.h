@@ -49,8 +49,7 @@ void claims_destroy(struct claims *claims);
 DEFINE_SCOPED(claims)
 void claims_add(struct claims *claims, uint64_t start, uint64_t end, struct region_use use);
 bool claims_include(const struct claims *claims, uint64_t address);
-/* The first address in [start, end) that has no claim, or `end`. It visits each claim on the way.
- */
+/* The first address in [start, end) that has no claim, or `end`. */
 uint64_t claims_next_free(const struct claims *claims, uint64_t start, uint64_t end);
 /* How much of the range has been claimed for that kind. */
 uint64_t claims_bytes_of(const struct claims *claims, uint64_t start, uint64_t end,

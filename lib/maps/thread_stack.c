@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/log.h"
+#include "base/sentences.h"
 #include "freestanding/unwind/step.h"
 #include "inject/area.h"
 #include "maps/stacks.h"
@@ -157,7 +158,7 @@ static GArray *look_up_module(const struct address_space *space, struct opened_m
     GArray *places = source_places_create((const uint64_t *)addresses->data, addresses->len);
     SCOPED(error) error = module_lookup(space->process, module, places);
     if (error)
-        g_ptr_array_add(space->warnings, g_strdup(error->message));
+        sentences_add(space->warnings, "%s", error->message);
     return places;
 }
 

@@ -4,11 +4,12 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/numbers.h"
 #include "process/room.h"
 
 /* For the keeper, and for the tables' first pages. */
 #define MIN_ROOM MEBIBYTES(12)
-#define MEBIBYTE (1U << 20)
+
 #define SHARED_HEADER_ROOM 8192
 
 static uint64_t soft_limit(const char *limits, const char *name)
@@ -21,14 +22,22 @@ static uint64_t soft_limit(const char *limits, const char *name)
     return g_ascii_isdigit(end[-1]) ? limit : UINT64_MAX;
 }
 
-static struct error *check_descriptors(const struct process *process, uint64_t limit)
+uint64_t headroom_free_descriptors(pid_t pid, uint64_t *limit)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->pid);
+    g_autofree char *limits = process_file(pid, "limits");
+    *limit = soft_limit(limits, "Max open files");
+    g_autofree char *path = process_path(pid, "fd");
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    uint64_t taken = 0;
+    uint64_t left = *limit;
     for (const char *name; folder && (name = g_dir_read_name(folder));)
-        taken += g_ascii_strtoull(name, NULL, 10) < limit;
-    if (taken < limit)
+        left -= g_ascii_strtoull(name, NULL, 10) < *limit;
+    return left;
+}
+
+static struct error *check_descriptors(const struct process *process)
+{
+    uint64_t limit;
+    if (headroom_free_descriptors(process->pid, &limit))
         return NULL;
     return error_create("process %d has a full descriptor table (%" PRIu64 " open files), and "
                         "attaching needs one for a moment; raise its limit with "
@@ -40,12 +49,12 @@ static struct error *check_descriptors(const struct process *process, uint64_t l
 static struct error *check_memory(const struct process *process, const char *name, uint64_t limit,
                                   uint64_t used, uint64_t bytes)
 {
-    uint64_t left = limit > used ? limit - used : 0;
+    uint64_t left = rise(used, limit);
     if (bytes <= left / 2)
         return NULL;
     return error_create("process %d has only %" PRIu64 " MiB left under its %s limit, and memprof "
                         "reserves at most half of that; lower --max-memory or raise the limit",
-                        process->pid, left / MEBIBYTE, name);
+                        process->pid, left >> 20, name);
 }
 
 /* The shared memory is a file that memprof sizes, and at most a quarter of `bytes`. */
@@ -66,8 +75,7 @@ static struct error *check_room(const struct process *process)
         return NULL;
     return error_create("only %" PRIu64 " MiB is free for process %d %s, and a recording needs "
                         "%" PRIu64 " MiB; raise the limit. `memprof maps %d` needs no recording",
-                        room.bytes / MEBIBYTE, process->pid, room.where, MIN_ROOM / MEBIBYTE,
-                        process->pid);
+                        room.bytes >> 20, process->pid, room.where, MIN_ROOM >> 20, process->pid);
 }
 
 static bool locks_its_memory(const char *status)
@@ -93,12 +101,12 @@ struct error *headroom_check(const struct process *process, uint64_t bytes)
     TRY(check_room(process));
     if (bytes)
         TRY(check_own_file_size(bytes));
-    TRY(check_descriptors(process, soft_limit(limits, "Max open files")));
+    TRY(check_descriptors(process));
     TRY(check_memory(process, "address space", soft_limit(limits, "Max address space"),
                      status_number(status, "VmSize") * 1024, bytes));
     TRY(check_memory(process, "data size", soft_limit(limits, "Max data size"),
                      status_number(status, "VmData") * 1024, bytes));
-    if (bytes / MEBIBYTE > 32 && locks_its_memory(status))
+    if (bytes >> 20 > 32 && locks_its_memory(status))
         return error_create("process %d locks its memory, so it would pay at once for all that "
                             "memprof reserves; use --max-memory 32M or less",
                             process->pid);

@@ -5,6 +5,8 @@
 
 #include "base/log.h"
 #include "base/signals.h"
+#include "process/obstacles/freezer.h"
+#include "process/obstacles/kernel.h"
 #include "process/stopping.h"
 
 #define WORK_TIMEOUT SECONDS(1)
@@ -22,9 +24,7 @@ struct attempt {
 static void *attempt_run(void *argument)
 {
     struct attempt *attempt = argument;
-    sigset_t give_up;
-    sigemptyset(&give_up);
-    sigaddset(&give_up, SIGNAL_GIVE_UP);
+    sigset_t give_up = signals_only(SIGNAL_GIVE_UP);
     pthread_sigmask(SIG_UNBLOCK, &give_up, NULL);
 
     attempt->error = stop_all_threads(&attempt->stopping);
@@ -47,8 +47,7 @@ static void attempt_run_on_own_thread(struct attempt *attempt)
         return;
     }
     for (;;) {
-        uint64_t limit = clock_unix() + 2 * STOP_TIMEOUT;
-        struct timespec until = {(time_t)(limit / SECONDS(1)), (long)(limit % SECONDS(1))};
+        struct timespec until = clock_timespec(clock_unix() + 2 * STOP_TIMEOUT);
         if (pthread_timedjoin_np(tracer, NULL, &until) != ETIMEDOUT)
             return;
         pthread_kill(tracer, SIGNAL_GIVE_UP);
@@ -87,6 +86,9 @@ static struct error *hold_until(uint64_t deadline, struct process *process, pid_
     bool was_stopped = process_status(process->pid, &status) && status.state == 'T';
     pid_t slow_thread = 0;
     for (int number = 0;; number++) {
+        /* A frozen thread would not stop or run its calls. hold_try() has no time to check. */
+        if (deadline)
+            TRY(freezer_check(process));
         struct attempt attempt = {.stopping = {.hold = {.process = process,
                                                         .only_thread = thread,
                                                         .attempt = number,
@@ -128,6 +130,7 @@ struct error *hold_try(struct process *process, hold_work_fn *work, void *contex
 struct error *hold_run_thread(struct process *process, pid_t thread, hold_work_fn *work,
                               void *context, uint64_t *longest_pause)
 {
+    TRY(kernel_check());
     return hold_until(clock_monotonic() + RETRY_TIMEOUT, process, thread, work, context,
                       longest_pause);
 }

@@ -54,12 +54,36 @@ static void add_module(GArray *modules, const GArray *maps, uint64_t inside, uin
     g_array_append_val(modules, module);
 }
 
-static uint64_t first_link(const struct process *process, struct module_layout program)
+/*
+ * The struct r_debug of a loader that was itself started, as in `ld.so ruby`, or else 0. glibc
+ * exports the struct, and musl a pointer to it.
+ */
+static uint64_t started_loader_debug(const struct process *process, uint64_t bias)
+{
+    if (process_auxv(process, AT_BASE) || !bias)
+        return 0;
+    SCOPED(elf_image) image = NULL;
+    struct elf_symbol symbol;
+    int fd = openat(process->proc_fd, "exe", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || !log_if_error(elf_image_open(fd, &image), "a program without a loader"))
+        return 0;
+    if (elf_image_find_symbol(image, "_r_debug", &symbol) && symbol.exported)
+        return bias + symbol.address;
+    if (elf_image_find_symbol(image, "_dl_debug_addr", &symbol) && symbol.exported)
+        return process_word(process, bias + symbol.address);
+    return 0;
+}
+
+static uint64_t first_link(const struct process *process, struct module_layout program,
+                           bool *is_loader)
 {
     struct memory_reader memory = process_reader(process);
     struct linked_module linked;
     linked_module_read(&memory, program, &linked);
-    return linked.debug ? memory_word(&memory, linked.debug + offsetof(struct r_debug, r_map)) : 0;
+    uint64_t loader_debug = linked.debug ? 0 : started_loader_debug(process, program.bias);
+    uint64_t debug = loader_debug ? loader_debug : linked.debug;
+    *is_loader = loader_debug != 0;
+    return debug ? memory_word(&memory, debug + offsetof(struct r_debug, r_map)) : 0;
 }
 
 static struct error *locate_program(const struct process *process, const GArray *maps,
@@ -85,8 +109,10 @@ bool modules_are_listed(const struct process *process)
 {
     g_autoptr(GArray) maps = NULL;
     struct module_layout program;
+    bool is_loader;
     return succeeded(maps_read(process, &maps)) &&
-           succeeded(locate_program(process, maps, &program)) && first_link(process, program);
+           succeeded(locate_program(process, maps, &program)) &&
+           first_link(process, program, &is_loader);
 }
 
 struct error *modules_list(const struct process *process, const GArray *maps, GArray **result)
@@ -95,30 +121,23 @@ struct error *modules_list(const struct process *process, const GArray *maps, GA
     TRY(locate_program(process, maps, &program));
     GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct module));
     g_array_set_clear_func(modules, module_clear);
-    add_module(modules, maps, process_auxv(process, AT_PHDR), program.bias);
+    bool is_loader;
+    uint64_t first = first_link(process, program, &is_loader);
+    /* A loader that was started lists the program that it loaded first, and itself later. */
+    if (!is_loader)
+        add_module(modules, maps, process_auxv(process, AT_PHDR), program.bias);
 
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     struct link_map link;
-    for (uint64_t at = first_link(process, program);
+    for (uint64_t at = first;
          g_hash_table_size(visited) < MAX_MODULES && g_hash_table_add(visited, (void *)at) &&
          process_peek(process, at, &link, sizeof(link));
          at = (uint64_t)link.l_next) {
-        if ((uint64_t)link.l_ld != program.dynamic)
+        if (is_loader || (uint64_t)link.l_ld != program.dynamic)
             add_module(modules, maps, (uint64_t)link.l_ld, link.l_addr);
     }
     *result = modules;
     return NULL;
-}
-
-/* Opening a device or a FIFO can have effects or block, so the file is looked at first. */
-static int reopen_if_regular(int path_fd)
-{
-    SCOPED_FD found = path_fd;
-    struct stat status;
-    if (found < 0 || fstat(found, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", found);
-    return open(self, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static int find_in_root(int root, const char *path)
@@ -136,7 +155,7 @@ int process_open_as_owner(const struct process *process, const char *path)
     /* These apply to this thread alone, and do nothing for an ordinary user. */
     int group = setfsgid(owner.st_gid);
     int user = setfsuid(owner.st_uid);
-    int fd = reopen_if_regular(find_in_root(root, path));
+    int fd = fd_reopen_if_regular(find_in_root(root, path));
     setfsuid((uid_t)user);
     setfsgid((gid_t)group);
     return fd;
@@ -147,11 +166,10 @@ int process_open_path(void *context, const char *path)
     const struct process *process = context;
     SCOPED_FD root = openat(process->proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     int fd = find_in_root(root, path);
-    /* Kernels before 5.6 lack openat2(). What is opened is only read, and only used if it matches
-     * the mapping. */
+    /* Kernels before 5.6 lack openat2(). The file is only read, and used only if it matches. */
     if (fd < 0 && (errno == ENOSYS || errno == EPERM))
         fd = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
-    return reopen_if_regular(fd);
+    return fd_reopen_if_regular(fd);
 }
 
 static int keep_if_mapped(const struct process *process, const struct module *module, int file)
@@ -170,17 +188,17 @@ static int keep_if_mapped(const struct process *process, const struct module *mo
 int module_open_file(const struct process *process, const struct module *module)
 {
     g_autofree char *link =
-        module->is_program
+        process_auxv(process, AT_PHDR) - module->header < module->header_end - module->header
             ? g_strdup("exe")
             : g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, module->header, module->header_end);
-    int fd = reopen_if_regular(openat(process->proc_fd, link, O_PATH | O_CLOEXEC));
+    int fd = fd_reopen_if_regular(openat(process->proc_fd, link, O_PATH | O_CLOEXEC));
     if (fd >= 0 || module->deleted)
         return fd;
     fd = keep_if_mapped(process, module, process_open_path((void *)process, module->path));
     /* Under chroot, maps gives the path as we see it. */
     if (fd < 0)
         fd = keep_if_mapped(process, module,
-                            reopen_if_regular(open(module->path, O_PATH | O_CLOEXEC)));
+                            fd_reopen_if_regular(open(module->path, O_PATH | O_CLOEXEC)));
     return fd;
 }
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "arch.h"
 #include "base/file.h"
+#include "port.h"
 
 #define BLOCK_PAGES 512
 

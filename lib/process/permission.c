@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -29,10 +30,21 @@ static char *describe_obstacle(const struct permission_facts *facts)
         if (!facts->same_owner || facts->target_is_privileged)
             return g_strdup_printf("memprof lacks the capability CAP_SYS_PTRACE; %s",
                                    capability_advice(facts));
+        /* Root's files in /proc look the same whether or not the process is dumpable. */
+        if (facts->files_are_foreign || (facts->hides_its_program && facts->own_uid == 0))
+            return g_strdup_printf(
+                "it is not dumpable%s, as after it has changed its user or called "
+                "prctl(PR_SET_DUMPABLE, 0), so memprof needs CAP_SYS_PTRACE; %s",
+                facts->files_are_foreign ? "" : " (unless a security module hides it)",
+                capability_advice(facts));
         if (facts->yama_scope > 0)
-            return g_strdup_printf("Yama allows that only with CAP_SYS_PTRACE "
-                                   "(kernel.yama.ptrace_scope is %d); %s",
-                                   facts->yama_scope, capability_advice(facts));
+            return g_strdup_printf(
+                "Yama allows that only with CAP_SYS_PTRACE (kernel.yama.ptrace_scope is %d); %s%s",
+                facts->yama_scope,
+                facts->yama_scope == YAMA_SCOPE_RELATIONAL
+                    ? "start the program with `memprof allow -- COMMAND`, or else "
+                    : "",
+                capability_advice(facts));
     }
     if (facts->files_are_closed)
         return g_strdup(
@@ -60,6 +72,12 @@ pid_t process_tracer(pid_t pid)
     return (pid_t)status_number(tracer, "Tgid");
 }
 
+bool tracer_is_memprof(pid_t tracer)
+{
+    g_autofree char *name = process_command(tracer);
+    return g_str_has_prefix(name, "memprof");
+}
+
 /* Whether the real, effective and saved ids in a status line are all `id`. */
 static bool all_ids_are(const char *ids, uint64_t id)
 {
@@ -73,16 +91,31 @@ static bool all_ids_are(const char *ids, uint64_t id)
 int yama_scope(void)
 {
     g_autofree char *scope = NULL;
-    log_if_error(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope, NULL),
-                 "assuming no Yama");
-    return scope ? (int)g_ascii_strtoll(scope, NULL, 10) : 0;
+    if (succeeded(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope, NULL)))
+        return (int)g_ascii_strtoll(scope, NULL, 10);
+    /* systemd's ProcSubset=pid hides that file. Only Yama knows this call, and 1 is its default. */
+    return prctl(PR_SET_PTRACER, 0) == 0 ? YAMA_SCOPE_RELATIONAL : 0;
+}
+
+static bool has_capability(const char *status, int capability)
+{
+    return status_capabilities(status, "CapEff") >> capability & 1;
+}
+
+bool yama_needs_consent(void)
+{
+    g_autofree char *own =
+        yama_scope() == YAMA_SCOPE_RELATIONAL ? process_file(PID_SELF, "status") : NULL;
+    return own && !has_capability(own, CAP_SYS_PTRACE);
 }
 
 struct error *permission_error(pid_t pid, bool tracing)
 {
-    g_autofree char *own = process_file(getpid(), "status");
+    g_autofree char *own = process_file(PID_SELF, "status");
     g_autofree char *target = process_file(pid, "status");
-    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
+    g_autofree char *memory = process_path(pid, "mem");
+    g_autofree char *link = process_path(pid, "exe");
+    g_autofree char *program = g_file_read_link(link, NULL);
     pid_t tracer = tracing ? process_tracer(pid) : 0;
     g_autofree char *tracer_name = process_command(tracer);
     struct stat owner;
@@ -95,12 +128,13 @@ struct error *permission_error(pid_t pid, bool tracing)
         .own_uid = geteuid(),
         .target_uid = (uid_t)status_number(target, "Uid"),
         .same_owner = all_ids_are(status_field(target, "Uid"), geteuid()),
-        .has_capability = status_capabilities(own, "CapEff") >> CAP_SYS_PTRACE & 1,
+        .has_capability = has_capability(own, CAP_SYS_PTRACE),
         .target_is_privileged =
             status_capabilities(target, "CapPrm") & ~status_capabilities(own, "CapEff") ||
-            !all_ids_are(status_field(target, "Gid"), getegid()) || foreign_files,
-        .files_are_closed =
-            foreign_files && !(status_capabilities(own, "CapEff") >> CAP_DAC_OVERRIDE & 1),
+            !all_ids_are(status_field(target, "Gid"), getegid()),
+        .files_are_foreign = foreign_files,
+        .hides_its_program = !program,
+        .files_are_closed = foreign_files && !has_capability(own, CAP_DAC_OVERRIDE),
         .under_seccomp = status_number(own, "Seccomp") != 0,
         .yama_scope = yama_scope(),
     };

@@ -11,6 +11,10 @@
 #include "base/file.h"
 #include "process/permission.h"
 
+/* Under Yama, a new process needs a moment to allow tracing. A snapshot's copy is sure to. */
+#define CONSENT_TIMEOUT SECONDS(1)
+#define COPY_CONSENT_TIMEOUT SECONDS(5)
+
 static GBytes *read_auxv(const struct process *process)
 {
     char *data;
@@ -52,6 +56,27 @@ static struct error *check_word_size(const struct process *process)
                          process->pid);
 }
 
+static bool may_yet_consent(const struct process *process, const struct process_status *status)
+{
+    uint64_t timeout = status->is_copy ? COPY_CONSENT_TIMEOUT : CONSENT_TIMEOUT;
+    if (clock_since_boot() - status->started >= timeout || !yama_needs_consent())
+        return false;
+    g_autoptr(GBytes) auxv = read_auxv(process);
+    return g_bytes_get_size(auxv) && g_bytes_equal(auxv, process->auxv);
+}
+
+/* Returns an errno. */
+static int open_memory(struct process *process, const struct process_status *status)
+{
+    for (;;) {
+        process->memory_fd = openat(process->proc_fd, "mem", O_RDWR | O_CLOEXEC);
+        int reason = process->memory_fd < 0 ? errno : 0;
+        if (reason != EACCES || !may_yet_consent(process, status))
+            return reason;
+        clock_sleep(MILLISECONDS(1));
+    }
+}
+
 struct error *process_open(pid_t pid, struct process **result)
 {
     pid = process_of_thread(pid);
@@ -68,17 +93,26 @@ struct error *process_open(pid_t pid, struct process **result)
 
     /* This order lets process_is_same_program() notice an exec between the two. */
     process->auxv = read_auxv(process);
-    process->memory_fd = openat(process->proc_fd, "mem", O_RDWR | O_CLOEXEC);
-    if (process->memory_fd < 0) {
-        if (errno == EACCES || errno == EPERM)
-            return process_exists(pid, status.started) ? permission_error(pid, false)
-                                                       : no_such_process(pid);
-        if (errno == ENOENT || (errno == ESRCH && !process_exists(pid, status.started)))
-            return no_such_process(pid);
-        if (errno != ESRCH)
-            return error_from_errno("cannot open %s/mem", path);
-    }
+    int reason = open_memory(process, &status);
+    if (reason && !process_exists(pid, status.started))
+        return no_such_process(pid);
+    if (reason == EACCES || reason == EPERM)
+        return permission_error(pid, false);
+    errno = reason;
+    if (reason && reason != ESRCH)
+        return reason == ENOENT ? no_such_process(pid)
+                                : error_from_errno("cannot open %s/mem", path);
     TRY(check_word_size(process));
+    *result = g_steal_pointer(&process);
+    return NULL;
+}
+
+struct error *process_reopen(pid_t pid, uint64_t started, struct process **result)
+{
+    SCOPED(process) process = NULL;
+    TRY(process_open(pid, &process));
+    if (process->started != started)
+        return process_gone_error(process);
     *result = g_steal_pointer(&process);
     return NULL;
 }
@@ -98,6 +132,15 @@ struct error *process_gone_error(const struct process *process)
 {
     return error_of_kind(ERROR_GONE, "process %d has exited or started another program",
                          process->pid);
+}
+
+bool process_shares_namespace(const struct process *process, const char *kind)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", process->pid, kind);
+    g_autofree char *own_path = g_strdup_printf("/proc/self/ns/%s", kind);
+    g_autofree char *namespace = g_file_read_link(path, NULL);
+    g_autofree char *own_namespace = g_file_read_link(own_path, NULL);
+    return namespace && g_strcmp0(namespace, own_namespace) == 0;
 }
 
 bool process_is_same_program(const struct process *process)

@@ -24,11 +24,15 @@ struct process {
 
 /* Fails, naming the cause, unless this user may trace it. A thread's id stands for its process. */
 MUST_CHECK struct error *process_open(pid_t pid, struct process **process);
+/* The same, but fails with ERROR_GONE if the pid is by now that of a process that started later. */
+MUST_CHECK struct error *process_reopen(pid_t pid, uint64_t started, struct process **process);
 void process_destroy(struct process *process);
 DEFINE_SCOPED(process)
 
 MUST_CHECK struct error *process_gone_error(const struct process *process);
 bool process_is_same_program(const struct process *process);
+/* With memprof. `kind` is a name in /proc/PID/ns. */
+bool process_shares_namespace(const struct process *process, const char *kind);
 /* A file of its /proc folder. Unlike process_file(), it is never that of a later program. */
 MUST_CHECK struct error *process_read_own_file(const struct process *process, const char *name,
                                                char **text);

@@ -1,7 +1,9 @@
 #include "process/remote_call.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "base/fault.h"
 #include "process/memory.h"
@@ -53,7 +55,8 @@ static struct error *lost_thread(const struct hold *hold, enum thread_stop stop)
 {
     if (stop == STOP_EXITED || stop == STOP_EXEC)
         return process_gone_error(hold->process);
-    return error_create("process %d took too long over a system call; it carries on by itself",
+    return error_create("process %d took too long over a system call; it carries on by itself. "
+                        "Try again when it is less short of CPU time",
                         hold->process->pid);
 }
 
@@ -109,6 +112,23 @@ static struct remote_call with_kept_result(struct remote_call call, int64_t kept
     return call;
 }
 
+bool call_maps_code(const struct remote_call *call)
+{
+    return call->number == SYS_mmap && call->arguments[2] & PROT_EXEC;
+}
+
+static struct error *call_failure(const struct hold *hold, const struct remote_call *call,
+                                  int reason)
+{
+    errno = reason;
+    struct error *error =
+        error_from_errno("%s failed in process %d", call->name, hold->process->pid);
+    if (call_maps_code(call) && (reason == EACCES || reason == EPERM))
+        return error_wrap(error, "a policy forbids the executable memory that memprof needs; see "
+                                 "SELinux's execmem, or the seccomp filter");
+    return error;
+}
+
 static struct error *make_calls(const struct hold *hold, const struct routine *routine,
                                 uint64_t address, pid_t thread, struct error **first_failure)
 {
@@ -123,11 +143,8 @@ static struct error *make_calls(const struct hold *hold, const struct routine *r
             kept = result;
         if (routine->on_result)
             routine->on_result(routine->context, i, result);
-        if (result < 0 && result >= -MAX_ERRNO && !routine->calls[i].may_fail && !*first_failure) {
-            errno = (int)-result;
-            *first_failure = error_from_errno("%s failed in process %d", routine->calls[i].name,
-                                              hold->process->pid);
-        }
+        if (result < 0 && result >= -MAX_ERRNO && !routine->calls[i].may_fail && !*first_failure)
+            *first_failure = call_failure(hold, &call, (int)-result);
     }
     return NULL;
 }
@@ -158,10 +175,10 @@ struct error *routine_run(struct hold *hold, const struct routine *routine, uint
     return g_steal_pointer(&failure);
 }
 
-struct error *routine_unfinished_error(const struct hold *hold)
+struct error *routine_unfinished_error(const struct process *process)
 {
     return error_of_kind(ERROR_AGAIN,
                          "process %d has yet to finish what an interrupted memprof began; if it "
                          "is stopped, continue it",
-                         hold->process->pid);
+                         process->pid);
 }

@@ -17,6 +17,8 @@ struct routine {
     void *context;
 };
 
+/* Whether it asks for executable memory. */
+bool call_maps_code(const struct remote_call *call);
 /* The thread that routines run on. */
 const struct held_thread *hold_runner(const struct hold *hold);
 size_t routine_size(const struct hold *hold, const struct routine *routine);
@@ -27,4 +29,4 @@ size_t routine_size(const struct hold *hold, const struct routine *routine);
 MUST_CHECK struct error *routine_run(struct hold *hold, const struct routine *routine,
                                      uint64_t address);
 /* ERROR_AGAIN, for a thread that is in a routine which no memprof traces any more. */
-MUST_CHECK struct error *routine_unfinished_error(const struct hold *hold);
+MUST_CHECK struct error *routine_unfinished_error(const struct process *process);

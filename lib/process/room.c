@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "process/cgroup.h"
 
 #define NO_LIMIT UINT64_MAX
@@ -78,18 +79,13 @@ static uint64_t read_number(int fd, uint64_t otherwise)
     return number_after(text, "\n", otherwise);
 }
 
-static uint64_t less(uint64_t amount, uint64_t taken)
-{
-    return amount - MIN(amount, taken);
-}
-
 static const char under_group[] = "under its control group's limit";
 
 static void narrow(struct room *room, uint64_t limit, uint64_t used, const char *where)
 {
-    if (limit > MAX_REAL_LIMIT || less(limit, used) >= room->bytes)
+    if (limit > MAX_REAL_LIMIT || rise(used, limit) >= room->bytes)
         return;
-    room->bytes = less(limit, used);
+    room->bytes = rise(used, limit);
     room->limit = limit;
     room->where = where;
     room->is_group_limit = where == under_group;
@@ -119,8 +115,8 @@ static uint64_t reclaimable(const char *stat, bool is_v2)
         {"\ntotal_inactive_file ", "\ntotal_active_file ", "\ntotal_dirty ", "\ntotal_writeback "},
         {"\ninactive_file ", "\nactive_file ", "\nfile_dirty ", "\nfile_writeback "}};
     const char *const *key = keys[is_v2];
-    return less(number_after(stat, key[0], 0) + number_after(stat, key[1], 0),
-                number_after(stat, key[2], 0) + number_after(stat, key[3], 0));
+    return rise(number_after(stat, key[2], 0) + number_after(stat, key[3], 0),
+                number_after(stat, key[0], 0) + number_after(stat, key[1], 0));
 }
 
 static void narrow_to_group(struct room *room, const struct group *group)
@@ -136,10 +132,10 @@ static void narrow_to_group(struct room *room, const struct group *group)
     char stat[MAX_TEXT];
     read_text(fds[STAT], stat, sizeof(stat));
     uint64_t cached = reclaimable(stat, group->is_v2);
-    uint64_t used = less(read_number(fds[USAGE], 0), cached);
+    uint64_t used = rise(cached, read_number(fds[USAGE], 0));
     narrow(room, limit, used, under_group);
     narrow(room, number_after(stat, "\nhierarchical_memory_limit ", NO_LIMIT), used, under_group);
-    uint64_t with_swap = less(read_number(fds[SWAP_USAGE], 0), cached);
+    uint64_t with_swap = rise(cached, read_number(fds[SWAP_USAGE], 0));
     narrow(room, read_number(fds[SWAP_LIMIT], NO_LIMIT), with_swap, under_group);
     narrow(room, number_after(stat, "\nhierarchical_memsw_limit ", NO_LIMIT), with_swap,
            under_group);
@@ -148,7 +144,7 @@ static void narrow_to_group(struct room *room, const struct group *group)
 static void narrow_tasks(struct room *room, const struct group *group)
 {
     uint64_t limit = read_number(group->fds[LIMIT], NO_LIMIT);
-    uint64_t left = limit == NO_LIMIT ? NO_LIMIT : less(limit, read_number(group->fds[USAGE], 0));
+    uint64_t left = limit == NO_LIMIT ? NO_LIMIT : rise(read_number(group->fds[USAGE], 0), limit);
     if (left < room->tasks) {
         room->tasks = left;
         room->task_limit = "its control group's pids.max";
@@ -201,9 +197,9 @@ static uint64_t user_tasks_left(pid_t pid)
         return NO_LIMIT;
     g_autofree char *load = NULL;
     error_destroy(file_read(AT_FDCWD, "/proc/loadavg", &load, NULL));
-    uint64_t at_least = less(limit, number_after(load, "/", NO_LIMIT));
+    uint64_t at_least = rise(number_after(load, "/", NO_LIMIT), limit);
     return at_least >= AMPLE_TASKS ? at_least
-                                   : less(limit, tasks_of_user(status_number(status, "Uid")));
+                                   : rise(tasks_of_user(status_number(status, "Uid")), limit);
 }
 
 static void group_close(void *group)

@@ -10,7 +10,7 @@
 
 struct room {
     uint64_t bytes;    /* free under the tightest limit, with clean cached files counted as free */
-    uint64_t limit;    /* that limit */
+    uint64_t limit;    /* that limit; both are UINT64_MAX if none can be read */
     const char *where; /* follows "N MiB is free", as in "on the machine" */
     bool is_group_limit;    /* rather than the machine's */
     bool dies_as_group;     /* memory.oom.group: one OOM kill ends every process in the group */

@@ -9,8 +9,10 @@
 
 #include "base/draft.h"
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/signals.h"
 #include "base/spill.h"
+#include "debuginfo/confine.h"
 
 /* Faster than one thread can fault in small pages. */
 #define MAX_BYTES_PER_NANOSECOND 4
@@ -20,18 +22,6 @@
 /* How much code that has blocked signals may still grow once the room is short. */
 #define MAX_GROWTH_WHEN_SHORT MEBIBYTES(2)
 #define LENIENT_SHARE 4
-
-/* AddressSanitizer dies when a mapping is refused. */
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
-#define HAS_ADDRESS_SANITIZER
-#endif
-#endif
-#if defined(__SANITIZE_ADDRESS__) || defined(HAS_ADDRESS_SANITIZER)
-#define CAN_LIMIT_DATA false
-#else
-#define CAN_LIMIT_DATA true
-#endif
 
 static struct {
     struct room_meter *meter;
@@ -46,22 +36,10 @@ static struct {
     struct rlimit data_limit; /* as memprof was given it */
 } guard;
 
-static uint64_t anonymous_bytes(void)
-{
-    char text[128] = "";
-    (void)!pread(guard.statm, text, sizeof(text) - 1, 0);
-    char *next = text;
-    (void)g_ascii_strtoull(next, &next, 10);
-    uint64_t resident = g_ascii_strtoull(next, &next, 10);
-    uint64_t of_files = g_ascii_strtoull(next, &next, 10);
-    return (resident - MIN(resident, of_files)) * (uint64_t)getpagesize();
-}
-
 static uint64_t bytes_held(void)
 {
-    uint64_t output = file_bytes_in_memory(STDOUT_FILENO);
-    return anonymous_bytes() + file_bytes_in_memory(draft_current_fd()) + output -
-           MIN(output, guard.output_before);
+    return statm_read(guard.statm).anonymous + file_bytes_in_memory(draft_current_fd()) +
+           rise(guard.output_before, file_bytes_in_memory(STDOUT_FILENO));
 }
 
 /* While memprof is small it leaves as much as it holds, so that it can work in a tight group. */
@@ -127,7 +105,7 @@ static void bound_child(void)
     struct rlimit limit = guard.data_limit;
     uint64_t in_use = status_number(status, "VmData") * 1024;
     limit.rlim_cur = MIN(limit.rlim_cur, in_use + MIN(share, INT64_MAX));
-    if (CAN_LIMIT_DATA && in_use)
+    if (CONFINE_LIMITS_MEMORY && in_use)
         setrlimit(RLIMIT_DATA, &limit);
 }
 
@@ -167,9 +145,7 @@ struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up)
         return error_from_errno("cannot start the timer that watches memprof's memory; see "
                                 "`ulimit -i`");
     check_room(true);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGNAL_ROOM_GUARD);
+    sigset_t only = signals_only(SIGNAL_ROOM_GUARD);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/log.h"
+#include "base/signals.h"
 
 #define TIMER_SIGNAL SIGALRM
 #define TIMER_INTERVAL MILLISECONDS(20)
@@ -13,7 +14,6 @@
 
 struct rss_meter {
     int statm;
-    uint64_t page_size;
     bool has_timer;
     timer_t timer;
     size_t count;
@@ -23,14 +23,8 @@ struct rss_meter {
 
 struct rss_reading rss_meter_read(const struct rss_meter *meter)
 {
-    char text[128] = "";
-    (void)!pread(meter->statm, text, sizeof(text) - 1, 0);
-    char *next = text;
-    (void)g_ascii_strtoull(next, &next, 10);
-    uint64_t resident = g_ascii_strtoull(next, &next, 10);
-    uint64_t of_files = g_ascii_strtoull(next, &next, 10);
-    return (struct rss_reading){clock_since_boot(), resident * meter->page_size,
-                                (resident - MIN(resident, of_files)) * meter->page_size};
+    struct resident_bytes bytes = statm_read(meter->statm);
+    return (struct rss_reading){clock_since_boot(), bytes.all, bytes.anonymous};
 }
 
 static struct rss_reading higher(struct rss_reading a, struct rss_reading b)
@@ -68,7 +62,6 @@ struct rss_meter *rss_meter_create(const struct process *process)
 {
     struct rss_meter *meter = g_new0(struct rss_meter, 1);
     meter->statm = openat(process->proc_fd, "statm", O_RDONLY | O_CLOEXEC);
-    meter->page_size = (uint64_t)getpagesize();
     struct sigaction action = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(TIMER_SIGNAL, &action, NULL);
     struct sigevent event = {
@@ -83,8 +76,7 @@ void rss_meter_destroy(struct rss_meter *meter)
 {
     if (meter->has_timer)
         timer_delete(meter->timer);
-    if (meter->statm >= 0)
-        close(meter->statm);
+    fd_close(&meter->statm);
     g_free(meter);
 }
 
@@ -93,9 +85,7 @@ static void set_timer(const struct rss_meter *meter, long interval)
     struct itimerspec times = {.it_value.tv_nsec = interval, .it_interval.tv_nsec = interval};
     if (meter->has_timer)
         timer_settime(meter->timer, 0, &times, NULL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, TIMER_SIGNAL);
+    sigset_t only = signals_only(TIMER_SIGNAL);
     sigprocmask(interval ? SIG_UNBLOCK : SIG_BLOCK, &only, NULL);
 }
 

@@ -1,5 +1,4 @@
-/* Reads a process's RSS in a few microseconds, even while the caller is busy with something else.
- */
+/* Reads a process's RSS in a few microseconds, and by a timer while the caller is busy. */
 #pragma once
 
 #include "process/process.h"
@@ -10,7 +9,6 @@ struct rss_reading {
     uint64_t anonymous;
 };
 
-/* There can be only one at a time, since it has a signal handler. */
 struct rss_meter;
 struct rss_meter *rss_meter_create(const struct process *process);
 void rss_meter_destroy(struct rss_meter *meter);
@@ -18,8 +16,7 @@ DEFINE_SCOPED(rss_meter)
 
 struct rss_reading rss_meter_read(const struct rss_meter *meter);
 
-/* From now on a timer interrupts the calling thread for readings. Unlike a thread, it is no task.
- */
+/* From now on SIGALRM interrupts the caller for readings. A thread would count against pids.max. */
 void rss_meter_start(struct rss_meter *meter);
 /* Gives those readings, oldest first. They last until the next start. */
 const struct rss_reading *rss_meter_stop(struct rss_meter *meter, size_t *count);

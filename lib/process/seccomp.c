@@ -11,14 +11,15 @@
 
 #include "base/log.h"
 #include "process/bpf.h"
+#include "process/remote_call.h"
 #include "process/tree.h"
 
 static struct error *refusal(const struct process *process, const struct remote_call *call)
 {
-    return error_create("the seccomp filter of process %d does not allow %s, which memprof needs; "
-                        "allow it there (for systemd, in SystemCallFilter= or by turning off "
-                        "MemoryDenyWriteExecute=)",
-                        process->pid, call->name);
+    return error_create(
+        "the seccomp filter of process %d does not allow %s, which memprof needs%s; "
+        "allow it there (for systemd, in SystemCallFilter=)",
+        process->pid, call->name, call_maps_code(call) ? " to get executable memory" : "");
 }
 
 static char *thread_status(const struct process *process, pid_t thread)
@@ -48,22 +49,13 @@ static bool can_read_filters(const char *own_status)
            status_number(own_status, "Seccomp") == SECCOMP_MODE_DISABLED;
 }
 
-static bool shares_namespace(const struct process *process, const char *kind)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", process->pid, kind);
-    g_autofree char *own_path = g_strdup_printf("/proc/self/ns/%s", kind);
-    g_autofree char *namespace = g_file_read_link(path, NULL);
-    g_autofree char *own_namespace = g_file_read_link(own_path, NULL);
-    return namespace && g_strcmp0(namespace, own_namespace) == 0;
-}
-
 /* Each container and each systemd service has a control group of its own. */
 static bool is_in_our_sandbox(const struct process *process)
 {
     g_autofree char *group = process_file(process->pid, "cgroup");
-    g_autofree char *own_group = process_file(getpid(), "cgroup");
-    return g_strcmp0(group, own_group) == 0 && shares_namespace(process, "pid") &&
-           shares_namespace(process, "mnt");
+    g_autofree char *own_group = process_file(PID_SELF, "cgroup");
+    return g_strcmp0(group, own_group) == 0 && process_shares_namespace(process, "pid") &&
+           process_shares_namespace(process, "mnt");
 }
 
 /* The kernel shows no more than how many filters there are, so a match is likely, not certain. */
@@ -78,14 +70,15 @@ static bool looks_like_ours(const char *status, const char *own_status)
 static uint64_t harmless_first_argument(const struct remote_call *call)
 {
     uint64_t first = call->arguments[0];
-    if (call->number == SYS_rt_sigprocmask || call->number == SYS_exit)
+    if (call->number == SYS_rt_sigprocmask || call->number == SYS_exit ||
+        call->number == SYS_ptrace)
         return first;
     /* Signal handlers cannot be shared without memory, and no address can be odd. */
     return call->number == SYS_clone ? (first | CLONE_SIGHAND) & ~(uint64_t)CLONE_VM : first | 1;
 }
 
 /* The arguments are the target's, so a call may fail here; only a filter's answers count. */
-static bool is_allowed_here(const struct remote_call *call)
+bool seccomp_allows_own_call(const struct remote_call *call)
 {
     pid_t child = fork();
     if (child == 0) {
@@ -103,7 +96,7 @@ struct error *seccomp_check_begin(const struct process *process, const struct re
                                   size_t count, struct seccomp_check *check)
 {
     *check = (struct seccomp_check){.calls = calls, .count = count};
-    g_autofree char *own = process_file(getpid(), "status");
+    g_autofree char *own = process_file(PID_SELF, "status");
     bool all_like_ours = true;
     g_autoptr(GArray) threads = process_threads(process->proc_fd);
     for (guint i = 0; i < threads->len; i++) {
@@ -123,7 +116,7 @@ struct error *seccomp_check_begin(const struct process *process, const struct re
     if (check->filtered && !check->tried_by_twin && !can_read_filters(own))
         return unreadable(process, check);
     for (size_t i = 0; check->tried_by_twin && i < count; i++) {
-        if (!is_allowed_here(&calls[i]))
+        if (!seccomp_allows_own_call(&calls[i]))
             return refusal(process, &calls[i]);
     }
     return NULL;
@@ -153,7 +146,7 @@ struct error *seccomp_check_thread(const struct seccomp_check *check, const stru
     g_autofree char *status = thread_status(process, thread);
     if (status_number(status, "Seccomp") == SECCOMP_MODE_DISABLED)
         return NULL;
-    g_autofree char *own = process_file(getpid(), "status");
+    g_autofree char *own = process_file(PID_SELF, "status");
     if (check->tried_by_twin && looks_like_ours(status, own))
         return NULL;
 
@@ -168,4 +161,24 @@ struct error *seccomp_check_thread(const struct seccomp_check *check, const stru
         }
         TRY(check_filter(check, process, program, (size_t)length));
     }
+}
+
+static struct error *check_held_thread(struct hold *hold, void *check)
+{
+    return seccomp_check_thread(check, hold->process, hold->only_thread);
+}
+
+struct error *seccomp_check_process(const struct seccomp_check *check, struct process *process)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) threads = process_threads(process->proc_fd);
+    for (guint i = 0; i < threads->len; i++) {
+        pid_t thread = g_array_index(threads, pid_t, i);
+        g_autofree char *status = thread_status(process, thread);
+        uint64_t pause = 0;
+        if (status_number(status, "Seccomp") != SECCOMP_MODE_DISABLED &&
+            g_hash_table_add(counts, (void *)status_number(status, "Seccomp_filters")))
+            TRY(hold_run_thread(process, thread, check_held_thread, (void *)check, &pause));
+    }
+    return NULL;
 }

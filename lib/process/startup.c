@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "base/log.h"
+#include "process/obstacles/kernel.h"
 #include "process/permission.h"
 #include "process/startup/tracee.h"
 #include "process/tree.h"
@@ -85,6 +85,7 @@ static void become_program(char *const *command, const sigset_t *blocked,
 struct error *startup_begin(char *const *command, const sigset_t *blocked, bool follows_children,
                             struct startup *startup)
 {
+    TRY(kernel_check());
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_from_errno("cannot make a socket");

@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/numbers.h"
+#include "port.h"
 
 char *process_path(pid_t pid, const char *name)
 {
@@ -43,9 +45,20 @@ uint64_t process_resident_bytes(pid_t pid)
     return status_number(status, "VmRSS") * 1024;
 }
 
+struct resident_bytes statm_read(int fd)
+{
+    char text[128] = "";
+    (void)!pread(fd, text, sizeof(text) - 1, 0);
+    char *next = text;
+    (void)g_ascii_strtoull(next, &next, 10);
+    uint64_t resident = g_ascii_strtoull(next, &next, 10);
+    uint64_t of_files = g_ascii_strtoull(next, &next, 10);
+    return (struct resident_bytes){resident * PAGE_BYTES, rise(of_files, resident) * PAGE_BYTES};
+}
+
 char **process_arguments(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *path = process_path(pid, "cmdline");
     g_autofree char *line = NULL;
     size_t size;
     if (!succeeded(file_read(AT_FDCWD, path, &line, &size)))

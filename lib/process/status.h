@@ -30,6 +30,12 @@ char **process_stat_fields(pid_t pid);
 /* One of those fields, in nanoseconds after boot. */
 uint64_t process_start_time(const char *field);
 uint64_t process_resident_bytes(pid_t pid);
+struct resident_bytes {
+    uint64_t all;
+    uint64_t anonymous;
+};
+/* From an open /proc/PID/statm; zeros once the process has gone. Safe in a signal handler. */
+struct resident_bytes statm_read(int fd);
 /* Its command line, or NULL. For g_strfreev(). */
 char **process_arguments(pid_t pid);
 /* The name that ps shows. The caller frees it. */

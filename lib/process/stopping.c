@@ -9,6 +9,7 @@
 
 #include "base/fault.h"
 #include "base/log.h"
+#include "base/signals.h"
 #include "process/memory.h"
 #include "process/permission.h"
 #include "process/tree.h"
@@ -36,9 +37,7 @@ static enum thread_stop poll_thread(pid_t thread, int *signal)
 
 enum thread_stop hold_wait(const struct hold *hold, pid_t thread, int *signal)
 {
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
+    sigset_t child = signals_only(SIGCHLD);
     for (;;) {
         enum thread_stop stop = poll_thread(thread, signal);
         if (stop != STOP_NOT_YET || clock_monotonic() >= hold->deadline)
@@ -115,20 +114,19 @@ static int seize(pid_t thread)
     return result == 0 ? 0 : errno;
 }
 
-static struct error *cannot_stop(const struct hold *hold, pid_t thread)
+struct error *cannot_stop(const struct process *process, pid_t thread)
 {
     return error_of_kind(ERROR_AGAIN,
                          "thread %d of process %d does not stop; it may be in vfork or waiting "
                          "for a disk. Try again later",
-                         thread, hold->process->pid);
+                         thread, process->pid);
 }
 
 static struct error *explain_refusal(const struct hold *hold, pid_t thread)
 {
     pid_t tracer = process_tracer(thread);
-    g_autofree char *tracer_name = process_command(tracer);
     struct error *error = permission_error(thread, true);
-    if (g_str_has_prefix(tracer_name, "memprof")) {
+    if (tracer_is_memprof(tracer)) {
         log_debug("asking memprof process %d to stop tracing thread %d", tracer, thread);
         sigqueue(tracer, SIGNAL_LET_GO, (union sigval){.sival_int = hold->process->pid});
         error->kind = ERROR_AGAIN;
@@ -165,7 +163,7 @@ static struct error *seize_new_threads(struct hold *hold, const GArray *ids, boo
         int refusal = is_stopped_by_caller(hold, thread.id) ? 0 : seize(thread.id);
         struct process_status status;
         if (refusal == ETIMEDOUT)
-            return cannot_stop(hold, thread.id);
+            return cannot_stop(hold->process, thread.id);
         if (refusal == EPERM && process_status(thread.id, &status))
             return explain_refusal(hold, thread.id);
         if (!refusal && process_has_thread(hold->process->proc_fd, thread.id))
@@ -186,7 +184,7 @@ static struct error *await_stop(struct hold *hold, struct held_thread *thread)
     if (stop == STOP_SIGNAL)
         stop = hold_interrupt(hold, thread->id, signal);
     if (stop == STOP_NOT_YET)
-        return cannot_stop(hold, thread->id);
+        return cannot_stop(hold->process, thread->id);
     if (stop == STOP_EXEC)
         return process_gone_error(hold->process);
     thread->stopped =
@@ -232,11 +230,11 @@ static uint64_t stop_deadline(const struct hold *hold)
     return clock_monotonic() + STOP_TIMEOUT * (uint64_t)MIN(hold->attempt + 1, 4);
 }
 
-static bool is_uninterruptible(const struct hold *hold, pid_t thread)
+bool is_uninterruptible(const struct process *process, pid_t thread)
 {
     /* A process's own stat file adds up all its threads, and a task's does not. */
     g_autofree char *name = g_strdup_printf("task/%d/stat", thread);
-    g_autofree char *stat = process_file(hold->process->pid, name);
+    g_autofree char *stat = process_file(process->pid, name);
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
     return name_end && g_str_has_prefix(name_end, ") D");
 }
@@ -248,7 +246,7 @@ static struct error *stop_slow_threads(struct stopping *stopping)
     g_autoptr(GArray) ids = process_threads(hold->process->proc_fd);
     for (guint i = ids->len; i-- > 0;) {
         pid_t id = g_array_index(ids, pid_t, i);
-        if (id != stopping->slow_thread && !is_uninterruptible(hold, id))
+        if (id != stopping->slow_thread && !is_uninterruptible(hold->process, id))
             g_array_remove_index_fast(ids, i);
     }
     bool found;
@@ -284,7 +282,7 @@ struct error *stop_all_threads(struct stopping *stopping)
         if (!process_is_same_program(hold->process))
             return process_gone_error(hold->process);
         if (listed_new && clock_monotonic() >= hold->deadline + STOP_TIMEOUT)
-            return cannot_stop(hold, hold->process->pid);
+            return cannot_stop(hold->process, hold->process->pid);
     }
 
     for (guint i = hold->threads->len; i-- > 0;) {

@@ -15,5 +15,7 @@ struct stopping {
 
 MUST_CHECK struct error *stop_all_threads(struct stopping *stopping);
 void release_threads(const struct hold *hold);
+bool is_uninterruptible(const struct process *process, pid_t thread);
+MUST_CHECK struct error *cannot_stop(const struct process *process, pid_t thread);
 /* A signal handler that jumps out of a PTRACE_SEIZE that is stuck. */
 void give_up_seizing(int signal);

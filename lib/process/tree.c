@@ -72,18 +72,23 @@ GArray *process_children(const struct process *process)
     return children;
 }
 
+bool process_has_fork(const struct process *process, pid_t child)
+{
+    g_autofree char *path = process_path(child, "auxv");
+    char *data = NULL;
+    size_t size = 0;
+    error_destroy(file_read(AT_FDCWD, path, &data, &size));
+    g_autoptr(GBytes) auxv = g_bytes_new_take(data, size);
+    struct process_status status;
+    return g_bytes_equal(auxv, process->auxv) &&
+           !(process_status(child, &status) && status.is_copy);
+}
+
 GArray *process_forked_children(const struct process *process)
 {
     GArray *children = process_children(process);
     for (guint i = children->len; i-- > 0;) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/auxv", g_array_index(children, pid_t, i));
-        char *data = NULL;
-        size_t size = 0;
-        error_destroy(file_read(AT_FDCWD, path, &data, &size));
-        g_autoptr(GBytes) auxv = g_bytes_new_take(data, size);
-        struct process_status status;
-        if (!g_bytes_equal(auxv, process->auxv) ||
-            (process_status(g_array_index(children, pid_t, i), &status) && status.is_copy))
+        if (!process_has_fork(process, g_array_index(children, pid_t, i)))
             g_array_remove_index(children, i);
     }
     return children;

@@ -9,5 +9,7 @@ bool process_has_thread(int proc_fd, pid_t thread);
 GArray *process_children(const struct process *process);
 /* The children that are copies of it: they have not started another program. */
 GArray *process_forked_children(const struct process *process);
+/* Whether that child is one of those. */
+bool process_has_fork(const struct process *process, pid_t child);
 /* The snapshot copy that has this id in its own pid namespace, or 0. */
 pid_t process_copy_known_as(const struct process *process, pid_t inner);

@@ -43,7 +43,7 @@ static struct error *check_rows(const struct process_profile *process)
             return error_create("row %u refers to a missing name", i);
         if (row->stack >= process->nodes->len)
             return error_create("row %u refers to a missing stack", i);
-        if (row->weighting > WEIGHTING_STACKS_ONLY)
+        if (row->weighting > WEIGHTING_THINNED)
             return error_create("row %u has an unknown weighting", i);
     }
     return NULL;

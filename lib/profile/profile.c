@@ -73,14 +73,17 @@ void process_profile_destroy(struct process_profile *process)
 
 uint32_t row_site_weight(const struct process_profile *process, const struct profile_row *row)
 {
-    return row->weighting == WEIGHTING_SAMPLED ? process->sample
-                                               : row->weighting == WEIGHTING_EXACT;
+    if (row->weighting == WEIGHTING_SAMPLED || row->weighting == WEIGHTING_THINNED)
+        return process->sample;
+    return row->weighting == WEIGHTING_EXACT;
 }
 
 uint32_t row_stack_weight(const struct process_profile *process, const struct profile_row *row)
 {
     if (!row->stack)
         return 0;
+    if (row->weighting == WEIGHTING_THINNED)
+        return MIN(process->stacks, UINT32_MAX / THINNED_WEIGHT) * THINNED_WEIGHT;
     return row->weighting == WEIGHTING_SAMPLED ? process->stacks : 1;
 }
 

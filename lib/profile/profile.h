@@ -59,7 +59,10 @@ enum row_weighting {
     WEIGHTING_SAMPLED,     /* by `sample` for its site, and by `stacks` if it has a stack */
     WEIGHTING_EXACT,       /* not at all, for its site and for its stack if it has one */
     WEIGHTING_STACKS_ONLY, /* already scaled; other rows have the same bytes for its site */
+    WEIGHTING_THINNED,     /* like the first, but THINNED_WEIGHT times as much for its stack */
 };
+
+#define THINNED_WEIGHT 4
 
 struct profile_frame {
     uint32_t method; /* "Cache#store" */
@@ -119,6 +122,10 @@ struct rss_point {
     uint64_t at;
     uint64_t rss_bytes;
 };
+
+/* Objects in free slots do not raise the RSS. The keeper counts them once they are this part of it.
+ */
+#define PEAK_PART_IN_FREE_SLOTS 6
 
 /* The moment at which the recorded code held the most bytes. */
 struct profile_peak {

@@ -17,6 +17,8 @@ static const struct trace_kind kinds[] = {
     {NULL, "statements", ROLE_ACTIVITY, .heading = "sql", .label_key = "sql"},
     {NULL, TRACE_WARNINGS, .role = ROLE_WARNINGS},
     {NULL, TRACE_NOTES, .role = ROLE_NOTES},
+    {NULL, TRACE_IF_IDLE, .role = ROLE_NOTES},
+    {NULL, TRACE_INCOMPLETE, .role = ROLE_INCOMPLETE},
     {NULL, NULL, .heading = "name", .label_key = "name"},
 };
 

@@ -9,8 +9,9 @@
 enum trace_role {
     ROLE_FIGURES,
     ROLE_ACTIVITY, /* figures too; if it has no rows, its tracer counted nothing */
-    ROLE_WARNINGS, /* the labels are sentences, as in profile/trace_remarks.h */
+    ROLE_WARNINGS, /* this and the rest are in profile/trace_remarks.h */
     ROLE_NOTES,
+    ROLE_INCOMPLETE,
 };
 
 struct trace_kind {
@@ -18,8 +19,7 @@ struct trace_kind {
     const char *name;   /* NULL for any */
     enum trace_role role;
     const char *heading; /* of the labels, for people */
-    /* The label's key in YAML and JSON. With NULL the labels are a few fixed names, used as keys.
-     */
+    /* The label's key in YAML and JSON. With NULL the labels are fixed names, used as keys. */
     const char *label_key;
     bool rows_are_sites; /* so each has a `file` and a `line` */
     /* Columns that mean nothing for some rows: see trace_column_applies(). */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/numbers.h"
+
 static void column_deinit(void *column)
 {
     g_free(((struct trace_column *)column)->name);
@@ -73,6 +75,19 @@ static int compare_labels(const void *a, const void *b)
     return strcmp(a, b);
 }
 
+static void link_to_incomplete(const struct traces *traces, struct trace_table *added)
+{
+    for (guint i = 0; i < traces->tables->len; i++) {
+        struct trace_table *table = traces->tables->pdata[i];
+        if (!g_str_equal(table->tracer, added->tracer))
+            continue;
+        if (table->kind->role == ROLE_INCOMPLETE)
+            added->incomplete = table;
+        if (added->kind->role == ROLE_INCOMPLETE)
+            table->incomplete = added;
+    }
+}
+
 struct trace_table *traces_table(struct traces *traces, const char *tracer, const char *name)
 {
     struct trace_table *table = find_table(traces, tracer, name);
@@ -86,8 +101,16 @@ struct trace_table *traces_table(struct traces *traces, const char *tracer, cons
     g_array_set_clear_func(table->columns, column_deinit);
     table->rows = g_ptr_array_new_with_free_func(row_destroy);
     table->row_index = g_tree_new(compare_labels); /* a target could make hashes collide */
+    link_to_incomplete(traces, table);
     g_ptr_array_add(traces->tables, table);
     return table;
+}
+
+void trace_table_clear(struct trace_table *table)
+{
+    g_tree_unref(table->row_index);
+    table->row_index = g_tree_new(compare_labels);
+    g_ptr_array_set_size(table->rows, 0);
 }
 
 char *trace_table_title(const struct trace_table *table)
@@ -192,14 +215,6 @@ void trace_row_set(struct trace_row *row, int column, int64_t value)
     if ((guint)column >= row->values->len)
         g_array_set_size(row->values, (guint)column + 1);
     g_array_index(row->values, int64_t, column) = MAX(value, -INT64_MAX);
-}
-
-static int64_t saturating_sum(int64_t a, int64_t b)
-{
-    int64_t sum;
-    if (__builtin_add_overflow(a, b, &sum))
-        return a < 0 ? -INT64_MAX : INT64_MAX;
-    return sum;
 }
 
 void trace_table_count(const struct trace_table *table, struct trace_row *row, int column,

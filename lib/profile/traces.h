@@ -46,6 +46,7 @@ struct trace_table {
     GArray *columns;  /* struct trace_column */
     GPtrArray *rows;  /* struct trace_row *, in no particular order; may be empty */
     GTree *row_index; /* private */
+    const struct trace_table *incomplete; /* private: its tracer's table of that role, or NULL */
 };
 
 struct traces {
@@ -93,3 +94,5 @@ struct trace_row *trace_table_row(struct trace_table *table, const char *label);
 void trace_table_count(const struct trace_table *table, struct trace_row *row, int column,
                        int64_t value);
 void trace_row_set(struct trace_row *row, int column, int64_t value);
+/* Removes its rows. */
+void trace_table_clear(struct trace_table *table);

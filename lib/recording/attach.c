@@ -11,11 +11,14 @@
 #include "inject/install.h"
 #include "inject/uninstall.h"
 #include "process/headroom.h"
+#include "process/obstacles/kernel.h"
 #include "process/room.h"
 #include "recording/keeper_control.h"
-#include "recording/live.h"
 #include "recording/reading.h"
+#include "tables/decode.h"
 #include "tables/traces.h"
+
+#define CHECK_LOCK_TIMEOUT SECONDS(2)
 
 /* Replaces any older profile at that path at once, so that it is not mistaken for this one. */
 static struct error *save_first_checkpoint(const struct recording *recording, int shared_fd)
@@ -40,8 +43,9 @@ static struct error *start_clock(struct recording *recording, uint64_t duration)
     return store_save(recording);
 }
 
-static struct error *install_and_keep(struct plan *plan, const struct attach_request *request,
-                                      struct recording *recording)
+static struct installation installation_for(const struct plan *plan,
+                                            const struct attach_request *request,
+                                            const struct recording *recording)
 {
     const struct recording_options *options = &request->options;
     uint64_t since = request->unobserved_since;
@@ -50,6 +54,7 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
                     .unobserved = since ? clock_since_boot() - since : 0,
                     .sample = options->sample,
                     .stacks = options->stacks,
+                    .thins_stacks = options->thins_stacks,
                     .layout_source = plan->findings.source,
                     .follows_children = options->children},
         .max_memory = recording->options.max_memory,
@@ -63,6 +68,14 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
                   &installation.readings);
     g_strlcpy(installation.session.ruby_version, plan->vm->version,
               sizeof(installation.session.ruby_version));
+    return installation;
+}
+
+static struct error *install_and_keep(struct plan *plan, const struct attach_request *request,
+                                      struct recording *recording)
+{
+    const struct recording_options *options = &request->options;
+    struct installation installation = installation_for(plan, request, recording);
     TRY(inject_install(plan, &installation));
     SCOPED_FD shared_fd = installation.shared_fd;
 
@@ -71,7 +84,9 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
     if (!error)
         error = save_first_checkpoint(recording, shared_fd);
     fault_step();
-    if (!error)
+    if (!error && request->shared_fd)
+        *request->shared_fd = fd_steal(&shared_fd);
+    else if (!error)
         error = keeper_start(recording, shared_fd);
     if (error)
         log_if_error(inject_uninstall(plan->process,
@@ -95,6 +110,18 @@ static struct error *check_output(const struct recording *recording)
     return file_check_replaceable(recording->output);
 }
 
+static struct error *check_not_watched(const struct plan *plan)
+{
+    const struct area *area = areas_recording(plan->areas);
+    pid_t pid = plan->process->pid;
+    if (!area || !area->control.gate || !id_is_of_watch(area->control.recording_id))
+        return NULL;
+    return error_create("process %d is already attached by `memprof watch`, and `memprof report "
+                        "%d` shows its samples. For a recording of your own, run `memprof detach "
+                        "%d` first; the watch resumes after yours",
+                        pid, pid, pid);
+}
+
 struct error *recording_attach(struct process *process, const struct attach_request *request,
                                struct recording **result)
 {
@@ -104,39 +131,69 @@ struct error *recording_attach(struct process *process, const struct attach_requ
     return recording_attach_planned(plan, request, result);
 }
 
+/* The refusals that need no analysis. Gives the recording that would start. */
+static struct error *admit(const struct plan *plan, const struct attach_request *request,
+                           struct recording **result)
+{
+    uint64_t max_memory = request->options.max_memory & ~(uint64_t)FIXED_SHARES;
+    if (!headroom_reserving_is_free(plan->process))
+        max_memory |= FIXED_SHARES;
+    TRY(kernel_check());
+    TRY(check_not_watched(plan));
+    TRY(plan_check_obstacles(plan, max_memory));
+    TRY(room_check_tasks(NULL, 1, SPARE_TASKS, "a recording"));
+    TRY(store_check_folder());
+    uint64_t id = request->id ? request->id : store_new_id();
+    struct recording *recording = recording_create(plan->process, id, request->output);
+    recording->options = request->options;
+    recording->options.max_memory = max_memory;
+    recording->master = request->master;
+    *result = recording;
+    return NULL;
+}
+
+struct error *recording_check_attach(struct plan *plan, const struct attach_request *request,
+                                     bool *seccomp_undecided)
+{
+    /* The analysis comes first, so that the plan has its findings even if attach is refused. */
+    SCOPED(error) analysis = plan_complete(plan);
+    SCOPED(recording) recording = NULL;
+    TRY(admit(plan, request, &recording));
+    TRY(g_steal_pointer(&analysis));
+    struct installation installation = installation_for(plan, request, recording);
+    TRY(process_lock(plan->process, CHECK_LOCK_TIMEOUT));
+    struct error *error = inject_check(plan, &installation, seccomp_undecided);
+    process_unlock(plan->process);
+    return error;
+}
+
 struct error *recording_attach_planned(struct plan *plan, const struct attach_request *request,
                                        struct recording **result)
 {
     struct process *process = plan->process;
     TRY(process_lock(process, LOCK_TIMEOUT));
-    uint64_t max_memory = request->options.max_memory & ~(uint64_t)FIXED_SHARES;
-    if (!headroom_reserving_is_free(process))
-        max_memory |= FIXED_SHARES;
-    TRY(plan_check_obstacles(plan, max_memory));
-    TRY(room_check_tasks(NULL, 1, SPARE_TASKS, "a recording"));
+    SCOPED(recording) recording = NULL;
+    TRY(admit(plan, request, &recording));
     TRY(store_create_folder());
-    uint64_t id = request->id ? request->id : store_new_id();
-    SCOPED(recording) recording = recording_create(process, id, request->output);
-    recording->options = request->options;
-    recording->options.max_memory = max_memory;
-    recording->master = request->master;
     TRY(check_output(recording));
+    plan->may_lack_allocators = request->may_lack_allocators;
     TRY(plan_complete(plan));
     TRY(store_save(recording));
 
     const struct recording_options *options = &recording->options;
-    log_debug(
-        "starting recording %" PRIx64 " of process %d: sample %u, stacks %u, tracers 0x%x, %" PRIu64
-        " MiB of tables in %s shares, saved in %s",
-        id, process->pid, options->sample, options->stacks, options->tracers, max_memory >> 20,
-        max_memory & FIXED_SHARES ? "fixed" : "flexible", recording->output);
+    log_debug("starting recording %" PRIx64
+              " of process %d: sample %u, stacks %u, tracers 0x%x, %" PRIu64
+              " MiB of tables in %s shares, saved in %s",
+              recording->id, process->pid, options->sample, options->stacks, options->tracers,
+              options->max_memory >> 20, options->max_memory & FIXED_SHARES ? "fixed" : "flexible",
+              recording->output);
 
     /* Ctrl-C or a blocked log from here on would leave a recording with no keeper. */
     sigset_t before = signals_block_all();
     log_defer();
     struct error *error = install_and_keep(plan, request, recording);
     if (error)
-        store_remove(id);
+        store_remove(recording->id);
     else
         *result = g_steal_pointer(&recording);
     signals_restore(&before);

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/channel.h"
 #include "base/log.h"
 #include "base/signals.h"
 #include "inject/store_hooks.h"
@@ -18,8 +18,6 @@
 #include "recording/keeper_control.h"
 #include "recording/live.h"
 #include "recording/reading.h"
-
-#define WATCHDOG_FD 3
 
 /* Unreaped keepers would go to pid 1, which in a container is often the target. */
 static void reap_keepers(const struct recording *recording, const GPtrArray *children)
@@ -33,21 +31,15 @@ static void reap_keepers(const struct recording *recording, const GPtrArray *chi
     }
 }
 
-static void remove_recording(const struct recording *recording)
-{
-    unlink(recording->output);
-    store_remove(recording->id);
-}
-
 /* The keepers end first, since each would write its profile again if it found it missing. */
 static void clear_up(struct borrowed *borrowed, const struct recording *recording, bool dispose)
 {
     g_autoptr(GPtrArray) children = store_children(recording);
     reap_keepers(recording, children);
     for (guint i = 0; dispose && i < children->len; i++)
-        remove_recording(children->pdata[i]);
+        store_remove_with_profile(children->pdata[i]);
     if (dispose)
-        remove_recording(recording);
+        store_remove_with_profile(recording);
     else if (borrowed->keep)
         borrowed->saved = g_strdup(recording->output);
 }
@@ -90,13 +82,9 @@ static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtr
     return NULL;
 }
 
-/* The watchdog must hold no terminal, no pipe that someone reads to its end, and no lock on the
- * target. */
-static bool keep_only_descriptor(int fd)
+/* The watchdog must hold no terminal, and no pipe that somebody reads to its end. */
+static bool close_standard_streams(void)
 {
-    if (dup2(fd, WATCHDOG_FD) < 0)
-        return false;
-    closefrom(WATCHDOG_FD + 1);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
            dup2(nothing, STDERR_FILENO) >= 0;
@@ -108,15 +96,14 @@ static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_
     _exit(EXIT_FAILURE);
 }
 
-/* A byte on `fd` means that the command has begun to discard the recording; EOF, that it died. */
-static void run_watchdog(struct borrowed *borrowed, int fd)
+/* A byte on the channel means that the command is discarding the recording; EOF, that it died. */
+static void run_watchdog(struct borrowed *borrowed)
 {
-    setsid();
     prctl(PR_SET_NAME, "memprof-watch");
-    if (!keep_only_descriptor(fd))
+    if (!close_standard_streams())
         return;
     bool dispose = false;
-    for (char byte; read(WATCHDOG_FD, &byte, 1) > 0;)
+    for (char byte; read(CHANNEL_FD, &byte, 1) > 0;)
         dispose = true;
     error_destroy(room_guard_start(GUARD_ALWAYS, give_up));
     error_destroy(end_recording(borrowed, dispose || is_disposable(borrowed), NULL));
@@ -124,31 +111,23 @@ static void run_watchdog(struct borrowed *borrowed, int fd)
 
 static struct error *start_watchdog(struct borrowed *borrowed)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_from_errno("cannot start the watchdog");
-    SCOPED_FD ours = ends[0];
-    SCOPED_FD theirs = ends[1];
     sigset_t before = signals_block_all();
-    pid_t pid = fork();
+    pid_t pid = channel_fork(&borrowed->watchdog_fd);
     if (pid == 0) {
-        run_watchdog(borrowed, theirs);
+        run_watchdog(borrowed);
         _exit(EXIT_SUCCESS);
     }
     struct error *error = pid < 0 ? error_from_errno("cannot start the watchdog") : NULL;
     signals_restore(&before);
-    if (!error) {
+    if (!error)
         borrowed->watchdog = pid;
-        borrowed->watchdog_fd = fd_steal(&ours);
-    }
     return error;
 }
 
 static void stop_watchdog(struct borrowed *borrowed)
 {
     kill(borrowed->watchdog, SIGKILL);
-    while (waitpid(borrowed->watchdog, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitpid(borrowed->watchdog, NULL, 0));
     borrowed->watchdog = 0;
     fd_close(&borrowed->watchdog_fd);
 }
@@ -229,7 +208,7 @@ struct error *borrowed_end(struct borrowed *borrowed, GPtrArray *notices)
         return NULL;
     bool dispose = is_disposable(borrowed);
     if (dispose)
-        send(borrowed->watchdog_fd, "", 1, MSG_NOSIGNAL);
+        channel_send(borrowed->watchdog_fd, "", 1, -1);
     struct error *error = end_recording(borrowed, dispose, notices);
     stop_watchdog(borrowed);
     return error;

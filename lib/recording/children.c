@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "process/tree.h"
 #include "recording/attach.h"
 #include "recording/detach.h"
@@ -10,12 +11,16 @@
 /* A start time is rounded down to a clock tick. */
 #define START_TIME_TICK MILLISECONDS(10)
 
-static struct recording *recording_failure(const struct process *child,
-                                           const struct attach_request *request,
+static uint64_t master_of(const struct recording *parent)
+{
+    return parent->master ? parent->master : parent->id;
+}
+
+static struct recording *recording_failure(const struct process *child, uint64_t master,
                                            const struct error *error)
 {
     struct recording *recording = recording_create(child, store_new_id(), NULL);
-    recording->master = request->master;
+    recording->master = master;
     recording->failure = g_strdup(error->message);
     return recording;
 }
@@ -23,11 +28,8 @@ static struct recording *recording_failure(const struct process *child,
 /* Leaves the recording alone if the child has not checked in, or is gone. */
 static void note_check_in(struct process *child, struct recording *recording)
 {
-    g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) areas = NULL;
-    if (!log_if_error(maps_read(child, &maps), "reading the maps of child %d", child->pid) ||
-        !log_if_error(areas_find(child, maps, &areas), "finding the check-in of child %d",
-                      child->pid))
+    if (!log_if_error(areas_read(child, &areas), "finding the check-in of child %d", child->pid))
         return;
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
@@ -48,12 +50,9 @@ static bool is_being_detached(struct process *process, const struct recording *r
 
 static void release(struct process *child, const struct recording *recording)
 {
-    struct detach_result result;
     process_unlock(child);
-    log_if_error(
-        recording_detach(child->pid, &(struct detach_request){.only_id = recording->id}, &result),
-        "releasing child %d, whose parent is being detached", child->pid);
-    detach_result_clear(&result);
+    log_if_error(recording_detach_by_id(child->pid, recording->id),
+                 "releasing child %d, whose parent is being detached", child->pid);
 }
 
 static bool is_of_same_child(const struct recording *recording, const struct recording *like)
@@ -65,12 +64,10 @@ static bool is_of_same_child(const struct recording *recording, const struct rec
 static void adopt(struct process *child, struct process *process, const struct recording *parent,
                   GHashTable *handled)
 {
-    struct attach_request request = {.options = parent->options,
-                                     .master = parent->master ? parent->master : parent->id};
+    struct attach_request request = {.options = parent->options, .master = master_of(parent)};
     struct recording like = {
         .master = request.master, .pid = child->pid, .started = child->started};
-    /* The attach command and the keeper can both have found the child. If locking fails, so will
-     * attach. */
+    /* The command and the keeper can both have found the child. Attach reports a failed lock. */
     log_if_error(process_lock(child, LOCK_TIMEOUT), "locking child %d", child->pid);
     SCOPED(recording) earlier = store_find(is_of_same_child, &like);
     /* A vfork child is in its parent's memory, and about to exec. */
@@ -88,23 +85,33 @@ static void adopt(struct process *child, struct process *process, const struct r
     if (error && !process_is_same_program(child))
         return;
     if (error)
-        recording = recording_failure(child, &request, error);
+        recording = recording_failure(child, request.master, error);
     note_check_in(child, recording);
     log_if_error(store_save(recording), "saving the recording of child %d", child->pid);
     if (error)
         return;
-    /* A detach closes the gate before it lists children: it finds this child, or this check finds
-     * it. */
+    /* A detach closes the gate and then lists the children, so it sees this one or is seen here. */
     if (is_being_detached(process, parent))
         release(child, recording);
     else
         recording_adopt_children(child, recording, handled);
 }
 
+/* For a child that memprof may not open, as under Yama. Only its pid and start time are known. */
+static void note_refusal(const struct process *child, const struct recording *parent,
+                         const struct error *error)
+{
+    log_debug("child %d: %s", child->pid, error->message);
+    SCOPED(recording) recording = recording_failure(child, master_of(parent), error);
+    SCOPED(recording) earlier = store_find(is_of_same_child, recording);
+    if (!earlier)
+        log_if_error(store_save(recording), "saving the recording of child %d", child->pid);
+}
+
 uint64_t children_missed(const struct agent_shared *header)
 {
     uint64_t before = header->window.forks_before;
-    uint64_t missed = header->forks > before ? header->forks - before : 0;
+    uint64_t missed = rise(header->window.execs, rise(before, header->forks));
     g_autoptr(GPtrArray) recordings = missed ? store_list() : g_ptr_array_new();
     for (guint i = 0; missed && i < recordings->len; i++) {
         const struct recording *child = recordings->pdata[i];
@@ -127,8 +134,11 @@ void recording_adopt_children(struct process *process, const struct recording *r
                               (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid)))
             continue;
         SCOPED(process) child = NULL;
-        log_if_error(process_open(pid, &child), "opening child %d", pid);
+        SCOPED(error) error = process_open(pid, &child);
         if (child && g_bytes_equal(child->auxv, process->auxv))
             adopt(child, process, recording, handled);
+        else if (error && error->kind == ERROR_FAILED && process_has_fork(process, pid))
+            note_refusal(&(struct process){.pid = pid, .started = status.started}, recording,
+                         error);
     }
 }

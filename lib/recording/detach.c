@@ -5,6 +5,7 @@
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/sentences.h"
 #include "base/signals.h"
 #include "inject/uninstall.h"
 #include "recording/live.h"
@@ -20,21 +21,13 @@ void detach_result_clear(struct detach_result *result)
         g_ptr_array_unref(result->notices);
 }
 
-G_GNUC_PRINTF(2, 3) static void notice(struct detach_result *result, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(result->notices, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
 static struct error *uninstall(struct process *process, struct removal *removal,
                                struct detach_result *result)
 {
     TRY(inject_uninstall(process, removal));
     if (removal->memory_stays)
-        notice(
-            result,
+        sentences_add(
+            result->notices,
             "the seccomp filter of process %d might not allow mmap, so memprof's memory stays in "
             "it; if it does, `memprof detach --ignore-seccomp %d` frees that",
             process->pid, process->pid);
@@ -67,7 +60,7 @@ static void detach_children(const struct recording *master, struct detach_result
             found_new = true;
             SCOPED(error) error = detach_child(child, result);
             if (error && error->kind != ERROR_GONE)
-                notice(result, "child %d: %s", child->pid, error->message);
+                sentences_add(result->notices, "child %d: %s", child->pid, error->message);
         }
     }
 }
@@ -91,8 +84,7 @@ static struct error *read_last_counts(const struct live *live, const struct reco
                                       struct process_profile **ended, struct detach_result *result)
 {
     SCOPED(process_profile) earlier = recording_saved_outline(recording);
-    /* An interrupted detach, or the keeper after it, saved the final profile, with a better census.
-     */
+    /* An interrupted detach, or the keeper, has saved the final profile with a better census. */
     if (earlier && earlier->state != STATE_ATTACHED) {
         *ended = recording_saved_if_any(recording);
         if (*ended)
@@ -101,7 +93,7 @@ static struct error *read_last_counts(const struct live *live, const struct reco
     SCOPED(error) error = recording_profile(live, earlier, ended);
     if (!error || error->kind == ERROR_GONE)
         return g_steal_pointer(&error);
-    notice(result, "%s", error->message);
+    sentences_add(result->notices, "%s", error->message);
     *ended = recording_saved_if_any(recording);
     if (*ended) {
         (*ended)->state = STATE_DETACHED;
@@ -118,7 +110,8 @@ static struct error *save(struct recording *recording, struct process_profile *e
     TRY(recording_save_final(recording, ended, &diverted));
     log_if_error(store_save(recording), "noting where the profile is");
     if (diverted)
-        notice(result, "%s; the profile is in the state folder instead", diverted->message);
+        sentences_add(result->notices, "%s; the profile is in the state folder instead",
+                      diverted->message);
     result->saved = g_strdup(recording->output);
     return NULL;
 }
@@ -215,7 +208,7 @@ static struct error *detach_process(struct process *process, const struct detach
 struct error *recording_detach(pid_t pid, const struct detach_request *request,
                                struct detach_result *result)
 {
-    *result = (struct detach_result){.notices = g_ptr_array_new_with_free_func(g_free)};
+    *result = (struct detach_result){.notices = sentences_create()};
     if (request->output)
         TRY(file_check_replaceable(request->output));
     SCOPED(process) process = NULL;
@@ -235,4 +228,12 @@ struct error *recording_detach(pid_t pid, const struct detach_request *request,
                          "process %d has exited, so there is nothing to detach; `memprof report "
                          "%d` shows what was recorded",
                          pid, pid);
+}
+
+struct error *recording_detach_by_id(pid_t pid, uint64_t id)
+{
+    struct detach_result result;
+    struct error *error = recording_detach(pid, &(struct detach_request){.only_id = id}, &result);
+    detach_result_clear(&result);
+    return error;
 }

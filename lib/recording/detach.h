@@ -22,3 +22,5 @@ struct detach_result {
 MUST_CHECK struct error *recording_detach(pid_t pid, const struct detach_request *request,
                                           struct detach_result *result);
 void detach_result_clear(struct detach_result *result);
+/* The same for this recording alone, for a caller with no use for the result. */
+MUST_CHECK struct error *recording_detach_by_id(pid_t pid, uint64_t id);

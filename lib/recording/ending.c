@@ -55,8 +55,7 @@ struct end_watch {
 static uint64_t read_oom_kills(int fd)
 {
     g_autofree char *text = NULL;
-    size_t size;
-    if (fd < 0 || lseek(fd, 0, SEEK_SET) != 0 || !succeeded(file_read_fd(fd, &text, &size)))
+    if (fd < 0 || lseek(fd, 0, SEEK_SET) != 0 || !succeeded(file_read_fd(fd, &text, NULL)))
         return NO_COUNT;
     const char *line = strstr(text, "\noom_kill ");
     return line ? g_ascii_strtoull(line + strlen("\noom_kill "), NULL, 10) : NO_COUNT;
@@ -94,9 +93,9 @@ struct end_watch *end_watch_create(const struct recording *recording, const stru
         return watch;
     SCOPED_FD pidfd =
         fault_is_set("no-exit-status") ? -1 : (int)syscall(SYS_pidfd_open, watch->pid, 0);
-    /* The process's folder is empty once its pid can be another's. */
+    /* The pid may have been reused, but then the handle's folder in /proc is empty. */
     if (faccessat(process->proc_fd, "stat", F_OK, 0) == 0)
-        watch->pidfd = g_steal_fd(&pidfd);
+        watch->pidfd = fd_steal(&pidfd);
     open_group_counter(watch, process);
     watch->machine = oom_counter_of(open("/proc/vmstat", O_RDONLY | O_CLOEXEC));
     return watch;
@@ -104,13 +103,16 @@ struct end_watch *end_watch_create(const struct recording *recording, const stru
 
 void end_watch_destroy(struct end_watch *watch)
 {
-    const int fds[] = {watch->pidfd, watch->group.fd, watch->machine.fd};
-    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
-        if (fds[i] >= 0)
-            close(fds[i]);
-    }
+    fd_close(&watch->pidfd);
+    fd_close(&watch->group.fd);
+    fd_close(&watch->machine.fd);
     g_free(watch->group_path);
     g_free(watch);
+}
+
+int end_watch_fd(const struct end_watch *watch)
+{
+    return watch->pidfd;
 }
 
 static void poll_counter(struct oom_counter *counter)
@@ -199,25 +201,31 @@ struct ending end_watch_verdict(const struct end_watch *watch, bool vm_exited)
         return (struct ending){.by = ENDED_BY_EXIT};
     uint32_t signal = status != NO_STATUS && WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
     if ((status == NO_STATUS || signal == SIGKILL) && was_killed_for_memory(watch, status))
-        return (struct ending){ENDED_BY_OOM_KILL, SIGKILL};
+        return (struct ending){.by = ENDED_BY_OOM_KILL, .signal = SIGKILL};
     if (status == NO_STATUS)
         return (struct ending){.by = ENDED_BY_UNKNOWN};
-    return (struct ending){signal ? ENDED_BY_SIGNAL : ENDED_BY_EXIT, signal};
+    return (struct ending){signal ? ENDED_BY_SIGNAL : ENDED_BY_EXIT, signal,
+                           signal ? 0 : (uint32_t)WEXITSTATUS(status)};
 }
 
 static uint64_t count_keepers(void)
 {
     g_autoptr(GPtrArray) recordings = store_list();
     uint64_t count = 0;
-    for (guint i = 0; i < recordings->len; i++)
-        count += recording_keeper_exists(recordings->pdata[i]);
-    return count;
+    for (guint i = 0; i < recordings->len; i++) {
+        const struct recording *recording = recordings->pdata[i];
+        count += !id_is_of_watch(recording->id) && recording_keeper_exists(recording);
+    }
+    return MAX(count, 1);
 }
 
-/* The note has the counter's path, and what it will say once all keepers have been killed. */
+/* The note has the oom_kill counter's path, and its value once all keepers are killed. */
 void end_watch_expect_oom(struct end_watch *watch, bool is_expected)
 {
-    if (is_expected == watch->has_note || !watch->group_path)
+    bool is_of_watch = id_is_of_watch(watch->id);
+    /* A watch's note can outlast the kill of another process in the group. */
+    bool is_stale = is_of_watch && watch->has_note && watch->group.last != watch->group.before_last;
+    if ((is_expected == watch->has_note && !is_stale) || !watch->group_path)
         return;
     watch->has_note = is_expected;
     g_autofree char *path = store_path(watch->id, STORE_OOM);
@@ -226,8 +234,8 @@ void end_watch_expect_oom(struct end_watch *watch, bool is_expected)
         unlink(path);
         return;
     }
-    g_autofree char *note =
-        g_strdup_printf("%" PRIu64 " %s", kills + MAX(count_keepers(), 1), watch->group_path);
+    g_autofree char *note = g_strdup_printf(
+        "%" PRIu64 " %s", kills + (is_of_watch ? 0 : count_keepers()), watch->group_path);
     log_if_error(file_replace(path, note, strlen(note)), "noting that memory is running out");
 }
 
@@ -240,6 +248,6 @@ struct ending ending_without_keeper(const struct recording *recording)
     uint64_t after_keepers = note ? g_ascii_strtoull(note, &path, 10) : 0;
     SCOPED_FD fd = path && *path ? open(path + 1, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (has_risen(&(struct oom_counter){.fd = fd, .before_last = after_keepers}))
-        return (struct ending){ENDED_BY_OOM_KILL, SIGKILL};
+        return (struct ending){.by = ENDED_BY_OOM_KILL, .signal = SIGKILL};
     return (struct ending){.by = ENDED_BY_UNKNOWN};
 }

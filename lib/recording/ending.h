@@ -10,6 +10,7 @@
 struct ending {
     enum ended_by by;
     uint32_t signal;
+    uint32_t exit_status; /* 0 if it is not known */
 };
 
 struct end_watch;
@@ -20,6 +21,8 @@ struct end_watch *end_watch_create(const struct recording *recording,
 void end_watch_destroy(struct end_watch *watch);
 DEFINE_SCOPED(end_watch)
 
+/* Becomes readable when the target ends; -1 on a kernel without pidfds. */
+int end_watch_fd(const struct end_watch *watch);
 /* To be called about once a second, so that an earlier OOM kill is not taken for the target's. */
 void end_watch_poll(struct end_watch *watch);
 /* For when the recorded program has gone. `vm_exited` says that Ruby shut down in good order. */

@@ -34,8 +34,8 @@ struct process *identity_open(const struct process_profile *profile)
     SCOPED(process) process = NULL;
     if (!profile->identity || !process_status(profile->pid, &status) ||
         identity_of(profile->pid, status.started) != profile->identity ||
-        !log_if_error(process_open(profile->pid, &process), "opening the recorded process") ||
-        process->started != status.started)
+        !log_if_error(process_reopen(profile->pid, status.started, &process),
+                      "opening the recorded process"))
         return NULL;
     return g_steal_pointer(&process);
 }

@@ -74,14 +74,23 @@ struct error *keeper_start(struct recording *recording, int shared_fd)
     return store_save(recording);
 }
 
+/* A watch outlasts its recordings, and takes its name off each that it is done with. */
+static bool is_still_kept(const struct recording *recording)
+{
+    if (!id_is_of_watch(recording->id))
+        return recording_keeper_exists(recording);
+    SCOPED(recording) latest = store_load(recording->id);
+    return latest && recording_keeper_exists(latest);
+}
+
 void keeper_await_end(const struct recording *recording)
 {
     if (recording_keeper_exists(recording))
         kill(recording->keeper, KEEPER_SIGNAL_POLL);
     uint64_t deadline = clock_monotonic() + END_TIMEOUT;
-    while (recording_keeper_exists(recording) && clock_monotonic() < deadline)
+    while (is_still_kept(recording) && clock_monotonic() < deadline)
         clock_sleep(MILLISECONDS(2));
-    if (recording_keeper_exists(recording))
+    if (is_still_kept(recording))
         log_debug("timed out waiting for keeper %d to end", recording->keeper);
 }
 
@@ -90,6 +99,8 @@ int keeper_open_tables(uint64_t id)
     SCOPED(recording) recording = store_load(id);
     if (!recording || !recording_keeper_exists(recording))
         return -1;
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", recording->keeper, KEEPER_SHARED_FD);
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%d", recording->keeper,
+                        id_is_of_watch(id) ? recording->watch_fd : KEEPER_SHARED_FD);
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

@@ -23,6 +23,11 @@ static bool is_named_like_ruby(pid_t pid)
     return false;
 }
 
+bool process_may_be_ruby(pid_t pid)
+{
+    return ruby_is_likely(pid) || is_named_like_ruby(pid);
+}
+
 GArray *list_processes(unsigned *denied)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct ruby_process));
@@ -31,7 +36,7 @@ GArray *list_processes(unsigned *denied)
     *denied = 0;
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (!ruby_is_likely(pid) && !is_named_like_ruby(pid))
+        if (!process_may_be_ruby(pid))
             continue;
         SCOPED(process) process = NULL;
         SCOPED(plan) plan = NULL;

@@ -19,6 +19,8 @@ struct recording_summary {
     pid_t master_pid; /* or 0 */
 };
 
+/* A cheap guess, which also says yes to a process that is out of reach but is named like Ruby. */
+bool process_may_be_ruby(pid_t pid);
 /* Gives struct ruby_process. `*denied` counts those that look like Ruby but are out of reach. */
 GArray *list_processes(unsigned *denied);
 /* Gives struct recording_summary, oldest first, for those whose profile is still there. */

@@ -1,6 +1,7 @@
 #include "recording/live.h"
 
 #include "abi/geometry.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "inject/budget.h"
@@ -12,12 +13,12 @@
 #include "ruby/versions.h"
 #include "tables/traces.h"
 
+#define PRUNE_TIMEOUT SECONDS(20)
+
 struct error *live_find(struct process *process, struct live **result)
 {
-    g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) areas = NULL;
-    TRY(maps_read(process, &maps));
-    TRY(areas_find(process, maps, &areas));
+    TRY(areas_read(process, &areas));
     const struct area *area = areas_recording(areas);
     *result = NULL;
     if (!area)
@@ -61,11 +62,43 @@ enum live_state live_state(const struct live *live)
     return read_control(live, &control);
 }
 
+bool live_was_emptied(const struct live *live)
+{
+    struct agent_control control;
+    return read_control(live, &control) == LIVE_RECORDING &&
+           control.wipes != live->area.control.wipes;
+}
+
+/* A prune that was killed leaves its mark in the window, but no longer holds the process. */
+static bool is_being_pruned(const struct live *live, const struct agent_window *window)
+{
+    struct process_status status;
+    return window->is_for_prune && live->process &&
+           clock_since_boot() - window->started_since_boot < PRUNE_TIMEOUT &&
+           process_status(live->process->pid, &status) && status.state == 't';
+}
+
+/* In the middle of a prune the recording looks as if it had been reset. */
+static struct error *read_header_outside_prune(const struct live *live, struct agent_shared *header)
+{
+    uint64_t deadline = clock_monotonic() + PRUNE_TIMEOUT;
+    TRY(tables_read_header(&live->source, header));
+    for (bool is_first = true;
+         is_being_pruned(live, &header->window) && clock_monotonic() < deadline; is_first = false) {
+        if (is_first)
+            log_debug("waiting for the prune of process %d to end", live->process->pid);
+        clock_sleep(MILLISECONDS(1));
+        TRY(tables_read_header(&live->source, header));
+    }
+    /* The prune may have ended between the reading and the look at the process. */
+    return header->window.is_for_prune ? tables_read_header(&live->source, header) : NULL;
+}
+
 bool live_count_retained(struct live *live)
 {
     struct agent_shared header;
     if (read_control(live, &live->area.control) != LIVE_RECORDING ||
-        !succeeded(tables_read_header(&live->source, &header)))
+        !succeeded(read_header_outside_prune(live, &header)))
         return false;
     uint64_t rss_bytes = process_resident_bytes(live->process->pid);
     SCOPED(census) census = census_take(live->process, &live->area, header.window.epoch);
@@ -115,13 +148,18 @@ static void describe_limit(const struct agent_budget *budget, struct process_pro
 {
     uint64_t limit = budget->refused_at ? budget->refused_at - 1 : budget->limit;
     profile->limited_by_room = limit < budget->full_limit;
+    if (budget->pruned_at && !budget->refused_at) {
+        profile->table_limit = MIN(budget->pruned_at, MAX_MEMORY_CEILING);
+        profile->limited_by_room = budget->limit / 2 < budget->pruned_at;
+        return;
+    }
     /* Little of the fixed part is ever touched, so it would overstate a small limit. */
     profile->table_limit =
         MIN(profile->limited_by_room ? MAX(limit, budget->used) : limit + budget->fixed,
             MAX_MEMORY_CEILING);
 }
 
-/* The id comes from the target, which must not be able to claim another's files. */
+/* Whether to read the keeper's files. The target gives the id, so it must be that target's own. */
 static bool has_notes(const struct live *live)
 {
     SCOPED(recording)
@@ -138,6 +176,10 @@ static struct error *decode(const struct live *live, struct process_profile **pr
     struct peak_sources sources = {noted ? noted : live->peak, plain, reachable};
     SCOPED(peak) peak = peak_merge(&live->source, &sources);
     struct retention retention = {reachable ? reachable : plain, peak};
+    if (peak && peak->facts.since_boot < live->peak_since)
+        retention.peak = live->lower_peak && live->lower_peak->facts.epoch == peak->facts.epoch
+                             ? live->lower_peak
+                             : NULL;
     return tables_to_profile(&live->source, &retention, profile);
 }
 
@@ -153,7 +195,7 @@ static void add_rss(const struct live *live, const struct agent_window *window,
 static struct error *read_tables(const struct live *live, struct process_profile **result)
 {
     struct agent_shared before, after;
-    TRY(tables_read_header(&live->source, &before));
+    TRY(read_header_outside_prune(live, &before));
     SCOPED(process_profile) profile = NULL;
     SCOPED(error) error = decode(live, &profile);
     struct traced traced = traced_of(live);

@@ -16,6 +16,10 @@ struct live {
     struct peak *peak;
     const GArray *rss;                 /* struct rss_point, since boot; not owned */
     struct site_history *site_history; /* not owned */
+
+    /* For the profile of one spike: a peak from before this time gives way to that one, or none. */
+    uint64_t peak_since;
+    const struct peak *lower_peak; /* not owned */
 };
 
 /* Sets `*live` to NULL if the process has none. */
@@ -30,16 +34,19 @@ enum live_state {
 };
 
 enum live_state live_state(const struct live *live);
+/* Whether rows have been renumbered since live_find() or the latest count. */
+bool live_was_emptied(const struct live *live);
 /* Counts the retained objects anew, if it is still recording. After false the last count stands. */
 bool live_count_retained(struct live *live);
-/* Stores the tracers' readings from /proc in the tables, in case the target dies. Needs the lock.
- */
+/* Stores the tracers' readings from /proc in the tables, should the target die. Needs the lock. */
 void live_stop_tracers(const struct live *live);
 MUST_CHECK struct error *live_reset_tracers(const struct live *live);
 /* Lets the tables grow only as far as `room` free bytes allow. Returns their limit. */
 uint64_t live_fit_tables(const struct live *live, const struct agent_shared *header, uint64_t room);
-/* Takes stacks at this interval from now on. The recording then claims none, since they have no one
- * weight. */
+/*
+ * Takes stacks at this interval from now on. The stacks then differ in weight, so the recording
+ * reports that it has none.
+ */
 MUST_CHECK struct error *live_vary_stacks(const struct live *live, uint32_t interval);
 /* What memprof has added to the process. */
 uint64_t live_bytes_in_use(const struct live *live);

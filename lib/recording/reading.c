@@ -4,6 +4,8 @@
 #include <malloc.h>
 
 #include "base/log.h"
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "profile/profile_file.h"
 #include "recording/ending.h"
 #include "recording/identity.h"
@@ -91,7 +93,7 @@ static struct error *count_and_read(struct live *live, const struct process_prof
         if (counter)
             TRY(counter->count(live, counter->context, notices));
         if (live->with_garbage && live->census)
-            census_add_grown_buffers(live->census, live->with_garbage);
+            census_move_buffers_like(live->census, live->with_garbage);
         SCOPED(error) error = recording_profile(live, earlier, profile);
         if (!error || error->kind != ERROR_AGAIN || attempt == READ_ATTEMPTS)
             return g_steal_pointer(&error);
@@ -144,10 +146,8 @@ static struct error *read_ended(const struct recording *recording, bool target_l
 /* An exec keeps the pid and the start time, but no area outlasts it. */
 static bool runs_recorded_program(struct process *process)
 {
-    g_autoptr(GArray) maps = NULL;
     g_autoptr(GArray) areas = NULL;
-    return process && succeeded(maps_read(process, &maps)) &&
-           succeeded(areas_find(process, maps, &areas)) && areas->len > 0;
+    return process && succeeded(areas_read(process, &areas)) && areas->len > 0;
 }
 
 static struct error *read_recording(const struct recording *recording,
@@ -175,12 +175,19 @@ static struct error *read_recording(const struct recording *recording,
     if (!is_live)
         TRY(read_ended(recording, runs_recorded_program(process), profile));
     identify(*profile, recording);
-    if (is_live && notices && !recording_keeper_exists(recording))
-        g_ptr_array_add(
-            notices, g_strdup_printf("the keeper of process %d is gone, so nothing is saved until "
-                                     "`memprof detach %d`, and --duration and --children have "
-                                     "lapsed",
-                                     recording->pid, recording->pid));
+    if (!is_live || !notices || recording_keeper_exists(recording))
+        return NULL;
+    if (id_is_of_watch(recording->id))
+        sentences_add(notices,
+                      "the `memprof watch` of process %d is gone, so "
+                      "nothing is saved until one is started again",
+                      recording->pid);
+    else
+        sentences_add(notices,
+                      "the keeper of process %d is gone, so nothing is saved until "
+                      "`memprof detach %d`, and --duration and --children have "
+                      "lapsed",
+                      recording->pid, recording->pid);
     return NULL;
 }
 
@@ -195,7 +202,7 @@ static struct process_profile *unrecorded_child(const struct recording *child,
     profile->started_at = child->created_at;
     profile->sample = master->sample;
     profile->stacks = master->stacks;
-    profile->unobserved = end > child->created_at ? end - child->created_at : 0;
+    profile->unobserved = rise(child->created_at, end);
     return profile;
 }
 
@@ -211,8 +218,7 @@ static struct error *read_child(const struct recording *child, const struct coun
     log_debug("reading child %d again: %s", child->pid, error->message);
     TRY(read_recording(child, NULL, profile, notices));
     if (counter && notices && (*profile)->state == STATE_ATTACHED)
-        g_ptr_array_add(notices, g_strdup_printf("child %d could not be measured: %s", child->pid,
-                                                 error->message));
+        sentences_add(notices, "child %d could not be measured: %s", child->pid, error->message);
     return NULL;
 }
 
@@ -242,8 +248,8 @@ static struct profile *with_children(const struct recording *recording, struct p
         struct process_profile *read = NULL;
         SCOPED(error) error = read_child(child, counter, &read, notices);
         if (error && notices)
-            g_ptr_array_add(notices, g_strdup_printf("child %d is missing from these figures: %s",
-                                                     child->pid, error->message));
+            sentences_add(notices, "child %d is missing from these figures: %s", child->pid,
+                          error->message);
         g_ptr_array_add(profile->processes, read ? read : unrecorded_child(child, own));
     }
     leave_out_unmeasured(profile);
@@ -290,9 +296,10 @@ struct error *recording_read(pid_t pid, const struct counter *counter, struct pr
 
     struct process_status status;
     if (pid && recording && !recording_target_exists(recording) && process_status(pid, &status))
-        g_ptr_array_add(notices, g_strdup_printf("this recording is of an earlier process; pid %d "
-                                                 "has been reused since",
-                                                 pid));
+        sentences_add(notices,
+                      "this recording is of an earlier process; pid %d "
+                      "has been reused since",
+                      pid);
     if (!own)
         TRY(read_recording(recording, counter, &own, notices));
     *profile = with_children(recording, own, counter, notices);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/sentences.h"
 #include "inject/install.h"
 #include "inject/wipe.h"
 #include "process/memory.h"
@@ -12,20 +13,25 @@
 /* Freeing the tables stops the process, so it is done only above 1/256 of --max-memory. */
 #define WORTH_FREEING 256
 
-static struct error *start_new_window(void *context)
+struct error *recording_start_window(const struct live *live, bool is_for_prune)
 {
-    const struct live *live = context;
     struct agent_shared header;
     TRY(tables_read_header(&live->source, &header));
     /* The agent's caches are tied to the epoch, so this one write also sends it to new rows. */
     struct agent_window window = window_starting_now(header.window.epoch + 1);
+    window.is_for_prune = is_for_prune;
     window.seen_before = tables_seen(&header);
     window.forks_before = header.forks;
     window.before = header.totals;
     header.window = window;
     header.session.unobserved = 0;
-    TRY(process_write(live->process, live->area.undo_log.tables, &header,
-                      offsetof(struct agent_shared, totals)));
+    return process_write(live->process, live->area.undo_log.tables, &header,
+                         offsetof(struct agent_shared, totals));
+}
+
+static struct error *start_new_window(void *live)
+{
+    TRY(recording_start_window(live, false));
     return live_reset_tracers(live);
 }
 
@@ -53,9 +59,10 @@ static struct error *forget(struct live *live, bool ignore_seccomp, GPtrArray *n
     SCOPED(error) error = inject_wipe(live->process, &live->area, &wipe);
     if (!error || error->kind == ERROR_GONE)
         return g_steal_pointer(&error);
-    g_ptr_array_add(notices, g_strdup_printf("the old counts of process %d still take up room in "
-                                             "memprof's tables, which a detach frees, because %s",
-                                             live->process->pid, error->message));
+    sentences_add(notices,
+                  "the old counts of process %d still take up room in "
+                  "memprof's tables, which a detach frees, because %s",
+                  live->process->pid, error->message);
     return start_new_window(live);
 }
 
@@ -99,7 +106,7 @@ struct error *recording_reset(pid_t pid, GPtrArray *notices)
         SCOPED(error) error = lives ? reset_one(child->pid, child->id, &own, notices) : NULL;
         if (error && error->kind != ERROR_GONE)
             return error_wrap(g_steal_pointer(&error), "cannot reset child %d", child->pid);
-        /* What a child did before it ended is no part of the new window. */
+        /* An ended child is no part of the new window, so it gets a master that does not exist. */
         if (!own) {
             child->master = ~recording->id;
             TRY(store_save(child));

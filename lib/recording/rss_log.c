@@ -31,17 +31,21 @@ struct rss_log *rss_log_create(uint64_t id)
 {
     struct rss_log *log = g_new0(struct rss_log, 1);
     log->path = store_path(id, STORE_RSS);
-    log->fd = open(log->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    /* A watch that takes a recording over goes on with its log. */
+    log->points = rss_log_load(id);
+    log->fd = open(log->path,
+                   O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (log->points ? 0 : O_CREAT | O_EXCL), 0600);
     if (log->fd < 0)
         log_if_error(error_from_errno("cannot create %s", log->path), "logging the RSS");
-    log->points = g_array_new(FALSE, FALSE, sizeof(struct rss_point));
+    if (!log->points)
+        log->points = g_array_new(FALSE, FALSE, sizeof(struct rss_point));
+    log->saved = log->points->len;
     return log;
 }
 
 void rss_log_destroy(struct rss_log *log)
 {
-    if (log->fd >= 0)
-        close(log->fd);
+    fd_close(&log->fd);
     g_array_unref(log->points);
     g_free(log->path);
     g_free(log);

@@ -1,5 +1,6 @@
 #include "recording/store.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pwd.h>
@@ -9,11 +10,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "recording/identity.h"
 
 #define GROUP "recording"
 #define SUFFIX ".recording"
+#define LOG_SUFFIX ".log"
 #define MAX_FILE_SIZE 65536
+#define WATCH_TAG 0xaa7c4dULL
+#define WATCH_TAG_SHIFT 40
 
 /* g_get_home_dir() prints warnings for a user with no passwd entry, as is common in containers. */
 static const char *home_folder(void)
@@ -44,7 +49,25 @@ char *store_path(uint64_t id, const char *suffix)
 
 char *store_log_path(uint64_t id)
 {
-    return store_path(id, ".log");
+    return store_path(id, LOG_SUFFIX);
+}
+
+static struct error *unusable_folder(const char *folder)
+{
+    return error_from_errno("set MEMPROF_HOME to a folder that you can write to; cannot use %s",
+                            folder);
+}
+
+struct error *store_check_folder(void)
+{
+    g_autofree char *folder = store_folder();
+    g_autofree char *existing = g_strdup(folder);
+    while (access(existing, F_OK) != 0 && errno == ENOENT && !g_str_equal(existing, ".")) {
+        g_autofree char *missing = existing;
+        existing = g_path_get_dirname(missing);
+    }
+    g_autofree char *inside = g_build_filename(existing, ".", NULL);
+    return access(inside, W_OK) == 0 ? NULL : unusable_folder(folder);
 }
 
 struct error *store_create_folder(void)
@@ -52,8 +75,7 @@ struct error *store_create_folder(void)
     g_autofree char *folder = store_folder();
     if (g_mkdir_with_parents(folder, 0700) == 0 && access(folder, W_OK) == 0)
         return NULL;
-    return error_from_errno("set MEMPROF_HOME to a folder that you can write to; cannot use %s",
-                            folder);
+    return unusable_folder(folder);
 }
 
 char *store_default_output(const struct recording *recording)
@@ -116,9 +138,11 @@ static char *get_bytes(GKeyFile *file, const char *key)
     ACTION(started)                                                                                \
     ACTION(keeper)                                                                                 \
     ACTION(keeper_started)                                                                         \
+    ACTION(watch_fd)                                                                               \
     ACTION(check_in_id)                                                                            \
     ACTION(check_in_number)                                                                        \
     ACTION(options.sample)                                                                         \
+    ACTION(options.thins_stacks)                                                                   \
     ACTION(options.stacks)                                                                         \
     ACTION(options.tracers)                                                                        \
     ACTION(options.native_interval)                                                                \
@@ -146,23 +170,38 @@ struct error *store_save(const struct recording *recording)
     return file_replace(path, data, size);
 }
 
+static void remove_file(uint64_t id, const char *suffix)
+{
+    g_autofree char *path = store_path(id, suffix);
+    unlink(path);
+}
+
 void store_remove_notes(uint64_t id)
 {
-    static const char *const suffixes[] = {STORE_RSS, STORE_PEAK, STORE_OOM};
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *path = store_path(id, suffixes[i]);
-        unlink(path);
-    }
+    remove_file(id, STORE_RSS);
+    remove_file(id, STORE_PEAK);
+    remove_file(id, STORE_OOM);
+}
+
+void store_remove_incident_notes(uint64_t id)
+{
+    remove_file(id, STORE_LEAKS);
+    remove_file(id, STORE_SPIKE);
 }
 
 void store_remove(uint64_t id)
 {
     /* In this order, a keeper that is just starting either finds no recording or loses its log. */
-    g_autofree char *path = store_path(id, SUFFIX);
-    unlink(path);
-    g_autofree char *log = store_log_path(id);
-    unlink(log);
+    remove_file(id, SUFFIX);
+    remove_file(id, LOG_SUFFIX);
+    store_remove_incident_notes(id);
     store_remove_notes(id);
+}
+
+void store_remove_with_profile(const struct recording *recording)
+{
+    unlink(recording->output);
+    store_remove(recording->id);
 }
 
 /* Once for each file, since the folder is listed again and again. */
@@ -228,14 +267,25 @@ struct recording *store_load_for(const struct process *process, uint64_t id)
 
 uint64_t store_new_id(void)
 {
-    return (uint64_t)g_random_int() << 32 | g_random_int() | 1ULL << 63;
+    uint64_t id = (uint64_t)g_random_int() << 32 | g_random_int() | 1ULL << 63;
+    return id_is_of_watch(id) ? id ^ 1ULL << WATCH_TAG_SHIFT : id;
+}
+
+uint64_t store_new_watch_id(void)
+{
+    return WATCH_TAG << WATCH_TAG_SHIFT | (store_new_id() & ((1ULL << WATCH_TAG_SHIFT) - 1));
+}
+
+bool id_is_of_watch(uint64_t id)
+{
+    return id >> WATCH_TAG_SHIFT == WATCH_TAG;
 }
 
 static int by_age(const void *left, const void *right)
 {
     uint64_t a = (*(struct recording *const *)left)->created_at;
     uint64_t b = (*(struct recording *const *)right)->created_at;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 GPtrArray *store_list(void)
@@ -266,7 +316,8 @@ struct recording *store_find(recording_test_fn *matches, const struct recording 
 static bool began_on_pid(const struct recording *recording, const struct recording *like)
 {
     /* Skip what an interrupted attach leaves: a recording with no keeper and no profile. */
-    return (like->pid ? recording->pid == like->pid : !recording->master) &&
+    return (like->pid ? recording->pid == like->pid
+                      : !recording->master && !id_is_of_watch(recording->id)) &&
            (recording->keeper || access(recording->output, F_OK) == 0);
 }
 

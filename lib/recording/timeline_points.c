@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 
 #define MAX_POINTS 120
 #define SITES_A_POINT 50
@@ -51,8 +52,6 @@ struct process_profile *timeline_outline(const struct process_profile *profile)
     timeline_inherit(outline, profile);
     return outline;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_site(const void *left, const void *right, void *rows)
 {
@@ -185,7 +184,7 @@ static void consider(struct site_choice *choice, struct timeline_site site)
     void *key = key_of(choice->profile, &site), *earlier = NULL;
     uint64_t size = size_of(choice->profile, &site);
     bool is_listed = g_hash_table_lookup_extended(choice->earlier, key, NULL, &earlier);
-    uint64_t growth = size - MIN(size, (uint64_t)earlier);
+    uint64_t growth = rise((uint64_t)earlier, size);
     if (!choice->earlier_has_all)
         growth = is_listed ? growth + 1 : 0;
     if (choice->present && size)

@@ -1,6 +1,7 @@
 #include "render/document.h"
 
 #include "base/escape.h"
+#include "render/figures.h"
 
 #define SCHEMA_VERSION 1
 
@@ -20,6 +21,13 @@ void facts_add(const struct facts *facts, const char *name, const char *format, 
     terminal_line(&terminal, lead, STYLE_PLAIN, "%s", shown);
 }
 
+void terminal_left_out(const struct terminal *terminal, const char *noun, guint shown, guint all)
+{
+    if (shown < all)
+        terminal_line(terminal, NULL, STYLE_DIM, "%s more %s%s left out; --top %u shows all.",
+                      figure_count(all - shown).text, noun, plural(all - shown), all);
+}
+
 void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *warnings)
 {
     emit_uint(emitter, "memprof", SCHEMA_VERSION);
@@ -27,6 +35,14 @@ void emit_preamble(struct emitter *emitter, bool estimated, const GPtrArray *war
         emit_bool(emitter, "estimated", true);
     if (warnings && warnings->len > 0)
         emit_strings(emitter, "warnings", warnings);
+}
+
+void emit_unless_zero(struct emitter *emitter, const char *key, uint64_t value)
+{
+    if (value)
+        emit_uint(emitter, key, value);
+    else
+        emit_null(emitter, key);
 }
 
 void emit_strings(struct emitter *emitter, const char *key, const GPtrArray *strings)

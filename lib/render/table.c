@@ -11,7 +11,6 @@ enum cell_type {
     CELL_TIME,
     CELL_BOOL,
     CELL_TEXT,
-    CELL_TEXTS,
     CELL_TABLE,
 };
 
@@ -23,7 +22,6 @@ struct cell {
         uint64_t number;
         int64_t change;
         char *text;
-        const GPtrArray *texts;
         struct table *table;
     };
 };
@@ -86,7 +84,7 @@ static void put(struct table *table, struct cell cell)
     struct row *row = row_at(table, table->rows->len - 1);
     g_array_append_val(table->cells, cell);
     row->end++;
-    row->has_list |= cell.type == CELL_TEXTS || cell.type == CELL_TABLE;
+    row->has_list |= cell.type == CELL_TABLE;
 }
 
 void table_put_uint(struct table *table, const char *key, uint64_t value)
@@ -132,11 +130,6 @@ void table_put_place(struct table *table, const char *file, int64_t line)
     put(table, (struct cell){"line", file ? CELL_INT : CELL_NULL, .change = line});
 }
 
-void table_put_texts(struct table *table, const char *key, const GPtrArray *texts)
-{
-    put(table, (struct cell){key, CELL_TEXTS, .texts = texts});
-}
-
 void table_put_table(struct table *table, const char *key, struct table *rows)
 {
     put(table, (struct cell){key, CELL_TABLE, .table = rows});
@@ -162,9 +155,6 @@ static void emit_cell(const struct cell *cell, const char *key, struct emitter *
         break;
     case CELL_TEXT:
         emit_string(emitter, key, cell->text);
-        break;
-    case CELL_TEXTS:
-        emit_strings(emitter, key, cell->texts);
         break;
     case CELL_TABLE:
         table_emit(cell->table, key, emitter);
@@ -276,7 +266,7 @@ void table_write_html(const struct table *table, const struct table_column *colu
             quantities[i].estimated |= find_cell(table, row, columns[i].key).estimated;
     }
     look.columns = quantities;
-    page_section_begin(page, look.title, -1);
+    page_section_begin(page, look.title, NULL);
     page_table_begin(page, &look);
     for (guint row = 0; row < table->rows->len; row++) {
         emit_list_begin(page->data, NULL);

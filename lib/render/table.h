@@ -50,8 +50,7 @@ void table_put_text(struct table *table, const char *key, const char *bytes);
 void table_put_address(struct table *table, const char *key, uint64_t address);
 /* The cells `file` and `line`, both null if there is no file. */
 void table_put_place(struct table *table, const char *file, int64_t line);
-/* Lists, which only YAML and JSON show. The texts must outlive the table; it takes `rows`. */
-void table_put_texts(struct table *table, const char *key, const GPtrArray *texts);
+/* A nested list, which only YAML and JSON show. It takes `rows`. */
 void table_put_table(struct table *table, const char *key, struct table *rows);
 
 /* As a list of maps. */

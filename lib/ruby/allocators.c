@@ -4,10 +4,11 @@
 
 #include "base/fault.h"
 #include "base/log.h"
+#include "ruby/allocator_copies.h"
 #include "ruby/backend.h"
 #include "ruby/versions.h"
 
-#define MAX_ENTRIES 32
+#define MAX_FUNCTIONS 32
 
 bool ruby_allocates_through_newobj(const struct ruby_vm *vm)
 {
@@ -15,7 +16,7 @@ bool ruby_allocates_through_newobj(const struct ruby_vm *vm)
            !image_find_text(vm->image, SLOW_PATH_MESSAGE);
 }
 
-static bool has_function(const GArray *functions, uint64_t start)
+bool has_function(const GArray *functions, uint64_t start)
 {
     for (guint i = 0; i < functions->len; i++) {
         if (g_array_index(functions, struct elf_function, i).start == start)
@@ -30,9 +31,8 @@ static void add_function(GArray *functions, struct elf_function function)
         g_array_append_val(functions, function);
 }
 
-/* A part that never returns is a function's .cold section, so add the functions that jump to it. */
-static struct error *add_whole_function(const struct elf_image *image, struct elf_function part,
-                                        GArray *functions)
+struct error *add_whole_function(const struct elf_image *image, struct elf_function part,
+                                 GArray *functions)
 {
     if (code_has_return(image, part)) {
         add_function(functions, part);
@@ -53,61 +53,9 @@ struct error *functions_with_text(const struct elf_image *image, const char *tex
     g_autoptr(GArray) references = NULL;
     if (message)
         TRY(code_find_references(image, message, message + 1, &references));
-    for (guint i = 0; references && i < references->len && functions->len <= MAX_ENTRIES; i++)
+    for (guint i = 0; references && i < references->len && functions->len <= MAX_FUNCTIONS; i++)
         TRY(add_whole_function(image, g_array_index(references, struct code_reference, i).function,
                                functions));
-    return NULL;
-}
-
-static bool stores_object(const struct ruby_vm *vm, uint64_t entry)
-{
-    return entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer_with_count") ||
-           entry == ruby_vm_symbol(vm, "rb_alloc_tmp_buffer");
-}
-
-static struct error *add_entries(const struct ruby_vm *vm, uint64_t slow_path, GArray *entries)
-{
-    g_autoptr(GArray) calls = NULL;
-    TRY(code_find_references(vm->image, slow_path, slow_path + 1, &calls));
-    for (guint i = 0; i < calls->len && entries->len <= MAX_ENTRIES; i++) {
-        const struct code_reference *call = &g_array_index(calls, struct code_reference, i);
-        /* The agent reads an entry's result as the new object, so anything else could crash it. */
-        if (!stores_object(vm, call->function.start) && !code_returns_result(vm->image, call))
-            return error_create("the function at 0x%" PRIx64 " allocates an object but does not "
-                                "return it; link-time optimisation can do that",
-                                call->function.start);
-        TRY(add_whole_function(vm->image, call->function, entries));
-    }
-    return NULL;
-}
-
-static void log_functions(const struct ruby_vm *vm, const char *role, const GArray *functions)
-{
-    for (guint i = 0; log_is_on() && i < functions->len; i++) {
-        uint64_t start = g_array_index(functions, struct elf_function, i).start;
-        const char *name = ruby_vm_function_name(vm, start);
-        log_debug("allocators: %s at 0x%" PRIx64 " (%s)", role, start, name ? name : "no symbol");
-    }
-}
-
-static struct error *find_entries(const struct ruby_vm *vm, GArray *entries)
-{
-    g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
-    TRY(functions_with_text(vm->image, SLOW_PATH_MESSAGE, slow_paths));
-    log_functions(vm, "slow path", slow_paths);
-    bool plausible = slow_paths->len <= MAX_ENTRIES;
-    for (guint i = 0; plausible && i < slow_paths->len; i++)
-        TRY(add_entries(vm, g_array_index(slow_paths, struct elf_function, i).start, entries));
-
-    log_functions(vm, "entry", entries);
-    plausible &= entries->len > 0 && entries->len <= MAX_ENTRIES;
-    for (guint i = 0; i < entries->len; i++)
-        plausible &=
-            !has_function(slow_paths, g_array_index(entries, struct elf_function, i).start);
-    if (!plausible)
-        return error_create("it was compiled in a way that memprof does not know (%u slow paths "
-                            "with %u callers)",
-                            slow_paths->len, entries->len);
     return NULL;
 }
 
@@ -142,8 +90,8 @@ static struct error *add_compaction_target(const struct ruby_vm *vm, GArray *tar
 static struct error *note_inner_call(const struct code_reference *call, struct hook_target *inner)
 {
     /* The outer function's own hook may overwrite its first bytes, so the call must lie later. */
-    bool can_redirect = call->operand > call->function.start + PATCH_MAX_SIZE &&
-                        call->operand % PAGE_BYTES <= PAGE_BYTES - sizeof(uint32_t);
+    bool can_redirect =
+        call->operand > call->function.start + PATCH_MAX_SIZE && code_can_redirect(call);
     if (!can_redirect || inner->inner_call_count == MAX_INNER_CALLS)
         return error_create("the allocator at 0x%" PRIx64 " hands on objects from the one at "
                             "0x%" PRIx64 ", so they would be counted twice",
@@ -161,7 +109,8 @@ static struct error *find_inner_calls(const struct ruby_vm *vm, GArray *targets)
         for (guint i = 0; i < operands->len; i++) {
             const struct code_reference *call = &g_array_index(operands, struct code_reference, i);
             for (guint inner = 0; inner < targets->len; inner++) {
-                if (call->target == all[inner].function && code_returns_result(vm->image, call))
+                if (call->target == all[inner].function && !hook_is_for_copies(&all[inner]) &&
+                    code_returns_result(vm->image, call))
                     TRY(note_inner_call(call, &all[inner]));
             }
         }
@@ -169,44 +118,84 @@ static struct error *find_inner_calls(const struct ruby_vm *vm, GArray *targets)
     return NULL;
 }
 
-static struct error *add_inlined_allocators(const struct ruby_vm *vm, GArray *targets)
+static struct error *add_allocators(const struct ruby_vm *vm, GArray *targets)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
-    TRY(error_wrap(find_entries(vm, entries), "cannot find the allocator of Ruby %s in %s",
-                   vm->version, vm->module->path));
-    uint64_t left_out =
-        fault_is_set("miss-data-objects") ? ruby_vm_symbol(vm, "rb_data_object_wrap") : 0;
-    for (guint i = 0; i < entries->len; i++) {
-        uint64_t entry = g_array_index(entries, struct elf_function, i).start;
-        if (entry != left_out)
-            hook_targets_add(targets, entry,
-                             stores_object(vm, entry) ? HOOK_STORES_OBJECT : HOOK_RETURNS_OBJECT);
+    g_autoptr(GArray) slow_paths = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
+    if (!fault_is_set("no-allocator"))
+        TRY(functions_with_text(vm->image, SLOW_PATH_MESSAGE, slow_paths));
+    log_debug("allocators: there are %u slow paths", slow_paths->len);
+    TRY(allocator_copies_add_targets(vm, slow_paths, targets));
+    return find_inner_calls(vm, targets);
+}
+
+struct error *yarv_add_hook_targets(const struct ruby_vm *vm, GArray *targets,
+                                    struct error **no_allocator)
+{
+    if (ruby_allocates_through_newobj(vm)) {
+        log_debug("allocators: this VM has no slow path, so only rb_newobj is hooked");
+        struct hook_target only = {.function = ruby_vm_symbol(vm, "rb_newobj"),
+                                   .purpose = HOOK_RETURNS_OBJECT,
+                                   .got_symbol = "rb_newobj"};
+        g_array_append_val(targets, only);
+        return NULL;
     }
-    TRY(error_wrap(find_inner_calls(vm, targets), "cannot hook Ruby %s in %s", vm->version,
-                   vm->module->path));
+    *no_allocator =
+        error_wrap(add_allocators(vm, targets), "cannot hook the allocator of Ruby %s in %s",
+                   vm->version, vm->module->path);
+    if (*no_allocator)
+        g_array_set_size(targets, 0);
     TRY(add_compaction_target(vm, targets));
     hook_targets_add(targets, ruby_vm_symbol(vm, "ruby_sig_finalize"), HOOK_VM_EXITING);
     hook_targets_add(targets, ruby_vm_symbol(vm, "rb_thread_atfork"), HOOK_FORKED);
     return NULL;
 }
 
-struct error *yarv_add_hook_targets(const struct ruby_vm *vm, GArray *targets)
+struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result,
+                                     struct error **no_allocator)
 {
-    if (!ruby_allocates_through_newobj(vm))
-        return add_inlined_allocators(vm, targets);
-    log_debug("allocators: this VM has no slow path, so only rb_newobj is hooked");
-    struct hook_target only = {.function = ruby_vm_symbol(vm, "rb_newobj"),
-                               .purpose = HOOK_RETURNS_OBJECT,
-                               .got_symbol = "rb_newobj"};
-    g_array_append_val(targets, only);
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
+    TRY(ruby_backend(vm->series)->add_hook_targets(vm, targets, no_allocator));
+    *result = g_steal_pointer(&targets);
     return NULL;
 }
 
-struct error *ruby_find_hook_targets(const struct ruby_vm *vm, GArray **result)
+/* A GC can start inside each of these, so the heap is whole where they begin. */
+static void add_exported_allocators(const struct ruby_vm *vm, GArray *addresses)
 {
-    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct hook_target));
-    TRY(ruby_backend(vm->series)->add_hook_targets(vm, targets));
-    *result = g_steal_pointer(&targets);
+    static const char *const names[] = {"rb_wb_protected_newobj_of",
+                                        "rb_imemo_new",
+                                        "rb_data_typed_object_wrap",
+                                        "rb_data_typed_object_zalloc",
+                                        "rb_obj_alloc",
+                                        "rb_str_new",
+                                        "rb_str_buf_new",
+                                        "rb_ary_new",
+                                        "rb_ary_new_capa",
+                                        "rb_hash_new"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        uint64_t address = ruby_vm_function(vm, names[i]);
+        if (address)
+            g_array_append_val(addresses, address);
+    }
+}
+
+struct error *ruby_find_safe_points(const struct ruby_vm *vm, GArray *allocators,
+                                    uint64_t *compacting)
+{
+    g_autoptr(GArray) targets = NULL;
+    struct error *no_allocator = NULL;
+    struct error *error = ruby_find_hook_targets(vm, &targets, &no_allocator);
+    if (!log_if_error(no_allocator, "snapshot: threads stop only at exported functions"))
+        add_exported_allocators(vm, allocators);
+    TRY(error);
+    for (guint i = 0; i < targets->len; i++) {
+        const struct hook_target *target = &g_array_index(targets, struct hook_target, i);
+        uint64_t address = vm->module->bias + target->function;
+        if (hook_counts_objects(target))
+            g_array_append_val(allocators, address);
+        else if (target->purpose == HOOK_LOCATING_OBJECT)
+            *compacting = address;
+    }
     return NULL;
 }
 
@@ -230,11 +219,7 @@ GArray *ruby_find_store_targets(const struct ruby_vm *vm)
     /* The hooks read frames, and must know that they hold the GVL. */
     if (!version_is_tested(vm->series) || !ruby_vm_symbol(vm, functions[0].name))
         return targets;
-    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
-        struct hook_target target = {.function = ruby_vm_symbol(vm, functions[i].name),
-                                     .purpose = functions[i].kind};
-        if (target.function)
-            g_array_append_val(targets, target);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        hook_targets_add(targets, ruby_vm_symbol(vm, functions[i].name), functions[i].kind);
     return targets;
 }

@@ -17,6 +17,7 @@ static const struct ruby_backend yarv_backend = {.id = BACKEND_YARV,
                                                  .extra_tracers = yarv_extra_tracers,
                                                  .find_heap = yarv_find_heap,
                                                  .visit_heap = yarv_visit_heap,
+                                                 .list_heap = yarv_list_heap,
                                                  .class_name_of = yarv_class_name_of,
                                                  .kind_name = version_kind_name};
 

@@ -16,8 +16,9 @@ struct ruby_backend {
 
     /* Fills in the VM's functions, variables and offsets. */
     struct error *(*describe)(const struct ruby_vm *vm, struct vm_findings *findings);
-    /* Appends struct hook_target. */
-    struct error *(*add_hook_targets)(const struct ruby_vm *vm, GArray *targets);
+    /* See ruby_find_hook_targets(). */
+    struct error *(*add_hook_targets)(const struct ruby_vm *vm, GArray *targets,
+                                      struct error **no_allocator);
     /* The TRACER_* bits that this VM needs in addition to the chosen ones. */
     uint32_t (*extra_tracers)(const struct ruby_vm *vm, uint32_t chosen);
 
@@ -25,6 +26,8 @@ struct ruby_backend {
     bool (*find_heap)(const struct ruby_vm *vm, struct heap_layout *layout);
     bool (*visit_heap)(const struct process *process, const struct heap_layout *layout,
                        heap_page_fn *visit, void *context);
+    bool (*list_heap)(const struct process *process, const struct heap_layout *layout,
+                      heap_page_fn *visit, void *context);
 
     /* The caller frees the three kinds of name. For the first, see ruby_class_name_of(). */
     char *(*class_name_of)(const struct ruby_vm *vm, VALUE object);
@@ -43,8 +46,11 @@ extern const struct ruby_backend ruby18_backend;
 
 /* YARV's operations are defined in the files that know their subjects. */
 MUST_CHECK struct error *yarv_describe(const struct ruby_vm *vm, struct vm_findings *findings);
-MUST_CHECK struct error *yarv_add_hook_targets(const struct ruby_vm *vm, GArray *targets);
+MUST_CHECK struct error *yarv_add_hook_targets(const struct ruby_vm *vm, GArray *targets,
+                                               struct error **no_allocator);
 bool yarv_find_heap(const struct ruby_vm *vm, struct heap_layout *layout);
 bool yarv_visit_heap(const struct process *process, const struct heap_layout *layout,
                      heap_page_fn *visit, void *context);
+bool yarv_list_heap(const struct process *process, const struct heap_layout *layout,
+                    heap_page_fn *visit, void *context);
 char *yarv_class_name_of(const struct ruby_vm *vm, VALUE object);

@@ -1,6 +1,5 @@
 #include "ruby/buffers.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/fault.h"
@@ -27,8 +26,7 @@ static struct memory_range find_page_allocator(const struct ruby_vm *vm)
         return (struct memory_range){0};
     }
     struct elf_function function = g_array_index(functions, struct elf_function, 0);
-    return (struct memory_range){vm->module->bias + function.start,
-                                 vm->module->bias + function.end};
+    return (struct memory_range){vm->module->bias + function.start, function.end - function.start};
 }
 
 static bool accesses(const GArray *operands, uint64_t address, uint8_t size)

@@ -234,7 +234,7 @@ struct error *yarv_describe(const struct ruby_vm *vm, struct vm_findings *findin
     description->moved_destination = traits.moved_destination;
     description->advances_pc_late = traits.advances_pc_late;
     description->line_bias = traits.line_bias;
-    description->has_jit_return = traits.has_jit_return;
+    description->jit = traits.jit;
     TRY(ruby_find_ready_flag(vm, "rb_cRational", &description->ready_flag));
     description->ractor_class = ruby_vm_variable(vm, "rb_cRactor");
     description->shapes_variable = find_shapes_variable(vm, description->objects.sizes.fields);

@@ -12,16 +12,6 @@
 #define TIMEOUT SECONDS(60)
 #define SAMPLED_PAGES 256
 
-static bool peek(void *process, uint64_t address, void *buffer, size_t size)
-{
-    return process_peek(process, address, buffer, size);
-}
-
-struct memory_reader heap_reader(const struct process *process)
-{
-    return (struct memory_reader){peek, (void *)process};
-}
-
 static uint64_t *read_page_list(const struct memory_reader *memory,
                                 const struct heap_layout *layout, uint64_t *count)
 {
@@ -49,7 +39,7 @@ static uint64_t *read_steady_page_list(const struct memory_reader *memory,
     return NULL;
 }
 
-/* False if the page was released after it was listed. */
+/* False if the page was released after it was listed. With no `buffer`, it copies no slot. */
 static bool copy_page(const struct memory_reader *memory, const struct heap_layout *layout,
                       uint64_t header_address, uint8_t *buffer, struct heap_page_copy *page)
 {
@@ -63,6 +53,8 @@ static bool copy_page(const struct memory_reader *memory, const struct heap_layo
     page->end = page->start + layout->page_size;
     if (!page->slots.slot_count)
         return true;
+    if (!buffer)
+        return memory_word(memory, page->start) == header_address;
     uint64_t before = page->slots.start - page->start;
     page->bytes = buffer + before;
     return memory_read(memory, page->start, buffer,
@@ -70,16 +62,16 @@ static bool copy_page(const struct memory_reader *memory, const struct heap_layo
            memcmp(buffer, &header_address, sizeof(header_address)) == 0;
 }
 
-bool yarv_visit_heap(const struct process *process, const struct heap_layout *layout,
-                     heap_page_fn *visit, void *context)
+static bool visit_pages(const struct process *process, const struct heap_layout *layout,
+                        bool with_slots, heap_page_fn *visit, void *context)
 {
     if (!heap_layout_is_valid(layout))
         return false;
-    struct memory_reader memory = heap_reader(process);
+    struct memory_reader memory = process_raw_reader(process);
     uint64_t deadline = clock_monotonic() + TIMEOUT;
     uint64_t count = 0;
     g_autofree uint64_t *pages = read_steady_page_list(&memory, layout, &count);
-    g_autofree uint8_t *buffer = g_malloc(HEAP_MAX_PAGE_SIZE);
+    g_autofree uint8_t *buffer = with_slots ? g_malloc(HEAP_MAX_PAGE_SIZE) : NULL;
     uint64_t released = 0;
     for (uint64_t i = 0; pages && i < count && released <= count / 2; i++) {
         struct heap_page_copy page;
@@ -93,6 +85,18 @@ bool yarv_visit_heap(const struct process *process, const struct heap_layout *la
     return pages && released <= count / 2 && process_is_same_program(process);
 }
 
+bool yarv_visit_heap(const struct process *process, const struct heap_layout *layout,
+                     heap_page_fn *visit, void *context)
+{
+    return visit_pages(process, layout, true, visit, context);
+}
+
+bool yarv_list_heap(const struct process *process, const struct heap_layout *layout,
+                    heap_page_fn *visit, void *context)
+{
+    return visit_pages(process, layout, false, visit, context);
+}
+
 bool yarv_find_heap(const struct ruby_vm *vm, struct heap_layout *layout)
 {
     /* Ruby 4.1 has pages for each Ractor, so a list could have the right shape and be partial. */
@@ -102,7 +106,7 @@ bool yarv_find_heap(const struct ruby_vm *vm, struct heap_layout *layout)
     }
     struct module_code code = ruby_vm_code(vm);
     struct pointer_path path = code_returned_member(&code, ruby_vm_symbol(vm, "rb_gc_count"));
-    struct memory_reader memory = heap_reader(vm->process);
+    struct memory_reader memory = process_raw_reader(vm->process);
     uint64_t space;
     if (!process_follow_path(vm->process, &path, &space) || !space ||
         !heap_layout_search(&memory, space, version_object_traits(vm->series).slots, 0, layout)) {
@@ -127,12 +131,18 @@ bool heap_pages_visit(const struct process *process, const struct heap_layout *l
     return ruby_backend_by_id(layout->backend)->visit_heap(process, layout, visit, context);
 }
 
+bool heap_pages_list(const struct process *process, const struct heap_layout *layout,
+                     heap_page_fn *visit, void *context)
+{
+    return ruby_backend_by_id(layout->backend)->list_heap(process, layout, visit, context);
+}
+
 bool heap_extent_estimate(const struct ruby_vm *vm, struct heap_extent *size)
 {
     struct heap_layout layout;
     if (!heap_layout_find(vm, &layout) || !heap_layout_is_valid(&layout))
         return false;
-    struct memory_reader memory = heap_reader(vm->process);
+    struct memory_reader memory = process_raw_reader(vm->process);
     uint64_t count = 0;
     uint64_t array = heap_page_array(&memory, &layout, &count);
     uint64_t samples = MIN(count, SAMPLED_PAGES);

@@ -21,9 +21,6 @@ static inline bool heap_slot_is_live(const struct heap_page_copy *page, const ui
 
 typedef void heap_page_fn(void *context, const struct heap_page_copy *page);
 
-/* Unlike process_reader(), it does not look for memprof's patches, of which the heap has none. */
-struct memory_reader heap_reader(const struct process *process);
-
 /* Finds the list of pages by its shape, in a process that need not be attached. */
 bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout);
 
@@ -33,6 +30,9 @@ bool heap_layout_find(const struct ruby_vm *vm, struct heap_layout *layout);
  */
 bool heap_pages_visit(const struct process *process, const struct heap_layout *layout,
                       heap_page_fn *visit, void *context);
+/* The same, but quicker: a page need not have its `bytes`. */
+bool heap_pages_list(const struct process *process, const struct heap_layout *layout,
+                     heap_page_fn *visit, void *context);
 
 struct heap_extent {
     uint64_t bytes; /* of its pages */

@@ -35,7 +35,7 @@ static const char *named_in_arguments(pid_t pid)
 /* An application server names neither in its arguments, but keeps their archives open. */
 static const char *named_in_open_files(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
+    g_autofree char *path = process_path(pid, "fd");
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     const char *entry;
     for (int i = 0; folder && i < MAX_DESCRIPTORS && (entry = g_dir_read_name(folder)); i++) {

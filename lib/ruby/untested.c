@@ -20,11 +20,8 @@ static char *describe(const char *version)
         NEWEST_SERIES / 100, NEWEST_SERIES % 100);
 }
 
-char *ruby_untested_warning(const char *version)
+static char *warning_for(const char *ruby)
 {
-    if (version_is_tested(version_series(version)))
-        return NULL;
-    g_autofree char *ruby = describe(version);
     return g_strdup_printf(
         "this is %s. Missing: class names and C methods in stacks, Ruby frames in --native and the "
         "malloc tracer, and the time in GC. Unchecked: retained counts, and in a snapshot the "
@@ -34,15 +31,16 @@ char *ruby_untested_warning(const char *version)
 
 struct error *ruby_check_tested(const struct ruby_vm *vm)
 {
-    g_autofree char *warning = ruby_untested_warning(vm->version);
-    if (warning && !is_allowed) {
-        g_autofree char *ruby = describe(vm->version);
+    if (version_is_tested(vm->series))
+        return NULL;
+    g_autofree char *ruby = describe(vm->version);
+    if (!is_allowed)
         return error_create(
             "process %d runs %s, so memprof could misread or crash it; upgrade "
             "memprof, or pass --untested-ruby to use only what can be checked at run time",
             vm->process->pid, ruby);
-    }
-    if (warning && pending_warning) {
+    if (pending_warning) {
+        g_autofree char *warning = warning_for(ruby);
         pending_warning(warning);
         pending_warning = NULL;
     }

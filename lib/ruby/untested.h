@@ -6,5 +6,3 @@
 /* For the rest of this process. `warn`, unless NULL, is told once what is missing or unchecked. */
 void ruby_allow_untested(void (*warn)(const char *sentence));
 MUST_CHECK struct error *ruby_check_tested(const struct ruby_vm *vm);
-/* What is missing or unchecked for this version, or NULL if it is tested. The caller frees it. */
-char *ruby_untested_warning(const char *version);

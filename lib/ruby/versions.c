@@ -19,7 +19,9 @@ struct version_traits version_traits(int series)
                                    .names_classes_in_table = series < 302,
                                    .has_transient_heap = series >= 206 && series <= 302,
                                    .has_thread_events = series >= 302,
-                                   .has_jit_return = series >= 301,
+                                   .jit = series >= 302   ? JIT_IN_RUST
+                                          : series == 301 ? JIT_IN_C
+                                                          : JIT_NONE,
                                    .has_open_tables = series >= 204,
                                    .strings_have_length = series >= 302,
                                    .singleton_flag = series >= 304 ? 1U << 13 : 1U << 12,

@@ -17,7 +17,7 @@ struct version_traits {
     bool names_classes_in_table; /* among their instance variables, by key */
     bool has_transient_heap;
     bool has_thread_events;
-    bool has_jit_return;
+    enum jit_kind jit;
     bool has_open_tables;     /* an st_table's entries are an array */
     bool strings_have_length; /* even embedded ones have `len` */
     uint32_t singleton_flag;  /* FL_SINGLETON */

@@ -15,11 +15,14 @@ static bool file_name_has(const char *path, const char *word)
 
 bool ruby_is_likely(pid_t pid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *link = process_path(pid, "exe");
     g_autofree char *program = g_file_read_link(link, NULL);
     g_autofree char *maps = program ? process_file(pid, "maps") : NULL;
     struct process_status status;
-    return maps && (file_name_has(program, "ruby") || strstr(maps, "/libruby")) &&
+    /* A Ruby that was started through ld.so shows only among the mappings. */
+    return maps &&
+           (file_name_has(program, "ruby") || strstr(maps, "/libruby") ||
+            strstr(maps, "/bin/ruby")) &&
            process_status(pid, &status) && !status.is_copy;
 }
 

@@ -96,9 +96,8 @@ static struct error *seize(struct copy *copy)
                (long)(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)) != 0) {
         if (errno == ESRCH)
             return copy_ended_error(copy);
-        struct error *error = error_from_errno("cannot trace the copy of process %d; with Yama's "
-                                               "ptrace_scope above 0, run memprof as root",
-                                               copy->original->pid);
+        struct error *error =
+            error_from_errno("cannot trace the copy of process %d", copy->original->pid);
         kill(pid, SIGKILL);
         return error;
     }
@@ -129,13 +128,13 @@ struct error *copy_create(struct process *original, const struct launch_request 
     copy->original = original;
     copy->terms = terms;
     copy->shared = g_array_new(FALSE, FALSE, sizeof(struct mapping));
-    /* Ctrl-Z would keep the copy alive, and the original's memory doubling. */
+    /* Ctrl-Z would keep the copy alive, while the original's writes go on copying pages. */
     sigset_t put_off;
     sigemptyset(&put_off);
     sigaddset(&put_off, SIGCHLD);
     sigaddset(&put_off, SIGTSTP);
     sigprocmask(SIG_BLOCK, &put_off, &copy->signals_before);
-    /* So would a log that blocks. */
+    /* A write to the log can block, which would keep the copy alive too. */
     log_defer();
     TRY(guard_launch(original, request, &copy->launch, terms, &copy->guard));
     log_debug("made copy %d of process %d, which has %u threads", copy->launch.copy, original->pid,

@@ -12,7 +12,7 @@ struct copy {
     struct process *process;
     const struct guard_terms *terms; /* not owned */
     struct launch launch;
-    bool has_read_barrier; /* the caller's: Ruby's handler is given faults on protected pages */
+    bool has_read_barrier; /* set by the caller: Ruby handles faults on protected pages */
     bool ended_compaction;
     struct guard *guard; /* NULL once the copy is found dead */
 

@@ -7,6 +7,7 @@
 
 #include "arch_copy.h"
 #include "base/clock.h"
+#include "base/numbers.h"
 
 #define TICK MILLISECONDS(10)
 #define MIN_TICK MILLISECONDS(1)
@@ -67,7 +68,7 @@ struct error *copy_await_stop(struct copy *copy, uint64_t cpu_limit, int *signal
             guard_note_traced(copy->guard, false);
             return copy_ended_error(copy);
         }
-        uint64_t left = cpu_limit - MIN(cpu_limit, copy_cpu_used(copy));
+        uint64_t left = rise(copy_cpu_used(copy), cpu_limit);
         struct timespec tick = {.tv_nsec = (long)CLAMP(left, MIN_TICK, TICK)};
         if (sigtimedwait(&child, NULL, &tick) < 0 && copy_cpu_used(copy) >= cpu_limit)
             ptrace(PTRACE_INTERRUPT, copy->launch.copy, NULL, NULL);

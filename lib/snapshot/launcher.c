@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "inject/slack.h"
 #include "process/memory.h"
+#include "process/permission.h"
 #include "process/seccomp.h"
 #include "process/signal_frames.h"
 #include "process/tree.h"
@@ -44,6 +45,8 @@ static const struct remote_call all_calls[] = {
     REMOTE_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL),
     REMOTE_CALL(exit, 0),
     REMOTE_CALL(rt_sigprocmask, SIG_SETMASK, 0, 0, sizeof(uint64_t)),
+    /* This one is last, since only Yama makes it necessary. */
+    REMOTE_CALL(prctl, PR_SET_PTRACER),
 };
 
 struct work {
@@ -52,6 +55,7 @@ struct work {
     GArray *slacks;
     struct seccomp_check seccomp;
     uint64_t first_lease;
+    uint64_t ptracer;
     int64_t result;
 };
 
@@ -109,7 +113,7 @@ static struct error *check_threads(struct hold *hold, const struct work *work)
     return seccomp_check_thread(&work->seccomp, hold->process, hold_runner(hold)->id);
 }
 
-static void thread_state_clear(void *state)
+static void saved_thread_clear(void *state)
 {
     g_clear_pointer(&((struct saved_thread *)state)->vector_state, g_bytes_unref);
 }
@@ -129,11 +133,11 @@ static void save_threads(const struct hold *hold, GArray *threads)
 static struct error *start_helper(struct hold *hold, struct work *work)
 {
     uint64_t code = work->launch->code;
-    struct launcher_data data = {.ticks = work->first_lease / TICK};
+    struct launcher_data data = {.ticks = work->first_lease / TICK, .ptracer = work->ptracer};
     TRY(process_write(hold->process, code - PAGE_BYTES, &data, sizeof(data)));
     struct remote_call calls[] = {all_calls[CALL_PROTECT], all_calls[CALL_START_HELPER]};
     calls[0].arguments[0] = code - PAGE_BYTES;
-    /* Only while the host watches is every signal known to be blocked. */
+    /* The helper inherits the signal mask, which is sure to be full only while memprof traces. */
     calls[1].needs_host = true;
     calls[1].child_starts_at = code + launcher_layout.helper;
     /* One at a time, since the helper would crash the process if its page were not writable. */
@@ -195,8 +199,13 @@ static struct error *launch_locked(struct process *process, struct work *work, u
     g_autoptr(GArray) maps = NULL;
     TRY(maps_read(process, &maps));
     work->launch->code = find_launcher(process, maps);
+    /* The copy does not inherit consent to be traced. Our pid means nothing in other namespaces. */
+    if (yama_needs_consent())
+        work->ptracer =
+            process_shares_namespace(process, "pid") ? (uint64_t)getpid() : PR_SET_PTRACER_ANY;
     if (!work->request->ignore_seccomp)
-        TRY(seccomp_check_begin(process, all_calls, G_N_ELEMENTS(all_calls), &work->seccomp));
+        TRY(seccomp_check_begin(process, all_calls, G_N_ELEMENTS(all_calls) - !work->ptracer,
+                                &work->seccomp));
     SCOPED(error) error = hold_run(process, launch_held, work, pause);
     if (!error && work->result < 0) {
         errno = (int)-work->result;
@@ -214,7 +223,7 @@ struct error *launch_copy(struct process *process, const struct launch_request *
                           uint64_t lease, struct launch *launch, uint64_t *longest_pause)
 {
     launch->threads = g_array_new(FALSE, FALSE, sizeof(struct saved_thread));
-    g_array_set_clear_func(launch->threads, thread_state_clear);
+    g_array_set_clear_func(launch->threads, saved_thread_clear);
     g_autoptr(GArray) slacks = slacks_find(process, request->modules);
     struct work work = {
         .request = request, .launch = launch, .slacks = slacks, .first_lease = lease};

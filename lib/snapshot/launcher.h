@@ -32,9 +32,8 @@ struct launch {
 };
 
 /*
- * `launch` starts as zeros, and `lease` is as for launch_renew(). Locks the process meanwhile.
- * Raises
- * `*longest_pause` as hold_run() does.
+ * `launch` starts as zeros, and `lease` is as for launch_renew(). Locks the process meanwhile,
+ * and raises `*longest_pause` as hold_run() does.
  */
 MUST_CHECK struct error *launch_copy(struct process *process, const struct launch_request *request,
                                      uint64_t lease, struct launch *launch,

@@ -20,7 +20,7 @@
 #include "walker/frames.h"
 
 #define SPARE_BYTES (64U << 20)
-/* For each buffer. Even an object with millions of references fills buffers all the while. */
+/* The CPU time to fill one buffer. An object with millions of references fills many. */
 #define BUFFER_TIMEOUT SECONDS(30)
 #define MAX_CRASHES 1000
 #define CLEARED_STACK_BYTES (16U << 10)
@@ -95,6 +95,8 @@ static struct walker_setup describe(const struct copy *copy, const struct walk_r
         setup.shadow_directory = geometry.directory;
         setup.shadow_chunks = geometry.chunks;
         setup.shadow_mask = geometry.directory_mask;
+        if (shadow_is_sparse(live->area.control.sample))
+            setup.sparse_capacity = shadow_capacity(&geometry, sizeof(struct sparse_record));
         setup.epoch = header.window.epoch;
     }
     return setup;
@@ -162,6 +164,9 @@ static struct error *call_walker(struct walk *walk, struct registers registers, 
         if (walk->options->progress && !guard_is_pausing(walk->copy->guard))
             walk->options->progress(doing, walk->status.done, 0);
     }
+    if (*stop != COPY_RETURNED)
+        log_debug("snapshot: %s: the copy %s at %#" PRIx64, doing,
+                  *stop == COPY_BLOCKED ? "blocked" : "stopped", registers_pc(&registers));
     return *stop == COPY_TIMED_OUT ? failure(walk, "the walk of its heap does not end") : NULL;
 }
 
@@ -196,14 +201,18 @@ static void clear_unused_stack(const struct copy *copy, uint64_t sp)
     }
 }
 
-/* Gives how many objects the walk missed, or 0 if they are few or the GC cannot run in the copy. */
+/* Runs a GC in the copy to count the objects that the walk `missed`; with no room, `unchecked`. */
 static struct error *count_missed(struct walk *walk, struct registers registers, uint32_t entry,
-                                  uint64_t *missed)
+                                  struct snapshot *snapshot)
 {
     struct room room = process_room(walk->copy->original);
-    if (!spare_memory_allows_gc(&walk->copy->terms->budget, &room))
-        return error_create("there is too little memory for one");
     uint64_t reached = walk->status.found;
+    if (!spare_memory_allows_gc(&walk->copy->terms->budget, &room) ||
+        fault_is_set("no-room-for-gc")) {
+        if (walk_falls_short(reached, walk->status.last_marked))
+            snapshot->unchecked = walk->status.last_marked - reached;
+        return error_create("there is too little memory for one");
+    }
     enum copy_stop stop;
     TRY(copy_enter(walk->copy, &registers, walk->code + entry, walk->walker));
     clear_unused_stack(walk->copy, registers_sp(&registers));
@@ -212,7 +221,8 @@ static struct error *count_missed(struct walk *walk, struct registers registers,
     if (walk->status.kept)
         log_debug("snapshot: the walk reached %" PRIu64 " objects, and a GC kept %" PRIu64, reached,
                   walk->status.kept);
-    *missed = walk_falls_short(reached, walk->status.kept) ? walk->status.kept - reached : 0;
+    snapshot->missed =
+        walk_falls_short(reached, walk->status.kept) ? walk->status.kept - reached : 0;
     return NULL;
 }
 
@@ -252,7 +262,7 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
         snapshot->garbage =
             garbage_weigh(copy->process, request->vm, request->description, request->live, reached);
     /* The heap has been read, and is worth having even if the copy ends during the check. */
-    log_if_error(count_missed(walk, point->walking, entries.check, &snapshot->missed),
+    log_if_error(count_missed(walk, point->walking, entries.check, snapshot),
                  "snapshot: the walk was not compared with a GC");
     snapshot->heap = records_finish(records);
     if (!snapshot->heap)

@@ -14,12 +14,15 @@ static struct error *note_row(struct heap *heap, uint32_t site, const struct tab
     return NULL;
 }
 
-struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32_t *sample,
-                              uint64_t *unattributed)
+struct error *sites_from_rows(struct snapshot *snapshot, const struct live *live)
 {
+    struct heap *heap = snapshot->heap;
+    struct agent_shared header;
+    TRY(tables_read_header(&live->source, &header));
+    snapshot->unseen = (uint64_t)MAX(header.totals.vm_surplus, 0);
     SCOPED(process_profile) rows = NULL;
     TRY(tables_name_rows(&live->source, &rows));
-    *sample = rows->sample;
+    snapshot->sample = rows->sample;
     g_autofree uint32_t *sites = g_new0(uint32_t, rows->rows->len);
     uint32_t dropped = heap_add_site(heap, UNATTRIBUTED, 0);
     for (uint32_t i = 1; i < heap->first_root; i++) {
@@ -34,7 +37,7 @@ struct error *sites_from_rows(struct heap *heap, const struct live *live, uint32
             sites[index] = heap_add_site(heap, file, row->line);
             TRY(note_row(heap, sites[index], &live->source, index));
         }
-        *unattributed += index >= rows->rows->len;
+        snapshot->unattributed += index >= rows->rows->len;
         object->site = (index < rows->rows->len ? sites[index] : dropped) & HEAP_MAX_SITES;
     }
     return NULL;

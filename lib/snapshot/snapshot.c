@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "base/spill.h"
 #include "inject/plan.h"
 #include "ruby/versions.h"
@@ -32,8 +34,7 @@ struct job {
 
     /* Of the latest attempt. */
     struct guard_terms terms;
-    bool
-        lacks_disk; /* it is memprof that ran out of memory, for want of a disk, and not the copy */
+    bool lacks_disk; /* memprof itself ran out of memory, since it had no disk to spill to */
 };
 
 static struct launch_request launch_request_for(const struct job *job)
@@ -53,8 +54,8 @@ static void weigh_process(const struct job *job)
     uint64_t used = process_private_bytes(process);
     uint64_t resident = process_resident_bytes(process->pid);
     job->snapshot->taken_since_boot = clock_since_boot();
-    job->snapshot->private_bytes = used - MIN(used, own);
-    job->snapshot->rss_bytes = resident - MIN(resident, own);
+    job->snapshot->private_bytes = rise(own, used);
+    job->snapshot->rss_bytes = rise(own, resident);
 }
 
 static uint32_t move_sequence(const struct job *job)
@@ -98,7 +99,7 @@ static struct error *copy_and_walk(struct job *job, bool strict, bool last)
 static struct error *try_once(struct job *job, bool strict, bool last)
 {
     struct snapshot *snapshot = job->snapshot;
-    snapshot->unwalked = snapshot->unnamed = snapshot->missed = 0;
+    snapshot->unwalked = snapshot->unnamed = snapshot->missed = snapshot->unchecked = 0;
     weigh_process(job);
     struct error *error = copy_and_walk(job, strict, last);
     snapshot->pause = MAX(snapshot->pause, job->terms.pause);
@@ -141,24 +142,6 @@ static struct error *try_until_taken(struct job *job)
     }
 }
 
-static struct error *find_stops(struct job *job, GArray *allocators)
-{
-    const struct ruby_vm *vm = job->plan->vm;
-    g_autoptr(GArray) targets = NULL;
-    TRY(ruby_find_hook_targets(vm, &targets));
-    job->safe_point.allocators = allocators;
-    job->safe_point.during_gc = ruby_vm_function(vm, "rb_during_gc");
-    for (guint i = 0; i < targets->len; i++) {
-        const struct hook_target *target = &g_array_index(targets, struct hook_target, i);
-        uint64_t address = vm->module->bias + target->function;
-        if (target->purpose == HOOK_RETURNS_OBJECT || target->purpose == HOOK_STORES_OBJECT)
-            g_array_append_val(allocators, address);
-        else if (target->purpose == HOOK_LOCATING_OBJECT)
-            job->safe_point.compacting = address;
-    }
-    return NULL;
-}
-
 /* Takes a snapshot in which each object's `site` is still its row of the recording. */
 static struct error *take_with_rows(struct process *process, const struct live *live,
                                     const struct snapshot_options *options,
@@ -180,7 +163,9 @@ static struct error *take_with_rows(struct process *process, const struct live *
     struct job job = {
         .backend = backend, .plan = plan, .live = live, .options = options, .snapshot = snapshot};
     g_autoptr(GArray) allocators = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    TRY(find_stops(&job, allocators));
+    job.safe_point.allocators = allocators;
+    job.safe_point.during_gc = ruby_vm_function(plan->vm, "rb_during_gc");
+    TRY(ruby_find_safe_points(plan->vm, allocators, &job.safe_point.compacting));
     /* The process and its copy may come to have a version each of every page. */
     heap_plan_memory(process_private_bytes(process), process_private_bytes(process));
     spill_trim();
@@ -201,6 +186,17 @@ static struct error *take_with_rows(struct process *process, const struct live *
     return NULL;
 }
 
+/* The copy's shadow has the rows' numbers from when it was made. */
+static struct error *check_rows_stand(const struct live *live)
+{
+    if (live_was_emptied(live))
+        return error_of_kind(
+            ERROR_AGAIN,
+            "the recording of process %d was reset or pruned during the snapshot; try again",
+            live->process->pid);
+    return NULL;
+}
+
 struct error *snapshot_take(struct process *process, const struct snapshot_options *options,
                             struct snapshot **result)
 {
@@ -210,8 +206,10 @@ struct error *snapshot_take(struct process *process, const struct snapshot_optio
         live_destroy(g_steal_pointer(&live));
     SCOPED(snapshot) snapshot = NULL;
     TRY(take_with_rows(process, live, options, &snapshot));
-    if (live)
-        TRY(sites_from_rows(snapshot->heap, live, &snapshot->sample, &snapshot->unattributed));
+    if (live) {
+        TRY(sites_from_rows(snapshot, live));
+        TRY(check_rows_stand(live));
+    }
     *result = g_steal_pointer(&snapshot);
     return NULL;
 }
@@ -223,6 +221,7 @@ struct error *snapshot_count_reachable(struct live *live, const struct snapshot_
     TRY(tables_read_header(&live->source, &header));
     SCOPED(snapshot) snapshot = NULL;
     TRY(take_with_rows(live->process, live, options, &snapshot));
+    TRY(check_rows_stand(live));
     if (snapshot->sites_lost)
         return error_create("process %d was compacting its heap at every try; try again",
                             live->process->pid);
@@ -244,30 +243,40 @@ void snapshot_destroy(struct snapshot *snapshot)
 void snapshot_add_warnings(const struct snapshot *snapshot, GPtrArray *warnings)
 {
     if (snapshot->unwalked)
-        g_ptr_array_add(warnings, g_strdup_printf("the size or the references of %" PRIu64
-                                                  " of the objects could "
-                                                  "not be read, so what only they hold is missing",
-                                                  snapshot->unwalked));
+        sentences_add(warnings,
+                      "the size or the references of %" PRIu64 " of the objects could "
+                      "not be read, so what only they hold is missing",
+                      snapshot->unwalked);
     if (snapshot->missed)
-        g_ptr_array_add(
+        sentences_add(
             warnings,
-            g_strdup_printf(
-                "a full GC would keep at least %" PRIu64
-                " more objects than the snapshot reached, so the figures are too low and may hide "
-                "a leak; Ruby or a C extension holds them in a way that only the GC sees",
-                snapshot->missed));
+            "a full GC would keep at least %" PRIu64
+            " more objects than the snapshot reached, so the figures are too low and may hide "
+            "a leak; Ruby or a C extension holds them in a way that only the GC sees",
+            snapshot->missed);
+    else if (snapshot->unchecked)
+        sentences_add(
+            warnings,
+            "the last GC kept %" PRIu64
+            " more objects than the snapshot reached. They have probably died since, but there "
+            "was too little memory to check that, so the figures may be too low",
+            snapshot->unchecked);
     if (snapshot->unattributed)
-        g_ptr_array_add(
-            warnings,
-            g_strdup_printf("the recording's tables were full, so the site of %" PRIu64
-                            " of the objects is " UNATTRIBUTED
-                            "; a new recording with a larger --max-memory has room for more sites",
-                            snapshot->unattributed));
+        sentences_add(warnings,
+                      "the recording's tables were full, so the site of %" PRIu64
+                      " of the objects is " UNATTRIBUTED
+                      "; a new recording with a larger --max-memory has room for more sites",
+                      snapshot->unattributed);
+    if (snapshot->unseen)
+        sentences_add(warnings,
+                      "the recording missed %" PRIu64
+                      " of Ruby's allocations, so as many objects may have no "
+                      "site, or that of the object that had the slot before",
+                      snapshot->unseen);
     if (snapshot->sites_lost)
-        g_ptr_array_add(warnings, g_strdup("the process was compacting its heap at every try, so "
-                                           "no object has its allocation site"));
+        sentences_add(warnings, "the process was compacting its heap at every try, so "
+                                "no object has its allocation site");
     if (snapshot->unnamed)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("some names are missing from %" PRIu64 " of the holders",
-                                        snapshot->unnamed));
+        sentences_add(warnings, "some names are missing from %" PRIu64 " of the holders",
+                      snapshot->unnamed);
 }

@@ -31,13 +31,14 @@ struct snapshot {
     uint64_t gc_count;
     bool gc_disabled;
     struct garbage garbage; /* only with `weighs_garbage` */
-    uint32_t
-        move_sequence; /* the recording's, or UINT32_MAX - 1 if it changed as the copy was made */
-    bool sites_lost;   /* it was compacting at every try */
-    uint64_t unwalked; /* objects whose size or references could not be had */
-    uint64_t unnamed;  /* objects that may lack some names */
-    uint64_t missed;   /* objects that a full GC would keep, and that the walk did not reach */
-    uint64_t unattributed; /* objects that have no site since the recording's tables were full */
+    uint32_t move_sequence; /* the recording's, or UINT32_MAX - 1 if it changed meanwhile */
+    bool sites_lost;        /* it was compacting at every try */
+    uint64_t unwalked;      /* objects whose size or references could not be had */
+    uint64_t unnamed;       /* objects that may lack some names */
+    uint64_t missed;        /* objects that a full GC would keep, and that the walk did not reach */
+    uint64_t unchecked;     /* objects that may be such, but there was no room for a GC to tell */
+    uint64_t unattributed;  /* objects that have no site since the recording's tables were full */
+    uint64_t unseen;        /* allocations that Ruby counted and that passed no hook */
 };
 
 /* The process must not be locked. ERROR_NO_ROOM if the snapshot did not fit in memory. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/numbers.h"
 #include "ruby/heap_pages.h"
 #include "ruby/versions.h"
 
@@ -12,17 +13,15 @@
 /* How fast a process can copy pages by writing to them, and how fast it can grow. */
 #define COPIED_PER_MILLISECOND MEBIBYTES(3)
 #define GROWN_PER_MILLISECOND MEBIBYTES(1)
-/* What it can copy in the two or three time slices that it gets before the guard has stopped it. */
+/* What a process can copy in the two or three time slices before the guard has stopped it. */
 #define REACTION_BYTES MEBIBYTES(24)
 /* A killed copy unmaps pages about this many times as fast as the process can copy them. */
 #define TEARDOWN_SPEEDUP 32
 #define MIN_LEASE_MILLISECONDS 10
 #define MAX_LEASE_MILLISECONDS 5000
-/* The walker's buffers, the pages that Ruby writes to in the copy, and memprof's unwritten files.
- */
+/* The walker's buffers, the pages that Ruby writes in the copy, and memprof's unwritten files. */
 #define FIXED_BYTES MEBIBYTES(12)
-/* In a Rails application, Ruby's marking functions write to a tenth of the pages, and a GC a fifth.
- */
+/* In a Rails application, marking writes to a tenth of the pages, and a whole GC to a fifth. */
 #define MARKING_SHARE 10
 #define MAX_MARKING_BYTES MEBIBYTES(64)
 #define GC_SHARE 5
@@ -66,8 +65,7 @@ static struct snapshot_budget measure(const struct ruby_vm *vm, const struct roo
     return budget;
 }
 
-/* Whoever kills the copy, and even if memprof is killed in a pause, this much can still be copied.
- */
+/* What the process can still copy on write between the killing of its copy and the copy's end. */
 static uint64_t copied_during_teardown(const struct snapshot_budget *budget)
 {
     return budget->private_bytes / TEARDOWN_SPEEDUP;
@@ -123,7 +121,7 @@ struct error *spare_memory_check(const struct ruby_vm *vm, bool may_pause,
               needed >> 20, budget->table_bytes >> 20, budget->slots,
               budget->is_fragile ? "; the OOM killer might take the process" : "");
     budget->needs_pause = spare_memory_needs_pause(budget, &room, 0);
-    budget->settling_bytes = MIN_SETTLING_BYTES + (room.bytes - MIN(room.bytes, needed)) / 4;
+    budget->settling_bytes = MIN_SETTLING_BYTES + rise(needed, room.bytes) / 4;
     if (room.bytes >= needed)
         return NULL;
     return error_of_kind(ERROR_NO_ROOM,
@@ -134,7 +132,7 @@ struct error *spare_memory_check(const struct ruby_vm *vm, bool may_pause,
 
 uint64_t spare_memory_lease(const struct snapshot_budget *budget, const struct room *room)
 {
-    uint64_t usable = room->bytes - MIN(room->bytes, copied_during_teardown(budget));
+    uint64_t usable = rise(copied_during_teardown(budget), room->bytes);
     uint64_t copied = MIN(usable, budget->private_bytes);
     uint64_t lease = copied / COPIED_PER_MILLISECOND + (usable - copied) / GROWN_PER_MILLISECOND;
     return MILLISECONDS(CLAMP(lease, MIN_LEASE_MILLISECONDS, MAX_LEASE_MILLISECONDS));

@@ -17,25 +17,27 @@ struct estimate {
     double young;
 };
 
-static void add_up_others(void *context, uint32_t index, const struct agent_row *row)
+static void add_up_others(void *context, uint32_t index, G_GNUC_UNUSED const struct agent_row *row,
+                          struct row_sums sums)
 {
     struct estimate *estimate = context;
     struct row_count count = census_row(estimate->census, index);
     if (count.ageless)
         return;
-    estimate->allocated += (double)MAX(row->allocated, count.retained);
+    estimate->allocated += (double)MAX(sums.allocated, count.retained);
     estimate->young += count.retained - MIN(count.retained, count.survivors);
 }
 
-static void estimate_row(void *context, uint32_t index, const struct agent_row *row)
+static void estimate_row(void *context, uint32_t index, G_GNUC_UNUSED const struct agent_row *row,
+                         struct row_sums sums)
 {
     const struct estimate *estimate = context;
     if (!census_row(estimate->census, index).ageless)
         return;
     struct row_count *count = &estimate->census->rows[index];
     double young_part = estimate->allocated > 0 ? estimate->young / estimate->allocated : 0;
-    double young = young_part * (double)MAX(row->allocated, count->retained);
-    if (count->retained < row->allocated / 2)
+    double young = young_part * (double)MAX(sums.allocated, count->retained);
+    if (count->retained < sums.allocated / 2)
         young *= MARGIN_IN_DYING_ROWS;
     if (young >= count->ageless || count->ageless > count->retained)
         return;

@@ -1,6 +1,7 @@
 #include "tables/buffers.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 
 /* Above this, a counter was overwritten, or read between two threads' changes to it. */
 #define MAX_BYTES (1ULL << 56)
@@ -17,7 +18,7 @@ struct buffers_peak buffers_peak(const struct agent_shared *header)
     if (totals->epoch != window->epoch)
         return (struct buffers_peak){0};
     /* The wall clock may have been set meanwhile. */
-    uint64_t at = totals->peak_at - MIN(totals->peak_at, window->started_at);
+    uint64_t at = rise(window->started_at, totals->peak_at);
     return (struct buffers_peak){.bytes = plausible(totals->peak),
                                  .live = plausible(totals->live),
                                  .at = MIN(at, clock_since_boot() - window->started_since_boot),
@@ -44,10 +45,10 @@ void buffers_copy_clear(struct buffers_copy *copy)
 }
 
 struct row_bytes buffers_of_row(const struct buffers_copy *copy, uint32_t index,
-                                const struct agent_row *row)
+                                const struct agent_row *row, struct row_sums sums)
 {
-    struct row_bytes bytes = {.allocated = plausible(row->allocated * row->slot_size) +
-                                           plausible(row->buffer_bytes)};
+    struct row_bytes bytes = {.allocated = plausible(sums.allocated * row->slot_size) +
+                                           plausible(sums.buffer_bytes)};
     if (!row->is_exact || !row->tally || row->tally >= copy->tallies->len)
         return bytes;
     const struct buffer_tally *tally =

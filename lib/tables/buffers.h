@@ -31,4 +31,4 @@ MUST_CHECK struct error *buffers_read(const struct table_source *source, struct 
 void buffers_copy_clear(struct buffers_copy *copy);
 /* `row` is the one at `index`. It may have an object more than it says; see `uncounted_row`. */
 struct row_bytes buffers_of_row(const struct buffers_copy *copy, uint32_t index,
-                                const struct agent_row *row);
+                                const struct agent_row *row, struct row_sums sums);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "freestanding/ruby/counting.h"
+#include "freestanding/ruby/objects.h"
 #include "process/memory.h"
 #include "ruby/backend.h"
 #include "tables/ageless.h"
@@ -19,6 +20,7 @@
 struct walk {
     const struct process *process;
     const struct area *area;
+    struct table_source source;
     struct heap_layout layout;
     struct census *census;
     uint32_t max_rows;
@@ -115,21 +117,65 @@ static void correct_for_move(struct walk *walk, const uint8_t *slot, uint32_t ro
         add_count(count_of(walk, stale), &moved, -1);
 }
 
-/* The object is in no row, or in one from before a reset. */
-static void count_grown_buffer(struct walk *walk, const struct heap_page_copy *copy,
-                               struct counted_slot *slot)
+static const struct grown_buffer *large_buffer_of(const struct walk *walk,
+                                                  const struct counted_slot *slot)
 {
+    if (!walk->grown || slot->size < SIZED_WORDS * sizeof(VALUE))
+        return NULL;
     uint64_t address =
         object_large_buffer(&walk->counter.sizer, slot->words, slot->size, LARGE_BUFFER_SIZE);
-    const struct grown_buffer *buffer = address ? grown_buffers_find(walk->grown, address) : NULL;
-    struct row_count *count = buffer ? count_of(walk, buffer->row) : NULL;
-    if (!count)
+    return address ? grown_buffers_find(walk->grown, address) : NULL;
+}
+
+/* `owner` is the count of the object alone. `owner_row` is 0 unless a row has counted it. */
+static void move_buffer(struct walk *walk, const struct grown_buffer *buffer,
+                        const struct row_count *owner, uint32_t owner_row)
+{
+    if (!count_of(walk, buffer->row))
         return;
-    struct row_count owner = {0};
+    struct moved_buffer moved = {.from = owner_row,
+                                 .to = buffer->row,
+                                 .bytes = MIN(buffer->bytes, owner->bytes),
+                                 .survives = owner->survivors || owner->ageless};
+    g_array_append_val(walk->census->moved_buffers, moved);
+    struct row_count count = {.bytes = moved.bytes,
+                              .survivor_bytes = moved.survives ? moved.bytes : 0};
+    add_count(count_of(walk, moved.to), &count, 1);
+    count.survivor_bytes = MIN(count.survivor_bytes, owner->survivor_bytes);
+    if (owner_row)
+        add_count(count_of(walk, owner_row), &count, -1);
+}
+
+/*
+ * Whether a large buffer is better billed to its own row than to its owner's. Ruby hands a String's
+ * buffer to a new frozen one when a line shares it, as `dup`, `byteslice` and a match do. And under
+ * --sample, an owner that is only a sample would multiply the bytes.
+ */
+static bool is_billed_apart(const struct walk *walk, const struct counted_slot *slot,
+                            uint32_t index)
+{
+    struct agent_row row;
+    return (slot->words[0] & RUBY_FL_FREEZE || walk->area->control.sample > 1) &&
+           succeeded(tables_read_row(&walk->source, index, &row)) && !row.is_exact;
+}
+
+static void count_live_slot(struct walk *walk, const struct heap_page_copy *copy,
+                            struct counted_slot *slot, uint32_t row)
+{
+    /* An object from before a reset counts as not recorded. */
+    struct row_count *count = row < walk->first_row ? NULL : count_of(walk, row);
+    const struct grown_buffer *buffer = large_buffer_of(walk, slot);
+    if (!count && !buffer)
+        return;
+    struct row_count own = {0};
     slot->header = page_header(walk, copy);
-    count_object(&walk->counter, slot, &owner);
-    count->bytes += buffer->bytes;
-    count->survivor_bytes += owner.survivors || owner.ageless ? buffer->bytes : 0;
+    uint64_t unswept = count_object(&walk->counter, slot, &own);
+    if (count) {
+        add_count(count, &own, 1);
+        walk->census->unswept_bytes += unswept;
+    }
+    if (buffer && (!count || (row < walk->max_rows && is_billed_apart(walk, slot, row))))
+        move_buffer(walk, buffer, &own, count ? row : 0);
 }
 
 static void count_slots(void *context, const struct heap_page_copy *copy)
@@ -149,14 +195,9 @@ static void count_slots(void *context, const struct heap_page_copy *copy)
             continue;
         }
         walk->census->live_objects++;
-        struct counted_slot counted = {slot, page->slot_size, (const void *)bytes, NULL};
-        struct row_count *count = row < walk->first_row ? NULL : count_of(walk, row);
-        if (count) {
-            counted.header = page_header(walk, copy);
-            walk->census->unswept_bytes += count_object(&walk->counter, &counted, count);
-        } else if (walk->grown && page->slot_size >= SIZED_WORDS * sizeof(VALUE)) {
-            count_grown_buffer(walk, copy, &counted);
-        }
+        count_live_slot(walk, copy,
+                        &(struct counted_slot){slot, page->slot_size, (const void *)bytes, NULL},
+                        row);
     }
 }
 
@@ -187,6 +228,7 @@ static struct census *count_once(struct walk *walk, uint32_t epoch)
     census->taken_since_boot = clock_since_boot();
     census->row_capacity = 1;
     census->rows = g_new0(struct row_count, census->row_capacity);
+    census->moved_buffers = g_array_new(FALSE, FALSE, sizeof(struct moved_buffer));
     census->has_bytes = walk->counter.has_bytes;
     census->has_survivors = walk->counter.has_ages;
     walk->census = census;
@@ -252,16 +294,16 @@ struct census *census_take(const struct process *process, const struct area *are
                   process->pid, area->control.learned.heap_attempts);
         return NULL;
     }
-    object_counter_init(&walk->counter, vm, &walk->layout, heap_reader(process));
-    struct table_source source = {process->memory_fd, area->undo_log.tables,
-                                  area->undo_log.max_memory, area->control.recording_id};
+    object_counter_init(&walk->counter, vm, &walk->layout, process_raw_reader(process));
+    walk->source = (struct table_source){process->memory_fd, area->undo_log.tables,
+                                         area->undo_log.max_memory, area->control.recording_id};
     SCOPED(grown_buffers)
-    grown = walk->counter.has_bytes ? grown_buffers_read(process, &source) : NULL;
+    grown = walk->counter.has_bytes ? grown_buffers_read(process, &walk->source) : NULL;
     walk->grown = grown;
-    walk->first_row = grown ? rows_first_in_window(&source) : 0;
+    walk->first_row = grown ? rows_first_in_window(&walk->source) : 0;
     struct census *census = count_until_steady(walk, epoch);
     if (census)
-        ageless_estimate_survivors(census, &source);
+        ageless_estimate_survivors(census, &walk->source);
     return census;
 }
 
@@ -287,15 +329,18 @@ struct census *census_at_exit(const struct table_source *source)
     return g_steal_pointer(&census);
 }
 
-void census_add_grown_buffers(struct census *census, const struct census *from)
+void census_move_buffers_like(struct census *census, const struct census *model)
 {
-    for (uint32_t i = 0; i < from->row_capacity; i++) {
-        const struct row_count *row = &from->rows[i];
-        if (row->retained || !row->survivor_bytes)
+    for (guint i = 0; model->moved_buffers && i < model->moved_buffers->len; i++) {
+        struct moved_buffer moved = g_array_index(model->moved_buffers, struct moved_buffer, i);
+        /* The snapshot lacks an owner that is garbage. Of one without a row, only the age tells. */
+        if (moved.from ? census_row(census, moved.from).bytes < moved.bytes : !moved.survives)
             continue;
-        make_room_for_row(census, i);
-        if (!census->rows[i].retained)
-            census->rows[i].bytes = census->rows[i].survivor_bytes = row->survivor_bytes;
+        struct row_count count = {.bytes = moved.bytes, .survivor_bytes = moved.bytes};
+        make_room_for_row(census, moved.to);
+        add_count(&census->rows[moved.to], &count, 1);
+        if (moved.from)
+            add_count(&census->rows[moved.from], &count, -1);
     }
 }
 
@@ -310,6 +355,7 @@ uint32_t census_row_of(const struct process *process, const struct area *area, u
 void census_destroy(struct census *census)
 {
     g_free(census->rows);
+    g_clear_pointer(&census->moved_buffers, g_array_unref);
     g_free(census->newborn_class);
     g_free(census);
 }

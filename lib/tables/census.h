@@ -9,6 +9,14 @@
 #include "inject/area.h"
 #include "tables/source.h"
 
+/* A large buffer that is billed to the row which allocated it; see tables/grown_buffers.h. */
+struct moved_buffer {
+    uint32_t from; /* its owner's row, or 0 */
+    uint32_t to;
+    uint64_t bytes;
+    bool survives;
+};
+
 struct census {
     uint32_t epoch;
     uint64_t taken_since_boot; /* UINT64_MAX stands for the end of the recording */
@@ -19,6 +27,7 @@ struct census {
     uint64_t unswept_bytes; /* of the rows' bytes, those that the last GC found dead; not scaled */
     uint32_t row_capacity;
     struct row_count *rows;  /* entry 0 counts the objects that were dropped */
+    GArray *moved_buffers;   /* struct moved_buffer; NULL unless census_take() made it */
     char *newborn_class;     /* of Ruby 1.8's latest object, or NULL */
     uint64_t newborn_number; /* how many objects the hooks had seen with that one */
 };
@@ -38,8 +47,9 @@ static inline bool census_is_of(const struct census *census, const struct agent_
 struct census *census_take(const struct process *process, const struct area *area, uint32_t epoch);
 /* The count that the agent made as the VM exited, or NULL. */
 struct census *census_at_exit(const struct table_source *source);
-/* Copies the rows that have only buffers of older objects, which a snapshot does not see. */
-void census_add_grown_buffers(struct census *census, const struct census *from);
+/* A snapshot bills each buffer to its owner. This bills them as `model`, taken just before, does.
+ */
+void census_move_buffers_like(struct census *census, const struct census *model);
 /* Sets the last two members. They are stale once the hooks have seen another object. */
 void census_name_newborn(struct census *census, const struct process *process,
                          const struct area *area);

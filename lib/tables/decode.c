@@ -19,6 +19,8 @@
 /* A reset reads the hooks' count up to a scheduler time slice before the reset takes effect. */
 #define MAX_ALLOCATED_DURING_RESET (1U << 20)
 
+_Static_assert(STACK_THINNING == THINNED_WEIGHT, "the file format fixes it");
+
 struct reading {
     const struct table_source *source;
     uint64_t seen_first;        /* the hooks' count, before anything else was read */
@@ -62,7 +64,7 @@ static uint64_t shared_bytes_used(const struct agent_shared *header)
 {
     uint64_t bytes = 0;
     for (int id = 0; id < TABLE_COUNT; id++)
-        bytes += (header->used[id] + 1ULL) * table_unit_size(id);
+        bytes += (header->used[id] + 1ULL) * table_unit_cost(id);
     return bytes;
 }
 
@@ -96,7 +98,7 @@ static void describe_session(const struct agent_shared *header, struct process_p
     profile->untracked = header->totals.untracked - header->window.before.untracked;
     profile->agent_bytes =
         AREA_SIZE + shared_bytes_used(header) +
-        header->chunks_used * sizeof(uint32_t) * shadow_chunk_entries(header->smallest_slot);
+        (uint64_t)header->chunks_used * shadow_unit_size(session->sample, header->smallest_slot);
 }
 
 static struct error *reset_error(void)
@@ -174,7 +176,8 @@ static void take_sampled_bytes(struct process_profile *profile, const struct age
         g_array_append_val(profile->rows, taken);
 }
 
-static void take_counted_row(void *context, uint32_t index, const struct agent_row *row)
+static void take_counted_row(void *context, uint32_t index, const struct agent_row *row,
+                             struct row_sums sums)
 {
     struct reading *reading = context;
     const struct agent_shared *header = &reading->header;
@@ -182,12 +185,12 @@ static void take_counted_row(void *context, uint32_t index, const struct agent_r
     if (index == 0)
         return;
     bool has_newborn = header->newborn.object && index == header->newborn.row;
-    uint64_t allocated = row->allocated + (index == header->lanes[0].uncounted_row) + has_newborn;
+    uint64_t allocated = sums.allocated + (index == header->lanes[0].uncounted_row) + has_newborn;
     if (row->epoch != header->window.epoch) {
         reading->forgotten += allocated;
         return;
     }
-    struct row_bytes bytes = buffers_of_row(&reading->buffers, index, row);
+    struct row_bytes bytes = buffers_of_row(&reading->buffers, index, row, sums);
     take_sampled_bytes(profile, row, bytes.sampled);
     if (!allocated && !bytes.allocated && !bytes.at_peak && !bytes.live)
         return;
@@ -198,8 +201,10 @@ static void take_counted_row(void *context, uint32_t index, const struct agent_r
     taken.stack = profile->stacks ? taken.stack : 0;
     taken.allocated = allocated;
     if (header->session.counts_buffers)
-        taken.allocated_bytes = bytes.allocated + (allocated - row->allocated) * row->slot_size;
-    taken.weighting = row->is_exact ? WEIGHTING_EXACT : WEIGHTING_SAMPLED;
+        taken.allocated_bytes = bytes.allocated + (allocated - sums.allocated) * row->slot_size;
+    taken.weighting = row->is_exact     ? WEIGHTING_EXACT
+                      : row->is_thinned ? WEIGHTING_THINNED
+                                        : WEIGHTING_SAMPLED;
     reading->exact += row->is_exact ? allocated : 0;
     retention_fill_row(&reading->retention, index, &taken);
     if (has_newborn) {
@@ -305,7 +310,8 @@ struct error *tables_to_profile(const struct table_source *source,
     return reading_end(&reading, result);
 }
 
-static void take_origin(void *context, G_GNUC_UNUSED uint32_t index, const struct agent_row *row)
+static void take_origin(void *context, G_GNUC_UNUSED uint32_t index, const struct agent_row *row,
+                        G_GNUC_UNUSED struct row_sums sums)
 {
     struct reading *reading = context;
     struct profile_row taken = unnamed_row(row);
@@ -339,13 +345,14 @@ struct error *tables_name_stacks(const struct table_source *source, uint32_t *st
     return reading_end(&reading, result);
 }
 
-static void take_site(void *context, uint32_t index, const struct agent_row *row)
+static void take_site(void *context, uint32_t index, const struct agent_row *row,
+                      struct row_sums sums)
 {
     struct reading *reading = context;
     struct profile_row taken = {.file = index ? row->site : 0};
     if (index && row->epoch == reading->header.window.epoch) {
         taken.class_name = row->class_name;
-        taken.allocated = row->allocated;
+        taken.allocated = sums.allocated;
     }
     g_array_append_val(reading->profile->rows, taken);
 }

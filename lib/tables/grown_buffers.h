@@ -1,7 +1,7 @@
 /*
  * An object from before the recording has no row, but a buffer that it has grown since has one:
- * that of the line which appended to it. The agent follows each large buffer, so a census can find
- * it.
+ * that of the line which appended to it. A buffer can also pass to an owner from another line. The
+ * agent follows each large buffer, so a census can find its row.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 #include "tables/peak.h"
 
 #include "base/log.h"
+#include "base/numbers.h"
 #include "tables/buffers.h"
 #include "tables/rows.h"
 
@@ -37,16 +38,17 @@ struct allocations {
     struct buffers_copy tallies; /* only while the rows are read */
 };
 
-static void take_row(void *context, uint32_t index, const struct agent_row *row)
+static void take_row(void *context, uint32_t index, const struct agent_row *row,
+                     struct row_sums sums)
 {
     struct allocations *allocations = context;
-    struct row_bytes bytes = buffers_of_row(&allocations->tallies, index, row);
+    struct row_bytes bytes = buffers_of_row(&allocations->tallies, index, row, sums);
     allocations->rows[index] =
         (struct allocated_row){.site = row->site < allocations->site_count ? row->site : 0,
-                               .weight = row->is_exact ? 1 : allocations->sample,
+                               .weight = row_weight(row, allocations->sample),
                                .class_name = row->class_name,
                                .is_exact = row->is_exact,
-                               .objects = row->allocated,
+                               .objects = sums.allocated,
                                .bytes = bytes.allocated,
                                .buffers_at_peak = bytes.at_peak};
     allocations->sampled_at_peak += MIN(bytes.at_peak, bytes.sampled);
@@ -63,7 +65,7 @@ static struct error *read_allocations(const struct table_source *source,
         return tables_damaged_error();
     allocations->window = header.window;
     allocations->buffers = buffers_peak(&header);
-    allocations->sample = MAX(header.session.sample, 1);
+    allocations->sample = header.session.sample;
     allocations->site_count = header.used[TABLE_FRAMES] + 1;
     allocations->row_count = header.used[TABLE_ROWS] + 1;
     allocations->rows = g_new0(struct allocated_row, allocations->row_count);
@@ -170,7 +172,7 @@ static uint64_t garbage_in(const struct peak *peak, const struct census *census,
         struct site_sums own = {0};
         add_to_sums(&own, row, &count);
         if (dies_young(&own) || dies_young(&sites[row->site]))
-            garbage += (peak->rows[i] - MIN(count.survivor_bytes, peak->rows[i])) * row->weight;
+            garbage += rise(count.survivor_bytes, peak->rows[i]) * row->weight;
     }
     return garbage;
 }
@@ -204,7 +206,7 @@ static double share_of(const struct grown_row *row, double factor)
 static int compare_kinds(const void *left, const void *right)
 {
     const struct grown_row *a = left, *b = right;
-    return (a->kind > b->kind) - (a->kind < b->kind);
+    return COMPARE(a->kind, b->kind);
 }
 
 /* Small buffers are billed to the row without a stack, but the objects with one hold them too. */
@@ -315,8 +317,7 @@ static void take_garbage_from_snapshot(struct peak *peak, const struct peak_sour
     uint64_t garbage = 0;
     for (uint32_t i = 0; i < now->row_count; i++) {
         uint64_t held = census_row(sources->census, i).bytes;
-        garbage +=
-            (held - MIN(held, census_row(sources->reachable, i).bytes)) * now->rows[i].weight;
+        garbage += rise(census_row(sources->reachable, i).bytes, held) * now->rows[i].weight;
     }
     peak->facts.garbage_bytes = MIN(garbage, peak->facts.bytes);
 }

@@ -7,13 +7,18 @@
 struct error *rows_visit_range(const struct table_source *source, uint32_t first, uint32_t end,
                                agent_row_fn *visit, void *context)
 {
-    uint64_t records = tables_geometry(source).tables[TABLE_ROWS].records;
+    struct agent_geometry geometry = tables_geometry(source);
+    uint64_t records = geometry.tables[TABLE_ROWS].records;
     g_autofree struct agent_row *rows = g_new(struct agent_row, ROWS_A_READ);
+    g_autofree struct row_sums *sums = g_new(struct row_sums, ROWS_A_READ);
     while (first < end) {
         uint32_t count = MIN(end - first, ROWS_A_READ);
+        /* A row is counted in only once its key is written, so the sums are read first. */
+        TRY(tables_read(source, geometry.row_sums + first * sizeof(*sums), sums,
+                        count * sizeof(*sums)));
         TRY(tables_read(source, records + first * sizeof(*rows), rows, count * sizeof(*rows)));
         for (uint32_t i = 0; i < count; i++)
-            visit(context, first + i, &rows[i]);
+            visit(context, first + i, &rows[i], sums[i]);
         first += count;
     }
     return NULL;
@@ -25,11 +30,12 @@ struct window_filter {
     void *context;
 };
 
-static void visit_if_in_window(void *context, uint32_t index, const struct agent_row *row)
+static void visit_if_in_window(void *context, uint32_t index, const struct agent_row *row,
+                               struct row_sums sums)
 {
     const struct window_filter *filter = context;
     if (row->epoch == filter->epoch)
-        filter->visit(filter->context, index, row);
+        filter->visit(filter->context, index, row, sums);
 }
 
 struct error *rows_visit(const struct table_source *source, const struct agent_shared *header,

@@ -3,7 +3,14 @@
 
 #include "tables/source.h"
 
-typedef void agent_row_fn(void *context, uint32_t index, const struct agent_row *row);
+/* How many objects or bytes each one that the row has counted stands for. */
+static inline uint32_t row_weight(const struct agent_row *row, uint32_t sample)
+{
+    return row->is_exact ? 1 : sample;
+}
+
+typedef void agent_row_fn(void *context, uint32_t index, const struct agent_row *row,
+                          struct row_sums sums);
 
 /* Visits the rows from `first` up to `end`, of any window. The table must have room for them. */
 MUST_CHECK struct error *rows_visit_range(const struct table_source *source, uint32_t first,

@@ -46,7 +46,7 @@ uint64_t tables_shared_bytes(const struct agent_shared *header)
 {
     uint64_t bytes = 0;
     for (int id = 0; id < TABLE_COUNT; id++)
-        bytes += (uint64_t)header->used[id] * table_unit_size(id);
+        bytes += (uint64_t)header->used[id] * table_unit_cost(id);
     return bytes;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/numbers.h"
 
 static struct error *write_part(const struct table_source *source, uint64_t at, const void *buffer,
                                 size_t size)
@@ -49,7 +50,7 @@ static struct error *settle_tallies(const GArray *baseline, struct trace_data *d
         }
         for (int c = 0; c < TALLY_FIRST_MAXIMUM && i < baseline->len; c++)
             tally->counters[c] =
-                growth(g_array_index(baseline, struct tally, i).counters[c], tally->counters[c]);
+                rise(g_array_index(baseline, struct tally, i).counters[c], tally->counters[c]);
     }
     return NULL;
 }

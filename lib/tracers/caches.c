@@ -32,6 +32,6 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
 }
 
 const struct tracer memcache_tracer = {
-    .name = "memcache", .bit = TRACER_MEMCACHE, .dump = dump, .if_unused = LINKED_IN("libc")};
+    .name = "memcache", .bit = TRACER_MEMCACHE, .dump = dump, .library = "libc"};
 const struct tracer redis_tracer = {
-    .name = "redis", .bit = TRACER_REDIS, .dump = dump, .if_unused = LINKED_IN("libc")};
+    .name = "redis", .bit = TRACER_REDIS, .dump = dump, .library = "libc"};

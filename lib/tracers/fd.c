@@ -44,7 +44,7 @@ static char *address_text(const union address *address)
     }
 }
 
-static char *file_name(const char *label)
+char *fd_label_text(const char *label)
 {
     enum address_role role = (enum address_role)label[0];
     if (role < ADDRESS_OF_PEER || role > ADDRESS_OF_UNCONNECTED)
@@ -59,7 +59,7 @@ static char *file_name(const char *label)
     g_autofree char *text = address_text(&address);
     if (!text)
         return g_strdup("(socket)");
-    const char *lead = role == ADDRESS_OF_SERVER ? "clients of " : "socket at ";
+    const char *lead = role == ADDRESS_OF_SERVER ? FD_CLIENTS_OF : "socket at ";
     return g_strconcat(role == ADDRESS_OF_PEER ? "" : lead, text, NULL);
 }
 
@@ -77,9 +77,8 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
                                                    {0}};
     tallies_dump(data, TALLIES_FD, of_functions, function_name,
                  traces_table(traces, tracer->name, ""));
-    tallies_dump(data, TALLIES_FILES, of_files, file_name,
+    tallies_dump(data, TALLIES_FILES, of_files, fd_label_text,
                  traces_table(traces, tracer->name, "files"));
 }
 
-const struct tracer fd_tracer = {
-    .name = "fd", .bit = TRACER_FD, .dump = dump, .if_unused = LINKED_IN("libc")};
+const struct tracer fd_tracer = {.name = "fd", .bit = TRACER_FD, .dump = dump, .library = "libc"};

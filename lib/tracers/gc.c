@@ -1,4 +1,5 @@
 /* Reads the counters that GC.stat reads. */
+#include "base/numbers.h"
 #include "process/memory.h"
 #include "tracers/tracer.h"
 
@@ -91,8 +92,8 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
                       "this Ruby's counters are not where memprof expects them");
         return;
     }
-    uint64_t minor = growth(outside->gc_before.minor, MAX(outside->gc.minor, header->gc.minor));
-    uint64_t major = growth(outside->gc_before.major, MAX(outside->gc.major, header->gc.major));
+    uint64_t minor = rise(outside->gc_before.minor, MAX(outside->gc.minor, header->gc.minor));
+    uint64_t major = rise(outside->gc_before.major, MAX(outside->gc.major, header->gc.major));
     trace_table_put(table, "calls", TRACE_COUNT, minor + major);
     trace_table_put(table, "minor", TRACE_COUNT, minor);
     trace_table_put(table, "major", TRACE_COUNT, major);
@@ -100,13 +101,13 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
         return;
 
     uint64_t total = MAX(outside->gc.time, header->gc.time);
-    uint64_t time = growth(outside->gc_before.time, total);
+    uint64_t time = rise(outside->gc_before.time, total);
     trace_table_put(table, "time", TRACE_NANOSECONDS, time);
     if (!(outside->hooked & TRACER_GC_CLOCK))
         return;
     /* The agent learns how long a pause was only when the next begins. */
     uint64_t longest = header->pauses_since == outside->resets + 1
-                           ? MAX(header->longest_pause, growth(header->pause_began, total))
+                           ? MAX(header->longest_pause, rise(header->pause_began, total))
                            : time;
     trace_table_column(table, "longest_pause", TRACE_NANOSECONDS, true);
     trace_table_put(table, "longest_pause", TRACE_NANOSECONDS, MIN(longest, time));

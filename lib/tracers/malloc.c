@@ -32,4 +32,4 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
 }
 
 const struct tracer malloc_tracer = {
-    .name = "malloc", .bit = TRACER_MALLOC, .dump = dump, .if_unused = LINKED_IN("libc")};
+    .name = "malloc", .bit = TRACER_MALLOC, .dump = dump, .library = "libc"};

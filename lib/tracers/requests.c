@@ -25,8 +25,5 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
     tallies_dump(data, TALLIES_ENDPOINTS, columns, NULL, traces_table(traces, tracer->name, ""));
 }
 
-const struct tracer requests_tracer = {.name = "requests",
-                                       .bit = TRACER_REQUESTS,
-                                       .start = start,
-                                       .dump = dump,
-                                       .if_unused = LINKED_IN("libc")};
+const struct tracer requests_tracer = {
+    .name = "requests", .bit = TRACER_REQUESTS, .start = start, .dump = dump, .library = "libc"};

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "process/tree.h"
 #include "tracers/tracer.h"
 
@@ -89,11 +90,11 @@ static uint64_t figure_of(const struct trace_header *header, enum usage_figure f
     if (figure >= USAGE_RSS)
         return latest;
     if (figure <= USAGE_MAJOR_FAULTS)
-        return growth(outside->usage_before[figure], latest);
+        return rise(outside->usage_before[figure], latest);
     /* Here only the agent's figures include threads that have ended, so the two cannot be mixed. */
     bool is_current = header->usage_since == outside->resets + 1;
-    return MAX(growth(outside->usage_before[figure], outside->usage[figure]),
-               is_current ? growth(header->first_usage[figure], header->usage[figure]) : 0);
+    return MAX(rise(outside->usage_before[figure], outside->usage[figure]),
+               is_current ? rise(header->first_usage[figure], header->usage[figure]) : 0);
 }
 
 static void dump(const struct tracer *tracer, const struct trace_data *data, struct traces *traces)

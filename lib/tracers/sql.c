@@ -9,8 +9,10 @@ static char *no_label(const char *label)
 
 static void dump(const struct tracer *tracer, const struct trace_data *data, struct traces *traces)
 {
-    static const struct tally_column columns[] = {
-        {"queries", TRACE_COUNT, TALLY_CALLS}, {"time", TRACE_NANOSECONDS, TALLY_TIME}, {0}};
+    static const struct tally_column columns[] = {{"queries", TRACE_COUNT, TALLY_CALLS},
+                                                  {"time", TRACE_NANOSECONDS, TALLY_TIME},
+                                                  {"max_time", TRACE_NANOSECONDS, TALLY_MAX_TIME},
+                                                  {0}};
     enum tally_table types = tracer->bit == TRACER_MYSQL      ? TALLIES_MYSQL_TYPES
                              : tracer->bit == TRACER_POSTGRES ? TALLIES_POSTGRES_TYPES
                                                               : TALLIES_SQLITE_TYPES;
@@ -21,11 +23,9 @@ static void dump(const struct tracer *tracer, const struct trace_data *data, str
     tallies_dump(data, types + 1, columns, NULL, traces_table(traces, tracer->name, "statements"));
 }
 
-const struct tracer mysql_tracer = {.name = "mysql",
-                                    .bit = TRACER_MYSQL,
-                                    .dump = dump,
-                                    .if_unused = LINKED_IN("libmariadb or libmysqlclient")};
+const struct tracer mysql_tracer = {
+    .name = "mysql", .bit = TRACER_MYSQL, .dump = dump, .library = "libmariadb or libmysqlclient"};
 const struct tracer postgres_tracer = {
-    .name = "postgres", .bit = TRACER_POSTGRES, .dump = dump, .if_unused = LINKED_IN("libpq")};
+    .name = "postgres", .bit = TRACER_POSTGRES, .dump = dump, .library = "libpq"};
 const struct tracer sqlite_tracer = {
-    .name = "sqlite", .bit = TRACER_SQLITE, .dump = dump, .if_unused = LINKED_IN("libsqlite3")};
+    .name = "sqlite", .bit = TRACER_SQLITE, .dump = dump, .library = "libsqlite3"};

@@ -31,12 +31,9 @@ struct tracer {
     void (*reset)(struct trace_readings *readings);
     /* Adds its tables. Nothing in `data` can be trusted. */
     void (*dump)(const struct tracer *tracer, const struct trace_data *data, struct traces *traces);
-    /* What to tell the user if no module calls what it hooks, or NULL if it does not matter. */
-    const char *if_unused;
+    /* Whose functions it hooks, or NULL if a report need not say why it counted nothing. */
+    const char *library;
 };
-
-#define LINKED_IN(library)                                                                         \
-    "nothing here calls a shared " library ", and one that is built in cannot be traced"
 
 extern const struct tracer gc_tracer, resources_tracer, fd_tracer, malloc_tracer, mysql_tracer,
     postgres_tracer, sqlite_tracer, memcache_tracer, redis_tracer, requests_tracer;
@@ -56,11 +53,10 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
                   const struct tally_column *columns, char *(*rename)(const char *label),
                   struct trace_table *table);
 
+#define FD_CLIENTS_OF "clients of "
+/* A `rename` for the labels of files and sockets. */
+char *fd_label_text(const char *label);
+
 /* For a table that has one row. */
 void trace_table_put(struct trace_table *table, const char *column, enum trace_unit unit,
                      uint64_t value);
-/* The growth of a counter, or 0 if `after` is from a source that lags behind. */
-static inline uint64_t growth(uint64_t before, uint64_t after)
-{
-    return after > before ? after - before : 0;
-}

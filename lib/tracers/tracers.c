@@ -3,6 +3,7 @@
 #include "ruby/allocators.h"
 #include "ruby/backend.h"
 #include "ruby/versions.h"
+#include "tracers/blind_spots.h"
 
 /* In the order of the report. */
 static const struct tracer *const all[] = {
@@ -74,6 +75,8 @@ struct tracing tracers_start(const struct ruby_vm *vm, uint32_t tracers)
         if (tracer->start)
             tracer->start(vm, &tracing);
     }
+    if (tracing.on & TRACERS_OF_SQL)
+        tracing.on |= TRACER_CODE_PATCHES;
     return tracing;
 }
 
@@ -83,6 +86,7 @@ void tracers_stop(const struct traced *traced, struct trace_readings *readings)
         if (tracer->stop)
             tracer->stop(traced, readings);
     }
+    blind_spots_look(traced, readings);
 }
 
 void tracers_reset(const struct traced *traced, struct trace_readings *readings)
@@ -99,11 +103,7 @@ static void warn_about(const struct tracer *tracer, const struct trace_data *dat
                        struct traces *traces)
 {
     const struct trace_header *header = &data->header;
-    if ((header->outside.missed | header->missed) & tracer->bit)
-        traces_remark(traces, tracer->name, TRACE_WARNINGS,
-                      "some calls are not counted, since a library's imports could not be hooked");
-    else if (tracer->if_unused && !((header->outside.hooked | header->hooked) & tracer->bit))
-        traces_remark(traces, tracer->name, TRACE_NOTES, tracer->if_unused);
+    blind_spots_explain(tracer, data, traces);
     if (header->outside.on & TRACER_UNTESTED_RUBY && tracer->bit & (TRACER_GC | TRACERS_OF_HEAP))
         traces_remark(traces, tracer->name, TRACE_WARNINGS,
                       tracer->bit == TRACER_GC

@@ -9,9 +9,10 @@ static void send_detail(struct walker *walker, struct record_detail detail)
     *record = detail;
 }
 
+/* Only a dead Thread gets a name, which is what heap_is_dead_thread() tests. */
 void send_dead_thread(struct walker *walker)
 {
-    uint32_t name = text_of_c_string(walker, WALKER_DEAD_THREAD);
+    uint32_t name = text_of_c_string(walker, "dead");
     send_detail(walker, (struct record_detail){.name = name});
 }
 

@@ -53,16 +53,16 @@ static uint32_t text_of_slot(struct walker *walker, VALUE iseq, int64_t slot)
     struct walker_label *label = &frames_of(walker)->label;
     label->length = 0;
     if (slot == SLOT_RECURSION) {
-        APPEND(label, WALKER_RECURSION_PREFIX);
+        APPEND(label, RECURSION_PREFIX);
     } else if (slot == SLOT_SELF) {
-        APPEND(label, WALKER_LOCAL_PREFIX "self in ");
+        APPEND(label, LOCAL_PREFIX "self in ");
     } else {
         VALUE table = word_of(body_of(walker, iseq), walker->local_table_offset);
         VALUE name = RUBY(walker, id2str, word_of(table, (size_t)slot));
         /* The compiler's own variables have no names. */
         if (type_of(name) != T_STRING)
             return 0;
-        APPEND(label, WALKER_LOCAL_PREFIX);
+        APPEND(label, LOCAL_PREFIX);
         append_string(walker, label, name);
         APPEND(label, " in ");
     }

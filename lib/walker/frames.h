@@ -3,12 +3,6 @@
 
 #include "abi/walker.h"
 
-/* Labels and names that lib/heap knows too: see heap/edges.h. */
-#define WALKER_SYMBOL_TABLE "Symbol.all_symbols"
-#define WALKER_LOCAL_PREFIX "local "
-#define WALKER_RECURSION_PREFIX "recursion of "
-#define WALKER_DEAD_THREAD "dead"
-
 #define WALKER_DEPTH_SLOTS 4096
 
 struct walker_frames {

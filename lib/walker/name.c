@@ -65,6 +65,7 @@ static void take_first_step(struct walker *walker, uint64_t step)
     } else if (step == STEP_COUNT_PAGES) {
         walker->status.heap_pages = gc_stat(walker, "heap_allocated_pages");
         walker->status.gc_count = gc_stat(walker, "count");
+        walker->status.last_marked = gc_stat(walker, "heap_marked_slots");
         walker->allocated_before_naming = gc_stat(walker, "total_allocated_objects");
     } else if (step == STEP_COUNT_COMPACTIONS) {
         if (walker->setup.traits.has_compaction_count)

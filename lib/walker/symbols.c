@@ -22,7 +22,7 @@ void send_symbol_table(struct walker *walker)
         VALUE table = at.object;
         VALUE first = is_hidden_array(table) ? RUBY(walker, ary_entry, table, 0L) : 0;
         if (index_of(walker, first) && is_first_block(walker, first)) {
-            send_name(walker, text_of_c_string(walker, WALKER_SYMBOL_TABLE), table);
+            send_name(walker, text_of_c_string(walker, SYMBOL_TABLE), table);
             return;
         }
     }

@@ -4,7 +4,21 @@
 
 #define LOOK_AHEAD 8
 
-static uint32_t recorded_row(const struct walker_setup *setup, VALUE object)
+static uint32_t sparse_entry(const struct walker_setup *setup, VALUE object)
+{
+    const struct sparse_record *records = (const struct sparse_record *)setup->shadow_chunks;
+    uint32_t index = *(const uint32_t *)(setup->shadow_directory +
+                                         sparse_head_offset(object, setup->shadow_mask));
+    for (uint32_t steps = 0; index && index < setup->sparse_capacity && steps < SPARSE_MAX_STEPS;
+         steps++) {
+        if (records[index].object == object)
+            return records[index].entry;
+        index = records[index].next;
+    }
+    return 0;
+}
+
+static uint32_t dense_entry(const struct walker_setup *setup, VALUE object)
 {
     const uint64_t *directory = (const uint64_t *)setup->shadow_directory;
     const uint32_t *chunks = (const uint32_t *)setup->shadow_chunks;
@@ -17,11 +31,17 @@ static uint32_t recorded_row(const struct walker_setup *setup, VALUE object)
         if (entry >> SHADOW_CHUNK_BITS != granule)
             continue;
         uint32_t smallest = setup->traits.slots.smallest;
-        uint32_t row = chunks[chunk * shadow_chunk_entries(smallest) +
-                              shadow_index_in_chunk(object, smallest)];
-        return shadow_entry_is_stale(row, setup->epoch) ? 0 : row;
+        return chunks[chunk * shadow_chunk_entries(smallest) +
+                      shadow_index_in_chunk(object, smallest)];
     }
     return 0;
+}
+
+static uint32_t recorded_row(const struct walker_setup *setup, VALUE object)
+{
+    uint32_t row =
+        setup->sparse_capacity ? sparse_entry(setup, object) : dense_entry(setup, object);
+    return shadow_entry_is_stale(row, setup->epoch) ? 0 : row;
 }
 
 static void found_root(const char *kind, VALUE object, struct walker *walker)

@@ -7,6 +7,7 @@
 #include "freestanding/ruby/internals.h"
 #include "freestanding/ruby/objects.h"
 #include "walker/frames.h"
+#include "walker/labels.h"
 
 /* Ruby's functions take and return words. */
 #define RUBY(walker, name, ...) ((VALUE(*)(VALUE, ...))(walker)->setup.api.name)(__VA_ARGS__)
@@ -78,7 +79,7 @@ uint32_t send_text(struct walker *walker, enum text_kind kind, const char *bytes
 uint32_t text_of_c_string(struct walker *walker, const char *text);
 uint32_t text_of_string(struct walker *walker, enum text_kind kind, VALUE string);
 uint32_t text_of_id(struct walker *walker, enum text_kind kind, VALUE id);
-/* Of `walker->owner`. */
+/* These name a reference of `walker->owner`. */
 void send_name(struct walker *walker, uint32_t text, VALUE target);
 void send_named_by_id(struct walker *walker, enum text_kind kind, VALUE id, VALUE target);
 

@@ -19,27 +19,35 @@ static struct buffer_site enter_site(void)
     if (!has_gvl)
         return (struct buffer_site){.lane = LANE_SHARED};
     context = readable_context();
+    /* Ruby's API would follow a stale pc. */
+    if (!context && VM.jit == JIT_IN_RUST)
+        return (struct buffer_site){.lane = LANE_SHARED};
     return (struct buffer_site){.lane = enter_lane(KIND_BUFFER, context), .context = context};
 }
 
 /*
- * Whether a small buffer holds a sampling point. The gaps between those are random, so that no
- * period in the application lines up with them, but near their mean, which steadies the estimates.
+ * The gaps between points are random, so that no period in the application lines up with them, but
+ * near their mean, which steadies the estimates.
  */
-static bool passes_point(uint32_t index, uint64_t growth)
+bool countdown_passes_point(uint64_t *countdown, uint32_t lane, uint64_t growth)
 {
-    if (index == LANE_SHARED)
-        return ATOMIC_ADD(scratch()->laneless_bytes, growth) % BUFFER_SAMPLE_INTERVAL + growth >=
-               BUFFER_SAMPLE_INTERVAL;
-    struct lane *lane = &scratch()->lanes[index];
-    uint64_t until = lane->until_sample;
+    struct lane *state = &scratch()->lanes[lane];
+    uint64_t until = ATOMIC_LOAD(*countdown);
     if (!until)
-        until = lane_draw(lane, BUFFER_SAMPLE_INTERVAL);
+        until = lane_draw(state, BUFFER_SAMPLE_INTERVAL);
     bool passes = growth >= until;
     if (passes)
-        until += BUFFER_SAMPLE_INTERVAL / 2 + lane_draw(lane, BUFFER_SAMPLE_INTERVAL);
-    lane->until_sample = (uint32_t)(until - growth);
+        until += BUFFER_SAMPLE_INTERVAL / 2 + lane_draw(state, BUFFER_SAMPLE_INTERVAL);
+    *countdown = until - growth;
     return passes;
+}
+
+static bool passes_point(uint32_t lane, uint64_t growth)
+{
+    if (lane != LANE_SHARED)
+        return countdown_passes_point(&scratch()->lanes[lane].until_sample, lane, growth);
+    return ATOMIC_ADD(scratch()->laneless_bytes, growth) % BUFFER_SAMPLE_INTERVAL + growth >=
+           BUFFER_SAMPLE_INTERVAL;
 }
 
 static uint32_t row_without_line(void)
@@ -57,7 +65,7 @@ static uint32_t plain_row_like(uint32_t index)
     if (!row.stack && !row.is_exact)
         return index;
     row.stack = 0;
-    row.is_exact = false;
+    row.is_exact = row.is_thinned = false;
     return intern_row(&row);
 }
 
@@ -72,7 +80,7 @@ static uint32_t find_plain_row(struct buffer_site *site, uint64_t old_block)
     const struct lane *lane = &scratch()->lanes[site->lane];
     uint64_t context = site->context, frame = context ? nearest_ruby_frame(context) : 0;
     bool knows_latest = lane->latest_position && lane->generation == cache_generation();
-    site->is_at_latest = knows_latest && frame && is_at_latest_object(lane, context, frame);
+    site->is_at_latest = knows_latest && frame && is_at_latest_object(site->lane, context, frame);
     if (site->is_at_latest)
         return lane->latest_row;
 
@@ -133,7 +141,7 @@ struct bill bill_prepare(struct buffer_request request)
     struct buffer_site site = enter_site();
     bill.lane = site.lane;
     bool is_large = request.size >= LARGE_BUFFER_SIZE;
-    if (is_large || passes_point(site.lane, request.growth))
+    if (is_large || request.has_point || passes_point(site.lane, request.growth))
         bill.weight = is_large ? request.growth : BUFFER_SAMPLE_INTERVAL;
     /* Under --sample, the samples are all that is known of small buffers. */
     bool is_sampling = control.sample > 1;
@@ -161,7 +169,7 @@ bool bill_settle(const struct bill *bill)
     if (bill->bytes && !bill->row)
         ATOMIC_ADD(shared()->totals.dropped_bytes, bill->bytes);
     else if (bill->bytes)
-        ATOMIC_ADD(row_at(bill->row)->buffer_bytes, bill->bytes);
+        ATOMIC_ADD(sums_at(bill->row)->buffer_bytes, bill->bytes);
     if (bill->is_sample && bill->tally)
         ATOMIC_ADD(buffer_tally_at(bill->tally)->sampled, bill->weight);
     return true;

@@ -18,3 +18,5 @@ struct bill {
 struct bill bill_prepare(struct buffer_request request);
 /* Once the allocator has succeeded. False if the recording or its tables are no longer the same. */
 bool bill_settle(const struct bill *bill);
+/* Takes a small buffer off a countdown, and says whether it holds a sampling point. */
+bool countdown_passes_point(uint64_t *countdown, uint32_t lane, uint64_t growth);

@@ -27,7 +27,7 @@ static ALWAYS_INLINE uint32_t known_row(const struct lane *lane, uint64_t contex
     uint64_t frame = nearest_ruby_frame(context);
     if (UNLIKELY(!frame || lane->generation != cache_generation()))
         return 0;
-    if (is_at_latest_object(lane, context, frame))
+    if (is_at_latest_object(0, context, frame))
         return lane->latest_row;
     uint32_t row = cache_find_next_site(site_key(context, frame, KIND_BUFFER, 0));
     /* Without the GVL, the entry can be reused between its key and its value, which has flags. */
@@ -42,16 +42,16 @@ static ALWAYS_INLINE bool bill_at_known_site(uint64_t growth)
 {
     uint64_t context = running_context_inline();
     struct lane *lane = &scratch()->lanes[0];
-    uint32_t until_sample = lane->until_sample;
+    uint64_t until_sample = lane->until_sample;
     if (UNLIKELY(!context || lane->owner != current_ractor(context) || growth >= until_sample))
         return false;
     if (control.sample <= 1) {
         uint32_t row = known_row(lane, context);
         if (UNLIKELY(!row || control.stacks == 1))
             return false;
-        row_at(row)->buffer_bytes += growth;
+        sums_at(row)->buffer_bytes += growth;
     }
-    lane->until_sample = until_sample - (uint32_t)growth;
+    lane->until_sample = until_sample - growth;
     return true;
 }
 
@@ -66,14 +66,29 @@ static NOINLINE bool bill_in_any_layout(uint64_t growth)
 /* False if the slow path has to deal with it. */
 static ALWAYS_INLINE bool bill_quickly(uint64_t size, uint64_t growth)
 {
-    if (UNLIKELY(size >= LARGE_BUFFER_SIZE || !control.learned.fast))
+    if (UNLIKELY(size >= LARGE_BUFFER_SIZE || !control.fast))
         return false;
     if (UNLIKELY(!growth || is_upkeep()))
         return true;
-    if (UNLIKELY(control.learned.fast != FAST_USUAL_LAYOUT))
+    if (UNLIKELY(control.fast != FAST_USUAL_LAYOUT))
         return bill_in_any_layout(growth);
     ASSUME(layout_is_usual());
     return bill_at_known_site(growth);
+}
+
+/*
+ * Under a high --sample, all threads and the VM's upkeep share one countdown, which the import
+ * stubs count down too. Only the buffer that ends it is looked at, and if that is upkeep it is left
+ * out, which keeps the estimates unbiased.
+ */
+static ALWAYS_INLINE bool uses_one_countdown(uint64_t size)
+{
+    return control.skips_unsampled && size < LARGE_BUFFER_SIZE;
+}
+
+static bool counts_down_to_point(uint64_t growth)
+{
+    return countdown_passes_point(&control.until_buffer_sample, 0, growth);
 }
 
 static bool is_counted(void)
@@ -116,6 +131,10 @@ static NOINLINE uint64_t allocate_slowly(const struct binding *binding, uint64_t
     uint64_t block = call_target(binding, first, second);
     if (!block && request->size && old && control.gate && control.recording_id == bill.recording_id)
         buffer_follow(request->old_block, *old);
+    if (block && old && old->weight && block_sample_is_stale(*old) && control.gate &&
+        control.recording_id == bill.recording_id)
+        /* Its tally has gone, so it is only noted as not followed. */
+        buffer_follow(block, (struct block_sample){.wipes = control.wipes, .weight = old->weight});
     if (!block || !bill_settle(&bill))
         return block;
     thread_add_bytes(is_billed ? request->growth : 0);
@@ -137,7 +156,14 @@ static NOINLINE uint64_t allocate_slowly(const struct binding *binding, uint64_t
 static ALWAYS_INLINE uint64_t allocate(const struct binding *binding, uint64_t first,
                                        uint64_t second, struct buffer_request request)
 {
-    if (UNLIKELY(!bill_quickly(request.size, request.growth))) {
+    bool is_billed;
+    if (uses_one_countdown(request.size)) {
+        request.has_point = counts_down_to_point(request.growth);
+        is_billed = !request.has_point;
+    } else {
+        is_billed = bill_quickly(request.size, request.growth);
+    }
+    if (UNLIKELY(!is_billed)) {
         struct buffer_request copy = request;
         return allocate_slowly(binding, first, second, &copy, NULL);
     }
@@ -147,8 +173,8 @@ static ALWAYS_INLINE uint64_t allocate(const struct binding *binding, uint64_t f
     return block;
 }
 
-static NOINLINE uint64_t allocate_new(uint64_t first, uint64_t second,
-                                      const struct binding *binding, uint64_t size)
+static HOT NOINLINE uint64_t allocate_new(uint64_t first, uint64_t second,
+                                          const struct binding *binding, uint64_t size)
 {
     return allocate(binding, first, second,
                     (struct buffer_request){.size = size, .growth = size - transient_paid(size)});
@@ -171,7 +197,8 @@ static NOINLINE uint64_t reallocate(uint64_t block, uint64_t size, const struct 
     if (buffer_may_be_followed(block))
         old = buffer_release(block);
     uint64_t old_size = old.size ? old.size : size_of_block(binding, block);
-    struct buffer_request request = {size, size > old_size ? size - old_size : 0, block};
+    struct buffer_request request = {
+        .size = size, .growth = size > old_size ? size - old_size : 0, .old_block = block};
     return old.weight ? allocate_slowly(binding, block, size, &request, &old)
                       : allocate(binding, block, size, request);
 }
@@ -182,23 +209,33 @@ static NOINLINE uint64_t free_followed(uint64_t block, const struct binding *bin
     return call_target(binding, block, 0);
 }
 
-uint64_t agent_buffer_call(uint64_t first, uint64_t second, const struct binding *binding,
-                           uint64_t return_address)
+/* If the stub's countdown ended on this call, the point must not pass on to the next buffer. */
+static NOINLINE uint64_t allocate_uncounted(uint64_t first, uint64_t second,
+                                            const struct binding *binding, uint64_t size)
+{
+    if (uses_one_countdown(size))
+        counts_down_to_point(size);
+    return call_target(binding, first, second);
+}
+
+HOT uint64_t agent_buffer_call(uint64_t first, uint64_t second, const struct binding *binding,
+                               uint64_t return_address)
 {
     if (UNLIKELY(!tracing(TRACER_BUFFERS)))
         return call_target(binding, first, second);
     if (binding->import == IMPORT_free)
         return buffer_may_be_followed(first) ? free_followed(first, binding)
                                              : call_target(binding, first, 0);
-    if (UNLIKELY(!memory_range_has(control.buffers.callers, return_address)))
-        return call_target(binding, first, second);
-    if (binding->import == IMPORT_malloc)
-        return allocate_new(first, second, binding, first);
+    bool is_vm = memory_range_has(control.buffers.callers, return_address);
     if (binding->import == IMPORT_realloc)
-        return reallocate(first, second, binding);
-    uint64_t size;
-    if (__builtin_mul_overflow(first, second, &size) ||
-        memory_range_has(control.buffers.page_allocator, return_address))
-        return call_target(binding, first, second);
-    return allocate_new(first, second, binding, size);
+        return LIKELY(is_vm) ? reallocate(first, second, binding)
+                             : call_target(binding, first, second);
+    uint64_t size = first;
+    if (binding->import == IMPORT_calloc) {
+        if (__builtin_mul_overflow(first, second, &size))
+            return call_target(binding, first, second);
+        is_vm &= !memory_range_has(control.buffers.page_allocator, return_address);
+    }
+    return LIKELY(is_vm) ? allocate_new(first, second, binding, size)
+                         : allocate_uncounted(first, second, binding, size);
 }

@@ -138,7 +138,7 @@ static bool may_name_class_of(VALUE candidate)
 
 VALUE owner_among_latest(const struct buffer_site *site, uint64_t old_block)
 {
-    VALUE latest = scratch()->lanes[site->lane].latest_object;
+    VALUE latest = shared()->lanes[site->lane].latest_object;
     if (control.sample <= 1)
         return (old_block ? has_block(latest, old_block) : site->is_at_latest) ? latest : 0;
     /* Under --sample its position is not known, but a String or an Array starts out empty. */
@@ -171,9 +171,9 @@ static void move_count(uint32_t lane, uint32_t from, uint32_t to)
         *uncounted = to;
         return;
     }
-    if (from && row_at(from)->allocated)
-        row_at(from)->allocated--;
-    row_at(to)->allocated++;
+    if (from && sums_at(from)->allocated)
+        sums_at(from)->allocated--;
+    sums_at(to)->allocated++;
 }
 
 /*

@@ -8,6 +8,7 @@ struct buffer_request {
     uint64_t size;
     uint64_t growth;    /* the part of `size` that is not counted yet */
     uint64_t old_block; /* or 0 */
+    bool has_point;     /* it is already known to be a sample */
 };
 
 /* Where the thread that asks for a buffer is. */

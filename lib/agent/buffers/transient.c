@@ -6,8 +6,6 @@
 #include "agent/core/tables.h"
 #include "agent/tracers/threads.h"
 
-#define MAX_TRANSIENT_SIZE 2032 /* TRANSIENT_HEAP_ALLOC_MAX, less a header */
-
 /* An object grows by taking a new buffer, which counts like a realloc(). */
 static uint64_t bytes_held(VALUE object)
 {
@@ -28,7 +26,7 @@ static bool is_in_allocator(VALUE object)
 {
     const VALUE *variables = (const VALUE *)(object + sizeof(struct RBasic));
     return VM.has_ractors && !control.buffers.has_sized_slots && object_type(object) == T_OBJECT &&
-           object != scratch()->lanes[0].latest_object && variables[0] == variables[1] &&
+           object != shared()->lanes[0].latest_object && variables[0] == variables[1] &&
            variables[1] == variables[2] && !is_heap_object(variables[0]) &&
            !(variables[0] & RUBY_FIXNUM_FLAG);
 }
@@ -39,7 +37,7 @@ static ALWAYS_INLINE bool add_to_object(VALUE object, uint64_t bytes)
     uint32_t row = shadow_get(object);
     if (!row || row >= GEOMETRY.tables[TABLE_ROWS].capacity)
         return false;
-    row_at(row)->buffer_bytes += bytes;
+    sums_at(row)->buffer_bytes += bytes;
     return true;
 }
 
@@ -56,7 +54,7 @@ void transient_count_early(void)
  * registers, so it calls nothing outside the agent. Once there is a second Ractor, the transient
  * heap refuses all requests.
  */
-void agent_transient_request(VALUE object, uint64_t size)
+HOT void agent_transient_request(VALUE object, uint64_t size)
 {
     if (!tracing(TRACER_BUFFERS) || shared()->parallel || size > UINT32_MAX)
         return;
@@ -65,7 +63,10 @@ void agent_transient_request(VALUE object, uint64_t size)
         transient_count_early();
     uint64_t held = bytes_held(object);
     uint64_t paid = held < size ? held : size;
-    if (size <= MAX_TRANSIENT_SIZE && !(object_flags(object) & VM.objects.promoted_flag)) {
+    /* The stub hides unsampled objects' requests, so malloc() must count all that are refused. */
+    bool is_full = control.skips_unsampled && !transient_heap()->free_blocks;
+    if (size <= MAX_TRANSIENT_SIZE && !is_full &&
+        !(object_flags(object) & VM.objects.promoted_flag)) {
         bool is_early = is_in_allocator(object);
         if (is_early) {
             lane->early_object = object;

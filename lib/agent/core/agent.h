@@ -20,6 +20,8 @@
 /* Lets the compiler use constants for what the condition compares. */
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define NOINLINE __attribute__((noinline))
+/* These functions lie together, in as few pages and cache lines as possible. */
+#define HOT __attribute__((hot))
 #define COLD __attribute__((noinline, cold))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
@@ -41,14 +43,12 @@ extern struct agent_control control;
 
 struct lane {
     _Alignas(64) uint64_t owner;
-    uint64_t next_event; /* the lesser of `next_sample` and `next_check`, in allocations seen */
     uint32_t last_site;  /* its place in the cache */
     uint32_t generation; /* of what is in its cache */
-    /* The latest object that is not internal, which usually owns the next buffer. */
-    VALUE latest_object;      /* it may have been freed since */
+    /* Of the latest object that is not internal. */
     uint64_t latest_position; /* see site_position(); 0 if `latest_row` is not known */
     uint32_t latest_row;      /* without a stack */
-    uint32_t until_sample;    /* the bytes of small buffers to the next sample; 0 at first */
+    uint64_t until_sample;    /* the bytes of small buffers to the next sample; 0 at first */
     /* The latest small buffer, since malloc() does not say what size was asked for. */
     uint64_t latest_block;
     uint32_t latest_block_size;
@@ -60,6 +60,7 @@ struct lane {
     VALUE early_object;
     uint32_t cached_sites; /* the entries in use at each end of its cache */
     uint32_t cached_frames;
+    bool is_thinned; /* the interval that ends at `next_sample` */
     uint64_t next_sample;
     uint64_t next_check;
     uint64_t random;
@@ -71,6 +72,7 @@ struct agent_scratch {
     uint32_t purges; /* since the last flush */
     uint32_t code_births;
     uint32_t frames_named;
+    uint32_t named_in; /* control.wipes then */
     bool has_baseline;
     bool moves_followed;
     uint64_t vm_baseline;
@@ -102,6 +104,19 @@ static inline bool tables_were_emptied(uint32_t wipes_before)
     return ATOMIC_LOAD(control.wipes) != wipes_before;
 }
 
+static inline void fast_path_stop(void)
+{
+    control.skips_unsampled = false;
+    control.fast = FAST_NONE;
+}
+
+/* Ractors would lose each other's counts in the one countdown of the stubs. */
+static inline void note_parallel(void)
+{
+    shared()->parallel = true;
+    control.skips_unsampled = false;
+}
+
 static inline uint64_t word_at(uint64_t address)
 {
     return *(const uint64_t *)address;
@@ -130,6 +145,22 @@ static inline bool is_readable(uint64_t address, uint32_t size)
 {
     return address >= PAGE_BYTES && address % 8 == 0 && arch_can_read(address) &&
            ((address ^ (address + size - 1)) < PAGE_BYTES || arch_can_read(address + size - 8));
+}
+
+static ALWAYS_INLINE bool bit_is_set(const uint64_t *bits, uint64_t index)
+{
+    return __atomic_load_n(&bits[index / 64], __ATOMIC_RELAXED) >> index % 64 & 1;
+}
+
+static inline void bit_set(uint64_t *bits, uint64_t index)
+{
+    if (!bit_is_set(bits, index))
+        __atomic_fetch_or(&bits[index / 64], 1ULL << index % 64, __ATOMIC_ACQ_REL);
+}
+
+static inline void bit_clear(uint64_t *bits, uint64_t index)
+{
+    __atomic_fetch_and(&bits[index / 64], ~(1ULL << index % 64), __ATOMIC_ACQ_REL);
 }
 
 static inline uint32_t hash_mix(uint64_t value)

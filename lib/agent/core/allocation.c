@@ -30,12 +30,12 @@ static ALWAYS_INLINE bool may_be_cache_key(VALUE object)
 }
 
 static ALWAYS_INLINE uint32_t with_stack(uint32_t plain_row, uint32_t lane, uint64_t context,
-                                         VALUE subject)
+                                         VALUE subject, bool is_thinned)
 {
     uint32_t stack = STACK_LOST;
     if (lane != LANE_SHARED)
         stack = context ? stack_from_frames(lane, context, subject) : stack_from_api(lane);
-    return row_with_stack_or_plain(plain_row, stack);
+    return row_with_stack_or_plain(plain_row, stack, is_thinned);
 }
 
 /* Returns the object's entry for the shadow. */
@@ -46,9 +46,9 @@ static uint32_t count(uint32_t lane, uint32_t row, uint32_t sized_slot)
         ATOMIC_ADD(shared()->totals.dropped_bytes,
                    (uint64_t)slot_size(sized_slot) * control.sample);
     } else if (lane == LANE_SHARED) {
-        ATOMIC_ADD(row_at(row)->allocated, 1);
+        ATOMIC_ADD(sums_at(row)->allocated, 1);
     } else {
-        row_at(row)->allocated++;
+        sums_at(row)->allocated++;
     }
     return row ? row : SHADOW_DROPPED | shared()->window.epoch;
 }
@@ -64,15 +64,15 @@ static ALWAYS_INLINE VALUE hide_from_gc(VALUE value)
     return value;
 }
 
-static ALWAYS_INLINE void note_latest(struct lane *lane, VALUE object, uint64_t position,
+static ALWAYS_INLINE void note_latest(uint32_t lane, VALUE object, uint64_t position,
                                       uint32_t plain_row)
 {
     /* An internal object, such as a call's cache, is made in passing and owns no later buffer. */
     if (UNLIKELY(object_type(object) == T_IMEMO))
         return;
-    lane->latest_object = object;
-    lane->latest_position = position;
-    lane->latest_row = plain_row;
+    shared()->lanes[lane].latest_object = object;
+    scratch()->lanes[lane].latest_position = position;
+    scratch()->lanes[lane].latest_row = plain_row;
 }
 
 static uint64_t position_in(uint64_t context)
@@ -81,10 +81,29 @@ static uint64_t position_in(uint64_t context)
     return frame ? site_position(context, frame) : UNREAD_POSITION;
 }
 
+static VALUE replace_in_shadow(VALUE object, uint32_t entry)
+{
+    bool was_watched = shadow_is_sparse(control.sample) && shadow_is_watched(object);
+    shadow_set(object, entry);
+    /* The cache may still have a key that died in this slot, or one that shares its bit. */
+    if (was_watched && !entry && cache_needs_watch(object))
+        shadow_watch(object);
+    return object;
+}
+
+VALUE agent_slot_reused(VALUE object)
+{
+    if (!control.gate)
+        return object;
+    if (may_be_cache_key(object))
+        cache_note_birth(shared()->parallel ? LANE_SHARED : 0, object);
+    return replace_in_shadow(object, 0);
+}
+
 VALUE yarv_allocated(VALUE object)
 {
     if (control.learned.quiet_thread == arch_thread_pointer())
-        return shadow_set(object, 0);
+        return replace_in_shadow(object, 0);
     bool is_birth = may_be_cache_key(object);
     VALUE subject = subject_of(object);
     VALUE hidden = hide_from_gc(object);
@@ -107,13 +126,13 @@ VALUE yarv_allocated(VALUE object)
         /* A new site also triggers the checks below, since the process may go idle after it. */
         uint32_t row = plain_row = find_row(lane, context, subject, sized_slot, &due.check);
         if (row && due.sample && control.stacks)
-            row = with_stack(row, lane, context, subject);
+            row = with_stack(row, lane, context, subject, due.is_thinned);
         if (tables_were_emptied(wipes))
             plain_row = 0;
         else
             shadow = count(lane, row, sized_slot);
     }
-    note_latest(&scratch()->lanes[lane], hide_from_gc(hidden),
+    note_latest(lane, hide_from_gc(hidden),
                 plain_row && control.sample <= 1 ? position_in(context) : 0, plain_row);
     lane_leave(lane);
 
@@ -121,7 +140,7 @@ VALUE yarv_allocated(VALUE object)
         vm_count_check();
         tracers_tick(false);
     }
-    shadow_set(hide_from_gc(hidden), shadow);
+    replace_in_shadow(hide_from_gc(hidden), shadow);
     if (lane == 0)
         transient_count_early();
     return hide_from_gc(hidden);
@@ -140,9 +159,9 @@ static ALWAYS_INLINE void count_late(uint32_t row)
 {
     uint32_t earlier = shared()->lanes[0].uncounted_row;
     shared()->lanes[0].uncounted_row = row;
-    __builtin_prefetch(&row_at(row)->allocated);
+    __builtin_prefetch(&sums_at(row)->allocated);
     if (LIKELY(earlier < GEOMETRY.tables[TABLE_ROWS].capacity))
-        row_at(earlier)->allocated++;
+        sums_at(earlier)->allocated++;
 }
 
 static NOINLINE VALUE count_with_stack(VALUE object, uint64_t context, uint32_t plain_row)
@@ -150,11 +169,11 @@ static NOINLINE VALUE count_with_stack(VALUE object, uint64_t context, uint32_t 
     VALUE subject = subject_of(object);
     VALUE hidden = hide_from_gc(object);
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
-    uint32_t row = with_stack(plain_row, 0, context, subject);
+    uint32_t row = with_stack(plain_row, 0, context, subject, false);
     if (UNLIKELY(tables_were_emptied(wipes)))
         return hide_from_gc(hidden);
     count_late(row);
-    return shadow_set(hide_from_gc(hidden), row);
+    return shadow_set_dense(hide_from_gc(hidden), row, VM.objects.slots.smallest);
 }
 
 static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
@@ -168,12 +187,12 @@ static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
     uint32_t row = cache_find_next_site(key);
     if (UNLIKELY(!row || row & ROW_ANONYMOUS))
         return count_slowly(object);
-    note_latest(&scratch()->lanes[0], object, site_position(context, frame), row);
+    note_latest(0, object, site_position(context, frame), row);
     shared()->lanes[0].seen++;
     if (control.stacks == 1)
         return count_with_stack(object, context, row);
     count_late(row);
-    return shadow_set_sized(object, row, smallest_slot);
+    return shadow_set_dense(object, row, smallest_slot);
 }
 
 /*
@@ -184,17 +203,18 @@ static ALWAYS_INLINE VALUE count_at_known_site(VALUE object, uint64_t context)
 static ALWAYS_INLINE VALUE count_quickly(VALUE object, VALUE (*at_site)(VALUE, uint64_t))
 {
     uint64_t context = current_context();
-    struct lane *lane = &scratch()->lanes[0];
     uint64_t seen = shared()->lanes[0].seen + 1;
-    if (UNLIKELY(lane->owner != current_ractor(context) || seen >= lane->next_event ||
-                 may_be_cache_key(object)))
+    if (UNLIKELY(scratch()->lanes[0].owner != current_ractor(context) ||
+                 seen >= shared()->lanes[0].next_event || may_be_cache_key(object)))
         return count_slowly(object);
     if (control.sample <= 1)
         return at_site(object, context);
     uint32_t smallest_slot = VM.objects.slots.smallest;
     shared()->lanes[0].seen = seen;
-    lane->latest_object = object;
-    return shadow_set_sized(object, 0, smallest_slot);
+    shared()->lanes[0].latest_object = object;
+    if (shadow_is_sparse(control.sample))
+        return shadow_is_watched(object) ? agent_slot_reused(object) : object;
+    return shadow_set_dense(object, 0, smallest_slot);
 }
 
 static NOINLINE VALUE at_site_in_any_layout(VALUE object, uint64_t context)
@@ -202,7 +222,7 @@ static NOINLINE VALUE at_site_in_any_layout(VALUE object, uint64_t context)
     return count_at_known_site(object, context);
 }
 
-static NOINLINE VALUE at_site_in_usual_layout(VALUE object, uint64_t context)
+static HOT NOINLINE VALUE at_site_in_usual_layout(VALUE object, uint64_t context)
 {
     ASSUME(layout_is_usual());
     return count_at_known_site(object, context);
@@ -216,13 +236,12 @@ static NOINLINE VALUE count_in_any_layout(VALUE object)
         thread->allocated++;
         thread->allocated_bytes += slot_size(sized_slot_of(object));
     }
-    return control.learned.fast ? count_quickly(object, at_site_in_any_layout)
-                                : count_slowly(object);
+    return control.fast ? count_quickly(object, at_site_in_any_layout) : count_slowly(object);
 }
 
-VALUE agent_allocated(VALUE object)
+HOT VALUE agent_allocated(VALUE object)
 {
-    if (UNLIKELY(control.learned.fast != FAST_USUAL_LAYOUT))
+    if (UNLIKELY(control.fast != FAST_USUAL_LAYOUT))
         return count_in_any_layout(object);
     ASSUME(layout_is_usual());
     return count_quickly(object, at_site_in_usual_layout);

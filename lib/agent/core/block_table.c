@@ -1,5 +1,16 @@
 #include "agent/core/block_table.h"
 
+static void filter_change(const struct block_geometry *table, uint64_t key, int16_t change)
+{
+    uint64_t index = block_filter_index(table, key);
+    uint16_t *count = (uint16_t *)table->filter.start + index;
+    if (ATOMIC_ADD(*count, change) + change == 0)
+        bit_clear((uint64_t *)table->filter_bits, index);
+    /* Another thread may have added a block since the count was 0. */
+    if (ATOMIC_LOAD(*count))
+        bit_set((uint64_t *)table->filter_bits, index);
+}
+
 static struct followed_block *claim_vacant(const struct block_geometry *table, uint32_t *used,
                                            enum priority priority, uint64_t key)
 {
@@ -31,7 +42,7 @@ bool block_table_add(const struct block_geometry *table, uint32_t *used, enum pr
     block->tally = sample->tally;
     block->size = sample->size;
     block->weight = sample->weight;
-    ATOMIC_ADD(*block_filter(table, key), 1);
+    filter_change(table, key, 1);
     ATOMIC_STORE(block->address, address);
     return true;
 }
@@ -40,7 +51,7 @@ struct block_sample block_vacate(const struct block_geometry *table, struct foll
                                  uint64_t key)
 {
     struct block_sample taken = {claimed->tally, control.wipes, claimed->size, claimed->weight};
-    ATOMIC_ADD(*block_filter(table, key), -1);
+    filter_change(table, key, -1);
     ATOMIC_STORE(claimed->address, 0);
     return taken;
 }

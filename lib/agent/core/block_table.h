@@ -18,19 +18,17 @@ static inline bool block_sample_is_stale(struct block_sample sample)
     return tables_were_emptied(sample.wipes);
 }
 
-/*
- * A counting filter, whose entry is 0 if no followed block has this hash. Every malloc() and free()
- * reads one, so nearby addresses get nearby entries, which share cache lines.
- */
-static inline uint16_t *block_filter(const struct block_geometry *table, uint64_t key)
+/* Every malloc() and free() asks the filter, so nearby addresses get nearby entries. */
+static inline uint64_t block_filter_index(const struct block_geometry *table, uint64_t key)
 {
-    return (uint16_t *)table->filter.start +
-           (((key >> 4) + (key >> 19) * 40503) & (table->filter.capacity - 1));
+    return ((key >> 4) + (key >> 19) * 40503) & (table->filter.capacity - 1);
 }
 
+/* It reads the filter's bits, which unlike its counts are few enough to stay in the CPU's cache. */
 static inline bool block_may_be_followed(const struct block_geometry *table, uint64_t key)
 {
-    return UNLIKELY(__atomic_load_n(block_filter(table, key), __ATOMIC_RELAXED));
+    return UNLIKELY(
+        bit_is_set((const uint64_t *)table->filter_bits, block_filter_index(table, key)));
 }
 
 static ALWAYS_INLINE struct chain block_chain(const struct block_geometry *table, uint64_t key)

@@ -1,5 +1,8 @@
 #include "agent/core/cache.h"
 
+#include "agent/core/shadow.h"
+#include "agent/ruby/heap_layout.h"
+
 #define CACHED_PROBES 16
 /* Looking up all names again costs about as much as this many passes over the cache. */
 #define MAX_PURGES_PER_FLUSH 64
@@ -21,18 +24,31 @@ static bool is_vacant(uint64_t stored, uint64_t mark)
 static uint64_t *cached_place(VALUE object, uint32_t attempt)
 {
     return (uint64_t *)GEOMETRY.cached_addresses +
-           ((hash_mix(object) + attempt) & GEOMETRY.cached_mask);
+           ((hash_mix(shadow_bit_of(object)) + attempt) & GEOMETRY.cached_mask);
 }
 
 static bool note_cached(VALUE object, uint32_t generation)
 {
     if (object <= KIND_MASK)
         return true;
+    if (shadow_is_sparse(control.sample))
+        shadow_watch(object);
     uint64_t mark = cached_mark(object, generation);
     for (uint32_t attempt = 0; attempt < CACHED_PROBES; attempt++) {
         uint64_t *place = cached_place(object, attempt);
         uint64_t stored = ATOMIC_LOAD(*place);
         if (stored == mark || (is_vacant(stored, mark) && ATOMIC_SWAP_IF(*place, &stored, mark)))
+            return true;
+    }
+    return false;
+}
+
+bool cache_needs_watch(VALUE object)
+{
+    uint64_t mark = cached_mark(object, cache_generation());
+    for (uint32_t attempt = 0; attempt < CACHED_PROBES; attempt++) {
+        uint64_t stored = *cached_place(object, attempt);
+        if (!is_vacant(stored, mark) && shadow_bit_of(stored) == shadow_bit_of(object))
             return true;
     }
     return false;
@@ -105,6 +121,14 @@ void cache_note_birth(uint32_t lane, VALUE object)
             return;
         }
     }
+}
+
+uint32_t code_generation(void)
+{
+    /* With a sparse shadow most births go unseen, but none reuses an address without a GC. */
+    uint64_t gc_count = shadow_is_sparse(control.sample) ? gc_count_address() : 0;
+    return cache_generation() + scratch()->code_births +
+           (gc_count ? (uint32_t)word_at(gc_count) : 0);
 }
 
 /* A place that is unused or whose entry is vacant, or else any. */

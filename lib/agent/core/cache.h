@@ -94,6 +94,9 @@ static inline uint32_t cache_generation(void)
     return shared()->window.epoch + scratch()->flushes;
 }
 
+/* Changes whenever a pc may have come to mean other code. */
+uint32_t code_generation(void);
+
 static inline void cache_flush(void)
 {
     ATOMIC_ADD(scratch()->flushes, 1);
@@ -180,5 +183,10 @@ static ALWAYS_INLINE uint32_t cache_find(uint32_t lane, struct cache_key key, ui
 void cache_store(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
 /* The same for a site, which is read far more often than a frame. */
 void cache_store_site(uint32_t lane, struct cache_key key, uint32_t generation, uint32_t value);
-/* To be called, in a lane, for each new class, module, method entry and instruction sequence. */
+/* Whether a key may have this address, or one that shares its bit in a sparse shadow. */
+bool cache_needs_watch(VALUE object);
+/*
+ * To be called, in a lane, for each new class, module, method entry and instruction sequence. With
+ * a sparse shadow, those in watched slots are enough.
+ */
 void cache_note_birth(uint32_t lane, VALUE object);

@@ -6,6 +6,8 @@
 #define OFFSETS(kind, purpose, before, after)                                                      \
     ".long agent_" #before " - agent_none, agent_" #after " - agent_none\n"
 
-__asm__(".pushsection .entries, \"a\"\n"
-        "agent_none: .long unwind_header - agent_none\n" FOR_EACH_HOOK(OFFSETS) ".popsection");
+__asm__(
+    ".pushsection .entries, \"a\"\n"
+    "agent_none: .long unwind_header - agent_none, agent_slot_reused - agent_none\n" FOR_EACH_HOOK(
+        OFFSETS) ".popsection");
 #endif

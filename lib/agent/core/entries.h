@@ -14,9 +14,13 @@ void agent_collected(void);
 void agent_transient_request(VALUE object, uint64_t size);
 void agent_vm_exiting(void);
 void agent_forked(void);
+void agent_executing(void);
 void agent_write_barrier(VALUE holder, VALUE value);
 void agent_appending(VALUE holder);
 void agent_setting(VALUE holder, uint64_t key, VALUE value);
+
+/* For a new object that its stub has counted, if the sparse shadow watches its slot. */
+VALUE agent_slot_reused(VALUE object);
 
 /* The import stubs call these two directly. */
 void agent_imported(struct hooked_call *call);

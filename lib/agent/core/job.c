@@ -12,8 +12,9 @@ static void name_c_methods(void)
     if (used >= GEOMETRY.tables[TABLE_FRAMES].capacity)
         return;
     /* With several Ractors, a frame may have been half written last time, so start over. */
-    uint32_t first = shared()->parallel ? 1 : scratch()->frames_named + 1;
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
+    uint32_t first =
+        shared()->parallel || scratch()->named_in != wipes ? 1 : scratch()->frames_named + 1;
     for (uint32_t index = first; index <= used && control.gate; index++) {
         struct agent_frame *frame = frame_at(index);
         uint64_t id = frame->method_id;
@@ -27,6 +28,7 @@ static void name_c_methods(void)
             frame->method_name = intern_text(name);
     }
     scratch()->frames_named = used;
+    scratch()->named_in = wipes;
 }
 
 static void job_run(void *unused)

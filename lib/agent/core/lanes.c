@@ -1,6 +1,6 @@
 #include "agent/core/lanes.h"
 
-#define MAX_CHECK_INTERVAL 1024
+#define MAX_CHECK_INTERVAL 4096
 /* The interval if nothing is sampled, or everything is: neither needs the slow path. */
 #define NEVER (UINT64_MAX / 2)
 
@@ -14,7 +14,8 @@ uint64_t lane_draw(struct lane *lane, uint64_t max)
 static uint64_t draw_interval(struct lane *lane)
 {
     uint64_t mean = control.sample > 1 ? control.sample : control.stacks;
-    return mean > 1 ? lane_draw(lane, 2 * mean - 1) : NEVER;
+    uint64_t factor = lane->is_thinned ? STACK_THINNING : 1;
+    return mean > 1 ? lane_draw(lane, 2 * mean * factor - 1) : NEVER;
 }
 
 static uint32_t start_if_new(uint32_t index)
@@ -50,8 +51,8 @@ uint32_t lane_enter(uint64_t ractor)
         uint64_t present = ATOMIC_LOAD(lane->owner);
         if (present == user || (!present && ATOMIC_SWAP_IF(lane->owner, &present, user)))
             return start_if_new(index);
-        if ((ractor || present & TEMPORARY) && !shared()->parallel)
-            shared()->parallel = true;
+        if ((ractor || present & TEMPORARY) && (!shared()->parallel || control.skips_unsampled))
+            note_parallel();
     }
     return LANE_SHARED;
 }
@@ -79,15 +80,21 @@ struct lane_events lane_advance(uint32_t index)
 
     struct lane *lane = &scratch()->lanes[index];
     uint64_t seen = ++shared()->lanes[index].seen;
-    struct lane_events due = {seen >= lane->next_sample, seen >= lane->next_check};
-    if (due.sample)
+    struct lane_events due = {seen >= lane->next_sample, seen >= lane->next_check,
+                              lane->is_thinned};
+    if (due.sample) {
+        uint64_t dense =
+            shared()->window.seen_before + (uint64_t)control.stacks * STACKS_BEFORE_THINNING;
+        lane->is_thinned = shared()->session.thins_stacks && seen >= dense;
         lane->next_sample = seen + draw_interval(lane);
+    }
     due.sample |= control.stacks == 1;
     /* Checks are frequent at first, so that a short recording is checked nearly to its end. */
     if (due.check) {
         uint64_t interval = seen / 16 + 1;
         lane->next_check = seen + (interval < MAX_CHECK_INTERVAL ? interval : MAX_CHECK_INTERVAL);
     }
-    lane->next_event = lane->next_sample < lane->next_check ? lane->next_sample : lane->next_check;
+    shared()->lanes[index].next_event =
+        lane->next_sample < lane->next_check ? lane->next_sample : lane->next_check;
     return due;
 }

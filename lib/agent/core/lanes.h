@@ -15,8 +15,9 @@ void lane_leave(uint32_t index);
 uint64_t lane_draw(struct lane *lane, uint64_t max);
 
 struct lane_events {
-    bool sample; /* this allocation gets a stack or, under --sample, is the one recorded */
-    bool check;  /* it is time to compare with the VM's count */
+    bool sample;     /* this allocation gets a stack or, under --sample, is the one recorded */
+    bool check;      /* it is time to compare with the VM's count */
+    bool is_thinned; /* the sample stands for STACK_THINNING times as many objects */
 };
 
 /* Counts one allocation and says what is due. */

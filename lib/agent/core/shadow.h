@@ -3,6 +3,18 @@
 
 #include "agent/core/agent.h"
 
+/* The directory's entry for the object's granule, unless another granule took that place first. */
+static ALWAYS_INLINE uint64_t shadow_first_probe(VALUE object)
+{
+    return ((const uint64_t *)
+                GEOMETRY.directory)[object >> SHADOW_GRANULE_BITS & GEOMETRY.directory_mask];
+}
+
+static ALWAYS_INLINE bool shadow_probe_has(uint64_t directory_entry, VALUE object)
+{
+    return directory_entry >> SHADOW_CHUNK_BITS == object >> SHADOW_GRANULE_BITS;
+}
+
 static ALWAYS_INLINE uint32_t *shadow_in_chunk(uint64_t directory_entry, VALUE object,
                                                uint32_t smallest_slot)
 {
@@ -11,37 +23,47 @@ static ALWAYS_INLINE uint32_t *shadow_in_chunk(uint64_t directory_entry, VALUE o
            shadow_index_in_chunk(object, smallest_slot);
 }
 
-/* The slot's entry. Without `create`, or without room, it is NULL if its granule has no chunk. */
-uint32_t *shadow_search(VALUE object, bool create);
+static ALWAYS_INLINE uint64_t shadow_bit_of(VALUE object)
+{
+    return sparse_bit_of(object, GEOMETRY.directory_mask);
+}
+
+/* For a sparse shadow. If it is false, a new object in this slot needs no shadow_set(). */
+static ALWAYS_INLINE bool shadow_is_watched(VALUE object)
+{
+    return bit_is_set((const uint64_t *)GEOMETRY.directory, shadow_bit_of(object));
+}
+
+/* For a sparse shadow. It lasts until the next shadow_set() of a slot with the same bit. */
+static inline void shadow_watch(VALUE object)
+{
+    bit_set((uint64_t *)GEOMETRY.directory, shadow_bit_of(object));
+}
+
+uint32_t shadow_get_slowly(VALUE object);
 
 /* The slot's entry, or 0 if it has none. */
 static ALWAYS_INLINE uint32_t shadow_get(VALUE object)
 {
-    uint64_t granule = object >> SHADOW_GRANULE_BITS;
-    uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
-    if (LIKELY(first >> SHADOW_CHUNK_BITS == granule))
+    if (shadow_is_sparse(control.sample))
+        return shadow_is_watched(object) ? shadow_get_slowly(object) : 0;
+    uint64_t first = shadow_first_probe(object);
+    if (LIKELY(shadow_probe_has(first, object)))
         return *shadow_in_chunk(first, object, VM.objects.slots.smallest);
-    const uint32_t *entry = first ? shadow_search(object, false) : NULL;
-    return entry ? *entry : 0;
-}
-
-VALUE shadow_set_slowly(VALUE object, uint32_t row);
-
-/* shadow_set() for a caller that may know VM.objects.slots.smallest as a constant. */
-static ALWAYS_INLINE VALUE shadow_set_sized(VALUE object, uint32_t row, uint32_t smallest_slot)
-{
-    if (UNLIKELY(smallest_slot != USUAL_SLOT_SIZE))
-        return shadow_set_slowly(object, row);
-    uint64_t granule = object >> SHADOW_GRANULE_BITS;
-    uint64_t first = ((const uint64_t *)GEOMETRY.directory)[granule & GEOMETRY.directory_mask];
-    if (UNLIKELY(first >> SHADOW_CHUNK_BITS != granule))
-        return first || row ? shadow_set_slowly(object, row) : object;
-    *shadow_in_chunk(first, object, USUAL_SLOT_SIZE) = row;
-    return object;
+    return first ? shadow_get_slowly(object) : 0;
 }
 
 /* Says which row the slot's new object is in; 0 if it was not recorded. Returns the object. */
-static ALWAYS_INLINE VALUE shadow_set(VALUE object, uint32_t row)
+VALUE shadow_set(VALUE object, uint32_t row);
+
+/* The same for a dense shadow. The caller may know VM.objects.slots.smallest as a constant. */
+static ALWAYS_INLINE VALUE shadow_set_dense(VALUE object, uint32_t row, uint32_t smallest_slot)
 {
-    return shadow_set_sized(object, row, VM.objects.slots.smallest);
+    if (UNLIKELY(smallest_slot != USUAL_SLOT_SIZE))
+        return shadow_set(object, row);
+    uint64_t first = shadow_first_probe(object);
+    if (UNLIKELY(!shadow_probe_has(first, object)))
+        return first || row ? shadow_set(object, row) : object;
+    *shadow_in_chunk(first, object, USUAL_SLOT_SIZE) = row;
+    return object;
 }

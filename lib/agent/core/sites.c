@@ -16,9 +16,12 @@ uint64_t readable_context(void)
         shared()->layout_rejected = true;
         return 0;
     }
-    if (!learned->fast && learned->frame_access == ACCESS_DIRECT && !learned->quiet_thread)
-        learned->fast =
-            layout_is_usual() && !tracing(TRACER_REQUESTS) ? FAST_USUAL_LAYOUT : FAST_ANY_LAYOUT;
+    if (!control.fast && learned->frame_access == ACCESS_DIRECT && !learned->quiet_thread) {
+        bool counts_by_thread = tracing(TRACER_REQUESTS);
+        control.fast = layout_is_usual() && !counts_by_thread ? FAST_USUAL_LAYOUT : FAST_ANY_LAYOUT;
+        control.skips_unsampled =
+            shadow_is_sparse(control.sample) && !counts_by_thread && !shared()->parallel;
+    }
     return current_context();
 }
 
@@ -28,7 +31,7 @@ uint32_t enter_lane(VALUE subject, uint64_t context)
         return lane_enter(current_ractor(context));
     /* The API does not tell Ractors apart. */
     if (VM.ractor_class && subject == word_at(VM.ractor_class))
-        shared()->parallel = true;
+        note_parallel();
     return lane_enter(0);
 }
 

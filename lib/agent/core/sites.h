@@ -26,15 +26,15 @@ static ALWAYS_INLINE struct cache_key site_key(uint64_t context, uint64_t frame,
 }
 
 /* Whether the lane's latest object was made by this instruction, or is this C method's receiver. */
-static ALWAYS_INLINE bool is_at_latest_object(const struct lane *lane, uint64_t context,
-                                              uint64_t frame)
+static ALWAYS_INLINE bool is_at_latest_object(uint32_t lane, uint64_t context, uint64_t frame)
 {
     uint64_t innermost = innermost_frame(context);
-    if (lane->latest_position == site_position(context, frame))
+    uint64_t position = scratch()->lanes[lane].latest_position;
+    if (position == site_position(context, frame))
         return true;
     /* From Ruby 4.0, `new` allocates in one instruction and calls `initialize` in the next. */
-    return innermost != frame && frame_pc(frame) - lane->latest_position < MAX_CALL_BYTES &&
-           word_at(innermost + VM.layout.frame_self) == lane->latest_object;
+    return innermost != frame && frame_pc(frame) - position < MAX_CALL_BYTES &&
+           word_at(innermost + VM.layout.frame_self) == shared()->lanes[lane].latest_object;
 }
 
 /* The current context if its frames can be read directly, else 0. The caller has the GVL. */

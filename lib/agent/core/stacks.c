@@ -6,6 +6,7 @@
 #include "agent/ruby/entry_frames.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/names.h"
+#include "freestanding/bytes.h"
 
 /* Stands in a cache key for "no method entry"; no kind has this value. */
 #define NO_METHOD T_MASK
@@ -154,7 +155,7 @@ static NOINLINE uint32_t frames_unchanged(const uint64_t *signatures, uint64_t o
                                           uint32_t limit)
 {
     uint64_t size = VM.layout.frame_size;
-    if (control.learned.fast != FAST_USUAL_LAYOUT || (size != 56 && size != 64))
+    if (control.fast != FAST_USUAL_LAYOUT || (size != 56 && size != 64))
         return count_unchanged(signatures, outermost, limit, size);
     ASSUME(layout_is_usual());
     return size == 56 ? count_unchanged(signatures, outermost, limit, 56)
@@ -215,7 +216,7 @@ uint32_t stack_from_frames(uint32_t lane, uint64_t context, VALUE subject)
         return STACK_LOST;
 
     struct lane_memory *memory = lane_memory(lane);
-    uint32_t stack_generation = cache_generation() + scratch()->code_births;
+    uint32_t stack_generation = code_generation();
     /* A frame that allocates at its pc has the signature of one in a call, so it is not reused. */
     uint64_t at_pc =
         frame_pc(innermost) && allocates_at_pc(context, innermost, subject) ? innermost : 0;

@@ -146,7 +146,7 @@ static bool count_store(const struct store *store, uint32_t lane, uint64_t conte
     uint32_t wipes = ATOMIC_LOAD(control.wipes);
     uint64_t length = length_of(store->holder);
     bool line_is_stale = has_stale_line(context, frame, store);
-    uint32_t generation = cache_generation() + scratch()->code_births;
+    uint32_t generation = code_generation();
     uint32_t holder = find_holder(store->holder, store->row);
     uint32_t index = holder_at(holder)->last_site;
     if (!holder || line_is_stale || holder_at(holder)->last_pc != frame_pc(frame) ||

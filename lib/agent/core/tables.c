@@ -59,7 +59,7 @@ static ALWAYS_INLINE uint32_t append(enum table_id id, uint32_t units, enum prio
                                      struct key key)
 {
     uint32_t index = take_budgeted(&shared()->used[id], units, GEOMETRY.tables[id].capacity,
-                                   table_unit_size(id), priority);
+                                   table_unit_cost(id), priority);
     if (!index)
         return 0;
     char *stored = (char *)(record_at(id, index) + 1);
@@ -135,13 +135,14 @@ uint32_t intern_row(const struct agent_row *row)
     return intern_row_at(row, PRIORITY_EXACT);
 }
 
-uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
+uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack, bool is_thinned)
 {
     /* A row from before a wipe would be copied as zeros, and later found in place of a new one. */
     if (plain_row > ATOMIC_LOAD(shared()->used[TABLE_ROWS]))
         return 0;
     struct agent_row row = *row_at(plain_row);
     row.stack = stack;
+    row.is_thinned = is_thinned;
     struct key key = KEY_UP_TO(&row, without_stack);
     /* A site's row for lost stacks has a high priority, so that the report can show the loss. */
     if (stack >= STACK_EMPTY)
@@ -161,6 +162,7 @@ uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack)
 uint32_t intern_exact_row(struct agent_row like, uint32_t stack)
 {
     like.is_exact = true;
+    like.is_thinned = false;
     like.stack = stack;
     uint32_t index = stack < STACK_EMPTY ? intern_row_at(&like, PRIORITY_STACK) : 0;
     if (index)

@@ -11,6 +11,11 @@ static inline struct agent_row *row_at(uint32_t index)
     return (struct agent_row *)GEOMETRY.tables[TABLE_ROWS].records + index;
 }
 
+static inline struct row_sums *sums_at(uint32_t row)
+{
+    return (struct row_sums *)GEOMETRY.row_sums + row;
+}
+
 static inline struct agent_frame *frame_at(uint32_t index)
 {
     return (struct agent_frame *)GEOMETRY.tables[TABLE_FRAMES].records + index;
@@ -25,25 +30,27 @@ uint32_t intern_text(const char *text);
 uint32_t intern_frame(const struct agent_frame *frame);
 uint32_t intern_node(uint32_t parent, uint32_t frame);
 uint32_t intern_row(const struct agent_row *row);
-uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack);
+uint32_t intern_row_with_stack(uint32_t plain_row, uint32_t stack, bool is_thinned);
 /* The exact row with the site, class and lane of `like`. `stack` is 0 where none are taken. */
 uint32_t intern_exact_row(struct agent_row like, uint32_t stack);
 
 /* The row with the site and class of `plain_row`, and this stack. */
-static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack)
+static inline uint32_t row_with_stack(uint32_t plain_row, uint32_t stack, bool is_thinned)
 {
     uint32_t first = stack < STACK_EMPTY ? ATOMIC_LOAD(node_at(stack)->first_row) : 0;
     if (LIKELY(first < GEOMETRY.tables[TABLE_ROWS].capacity &&
-               row_at(first)->without_stack == plain_row))
+               row_at(first)->without_stack == plain_row &&
+               row_at(first)->is_thinned == is_thinned))
         return first;
-    return intern_row_with_stack(plain_row, stack);
+    return intern_row_with_stack(plain_row, stack, is_thinned);
 }
 
-static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32_t stack)
+static ALWAYS_INLINE uint32_t row_with_stack_or_plain(uint32_t plain_row, uint32_t stack,
+                                                      bool is_thinned)
 {
-    uint32_t row = row_with_stack(plain_row, stack);
+    uint32_t row = row_with_stack(plain_row, stack, is_thinned);
     if (UNLIKELY(!row))
-        row = intern_row_with_stack(plain_row, STACK_LOST);
+        row = intern_row_with_stack(plain_row, STACK_LOST, is_thinned);
     return row ? row : plain_row;
 }
 

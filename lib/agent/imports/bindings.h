@@ -11,6 +11,11 @@
 extern struct binding bindings[BINDING_COUNT];
 extern const char import_stubs[];
 
+static inline uint64_t import_stub(uint32_t index)
+{
+    return (uint64_t)&import_stubs[(size_t)index * IMPORT_STUB_SIZE];
+}
+
 #define DECLARE_HANDLER(symbol, tracers, handler) void handler(struct hooked_call *call);
 FOR_EACH_IMPORT(DECLARE_HANDLER)
 #undef DECLARE_HANDLER

@@ -4,6 +4,10 @@
 
 _Static_assert(offsetof(struct agent_control, gate) == 0 && sizeof(struct binding) == 32 &&
                    offsetof(struct agent_control, traces_heap) == 1 &&
+                   offsetof(struct agent_control, skips_unsampled) == 3 &&
+                   offsetof(struct agent_control, until_buffer_sample) == 24 &&
+                   BUFFERS_MALLOC == 1 && BUFFERS_CALLOC == 2 && LARGE_BUFFER_SIZE == 0x8000 &&
+                   offsetof(struct binding, import) == 24 && IMPORT_clock_gettime == 0 &&
                    offsetof(struct binding, for_buffers) == 28 && BINDING_COUNT == 256 &&
                    offsetof(struct hooked_call, return_address) == 88,
                "the stubs rely on these");

@@ -4,57 +4,11 @@
  */
 #include <linux/mman.h>
 
+#include "agent/imports/late_extensions.h"
+#include "agent/imports/loaded_modules.h"
 #include "agent/native/modules.h"
-#include "agent/tracers/tracer.h"
 
 #define MAX_PASSES 4
-
-/* A module as dl_iterate_phdr() lists it: libc's struct dl_phdr_info. */
-struct listed_module {
-    uint64_t bias;
-    const char *path;
-    uint64_t headers;
-    uint16_t header_count;
-    uint64_t loads;
-    uint64_t unloads;
-};
-
-/* The loader unmaps nothing until `visit` has returned something other than 0, or seen all. */
-static void each_loaded(int (*visit)(const struct listed_module *, size_t, void *), void *context)
-{
-    ((int (*)(__typeof__(visit), void *))TRACING.dl_iterate_phdr)(visit, context);
-}
-
-static struct module_place place_of(const struct listed_module *loaded)
-{
-    return (struct module_place){loaded->bias, loaded->headers, loaded->header_count};
-}
-
-static NOINLINE bool read_module(const struct listed_module *loaded, struct linked_module *module)
-{
-    struct memory_reader memory = own_memory_reader();
-    return linked_module_read(&memory, module_layout_read(&memory, place_of(loaded)), module);
-}
-
-struct visit {
-    linked_module_fn *function;
-    void *context;
-};
-
-static int visit_module(const struct listed_module *loaded, size_t size, void *context)
-{
-    (void)size;
-    const struct visit *visit = context;
-    struct linked_module module;
-    return read_module(loaded, &module) && !visit->function(visit->context, &module);
-}
-
-static void each_module(const struct link_map_reader *reader, linked_module_fn *function,
-                        void *context)
-{
-    (void)reader;
-    each_loaded(visit_module, &(struct visit){function, context});
-}
 
 static bool protect(uint64_t address, uint64_t access)
 {
@@ -69,7 +23,7 @@ static bool redirect(const struct linked_module *module, const struct import_slo
     bool read_only = memory_range_has(module->layout.relro, slot->address);
     if (index == BINDING_COUNT || (read_only && !protect(slot->address, PROT_READ | PROT_WRITE)))
         return false;
-    uint64_t stub = (uint64_t)&import_stubs[(size_t)index * IMPORT_STUB_SIZE];
+    uint64_t stub = import_stub(index);
     uint64_t expected = slot->value;
     /* A lazy slot may have been bound just now. */
     bool done = ATOMIC_SWAP_IF(*(uint64_t *)slot->address, &expected, stub) ||
@@ -131,10 +85,8 @@ static int hook_if_new(const struct listed_module *loaded, size_t size, void *co
         return 0;
     if (tracing(TRACER_NATIVE))
         native_module_note(place_of(loaded), loaded->path);
-    /* An initialiser could be compiled to data, which would need relocating. */
     struct link_map_reader reader;
-    reader.memory = own_memory_reader();
-    reader.each_module = each_module;
+    own_link_map_reader(&reader);
     struct linked_module module;
     if (read_module(loaded, &module))
         imports_find(&reader, &module, TRACING.on & TRACERS_OF_ALL_MODULES, hook_slot, NULL);
@@ -166,12 +118,14 @@ static void hook_new_modules(void)
 
 void modules_on_lookup(struct hooked_call *call)
 {
-    (void)call;
     hook_new_modules();
+    extensions_on_lookup(call->arguments[0], (const char *)call->arguments[1]);
 }
 
 void modules_catch_up(void)
 {
-    if (__atomic_exchange_n(&TRACING.modules_changed, false, __ATOMIC_ACQ_REL))
-        hook_new_modules();
+    if (!__atomic_exchange_n(&TRACING.modules_changed, false, __ATOMIC_ACQ_REL))
+        return;
+    hook_new_modules();
+    extensions_catch_up();
 }

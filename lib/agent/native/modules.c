@@ -76,7 +76,7 @@ uint32_t native_module_note(struct module_place place, const char *path)
             return index;
     }
     /* The vDSO has no file, and calls nothing. */
-    if (!path || (path[0] == 'l' && names_equal(path, "linux-vdso.so.1")))
+    if (!path || (path[0] == 'l' && text_equal(path, "linux-vdso.so.1")))
         return 0;
     uint32_t index =
         take_units(&native_header()->modules_used, 1, (uint32_t)NATIVE.modules.capacity);

@@ -132,7 +132,7 @@ static inline bool allocates_at_pc(uint64_t context, uint64_t frame, VALUE subje
 
 static inline bool frame_is_compiled(uint64_t frame)
 {
-    return VM.has_jit_return && word_at(frame + VM.layout.frame_size - sizeof(VALUE));
+    return VM.jit != JIT_NONE && word_at(frame + VM.layout.frame_size - sizeof(VALUE));
 }
 
 /* JIT code saves its position lazily, so a frame can hold one that is not in its code at all. */

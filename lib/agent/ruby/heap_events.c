@@ -49,8 +49,7 @@ void yarv_visit_objects(void (*visit)(void *context, VALUE object), void *contex
  */
 static void follow_move(__attribute__((unused)) void *context, VALUE slot)
 {
-    const uint32_t *entry = shadow_search(slot, false);
-    uint32_t row = entry ? *entry : 0;
+    uint32_t row = shadow_get(slot);
     VALUE destination = word_at(slot + VM.moved_destination);
     shadow_set(destination, row);
     if (control.stores.gate)
@@ -112,8 +111,7 @@ void agent_locating_object(VALUE object)
 
 static void count_at_exit(void *context, VALUE object)
 {
-    const uint32_t *entry = shadow_search(object, false);
-    uint32_t row = entry ? *entry : 0;
+    uint32_t row = shadow_get(object);
     /* Row 0 is otherwise unused, so it counts the objects that have none. */
     if (row == (SHADOW_DROPPED | shared()->window.epoch))
         row = 0;

@@ -164,7 +164,7 @@ int layout_checked_line(uint64_t frame, bool at_pc)
         frame_line(frame, false) == current_line())
         return frame_line(frame, at_pc);
     control.learned.frame_access = ACCESS_API;
-    control.learned.fast = FAST_NONE;
+    fast_path_stop();
     return current_line();
 }
 

@@ -4,6 +4,7 @@
 #include "agent/core/tables.h"
 #include "agent/ruby/frames.h"
 #include "agent/ruby/names.h"
+#include "freestanding/bytes.h"
 
 /* How far above the compiler Bootsnap's load_iseq may be. */
 #define MAX_CACHE_FRAMES 16

@@ -16,15 +16,6 @@ const char *text_of_value(VALUE value)
     return bytes && !bytes[sequence_length(&VM.objects, value)] ? bytes : NULL;
 }
 
-bool text_equal(const char *text, const char *other)
-{
-    while (*text && *text == *other) {
-        text++;
-        other++;
-    }
-    return *text == *other;
-}
-
 bool names_find_ids(void)
 {
     static const char names[KNOWN_ID_COUNT][sizeof("require_relative")] = {

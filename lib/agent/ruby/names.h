@@ -10,7 +10,6 @@ int current_line(void);
 const char *string_bytes(VALUE string);
 /* The same for a value that the application chose: NULL unless it is a String. */
 const char *text_of_value(VALUE value);
-bool text_equal(const char *text, const char *other);
 /*
  * Fills in those of `control.learned.ids` that exist by now, and says whether any is new. It can
  * wait for other Ractors, so it is for the postponed job.

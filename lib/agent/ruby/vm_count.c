@@ -21,7 +21,7 @@ void vm_count_prepare(void)
     if (learned->stat_key || !ATOMIC_SWAP_IF(learned->quiet_thread, &nobody, arch_thread_pointer()))
         return;
     /* What this thread allocates now is not the application's doing. */
-    learned->fast = FAST_NONE;
+    fast_path_stop();
     int raised = 0;
     VALUE key = RUBY(VALUE, protect, VALUE(*)(VALUE), VALUE, int *)(ask_first_time, 0, &raised);
     learned->stat_key = raised ? KEY_REFUSED : key;

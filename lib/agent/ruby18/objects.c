@@ -61,8 +61,9 @@ static void count_newborn(void)
         count_dropped(newborn.object);
         return;
     }
-    uint32_t row = newborn.stack ? row_with_stack_or_plain(plain, newborn.stack) : plain;
-    row_at(row)->allocated++;
+    uint32_t row =
+        newborn.stack ? row_with_stack_or_plain(plain, newborn.stack, newborn.is_thinned) : plain;
+    sums_at(row)->allocated++;
     shadow_set(newborn.object, row);
 }
 
@@ -86,6 +87,7 @@ VALUE ruby18_allocated(VALUE object)
     uint32_t site = ruby18_site();
     newborn->row = site ? find_row(site, T18_BEING_MADE) : 0;
     newborn->stack = due.sample && control.stacks ? ruby18_stack() : 0;
+    newborn->is_thinned = due.is_thinned;
     if (tables_were_emptied(wipes))
         return object;
     if (!newborn->row)

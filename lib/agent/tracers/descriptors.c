@@ -25,7 +25,8 @@ bool can_read_range(uint64_t address, uint64_t size)
 }
 
 /* The label is the raw address in hexadecimal, which the host turns into text. */
-static uint32_t tally_of_address(enum address_role role, const struct socket_address *address)
+static uint32_t tally_of_address(enum tally_table table, enum address_role role,
+                                 const struct socket_address *address)
 {
     char label[1 + 2 * sizeof(address->bytes)] = {(char)role};
     const uint8_t *bytes = address->bytes;
@@ -37,7 +38,7 @@ static uint32_t tally_of_address(enum address_role role, const struct socket_add
         label[length++] = "0123456789abcdef"[bytes[i] >> 4];
         label[length++] = "0123456789abcdef"[bytes[i] & 15];
     }
-    return tally_named(TALLIES_FILES, (struct slice){label, length});
+    return tally_named(table, (struct slice){label, length});
 }
 
 static int64_t ask_address(int64_t call, int fd, struct socket_address *address)
@@ -80,7 +81,7 @@ static NOINLINE bool identify(int fd, struct descriptor *descriptor)
         role = error && !descriptor->accepted ? ADDRESS_OF_UNCONNECTED : ADDRESS_OF_SERVER;
         ask_address(__NR_getsockname, fd, &address);
     }
-    descriptor->file = tally_of_address(role, &address);
+    descriptor->file = tally_of_address(TALLIES_FILES, role, &address);
     return true;
 }
 
@@ -114,8 +115,29 @@ void descriptor_connecting(int fd, uint64_t address, uint32_t size)
     if (!descriptor || !tracing(TRACER_FD) || !can_read_range(address, peer.size))
         return;
     __builtin_memcpy(peer.bytes, (const void *)address, peer.size);
-    descriptor->file = tally_of_address(ADDRESS_OF_PEER, &peer);
+    descriptor->file = tally_of_address(TALLIES_FILES, ADDRESS_OF_PEER, &peer);
     descriptor->kind = DESCRIPTOR_SOCKET;
+}
+
+/* 0 for a socket that has no name, as a Unix socket's client has not. */
+static uint32_t rank_as_server(const struct socket_address *address)
+{
+    if (address->bytes[0] == FAMILY_UNIX)
+        return address->size > sizeof(uint16_t);
+    return UINT16_MAX - (uint32_t)(address->bytes[2] << 8 | address->bytes[3]);
+}
+
+void descriptor_encrypted(int fd, struct descriptor *descriptor, enum tls_role role)
+{
+    struct socket_address own, peer;
+    ask_address(__NR_getsockname, fd, &own);
+    ask_address(__NR_getpeername, fd, &peer);
+    /* Of a connection from before attach, the server is taken to be the end with the lower port. */
+    bool is_server = role == TLS_EITHER
+                         ? descriptor->accepted || rank_as_server(&own) > rank_as_server(&peer)
+                         : role == TLS_SERVER;
+    descriptor->tls = tally_of_address(TALLIES_TLS, is_server ? ADDRESS_OF_SERVER : ADDRESS_OF_PEER,
+                                       is_server ? &own : &peer);
 }
 
 /* libc opens and closes some descriptors without passing a hook, so both events clear the entry. */

@@ -12,6 +12,7 @@ enum descriptor_kind {
 struct descriptor {
     _Alignas(DESCRIPTOR_SIZE) uint32_t file; /* a tally, if the fd tracer is on */
     uint32_t connection;                     /* kept at close(), for the number's next use */
+    uint32_t tls;                            /* a tally, once it is known to be encrypted */
     uint8_t kind;
     uint8_t protocol; /* enum protocol */
     bool accepted;
@@ -25,6 +26,15 @@ struct descriptor *descriptor_of(int fd);
 struct descriptor *descriptor_renew(int fd);
 /* Names it after the peer that it is being connected to, which may never answer. */
 void descriptor_connecting(int fd, uint64_t address, uint32_t size);
+
+enum tls_role {
+    TLS_EITHER,
+    TLS_CLIENT,
+    TLS_SERVER,
+};
+
+/* Sets its `tls`. */
+void descriptor_encrypted(int fd, struct descriptor *descriptor, enum tls_role role);
 
 /* Whether the kernel would not have answered EFAULT. It costs system calls. */
 bool can_read_range(uint64_t address, uint64_t size);

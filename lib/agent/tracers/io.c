@@ -242,3 +242,9 @@ void io_on_select(struct hooked_call *call)
     if (tracing(TRACER_FD) && call_timed(call, &span))
         count_call(call, NULL, span);
 }
+
+void io_on_uring(struct hooked_call *call)
+{
+    (void)call;
+    trace_blind_spot(BLIND_IO_URING);
+}

@@ -15,7 +15,7 @@ static struct handle *count_query(const struct hooked_call *call, struct stateme
     handle->statement = statement;
     handle->since = 0;
     statement_count(statement);
-    statement_add_time(statement, span.began, span.ended);
+    handle->elapsed = statement_add_time(statement, span.began, span.ended, 0);
     return handle;
 }
 
@@ -40,7 +40,8 @@ void mysql_on_result(struct hooked_call *call)
     struct handle *handle = call_timed(call, &span) ? handle_find(call->arguments[0]) : NULL;
     if (!handle)
         return;
-    statement_add_time(handle->statement, handle->since ? handle->since : span.began, span.ended);
+    handle->elapsed = statement_add_time(
+        handle->statement, handle->since ? handle->since : span.began, span.ended, handle->elapsed);
     handle->since = 0;
 }
 

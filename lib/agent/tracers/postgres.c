@@ -46,7 +46,9 @@ static void await_result(const struct hooked_call *call, struct statement statem
     struct handle *client = handle_take(key);
     if (client->sent == client->received || !in_pipeline)
         *client = (struct handle){.key = key, .since = since};
-    handle_take(key_of_query(key, client->sent++))->statement = statement;
+    struct handle *query = handle_take(key_of_query(key, client->sent++));
+    query->statement = statement;
+    query->elapsed = 0;
 }
 
 void postgres_on_exec(struct hooked_call *call)
@@ -56,7 +58,7 @@ void postgres_on_exec(struct hooked_call *call)
         return;
     struct statement statement = statement_in(call);
     statement_count(statement);
-    statement_add_time(statement, span.began, span.ended);
+    statement_add_time(statement, span.began, span.ended, 0);
     handle_forget(call->arguments[0]);
 }
 
@@ -94,9 +96,11 @@ void postgres_on_result(struct hooked_call *call)
     struct handle *client = call_timed(call, &span) ? handle_find(key) : NULL;
     if (!client || client->sent == client->received)
         return;
-    const struct handle *query = handle_find(key_of_query(key, client->received));
+    struct handle *query = handle_find(key_of_query(key, client->received));
     if (query)
-        statement_add_time(query->statement, call->result ? client->since : span.began, span.ended);
+        query->elapsed =
+            statement_add_time(query->statement, call->result ? client->since : span.began,
+                               span.ended, query->elapsed);
     client->since = span.ended;
     if (call->result)
         return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/tracers/tallies.h"
+#include "freestanding/bytes.h"
 
 #define SLICE(literal) ((struct slice){literal, sizeof(literal) - 1})
 
@@ -41,6 +42,12 @@ static inline bool slice_starts_with(struct slice slice, const char *prefix)
             return false;
     }
     return true;
+}
+
+/* Byte for byte. */
+static inline bool slice_has_prefix(struct slice slice, struct slice prefix)
+{
+    return slice.length >= prefix.length && bytes_equal(slice.bytes, prefix.bytes, prefix.length);
 }
 
 static inline bool slice_is(struct slice slice, const char *word)

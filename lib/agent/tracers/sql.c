@@ -44,11 +44,15 @@ void statement_count(struct statement statement)
         this_thread()->queries++;
 }
 
-void statement_add_time(struct statement statement, uint64_t began, uint64_t ended)
+uint64_t statement_add_time(struct statement statement, uint64_t began, uint64_t ended,
+                            uint64_t so_far)
 {
     uint64_t time = began && ended > began ? ended - began : 0;
     tally_add(statement.text, TALLY_TIME, time);
     tally_add(statement.type, TALLY_TIME, time);
+    tally_raise(statement.text, TALLY_MAX_TIME, so_far + time);
+    tally_raise(statement.type, TALLY_MAX_TIME, so_far + time);
+    return so_far + time;
 }
 
 static struct handle *probe(uint64_t key, uint32_t attempt)

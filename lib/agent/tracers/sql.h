@@ -15,7 +15,9 @@ struct statement statement_of(enum sql_dialect dialect, const char *sql, uint64_
 struct statement statement_prepared_earlier(enum sql_dialect dialect, const char *name);
 /* Counts a query, also for the request that this thread is working on. */
 void statement_count(struct statement statement);
-void statement_add_time(struct statement statement, uint64_t began, uint64_t ended);
+/* A query can take several calls. Returns its time with this one, given its time `so_far`. */
+uint64_t statement_add_time(struct statement statement, uint64_t began, uint64_t ended,
+                            uint64_t so_far);
 
 /* What is known about a connection or a prepared statement. An idle one can be forgotten. */
 struct handle {
@@ -23,7 +25,7 @@ struct handle {
     uint64_t since; /* from when it has been waiting for a result, or 0 */
     struct statement statement;
     union {
-        uint64_t preparation; /* time that its first query is yet to be charged */
+        uint64_t elapsed; /* by its query; with no statement, by a preparation yet to be charged */
         struct {
             uint32_t sent; /* queries, on a connection that can have several under way */
             uint32_t received;

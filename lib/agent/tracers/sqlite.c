@@ -12,7 +12,7 @@ void sqlite_on_prepare(struct hooked_call *call)
     if (!call_timed(call, &span) || (int)call->result || !word_at(result_at))
         return;
     uint64_t key = word_at(result_at);
-    *handle_take(key) = (struct handle){.key = key, .preparation = span.ended - span.began};
+    *handle_take(key) = (struct handle){.key = key, .elapsed = span.ended - span.began};
 }
 
 /* A query is a run of steps. */
@@ -31,12 +31,15 @@ void sqlite_on_step(struct hooked_call *call)
     /* This comes first, since a reset can empty the tables during any call of the library. */
     const char *text = text_of(key);
     struct handle *handle = handle_take(key);
-    if (is_first || !handle->statement.text)
+    uint64_t preparation = handle->statement.text ? 0 : handle->elapsed;
+    if (is_first || !handle->statement.text) {
         handle->statement = statement_of(SQL_SQLITE, text, SQL_UNMEASURED);
+        handle->elapsed = 0;
+    }
     if (is_first)
         statement_count(handle->statement);
-    statement_add_time(handle->statement, span.began, span.ended + handle->preparation);
-    handle->preparation = 0;
+    handle->elapsed = statement_add_time(handle->statement, span.began, span.ended + preparation,
+                                         handle->elapsed);
     if ((int)call->result != SQLITE_ROW)
         handle_forget(key);
 }
@@ -50,5 +53,5 @@ void sqlite_on_exec(struct hooked_call *call)
     statement_count(statement);
     struct span span;
     if (call_timed(call, &span) && !tables_were_emptied(wipes))
-        statement_add_time(statement, span.began, span.ended);
+        statement_add_time(statement, span.began, span.ended, 0);
 }

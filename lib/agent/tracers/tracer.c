@@ -27,6 +27,12 @@ void trace_crowded(uint32_t tracers)
         __atomic_fetch_or(&trace_header()->crowded, tracers, __ATOMIC_RELAXED);
 }
 
+void trace_blind_spot(uint32_t found)
+{
+    if (found & ~trace_header()->blind_spots)
+        __atomic_fetch_or(&trace_header()->blind_spots, found, __ATOMIC_RELAXED);
+}
+
 void tracers_tick(bool exiting)
 {
     if (TRACING.modules_changed && !exiting)

@@ -26,6 +26,8 @@ struct trace_scratch {
 
     uint64_t rss_billed; /* the RSS, less the growth that no request has been charged for yet */
     uint64_t rss_collections; /* the GC's runs when the RSS was last read */
+    uint32_t statm_opens;     /* how often /proc/self/statm was about to be opened */
+    uint32_t statm_closes;
 
     bool hooking_modules;
     uint32_t modules_hooked;
@@ -98,6 +100,8 @@ bool call_timed(struct hooked_call *call, struct span *span);
 
 /* Notes that these tracers had no room to follow something, so that the report can say so. */
 void trace_crowded(uint32_t tracers);
+/* The same for enum blind_spot. */
+void trace_blind_spot(uint32_t found);
 
 /* Runs now and then while the application allocates, and once more as the VM exits. */
 void tracers_tick(bool exiting);

@@ -137,7 +137,7 @@ static bool is_definition(const struct memory_reader *reader, const struct linke
     char found[LINKED_NAME_SIZE];
     Elf64_Sym symbol;
     Elf64_Versym version = 0;
-    if (!linked_module_symbol_name(reader, module, index, found) || !names_equal(found, name) ||
+    if (!linked_module_symbol_name(reader, module, index, found) || !text_equal(found, name) ||
         !MEMORY_READ(reader, module->symbols + index * sizeof(symbol), symbol) ||
         symbol.st_shndx == SHN_UNDEF ||
         (module->versions &&

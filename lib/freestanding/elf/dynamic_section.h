@@ -1,6 +1,7 @@
 /* Reads a module's dynamic section, symbols and relocations, as the loader does. */
 #pragma once
 
+#include "freestanding/bytes.h"
 #include "freestanding/elf/program_headers.h"
 
 /* No function that memprof hooks or calls has a longer name. */
@@ -39,9 +40,8 @@ bool linked_module_symbol_name(const struct memory_reader *reader,
 bool linked_module_defines(const struct memory_reader *reader, const struct linked_module *module,
                            const char *name, uint64_t *address);
 
-static inline bool names_equal(const char *left, const char *right)
+static inline struct module_place linked_module_place(const struct linked_module *module)
 {
-    while (*left && *left == *right)
-        left++, right++;
-    return *left == *right;
+    const struct module_layout *layout = &module->layout;
+    return (struct module_place){layout->bias, layout->headers, layout->header_count};
 }

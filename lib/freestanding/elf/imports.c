@@ -24,6 +24,15 @@ const struct import *import_at(enum import_id id)
     return &imports[id];
 }
 
+const char *import_helper(enum import_id id, int index)
+{
+    for (size_t i = 0; i < sizeof(helpers) / sizeof(*helpers); i++) {
+        if (helpers[i].tracers == imports[id].tracers)
+            return helpers[i].names[index];
+    }
+    return "";
+}
+
 struct resolution {
     const struct link_map_reader *reader;
     const char *name;
@@ -86,25 +95,21 @@ static bool complete_in(void *context, const struct linked_module *module)
     completion->is_definition =
         linked_module_defines(&completion->reader->memory, module, import->symbol, &address) &&
         address == binding->target;
-    for (size_t i = 0; i < sizeof(helpers) / sizeof(*helpers); i++) {
-        for (int j = 0; j < 2 && helpers[i].tracers == import->tracers; j++)
-            linked_module_defines(&completion->reader->memory, module, helpers[i].names[j],
-                                  &binding->helpers[j]);
-    }
+    for (int i = 0; i < 2 && *import_helper(binding->import, i); i++)
+        linked_module_defines(&completion->reader->memory, module,
+                              import_helper(binding->import, i), &binding->helpers[i]);
     return false;
 }
 
-/*
- * False if the slot leads anywhere else than to the function: to a hook, to the program's PLT,
- * whose own slot is hooked, or nowhere, since the loader has yet to fill it.
- */
-static bool bind(const struct link_map_reader *reader, const struct linked_module *module,
-                 bool may_be_lazy, struct import_slot *slot)
+bool imports_bind(const struct link_map_reader *reader, const struct linked_module *module,
+                  const struct linked_slot *linked, struct import_slot *slot)
 {
     const struct import *import = &imports[slot->binding.import];
+    bool may_be_lazy = linked->type == RELOCATION_JUMP_SLOT;
     uint64_t own;
-    if (linked_module_defines(&reader->memory, module, import->symbol, &own) &&
-        !(import->tracers & ~TRACERS_OF_CLIENT_CALLS))
+    linked_module_defines(&reader->memory, module, import->symbol, &own);
+    slot->address = linked->address;
+    if (!MEMORY_READ(&reader->memory, slot->address, slot->value))
         return false;
     slot->binding.target = slot->value;
     /* An unbound lazy slot leads to the loader's resolver, which would overwrite the hook. */
@@ -132,9 +137,17 @@ static enum import_id import_named(const char *name, uint32_t tracers)
 {
     enum import_id id = 0;
     while (id < IMPORT_COUNT &&
-           !(imports[id].tracers & tracers && names_equal(imports[id].symbol, name)))
+           !(imports[id].tracers & tracers && text_equal(imports[id].symbol, name)))
         id++;
     return id;
+}
+
+static bool is_call_within_client(const struct link_map_reader *reader,
+                                  const struct linked_module *module, enum import_id id)
+{
+    uint64_t own;
+    return !(imports[id].tracers & ~TRACERS_OF_CLIENT_CALLS) &&
+           linked_module_defines(&reader->memory, module, imports[id].symbol, &own);
 }
 
 void imports_find(const struct link_map_reader *reader, const struct linked_module *module,
@@ -151,11 +164,10 @@ void imports_find(const struct link_map_reader *reader, const struct linked_modu
         if (!linked_module_symbol_name(&reader->memory, module, linked.symbol, name) ||
             !(bloom_bit(name) & bloom))
             continue;
-        struct import_slot slot = {.address = linked.address,
-                                   .binding.import = import_named(name, tracers)};
+        struct import_slot slot = {.binding.import = import_named(name, tracers)};
         if (slot.binding.import < IMPORT_COUNT &&
-            memory_read(&reader->memory, slot.address, &slot.value, sizeof(slot.value)) &&
-            bind(reader, module, linked.type == RELOCATION_JUMP_SLOT, &slot))
+            !is_call_within_client(reader, module, slot.binding.import) &&
+            imports_bind(reader, module, &linked, &slot))
             found(context, module, &slot);
     }
 }

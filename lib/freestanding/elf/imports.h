@@ -150,7 +150,12 @@
     IMPORT(memalign, TRACERS_OF_HEAP, malloc_on_memalign)                                          \
     IMPORT(aligned_alloc, TRACERS_OF_HEAP, malloc_on_memalign)                                     \
     IMPORT(posix_memalign, TRACERS_OF_HEAP, malloc_on_posix_memalign)                              \
-    IMPORT(free, TRACERS_OF_HEAP | TRACER_BUFFERS, malloc_on_free)
+    IMPORT(free, TRACERS_OF_HEAP | TRACER_BUFFERS, malloc_on_free)                                 \
+                                                                                                   \
+    IMPORT(io_uring_queue_init, TRACERS_OF_SOCKETS, io_on_uring)                                   \
+    IMPORT(io_uring_submit, TRACERS_OF_SOCKETS, io_on_uring)                                       \
+    IMPORT(io_uring_submit_and_wait, TRACERS_OF_SOCKETS, io_on_uring)                              \
+    IMPORT(fork, TRACER_REQUESTS, rss_growth_on_fork)
 
 #define IMPORT_ID(symbol, tracers, handler) IMPORT_##symbol,
 enum import_id {
@@ -164,6 +169,8 @@ struct import {
 };
 
 const struct import *import_at(enum import_id id);
+/* The name of one of the two functions in its binding's `helpers`, or "". */
+const char *import_helper(enum import_id id, int index);
 
 /* A slot to hook. Its binding has no target if there is no telling where its calls would go. */
 struct import_slot {
@@ -189,6 +196,14 @@ typedef void import_found_fn(void *context, const struct linked_module *module,
 /* Finds the module's slots that any of `tracers` needs. One that is hooked already is left out. */
 void imports_find(const struct link_map_reader *reader, const struct linked_module *module,
                   uint32_t tracers, import_found_fn *found, void *context);
+
+/*
+ * Fills in `slot`, whose binding has its import. False if it leads anywhere else than to the
+ * function: to a hook, to the program's PLT, whose own slot is hooked, or nowhere, since the loader
+ * has yet to fill it.
+ */
+bool imports_bind(const struct link_map_reader *reader, const struct linked_module *module,
+                  const struct linked_slot *linked, struct import_slot *slot);
 
 /* Where the loader would send a call to `name`. 0 if nowhere, or if that depends on the caller. */
 uint64_t imports_resolve(const struct link_map_reader *reader, const char *name);

@@ -36,7 +36,8 @@ static void extend(struct memory_range *range, uint64_t start, uint64_t end)
 struct module_layout module_layout_read(const struct memory_reader *reader,
                                         struct module_place place)
 {
-    struct module_layout layout = {.bias = place.bias};
+    struct module_layout layout = {
+        .bias = place.bias, .headers = place.headers, .header_count = place.header_count};
     Elf64_Phdr header;
     for (uint32_t i = 0; program_header_read(reader, place, i, &header); i++) {
         uint64_t start = place.bias + header.p_vaddr, end = start + header.p_memsz;
@@ -63,6 +64,18 @@ struct memory_range module_segment_around(const struct memory_reader *reader,
         struct memory_range segment = {place.bias + header.p_vaddr, header.p_filesz};
         if (header.p_type == PT_LOAD && header.p_flags & PF_R && memory_range_has(segment, address))
             return segment;
+    }
+    return (struct memory_range){0};
+}
+
+struct memory_range module_code_segment(const struct memory_reader *reader,
+                                        struct module_place place)
+{
+    Elf64_Phdr header;
+    for (uint32_t i = 0; program_header_read(reader, place, i, &header); i++) {
+        if (header.p_type == PT_LOAD && header.p_flags == (PF_R | PF_X) &&
+            header.p_filesz == header.p_memsz)
+            return (struct memory_range){place.bias + header.p_vaddr, header.p_filesz};
     }
     return (struct memory_range){0};
 }

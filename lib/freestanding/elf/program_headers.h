@@ -19,6 +19,8 @@ struct module_place {
 /* What the program headers say. Addresses include the bias, and are 0 for a missing part. */
 struct module_layout {
     uint64_t bias;
+    uint64_t headers;
+    uint32_t header_count;
     struct memory_range image;
     struct memory_range data;  /* from its first writable byte to its last */
     struct memory_range relro; /* the whole pages that the loader has made read-only again */
@@ -37,6 +39,9 @@ struct module_layout module_layout_read(const struct memory_reader *reader,
 /* The file part of the readable segment around `address`. It has no size if there is none. */
 struct memory_range module_segment_around(const struct memory_reader *reader,
                                           struct module_place place, uint64_t address);
+/* The first segment that is readable and executable, if it has only bytes from the file. */
+struct memory_range module_code_segment(const struct memory_reader *reader,
+                                        struct module_place place);
 
 /* The bytes of the GNU build id, with no size if there is none. It reads only within `notes`. */
 struct memory_range notes_find_build_id(const struct memory_reader *reader,

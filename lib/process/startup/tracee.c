@@ -10,13 +10,24 @@
 
 #define MAX_LOADER_STOPS 20000
 
-static bool is_libc(struct process *process, const char *path)
+static bool exports(const struct elf_image *image, const char *name)
 {
-    SCOPED(elf_image) image = NULL;
     struct elf_symbol symbol;
-    int fd = process_open_path(process, path);
-    return fd >= 0 && log_if_error(elf_image_open(fd, &image), "the loader %s", path) &&
-           elf_image_find_symbol(image, "__libc_start_main", &symbol);
+    return image && elf_image_find_symbol(image, name, &symbol) && symbol.exported;
+}
+
+/* With no loader named, the program is static, or is the loader itself, as in `ld.so ruby`. */
+static const struct mapping *find_loader(struct process *process, const GArray *maps, bool *is_libc)
+{
+    uint64_t base = process_auxv(process, AT_BASE);
+    const struct mapping *found = maps_find(maps, base ? base : process_auxv(process, AT_PHDR));
+    SCOPED(elf_image) image = NULL;
+    int fd = found ? process_open_path(process, found->path) : -1;
+    if (fd >= 0)
+        log_if_error(elf_image_open(fd, &image), "the loader %s", found->path);
+    bool is_loader = base || exports(image, "_r_debug") || exports(image, "_dl_debug_addr");
+    *is_libc = is_loader && exports(image, "__libc_start_main");
+    return is_loader ? found : NULL;
 }
 
 void tracee_await_loading(struct tracee *tracee)
@@ -28,8 +39,7 @@ void tracee_await_loading(struct tracee *tracee)
     if (!log_if_error(process_open(tracee->pid, &process), "after an exec") ||
         !log_if_error(maps_read(process, &maps), "after an exec"))
         return;
-    const struct mapping *loader = maps_find(maps, process_auxv(process, AT_BASE));
-    tracee->loader_is_libc = loader && is_libc(process, loader->path);
+    const struct mapping *loader = find_loader(process, maps, &tracee->loader_is_libc);
     log_debug("process %d started a program whose loader is %s", tracee->pid,
               loader ? loader->path : "built in");
     for (guint i = 0; loader && i < maps->len; i++) {

@@ -6,7 +6,7 @@ page_style:
     .incbin "holders.css"
     .byte 0
 page_script:
-    .irp name, data, dom, table, chart, flame_tree, flame_canvas, flame, holders, main
+    .irp name, data, address, dom, table, chart, stacks, flame_tree, flame_canvas, flame, methods, groupings, holders, main
     .incbin "\name\().js"
     .endr
     .byte 0

@@ -107,12 +107,12 @@ void page_quantity(struct page *page, const char *key, struct quantity quantity)
     emit_map_end(page->data);
 }
 
-void page_section_begin(struct page *page, const char *title, int tab)
+void page_section_begin(struct page *page, const char *title, const char *tab)
 {
     emit_map_begin(page->data, NULL);
     emit_string(page->data, "title", title);
-    if (tab >= 0)
-        emit_int(page->data, "tab", tab);
+    if (tab)
+        emit_string(page->data, "tab", tab);
     emit_list_begin(page->data, "tables");
 }
 
@@ -131,6 +131,8 @@ void page_table_begin(struct page *page, const struct page_table *table)
         emit_string(page->data, "grouping", table->grouping);
     if (table->note)
         emit_string(page->data, "note", table->note);
+    if (table->samples)
+        emit_string(page->data, "samples", table->samples);
     emit_list_begin(page->data, "columns");
     for (const struct quantity *column = table->columns; column->name; column++)
         page_quantity(page, NULL, *column);

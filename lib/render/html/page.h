@@ -38,16 +38,18 @@ void page_quantity(struct page *page, const char *key, struct quantity quantity)
 /* A cell or a member that is any bytes. */
 void page_name(struct page *page, const char *key, const char *bytes);
 
-/* Sections go in the list "sections". With a `tab` of -1, all its tables are shown at once. */
-void page_section_begin(struct page *page, const char *title, int tab);
+/* Sections go in the list "sections". `tab` is NULL to show all its tables at once, or else the
+ * title of the first to show. */
+void page_section_begin(struct page *page, const char *title, const char *tab);
 void page_section_end(struct page *page);
 
 struct page_table {
     const char *title;
     const struct quantity *columns; /* ends with one that has no name */
     int sort;                       /* the column to sort by at first, or -1 for none */
-    const char *grouping;           /* may be NULL, as may the note */
+    const char *grouping;           /* may be NULL, as may the rest */
     const char *note;
+    const char *samples; /* those of the flame graph that it adds up: "objects" or "native" */
 };
 
 /* Between these, each row is a list of cells. */

@@ -28,7 +28,8 @@ static uint64_t find_collector(const struct ruby_vm *vm)
 }
 
 /* rb_newobj() is hooked, rather than the calls to it, since later extensions can call it too. */
-static struct error *add_hook_targets(const struct ruby_vm *vm, GArray *targets)
+static struct error *add_hook_targets(const struct ruby_vm *vm, GArray *targets,
+                                      G_GNUC_UNUSED struct error **no_allocator)
 {
     uint64_t newobj = ruby_vm_symbol(vm, "rb_newobj");
     hook_targets_add(targets, newobj, HOOK_RETURNS_OBJECT);
@@ -87,6 +88,7 @@ const struct ruby_backend ruby18_backend = {.id = BACKEND_RUBY18,
                                             .extra_tracers = extra_tracers,
                                             .find_heap = find_heap,
                                             .visit_heap = ruby18_blocks_visit,
+                                            .list_heap = ruby18_blocks_visit,
                                             .class_name_of = class_name_of,
                                             .kind_name = kind_name,
                                             .newborn_class_name = newborn_class_name};

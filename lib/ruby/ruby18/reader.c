@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "abi/agent.h"
-#include "arch.h"
+#include "port.h"
 #include "process/memory.h"
 
 #define MAX_BINS (1 << 27)

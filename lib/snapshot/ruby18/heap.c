@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "process/memory.h"
 #include "ruby/ruby18/description.h"
 #include "snapshot/ruby18/reading.h"
@@ -13,7 +14,7 @@ static void copy_slots(void *context, const struct heap_page_copy *page)
 static int compare_runs(const void *left, const void *right)
 {
     const struct slot_run *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(a->start, b->start);
 }
 
 static void run_clear(void *run)

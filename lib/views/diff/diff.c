@@ -118,6 +118,8 @@ static void compare_traces(struct diff *diff)
     SCOPED(traces) less = traces_also_in(before, after);
     diff->traces = traces_also_in(after, before);
     traces_subtract(diff->traces, less);
+    traces_forget_incomplete(diff->traces, before);
+    traces_forget_incomplete(diff->traces, after);
 }
 
 /* Text leaves out the figures with garbage in them, unless they are asked for or are all it has. */
@@ -140,16 +142,15 @@ struct error *diff_create(const struct profile *before, const struct profile *af
     TRY(error_wrap(report_check(after, options), "the second profile"));
 
     struct totals a = totals_of_profile(before), b = totals_of_profile(after);
-    bool sampled = a.sampled || b.sampled;
-    bool stacks_sampled = a.stacks_sampled || b.stacks_sampled;
     struct diff *diff = g_new(struct diff, 1);
     *diff = (struct diff){
         .before = {"before", before, a},
         .after = {"after", after, b},
         .options = *options,
         .after_gc = a.after_gc && b.after_gc,
-        .sampled = sampled,
-        .rows_estimated = sampled || (grouping_needs_stacks(options->by) && stacks_sampled),
+        .sampled = a.sampled || b.sampled,
+        .rows_estimated =
+            rows_are_estimates(&a, options->by) || rows_are_estimates(&b, options->by),
         .same_recording =
             is_same_recording(before->processes->pdata[0], after->processes->pdata[0]),
     };

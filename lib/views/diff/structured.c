@@ -1,5 +1,4 @@
-/* A diff as YAML or JSON: a report's keys, holding changes, with both sides' figures beside them.
- */
+/* A diff as YAML or JSON. A report's keys hold the changes, with both sides' figures beside. */
 #include "views/diff/changes.h"
 #include "views/report/formats/structured_parts.h"
 #include "views/report/traces_report.h"

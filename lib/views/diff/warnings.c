@@ -2,19 +2,12 @@
 #include "analysis/counts.h"
 #include "analysis/samples.h"
 #include "base/clock.h"
+#include "base/sentences.h"
 #include "render/figures.h"
 #include "views/diff/changes.h"
 
 #define MAX_DURATION_RATIO 1.25
 #define MIN_DURATION_GAP SECONDS(1)
-
-G_GNUC_PRINTF(2, 3) static void add_warning(GPtrArray *warnings, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(warnings, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
 
 static uint64_t duration_of(const struct side *side)
 {
@@ -25,20 +18,20 @@ static void warn_about_side(GPtrArray *warnings, const struct side *side, const 
 {
     g_autoptr(GPtrArray) own = report_warnings(side->profile);
     for (guint i = 0; i < own->len; i++)
-        add_warning(warnings, "%s: %s", side->name, (const char *)own->pdata[i]);
+        sentences_add(warnings, "%s: %s", side->name, (const char *)own->pdata[i]);
 
     SCOPED(traces) traces = traces_of_profile(side->profile);
     SCOPED(traces) others = traces_of_profile(other->profile);
     for (guint i = 0; i < traces->tables->len; i++) {
         const char *tracer = ((const struct trace_table *)traces->tables->pdata[i])->tracer;
         if (!traces_have_tracer(others, tracer)) {
-            add_warning(warnings, "the %s tracer was on only %s, so it is left out", tracer,
-                        side->name);
+            sentences_add(warnings, "the %s tracer was on only %s, so it is left out", tracer,
+                          side->name);
             traces_table(others, tracer, ""); /* to say so only once */
         }
     }
     if (profile_has_native(side->profile) && !profile_has_native(other->profile))
-        add_warning(warnings, "--native was on only %s, so it is left out", side->name);
+        sentences_add(warnings, "--native was on only %s, so it is left out", side->name);
 }
 
 static void warn_about_amount_of_work(GPtrArray *warnings, const struct diff *diff)
@@ -47,20 +40,23 @@ static void warn_about_amount_of_work(GPtrArray *warnings, const struct diff *di
     uint64_t shorter = MIN(before, after), longer = MAX(before, after);
     if (diff->same_recording) {
         if (before > after)
-            add_warning(warnings, "the first profile is the later one, so growth shows as a fall; "
-                                  "give the earlier one first");
+            sentences_add(warnings,
+                          "the first profile is the later one, so growth shows as a fall; "
+                          "give the earlier one first");
         return;
     }
     if (longer - shorter >= MIN_DURATION_GAP &&
         (double)longer > (double)shorter * MAX_DURATION_RATIO)
-        add_warning(warnings,
-                    "the recordings lasted %s and %s, and the counts are not scaled; they compare "
-                    "fairly only if both covered the same work",
-                    figure_duration(before).text, figure_duration(after).text);
+        sentences_add(
+            warnings,
+            "the recordings lasted %s and %s, and the counts are not scaled; they compare "
+            "fairly only if both covered the same work",
+            figure_duration(before).text, figure_duration(after).text);
     guint count_before = profile_recorded_count(diff->before.profile);
     guint count_after = profile_recorded_count(diff->after.profile);
     if (count_before != count_after)
-        add_warning(warnings, "the profiles add up %u and %u processes", count_before, count_after);
+        sentences_add(warnings, "the profiles add up %u and %u processes", count_before,
+                      count_after);
 }
 
 static void warn_about_moved_code(GPtrArray *warnings, const struct diff *diff)
@@ -73,21 +69,23 @@ static void warn_about_moved_code(GPtrArray *warnings, const struct diff *diff)
         return;
     uint64_t all = count_sum(before, after);
     if (diff->allocated_in_common < all / 2)
-        add_warning(warnings,
-                    "only %s of the objects are in rows that both profiles have; if a deploy moved "
-                    "the code, add --moved OLD=NEW with its two folders, or use --by class or gem",
-                    figure_share(diff->allocated_in_common, all).text);
+        sentences_add(
+            warnings,
+            "only %s of the objects are in rows that both profiles have; if a deploy moved "
+            "the code, add --moved OLD=NEW with its two folders, or use --by class or gem",
+            figure_share(diff->allocated_in_common, all).text);
 }
 
 GPtrArray *diff_find_warnings(const struct diff *diff)
 {
-    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *warnings = sentences_create();
     warn_about_side(warnings, &diff->before, &diff->after);
     warn_about_side(warnings, &diff->after, &diff->before);
     warn_about_amount_of_work(warnings, diff);
     warn_about_moved_code(warnings, diff);
     if (diff->known[SORT_RETAINED] && diff->before.totals.after_gc != diff->after.totals.after_gc)
-        add_warning(warnings, "one profile's retained counts include garbage that Ruby had yet to "
-                              "collect, and the other's do not");
+        sentences_add(warnings,
+                      "one profile's retained counts include garbage that Ruby had yet to "
+                      "collect, and the other's do not");
     return warnings;
 }

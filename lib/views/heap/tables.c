@@ -1,5 +1,6 @@
 #include "views/heap/tables.h"
 
+#include "base/numbers.h"
 #include "render/figures.h"
 #include "views/heap/wording.h"
 
@@ -21,7 +22,7 @@ static int compare_parts(const void *left, const void *right, void *bytes)
 {
     uint64_t a = ((const uint64_t *)bytes)[*(const int *)left];
     uint64_t b = ((const uint64_t *)bytes)[*(const int *)right];
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 struct table *table_of_memory(const struct holdings *holdings, bool for_people)

@@ -1,5 +1,6 @@
 #include "views/heap/wording.h"
 
+#include "base/sentences.h"
 #include "heap/unrooted.h"
 #include "render/figures.h"
 
@@ -271,33 +272,32 @@ GPtrArray *heap_remarks(const struct heap_view *view)
 {
     const struct holdings *holdings = view->holdings;
     const struct heap *heap = holdings->heap;
-    GPtrArray *remarks = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *remarks = sentences_create();
     if (holdings->memory.not_resident > holdings->memory.rss / 10)
-        g_ptr_array_add(remarks,
-                        g_strdup_printf("Holders, classes and waste have Ruby's sizes, of which %s "
-                                        "is not resident: capacity and stacks that were never "
-                                        "used, or memory that is swapped out.",
-                                        figure_bytes(holdings->memory.not_resident).text));
+        sentences_add(remarks,
+                      "Holders, classes and waste have Ruby's sizes, of which %s "
+                      "is not resident: capacity and stacks that were never "
+                      "used, or memory that is swapped out.",
+                      figure_bytes(holdings->memory.not_resident).text);
     if (holdings->pid)
         return remarks;
-    g_ptr_array_add(
+    sentences_add(
         remarks,
-        g_strdup(
-            "A dump cannot tell the RSS, free space, native memory or which capacity is resident; "
-            "`memprof heap PID` does."));
+        "A dump cannot tell the RSS, free space, native memory or which capacity is resident; "
+        "`memprof heap PID` does.");
     if (!heap->digests.count)
-        g_ptr_array_add(remarks, g_strdup("This dump has no contents of strings, so it cannot tell "
-                                          "which are duplicates."));
+        sentences_add(remarks, "This dump has no contents of strings, so it cannot tell "
+                               "which are duplicates.");
     else
-        g_ptr_array_add(remarks, g_strdup("Duplicates are found only among the strings whose "
-                                          "contents the dump has, which leaves out binary ones."));
+        sentences_add(remarks, "Duplicates are found only among the strings whose "
+                               "contents the dump has, which leaves out binary ones.");
     if (holdings->unrooted.objects)
-        g_ptr_array_add(remarks,
-                        g_strdup_printf("No root reaches %s more object%s (%s), which the figures "
-                                        "leave out. " UNROOTED_EXPLANATION ".",
-                                        figure_count(holdings->unrooted.objects).text,
-                                        plural(holdings->unrooted.objects),
-                                        figure_bytes(holdings->unrooted.bytes).text));
+        sentences_add(remarks,
+                      "No root reaches %s more object%s (%s), which the figures "
+                      "leave out. " UNROOTED_EXPLANATION ".",
+                      figure_count(holdings->unrooted.objects).text,
+                      plural(holdings->unrooted.objects),
+                      figure_bytes(holdings->unrooted.bytes).text);
     return remarks;
 }
 

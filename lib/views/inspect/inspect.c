@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
+#include "render/document.h"
 #include "render/figures.h"
 #include "render/grid.h"
 #include "ruby/versions.h"
-#include "views/report/formats/structured_parts.h"
+
+#define FACT_WIDTH 12
 
 static const char *linking(const struct ruby_vm *vm)
 {
@@ -73,51 +74,44 @@ static void write_hooks(const struct plan *plan, FILE *out)
     grid_write(grid, out);
 }
 
-/* One line after a heading. It may quote the target, so it is escaped. */
-G_GNUC_PRINTF(3, 4) static void write_fact(FILE *out, const char *heading, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *fact = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *escaped = text_for_terminal(fact);
-    struct terminal terminal = terminal_of(out);
-    terminal_line(&terminal, heading, STYLE_PLAIN, "%s", escaped);
-}
-
 static void write_text(const struct inspection *inspection, FILE *out)
 {
     const struct plan *plan = inspection->plan;
     const struct ruby_vm *vm = plan->vm;
     const char *build_id = elf_image_build_id(vm->image);
-    write_fact(out, "Process     ", "%d (%s)%s", plan->process->pid, inspection->command,
-               areas_recording(plan->areas) ? ", attached" : "");
-    write_fact(out, "Ruby        ", "%s, %s, %s", vm->version, linking(vm),
-               elf_image_is_position_independent(vm->image) ? "position-independent" : "not PIE");
-    write_fact(out, "Module      ", "%s%s%s", vm->module->path,
-               vm->module->deleted ? ", deleted" : "", vm->from_memory ? ", read from memory" : "");
-    write_fact(out, "Build id    ", "%s", build_id ? build_id : "none");
-    write_fact(out, "Symbols     ", ".%s", symbols(vm));
+    struct facts facts = {.out = out, .name_width = FACT_WIDTH};
+    facts_add(&facts, "Process", "%d (%s)%s", plan->process->pid, inspection->command,
+              areas_recording(plan->areas) ? ", attached" : "");
+    facts_add(&facts, "Ruby", "%s, %s, %s", vm->version, linking(vm),
+              elf_image_is_position_independent(vm->image) ? "position-independent" : "not PIE");
+    facts_add(&facts, "Module", "%s%s%s", vm->module->path, vm->module->deleted ? ", deleted" : "",
+              vm->from_memory ? ", read from memory" : "");
+    facts_add(&facts, "Build id", "%s", build_id ? build_id : "none");
+    facts_add(&facts, "Symbols", ".%s", symbols(vm));
     if (vm->debug)
-        write_fact(out, "Debug file  ", "%s, found by %s", vm->debug->path, vm->debug->found_by);
-    write_fact(out, "DWARF       ", "%s",
-               plan->findings.dwarf_problem ? plan->findings.dwarf_problem
-               : plan->findings.has_dwarf   ? "describes the VM"
-                                            : "none for the VM");
+        facts_add(&facts, "Debug file", "%s, found by %s", vm->debug->path, vm->debug->found_by);
+    facts_add(&facts, "DWARF", "%s",
+              plan->findings.dwarf_problem ? plan->findings.dwarf_problem
+              : plan->findings.has_dwarf   ? "describes the VM"
+                                           : "none for the VM");
     if (plan->hooks)
-        write_fact(out, "Layout      ", "%s", layout_source_name(plan->findings.source));
+        facts_add(&facts, "Layout", "%s", layout_source_name(plan->findings.source));
     for (size_t i = 0; i < plan->findings.missing_count; i++)
-        write_fact(out, "Missing     ", "%s, so %s", plan->findings.missing[i].name,
-                   plan->findings.missing[i].effect);
-    write_fact(out, "Hooks       ", "%u", hook_count(plan));
+        facts_add(&facts, "Missing", "%s, so %s", plan->findings.missing[i].name,
+                  plan->findings.missing[i].effect);
+    facts_add(&facts, "Hooks", "%u", hook_count(plan));
     write_hooks(plan, out);
+    for (guint i = 0; i < plan->limits->len; i++)
+        facts_add(&facts, "Limit", "%s", (const char *)plan->limits->pdata[i]);
     if (inspection->obstacle)
-        write_fact(out, "Attach      ", "would fail: %s", inspection->obstacle->message);
+        facts_add(&facts, "Attach", "would fail: %s", inspection->obstacle->message);
+    else if (inspection->seccomp_undecided)
+        facts_add(&facts, "Attach",
+                  "depends on its seccomp filter, which only attach can read while `memprof run` "
+                  "traces the process");
     else
-        write_fact(out, "Attach      ", "would work%s",
-                   inspection->seccomp_undecided
-                       ? ", if its seccomp filter allows; that is read at attach"
-                       : "");
+        facts_add(&facts, "Attach", "would work%s",
+                  plan->limits->len ? ", with the limits above" : "");
 }
 
 static void emit_hook(struct emitter *emitter, const struct ruby_vm *vm, const struct hook *hook)
@@ -178,7 +172,8 @@ static struct error *emit_document(const struct inspection *inspection, enum rep
     for (guint i = 0; i < hook_count(plan); i++)
         emit_hook(emitter, plan->vm, hook_at(plan, i));
     emit_list_end(emitter);
-    emit_bool(emitter, "attachable", inspection->obstacle == NULL);
+    emit_strings(emitter, "limits", plan->limits);
+    emit_bool(emitter, "attachable", !inspection->obstacle && !inspection->seccomp_undecided);
     emit_string(emitter, "obstacle", inspection->obstacle ? inspection->obstacle->message : NULL);
     emit_bool(emitter, "seccomp_unchecked", inspection->seccomp_undecided);
     emit_map_end(emitter);

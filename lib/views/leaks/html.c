@@ -142,8 +142,7 @@ static void emit_notes(struct page *page, GArray *notes)
     g_array_unref(notes);
 }
 
-/* Takes the title and the notes. `more` may be NULL. */
-static void emit_card(struct page *page, char *title, GArray *notes, GArray *more)
+void notes_emit_card(struct page *page, char *title, GArray *notes, GArray *more)
 {
     emit_map_begin(page->data, NULL);
     emit_string(page->data, "title", title);
@@ -156,24 +155,53 @@ static void emit_card(struct page *page, char *title, GArray *notes, GArray *mor
     g_free(title);
 }
 
+void leaks_emit_cards(struct page *page, const struct leaks *leaks, guint holders)
+{
+    for (guint i = 0; i < MIN(holders, MAX_HOLDER_CARDS); i++) {
+        const struct leak *leak = leak_at(leaks, i);
+        notes_emit_card(page, leak_headline(leaks, leak), leak_notes(leaks, leak),
+                        leak_gain_notes(leak));
+    }
+    for (guint i = 0; i < leaks->findings->len; i++) {
+        const struct leak_finding *finding = finding_at(leaks, i);
+        notes_emit_card(page, finding_headline(leaks, finding), finding_notes(finding), NULL);
+    }
+}
+
+/* What to say when nothing leaks, or else NULL. */
+static char *sentence_of_no_leak(const struct leaks *leaks)
+{
+    if (leaks->significant || leaks->findings->len || leaks->outside_bytes)
+        return NULL;
+    if (!leaks->bounded)
+        return g_strdup("No leak was found. One shows only while the process does the work that "
+                        "causes it.");
+    g_autofree char *headline = leak_headline(leaks, leak_at(leaks, 0));
+    return g_strdup_printf("No leak was found. %s.", headline);
+}
+
 static void emit_answer(struct page *page, const struct leaks *leaks, struct row_range growing)
 {
     emit_list_begin(page->data, "answer");
     emit_sentence(page, leaks_summary(leaks));
+    emit_sentence(page, sentence_of_no_leak(leaks));
     emit_sentence(page, leaks_sentence_of_outside(leaks));
     emit_sentence(page, leaks_sentence_of_limit(leaks));
     emit_sentence(page, leaks_sentence_of_window(leaks));
     emit_list_end(page->data);
     emit_list_begin(page->data, "cards");
-    for (guint i = 0; i < MIN(growing.end, MAX_HOLDER_CARDS); i++) {
-        const struct leak *leak = leak_at(leaks, i);
-        emit_card(page, leak_headline(leaks, leak), leak_notes(leaks, leak), leak_gain_notes(leak));
-    }
-    for (guint i = 0; i < leaks->findings->len; i++) {
-        const struct leak_finding *finding = finding_at(leaks, i);
-        emit_card(page, finding_headline(leaks, finding), finding_notes(finding), NULL);
-    }
+    leaks_emit_cards(page, leaks, growing.end);
     emit_list_end(page->data);
+}
+
+void leaks_emit_sections(struct page *page, const struct leaks_view *view)
+{
+    const struct leaks *leaks = view->leaks;
+    struct leaks_shown shown = leaks_select(view, 0);
+    emit_holders(page, leaks, "Growing", shown.growing);
+    emit_holders(page, leaks, "Bounded", shown.bounded);
+    emit_holders(page, leaks, "Grew slightly", shown.slight);
+    emit_sites(page, leaks, &shown);
 }
 
 struct error *leaks_write_html(const struct leaks_view *view, FILE *out)
@@ -188,10 +216,7 @@ struct error *leaks_write_html(const struct leaks_view *view, FILE *out)
     write_facts(&page, leaks, &shown);
     emit_answer(&page, leaks, shown.growing);
     emit_list_begin(page.data, "sections");
-    emit_holders(&page, leaks, "Growing", shown.growing);
-    emit_holders(&page, leaks, "Bounded", shown.bounded);
-    emit_holders(&page, leaks, "Grew slightly", shown.slight);
-    emit_sites(&page, leaks, &shown);
+    leaks_emit_sections(&page, view);
     emit_list_end(page.data);
     return page_end(&page);
 }

@@ -18,16 +18,6 @@ struct leaks_view {
 /* The caller flushes `out` and checks it for write errors. */
 MUST_CHECK struct error *leaks_write(const struct leaks_view *view, FILE *out);
 
-static inline const struct leak *leak_at(const struct leaks *leaks, guint index)
-{
-    return &g_array_index(leaks->rows, struct leak, index);
-}
-
-static inline const struct leak_finding *finding_at(const struct leaks *leaks, guint index)
-{
-    return &g_array_index(leaks->findings, struct leak_finding, index);
-}
-
 static inline bool leaks_window_too_short(const struct leaks *leaks)
 {
     return leaks->pid && leaks->duration < LEAKS_MIN_WINDOW;
@@ -48,6 +38,12 @@ struct leaks_shown {
 void leaks_write_text(const struct leaks_view *view, FILE *out);
 MUST_CHECK struct error *leaks_write_structured(const struct leaks_view *view, FILE *out);
 MUST_CHECK struct error *leaks_write_html(const struct leaks_view *view, FILE *out);
+/* These write the parts that an incident has too: the whole map, and items of a page's lists. */
+void leaks_emit(const struct leaks_view *view, const char *key, struct emitter *emitter);
+void leaks_emit_cards(struct page *page, const struct leaks *leaks, guint holders);
+void leaks_emit_sections(struct page *page, const struct leaks_view *view);
+/* Takes the title and the lists of struct note. `more` may be NULL. */
+void notes_emit_card(struct page *page, char *title, GArray *notes, GArray *more);
 /* The rows to show, given how many the format shows by default; 0 for all. */
 struct leaks_shown leaks_select(const struct leaks_view *view, size_t default_top);
 /* As in "rack-3.1.8/lib/rack.rb:12", in any bytes. The caller frees it. */

@@ -8,14 +8,6 @@ static void emit_totals(struct emitter *emitter, const char *key, struct heap_to
     emit_map_end(emitter);
 }
 
-static void emit_unless_zero(struct emitter *emitter, const char *key, uint64_t value)
-{
-    if (value)
-        emit_uint(emitter, key, value);
-    else
-        emit_null(emitter, key);
-}
-
 /* Only a heap that was not read has no objects. */
 static void emit_heap(struct emitter *emitter, const char *key, struct heap_totals totals)
 {
@@ -69,6 +61,7 @@ static void emit_stores(struct emitter *emitter, const GArray *stores)
         emit_string(emitter, "app_file", store->app_place.file);
         emit_line(emitter, "app_line", &store->app_place);
         emit_string(emitter, "app_source", store->app_place.source);
+        emit_string(emitter, "entry", store->entry);
         emit_string(emitter, "evidence", store->observed ? "observed" : "inferred");
         emit_frames(emitter, store->frames);
         emit_map_end(emitter);
@@ -115,15 +108,11 @@ static void emit_leaks(struct emitter *emitter, const char *key, const struct le
 
 static void emit_findings(struct emitter *emitter, const struct leaks *leaks)
 {
-    static const char *const kinds[] = {[FINDING_NATIVE] = "native",
-                                        [FINDING_GARBAGE] = "garbage",
-                                        [FINDING_GC_DISABLED] = "gc_disabled",
-                                        [FINDING_FRAGMENTATION] = "fragmentation"};
     emit_list_begin(emitter, "findings");
     for (guint i = 0; i < leaks->findings->len; i++) {
         const struct leak_finding *finding = finding_at(leaks, i);
         emit_map_begin(emitter, NULL);
-        emit_string(emitter, "kind", kinds[finding->kind]);
+        emit_string(emitter, "kind", finding_kind_name(finding->kind));
         emit_int(emitter, "pid", finding->pid);
         emit_uint(emitter, "bytes", finding->bytes);
         emit_unless_zero(emitter, "bytes_per_hour", finding->bytes_per_hour);
@@ -159,12 +148,11 @@ static void emit_process(struct emitter *emitter, const struct leaks *leaks)
     emit_string(emitter, "note", outside ? outside : finding_at(leaks, 0)->text);
 }
 
-struct error *leaks_write_structured(const struct leaks_view *view, FILE *out)
+void leaks_emit(const struct leaks_view *view, const char *key, struct emitter *emitter)
 {
     const struct leaks *leaks = view->leaks;
     struct leaks_shown shown = leaks_select(view, 0);
-    struct emitter *emitter = emitter_create(view->format, out);
-    emit_map_begin(emitter, NULL);
+    emit_map_begin(emitter, key);
     emit_preamble(emitter, false, view->warnings);
     emit_string(emitter, "verdict", leaks->significant ? "growing" : "steady");
     if (leaks->pid)
@@ -179,5 +167,11 @@ struct error *leaks_write_structured(const struct leaks_view *view, FILE *out)
     if (view->all)
         emit_leaks(emitter, "slight", leaks, shown.slight);
     emit_map_end(emitter);
+}
+
+struct error *leaks_write_structured(const struct leaks_view *view, FILE *out)
+{
+    struct emitter *emitter = emitter_create(view->format, out);
+    leaks_emit(view, NULL, emitter);
     return emitter_finish(emitter);
 }

@@ -10,7 +10,12 @@
 #define MAX_STORES 3
 #define MAX_CALLERS 2
 #define MAX_FINDING_FRAMES 8
-#define INFERRED "inferred from where the entries were allocated"
+
+static const char *inference_of(const struct leak_store *store)
+{
+    return store->is_by_rate ? "(inferred from how often it stored into the holder)"
+                             : "(inferred from where the entries were allocated)";
+}
 
 static const char *cause_of(const struct leak_finding *finding)
 {
@@ -38,15 +43,14 @@ static void note_clear(void *item)
     g_free(((struct note *)item)->source);
 }
 
-static GArray *notes_create(void)
+GArray *notes_create(void)
 {
     GArray *notes = g_array_new(FALSE, FALSE, sizeof(struct note));
     g_array_set_clear_func(notes, note_clear);
     return notes;
 }
 
-/* Takes `text`. The result is valid until the next note is added. */
-static struct note *add_note(GArray *notes, const char *label, char *text)
+struct note *notes_add(GArray *notes, const char *label, char *text)
 {
     struct note note = {.label = label, .text = made_safe(text)};
     g_array_append_val(notes, note);
@@ -94,14 +98,14 @@ static bool has_own_app_place(const struct leak_store *store)
 
 static void add_place(GArray *notes, const char *label, const struct leak_frame *frame)
 {
-    add_note(notes, label, place_of(frame))->source =
+    notes_add(notes, label, place_of(frame))->source =
         frame->source ? text_for_terminal(frame->source) : NULL;
 }
 
 /* The application's frames beyond those already shown; if the store has none, any frames. */
 static void add_callers(GArray *notes, const struct leak_store *store)
 {
-    const struct leak_frame *last = store->app_place.file ? &store->app_place : &store->place;
+    const struct leak_frame *last = store_main_place(store);
     const struct leak_frame *frames = (const struct leak_frame *)store->frames->data;
     guint next = 0;
     while (next < store->frames->len && !is_same_place(&frames[next], last))
@@ -112,7 +116,7 @@ static void add_callers(GArray *notes, const struct leak_store *store)
         bool is_repeated = next + 1 < store->frames->len && is_same_place(frame, frame + 1);
         if (is_repeated || is_same_place(frame, last) || (store->app_place.file && !frame->in_app))
             continue;
-        add_note(notes, shown++ ? "" : "called from", method_and_place_of(frame));
+        notes_add(notes, shown++ ? "" : "called from", method_and_place_of(frame));
         last = frame;
     }
 }
@@ -128,9 +132,11 @@ static void add_store(GArray *notes, const struct leak_store *store, bool is_fir
     if (has_own_app_place(store))
         add_place(notes, "by the app at", &store->app_place);
     if (!store->observed)
-        add_note(notes, "", g_strdup("(" INFERRED ")"))->is_aside = true;
+        notes_add(notes, "", g_strdup(inference_of(store)))->is_aside = true;
     if (is_first)
         add_callers(notes, store);
+    if (is_first && store->entry)
+        notes_add(notes, "seen during", g_strdup(store->entry));
 }
 
 GArray *leak_notes(const struct leaks *leaks, const struct leak *leak)
@@ -139,14 +145,15 @@ GArray *leak_notes(const struct leaks *leaks, const struct leak *leak)
     for (guint i = 0; i < MIN(leak->stores->len, MAX_STORES); i++)
         add_store(notes, &g_array_index(leak->stores, struct leak_store, i), i == 0);
     if (leak->stores->len > MAX_STORES)
-        add_note(notes, "",
-                 g_strdup_printf("and at %u more, which --format yaml lists",
-                                 leak->stores->len - MAX_STORES))
+        notes_add(notes, "",
+                  g_strdup_printf("and at %u more, which --format yaml lists",
+                                  leak->stores->len - MAX_STORES))
             ->is_aside = true;
     if (leak->holder && leak->owner && !strstr(leak->holder, leak->owner))
-        add_note(notes, "owner", g_strdup(leak->owner));
+        notes_add(notes, "owner", g_strdup(leak->owner));
     if (leaks->pids->len > 1)
-        add_note(notes, leak->pids->len > 1 ? "in processes" : "in process", pids_text(leak->pids));
+        notes_add(notes, leak->pids->len > 1 ? "in processes" : "in process",
+                  pids_text(leak->pids));
     return notes;
 }
 
@@ -155,12 +162,12 @@ char *leak_first_store(const struct leak *leak)
     if (!leak->stores->len)
         return NULL;
     const struct leak_store *store = &g_array_index(leak->stores, struct leak_store, 0);
-    const struct leak_frame *frame = store->app_place.file ? &store->app_place : &store->place;
+    const struct leak_frame *frame = store_main_place(store);
     g_autofree char *place = place_of(frame);
-    return made_safe(g_strdup_printf("%sadded to %s%s %s%s", store->observed ? "" : "probably ",
-                                     has_own_app_place(store) ? "by the app " : "",
-                                     frame->line > 0 ? "at" : "in", place,
-                                     store->observed ? "" : " (" INFERRED ")"));
+    return made_safe(g_strdup_printf(
+        "%sadded to %s%s %s%s%s", store->observed ? "" : "probably ",
+        has_own_app_place(store) ? "by the app " : "", frame->line > 0 ? "at" : "in", place,
+        store->observed ? "" : " ", store->observed ? "" : inference_of(store)));
 }
 
 static char *gain_of(const struct leak *leak)
@@ -186,18 +193,18 @@ static char *gain_of(const struct leak *leak)
 GArray *leak_gain_notes(const struct leak *leak)
 {
     GArray *notes = notes_create();
-    add_note(notes, "keeps", gain_of(leak));
+    notes_add(notes, "keeps", gain_of(leak));
     if (leak->native_bytes)
-        add_note(notes, "",
-                 g_strdup_printf("and %s of native memory that these objects keep",
-                                 figure_bytes(leak->native_bytes).text));
+        notes_add(notes, "",
+                  g_strdup_printf("and %s of native memory that these objects keep",
+                                  figure_bytes(leak->native_bytes).text));
     if (leak->shared_objects && leak->shared_with->len)
-        add_note(notes, "",
-                 g_strdup_printf("and %s in %s new object%s that %s%s also holds",
-                                 figure_bytes(leak->shared_bytes).text,
-                                 figure_count(leak->shared_objects).text,
-                                 plural(leak->shared_objects), (char *)leak->shared_with->pdata[0],
-                                 leak->shared_with->len > 1 ? " or another" : ""));
+        notes_add(notes, "",
+                  g_strdup_printf("and %s in %s new object%s that %s%s also holds",
+                                  figure_bytes(leak->shared_bytes).text,
+                                  figure_count(leak->shared_objects).text,
+                                  plural(leak->shared_objects), (char *)leak->shared_with->pdata[0],
+                                  leak->shared_with->len > 1 ? " or another" : ""));
     return notes;
 }
 
@@ -257,16 +264,16 @@ char *finding_headline(const struct leaks *leaks, const struct leak_finding *fin
 GArray *finding_notes(const struct leak_finding *finding)
 {
     GArray *notes = notes_create();
-    add_note(notes, "cause", g_strdup(finding->text));
+    notes_add(notes, "cause", g_strdup(finding->text));
     guint count = finding->frames ? finding->frames->len : 0;
     bool app_shown = false;
     /* However deep the stack, the application's first frame is the one that the user can change. */
     for (guint i = 0; i < count; i++) {
         const struct leak_frame *frame = &g_array_index(finding->frames, struct leak_frame, i);
         if (i < MAX_FINDING_FRAMES)
-            add_note(notes, i ? "" : "stack", method_and_place_of(frame));
+            notes_add(notes, i ? "" : "stack", method_and_place_of(frame));
         else if (frame->in_app && !app_shown)
-            add_note(notes, "by the app in", method_and_place_of(frame));
+            notes_add(notes, "by the app in", method_and_place_of(frame));
         app_shown |= frame->in_app;
     }
     return notes;
@@ -309,6 +316,11 @@ char *leaks_summary(const struct leaks *leaks)
     }
     g_autofree char *headline = leak_headline(leaks, leak_at(leaks, 0));
     g_autofree char *store = leak_first_store(leak_at(leaks, 0));
+    const char *entry =
+        store ? g_array_index(leak_at(leaks, 0)->stores, struct leak_store, 0).entry : NULL;
+    if (entry)
+        return made_safe(
+            g_strdup_printf("%s. It is %s, as seen during %s.", headline, store, entry));
     return store ? g_strdup_printf("%s. It is %s.", headline, store)
                  : g_strdup_printf("%s.", headline);
 }

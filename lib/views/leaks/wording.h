@@ -11,6 +11,10 @@ struct note {
     bool is_aside;
 };
 
+GArray *notes_create(void);
+/* Takes `text`, which may hold any bytes. The result is valid until the next note is added. */
+struct note *notes_add(GArray *notes, const char *label, char *text);
+
 /* The caller frees each result. Lists are of struct note. */
 
 char *leaks_verdict(const struct leaks *leaks);

@@ -1,8 +1,8 @@
 #include "views/list/list.h"
 
+#include "render/document.h"
 #include "render/figures.h"
 #include "render/grid.h"
-#include "views/report/formats/structured_parts.h"
 
 #define MAX_COMMAND_LENGTH 100
 
@@ -72,14 +72,6 @@ static void emit_process(struct emitter *emitter, const struct ruby_process *pro
     emit_map_end(emitter);
 }
 
-static void emit_pid(struct emitter *emitter, const char *key, pid_t pid)
-{
-    if (pid)
-        emit_int(emitter, key, pid);
-    else
-        emit_null(emitter, key);
-}
-
 static void emit_recording(struct emitter *emitter, const struct recording_summary *entry)
 {
     const struct recording *recording = entry->recording;
@@ -89,8 +81,9 @@ static void emit_recording(struct emitter *emitter, const struct recording_summa
     emit_string(emitter, "state", recording_state_name(entry->state));
     emit_string(emitter, "started_at", figure_date(entry->saved->started_at).text);
     emit_string(emitter, "file", recording->output);
-    emit_pid(emitter, "master_pid", entry->master_pid);
-    emit_pid(emitter, "keeper_pid", recording_keeper_exists(recording) ? recording->keeper : 0);
+    emit_unless_zero(emitter, "master_pid", (uint64_t)entry->master_pid);
+    emit_unless_zero(emitter, "keeper_pid",
+                     recording_keeper_exists(recording) ? (uint64_t)recording->keeper : 0);
     emit_map_end(emitter);
 }
 

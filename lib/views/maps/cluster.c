@@ -1,4 +1,5 @@
 /* A master's workers, side by side. */
+#include "base/sentences.h"
 #include "views/maps/views.h"
 
 static void put_sharing(struct table *table, struct memory_sizes sizes)
@@ -57,12 +58,11 @@ static struct table *table_of_members(const struct cluster *cluster)
 
 static GPtrArray *cluster_findings(const struct cluster *cluster)
 {
-    GPtrArray *findings = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *findings = sentences_create();
     if (cluster_grew_after_fork(cluster))
-        g_ptr_array_add(findings,
-                        g_strdup("The workers share little, since most of their memory came after "
-                                 "the fork. If each loads the application, load it in the master "
-                                 "instead, as preload_app does in Puma and Unicorn."));
+        sentences_add(findings, "The workers share little, since most of their memory came after "
+                                "the fork. If each loads the application, load it in the master "
+                                "instead, as preload_app does in Puma and Unicorn.");
     return findings;
 }
 
@@ -75,8 +75,8 @@ void cluster_write_text(const struct cluster *cluster, FILE *out)
               workers, plural(workers), figure_bytes(cluster->total.proportional).text,
               figure_bytes(cluster->total.resident).text);
     facts_add(&facts, "A worker", "adds %s of private memory, and shares %s",
-              figure_bytes(cluster->mean_worker.private).text,
-              figure_bytes(shared_bytes(cluster->mean_worker)).text);
+              figure_bytes(cluster_mean_worker(cluster).private).text,
+              figure_bytes(shared_bytes(cluster_mean_worker(cluster))).text);
     table_write_once(table_of_members(cluster), member_columns, out);
     table_write_once(table_of_sharing(cluster->mean_worker_by_kind, false), kind_columns, out);
     g_autoptr(GPtrArray) findings = cluster_findings(cluster);
@@ -89,7 +89,7 @@ void cluster_emit(const struct cluster *cluster, struct emitter *emitter)
     emit_map_begin(emitter, "cluster");
     emit_uint(emitter, "pss_bytes", cluster->total.proportional);
     emit_uint(emitter, "rss_bytes", cluster->total.resident);
-    emit_uint(emitter, "bytes_per_worker", cluster->mean_worker.private);
+    emit_uint(emitter, "bytes_per_worker", cluster_mean_worker(cluster).private);
     table_emit_once(table_of_members(cluster), "processes", emitter);
     emit_strings(emitter, "findings", findings);
     emit_map_end(emitter);

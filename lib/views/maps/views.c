@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/numbers.h"
+#include "base/sentences.h"
 #include "maps/advice.h"
 
 static int compare_resident(const void *left, const void *right)
 {
     const struct protection_total *a = left, *b = right;
-    return (a->sizes.resident < b->sizes.resident) - (a->sizes.resident > b->sizes.resident);
+    return COMPARE(b->sizes.resident, a->sizes.resident);
 }
 
 GArray *totals_by_protection(const struct address_space *space)
@@ -46,22 +48,21 @@ static char *malloc_finding(const struct address_space *space, uint64_t unused)
 
 GPtrArray *space_findings(const struct address_space *space)
 {
-    GPtrArray *findings = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *findings = sentences_create();
     uint64_t unused = malloc_fragmentation(space);
     if (unused)
         g_ptr_array_add(findings, malloc_finding(space, unused));
     unused = ruby_heap_fragmentation(space);
     const struct ruby_heap_usage *heap = &space->heap;
     if (unused)
-        g_ptr_array_add(
+        sentences_add(
             findings,
-            g_strdup_printf(
-                "Ruby heap fragmentation is the likely cause of %s of this process's size, which "
-                "is the most that could be returned: %s of its slots are free, and a page is given "
-                "back only when all of it is. %s",
-                figure_bytes(unused).text,
-                figure_share(heap->free_slots, heap->free_slots + heap->live_slots).text,
-                ruby_heap_remedy(space->vm->version)));
+            "Ruby heap fragmentation is the likely cause of %s of this process's size, which "
+            "is the most that could be returned: %s of its slots are free, and a page is given "
+            "back only when all of it is. %s",
+            figure_bytes(unused).text,
+            figure_share(heap->free_slots, heap->free_slots + heap->live_slots).text,
+            ruby_heap_remedy(space->vm->version));
     return findings;
 }
 

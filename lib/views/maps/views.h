@@ -16,6 +16,8 @@ struct space_view {
 
 void space_write_text(struct address_space *space, struct space_view view, FILE *out);
 void space_emit(struct address_space *space, struct space_view view, struct emitter *emitter);
+/* Sentences (char *) on fragmentation, if there is enough of it to matter. */
+GPtrArray *space_findings(const struct address_space *space);
 void cluster_write_text(const struct cluster *cluster, FILE *out);
 void cluster_emit(const struct cluster *cluster, struct emitter *emitter);
 void address_write_text(const struct address_space *space, const struct address_facts *facts,
@@ -40,8 +42,6 @@ struct protection_total {
 
 /* Gives struct protection_total, the most resident first. */
 GArray *totals_by_protection(const struct address_space *space);
-/* Sentences (char *) on fragmentation, if there is enough of it to matter. */
-GPtrArray *space_findings(const struct address_space *space);
 const char *kind_title(enum region_kind kind);
 /* The only process of the facts' `origin`, or NULL. */
 const struct process_profile *origin_process(const struct address_facts *facts);

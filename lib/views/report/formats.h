@@ -19,6 +19,13 @@ struct report {
     bool timeline_known[SORT_COUNT]; /* the figures that its moments have */
 };
 
+/* The profile must outlive it. */
+MUST_CHECK struct error *report_create(const struct profile *profile,
+                                       const struct report_options *options,
+                                       struct report **report);
+void report_destroy(struct report *report);
+DEFINE_SCOPED(report)
+
 static inline void report_progress(const struct report *report, uint64_t done, uint64_t total)
 {
     if (report->options.progress && done % 256 == 0)

@@ -34,9 +34,9 @@ char *sentence_of_process(const struct profile *profile)
     g_autofree char *ruby = text_for_terminal(first->ruby_version ? first->ruby_version : "");
     GString *line = g_string_new(NULL);
     g_string_printf(line, "%" PRId32 " %s (Ruby %s), %s", first->pid, title, ruby, state_of(first));
-    if (profile->processes->len > 1)
-        g_string_append_printf(line, ", and %s more",
-                               figure_count(profile->processes->len - 1).text);
+    guint count = profile_recorded_count(profile);
+    if (count > 1)
+        g_string_append_printf(line, ", and %s more", figure_count(count - 1).text);
     return g_string_free(line, FALSE);
 }
 

@@ -8,6 +8,10 @@
 
 /* Fewer bytes than this are not worth a warning that the stacks miss them. */
 #define MIN_BYTES_TO_COVER (256U << 10)
+#define HUGE_OUTPUT_SIZE (100U << 20)
+#define STACKS_MEASURED 1000
+/* The keys, the line and the indentation that go with a frame's names. */
+#define FRAME_MARKUP_SIZE 45
 
 struct error *report_options_check(const struct report_options *options)
 {
@@ -92,8 +96,8 @@ GArray *samples_of_report(const struct report *report, bool native)
     return samples;
 }
 
-struct error *report_write(const struct profile *profile, const struct report_options *options,
-                           FILE *out)
+struct error *report_create(const struct profile *profile, const struct report_options *options,
+                            struct report **result)
 {
     TRY(report_check(profile, options));
 
@@ -118,14 +122,59 @@ struct error *report_write(const struct profile *profile, const struct report_op
         log_debug("writing %u of %u rows by %s as %s", report.shown, ranking_size(report.groups),
                   grouping_names[options->by], format->name);
     }
-    report.groups_estimated = report.totals.sampled ||
-                              (grouping_needs_stacks(options->by) && report.totals.stacks_sampled);
+    report.groups_estimated = rows_are_estimates(&report.totals, options->by);
 
-    struct error *error = format->write(&report, out);
-    g_array_unref(report.timeline);
-    g_clear_pointer(&report.groups, ranking_destroy);
-    catalog_destroy(catalog);
-    return error;
+    *result = g_memdup2(&report, sizeof(report));
+    return NULL;
+}
+
+void report_destroy(struct report *report)
+{
+    g_array_unref(report->timeline);
+    g_clear_pointer(&report->groups, ranking_destroy);
+    catalog_destroy(report->catalog);
+    g_free(report);
+}
+
+/* YAML and JSON spell out every frame of every stack. This estimates that from a few of them. */
+static uint64_t size_of_stacks(const struct report *report)
+{
+    guint measured = MIN(report->shown, STACKS_MEASURED);
+    uint64_t size = 0;
+    for (uint64_t i = 0; i < measured; i++) {
+        struct group group =
+            ranking_raw_group(report->groups, (guint)(i * report->shown / measured));
+        for (const struct stack *stack = group.stack; stack; stack = stack->caller)
+            size += strlen(stack->frame->method->bytes) + strlen(stack->frame->file->bytes) +
+                    FRAME_MARKUP_SIZE;
+    }
+    return measured ? size / measured * report->shown : 0;
+}
+
+static void warn_if_huge(const struct report *report)
+{
+    const struct report_options *options = &report->options;
+    if (!options->warn || options->by != BY_STACK ||
+        report_formats[options->format].write != structured_write)
+        return;
+    uint64_t size = size_of_stacks(report);
+    if (size < HUGE_OUTPUT_SIZE)
+        return;
+    g_autofree char *warning =
+        g_strdup_printf("this report will take about %s, since it spells out every frame of %s "
+                        "stacks; --format pprof or "
+                        "speedscope holds them in far less, and --top N keeps only the heaviest",
+                        figure_bytes(size).text, figure_count(report->shown).text);
+    options->warn(warning);
+}
+
+struct error *report_write(const struct profile *profile, const struct report_options *options,
+                           FILE *out)
+{
+    SCOPED(report) report = NULL;
+    TRY(report_create(profile, options, &report));
+    warn_if_huge(report);
+    return report_formats[options->format].write(report, out);
 }
 
 /* Why the output is empty, or NULL. For formats that cannot say so themselves. */

@@ -17,6 +17,8 @@ struct report_options {
     size_t top;                                      /* 0: the format's default */
     bool native;                                     /* only what --native recorded */
     void (*progress)(uint64_t done, uint64_t total); /* may be NULL */
+    void (*warn)(const char *sentence);              /* before anything is written; may be NULL */
+    GPtrArray *notices; /* gains what writing finds that the user must know (char *); may be NULL */
 };
 
 struct report;

@@ -18,14 +18,6 @@ static void add_counts(struct grid *grid, const struct report *report,
     }
 }
 
-static void write_left_out(const struct terminal *terminal, const char *what, guint shown,
-                           guint all)
-{
-    if (shown < all)
-        terminal_line(terminal, NULL, STYLE_DIM, "%s more %s%s left out; --top %u shows all.",
-                      figure_count(all - shown).text, what, plural(all - shown), all);
-}
-
 static void write_tree(const struct report *report, const struct require_tree *tree,
                        const struct terminal *terminal)
 {
@@ -55,8 +47,8 @@ static void write_tree(const struct report *report, const struct require_tree *t
     terminal_line(terminal, NULL, STYLE_DIM,
                   "A file's figures include the files that it loaded. OWN is the %s of compiling "
                   "and running it alone.",
-                  own == SORT_ALLOCATED ? "allocated objects" : measure_kinds[own].noun);
-    write_left_out(terminal, "file", loads->len, tree->loads->len);
+                  measure_kinds[own].noun);
+    terminal_left_out(terminal, "file", loads->len, tree->loads->len);
 }
 
 static void write_gems(const struct report *report, const GArray *gems,
@@ -77,7 +69,7 @@ static void write_gems(const struct report *report, const GArray *gems,
     }
     fputc('\n', terminal->out);
     grid_write(grid, terminal->out);
-    write_left_out(terminal, "gem", shown, gems->len);
+    terminal_left_out(terminal, "gem", shown, gems->len);
 }
 
 void text_write_requires(const struct report *report, const struct terminal *terminal)

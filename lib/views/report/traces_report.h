@@ -7,8 +7,11 @@
 
 /* A short table for each, with at most `top` rows, or a default for 0. */
 void text_write_traces(const struct traces *counted, size_t top, bool with_signs, FILE *out);
-/* The key "tracers", unless there are none. With `top` 0, every row. */
+/* The keys "tracers" and "tracer_notes", unless empty. With `top` 0, every row. */
 void emit_traces(struct emitter *emitter, const struct traces *traces, size_t top);
+
+/* The column that traces_for_people() adds after a time. */
+#define TRACE_MEAN "mean"
 
 /* A copy with the tables and columns that text and HTML show. The caller destroys it. */
 struct traces *traces_for_people(const struct traces *traces, bool are_differences);

@@ -3,8 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/gem.h"
-#include "views/report/formats/text_parts.h"
+#include "analysis/places.h"
 #include "views/top/screen.h"
 
 #define MAX_RATE 1e18
@@ -44,7 +43,22 @@ char *place_of_group(const struct group *group)
     if (!group->place)
         return NULL;
     return group->class_name ? text_of_place(group->place, group->line)
-                             : g_strdup(path_shortened(group->place->shown));
+                             : g_strdup(group->place->shortened);
+}
+
+void draw_name(enum style style, const char *name, const char *separator, int width)
+{
+    static const char gap[] = "...";
+    const char *last = text_width(name) > width ? g_strrstr(name, separator) : NULL;
+    if (!last) {
+        screen_put_fitted(style, name, width);
+        return;
+    }
+    int head = width - text_width(last) - (int)strlen(gap);
+    g_autofree char *start = g_utf8_substring(name, 0, MAX(head, 0));
+    g_autofree char *shown =
+        head < 0 ? g_strdup(last + strlen(separator)) : g_strconcat(start, gap, last, NULL);
+    screen_put_fitted(style, shown, width);
 }
 
 void draw_group_names(const struct group *group)
@@ -54,11 +68,11 @@ void draw_group_names(const struct group *group)
         int room = screen_width() - screen_column();
         int most = place ? MAX(room / 3, room - text_width(place) - (int)strlen(" at ")) : room;
         const char *name = group->class_name->shown;
-        screen_put_fitted(STYLE_NAME, name, MIN(text_width(name), most));
+        draw_name(STYLE_NAME, name, "::", MIN(text_width(name), most));
         screen_put(STYLE_PLAIN, place ? " at " : "");
     }
     if (place)
-        screen_put_fitted(STYLE_PLAIN, place, screen_width() - screen_column());
+        draw_name(STYLE_PLAIN, place, "/", screen_width() - screen_column());
 }
 
 int draw_paragraph(int row, int end, enum style style, const char *text)

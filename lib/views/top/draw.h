@@ -18,7 +18,9 @@ struct figure figure_rate(enum report_sort of, double rate, bool estimated);
 struct figure figure_change(enum report_sort of, double change, bool estimated);
 /* A group's file, gem or site, or NULL if it has none. The caller frees it. */
 char *place_of_group(const struct group *group);
-/* Its class and its place, from the current column to the end of the row. */
+/* Takes `width` cells. If a path or a class's name is too long, its last part is kept first. */
+void draw_name(enum style style, const char *name, const char *separator, int width);
+/* A group's class and place, from the current column to the end of the row. */
 void draw_group_names(const struct group *group);
 /* Broken between words, in rows from `row` up to `end`. Returns the first row below it. */
 int draw_paragraph(int row, int end, enum style style, const char *text);

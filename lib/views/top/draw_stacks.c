@@ -17,7 +17,7 @@ static const char *why_none(const struct totals *totals)
 static void draw_summary(const struct view *view, const struct group *chosen)
 {
     const struct history *history = view->feed->history;
-    bool estimated = history_is_estimated(history, BY_STACK);
+    bool estimated = rows_are_estimates(&history->totals, BY_STACK);
     const bool *known = history->totals.known;
     enum report_sort figure = history_figure_of(history, view->order);
     figure = known[figure] ? figure : SORT_ALLOCATED;

@@ -8,6 +8,11 @@
 #define MIN_NAMES_WIDTH 32
 #define EXTRA_NAMES_WIDTH 16
 #define MAIN_COLUMNS 4
+#define VITAL_COLUMNS 3
+/* What long names may take from the vital columns, and from the others. */
+#define NAMES_WIDTH_BESIDE_VITAL 44
+#define MAX_NAMES_WIDTH 56
+#define ROWS_MEASURED 50
 
 static const char *const headings[] = {
     [MEASURE_RETAINED_BYTES] = "RETAINED",   [MEASURE_RETAINED] = "#RETAINED",
@@ -31,7 +36,7 @@ static struct figure figure_of(const struct view *view, const struct trend *tren
                                enum measure measure)
 {
     const struct history *history = view->feed->history;
-    bool estimated = history_is_estimated(history, view->by);
+    bool estimated = rows_are_estimates(&history->totals, view->by);
     enum report_sort figure = history_figure_of(history, measure);
     if (!history->totals.known[figure])
         return figure_unknown();
@@ -51,6 +56,19 @@ static int column_width(const struct view *view, enum measure measure, int count
     return width;
 }
 
+/* It goes by the first rows, not those in sight, so that scrolling moves no column. */
+static int names_width(const struct view *view)
+{
+    int width = MIN_NAMES_WIDTH;
+    for (int i = 0; i < MIN((int)view->trends->len, ROWS_MEASURED); i++) {
+        const struct group *group = &trend_at(view, i)->group;
+        g_autofree char *place = place_of_group(group);
+        width = MAX(width, (place ? text_width(place) + GAP : 0) +
+                               (group->class_name ? text_width(group->class_name->shown) : 0));
+    }
+    return MIN(width, MAX_NAMES_WIDTH);
+}
+
 static struct layout lay_out(const struct view *view, int count)
 {
     static const enum measure most_needed_first[MEASURE_COUNT] = {
@@ -61,18 +79,22 @@ static struct layout lay_out(const struct view *view, int count)
     struct layout layout = {0};
     layout.widths[view->order] = column_width(view, view->order, count);
     int room = screen_width() - layout.widths[view->order] - GAP;
+    int names = names_width(view);
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
         enum measure measure = most_needed_first[i];
         if (measure == view->order || !history->ever_known[history_figure_of(history, measure)])
             continue;
         int width = column_width(view, measure, count);
         /* The first few matter more than the end of a long path. */
-        if (room - width - GAP < MIN_NAMES_WIDTH + (i < MAIN_COLUMNS ? 0 : EXTRA_NAMES_WIDTH))
+        int kept = i < VITAL_COLUMNS  ? MIN(names, NAMES_WIDTH_BESIDE_VITAL)
+                   : i < MAIN_COLUMNS ? names
+                                      : MAX(names, MIN_NAMES_WIDTH + EXTRA_NAMES_WIDTH);
+        if (room - width - GAP < kept)
             break;
         layout.widths[measure] = width;
         room -= width + GAP;
     }
-    if (view->by != BY_SITE && view->by != BY_APP)
+    if (!grouping_kinds[view->by].has_lines)
         return layout;
     for (int i = view->first_trend; i < view->first_trend + count; i++)
         layout.class_width =
@@ -111,9 +133,9 @@ static void draw_trend(const struct view *view, const struct layout *layout,
         return;
     }
     g_autofree char *place = place_of_group(&trend->group);
-    screen_put_fitted(STYLE_NAME, trend->group.class_name->shown, layout->class_width);
+    draw_name(STYLE_NAME, trend->group.class_name->shown, "::", layout->class_width);
     screen_print(STYLE_PLAIN, "%*s", GAP, "");
-    screen_put_fitted(STYLE_PLAIN, place, screen_width() - screen_column());
+    draw_name(STYLE_PLAIN, place, "/", screen_width() - screen_column());
 }
 
 static const char *why_empty(const struct view *view)

@@ -3,6 +3,7 @@
 #include "analysis/warnings.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/sentences.h"
 #include "process/tree.h"
 #include "recording/live.h"
 #include "recording/reading.h"
@@ -42,10 +43,10 @@ static void warn_of_unrecorded_children(struct feed *feed)
         return;
     g_autoptr(GArray) children = process_forked_children(feed->borrowed->process);
     if (children->len > 0)
-        g_ptr_array_add(feed->warnings,
-                        g_strdup_printf("these figures leave out %u forked child%s; record with "
-                                        "--children to include them",
-                                        children->len, children->len == 1 ? "" : "ren"));
+        sentences_add(feed->warnings,
+                      "these figures leave out %u forked child%s; record with "
+                      "--children to include them",
+                      children->len, children->len == 1 ? "" : "ren");
 }
 
 static void accept_reading(struct feed *feed, struct profile *profile, GPtrArray *notices)
@@ -71,7 +72,7 @@ static struct error *take_last_reading(struct feed *feed)
     if (!feed->history->profile)
         return error_create("the recording of process %d ended before it could be read", pid);
     SCOPED(profile) profile = NULL;
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     if (!log_if_error(recording_read(pid, NULL, &profile, notices),
                       "reading the ended recording") ||
         !is_its_end(feed->history, profile))
@@ -83,7 +84,7 @@ static struct error *take_last_reading(struct feed *feed)
 static struct error *take_reading(struct feed *feed)
 {
     SCOPED(profile) profile = NULL;
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notices = sentences_create();
     SCOPED(error) error = recording_read(feed->borrowed->process->pid, NULL, &profile, notices);
     feed->state = feed_current_state(feed);
     /* The recording may have ended just after that reading, so read its final counts. */
@@ -112,7 +113,7 @@ struct error *feed_create(const struct borrowed *borrowed, uint64_t interval, st
 {
     SCOPED(feed) feed = g_new0(struct feed, 1);
     feed->history = history_create();
-    feed->warnings = g_ptr_array_new_with_free_func(g_free);
+    feed->warnings = sentences_create();
     feed->borrowed = borrowed;
     feed->fixed_interval = interval;
     TRY(read_and_plan(feed));
@@ -133,6 +134,5 @@ void feed_read(struct feed *feed)
     if (!error)
         return;
     g_ptr_array_set_size(feed->warnings, 0);
-    g_ptr_array_add(feed->warnings,
-                    g_strdup_printf("these figures are out of date: %s", error->message));
+    sentences_add(feed->warnings, "these figures are out of date: %s", error->message);
 }

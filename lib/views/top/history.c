@@ -5,6 +5,7 @@
 
 #include "analysis/growth.h"
 #include "base/clock.h"
+#include "base/numbers.h"
 
 struct series {
     struct group group; /* first, since it is also the key */
@@ -73,7 +74,7 @@ static double per_second(double change, uint64_t from, uint64_t to)
 
 static double rate_between(uint64_t before, uint64_t now, uint64_t from, uint64_t to)
 {
-    return per_second((double)(now - MIN(before, now)), from, to);
+    return per_second((double)rise(before, now), from, to);
 }
 
 static double rate_of(const struct history *history, uint64_t before, uint64_t now)
@@ -338,9 +339,4 @@ GArray *history_trends(const struct history *history, enum report_grouping by, e
     g_array_sort_with_data(trends, compare_trends,
                            &(struct ordering){order, history_figure_of(history, order)});
     return trends;
-}
-
-bool history_is_estimated(const struct history *history, enum report_grouping by)
-{
-    return history->totals.sampled || (grouping_needs_stacks(by) && history->totals.stacks_sampled);
 }

@@ -88,4 +88,3 @@ const struct history_point *history_point(const struct history *history, guint a
 GArray *history_trends(const struct history *history, enum report_grouping by, enum measure order);
 /* The figure that a column shows, or is the rate of. */
 enum report_sort history_figure_of(const struct history *history, enum measure measure);
-bool history_is_estimated(const struct history *history, enum report_grouping by);

@@ -88,22 +88,18 @@ static void add_facts(const struct why *why, const struct facts *facts)
 static void write_text(const struct why *why, const struct table *paths, guint shown, FILE *out)
 {
     add_facts(why, &(struct facts){.out = out, .name_width = FACT_WIDTH});
-    if (why->classes->len > 1) {
-        SCOPED(table) classes = table_of_classes(why->heap, why->classes, CLASSES_AS_TEXT);
-        fputc('\n', out);
-        table_write_text(classes, retained_columns, out);
-    }
+    if (why->classes->len > 1)
+        table_write_once(table_of_classes(why->heap, why->classes, CLASSES_AS_TEXT),
+                         retained_columns, out);
     if (!shown)
         return;
     fputc('\n', out);
     table_write_text(paths, why->address ? object_columns : instance_columns, out);
-    guint left_out = why->paths->len - shown;
-    if (!left_out)
+    if (shown == why->paths->len)
         return;
     struct terminal terminal = terminal_of(out);
     fputc('\n', out);
-    terminal_line(&terminal, NULL, STYLE_DIM, "%s more path%s left out; --top %u shows all.",
-                  figure_count(left_out).text, plural(left_out), why->paths->len);
+    terminal_left_out(&terminal, "path", shown, why->paths->len);
 }
 
 static void emit_subject(struct emitter *emitter, const struct why *why)

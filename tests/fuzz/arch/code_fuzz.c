@@ -25,6 +25,22 @@ static struct elf_symbol symbol(const struct elf_image *image, const char *name)
     return found;
 }
 
+/* Whatever the function calls or jumps to stands for a slow path. */
+static void examine_as_allocator(const struct elf_image *image, struct elf_function function)
+{
+    g_autoptr(GArray) calls = code_list_operands(image, function.start);
+    g_autoptr(GArray) branches = g_array_new(FALSE, FALSE, sizeof(struct slow_branch));
+    struct allocating_code code = {function, calls, branches};
+    code_find_slow_branches(image, code_first_tested_bit(image, function), &code);
+    for (guint i = 0; i < branches->len; i++) {
+        const struct slow_branch *branch = &g_array_index(branches, struct slow_branch, i);
+        require(patch_slow_branch(branch, BIAS).size <= branch->size);
+    }
+    code_why_no_allocator(image, &code, true);
+    for (guint i = 0; i < calls->len; i++)
+        code_returns_result(image, &g_array_index(calls, struct code_reference, i));
+}
+
 static void examine(const struct elf_image *image, struct elf_symbol function, bool intact)
 {
     struct module_code code = {image, BIAS, {read_anything, NULL}};
@@ -32,7 +48,7 @@ static void examine(const struct elf_image *image, struct elf_symbol function, b
     require(code_first_pointer(&code, bounds.start).loads <= PATH_MAX_LOADS);
     require(code_returned_member(&code, bounds.start).loads <= PATH_MAX_LOADS);
     code_has_return(image, bounds);
-    g_array_unref(code_list_operands(image, bounds.start));
+    examine_as_allocator(image, bounds);
     g_autoptr(GArray) references = NULL;
     require(succeeded(code_find_references(image, bounds.start, bounds.end, &references)) ||
             !intact);

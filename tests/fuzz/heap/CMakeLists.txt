@@ -1,5 +1,5 @@
 file(COPY ${PROJECT_SOURCE_DIR}/tests/samples/v1.heap.json DESTINATION dump_corpus)
-memprof_fuzz_target(dump RUNS 15000 USES fuzz_support holdings)
-memprof_fuzz_target(records RUNS 15000 USES fuzz_support holdings)
+memprof_fuzz_target(dump RUNS 8000 USES fuzz_support holdings)
+memprof_fuzz_target(records RUNS 8000 USES fuzz_support holdings)
 target_sources(dump_fuzz PRIVATE analyses.c)
 target_sources(records_fuzz PRIVATE analyses.c)

@@ -29,7 +29,7 @@ static uint64_t in_use_by(bool (*read)(const struct malloc_search *), const stru
     SCOPED(claims) claims = claims_create();
     SCOPED(page_map) pages = page_map_open(process);
     read(&(struct malloc_search){process, maps, &(struct opened_module){.image = image}, claims,
-                                 &(struct malloc_usage){.arenas = arenas}, pages});
+                                 &(struct malloc_usage){.arenas = arenas}, pages, false});
     uint64_t in_use = 0;
     for (guint i = 0; i < arenas->len; i++) {
         const struct malloc_arena *arena = &g_array_index(arenas, struct malloc_arena, i);

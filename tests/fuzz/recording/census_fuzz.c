@@ -30,8 +30,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t granule = BODY >> SHADOW_GRANULE_BITS;
     uint64_t directory_entry = granule << SHADOW_CHUNK_BITS | 1;
     uint32_t chunk[] = {2, SHADOW_DROPPED | EPOCH};
+    uint32_t first_record = 2;
+    struct sparse_record records[] = {{0}, {0, chunk[0], BODY + 8}, {1, chunk[1], BODY + 48}};
 
     struct tables_plan plan = tables_plan(MAX_MEMORY_FLOOR, TABLES);
+    uint64_t chain =
+        plan.geometry.directory + sparse_head_offset(BODY, plan.geometry.directory_mask);
     struct part parts[] = {
         PART(0, area->control.learned.heap),
         PART(LIST, list),
@@ -39,11 +43,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         PART(HEADER, header),
         PART(BODY, body),
         PART(plan.geometry.directory + granule * sizeof(directory_entry), directory_entry),
-        PART(plan.geometry.chunks + sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), chunk)};
+        PART(plan.geometry.chunks + sizeof(uint32_t[SHADOW_CHUNK_ENTRIES]), chunk),
+        PART(chain, first_record),
+        PART(plan.geometry.chunks, records)};
     parts_edit(parts, G_N_ELEMENTS(parts), data, size);
     SCOPED(process) process = process_of_parts(parts, G_N_ELEMENTS(parts), TABLES + plan.size);
 
-    SCOPED(census) census = census_take(process, area, EPOCH);
-    require(size > 0 || (census && census->rows[0].retained == 1 && census->rows[2].retained == 1));
+    for (uint32_t sample = 1; sample <= SPARSE_SHADOW_SAMPLE; sample *= SPARSE_SHADOW_SAMPLE) {
+        area->control.sample = sample;
+        SCOPED(census) census = census_take(process, area, EPOCH);
+        require(size > 0 ||
+                (census && census->rows[0].retained == 1 && census->rows[2].retained == 1));
+    }
     return 0;
 }

@@ -36,15 +36,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {.file = FILE_TEXT, .line = 9, .owner = CLASS_TEXT, .label = LABEL_TEXT},
         {.owner = CLASS_TEXT, .flags = FRAME_C_METHOD, .method_name = LABEL_TEXT}};
     struct agent_node nodes[] = {{0}, {.frame = 2}, {.parent = 1, .frame = 3}};
-    struct agent_row rows[] = {
-        {0},
-        {.site = 1, .class_name = CLASS_TEXT, .stack = 2, .epoch = EPOCH, .allocated = 5},
-        {.site = 1, .class_name = CLASS_KIND | KIND_ISEQ, .epoch = EPOCH, .allocated = 2},
-        {.site = 1,
-         .class_name = CLASS_ANONYMOUS | CLASS_TEXT,
-         .stack = STACK_LOST,
-         .epoch = EPOCH,
-         .allocated = 1}};
+    struct agent_row rows[] = {{0},
+                               {.site = 1, .class_name = CLASS_TEXT, .stack = 2, .epoch = EPOCH},
+                               {.site = 1, .class_name = CLASS_KIND | KIND_ISEQ, .epoch = EPOCH},
+                               {.site = 1,
+                                .class_name = CLASS_ANONYMOUS | CLASS_TEXT,
+                                .stack = STACK_LOST,
+                                .epoch = EPOCH}};
+    struct row_sums sums[] = {{0}, {.allocated = 5}, {.allocated = 2}, {.allocated = 1}};
     struct agent_shared header = {
         .session = {.id = ID, .sample = 1, .stacks = 1, .ruby_version = "3.4.8"},
         .window = {.epoch = EPOCH},
@@ -56,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct table_geometry *tables = plan.geometry.tables;
     struct part parts[] = {{0, &header, offsetof(struct agent_shared, lanes[1])},
                            PART(tables[TABLE_ROWS].records, rows),
+                           PART(plan.geometry.row_sums, sums),
                            PART(tables[TABLE_NODES].records, nodes),
                            PART(tables[TABLE_FRAMES].records, frames),
                            PART(tables[TABLE_TEXT].records + TEXT_UNIT, texts)};

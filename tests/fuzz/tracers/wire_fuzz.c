@@ -6,6 +6,7 @@
 
 #include "../support.h"
 #include "agent/tracers/gc.h"
+#include "agent/tracers/rss_growth.h"
 #include "agent/tracers/threads.h"
 #include "agent/tracers/wire/connections.h"
 
@@ -32,6 +33,24 @@ uint64_t trace_clock_of(enum trace_clock clock)
 {
     (void)clock;
     return UINT32_MAX;
+}
+
+uint64_t rss_growth_of(struct thread_state *thread)
+{
+    (void)thread;
+    return 0;
+}
+
+void trace_blind_spot(uint32_t found)
+{
+    trace_header()->blind_spots |= found;
+}
+
+void descriptor_encrypted(int fd, struct descriptor *descriptor, enum tls_role role)
+{
+    (void)fd;
+    (void)role;
+    descriptor->tls = TALLIES_TLS;
 }
 
 void gc_charge_thread(void)

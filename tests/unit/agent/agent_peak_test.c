@@ -39,7 +39,7 @@ static struct row_bytes decoded(uint32_t row)
     g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct buffer_tally));
     g_array_append_vals(tallies, buffer_tally_at(0), shared()->buffers.tallies_used + 1);
     return buffers_of_row(&(struct buffers_copy){shared()->buffers, tallies}, rows[row],
-                          row_at(rows[row]));
+                          row_at(rows[row]), *sums_at(rows[row]));
 }
 
 START_TEST(each_row_has_what_it_held_at_the_highest_total)

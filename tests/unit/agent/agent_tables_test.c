@@ -64,7 +64,7 @@ START_TEST(counts_and_late_names_are_no_part_of_a_key)
     ck_assert_uint_ne(intern_frame(&frame), index);
 
     uint32_t row = plain_row(1);
-    row_at(row)->allocated = row_at(row)->without_stack = 5;
+    row_at(row)->without_stack = 5;
     ck_assert_uint_eq(plain_row(1), row);
     ck_assert_uint_ne(intern_row(&(struct agent_row){.site = 1, .epoch = 1, .lane = 1}), row);
     shared()->window.epoch++;
@@ -86,7 +86,7 @@ START_TEST(random_stacks_and_their_rows_are_stored_once)
             g_hash_table_add(nodes, GUINT_TO_POINTER(parent << 2 | frame));
         }
         uint32_t site = g_rand_int_range(random, 1, 4);
-        const struct agent_row *row = row_at(row_with_stack(plain_row(site), node));
+        const struct agent_row *row = row_at(row_with_stack(plain_row(site), node, false));
         ck_assert(row->site == site && row->stack == node);
         g_hash_table_add(rows, GUINT_TO_POINTER(node << 2 | site));
         g_hash_table_add(rows, GUINT_TO_POINTER(site));
@@ -116,11 +116,11 @@ START_TEST(stacks_stop_growing_first_then_sites_and_then_the_shadow)
     ck_assert_uint_eq(budget->used, 15 * 1024);
     ck_assert_uint_eq(plain_row(4), 0);
     ck_assert_uint_eq(plain_row(1), row);
-    ck_assert_uint_eq(row_at(row_with_stack_or_plain(row, node))->stack, STACK_LOST);
+    ck_assert_uint_eq(row_at(row_with_stack_or_plain(row, node, false))->stack, STACK_LOST);
 
     exhaust(PRIORITY_SHADOW);
     ck_assert_uint_eq(budget->used, budget->limit);
-    ck_assert_uint_eq(row_with_stack_or_plain(other_row, node), other_row);
+    ck_assert_uint_eq(row_with_stack_or_plain(other_row, node, false), other_row);
     ck_assert(!budget_was_raised());
     budget->limit *= 2;
     ck_assert(budget_was_raised());
@@ -146,7 +146,9 @@ START_TEST(every_max_memory_leaves_a_budget)
     for (uint64_t size = MAX_MEMORY_FLOOR; size <= MAX_MEMORY_CEILING; size += size / 8 * 2) {
         uint32_t native = size >= NATIVE_MAX_MEMORY_FLOOR ? TRACER_NATIVE : 0;
         ck_assert_uint_lt(tables_budget(size, TRACER_FD | native).fixed, size / 4 * 3);
-        ck_assert_uint_le(tables_plan(size | FIXED_SHARES, 0).size, size);
+        struct tables_plan fixed = tables_plan(size | FIXED_SHARES, 0);
+        ck_assert_uint_le(fixed.size, size);
+        ck_assert_uint_lt(fixed.geometry.chunks, fixed.size);
     }
 }
 END_TEST
@@ -191,7 +193,7 @@ START_TEST(scribbled_tables_give_only_indexes_in_range)
         g_autofree char *text = text_of(i % 500);
         uint32_t frame = intern_frame(&(struct agent_frame){.file = intern_text(text)});
         uint32_t node = intern_node(intern_node(0, frame), i % 3 + 1);
-        uint32_t row = row_with_stack_or_plain(plain_row(frame), node);
+        uint32_t row = row_with_stack_or_plain(plain_row(frame), node, false);
         ck_assert(frame < GEOMETRY.tables[TABLE_FRAMES].capacity &&
                   node < GEOMETRY.tables[TABLE_NODES].capacity &&
                   row < GEOMETRY.tables[TABLE_ROWS].capacity);
@@ -207,9 +209,9 @@ START_TEST(indexes_from_before_a_wipe_mislead_no_later_lookup)
     fixture_wipe();
     ck_assert_uint_eq(intern_node(stale_node, 2), 0);
     uint32_t node = intern_node(0, 1);
-    row_with_stack_or_plain(stale_row, node);
+    row_with_stack_or_plain(stale_row, node, false);
     for (uint32_t site = 1; site <= stale_row; site++)
-        ck_assert_uint_eq(row_at(row_with_stack(plain_row(site), node))->site, site);
+        ck_assert_uint_eq(row_at(row_with_stack(plain_row(site), node, false))->site, site);
 }
 END_TEST
 

@@ -1,7 +1,6 @@
 /* Hooks the sample's functions in this process, and runs them. */
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include "sample.h"
 
@@ -75,14 +74,6 @@ static void close_sample(void)
     elf_image_destroy(image);
 }
 
-static void write_code(uint64_t address, const void *bytes, size_t size)
-{
-    uint64_t page = address - address % PAGE_BYTES;
-    ck_assert_int_eq(
-        mprotect((void *)page, address + size - page, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
-    memcpy((void *)address, bytes, size);
-}
-
 static sample_fn *hook(const char *name, stub_fn *build_stub, uint64_t handler)
 {
     struct prologue prologue;
@@ -99,8 +90,8 @@ static sample_fn *hook(const char *name, stub_fn *build_stub, uint64_t handler)
         stub_for_prologue(&code, &(struct module_code){.image = image, .bias = bias}, &prologue);
     struct patch jump =
         patch_jump(bias + prologue.address, build_stub(&code, (uint64_t)gate, moved, code.address));
-    write_code(code.address, bytes->data, bytes->len);
-    write_code(jump.address, jump.replacement, jump.size);
+    sample_write_code(code.address, bytes->data, bytes->len);
+    sample_write_code(jump.address, jump.replacement, jump.size);
     return (sample_fn *)(bias + sample_symbol(image, name));
 }
 

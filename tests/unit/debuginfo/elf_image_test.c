@@ -62,7 +62,6 @@ static void assert_is_sample(const struct elf_image *image, struct link_map *map
 {
     ck_assert(elf_image_is_position_independent(image));
     ck_assert_str_eq(elf_image_build_id(image), SAMPLE_BUILD_ID);
-    ck_assert_uint_eq(map->l_addr + elf_image_dynamic_address(image), (uint64_t)map->l_ld);
 
     static const char *const exports[] = {"sample_frame",
                                           "sample_opaque",

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "debuginfo/confine.h"
 #include "debuginfo/isolate.h"
 #include "scratch.h"
 
@@ -96,7 +97,7 @@ START_TEST(only_the_job_has_its_memory_limited)
     struct isolated_job job = job_of(map_memory, sizeof(mapped));
     ASSERT_OK(isolate_run(&job, mapped));
     ck_assert(mapped[0]);
-    ck_assert_int_eq(mapped[1], !ISOLATE_LIMITS_MEMORY);
+    ck_assert_int_eq(mapped[1], !CONFINE_LIMITS_MEMORY);
     ck_assert(can_map(2 * MEMORY_LIMIT));
 }
 

@@ -149,15 +149,17 @@ static const struct {
     enum leak_trend by_lengths;
     enum leak_trend by_snapshots;
     enum leak_renewal renewal;
-    bool grows_within;
+    enum entry_growth entry_growth;
     enum leak_trend trend;
 } weighings[] = {
-    {TREND_LEVELLED, TREND_RISING, RENEWAL_NONE, false, TREND_LEVELLED},
-    {TREND_LEVELLED, TREND_UNCLEAR, RENEWAL_NONE, true, TREND_RISING},
-    {TREND_CYCLIC, TREND_RISING, RENEWAL_NONE, true, TREND_CYCLIC},
-    {TREND_RISING, TREND_CYCLIC, RENEWAL_COPIED, false, TREND_CYCLIC},
-    {TREND_UNCLEAR, TREND_RISING, RENEWAL_COPIED, false, TREND_RISING},
-    {TREND_RISING, TREND_RISING, RENEWAL_BEGUN_ANEW, true, TREND_CYCLIC},
+    {TREND_LEVELLED, TREND_RISING, RENEWAL_NONE, ENTRIES_STEADY, TREND_LEVELLED},
+    {TREND_LEVELLED, TREND_UNCLEAR, RENEWAL_NONE, ENTRIES_GROWING, TREND_RISING},
+    {TREND_LEVELLED, TREND_UNCLEAR, RENEWAL_NONE, ENTRIES_UNMEASURED, TREND_UNCLEAR},
+    {TREND_RISING, TREND_UNCLEAR, RENEWAL_NONE, ENTRIES_UNMEASURED, TREND_RISING},
+    {TREND_CYCLIC, TREND_RISING, RENEWAL_NONE, ENTRIES_GROWING, TREND_CYCLIC},
+    {TREND_RISING, TREND_CYCLIC, RENEWAL_COPIED, ENTRIES_STEADY, TREND_CYCLIC},
+    {TREND_UNCLEAR, TREND_RISING, RENEWAL_COPIED, ENTRIES_STEADY, TREND_RISING},
+    {TREND_RISING, TREND_RISING, RENEWAL_BEGUN_ANEW, ENTRIES_GROWING, TREND_CYCLIC},
 };
 
 START_TEST(lengths_decide_only_if_they_stand_for_the_holder)
@@ -165,17 +167,9 @@ START_TEST(lengths_decide_only_if_they_stand_for_the_holder)
     struct trend_evidence evidence = {.by_snapshots.trend = weighings[_i].by_snapshots,
                                       .by_lengths.trend = weighings[_i].by_lengths,
                                       .has_lengths = true,
-                                      .grows_within = weighings[_i].grows_within,
+                                      .entry_growth = weighings[_i].entry_growth,
                                       .renewal = weighings[_i].renewal};
     ck_assert_int_eq(trend_weigh(&evidence).trend, weighings[_i].trend);
-}
-END_TEST
-
-START_TEST(a_few_entries_whose_sizes_were_never_seen_have_not_levelled)
-{
-    struct trend_evidence evidence = {
-        .by_lengths.trend = TREND_LEVELLED, .has_lengths = true, .may_grow_within = true};
-    ck_assert_int_eq(trend_weigh(&evidence).trend, TREND_UNCLEAR);
 }
 END_TEST
 
@@ -184,7 +178,6 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("trend");
     tcase_add_loop_test(tests, lengths_give_the_trend, 0, G_N_ELEMENTS(shapes));
     tcase_add_test(tests, a_leak_does_not_level_off_because_the_load_ends);
-    tcase_add_test(tests, a_few_entries_whose_sizes_were_never_seen_have_not_levelled);
     tcase_add_test(tests, only_even_growth_is_linear);
     tcase_add_loop_test(tests, snapshots_give_the_trend, 0, G_N_ELEMENTS(stages));
     tcase_add_loop_test(tests, lengths_decide_only_if_they_stand_for_the_holder, 0,

@@ -164,7 +164,7 @@ START_TEST(values_must_make_sense)
     g_array_append_vals(process->rss, (struct rss_point[]){{2, 0}, {1, 0}}, 2);
     ASSERT_FAILS(encode_and_decode(profile), "RSS point 1 is out of order");
     add_row(process, "a.rb", 1, "A", 0, 1, 0);
-    last_row(process)->weighting = 3;
+    last_row(process)->weighting = 4;
     ASSERT_FAILS(encode_and_decode(profile), "row 0 has an unknown weighting");
     process->sample = 0;
     ASSERT_FAILS(encode_and_decode(profile), "sampling interval is zero");

@@ -1,2 +1,2 @@
 memprof_unit_test(timeline recording profile_fixtures)
-memprof_unit_test(keeper_log recording)
+memprof_unit_test(keeper_log keeper)

@@ -1,5 +1,5 @@
 #include "base/log.h"
-#include "recording/keeper_log.h"
+#include "keeper/keeper_log.h"
 #include "recording/store.h"
 #include "unit.h"
 

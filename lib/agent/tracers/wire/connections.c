@@ -3,6 +3,7 @@
 #include "agent/core/tables.h"
 #include "agent/tracers/threads.h"
 #include "agent/tracers/wire/http.h"
+#include "agent/tracers/wire/unreadable.h"
 
 /* The agent has no relocations, so this table has no pointers, and parse() calls the parsers. */
 #define DESCRIBE(name, tracer, table, side, recognise, command_framing, on_command, reply_framing, \
@@ -178,6 +179,8 @@ void connection_follow(struct descriptor *descriptor, const struct transfer *tra
         descriptor->protocol = PROTOCOL_UNKNOWN;
         return;
     }
+    if (!descriptor->protocol && is_unreadable(descriptor, transfer))
+        return;
     enum protocol found = descriptor->protocol ? PROTOCOL_UNKNOWN : recognise(descriptor, transfer);
     if (found)
         begin(descriptor, found);
@@ -195,6 +198,8 @@ void connection_follow(struct descriptor *descriptor, const struct transfer *tra
                         .stream = is_command ? &connection->commands : &connection->replies,
                         .transfer = transfer,
                         .table = traits->table};
+    if (found == PROTOCOL_HTTP)
+        turn.stream->skip = http_binary_proxy_header_size(transfer_start(transfer));
     if (!feed(protocol, is_command ? traits->command_framing : traits->reply_framing, &turn))
         descriptor->protocol = PROTOCOL_UNKNOWN;
 }

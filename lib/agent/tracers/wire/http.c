@@ -6,7 +6,8 @@
 
 #define MAX_METHOD_LENGTH 12
 #define MAX_ENDPOINT_LENGTH 200
-#define FIRST_STATUS 100 /* a lower number is a status that the write has cut short */
+#define BINARY_PROXY_START 16 /* a signature, two bytes of kinds, and the length of the rest */
+#define FIRST_STATUS 100      /* a lower number is a status that the write has cut short */
 #define SWITCHING_PROTOCOLS 101
 #define FIRST_FINAL_STATUS 200
 
@@ -18,7 +19,7 @@ enum {
 };
 
 /* The request line may be cut off anywhere, so any prefix of one passes. */
-bool http_recognise(struct slice bytes)
+static bool starts_request(struct slice bytes)
 {
     uint32_t at = 0;
     while (at < bytes.length && bytes.bytes[at] >= 'A' && bytes.bytes[at] <= 'Z')
@@ -27,6 +28,26 @@ bool http_recognise(struct slice bytes)
     return at > 0 && at <= MAX_METHOD_LENGTH &&
            (!rest.length ||
             (rest.bytes[0] == ' ' && (rest.length == 1 || is_one_of(rest.bytes[1], "/*h"))));
+}
+
+/* A load balancer can send the client's address first, by the PROXY protocol. */
+static bool is_proxy_line(struct slice line)
+{
+    return slice_has_prefix(line, SLICE("PROXY "));
+}
+
+uint32_t http_binary_proxy_header_size(struct slice start)
+{
+    if (start.length < BINARY_PROXY_START ||
+        !slice_has_prefix(start, SLICE("\r\n\r\n\0\r\nQUIT\n")))
+        return 0;
+    const uint8_t *length = (const uint8_t *)start.bytes + BINARY_PROXY_START - 2;
+    return BINARY_PROXY_START + (uint32_t)(length[0] << 8 | length[1]);
+}
+
+bool http_recognise(struct slice bytes)
+{
+    return starts_request(bytes) || is_proxy_line(bytes) || http_binary_proxy_header_size(bytes);
 }
 
 static struct slice take_until(struct slice *rest, const char *ends)
@@ -74,7 +95,7 @@ static bool on_request_line(const struct turn *turn)
     struct slice method = slice_take_word(&rest);
     struct slice target = slice_take_word(&rest);
     bool was_cut = turn->line.length >= LINE_SIZE - 1;
-    if (!http_recognise(turn->line) || !(was_cut || slice_starts_with(rest, " http/1.")))
+    if (!starts_request(turn->line) || !(was_cut || slice_starts_with(rest, " http/1.")))
         return false;
     uint32_t tally = tally_of_endpoint(method, target, was_cut && !rest.length);
     connection_await(turn, (struct awaited){.tally = tally});
@@ -104,7 +125,7 @@ bool http_on_request(const struct turn *turn)
 {
     struct stream *stream = turn->stream;
     if (stream->state == BEFORE_REQUEST)
-        return !turn->line.length || on_request_line(turn);
+        return !turn->line.length || is_proxy_line(turn->line) || on_request_line(turn);
     if (stream->state != BEFORE_CHUNK) {
         on_header(stream, turn->line);
         return true;

@@ -65,6 +65,8 @@ struct header {
     uint8_t data_type;
     uint16_t status;
     uint32_t body_size;
+    uint32_t opaque;
+    uint64_t cas;
 };
 
 /* False if it is not a valid header. */
@@ -98,8 +100,10 @@ bool memcache_binary_on_command(const struct turn *turn)
         return false;
     turn->stream->skip = header.body_size;
     const struct opcode *opcode = &opcodes[header.opcode];
-    struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, slice_of(opcode->name)),
-                              .kind = header.opcode};
+    struct slice name = slice_of(opcode->name);
+    if (header.cas && slice_is(name, "set"))
+        name = SLICE("cas");
+    struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, name), .kind = header.opcode};
     if (opcode->flags & (QUIET_IF_DONE | QUIET_IF_ABSENT))
         awaited.implied = opcode->flags & QUIET_IF_DONE ? TALLY_SUCCESS : TALLY_NOT_FOUND;
     tally_add(awaited.tally, TALLY_CALLS, 1);

@@ -90,6 +90,36 @@ static const char *name_for_mode(const struct command *command, char mode)
     return NULL;
 }
 
+/* The rest of the flag that starts with `letter`. Its `bytes` are NULL if there is none. */
+static struct slice flag_of(struct slice flags, char letter)
+{
+    for (struct slice flag; (flag = slice_take_word(&flags)).length;) {
+        if (flag.bytes[0] == letter)
+            return slice_from(flag, 1);
+    }
+    return (struct slice){0};
+}
+
+/* The classic command that a meta command stands for, or NULL if its flags do not change that. */
+static const char *name_for_flags(const struct command *command, struct slice flags)
+{
+    struct slice mode = flag_of(flags, 'M');
+    const char *name = mode.length ? name_for_mode(command, to_lower(mode.bytes[0])) : NULL;
+    if (!name && command->kind == META_STORE && flag_of(flags, 'C').length)
+        return "cas";
+    if (command->kind == META_FETCH && flag_of(flags, 'T').length)
+        return flag_of(flags, 'v').bytes ? "gat" : "touch";
+    return name;
+}
+
+static bool ends_with_noreply(struct slice words)
+{
+    bool is_noreply = false;
+    for (struct slice word; (word = slice_take_word(&words)).length;)
+        is_noreply = slice_is(word, "noreply");
+    return is_noreply;
+}
+
 bool memcache_text_on_command(const struct turn *turn)
 {
     struct slice rest = turn->line;
@@ -99,21 +129,14 @@ bool memcache_text_on_command(const struct turn *turn)
         return false;
     turn->stream->skip = (uint64_t)size;
 
-    const char *name = *command->name ? command->name : command->word;
     bool is_meta = command->kind >= META_FETCH;
-    bool is_quiet = false;
     if (is_meta)
         slice_take_word(&rest);
-    for (struct slice flag; (flag = slice_take_word(&rest)).length;) {
-        const char *other = is_meta && flag.length > 1 && flag.bytes[0] == 'M'
-                                ? name_for_mode(command, to_lower(flag.bytes[1]))
-                                : NULL;
-        name = other ? other : name;
-        if (is_meta)
-            is_quiet |= flag.length == 1 && flag.bytes[0] == 'q';
-        else
-            is_quiet = command->kind != CLASSIC_FETCH && slice_is(flag, "noreply");
-    }
+    const char *name = is_meta ? name_for_flags(command, rest) : NULL;
+    if (!name)
+        name = *command->name ? command->name : command->word;
+    bool is_quiet = is_meta ? flag_of(rest, 'q').bytes != NULL
+                            : command->kind != CLASSIC_FETCH && ends_with_noreply(rest);
 
     struct awaited awaited = {.tally = tally_named(TALLIES_MEMCACHE, slice_of(name)),
                               .kind = command->kind};

@@ -1,6 +1,10 @@
 // The timeline: a line chart for each quantity, whose legend reads out the point under the mouse.
 
 const CHART = {height: 180, top: 10, right: 24, bottom: 22, left: 78};
+/** A mark's label needs this many pixels to itself. */
+const MARK_LABEL_WIDTH = 90;
+/** So few points get dots, since a straight line between two would look like steady growth. */
+const MAX_DOTS = 30;
 
 /**
  * @param {string} tag
@@ -36,8 +40,14 @@ function formatSeconds(seconds) {
 }
 
 class ChartView {
-  /** @param {Chart} chart @param {number[]} seconds @param {number} end The same for all charts. */
-  constructor(chart, seconds, end) {
+  /**
+   * @param {Chart} chart
+   * @param {number[]} seconds
+   * @param {number} end The same for all charts.
+   * @param {Mark[]} marks
+   */
+  constructor(chart, seconds, end, marks) {
+    this.marks = marks;
     this.chart = chart;
     this.seconds = seconds;
     this.end = end || 1;
@@ -83,15 +93,50 @@ class ChartView {
       const place = {x: this.x(tick * unit), y: CHART.height - 5, 'text-anchor': 'middle'};
       this.svg.append(shape('text', place, formatSeconds(tick * unit)));
     }
+    this.drawMarks();
     series.forEach(({values}, index) => {
       // A gap is a count that is not known. "h0" keeps a point between two gaps visible.
       const steps = values.map((value, at) => (value === null ? '' :
-        `${typeof values[at - 1] === 'number' ? 'L' : 'M'}${this.x(this.seconds[at])},${y(value)}h0`));
+        `${typeof values[at - 1] === 'number' ? this.lineTo(at, y(value)) : 'M'}${this.x(this.seconds[at])},${y(value)}h0`));
       const line = shape('path', {d: steps.join('')});
       line.style.stroke = `var(--series-${index})`;
       this.svg.append(line);
+      if (values.length > MAX_DOTS) return;
+      values.forEach((value, at) => {
+        if (value === null) return;
+        const dot = shape('circle', {cx: this.x(this.seconds[at]), cy: y(value), r: 3});
+        dot.style.fill = line.style.stroke;
+        this.svg.append(dot);
+      });
     });
     this.readOut(this.seconds.length - 1);
+  }
+
+  /**
+   * The start of the path to a point. A slope up to a process that joins would look like a leak.
+   * @param {number} at
+   * @param {number} y
+   * @returns {string}
+   */
+  lineTo(at, y) {
+    const mark = this.chart.stepsAtMarks &&
+      this.marks.find(({seconds}) => seconds > this.seconds[at - 1] && seconds <= this.seconds[at]);
+    return mark ? `H${this.x(mark.seconds)}V${y}L` : 'L';
+  }
+
+  drawMarks() {
+    let [drawn, labelled] = [-Infinity, -Infinity];
+    for (const {seconds, label} of this.marks) {
+      const x = this.x(Math.min(seconds, this.end));
+      if (x - drawn < 3) continue;
+      drawn = x;
+      this.svg.append(shape('line', {class: 'mark', x1: x, x2: x, y1: 0, y2: CHART.height - CHART.bottom}));
+      const fits = x + MARK_LABEL_WIDTH < this.svg.clientWidth;
+      const left = fits ? x : x - MARK_LABEL_WIDTH;
+      if (left < labelled) continue;
+      labelled = left + MARK_LABEL_WIDTH;
+      this.svg.append(shape('text', {x: fits ? x + 4 : x - 4, y: 8, 'text-anchor': fits ? 'start' : 'end'}, label));
+    }
   }
 
   /** @param {number} at */
@@ -108,6 +153,8 @@ class ChartView {
 function timelinePanel(timeline) {
   const secondsOf = (/** @type {Chart} */ chart) => chart.seconds ?? timeline.seconds;
   const end = Math.max(...timeline.charts.map((chart) => secondsOf(chart)[secondsOf(chart).length - 1]));
-  const views = timeline.charts.map((chart) => new ChartView(chart, secondsOf(chart), end));
-  return element('div', {class: 'charts'}, ...views.map((view) => view.element));
+  const views = timeline.charts.map((chart) => new ChartView(chart, secondsOf(chart), end, timeline.marks));
+  return element('div', {}, timeline.note ? element('p', {}, timeline.note) : '',
+                 element('div', {class: 'charts'}, ...views.map((view) => view.element)),
+                 element('p', {class: 'note'}, 'The lines only join the moments at which memprof counted.'));
 }

@@ -4,6 +4,7 @@
 /** @typedef {'text' | 'count' | 'bytes' | 'nanoseconds'} Unit */
 /** @typedef {{name: string, unit: Unit, estimated?: boolean}} Quantity */
 /** @typedef {string | number | null} Cell */
+/** @typedef {'objects' | 'native'} SampleKind */
 
 /**
  * @typedef {object} Table
@@ -12,20 +13,21 @@
  * @property {Cell[][]} rows A cell after the last column is text that the row opens to show.
  * @property {number} sort The column to sort by at first, largest first, or -1.
  * @property {string} [grouping] As in --by, if a row can be found in the flame graph.
- * @property {string} [note]
+ * @property {SampleKind} [samples] Those of the flame graph that it adds up.
+ * @property {string} [note] With no columns, this is all that is shown.
  */
 
 /**
  * @typedef {object} Section
  * @property {string} title
  * @property {Table[]} tables
- * @property {number} [tab] The table to show first, if they are shown one at a time.
+ * @property {string} [tab] The title of the table to show first, if they are shown one at a time.
  */
 
 /**
  * @typedef {object} Measure
  * @property {Quantity} quantity
- * @property {'objects' | 'native'} samples
+ * @property {SampleKind} samples
  * @property {number} value Which of a sample's values it is.
  * @property {string} [note]
  */
@@ -43,8 +45,9 @@
  */
 
 /** @typedef {{name: string, values: (number | null)[]}} Series */
-/** @typedef {{quantity: Quantity, series: Series[], seconds?: number[]}} Chart */
-/** @typedef {{seconds: number[], charts: Chart[]}} Timeline */
+/** @typedef {{quantity: Quantity, series: Series[], seconds?: number[], stepsAtMarks?: boolean}} Chart */
+/** @typedef {{seconds: number, label: string}} Mark Where a process joins or leaves the sums. */
+/** @typedef {{seconds: number[], charts: Chart[], marks: Mark[], note: string | null}} Timeline */
 
 /** @typedef {{title: string, notes: {label: string, text: string, source: string | null}[]}} Card */
 
@@ -55,7 +58,7 @@
  * @property {Card[]} [cards] What to act on, before the sections.
  * @property {[string, string][]} facts
  * @property {string[]} warnings
- * @property {string} [remark] Such as why there is nothing to show.
+ * @property {string} [remark] What follows the facts.
  * @property {number} [rows] How many rows of a table to show at first.
  * @property {FlameData} [flame]
  * @property {Timeline} [timeline]

@@ -21,15 +21,23 @@ function button(label, action) {
   return node;
 }
 
-/**
- * @param {string} label
- * @param {(query: string) => void} action Gets the text in lower case.
- * @returns {HTMLInputElement}
- */
-function searchField(label, action) {
-  const node = element('input', {type: 'search', placeholder: label, 'aria-label': label});
-  node.addEventListener('input', () => action(node.value.trim().toLowerCase()));
+/** @param {string} label @param {string} key Where the address has its text. @returns {HTMLInputElement} */
+function searchField(label, key) {
+  const node = element('input', {type: 'search', placeholder: label, 'aria-label': label, autocomplete: 'off'});
+  node.addEventListener('input', () => address.change({[key]: node.value}, key));
+  address.follow([key], node, () => {
+    if (node.value !== address.get(key)) node.value = address.get(key);
+  });
   return node;
+}
+
+/**
+ * The text of a search field, to compare with names in lower case.
+ * @param {string} key
+ * @returns {string}
+ */
+function queryOf(key) {
+  return address.get(key).trim().toLowerCase();
 }
 
 /** @param {string} variable The colour's CSS variable. @param {string} label @returns {HTMLElement} */
@@ -45,27 +53,28 @@ function factList(facts) {
     element('div', {}, element('dt', {}, name), element('dd', {}, text))));
 }
 
-/** A row of buttons, of which one is pressed. */
+/** A row of buttons, of which the address says which is pressed. */
 class Choice {
   /**
    * @param {string} name
+   * @param {string} key
    * @param {string[]} labels
-   * @param {number} index
-   * @param {() => void} onChange
+   * @param {number} usual The one that is pressed unless the address names another.
+   * @param {Record<string, string>} alsoChanges
    */
-  constructor(name, labels, index, onChange) {
-    this.index = index;
-    this.buttons = labels.map((label, chosen) => button(label, () => {
-      this.select(chosen);
-      onChange();
-    }));
+  constructor(name, key, labels, usual, alsoChanges = {}) {
+    this.key = key;
+    this.values = labels.map(slug);
+    this.usual = usual;
+    this.buttons = labels.map((label) => button(label, () => address.change({...alsoChanges, [key]: slug(label)})));
     this.element = element('div', {class: 'choice', role: 'group', 'aria-label': name}, ...this.buttons);
-    this.select(index);
+    address.follow([key], this.element, () =>
+      this.buttons.forEach((node, each) => node.setAttribute('aria-pressed', String(each === this.index))));
   }
 
-  /** @param {number} index */
-  select(index) {
-    this.index = index;
-    this.buttons.forEach((node, each) => node.setAttribute('aria-pressed', String(each === index)));
+  /** @returns {number} */
+  get index() {
+    const index = this.values.indexOf(address.get(this.key));
+    return index < 0 ? this.usual : index;
   }
 }

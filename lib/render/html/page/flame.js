@@ -5,28 +5,43 @@ const KIND_NAMES = {
   app: 'your code', gem: 'gems', stdlib: 'standard library', native: 'C', object: 'the objects, by class and line',
 };
 
+/**
+ * For each grouping, the names in the row that a sample counts under.
+ * @type {Map<string, (stacks: Stacks, sample: Sample) => (string | undefined)[]>}
+ */
+const ROW_NAMES = new Map([
+  ['site', ({frames}, {site}) => [frames[site]?.label, frames[site]?.place || frames[site]?.label]],
+  ['class', ({frames}, {site}) => [frames[site]?.label]],
+  ['file', ({frames}, {site}) => [frames[site]?.file || frames[site]?.label]],
+  ['gem', ({frames}, {site}) => [frames[site]?.gem]],
+  ['app', ({frames}, {site, appFrame}) => [frames[site]?.label, frames[appFrame]?.place ?? '(no app frame)']],
+  ['method', (stacks, {node}) => [stacks.frameOf(node)?.label]],
+]);
+
+/** The keys of the address that choose the stacks, and so need a new tree. */
+const TREE_KEYS = ['measure', 'detail', 'only', 'name', 'place'];
+
 class FlamePanel {
   /** @param {FlameData} data */
   constructor(data) {
     this.stacks = new Stacks(data);
-    this.query = '';
     /** @type {SampleFilter | undefined} */
     this.filter = undefined;
-
-    const rebuild = () => this.rebuild();
-    this.measures = new Choice('Measure', data.measures.map((each) => each.quantity.name), data.measure, rebuild);
-    this.details = new Choice('Detail', ['Your code', 'All methods', 'All lines'],
-                              this.stacks.isWorthFolding() ? DETAIL.yourCode : DETAIL.methods, rebuild);
-    this.view = new FlameCanvas(this.buildTree(), (box) => this.describe(box).join('\n'), () => this.showStatus());
-    this.zoomOut = button('Zoom out', () => this.view.zoom(this.view.tree.root));
-    this.chip = button('', () => this.showOnly('', undefined));
+    this.measures = this.measureChoice();
+    this.details = new Choice('Detail', 'detail', ['Your code', 'All methods', 'All lines'],
+                              this.stacks.isWorthFolding() ? DETAIL.yourCode : DETAIL.methods);
+    this.tree = new FlameTree(this.stacks, this.measure, DETAIL.methods, () => false);
+    this.view = new FlameCanvas(this.tree, (box) => this.describe(box).join('\n'), () => this.showStatus(),
+                                (box) => address.change({zoom: this.zoomText(box)}));
+    // Each of these two buttons goes away when it is pressed, so the graph takes the focus.
+    this.zoomOut = button('Zoom out', () => this.changeAndFocus({zoom: ''}));
+    this.chip = button('', () => this.changeAndFocus({only: '', name: '', place: ''}));
     this.chip.className = 'chip';
-    this.chip.hidden = true;
     this.found = element('output');
     this.status = element('p', {class: 'status', 'aria-live': 'polite'});
     this.note = element('p', {class: 'note'});
 
-    const search = searchField('Search methods, classes, files', (query) => this.search(query));
+    const search = searchField('Search methods, classes, files', 'search');
     const kinds = Object.keys(KIND_NAMES).filter((kind) => this.stacks.frames.some((frame) => frame.kind === kind));
     this.element = element('div', {class: 'panel'},
       element('div', {class: 'controls'},
@@ -34,11 +49,19 @@ class FlamePanel {
       this.view.element, this.view.tooltip, this.status,
       element('ul', {class: 'legend'}, ...kinds.map((kind) => legendItem(`--box-${kind}`, KIND_NAMES[kind]))),
       this.note);
+
+    address.follow(TREE_KEYS, this.element, () => this.buildTree());
+    address.follow([...TREE_KEYS, 'zoom'], this.element, () => this.view.show(this.tree, this.zoomedBox()));
+    address.follow([...TREE_KEYS, 'zoom', 'search'], this.element, () => this.search());
   }
 
-  /** Call it once the element is in the document. */
-  start() {
-    this.view.show(this.view.tree);
+  /**
+   * Buttons for the measure, by which the tables are then sorted too.
+   * @returns {Choice}
+   */
+  measureChoice() {
+    const {measures, measure} = this.stacks.data;
+    return new Choice('Measure', 'measure', measures.map((each) => each.quantity.name), measure, {[GROUPINGS_SORT]: ''});
   }
 
   /** @returns {Measure} */
@@ -46,23 +69,63 @@ class FlamePanel {
     return this.stacks.data.measures[this.measures.index];
   }
 
-  /** @returns {FlameTree} */
+  /**
+   * What the address narrows the graph to, unless the profile has no such row.
+   * @returns {SampleFilter | undefined}
+   */
+  chosenFilter() {
+    const namesOf = ROW_NAMES.get(address.get('only'));
+    if (!namesOf) return undefined;
+    const [name, place] = [address.get('name'), address.get('place')];
+    /** @type {SampleFilter} */
+    const filter = (sample) => {
+      const names = namesOf(this.stacks, sample);
+      return names[0] === name && (names[1] ?? '') === place;
+    };
+    for (const measure of this.stacks.data.measures) {
+      for (const sample of this.stacks.samples(measure)) if (filter(sample)) return filter;
+    }
+    return undefined;
+  }
+
   buildTree() {
-    return new FlameTree(this.stacks, this.measure, this.details.index, this.filter);
+    this.filter = this.chosenFilter();
+    this.tree = new FlameTree(this.stacks, this.measure, this.details.index, this.filter);
+    const [only, name, place] = ['only', 'name', 'place'].map((key) => address.get(key));
+    const link = only === 'app' ? 'under' : 'at';
+    this.chip.hidden = !this.filter;
+    this.chip.textContent = this.filter ? `Only ${place ? `${name} ${link} ${place}` : name} \u00d7` : '';
   }
 
-  rebuild() {
-    this.view.show(this.buildTree());
-    if (this.query) this.search(this.query);
+  /**
+   * As in "12 Cache#store", or "12.5 String" for objects. The name lets another profile's address be told apart.
+   * @param {Box} box
+   * @returns {string}
+   */
+  zoomText(box) {
+    if (box === this.tree.root) return '';
+    const {node, site} = this.tree.spotOf(box);
+    const frame = this.stacks.frames[site] ?? this.stacks.frameOf(node);
+    return `${site < 0 ? node : `${node}.${site}`} ${frame?.label}`;
   }
 
-  /** @param {string} query */
-  search(query) {
-    const {tree} = this.view;
-    const total = tree.search(query);
-    const share = `${formatValue(total, this.quantityOfPart())} (${formatShare(total, tree.root.total)})`;
-    this.found.textContent = !query ? '' : total ? `${share} in matching stacks` : 'No match';
-    this.query = query;
+  /** @returns {Box} */
+  zoomedBox() {
+    const parts = /^(\d+)(?:\.(\d+))? (.*)$/s.exec(address.get('zoom'));
+    if (!parts) return this.tree.root;
+    const spot = {node: Number(parts[1]), site: Number(parts[2] ?? -1)};
+    const frame = spot.site < 0 ? this.stacks.frameOf(spot.node) : this.stacks.frames[spot.site];
+    const fits = spot.node < this.stacks.count && frame?.label === parts[3] && (frame.kind === 'object') === (spot.site >= 0);
+    return fits ? this.tree.find(spot) : this.tree.root;
+  }
+
+  search() {
+    const {zoomed} = this.view;
+    const query = queryOf('search');
+    const total = this.tree.search(query, zoomed);
+    const share = `${formatValue(total, this.quantityOfPart())} (${formatShare(total, zoomed.total)})`;
+    const within = zoomed === this.tree.root ? '' : ' in this zoom';
+    this.found.textContent = !query ? '' : total ? `${share} in matching stacks${within}` : `No match${within}`;
     this.view.searching = query !== '';
     this.view.draw();
   }
@@ -95,38 +158,26 @@ class FlamePanel {
     this.zoomOut.disabled = zoomed === tree.root;
     const folded = this.details.index === DETAIL.yourCode;
     this.note.textContent = [
-      tree.root.total ? 'Callers are above what they call. Click a box to zoom in.' : 'Nothing was counted here.',
+      zoomed.total ? 'Callers are above what they call. Click a box to zoom in.' : 'Nothing was counted here.',
       folded ? 'A box that ends in + is a call into a library, with all the library code under it.' : '',
       this.measure.note,
     ].join(' ');
   }
 
-  /** @param {string} description @param {SampleFilter | undefined} filter */
-  showOnly(description, filter) {
-    this.filter = filter;
-    this.chip.hidden = !filter;
-    this.chip.textContent = `Only ${description} \u00d7`;
-    this.rebuild();
+  /** @param {Record<string, string>} changes */
+  changeAndFocus(changes) {
+    address.change(changes);
+    this.view.canvas.focus({preventScroll: true});
+    this.element.scrollIntoView({block: 'nearest'});
   }
 
   /**
-   * Narrows the graph to the objects of one row.
+   * Narrows the graph to what one row counts, wherever that is.
    * @param {Table} table
    * @param {Cell[]} row
    */
-  findRow(table, row) {
-    const [name, place] = row.filter((cell) => typeof cell === 'string');
-    /** @type {Record<string, SampleFilter>} */
-    const filters = {
-      site: (site) => site?.label === name && (site.place || site.label) === place,
-      class: (site) => site?.label === name,
-      file: (site) => (site?.file || site?.label) === name,
-      gem: (site) => site?.gem === name,
-      app: (site, frame) => site?.label === name && (frame?.place ?? '(no app frame)') === place,
-    };
-    if (this.measure.samples !== 'objects') this.measures.select(0);
-    const link = table.grouping === 'app' ? 'under' : 'at';
-    this.showOnly(place ? `${name} ${link} ${place}` : String(name), filters[table.grouping ?? '']);
-    this.element.scrollIntoView({block: 'nearest'});
+  findRow({grouping = ''}, row) {
+    const [name, place = ''] = row.filter((cell) => typeof cell === 'string').map(String);
+    this.changeAndFocus({zoom: '', only: grouping, name, place: grouping === 'method' ? '' : place});
   }
 }

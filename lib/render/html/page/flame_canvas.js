@@ -9,11 +9,17 @@ const LONGEST_LABEL = 400;
 /** @typedef {{box: Box, x: number, width: number}} Placed */
 
 class FlameCanvas {
-  /** @param {FlameTree} tree @param {(box: Box) => string} describe @param {() => void} onChange */
-  constructor(tree, describe, onChange) {
+  /**
+   * @param {FlameTree} tree
+   * @param {(box: Box) => string} describe
+   * @param {() => void} onSelect
+   * @param {(box: Box) => void} onZoom For the user's zooms.
+   */
+  constructor(tree, describe, onSelect, onZoom) {
     this.tree = tree;
     this.zoomed = this.selected = tree.root;
-    this.onChange = onChange;
+    this.onSelect = onSelect;
+    this.onZoom = onZoom;
     this.searching = false;
     /** @type {Placed[][]} By depth. */
     this.rows = [];
@@ -37,19 +43,20 @@ class FlameCanvas {
     addEventListener('resize', () => this.layOut());
   }
 
-  /** @param {FlameTree} tree */
-  show(tree) {
+  /** @param {FlameTree} tree @param {Box} zoomed */
+  show(tree, zoomed) {
     this.tree = tree;
-    this.zoom(tree.root);
+    this.zoomed = this.selected = zoomed;
+    this.tooltip.hidden = true;
+    this.layOut();
+    this.element.scrollTop = Math.max(zoomed.depth - 3, 0) * ROW_HEIGHT;
+    this.onSelect();
   }
 
   /** @param {Box} box */
   zoom(box) {
-    this.zoomed = this.selected = box;
-    this.tooltip.hidden = true;
-    this.layOut();
-    this.element.scrollTop = Math.max(box.depth - 3, 0) * ROW_HEIGHT;
-    this.onChange();
+    if (box === this.zoomed) this.show(this.tree, box);
+    else this.onZoom(box);
   }
 
   layOut() {
@@ -162,7 +169,7 @@ class FlameCanvas {
     const y = box.depth * ROW_HEIGHT;
     this.element.scrollTop = Math.min(Math.max(scrollTop, y + ROW_HEIGHT - clientHeight), y);
     this.draw();
-    this.onChange();
+    this.onSelect();
   }
 }
 

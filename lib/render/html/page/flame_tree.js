@@ -1,21 +1,7 @@
 // Turns the recorded stacks into the boxes of one flame graph.
 
-/** In the order of enum frame_kind. */
-const KINDS = ['app', 'gem', 'stdlib', 'native', 'object', 'other'];
 const DETAIL = {yourCode: 0, methods: 1, lines: 2};
-/** Three indexes, and a value for each member of enum report_sort. */
-const SAMPLE_SIZE = 10;
 const FEW_CHILDREN = 12;
-
-/**
- * @typedef {object} Frame
- * @property {string} kind
- * @property {string} label A method, or the class of an object.
- * @property {string} file
- * @property {string} place The file and line.
- * @property {string} gem
- * @property {number} method The same number for all frames with this label.
- */
 
 /**
  * @typedef {object} Box
@@ -29,56 +15,11 @@ const FEW_CHILDREN = 12;
  * @property {boolean} folds Whether it also stands for the library code that it called.
  * @property {boolean} onePlace Whether all the frames joined in it have the same file and line.
  * @property {boolean} matches
+ * @property {boolean} inZoom As of the last search.
  */
 
-/** @typedef {(site: Frame | undefined, appFrame: Frame | undefined) => boolean} SampleFilter */
-
-class Stacks {
-  /** @param {FlameData} data */
-  constructor(data) {
-    this.data = data;
-    this.count = data.nodes.length / 2;
-    /** @type {Frame[]} */
-    this.frames = [];
-    for (let at = 0; at < data.frames.length; at += 5) {
-      const [label, file, place, gem] = data.frames.slice(at + 1, at + 5).map((name) => data.names[name]);
-      this.frames.push({kind: KINDS[data.frames[at]], label, file, place, gem, method: data.frames[at + 1]});
-    }
-  }
-
-  /** @param {number} node @returns {number} */
-  caller(node) {
-    return this.data.nodes[2 * node];
-  }
-
-  /** @param {number} node @returns {number} */
-  frameIndex(node) {
-    return this.data.nodes[2 * node + 1];
-  }
-
-  /**
-   * For each node, whether one of its frames passes.
-   * @param {boolean[]} passes
-   * @returns {Uint8Array}
-   */
-  through(passes) {
-    const found = new Uint8Array(this.count);
-    for (let node = 1; node < this.count; node++) {
-      found[node] = found[this.caller(node)] | Number(passes[this.frameIndex(node)]);
-    }
-    return found;
-  }
-
-  /**
-   * Folding pays when stacks are deep, and there is something left to see.
-   * @returns {boolean}
-   */
-  isWorthFolding() {
-    const depths = new Uint16Array(this.count);
-    for (let node = 1; node < this.count; node++) depths[node] = depths[this.caller(node)] + 1;
-    return depths.some((depth) => depth > 30) && this.frames.some((frame) => frame.kind === 'app');
-  }
-}
+/** @typedef {(sample: Sample) => boolean} SampleFilter */
+/** @typedef {{node: number, site: number}} Spot A place in the stacks, whatever the measure and the detail. */
 
 /** @param {Frame} frame @returns {boolean} */
 function isLibrary(frame) {
@@ -90,20 +31,22 @@ class FlameTree {
   constructor(stacks, measure, detail, filter) {
     this.stacks = stacks;
     this.detail = detail;
+    // A native stack ends in C, and its site only says which rows of the tables it belongs to.
+    this.showsSites = measure.samples === 'objects';
     /** @type {Box[]} */
     this.boxes = [];
     this.root = this.addBox(null, 0, {kind: 'other', label: 'all', file: '', place: '', gem: '', method: -1});
     /** @type {(Box | undefined)[]} */
     this.boxOfNode = new Array(stacks.count);
     this.boxOfNode[0] = this.root;
-    /** @type {{node: number, site: number, value: number, box: Box}[]} */
+    /** @type {(Sample & {box: Box})[]} */
     this.samples = [];
 
-    const samples = stacks.data[measure.samples];
-    for (let at = 0; at < samples.length; at += SAMPLE_SIZE) {
-      const [node, site, value] = [samples[at], samples[at + 1], samples[at + 3 + measure.value]];
-      const passes = !filter || filter(stacks.frames[site], stacks.frames[samples[at + 2]]);
-      if (value && passes) this.addSample(node, site, value);
+    for (const sample of stacks.samples(measure)) {
+      if (filter && !filter(sample)) continue;
+      const box = this.boxOf(sample);
+      box.total += sample.value;
+      this.samples.push(Object.assign(sample, {box}));
     }
     for (const box of [...this.boxes].reverse()) {
       if (box.parent) box.parent.total += box.total;
@@ -116,7 +59,7 @@ class FlameTree {
     const depth = parent ? parent.depth + 1 : 0;
     /** @type {Box} */
     const box = {frame, parent, children: [], childrenByKey: null, key, depth, total: 0,
-                 folds: false, onePlace: true, matches: false};
+                 folds: false, onePlace: true, matches: false, inZoom: false};
     this.boxes.push(box);
     if (parent && parent.children.push(box) > FEW_CHILDREN) {
       parent.childrenByKey ??= new Map(parent.children.map((child) => [child.key, child]));
@@ -143,8 +86,12 @@ class FlameTree {
     return box;
   }
 
-  /** @param {number} node @param {number} site @param {number} value */
-  addSample(node, site, value) {
+  /**
+   * Adds the boxes that are missing.
+   * @param {Spot} spot
+   * @returns {Box}
+   */
+  boxOf({node, site}) {
     const unplaced = [];
     let known = node;
     for (; !this.boxOfNode[known]; known = this.stacks.caller(known)) unplaced.push(known);
@@ -152,28 +99,66 @@ class FlameTree {
     for (const each of unplaced.reverse()) {
       box = this.boxOfNode[each] = this.enter(box, this.stacks.frameIndex(each));
     }
-    if (site >= 0) box = this.enter(box, site);
-    box.total += value;
-    this.samples.push({node, site, value, box});
+    return site >= 0 && this.showsSites ? this.enter(box, site) : box;
+  }
+
+  /**
+   * The heaviest spot of those that are joined in a box.
+   * @param {Box} box
+   * @returns {Spot}
+   */
+  spotOf(box) {
+    if (box.frame.kind === 'object') {
+      const own = this.samples.filter((sample) => sample.box === box);
+      return own.reduce((best, sample) => (sample.value > best.value ? sample : best), {node: 0, site: -1, value: 0});
+    }
+    const totals = this.stacks.totals(this.samples);
+    let best = -1;
+    this.boxOfNode.forEach((each, node) => {
+      if (each === box && (best < 0 || totals[node] > totals[best])) best = node;
+    });
+    return {node: best, site: -1};
+  }
+
+  /**
+   * The box for a spot that may have been chosen under another measure. It is empty if nothing
+   * counts there.
+   * @param {Spot} spot
+   * @returns {Box}
+   */
+  find(spot) {
+    const exact = this.boxOf(spot);
+    if (exact.total || exact.frame.kind === 'object') return exact;
+    return this.stacks.likeNodes(spot.node).map((node) => this.boxOfNode[node] ?? exact)
+      .reduce((best, box) => (box.total > best.total ? box : best), exact);
   }
 
   /**
    * Marks the boxes that stand for a frame with this text.
    * @param {string} query In lower case.
-   * @returns {number} The total of the stacks that have such a frame, each counted once.
+   * @param {Box} zoomed
+   * @returns {number} The total of the stacks that have such a frame within `zoomed`, each counted once.
    */
-  search(query) {
-    const passes = this.stacks.frames.map((frame) =>
+  search(query, zoomed) {
+    const {stacks} = this;
+    const passes = stacks.frames.map((frame) =>
       query !== '' && `${frame.label} at ${frame.place}`.toLowerCase().includes(query));
-    for (const box of this.boxes) box.matches = false;
+    for (const box of this.boxes) {
+      box.matches = false;
+      box.inZoom = box === zoomed || Boolean(box.parent?.inZoom);
+    }
+    const through = new Uint8Array(stacks.count);
     this.boxOfNode.forEach((box, node) => {
-      if (box && node && passes[this.stacks.frameIndex(node)]) box.matches = true;
+      if (!box?.inZoom || !node) return;
+      const matches = passes[stacks.frameIndex(node)];
+      box.matches ||= matches;
+      through[node] = through[stacks.caller(node)] | Number(matches);
     });
-    const through = this.stacks.through(passes);
     let total = 0;
     for (const {node, site, value, box} of this.samples) {
-      if (passes[site]) box.matches = true;
-      if (passes[site] || through[node]) total += value;
+      const matches = box.inZoom && this.showsSites && passes[site];
+      if (matches) box.matches = true;
+      if (matches || through[node]) total += value;
     }
     return total;
   }

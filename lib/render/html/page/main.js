@@ -15,16 +15,22 @@ function showPage(data) {
   document.title = `${data.title} - memprof`;
   document.body.append(element('header', {}, element('h1', {}, data.title), links));
   for (const sentence of data.answer ?? []) document.body.append(element('p', {class: 'answer'}, sentence));
-  document.body.append(factList(data.facts));
   for (const warning of data.warnings) document.body.append(element('p', {class: 'warning'}, warning));
+  document.body.append(...(data.cards ?? []).map(cardPanel), factList(data.facts));
   if (data.remark) document.body.append(element('p', {}, data.remark));
-  document.body.append(...(data.cards ?? []).map(cardPanel));
 
   /** @param {string} title @param {HTMLElement[]} panels */
   const addSection = (title, panels) => {
-    const id = title.toLowerCase().replaceAll(' ', '-');
-    links.append(element('a', {href: `#${id}`}, title));
-    document.body.append(element('section', {id}, element('h2', {}, title), ...panels));
+    const heading = element('h2', {tabindex: '-1'}, title);
+    const link = element('a', {href: `#${slug(title)}`}, title);
+    // Following the link would replace the view that the address holds.
+    link.addEventListener('click', (event) => {
+      event.preventDefault();
+      heading.focus({preventScroll: true});
+      heading.scrollIntoView();
+    });
+    links.append(link);
+    document.body.append(element('section', {id: slug(title)}, heading, ...panels));
   };
 
   const flame = data.flame && new FlamePanel(data.flame);
@@ -32,10 +38,12 @@ function showPage(data) {
   if (data.parts) addSection('Resident memory', [partsPanel(data.parts)]);
   if (data.holders) addSection('Holders', [new HolderTree(data.holders).element]);
   if (data.timeline) addSection('Over time', [timelinePanel(data.timeline)]);
+  const limit = data.rows ?? USUAL_ROWS;
   for (const section of data.sections) {
-    addSection(section.title, sectionPanels(section, data.rows ?? USUAL_ROWS, flame?.findRow.bind(flame)));
+    if (!section.tab) addSection(section.title, section.tables.map((table) => tablePanel(table, section, limit)));
+    else if (flame) addSection(section.title, [groupingsPanel(section, limit, flame)]);
   }
-  flame?.start();
+  address.start();
 }
 
 showPage(JSON.parse(document.getElementById('data')?.textContent ?? ''));

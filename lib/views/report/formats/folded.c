@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/call_tree.h"
-#include "analysis/samples.h"
 #include "views/report/formats.h"
 
 static void append_title(GString *line, const char *title)

@@ -17,6 +17,7 @@ struct pprof_stream {
     FILE *out;
     z_stream gzip;
     bool failed;
+    uint64_t size;
     GByteArray *pending;
     /* Each maps a thing to its id, which counts from 1. */
     GHashTable *strings;
@@ -41,8 +42,12 @@ static void compress_pending(struct pprof_stream *stream, int flush)
 
 void pprof_put(struct pprof_stream *stream, const Pprof__Profile *piece)
 {
+    guint size = (guint)pprof__profile__get_packed_size(piece);
+    stream->size += size;
+    if (!stream->out)
+        return;
     guint start = stream->pending->len;
-    g_byte_array_set_size(stream->pending, start + (guint)pprof__profile__get_packed_size(piece));
+    g_byte_array_set_size(stream->pending, start + size);
     pprof__profile__pack(piece, stream->pending->data + start);
     if (stream->pending->len >= BLOCK_SIZE)
         compress_pending(stream, Z_NO_FLUSH);
@@ -119,24 +124,24 @@ static uint32_t function_id(struct pprof_stream *stream, const struct name *name
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = pprof_name(stream, name);
-    function.file = pprof_name(stream, file);
+    function.file = file ? pprof_name(stream, file) : 0;
     if (number_key(stream->functions, (struct key){{function.name, function.file}}, &function.id))
         PUT_ONE(stream, functions, &function);
     return function.id;
 }
 
-uint32_t pprof_location(struct pprof_stream *stream, const struct name *function,
-                        const struct name *file, int32_t line, const struct name *module)
+uint32_t pprof_location(struct pprof_stream *stream, const struct pprof_place *place)
 {
-    Pprof__Line place = PPROF__LINE__INIT;
-    place.function = function_id(stream, function, file);
-    place.line = line;
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function = function_id(stream, place->function, place->file);
+    line.line = place->line;
     Pprof__Location location = PPROF__LOCATION__INIT;
-    location.mapping = mapping_id(stream, module ? module : stream->program);
+    location.mapping = mapping_id(stream, place->module ? place->module : stream->program);
+    location.address = place->address;
     location.n_lines = 1;
-    location.lines = (Pprof__Line *[]){&place};
-    if (number_key(stream->locations,
-                   (struct key){{place.function, (uint32_t)line, location.mapping}}, &location.id))
+    location.lines = (Pprof__Line *[]){&line};
+    struct key key = {{line.function, (uint32_t)place->line, location.mapping}};
+    if (number_key(stream->locations, key, &location.id))
         PUT_ONE(stream, locations, &location);
     return location.id;
 }
@@ -164,9 +169,11 @@ struct pprof_stream *pprof_stream_create(struct catalog *catalog, const char *pr
     return stream;
 }
 
-struct error *pprof_stream_finish(struct pprof_stream *stream)
+struct error *pprof_stream_finish(struct pprof_stream *stream, uint64_t *size)
 {
-    compress_pending(stream, Z_FINISH);
+    *size = stream->size;
+    if (stream->out)
+        compress_pending(stream, Z_FINISH);
     bool failed = deflateEnd(&stream->gzip) != Z_OK || stream->failed;
     g_byte_array_unref(stream->pending);
     g_hash_table_unref(stream->strings);

@@ -10,7 +10,6 @@
 #include "base/escape.h"
 #include "render/emitter.h"
 #include "views/report/formats.h"
-#include "views/report/formats/text_parts.h"
 #include "views/report/header.h"
 
 struct shared_frame {

@@ -46,7 +46,7 @@ static void emit_process(struct emitter *emitter, const struct process_profile *
     emit_string(emitter, "state", recording_state_name(process->state));
     emit_string(emitter, "title", process_profile_title(process));
     emit_string(emitter, "ended_by", ended_by_name(process->ended_by));
-    emit_count_if(emitter, "signal", process->signal, process->signal != 0);
+    emit_unless_zero(emitter, "signal", process->signal);
     emit_map_end(emitter);
 }
 
@@ -228,6 +228,19 @@ static void emit_groups(struct emitter *emitter, const struct report *report, FI
     emit_list_end(emitter);
 }
 
+static void emit_all_sections(struct emitter *emitter, const struct report *report, FILE *out)
+{
+    if (report->options.by == BY_REQUIRE)
+        emit_requires(emitter, report);
+    else
+        emit_groups(emitter, report, out);
+
+    SCOPED(traces) traces = traces_of_profile(report->profile);
+    emit_traces(emitter, traces, report->options.top);
+    emit_native_report(emitter, report);
+    emit_timeline(emitter, report);
+}
+
 struct error *structured_write(const struct report *report, FILE *out)
 {
     g_autoptr(GPtrArray) warnings = report_warnings(report->profile);
@@ -239,20 +252,10 @@ struct error *structured_write(const struct report *report, FILE *out)
     emit_preamble(emitter, report->groups_estimated || report->options.native, warnings);
     emit_summary(emitter, report->profile);
 
-    if (report->options.native) {
+    if (report->options.native)
         emit_native_report(emitter, report);
-        emit_map_end(emitter);
-        return emitter_finish(emitter);
-    }
-    if (report->options.by == BY_REQUIRE)
-        emit_requires(emitter, report);
     else
-        emit_groups(emitter, report, out);
-
-    SCOPED(traces) traces = traces_of_profile(report->profile);
-    emit_traces(emitter, traces, report->options.top);
-    emit_native_report(emitter, report);
-    emit_timeline(emitter, report);
+        emit_all_sections(emitter, report, out);
     emit_map_end(emitter);
     return emitter_finish(emitter);
 }

@@ -10,17 +10,23 @@
 static void emit_figures(struct emitter *emitter, const struct trace_table *table,
                          const struct trace_row *row)
 {
-    bool has_responses = false;
+    bool has_responses = false, is_partial = false;
     for (int i = 0; i < (int)table->columns->len; i++) {
         const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
         g_autofree char *time_key = g_strconcat(column->name, "_ms", NULL);
+        enum trace_certainty certainty = trace_certainty_of(table, row, i);
+        is_partial |= certainty == FIGURE_PARTIAL;
         if (g_str_has_prefix(column->name, RESPONSE_PREFIX))
             has_responses = true;
+        else if (certainty == FIGURE_UNKNOWN)
+            emit_null(emitter, column->unit == TRACE_NANOSECONDS ? time_key : column->name);
         else if (column->unit == TRACE_NANOSECONDS)
             emit_decimal(emitter, time_key, (double)trace_row_get(row, i) / 1e6, 3);
         else if (trace_column_applies(table, row, column->name))
             emit_int(emitter, column->name, trace_row_get(row, i));
     }
+    if (is_partial)
+        emit_bool(emitter, "partial", true);
     if (!has_responses)
         return;
     emit_row_begin(emitter, "responses");
@@ -52,24 +58,20 @@ static void emit_rows(struct emitter *emitter, const struct trace_table *table, 
 static void emit_table(struct emitter *emitter, const char *key, const struct trace_table *table,
                        size_t top)
 {
+    if (trace_table_is_unknown(table)) {
+        emit_null(emitter, key);
+        return;
+    }
     bool is_list = table->kind->label_key != NULL;
     (is_list ? emit_list_begin : emit_map_begin)(emitter, key);
     emit_rows(emitter, table, top);
     (is_list ? emit_list_end : emit_map_end)(emitter);
 }
 
-static void emit_notes(struct emitter *emitter, const struct trace_table *notes)
-{
-    emit_list_begin(emitter, TRACE_NOTES);
-    for (guint i = 0; i < notes->rows->len; i++)
-        emit_string(emitter, NULL, ((const struct trace_row *)notes->rows->pdata[i])->label);
-    emit_list_end(emitter);
-}
-
 static void emit_tracer(struct emitter *emitter, const struct traces *traces,
                         const struct trace_table *main, size_t top)
 {
-    if (main->kind->label_key) {
+    if (main->kind->label_key || trace_table_is_unknown(main)) {
         emit_table(emitter, main->tracer, main, top);
         return;
     }
@@ -85,14 +87,34 @@ static void emit_tracer(struct emitter *emitter, const struct traces *traces,
     }
     for (guint i = 0; i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
-        if (table == main || !g_str_equal(table->tracer, main->tracer))
-            continue;
-        if (table->kind->role == ROLE_NOTES)
-            emit_notes(emitter, table);
-        else if (!trace_table_is_remarks(table))
+        if (table != main && g_str_equal(table->tracer, main->tracer) &&
+            !trace_table_is_remarks(table))
             emit_table(emitter, table->name, table, top);
     }
+    g_autoptr(GPtrArray) notes = tracer_notes(traces, main);
+    if (notes->len && trace_table_totals(main))
+        emit_strings(emitter, TRACE_NOTES, notes);
     emit_map_end(emitter);
+}
+
+/* A tracer that is a list, or a map of its rows, has no place for notes. */
+static void emit_other_notes(struct emitter *emitter, const struct traces *traces)
+{
+    bool has_begun = false;
+    for (guint i = 0; i < traces->tables->len; i++) {
+        const struct trace_table *table = traces->tables->pdata[i];
+        if (!trace_table_is_main(table) || trace_table_totals(table))
+            continue;
+        g_autoptr(GPtrArray) notes = tracer_notes(traces, table);
+        if (!notes->len)
+            continue;
+        if (!has_begun)
+            emit_map_begin(emitter, "tracer_notes");
+        has_begun = true;
+        emit_strings(emitter, table->tracer, notes);
+    }
+    if (has_begun)
+        emit_map_end(emitter);
 }
 
 void emit_traces(struct emitter *emitter, const struct traces *traces, size_t top)
@@ -106,4 +128,5 @@ void emit_traces(struct emitter *emitter, const struct traces *traces, size_t to
             emit_tracer(emitter, traces, table, top);
     }
     emit_map_end(emitter);
+    emit_other_notes(emitter, traces);
 }

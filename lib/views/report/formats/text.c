@@ -108,10 +108,15 @@ static void write_estimate_note(const struct report *report, const struct termin
     bool from_stacks = !report->totals.sampled;
     uint32_t interval =
         profile_interval(report->profile, grouping_needs_stacks(report->options.by));
+    g_autofree char *later =
+        report->totals.stacks_thinned
+            ? g_strdup_printf(", and later 1 in %s",
+                              figure_count((uint64_t)interval * THINNED_WEIGHT).text)
+            : g_strdup("");
     if (interval > 1)
         terminal_line(terminal, NULL, STYLE_DIM,
-                      "~ marks an estimate, scaled up from %s1 allocation in %s.",
-                      from_stacks ? "the stacks of " : "", figure_count(interval).text);
+                      "~ marks an estimate, scaled up from %s1 allocation in %s%s.",
+                      from_stacks ? "the stacks of " : "", figure_count(interval).text, later);
     else
         terminal_line(terminal, NULL, STYLE_DIM, "~ marks an estimate, scaled up from samples.");
 }

@@ -111,8 +111,12 @@ void text_write_timeline(const struct report *report, FILE *out)
     fputc('\n', out);
     terminal_line(&terminal, NULL, STYLE_HEADING, "Over time");
     grid_write(grid, out);
-    if (sites->len > 0) {
+    g_autofree char *sums = timeline_sentence_of_sums(report->profile);
+    if (sums || sites->len > 0)
         fputc('\n', out);
+    if (sums)
+        terminal_line(&terminal, NULL, STYLE_DIM, "%s", sums);
+    if (sites->len > 0) {
         terminal_line(&terminal, NULL, STYLE_DIM,
                       "The sites are those whose %s grew most, lately first. Warm-up levels off; a "
                       "leak keeps rising.%s",

@@ -36,13 +36,23 @@ static const struct trace_column *column_at(const struct trace_table *table, int
     return &g_array_index(table->columns, struct trace_column, index);
 }
 
-static void add_figure(struct grid *grid, enum trace_unit unit, int64_t value, bool with_sign)
+static void add_figure(struct grid *grid, const struct trace_table *table,
+                       const struct trace_row *row, int column, bool with_sign)
 {
+    enum trace_certainty certainty = trace_certainty_of(table, row, column);
+    enum trace_unit unit = column_at(table, column)->unit;
+    int64_t value = trace_row_get(row, column);
     uint64_t size = (uint64_t)ABS(value);
     struct figure figure = unit == TRACE_NANOSECONDS ? figure_time(size)
                            : unit == TRACE_BYTES     ? figure_bytes(size)
                                                      : figure_count(size);
-    grid_add(grid, with_sign || value < 0 ? figure_signed(value, figure, false).text : figure.text);
+    if (with_sign || value < 0)
+        figure = figure_signed(value, figure, false);
+    if (certainty == FIGURE_UNKNOWN ||
+        !trace_column_applies(table, row, column_at(table, column)->name))
+        figure = figure_unknown();
+    g_autofree char *text = g_strconcat(certainty == FIGURE_PARTIAL ? ">=" : "", figure.text, NULL);
+    grid_add(grid, text);
 }
 
 static void add_heading(struct grid *grid, const char *name)
@@ -61,7 +71,7 @@ static void write_totals(const struct trace_table *table, const struct trace_row
             add_heading(grid, column_at(table, i)->name);
         grid_add(grid, "");
         for (int i = first; i < end; i++)
-            add_figure(grid, column_at(table, i)->unit, trace_row_get(row, i), with_signs);
+            add_figure(grid, table, row, i, with_signs);
         grid_add(grid, "");
         grid_write(grid, out);
     }
@@ -98,14 +108,8 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
     size_t shown = MIN(rows->len, table->kind->label_key && top ? top : MAX(top, DEFAULT_ROWS));
     for (size_t r = 0; r < shown; r++) {
         const struct trace_row *row = rows->pdata[r];
-        for (guint c = 0; c < columns->len; c++) {
-            int column = g_array_index(columns, int, c);
-            if (trace_column_applies(table, row, column_at(table, column)->name))
-                add_figure(grid, column_at(table, column)->unit, trace_row_get(row, column),
-                           with_signs);
-            else
-                grid_add(grid, figure_unknown().text);
-        }
+        for (guint c = 0; c < columns->len; c++)
+            add_figure(grid, table, row, g_array_index(columns, int, c), with_signs);
         grid_add_name(grid, STYLE_PLAIN, trace_row_title(row));
     }
     grid_write(grid, terminal->out);
@@ -114,33 +118,26 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
                       figure_count(rows->len - shown).text, rows->len);
 }
 
-static void write_notes(const struct trace_table *notes, const struct terminal *terminal)
+static void write_notes(const struct traces *traces, const struct trace_table *main,
+                        const struct terminal *terminal)
 {
-    for (guint i = 0; notes && i < notes->rows->len; i++) {
-        g_autofree char *note =
-            text_for_terminal(((struct trace_row *)notes->rows->pdata[i])->label);
+    g_autoptr(GPtrArray) notes = tracer_notes(traces, main);
+    for (guint i = 0; i < notes->len; i++) {
+        g_autofree char *note = text_for_terminal(notes->pdata[i]);
         terminal_line(terminal, NULL, STYLE_DIM, "Note: %s.", note);
     }
-}
-
-static bool counted_nothing(const struct traces *traces, const struct trace_table *main)
-{
-    for (guint i = 0; i < traces->tables->len; i++) {
-        const struct trace_table *table = traces->tables->pdata[i];
-        if (table->kind->role == ROLE_ACTIVITY && g_str_equal(table->tracer, main->tracer))
-            return table->rows->len == 0;
-    }
-    return main->rows->len == 0;
 }
 
 static void write_tracer(const struct traces *traces, const struct trace_table *main, size_t top,
                          bool with_signs, const struct terminal *terminal)
 {
-    bool is_idle = counted_nothing(traces, main);
+    bool is_idle = tracer_counted_nothing(traces, main);
     g_autofree char *name = text_for_terminal(main->tracer);
     fputc('\n', terminal->out);
     terminal_line(terminal, NULL, STYLE_HEADING, "Tracer %s%s", name,
-                  is_idle ? ": nothing was counted" : "");
+                  !is_idle                     ? ""
+                  : tracer_is_incomplete(main) ? ": not known; a warning says why"
+                                               : ": nothing was counted");
     for (guint i = 0; !is_idle && i < traces->tables->len; i++) {
         const struct trace_table *table = traces->tables->pdata[i];
         if (!g_str_equal(table->tracer, main->tracer) || trace_table_is_remarks(table) ||
@@ -153,7 +150,7 @@ static void write_tracer(const struct traces *traces, const struct trace_table *
         else
             write_rows(table, top, with_signs, terminal);
     }
-    write_notes(traces_find(traces, main->tracer, TRACE_NOTES), terminal);
+    write_notes(traces, main, terminal);
 }
 
 void text_write_traces(const struct traces *counted, size_t top, bool with_signs, FILE *out)

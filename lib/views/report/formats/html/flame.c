@@ -179,7 +179,7 @@ static void emit_stacks(struct catalog *catalog, struct page *page, const GArray
 static const char *note_on(const struct totals *totals, bool is_native)
 {
     if (is_native)
-        return "~ marks an estimate, scaled up from sampled calls to malloc and mmap.";
+        return NATIVE_NOTE;
     if (totals->sampled)
         return "~ marks an estimate, scaled up from samples.";
     if (totals->stacks_sampled)
@@ -189,15 +189,15 @@ static const char *note_on(const struct totals *totals, bool is_native)
 }
 
 static void emit_measure(struct page *page, const struct totals *totals, enum report_sort measure,
-                         const char *native_name)
+                         bool is_native)
 {
-    struct quantity native = {native_name, UNIT_BYTES, true};
     emit_map_begin(page->data, NULL);
-    page_quantity(page, "quantity", native_name ? native : quantity_of(measure, totals->sampled));
-    emit_string(page->data, "samples", native_name ? "native" : "objects");
+    page_quantity(page, "quantity",
+                  is_native ? native_quantity_of(measure) : quantity_of(measure, totals->sampled));
+    emit_string(page->data, "samples", is_native ? "native" : "objects");
     emit_int(page->data, "value", measure);
-    if (note_on(totals, native_name))
-        emit_string(page->data, "note", note_on(totals, native_name));
+    if (note_on(totals, is_native))
+        emit_string(page->data, "note", note_on(totals, is_native));
     emit_map_end(page->data);
 }
 
@@ -211,22 +211,36 @@ static void emit_measures(const struct report *report, struct page *page, bool h
             continue;
         first = measures_in_order[i] == report->options.sort ? count : first;
         count++;
-        emit_measure(page, totals, measures_in_order[i], NULL);
+        emit_measure(page, totals, measures_in_order[i], false);
     }
     if (has_native) {
-        emit_measure(page, totals, SORT_ALLOCATED_BYTES, "Native allocated");
-        emit_measure(page, totals, SORT_BYTES, "Native retained");
+        emit_measure(page, totals, SORT_ALLOCATED_BYTES, true);
+        emit_measure(page, totals, SORT_BYTES, true);
     }
     if (report->options.native)
-        first = count + (native_measure(report->options.sort) == SORT_BYTES);
+        first = count + (html_native_measure(&report->options) == SORT_BYTES);
     emit_list_end(page->data);
     emit_int(page->data, "measure", first);
+}
+
+/* Gives each stack the site that the tables count it under, so that a row can find it. */
+static GArray *native_samples(const struct report *report)
+{
+    GArray *samples = groups_collect_native(report->profile, report->catalog, BY_STACK);
+    for (guint i = 0; i < samples->len; i++) {
+        struct group *sample = &g_array_index(samples, struct group, i);
+        struct group site = group_of_native(report->catalog, sample->stack, BY_SITE);
+        sample->place = site.place;
+        sample->line = site.line;
+        sample->class_name = site.class_name;
+    }
+    return samples;
 }
 
 void html_write_flame(const struct report *report, struct page *page)
 {
     g_autoptr(GArray) objects = samples_collect(report->profile, report->catalog);
-    g_autoptr(GArray) native = groups_collect_native(report->profile, report->catalog, BY_STACK);
+    g_autoptr(GArray) native = native_samples(report);
     if (objects->len == 0 && native->len == 0)
         return;
     emit_map_begin(page->data, "flame");

@@ -1,5 +1,4 @@
 #include "views/report/formats/html/parts.h"
-#include "views/report/formats/text_parts.h"
 #include "views/report/header.h"
 
 struct error *html_write(const struct report *report, FILE *out)
@@ -9,16 +8,19 @@ struct error *html_write(const struct report *report, FILE *out)
 
     struct page page;
     TRY(page_begin(&page, process, warnings, out));
-    report_add_facts(report, &(struct facts){.page = &page});
+    struct facts facts = {.page = &page};
+    guint count = profile_recorded_count(report->profile);
+    if (count > 1)
+        facts_add(&facts, "Processes", "%u; the figures are their sums", count);
+    report_add_facts(report, &facts);
     page_end_facts(&page);
-    if (report->totals.allocated == 0) {
-        g_autofree char *why = g_strdup_printf("No objects to show: %s.", report_why_empty(report));
-        emit_string(page.data, "remark", why);
-    }
+    html_write_answer(report, &page);
     if (report->options.top)
         emit_uint(page.data, "rows", report->options.top);
     html_write_flame(report, &page);
     html_write_timeline(report, &page);
+    emit_list_begin(page.data, "sections");
     html_write_tables(report, &page);
+    emit_list_end(page.data);
     return page_end(&page);
 }

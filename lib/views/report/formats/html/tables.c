@@ -1,4 +1,5 @@
 /* The tables of a report's page: its groupings and its processes. */
+#include "analysis/samples.h"
 #include "views/report/formats/html/parts.h"
 #include "views/report/formats/text_parts.h"
 #include "views/report/header.h"
@@ -16,65 +17,96 @@ static const struct tab {
     {BY_ENTRY, "Entries", {"Action, job or task"}},
 };
 
-static void emit_group(struct page *page, const struct totals *totals, const struct group *group)
+static void emit_names(struct page *page, const struct group *group)
 {
-    emit_list_begin(page->data, NULL);
-    for (size_t i = 0; i < SORT_COUNT; i++) {
-        if (totals->known[measures_in_order[i]])
-            emit_uint(page->data, NULL, group->counts[measures_in_order[i]]);
-    }
     if (group->class_name)
         emit_string(page->data, NULL, group->class_name->shown);
     if (group->place) {
         g_autofree char *site = group->class_name ? text_of_place(group->place, group->line) : NULL;
         emit_string(page->data, NULL, site ? site : group->place->shortened);
     }
-    emit_list_end(page->data);
 }
 
-static void emit_grouping(const struct report *report, struct page *page, const struct tab *tab)
+/* `columns` has `count` figures, and room for the names. */
+static void grouping_begin(struct page *page, const struct tab *tab, struct quantity *columns,
+                           int count, struct page_table table)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(tab->headings); i++)
+        columns[count++] = (struct quantity){.name = tab->headings[i]};
+    table.title = tab->title;
+    table.columns = columns;
+    /* The flame graph's samples do not say which entry they are under, so it cannot show one. */
+    table.grouping = tab->by == BY_ENTRY ? NULL : grouping_names[tab->by];
+    page_table_begin(page, &table);
+}
+
+static void emit_objects(const struct report *report, struct page *page, const struct tab *tab)
 {
     const struct totals *totals = &report->totals;
-    bool estimated = totals->sampled || (grouping_needs_stacks(tab->by) && totals->stacks_sampled);
+    bool estimated = rows_are_estimates(totals, tab->by);
     struct report_options options = report->options;
     options.by = tab->by;
     options.native = false;
     options.sort = totals->known[options.sort] ? options.sort : SORT_ALLOCATED;
     struct quantity columns[SORT_COUNT + 3] = {0};
-    int count = 0, sort = 0;
+    int count = 0;
     for (size_t i = 0; i < SORT_COUNT; i++) {
-        sort = measures_in_order[i] == options.sort ? count : sort;
         if (totals->known[measures_in_order[i]])
             columns[count++] = quantity_of(measures_in_order[i], estimated);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(tab->headings); i++)
-        columns[count++] = (struct quantity){.name = tab->headings[i]};
 
     SCOPED(ranking)
     groups = ranking_create(report->profile, report->catalog, tab->by, options.sort);
     g_autofree char *coverage = report_stack_coverage(report->profile, &options);
     g_autofree char *note = g_strconcat("~ marks an estimate, scaled up from samples",
                                         coverage ? "; " : "", coverage ? coverage : "", ".", NULL);
-    /* The flame graph's samples do not say which entry they are under, so it cannot show one. */
-    const char *grouping = tab->by == BY_ENTRY ? NULL : grouping_names[tab->by];
-    page_table_begin(
-        page, &(struct page_table){tab->title, columns, sort, grouping, estimated ? note : NULL});
+    grouping_begin(page, tab, columns, count,
+                   (struct page_table){.samples = "objects", .note = estimated ? note : NULL});
     for (guint i = 0; i < ranking_size(groups); i++) {
         struct group group = ranking_group(groups, i);
-        emit_group(page, totals, &group);
+        emit_list_begin(page->data, NULL);
+        for (size_t j = 0; j < SORT_COUNT; j++) {
+            if (totals->known[measures_in_order[j]])
+                emit_uint(page->data, NULL, group.counts[measures_in_order[j]]);
+        }
+        emit_names(page, &group);
+        emit_list_end(page->data);
+    }
+    page_table_end(page);
+}
+
+static void emit_native(const struct report *report, struct page *page, const struct tab *tab)
+{
+    struct quantity columns[5] = {native_quantity_of(SORT_ALLOCATED_BYTES),
+                                  native_quantity_of(SORT_BYTES)};
+    const char *note = NATIVE_NOTE " Bytes count for the Ruby method that was running, with its "
+                                   "class, line and gem.";
+    g_autoptr(GArray) groups = groups_collect_native(report->profile, report->catalog, tab->by);
+    groups_sort(groups, SORT_ALLOCATED_BYTES);
+    grouping_begin(page, tab, columns, 2, (struct page_table){.samples = "native", .note = note});
+    for (guint i = 0; i < groups->len; i++) {
+        const struct group *group = &g_array_index(groups, struct group, i);
+        emit_list_begin(page->data, NULL);
+        emit_uint(page->data, NULL, group->allocated_bytes);
+        emit_uint(page->data, NULL, group->retained_bytes);
+        emit_names(page, group);
+        emit_list_end(page->data);
     }
     page_table_end(page);
 }
 
 static void emit_groupings(const struct report *report, struct page *page)
 {
-    int count = (int)G_N_ELEMENTS(tabs) - !report->totals.has_stacks;
-    int first = 0;
-    for (int i = 0; i < count; i++)
-        first = tabs[i].by == report->options.by ? i : first;
-    page_section_begin(page, "Objects", first);
-    for (int i = 0; i < count; i++)
-        emit_grouping(report, page, &tabs[i]);
+    const char *first = tabs[0].title;
+    for (size_t i = 0; i < G_N_ELEMENTS(tabs); i++)
+        first = tabs[i].by == report->options.by ? tabs[i].title : first;
+    page_section_begin(page, "Allocations", first);
+    for (const struct tab *tab = tabs; tab < tabs + G_N_ELEMENTS(tabs); tab++) {
+        if (report->totals.has_stacks || !grouping_needs_stacks(tab->by))
+            emit_objects(report, page, tab);
+        if (profile_has_native(report->profile))
+            emit_native(report, page, tab);
+    }
     page_section_end(page);
 }
 
@@ -95,11 +127,9 @@ static void emit_processes(const struct report *report, struct page *page)
 
 void html_write_tables(const struct report *report, struct page *page)
 {
-    emit_list_begin(page->data, "sections");
-    if (report->totals.allocated > 0)
+    if (report->totals.allocated > 0 || profile_has_native(report->profile))
         emit_groupings(report, page);
     html_write_tracers(report->profile, page);
     if (report->profile->processes->len > 1)
         emit_processes(report, page);
-    emit_list_end(page->data);
 }

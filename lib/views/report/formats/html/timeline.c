@@ -4,8 +4,6 @@
 #include "views/report/formats/html/parts.h"
 #include "views/report/formats/text_parts.h"
 
-#define MAX_SITES 6 /* one for each colour of the style */
-
 static void chart_begin(struct page *page, struct quantity quantity)
 {
     emit_map_begin(page->data, NULL);
@@ -40,7 +38,7 @@ static void emit_total(struct page *page, const struct report *report, const GAr
 static void emit_sites(struct page *page, const struct report *report, const GArray *moments)
 {
     enum report_sort measure = growth_measure(report->timeline_known);
-    g_autoptr(GArray) sites = growing_sites(moments, measure, MAX_SITES);
+    g_autoptr(GArray) sites = growing_sites(moments, measure, MAX_CHARTED_SITES);
     if (!report->timeline_known[measure] || sites->len == 0)
         return;
     struct quantity quantity = quantity_of(measure, report->totals.sampled);
@@ -49,7 +47,9 @@ static void emit_sites(struct page *page, const struct report *report, const GAr
     chart_begin(page, quantity);
     for (guint i = 0; i < sites->len; i++) {
         const struct group *site = &g_array_index(sites, struct group, i);
-        g_autofree char *name = text_of_site(site);
+        g_autofree char *place = text_of_site(site);
+        bool is_rising = measure != SORT_RETAINED && site_rising_since(moments, site, measure);
+        g_autofree char *name = g_strconcat(place, is_rising ? " (still growing)" : "", NULL);
         series_begin(page, name);
         for (guint j = 0; j < moments->len; j++) {
             uint64_t figure;
@@ -64,15 +64,16 @@ static void emit_sites(struct page *page, const struct report *report, const GAr
     end_either(page);
 }
 
-static void emit_rss(struct page *page, const GArray *readings)
+static void emit_rss(struct page *page, const GArray *readings, bool is_sum)
 {
     const struct rss_point *points = (const void *)readings->data;
     chart_begin(page, (struct quantity){"Resident memory", UNIT_BYTES, false});
-    series_begin(page, "RSS");
+    series_begin(page, is_sum ? "RSS, summed over the processes" : "RSS");
     for (guint i = 0; i < readings->len; i++)
         emit_uint(page->data, NULL, points[i].rss_bytes);
     end_either(page);
     emit_list_end(page->data);
+    emit_bool(page->data, "stepsAtMarks", true);
     emit_list_begin(page->data, "seconds");
     for (guint i = 0; i < readings->len; i++)
         emit_time(page->data, NULL, points[i].at);
@@ -106,20 +107,40 @@ static void emit_counted(struct page *page, const struct report *report, const G
     end_either(page);
 }
 
+static void emit_marks(struct page *page, const struct profile *profile)
+{
+    g_autoptr(GArray) changes = timeline_membership_changes(profile);
+    emit_list_begin(page->data, "marks");
+    for (guint i = 0; i < changes->len; i++) {
+        const struct membership_change *change =
+            &g_array_index(changes, struct membership_change, i);
+        g_autofree char *label =
+            g_strdup_printf("%d %s", change->process->pid, change->joins ? "joins" : "leaves");
+        emit_map_begin(page->data, NULL);
+        emit_time(page->data, "seconds", change->at);
+        emit_string(page->data, "label", label);
+        emit_map_end(page->data);
+    }
+    emit_list_end(page->data);
+}
+
 void html_write_timeline(const struct report *report, struct page *page)
 {
     g_autoptr(GArray) moments = timeline_whole_moments(report->timeline, report->profile);
     g_autoptr(GArray) rss = timeline_collect_rss(report->profile);
     if (moments->len < 2 && rss->len < 2)
         return;
+    g_autofree char *sums = timeline_sentence_of_sums(report->profile);
     emit_map_begin(page->data, "timeline");
+    emit_string(page->data, "note", sums);
+    emit_marks(page, report->profile);
     emit_list_begin(page->data, "seconds");
     for (guint i = 0; i < moments->len; i++)
         emit_time(page->data, NULL, g_array_index(moments, struct moment, i).at);
     emit_list_end(page->data);
     emit_list_begin(page->data, "charts");
     if (rss->len >= 2)
-        emit_rss(page, rss);
+        emit_rss(page, rss, sums != NULL);
     if (moments->len >= 2)
         emit_counted(page, report, moments);
     emit_list_end(page->data);

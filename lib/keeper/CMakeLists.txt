@@ -1,0 +1,1 @@
+memprof_folder(keeper USES recording)

@@ -1,0 +1,1 @@
+memprof_folder(watch USES keeper leaks serve snapshot views)

@@ -1,0 +1,116 @@
+#include "watch/metrics.h"
+
+#include "base/log.h"
+#include "base/numbers.h"
+#include "tables/buffers.h"
+#include "tables/rows.h"
+#include "watch/target.h"
+
+/* At any rate of scrapes, adding up all rows takes one part in this many of a CPU. */
+#define DUTY 1000
+
+struct summing {
+    struct buffers_copy tallies;
+    uint32_t sample;
+    uint64_t bytes;
+};
+
+static void add_row(void *context, uint32_t index, const struct agent_row *row,
+                    struct row_sums sums)
+{
+    struct summing *sum = context;
+    sum->bytes +=
+        buffers_of_row(&sum->tallies, index, row, sums).allocated * row_weight(row, sum->sample);
+}
+
+static struct error *sum_bytes(const struct table_source *source, const struct agent_shared *header,
+                               uint64_t *bytes)
+{
+    struct summing sum = {.sample = MAX(header->session.sample, 1),
+                          .bytes =
+                              header->totals.dropped_bytes - header->window.before.dropped_bytes};
+
+    struct error *error = buffers_read(source, &sum.tallies);
+    if (!error)
+        error = rows_visit(source, header, add_row, &sum);
+    buffers_copy_clear(&sum.tallies);
+    *bytes = sum.bytes;
+    return error;
+}
+
+static void add_reading(struct running_total *total, const struct agent_window *window,
+                        uint64_t in_window)
+{
+    total->sum += rise(window->started_at == total->window ? total->in_window : 0, in_window);
+    total->window = window->started_at;
+    total->in_window = in_window;
+}
+
+static void read_totals(struct target *target, uint64_t target_count)
+{
+    const struct live *live = target->keeper->live;
+    struct agent_shared header;
+    if (!succeeded(tables_read_header(&live->source, &header)))
+        return;
+    add_reading(&target->totals.objects, &header.window,
+                rise(header.window.seen_before, tables_seen(&header)));
+    uint64_t cpu_before = clock_cpu_used(), bytes = 0;
+    if (clock_monotonic() < target->totals.next_reading ||
+        !log_if_error(sum_bytes(&live->source, &header, &bytes),
+                      "adding up the bytes of process %d", target->pid))
+        return;
+    add_reading(&target->totals.bytes, &header.window, bytes);
+    target->totals.table_bytes = live_bytes_in_use(live);
+    target->totals.next_reading =
+        clock_monotonic() + (clock_cpu_used() - cpu_before) * DUTY * target_count;
+}
+
+static struct served_process describe(const struct target *target)
+{
+    const struct keeper *keeper = target->keeper;
+    return (struct served_process){.pid = target->pid,
+                                   .started = keeper->recording->started,
+                                   .title = target->title,
+                                   .container = target->container,
+                                   .rss_bytes = target->rss_bytes,
+                                   .limit_bytes =
+                                       keeper->room.limit == UINT64_MAX ? 0 : keeper->room.limit,
+                                   .room_bytes = keeper->room.bytes,
+                                   .allocated_objects = target->totals.objects.sum,
+                                   .allocated_bytes = target->totals.bytes.sum,
+                                   .table_bytes = target->totals.table_bytes,
+                                   .leaks = target->analysis ? target->analysis->leaks : NULL,
+                                   .analysed_at = target->analysis ? target->analysis->at : 0};
+}
+
+static void count_refusals(const struct discovery *discovery, GArray *counts)
+{
+    struct served_count all[REFUSAL_COUNT] = {[REFUSAL_FAILED] = {"failed", 0},
+                                              [REFUSAL_RECORDED] = {"recorded", 0},
+                                              [REFUSAL_WATCHED] = {"other_watch", 0},
+                                              [REFUSAL_DETACHED] = {"detached", 0}};
+    const struct candidate *candidate;
+    GHashTableIter candidates;
+    g_hash_table_iter_init(&candidates, discovery->candidates);
+    while (g_hash_table_iter_next(&candidates, NULL, (void **)&candidate))
+        all[candidate->refusal].count++;
+    g_array_append_vals(counts, &all[REFUSAL_NONE + 1], REFUSAL_COUNT - 1);
+}
+
+void metrics_describe(const struct watch *watch, const struct discovery *discovery,
+                      struct served_state *state)
+{
+    for (guint i = 0; i < watch->targets->len; i++) {
+        struct target *target = watch->targets->pdata[i];
+        if (target->has_ended || !target->keeper->live->process)
+            continue;
+        read_totals(target, watch->targets->len);
+        struct served_process process = describe(target);
+        g_array_append_val(state->processes, process);
+    }
+    for (size_t i = 0; i < INCIDENT_REASON_COUNT; i++) {
+        struct served_count count = {incident_reason_names[i], watch->incidents[i]};
+        g_array_append_val(state->incidents, count);
+    }
+    count_refusals(discovery, state->unwatched);
+}

@@ -1,0 +1,2 @@
+memprof_unit_test(metrics serve)
+memprof_unit_test(alloc_history serve)
