@@ -7,7 +7,8 @@ apt_missing() {
     # shellcheck disable=SC2016 # dpkg-query expands these
     installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n')
     for package; do
-        grep -qxF "installed $package" <<<"$installed" || echo "$package"
+        # Debian 13 added t64 to the names of many libraries, and apt still takes the old ones.
+        grep -qxF -e "installed $package" -e "installed ${package}t64" <<<"$installed" || echo "$package"
     done
 }
 
@@ -81,11 +82,12 @@ apt_download_source() {
     return 1
 }
 
-# apt_fetch_source PACKAGE DIR: unpacks a source package as DIR/source.
+# apt_fetch_source PACKAGE DIR [RELEASE]: unpacks a source package as DIR/source.
 apt_fetch_source() {
     local package=$1 dir=$2 sources
     # shellcheck disable=SC2016 # apt-get expands these
     sources=$(apt_archives 'deb-src $(REPO_URI) $(RELEASE) main')
+    [[ -z ${3:-} ]] || sources="deb-src $(apt_mirror) $3 main"
     apt_private_create "$dir" "$sources"
     with_retries quietly apt_download_source "$package" "$dir" ||
         die "could not download the source of $package"

@@ -1,15 +1,18 @@
 # shellcheck shell=bash
 # Building miniruby from Debian's source package. Needs common.sh and apt.sh.
 
+# Debian's own Ruby is built, such as ruby3.1, unless the caller names another release's package.
+SOURCE_PACKAGE=
+SOURCE_RELEASE=
 RUBY_SOURCE=$CACHE/ruby-source
 
-# Unpacks the source of Debian's own Ruby as $RUBY_SOURCE/source, once.
+# Unpacks it as $RUBY_SOURCE/source, once.
 fetch_ruby_source() {
     local package
     [[ -e $RUBY_SOURCE/complete ]] && return
-    package=$(basename "$(realpath "$SYSTEM_RUBY")") # Such as ruby3.1.
+    package=${SOURCE_PACKAGE:-$(basename "$(realpath "$SYSTEM_RUBY")")}
     rm -rf "$RUBY_SOURCE"
-    apt_fetch_source "$package" "$RUBY_SOURCE"
+    apt_fetch_source "$package" "$RUBY_SOURCE" "$SOURCE_RELEASE"
     : >"$RUBY_SOURCE/source/gems/bundled_gems" # The build would download the gems listed there.
     quietly env --chdir "$RUBY_SOURCE/source" autoreconf --install
     touch "$RUBY_SOURCE/complete"

@@ -24,7 +24,7 @@ module Bench
   BENCHMARKS = {
     'loop' => Loop, 'redmine' => RedmineCpu, 'stall' => Stall, 'memory' => Memory, 'scale' => Scale,
     'snapshot' => Snapshot, 'saving' => Saving, 'tracers' => Tracers, 'native' => Native,
-    'default' => Default, 'leaks' => LeaksWait, 'steady' => Steady
+    'default' => Default, 'leaks' => LeaksWait, 'steady' => Steady, 'watch' => Watch
   }.freeze
 
   # Returns whether every measurement could be made.

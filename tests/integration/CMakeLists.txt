@@ -18,7 +18,7 @@ foreach(test ${tests})
   # The longest start first, so that none runs alone at the end.
   if(name MATCHES "^faults\\.(memprof_killed|snapshot|unusual_vm)$")
     set_tests_properties(integration.${name} PROPERTIES COST 100)
-  elseif(name MATCHES "^(counting|faults|heap|reports|retention)\\.")
+  elseif(name MATCHES "^(counting|faults|heap|reports|retention|watch)\\.")
     set_tests_properties(integration.${name} PROPERTIES COST 30)
   endif()
 endforeach()

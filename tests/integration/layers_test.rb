@@ -13,9 +13,9 @@ class LayersTest < IntegrationTestCase
     [*list.sub('${MEMPROF_ARCH_DIR}', 'arch').split, 'cmd']
   end
 
-  # The headers lib/arch*.h are the interface of arch/. Two of its own include nothing, and serve all.
+  # The headers lib/arch*.h are the interface of arch/. Three of its own include nothing, and serve all.
   def layer_of(path)
-    return 0 if path.match?(%r{\Aarch/\w+/(port|unwind_arch)\.h\z})
+    return 0 if path.match?(%r{\Aarch/\w+/(port|unwind_arch|code_arch)\.h\z})
 
     path = path.sub(%r{\Alib/(?=arch\w*\.h\z)}, 'arch/')
     (@layers ||= layers).index { path.start_with?("#{_1}/") }

@@ -1,6 +1,7 @@
 # Does what each line says:
 #   work N        makes N Widgets and keeps every tenth
 #   filter FILE   puts all its threads under the seccomp filter in that file
+#   prctl A,B     calls prctl(A, B)
 #   fill          opens files until it can open no more
 #   spare         closes one of them
 #   pid           says its pid as it sees it
@@ -44,6 +45,7 @@ while (line = $stdin.gets)
   puts case command
        when 'work' then work(Integer(argument))
        when 'filter' then install_filter(File.binread(argument))
+       when 'prctl' then syscall(PRCTL, *argument.split(',').map { |word| Integer(word) }, 0, 0, 0)
        when 'fill' then fill
        when 'spare' then FILES.pop.close.inspect
        when 'pid' then Process.pid

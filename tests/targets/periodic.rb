@@ -21,6 +21,20 @@ def take_over(count)
   count.times { $kept << Heir.new } # @heir
 end
 
+# Each class and its code die, and the next ones are born where they were.
+def generations(count, objects)
+  count.times do |number|
+    Object.const_set("Brief#{number}", Class.new).name
+    eval("#{objects}.times { Brief#{number}.new }", nil, "brief#{number}.rb")
+    Object.send(:remove_const, "Brief#{number}")
+    GC.start if number % 3 == 2
+  end
+end
+
+def compact
+  GC.compact if GC.respond_to?(:compact)
+end
+
 $stdout.sync = true
 puts 'ready'
 while (line = $stdin.gets)

@@ -11,6 +11,10 @@ module Bench
   # Both servers begin each half with a full GC that is not measured, so that the same requests
   # bring on the same collections in each. Those are measured. Major collections become rarer than
   # in real use, which shrinks the baseline and so does not flatter memprof.
+  #
+  # With `fine`, both get each request at once and take turns every few milliseconds. That leaves a
+  # fifth of the noise, but adds about a tenth to both, since each evicts the other from the caches.
+  # The CPU of memprof's own process is then part of the ratio.
   class RedmineCpu
     # `keeper` is the keeper's CPU time, and `collections` counts GCs with and without the profiler.
     Half = Struct.new(:profiled, :plain, :keeper, :collections)
@@ -22,9 +26,12 @@ module Bench
     # Another benchmark's own modes get no control and fewer rounds, to stay within two minutes.
     SHORT_PLAN = Plan.new(6, 10, 30)
     WARM_PLAN = Plan.new(4, 80, 80)
+    FINE_PLAN = Plan.new(10, 10, 50)
+    FINE_SLICE = 0.010
     QUICK_PLAN = Plan.new(2, 10, 10)
 
-    def initialize(report, quick:, modes: MODES)
+    def initialize(report, quick:, modes: MODES, fine: false)
+      @fine = fine
       @report = report
       @modes = modes
       @quick = quick
@@ -34,6 +41,7 @@ module Bench
     def run
       @report.heading('Redmine: server CPU')
       Server.open(count: 2) do |*servers|
+        servers.each { |server| Machine.set_time_slice(server.pid, FINE_SLICE) } if @fine
         send_to_both(servers, 0...(@quick ? 30 : warm_up))
         # The peers come last, since they leave the heap larger.
         profilers = [*(NO_PROFILER unless short?), *@modes.keys, *@modes.values.filter_map(&:peer)]
@@ -53,6 +61,7 @@ module Bench
 
     def plan_for(profiler)
       return QUICK_PLAN if @quick
+      return FINE_PLAN if @fine
       return WARM_PLAN if profiler == WARM
       return SHORT_PLAN if short? && profiler != DEFAULT
 
@@ -105,7 +114,10 @@ module Bench
 
     def send_to_both(servers, numbers)
       numbers.each do |number|
-        servers.shuffle(random: @random).each { |server| server.request(number) }
+        order = servers.shuffle(random: @random)
+        next order.each { |server| server.request(number) } unless @fine
+
+        order.map { |server| Thread.new { server.request(number) } }.each(&:join)
       end
     end
 
@@ -118,7 +130,7 @@ module Bench
       first, rounds = results.first
       milliseconds = Statistics.mean(rounds.flatten.map(&:plain)) * 1000 / plan_for(first).requests
       @report.text(format('A request takes %.1f ms of CPU with no profiler. ', milliseconds) +
-                   "The keeper's CPU is outside the ratio, as a share of that.")
+                   "The keeper's CPU is #{@fine ? 'part of' : 'outside'} the ratio, and given as a share of that.")
       @report.table(['Profiler', 'CPU', '95% interval', 'Requests', 'GCs on/off', 'Keeper',
                      'Limit', 'Goal'],
                     results.map { |result| row(*result) })
@@ -134,7 +146,7 @@ module Bench
     end
 
     def round_ratio(halves)
-      Statistics.geometric_mean(halves.map { |half| half.profiled / half.plain })
+      Statistics.geometric_mean(halves.map { |half| (half.profiled + (@fine ? half.keeper : 0)) / half.plain })
     end
 
     def memprof_cells(mode, ratio, halves)

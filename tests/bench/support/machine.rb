@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require 'fiddle'
+
 module Bench
   # What the kernel says about this machine and its processes.
   module Machine
@@ -26,6 +28,16 @@ module Bench
 
     def pin(pid, role)
       Command.run('taskset', '--all-tasks', '--cpu-list', '--pid', ROLES.fetch(role).join(','), pid)
+    end
+
+    # Linux heeds this from 6.12 on. Threads that start later inherit it.
+    def set_time_slice(pid, seconds)
+      sched_setattr = 314
+      call = Fiddle::Function.new(Fiddle::Handle::DEFAULT['syscall'], [Fiddle::TYPE_LONG] * 4, Fiddle::TYPE_LONG)
+      attributes = [48, 0, 0, 0, 0, (seconds * 1e9).round, 0, 0].pack('LLQlLQQQ')
+      Dir.children("/proc/#{pid}/task").each do |thread|
+        call.call(sched_setattr, Integer(thread), Fiddle::Pointer[attributes].to_i, 0)
+      end
     end
 
     def newest_ruby_with_yjit

@@ -79,9 +79,13 @@ module Bench
         raise Error, "memprof list shows no keeper for process #{target.pid}"
     end
 
+    def samples?
+      @options.include?('--sample')
+    end
+
     # A profiler that misses objects is cheap, so its cost counts only if it saw them.
     def check_count(what, recorded, expected)
-      tolerance = @options.include?('--sample') ? 0.25 : 0.001
+      tolerance = samples? ? 0.25 : 0.001
       return if recorded >= expected * (1 - tolerance)
 
       raise Error, "#{name} recorded #{recorded} #{what}, but there were #{expected}"

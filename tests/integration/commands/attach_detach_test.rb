@@ -20,7 +20,7 @@ class AttachDetachTest < IntegrationTestCase
     assert_predicate target.finish, :success?
   end
 
-  on_rubies 'a_ruby_that_was_only_just_spawned', Rubies::EACH_BUILD do |ruby|
+  on_rubies 'a_ruby_that_was_only_just_spawned', Rubies::GENERATIONS do |ruby|
     target = start_ruby(SCRIPT, ruby: ruby, ready: false)
     memprof!('attach', target.pid)
     assert_equal %w[ready done], [target.read_line, target.ask(900)]

@@ -42,7 +42,9 @@ class PermissionTest < IntegrationTestCase
         assert_fails(/permission denied to trace process #{target.pid}: .*#{cause}/, command, target.pid, **options)
       end
     end
-    assert_match(/may not trace \d+ other process/, memprof!('list', **options).err)
+    advice = memprof!('list', **options).err
+    assert_match(/may not trace \d+ other process/, advice)
+    refute_match(/start a Ruby program/, advice)
     assert_equal 'alive', target.ask
   end
 end

@@ -47,13 +47,15 @@ class ReportTest < IntegrationTestCase
     total = report['objects']['allocated']
     rows = ->(by, list, *more) { report('--by', by, *more)[list].map { _1.values_at(by, 'allocated') } }
     assert_equal [['Widget', 1000], ['Gadget', 500]], rows.call('class', 'classes', '--top', 2)
-    assert_equal [[File.join(TARGETS, SCRIPT), total]], rows.call('file', 'files')
-    assert_equal [['(app)', total]], rows.call('gem', 'gems')
+    # From 3.3 on, Integer#times is written in Ruby, and its two call caches are objects.
+    caches = Rubies::DEBIAN.series < 303 ? 0 : 2
+    assert_equal [[File.join(TARGETS, SCRIPT), total - caches], *([['<internal:numeric>', caches]] if caches > 0)], rows.call('file', 'files')
+    assert_equal [['(app)', total - caches], *([['(stdlib)', caches]] if caches > 0)], rows.call('gem', 'gems')
 
     top = report('--top', 1)
     assert_equal [1, total], [top['sites'].size, top['objects']['allocated']]
     text = memprof!('report', '--top', 1).out
-    assert_match(/^ *39.1 KiB +1,000 .* Widget +\S*#{SCRIPT}:#{line_of(SCRIPT, :widgets)}$/, text)
+    assert_match(/^ *39.\d KiB +1,000 +39.1 KiB .* Widget +\S*#{SCRIPT}:#{line_of(SCRIPT, :widgets)}$/, text)
     assert_match(/^\d+ more rows left out/, text)
   end
 

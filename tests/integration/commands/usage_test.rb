@@ -3,7 +3,7 @@ require_relative '../support/on_request'
 class UsageTest < IntegrationTestCase
   include OnRequest
 
-  COMMANDS = %w[leaks heap attach report detach reset run why dump maps top diff merge list inspect].freeze
+  COMMANDS = %w[leaks heap watch attach report detach reset run why dump maps top diff merge list inspect allow].freeze
   # Above the kernel's limit, so that a mistake here reaches no process.
   PID = 2**22 + 1
 

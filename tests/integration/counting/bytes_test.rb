@@ -5,9 +5,9 @@ class CountingBytesTest < IntegrationTestCase
   SIZES = 'counting/sizes.rb'.freeze
   BUFFERS = 'counting/buffers.rb'.freeze
 
-  def bytes_at(report, script, mark)
+  def bytes_at(report, script, mark, key = 'allocated_bytes')
     place = [File.join(TARGETS, script), line_of(script, mark)]
-    report['sites'].select { _1.values_at('file', 'line') == place }.sum { _1['allocated_bytes'] }
+    report['sites'].select { _1.values_at('file', 'line') == place }.sum { _1[key] }
   end
 
   def sizes_in(answer) = answer.split.to_h { _1.split('=') }.transform_values { Integer(_1) }
@@ -19,7 +19,7 @@ class CountingBytesTest < IntegrationTestCase
     # The Rubies without a standard library are built from Debian's source.
     sizes = sizes_in(start_ruby(SIZES).ask) if ruby.bare
     report = report(target.pid, '--top', 1000)
-    assert_equal 16, sizes.size
+    assert_equal 17, sizes.size
     # Ruby 2.6 reports a table for a Hash that has none yet.
     sizes.delete('empty_hash') if ruby.series == 206
     counted = sizes.to_h { |mark, _| [mark, bytes_at(report, SIZES, mark)] }
@@ -71,10 +71,22 @@ class CountingBytesTest < IntegrationTestCase
   end
 
   on_rubies 'sampling_keeps_large_buffers_exact', Rubies::OLDEST_AND_NEWEST do |ruby|
-    report = report(record_buffers('--sample', 1000, ruby: ruby).pid, '--top', 1000)
+    report = report(record_buffers('--sample', 1000, ruby: ruby, request: 'alternating').pid, '--top', 1000)
     whole = site(report, BUFFERS, :whole, 'String')
     assert_equal [5, 5 * 200_041], whole.values_at('allocated', 'allocated_bytes')
-    assert_in_epsilon 8000 * 2041, site(report, BUFFERS, :small, 'String')['allocated_bytes'], 0.2
+    assert_in_epsilon 16_000 * 2041, site(report, BUFFERS, :small, 'String')['allocated_bytes'], 0.3
+    assert_includes 8000 * 1400..8000 * 4000, bytes_at(report, BUFFERS, :zeroed)
+  end
+
+  on_rubies 'a_shared_buffer_stays_with_the_line_that_made_it', Rubies::OLDEST_AND_NEWEST do |ruby|
+    [[], ['--sample', 2]].each do |options|
+      target = record_buffers(*options, ruby: ruby)
+      [[], ['--gc']].each do |counting|
+        report = report(target.pid, '--top', 1000, *counting)
+        assert_in_epsilon 5 * 400_000, bytes_at(report, BUFFERS, :sliced, 'retained_bytes'), 0.01
+        assert_operator bytes_at(report, BUFFERS, :slice, 'retained_bytes'), :<, 2000
+      end
+    end
   end
 
   # The YJIT of Ruby 3.1 is written in C, so its calls do count. They are few.
@@ -85,7 +97,7 @@ class CountingBytesTest < IntegrationTestCase
     assert_includes 1_000_000..(ruby.series == 301 ? 4_000_000 : 1_200_000), report(target.pid)['objects']['allocated_bytes']
   end
 
-  on_rubies 'each_ractor_has_its_bytes', Rubies::EACH_BUILD.select { _1.series >= 301 && !_1.bare } do |ruby|
+  on_rubies 'each_ractor_has_its_bytes', Rubies::GENERATIONS.select { _1.series >= 301 && !_1.bare } do |ruby|
     report = report(record_buffers(ruby: ruby, request: 'ractors').pid, '--top', 1000)
     assert_in_epsilon 40 * 200_041, bytes_at(report, BUFFERS, :whole), 0.01
     assert_in_epsilon 6000 * 2041, bytes_at(report, BUFFERS, :small), 0.01
@@ -98,14 +110,22 @@ class CountingBytesTest < IntegrationTestCase
     assert_equal 5 * 200_041, site(report(target.pid, '--top', 1000), BUFFERS, :whole, 'String')['allocated_bytes']
   end
 
-  def test_bytes_are_counted_without_reading_frames
-    report = report(record_buffers(env: { 'MEMPROF_FAULT' => 'wrong-frame-layout' }).pid, '--top', 1000)
+  # From 3.2 on, Ruby may have a JIT that leaves a stale pc, which the next test covers.
+  on_rubies 'bytes_are_counted_without_reading_frames', [Rubies::DEBIAN].select { _1.series < 302 } do |ruby|
+    report = report(record_buffers(ruby:, env: { 'MEMPROF_FAULT' => 'wrong-frame-layout' }).pid, '--top', 1000)
     assert_equal 'api', report['recording']['layout']
     assert_equal 5 * 200_041, site(report, BUFFERS, :whole, 'String')['allocated_bytes']
   end
 
-  def test_bytes_that_cannot_all_be_counted_are_null
-    report = report(record_buffers(env: { 'MEMPROF_FAULT' => 'no-transient-heap' }).pid)
+  on_rubies 'the_api_is_not_asked_for_a_line_that_a_jit_may_not_have_saved', Rubies::OLDEST_AND_NEWEST.select(&:yjit?) do |ruby|
+    report = report(record_buffers(ruby:, env: { 'MEMPROF_FAULT' => 'wrong-frame-layout' }).pid, '--top', 1000)
+    assert_operator site(report, BUFFERS, :whole, 'String')['allocated_bytes'], :<, 200_000
+    assert_operator report['objects']['allocated_bytes'], :>, 5 * 200_000
+    assert_match(/buffers/, report['warnings'].grep(/used its API/).first)
+  end
+
+  on_rubies 'bytes_that_cannot_all_be_counted_are_null', [Rubies::DEBIAN].select { _1.series <= 302 } do |ruby|
+    report = report(record_buffers(ruby:, env: { 'MEMPROF_FAULT' => 'no-transient-heap' }).pid)
     assert_nil report['objects'].fetch('allocated_bytes')
     assert_equal(*report['objects'].values_at('vm_allocated', 'allocated'))
   end

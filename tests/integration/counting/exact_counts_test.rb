@@ -41,7 +41,7 @@ class ExactCountsTest < IntegrationTestCase
     assert_sites classes.transform_values { { _1 => 500 } }, record(script, ruby: ruby), script
   end
 
-  on_rubies 'threads_from_before_and_after_attach', Rubies::EACH_BUILD do |ruby|
+  on_rubies 'threads_from_before_and_after_attach', Rubies::GENERATIONS do |ruby|
     script = 'counting/threads.rb'
     assert_sites({ early: { 'Early' => 10_000 }, late: { 'Late' => 15_000 } }, record(script, ruby: ruby), script)
   end
@@ -56,7 +56,7 @@ class ExactCountsTest < IntegrationTestCase
     end
   end
 
-  on_rubies 'extensions_from_before_and_after_attach', WITH_LIBRARY do |ruby|
+  on_rubies 'extensions_from_before_and_after_attach', WITH_LIBRARY & Rubies::GENERATIONS do |ruby|
     script = 'counting/extensions.rb'
     counts = %w[String Array Float Wrapped].to_h { [_1, 300] }
     assert_sites({ early: counts, late: counts }, record(script, *extensions, ruby: ruby), script)

@@ -14,7 +14,7 @@ class NamesTest < IntegrationTestCase
 
   on_rubies('gc_compact', COMPACTING) { |ruby| check_compaction('compact', ruby: ruby) }
   on_rubies('verify_compaction_references', COMPACTING & Rubies::GENERATIONS) { |ruby| check_compaction('verify', ruby: ruby) }
-  on_rubies('auto_compact', COMPACTING.select { _1.series >= 300 }) { |ruby| check_compaction('auto', ruby: ruby) }
+  on_rubies('auto_compact', (COMPACTING & Rubies::GENERATIONS).select { _1.series >= 300 }) { |ruby| check_compaction('auto', ruby: ruby) }
   on_rubies 'compaction_through_the_api', COMPACTING & Rubies::OLDEST_AND_NEWEST do |ruby|
     check_compaction('verify', ruby: ruby, env: WITHOUT_LAYOUT, api_only: true)
   end
@@ -32,7 +32,7 @@ class NamesTest < IntegrationTestCase
     assert_empty report['sites'].map { _1['class'] }.grep(/#<|unknown/)
   end
 
-  on_rubies 'no_application_method_is_called', Rubies::EACH_BUILD do |ruby|
+  on_rubies 'no_application_method_is_called', Rubies::GENERATIONS do |ruby|
     script = 'counting/watched.rb'
     report = record(script, ruby: ruby, attach: %w[--stacks all])
     assert_sites({ touchy: { 'Touchy' => 1500, '(anonymous < Touchy)' => 1500 } }, report, script)

@@ -9,6 +9,13 @@ class ForkingTest < FaultTestCase
   ANSWERS = { 'fork' => '5', 'fork-twice' => '7', 'system' => '8', 'spawn' => '9', 'backticks' => 'quoted',
               'missing' => 'nil' }.freeze
 
+  # From 3.3 on, Ruby ends its timer thread before a fork and starts another, which has a new id.
+  def comparable(state, pid)
+    return state if state.nil? || QUICK_RUBY.series < 303
+
+    state.merge(threads: [state[:threads][pid], state[:threads].except(pid).values.tally])
+  end
+
   def assert_counts(count, pid)
     report = report(pid)
     assert_equal count, counted(report, FORKING)

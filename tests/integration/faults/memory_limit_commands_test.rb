@@ -227,7 +227,7 @@ class MemoryLimitCommandsTest < FaultTestCase
     owner = 2_000_000 + Process.pid
     as_owner = ['setpriv', "--reuid=#{owner}", "--regid=#{owner}", '--clear-groups', 'prlimit', '--nproc=3']
     target = start([*as_owner, *QUICK_RUBY.command, '-e', '$stdout.sync = true; puts "ready"; gets'], chdir: '/')
-    assert_match(/can start 2 more under its `ulimit -u`/, memprof('why', target.pid, 'Array').err)
+    assert_match(/can start #{3 - ProcessState.threads(target.pid).size} more under its `ulimit -u`/, memprof('why', target.pid, 'Array').err)
   end
 
   def test_memprofs_own_helpers_leave_tasks

@@ -118,6 +118,7 @@ class MemprofKilledTest < FaultTestCase
         false
       end
 
+      assert_match(/has yet to finish/, json('inspect', target.pid)['obstacle'])
       refused = memprof('attach', target.pid)
       await_stopped(target.pid)
       Process.kill(:CONT, target.pid)

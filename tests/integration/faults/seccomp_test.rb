@@ -64,6 +64,22 @@ class SeccompTest < ConfinedTestCase
     end
   end
 
+  as_root(:systemds_memory_deny_write_execute_is_no_obstacle, because: READS_FILTERS) do
+    target = start_filtered('write-execute')
+    assert_works(target) { assert_match(/Widget: [1-9]\d+ live/, memprof!('why', target.pid, 'Widget').out) }
+  end
+
+  as_root(:a_ban_on_executable_memory_is_named, because: READS_FILTERS) do
+    target = start_filtered('anonymous-code')
+    assert_refused target, /does not allow mmap, which memprof needs to get executable memory/
+    assert_match(/a policy forbids the executable memory/, memprof('attach', target.pid, '--ignore-seccomp').err)
+    assert_exits_well target
+  end
+
+  as_each_user(:memprofs_own_ban_on_ptrace_is_named) do
+    assert_refused start_ruby(SCRIPT), /memprof's own seccomp filter/, through: under('errno:ptrace')
+  end
+
   as_root(:every_filter_of_several_counts, because: READS_FILTERS) do
     target = start_filtered(HARMLESS)
     ['kill:memfd_create', HARMLESS].each { add_filter(target, _1) }

@@ -8,7 +8,7 @@ class StarvedTest < IntegrationTestCase
   RUNS = Integer(ENV.fetch('MEMPROF_SOAK_STARVED_RUNS', 2))
   FROM_3_1 = WITH_EXTENSIONS.select { _1.series >= 301 }.freeze
   LATEST = FROM_3_1.reject(&:yjit?).max_by(&:series)
-  HOOKS = { native: %w[--native], tracers: %w[--trace all] }.freeze
+  HOOKS = { native: %w[--native], tracers: %w[--trace all], samples: %w[--sample 64] }.freeze
 
   def assert_survives(ruby, options, *arguments, env: {})
     start([*ONE_CPU, 'sh', '-c', 'while :; do :; done'], ready: false)

@@ -142,6 +142,7 @@ class StoppedTest < FaultTestCase
     result = assert_keeps_state(target.pid) { memprof('attach', target.pid) }
     assert_equal 1, result.status.exitstatus
     assert_match(/thread #{stuck} of process #{target.pid} does not stop; it may be in vfork/, result.err)
+    assert_includes result.err, json('inspect', target.pid)['obstacle']
     assert_code code, target.pid
     release.call
     assert_equal 'spawned: 0', target.read_line

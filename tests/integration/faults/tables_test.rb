@@ -120,10 +120,12 @@ class TablesTest < FaultTestCase
 
   def test_what_the_agent_gave_up_on_is_tried_again_in_the_next_recording
     target = start_commanded
+    # An allocation after the attach would let the agent find the heap before it is told to give up.
+    wait_until('the target waits for a command') { ProcessState.run_states(target.pid).all?('S') }
     memprof!('attach', target.pid)
     control = File.readlines("/proc/#{target.pid}/maps").grep(/r-xp 0+ 00:00 0 *$/).first.hex - 4096
-    # The start of struct agent_learned: the API alone, and no attempts left to find the heap.
-    File.open("/proc/#{target.pid}/mem", 'r+b') { _1.pwrite([2, 0, 0, 255].pack('C*'), control + 32) }
+    # In struct agent_learned: the API alone, and no attempts left to find the heap.
+    File.open("/proc/#{target.pid}/mem", 'r+b') { _1.pwrite([2, 0, 255].pack('C*'), control + 56) }
     allocate(target, 1000)
     assert_equal ['api', nil], report(target.pid).then { [_1['recording']['layout'], _1['objects']['retained']] }
     memprof!('detach', target.pid)

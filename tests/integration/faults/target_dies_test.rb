@@ -5,8 +5,10 @@ require_relative '../support/commanded'
 class TargetDiesTest < FaultTestCase
   include Commanded
 
-  # What each command gives: last words, exit status and signal.
-  ENDINGS = { 'exit' => ['', 3, nil], 'exit!' => ['', 4, nil], 'raise' => ['', 1, nil], 'crash' => ['', nil, 6],
+  # What each command gives: last words, exit status and signal. After its report of a crash, Ruby 3.1
+  # aborts, and Ruby 3.3 raises the signal again.
+  CRASH = Signal.list.fetch(Rubies::DEBIAN.series < 303 ? 'ABRT' : 'SEGV')
+  ENDINGS = { 'exit' => ['', 3, nil], 'exit!' => ['', 4, nil], 'raise' => ['', 1, nil], 'crash' => ['', nil, CRASH],
               'kill' => ['', nil, 9], 'exec' => ["replaced\n", 7, nil],
               'exec-in-thread' => ["replaced\n", 7, nil] }.freeze
 
@@ -20,6 +22,10 @@ class TargetDiesTest < FaultTestCase
     report = JSON.parse(result.out)
     assert_equal ['exited', count], [report.dig('process', 'state'), counted(report)]
     refute_match(/incomplete/, result.err + result.out)
+  end
+
+  def test_a_crash_ends_the_same_without_memprof
+    assert_ends_as 'crash', start_commanded('busy').tap { _1.tell('crash') }
   end
 
   ENDINGS.each_key do |ending|

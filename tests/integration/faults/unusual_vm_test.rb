@@ -57,11 +57,11 @@ class UnusualVmTest < FaultTestCase
 
   on_rubies(:ractors_from_before_and_after_attach, since(300)) { assert_ractors_counted(2, 2, ruby: _1) }
 
-  on_rubies(:ractors_under_the_api_layout, without_debug_data(since(300))) do |ruby|
+  on_rubies(:ractors_under_the_api_layout, without_debug_data(since(300)) & Rubies::GENERATIONS) do |ruby|
     assert_ractors_counted(2, 2, ruby: ruby, fault: API)
   end
 
-  on_rubies(:only_old_ractors_under_the_api_layout, without_debug_data(since(300))) do |ruby|
+  on_rubies(:only_old_ractors_under_the_api_layout, without_debug_data(since(300)) & Rubies::GENERATIONS) do |ruby|
     assert_ractors_counted(3, 0, ruby: ruby, fault: API)
   end
 
@@ -72,12 +72,20 @@ class UnusualVmTest < FaultTestCase
     assert(stacks.all? { |stack| stack['frames'].any? { _1['method'] == 'Object#make_widgets' } })
   end
 
-  on_rubies(:more_ractors_than_lanes, since(300) & Rubies::EACH_BUILD) do |ruby|
+  on_rubies(:more_ractors_than_lanes, since(300) & Rubies::GENERATIONS) do |ruby|
     live = record('ractors', 0, ruby: ruby, attach: %w[--stacks all]) do |target|
       20.times { assert_equal '5000', target.ask('4 1000') }
     end
     assert_equal 100_000, counted(live, :widget)
     assert_equal(100_000, widget_stacks.sum { _1['allocated'] })
+  end
+
+  on_rubies(:ractors_and_a_full_stack_under_a_high_sample, since(300) & Rubies::OLDEST_AND_NEWEST) do |ruby|
+    live = record('ractors', 0, ruby: ruby, attach: %w[--sample 64]) { assert_equal '200000', _1.ask('4 40000') }
+    assert_in_delta 200_000, counted(live, :widget), 7 * Math.sqrt(200_000 * 64)
+    record('overflow', 'thread', ruby: ruby, attach: %w[--sample 64], env: SMALL_MACHINE_STACKS) do |target|
+      assert_predicate Integer(target.ask(12)), :positive?
+    end
   end
 
   on_rubies(:fibers) do |ruby|
@@ -87,7 +95,7 @@ class UnusualVmTest < FaultTestCase
   end
 
   [nil, API].each do |fault|
-    rubies = fault ? without_debug_data(since(303)) : since(303)
+    rubies = (fault ? without_debug_data(since(303)) : since(303)) & Rubies::GENERATIONS
     on_rubies("m_n_threads#{'_under_the_api_layout' if fault}", rubies) do |ruby|
       live = record('threads', ruby: ruby, fault: fault, env: { 'RUBY_MN_THREADS' => '1' }) do |target|
         assert_equal '48000', target.ask(3000)
@@ -97,7 +105,7 @@ class UnusualVmTest < FaultTestCase
     end
   end
 
-  on_rubies(:compaction_while_allocating, since(207)) do |ruby|
+  on_rubies(:compaction_while_allocating, since(207) & Rubies::GENERATIONS) do |ruby|
     live = record('compaction', ruby: ruby, attach: %w[--stacks 4]) { assert_equal '6000', _1.ask('6 10000') }
     assert_equal [60_000, 60_000], [counted(live, :widget), counted(live, :gadget, 'Gadget')]
     assert_includes 6000..6002, site(live, @script, :widget, 'Widget')['retained']

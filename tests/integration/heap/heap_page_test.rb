@@ -3,15 +3,12 @@ require_relative '../support/viewer_test_case'
 class HeapPageTest < ViewerTestCase
   def focused = script('return document.activeElement.querySelector(".label").textContent')
 
-  def keys(*names) = browser.action.send_keys(*names).perform
-
   def test_the_tree_opens_by_keyboard_on_a_narrow_screen
     target = start_ruby('heap/holdings.rb')
     target.ask('$odd = {"</script><img src=x>" => "x" * 3_000_000}')
     page = File.join(folder, 'heap.html')
     memprof!('heap', target.pid, '--strings', '--format', 'html', '-o', page)
-    browser.execute_cdp('Emulation.setDeviceMetricsOverride', width: 420, height: 900, deviceScaleFactor: 1, mobile: false)
-    visit(page)
+    visit(page, width: 420)
     assert_match(/is live objects, and Catalog::MAIN → @products holds/, texts('.answer').first)
 
     script('document.querySelector("[role=tree] [tabindex=\'0\']").focus()')

@@ -80,7 +80,16 @@ class HeapTest < IntegrationTestCase
   def test_native_memory_leads_to_the_objects_that_may_own_it
     target = start_holdings
     target.ask(%q(require 'nokogiri'; DOCS = Array.new(40) { Nokogiri::XML("<r>#{'<a b="c">text</a>' * 3000}</r>") }))
-    assert_match(/is native memory.* the 40 Nokogiri::XML::Document in DOCS/, json('heap', target.pid)['answer'])
+    # Debian 13's Nokogiri tells Ruby how large a document is, and Debian 12's does not.
+    target.tell("require 'objspace'; puts ObjectSpace.memsize_of(DOCS[0])")
+    size, = Array.new(2) { target.read_line.to_i }
+    documents = '40 Nokogiri::XML::Document'
+    assert_match(size > MIB ? /is live objects, and DOCS holds .* #{documents}/ : /is native memory.* the #{documents} in DOCS/,
+                 json('heap', target.pid)['answer'])
+
+    target = start_holdings
+    target.ask("require 'zlib'; STREAMS = Array.new(300) { Zlib::Deflate.new.tap { _1 << Random.bytes(100_000) && _1.flush } }; GC.start")
+    assert_match(/is native memory.* the 300 Zlib::Deflate in STREAMS/, json('heap', target.pid)['answer'])
   end
 
   def test_dumps_say_what_they_cannot_tell
@@ -97,6 +106,16 @@ class HeapTest < IntegrationTestCase
     assert_equal 8999, waste(theirs, 'duplicate_strings', 'Geo → (Array)[*]')['objects']
     assert_match(/\ANo root reaches .* garbage/, theirs['answer'])
     assert_match(/does not name constants/, theirs['warnings'].join)
+  end
+
+  def test_long_strings_that_only_start_alike_are_no_duplicates_in_a_dump
+    path = File.join(folder, 'ruby.json')
+    script = <<~RUBY
+      $pages = Array.new(100) { 'h' * 10_000 + (_1 % 90).to_s }
+      File.open(ARGV[0], 'w') { ObjectSpace.dump_all(output: _1) }
+    RUBY
+    system(RbConfig.ruby, '-robjspace', '-e', script, path, exception: true)
+    assert_equal 10, waste(json('heap', path), 'duplicate_strings', '(root global_tbl) → (Array)[*]')['objects']
   end
 
   def test_why_takes_the_names_that_heap_prints
@@ -119,7 +138,7 @@ class HeapTest < IntegrationTestCase
     yaml = YAML.safe_load(memprof!('heap', target.pid, '--strings', '--format', 'yaml').out)
     assert_equal name, yaml['holders'][0]['children'][0]['holder']
 
-    text = memprof!('heap', target.pid, '--strings')
+    text = memprof!('heap', target.pid, '--strings', '--top', 15)
     refute_includes text.out + text.err, "\e"
     assert_match(/^Answer .* is live objects, and \$odd\[.* holds 28.6 MiB/, text.out)
     assert_match(/^ *1.1 MiB .* 30,000  \$list  30,000 linked Node$/, text.out)

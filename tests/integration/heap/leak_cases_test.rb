@@ -10,16 +10,18 @@ Minitest.parallel_executor = Minitest::Parallel::Executor.new(18)
 #                   none: steady, with no finding. Anything else is the kind of a finding.
 #   cause_on_stack  the line marked @cause is a frame of that row's first store, or of the finding
 #   seconds         how long to watch. A cache needs twice the time it takes to fill, and a queue three cycles.
+#   sample          the interval of a recording that it already has, as under `memprof watch`
 #   ruby            the Ruby's name, if it is not Debian's
+#   fixed_in        the series of Ruby from which the program does not leak, so that `none` is expected
 class LeakCasesTest < IntegrationTestCase
-  Case = Struct.new(:name, :expect, :holder, :cause_on_stack, :seconds, :ruby, keyword_init: true) do
+  Case = Struct.new(:name, :expect, :holder, :cause_on_stack, :seconds, :sample, :ruby, :fixed_in, keyword_init: true) do
     def script = File.join(TARGETS, "leak_cases/#{name}.rb")
   end
 
   DEFAULTS = { seconds: 15, ruby: Rubies::DEBIAN.name }.freeze
   MAX_SECONDS_WITHOUT_MATRIX = 25
   CASES = JSON.load_file(File.join(TARGETS, 'leak_cases/expected.json'), symbolize_names: true)
-              .to_h { ["test_#{_1[:name]}", Case.new(**DEFAULTS, **_1)] }.freeze
+              .to_h { ["test_#{_1[:name]}#{'_sampled' if _1[:sample]}", Case.new(**DEFAULTS, **_1)] }.freeze
   # They start one at a time, since `leaks` takes fewer snapshots if its first was slow.
   STARTING = Mutex.new
 
@@ -32,13 +34,18 @@ class LeakCasesTest < IntegrationTestCase
     ruby = Rubies::ALL.find { _1.name == example.ruby }
     next unless ENV['MEMPROF_RUBIES'] || (ruby && example.seconds <= MAX_SECONDS_WITHOUT_MATRIX)
 
-    define_method(test) { check(example, leaks_of(example.script, ruby, example.seconds)) }
+    example.expect = 'none' if example.fixed_in&.<=(ruby.series)
+    define_method(test) { check(example, leaks_of(example, ruby)) }
   end
 
   private
 
-  def leaks_of(script, ruby, seconds)
-    out, err, waiter = STARTING.synchronize { begin_watching(start_ruby(script, ruby:), seconds) }
+  def leaks_of(example, ruby)
+    out, err, waiter = STARTING.synchronize do
+      target = start_ruby(example.script, ruby:)
+      memprof!('attach', target.pid, '--sample', example.sample) if example.sample
+      begin_watching(target, example.seconds)
+    end
     leaks = out.read
     assert_predicate waiter.value, :success?, err.read
     JSON.parse(leaks)
@@ -72,7 +79,8 @@ class LeakCasesTest < IntegrationTestCase
   def holder_stacks(example, leaks, shown)
     assert_equal 'growing', leaks['verdict'], shown
     rows = leaks['growing'].first(3).select { _1.values_at('holder', 'owner').grep(/#{example.holder}/).any? }
-    rows.map { _1.dig('stores', 0, 'frames') || [] }
+    # Samples may not tell which of two lines that store into a class adds the method.
+    rows.map { |row| row['stores'].first(example.sample ? 2 : 1).flat_map { _1['frames'] } }
   end
 
   def finding_stacks(example, leaks) = leaks.fetch('findings').select { _1['kind'] == example.expect }.map { _1['frames'] }

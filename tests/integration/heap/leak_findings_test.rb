@@ -57,6 +57,14 @@ class LeakFindingsTest < IntegrationTestCase
     assert_finding(mapping, 'native', 'mapped without malloc', bytes: (95 * MIB)..(105 * MIB))
   end
 
+  # Up to Ruby 3.2, the Arrays fill the transient heap.
+  on_rubies :ordinary_garbage_is_no_growth_outside_the_heap, RUBIES do |ruby|
+    side_by_side(ruby, 'young_strings', 'young_arrays') { |target| leaks_during(target.pid) { target.ask } }.each do |leaks|
+      assert_operator leaks['rss']['after_bytes'] - leaks['rss']['before_bytes'], :>, 12 * MIB
+      assert_equal [[], 0], [leaks['findings'], leaks['rss']['outside_heap_bytes']]
+    end
+  end
+
   def test_a_recording_without_native_samples_says_so
     target = start_ruby(UNEXPLAINED, 'one_block')
     memprof!('attach', target.pid)

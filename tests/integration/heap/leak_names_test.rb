@@ -62,7 +62,7 @@ class LeakNamesTest < IntegrationTestCase
   def test_lasting_growth_on_a_stack_is_a_leak_and_a_request_is_not
     target = start_ruby(NAMES)
     target.ask('grow_on_stacks')
-    rows = json('leaks', target.pid, '--duration', '7s')['growing']
+    rows = json('leaks', target.pid, '--duration', '12s')['growing']
     assert_equal [["recursion of poll #{at(:poll)}", 'recursion of poll'], ["local head in chain #{at(:chain)}", 'head in chain']],
                  rows.map { _1.values_at('holder', 'owner') }
     assert_equal line_of(NAMES, :link), rows[1]['stores'][0]['line']

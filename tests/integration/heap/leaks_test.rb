@@ -69,7 +69,7 @@ class LeaksTest < IntegrationTestCase
     assert_empty rows.keys
   end
 
-  on_rubies(:compaction_between_the_snapshots, Rubies::EACH_BUILD.select { _1.series >= 207 }) do |ruby|
+  on_rubies(:compaction_between_the_snapshots, Rubies::GENERATIONS.select { _1.series >= 207 }) do |ruby|
     target = start_growing(ruby)
     target.ask('fill 2000') && target.ask("leak 300 #{holders_of_items(ruby).keys.join(' ')}")
     before = target.ask('address_of Shop::ORDERS[150]') unless ruby.bare

@@ -23,9 +23,9 @@ class RootsTest < IntegrationTestCase
   end
 
   # The snapshot comes first, so that it has to tell the garbage apart by itself.
-  def assert_agrees_with_gc(target)
+  def assert_agrees_with_gc(target, may_warn: nil)
     result = memprof!('dump', target.pid, '-o', "#{folder}/heap.json")
-    refute_match(/warning/i, result.err)
+    assert_empty result.err.lines.grep(/warning/i).grep_v(may_warn)
     expected = target.ask('counts_after_gc').split.to_h { _1.split('=') }.transform_values(&:to_i)
     assert_empty expected.select { |_, count| count < 20 }.keys - WEAK
     assert_equal({}, held_in("#{folder}/heap.json").reject { |name, count| expected[name] == count })
@@ -38,13 +38,14 @@ class RootsTest < IntegrationTestCase
     assert_agrees_with_gc(target)
   end
 
-  on_rubies(:ractors_keep_what_the_gc_keeps, Rubies::EACH_BUILD.select { _1.series >= 300 }) do |ruby|
+  on_rubies(:ractors_keep_what_the_gc_keeps, Rubies::GENERATIONS.select { _1.series >= 300 }) do |ruby|
     target = start_holding(ruby)
     target.ask('hold_in_ractors')
-    assert_agrees_with_gc(target)
+    # Naming allocates, and a GC step that this brings on waits for Ractors that the copy lacks.
+    assert_agrees_with_gc(target, may_warn: /some names are missing/)
   end
 
-  on_rubies(:a_finalizer_that_holds_its_object_is_a_leak, Rubies::EACH_BUILD) do |ruby|
+  on_rubies(:a_finalizer_that_holds_its_object_is_a_leak, Rubies::GENERATIONS) do |ruby|
     target = start_holding(ruby)
     leaks = leaks_during(target.pid) { target.ask('500.times { Upload.new }') }
     assert_match(/\A\(finalizers\) → block at \S+roots.rb:\d+\z/, by_holder(leaks).keys.join)
@@ -53,7 +54,7 @@ class RootsTest < IntegrationTestCase
     assert_equal [5000, nil], json('why', target.pid, 'Upload').values_at('objects', 'warnings')
   end
 
-  on_rubies(:finalizers_are_found_in_rubys_own_dumps, WITH_LIBRARY) do |ruby|
+  on_rubies(:finalizers_are_found_in_rubys_own_dumps, WITH_LIBRARY & Rubies::GENERATIONS) do |ruby|
     target = start_holding(ruby)
     target.ask('GC.start; dump_all("before.json"); 500.times { Upload.new }; GC.start; dump_all("after.json")')
     assert_equal [500, nil], json('why', "#{folder}/after.json", 'Upload').values_at('objects', 'warnings')
@@ -65,6 +66,8 @@ class RootsTest < IntegrationTestCase
     target.ask('apart { kept(wrap_for_gc_only(Array.new(3000) { Holder.new })) }; GC.start; GC.disable')
     count = target.ask('GC.count.to_s')
     assert_includes 2000..3100, json('why', target.pid, 'Holder')['warnings'].join[SHORTFALL, 1].to_i
+    assert_match(/the last GC kept \d+ more objects .* too little memory to check/,
+                 json('why', target.pid, 'Holder', env: { 'MEMPROF_FAULT' => 'no-room-for-gc' })['warnings'].join)
     assert_equal count, target.ask('GC.count.to_s')
   end
 

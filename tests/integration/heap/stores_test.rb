@@ -48,7 +48,7 @@ class StoresTest < IntegrationTestCase
     assert_equal [['inferred', line_of(STORES, :global)]], lines(stores_of(leaks, '$global'))
   end
 
-  on_rubies :young_holders, Rubies::ALL.reject(&:bare) do |ruby|
+  on_rubies :young_holders, Rubies::GENERATIONS do |ruby|
     target = start_ruby(STORES, ruby:)
     assert_each_store ruby, leaks_during(target.pid) { target.ask('300') }
   end

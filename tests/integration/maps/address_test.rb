@@ -56,6 +56,10 @@ class MapsAddressTest < IntegrationTestCase
     assert_includes methods_of(object), 'Object#widget'
     assert_match(/^Object +Widget, .*\nAllocated +at \S+driver.rb:#{line_of(DRIVER, :widget)}$/, text_at(target, address))
     assert_match(/^Allocated +before the recording began/, text_at(target, earlier))
+
+    # A detach that is killed leaves the hooks off, so the slot may be another object's by now.
+    memprof('detach', target.pid, env: { 'MEMPROF_FAULT' => 'kill-at-2' })
+    assert_nil maps(target, hex(address))['object']['file']
   end
 
   def test_a_free_slot

@@ -21,6 +21,8 @@ class MapsSummaryTest < IntegrationTestCase
     assert_includes memprof!('maps', target.pid).err, "Next: `memprof leaks #{target.pid}`"
     target.ask('Warning[:experimental] = false; $buffer = IO::Buffer.new(64 << 20, IO::Buffer::MAPPED).clear(1); nil')
     assert_includes memprof!('maps', target.pid).err, "Next: `memprof attach #{target.pid} --native`"
+    memprof!('attach', target.pid)
+    refute_includes memprof!('maps', target.pid).err, 'memprof attach'
   end
 
   # It needs about a second. A step that is quadratic in the Fibers needs a minute.

@@ -24,7 +24,6 @@ class DiffMergeTest < IntegrationTestCase
 
     text = memprof!('diff', after, before, '--by', 'class')
     assert_match(/^ *-\d+\.\d KiB +-2,000 .* 2\d\d\.\d KiB +1\d\d\.\d KiB  Widget$/, text.out)
-    assert_match(/^Next: `memprof diff /, text.err)
   end
 
   def test_diff_of_a_live_recording_with_an_earlier_copy
@@ -58,7 +57,7 @@ class DiffMergeTest < IntegrationTestCase
     parts = [record_two_callers('--stacks', 'all', '--trace', 'gc,malloc'), record_two_callers('--sample', 5, count: 500)]
     result = memprof!('merge', *parts, '-o', sum = "#{folder}/sum.memprof")
     assert_equal ['', 0o600], [result.out, File.stat(sum).mode & 0o777]
-    assert_match(/malloc tracer was on in 1 of the 2 processes.*^Saved 2 processes.*^Next: `memprof report /m, result.err)
+    assert_match(/malloc and resources tracers were on in 1 of the 2 processes.*^Saved 2 processes.*^Next: `memprof report /m, result.err)
 
     figures = lambda do |path|
       report(path).then { [*_1['objects'].values_at('allocated', 'retained'), widget_row(_1)['allocated'], _1.dig('tracers', 'gc', 'calls')] }

@@ -27,7 +27,8 @@ class LimitsTest < IntegrationTestCase
     result = memprof('diff', before, after, '--fail-above', '5%')
     assert_equal 3, result.status.exitstatus
     assert_includes result.out, 'Widget'
-    assert_equal ['allocated objects', 'allocated bytes'], result.err.scan(/^memprof: (.*) rose from/).flatten.first(2)
+    assert_equal ['allocated objects', 'allocated bytes'], result.err.scan(/^memprof: (.*) rose from .* more than 5%/).flatten
+    assert_match(/bytes at the peak rose .* more than 5%/, memprof('diff', before, NEW, '--fail-above', '5%').err)
   end
 
   def test_a_missing_figure_is_an_error

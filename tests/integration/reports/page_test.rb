@@ -1,8 +1,10 @@
 require_relative '../support/viewer_test_case'
 require_relative '../support/heap_target'
+require_relative '../support/tracing'
 
 class PageTest < ViewerTestCase
   include HeapTarget
+  include Tracing
 
   SAMPLE = File.join(ROOT, 'tests/samples/v1.memprof')
   GROWING = 'heap/growing.rb'.freeze
@@ -62,16 +64,16 @@ class PageTest < ViewerTestCase
 
   def test_tables_sort_filter_and_lead_to_their_stacks
     visit export(SAMPLE, 'html')
-    assert_equal ['95,000', '340', 'String', '/app/cache.rb:12'], rows('#objects').first
+    assert_equal ['95,000', '340', 'String', '/app/cache.rb:12'], rows('#allocations').first
     press 'Classes'
-    assert_equal report(SAMPLE, '--by', 'class')['classes'].map { _1['class'] }, rows('#objects').map(&:last)
-    press 'Allocated', within: '#objects'
-    assert_equal %w[4 1 Hash], rows('#objects').first
+    assert_equal report(SAMPLE, '--by', 'class')['classes'].map { _1['class'] }, rows('#allocations').map(&:last)
+    press 'Allocated', within: '#allocations thead'
+    assert_equal %w[4 1 Hash], rows('#allocations').first
     press 'Gems'
-    find('#objects input').send_keys('RACK')
-    assert_equal [%w[29,990 10 rack]], rows('#objects')
+    find('#allocations input').send_keys('RACK')
+    assert_equal [%w[29,990 10 rack]], rows('#allocations')
 
-    browser.find_elements(css: '#objects tr.opens').find(&:displayed?).click
+    browser.find_elements(css: '#allocations tr.opens').find(&:displayed?).click
     assert_match(/\Aall ~29,990 allocated/, status)
     press 'Only rack'
     assert_match(/\Aall 126,050 allocated/, status)
@@ -79,22 +81,46 @@ class PageTest < ViewerTestCase
 
   def test_every_row_finds_its_own_count_in_the_flame_graph
     visit export(record_two_callers('--stacks', 'all'), 'html', '--top', 1000)
-    pairs = script(<<~JS)
-      return [...document.querySelectorAll('#objects tr.opens')].map((row) => {
-        row.click();
-        return [row.cells[0].textContent, document.querySelector('.status').textContent.match(/^all +(\\S+ \\S+)/)[1]];
-      });
-    JS
+    pairs = %w[Sites Methods Classes Gems Files Your].flat_map { rows_beside_their_graphs(_1) }
     assert_operator pairs.size, :>, 20
     assert_equal pairs.map(&:first), pairs.map(&:last)
   end
 
+  def test_native_memory_has_tables_and_filters_of_its_own
+    target = start_evaluator("require 'sqlite3'; db = SQLite3::Database.new(':memory:')")
+    trace('none', '--native')
+    execute("20.times { db.execute('SELECT length(randomblob(5000000))') }")
+    memprof!('detach', target.pid, '-o', profile = "#{folder}/native.memprof")
+    native = report(profile, '--native', '--by', 'gem')['native'].find { _1['gem'] == 'sqlite3' }
+    size = format('~%.1f MiB', native['allocated_bytes'] / 1024.0 / 1024)
+
+    visit export(profile, 'html')
+    press 'Gems'
+    find('#allocations').find_element(xpath: './/td[. = "sqlite3"]').click
+    press 'Native allocated'
+    assert_equal "all #{size} native allocated (100.0%)", status
+    assert_equal [['Native allocated', 'Native retained', 'Gem'], [size, 'sqlite3']],
+                 [texts('#allocations th'), rows('#allocations').first.values_at(0, 2)]
+    pairs = %w[Sites Methods Classes Gems Files Your].flat_map { rows_beside_their_graphs(_1) }
+    assert_equal pairs.map(&:first), pairs.map(&:last)
+  end
+
+  def test_methods_count_what_they_allocate_themselves_and_recursion_once
+    target = start_evaluator('def down(n) = n.zero? ? Array.new(1000) { [] } : down(n - 1)')
+    trace('none', '--stacks', 'all')
+    execute('down(5)')
+    visit export(target.pid, 'html', '--sort', 'allocated')
+    press 'Methods'
+    assert_match(/\A1,000\|1,000\|block .*down/, rows('#allocations').first.join('|'))
+    assert_match(/\A\d\|1,0\d\d\z/, rows('#allocations').find { _1[2] == 'Object#down' }.first(2).join('|'))
+  end
+
   def test_options_choose_what_is_shown_first
     visit export(SAMPLE, 'html', '--by', 'gem', '--sort', 'retained', '--top', 2)
-    assert_equal [['95,996', '340', '(app)'], %w[29,990 10 rack]], rows('#objects')
+    assert_equal [['95,996', '340', '(app)'], %w[29,990 10 rack]], rows('#allocations')
     assert_match(/\Aall 356 retained/, status)
     press 'Show more'
-    assert_equal report(SAMPLE, '--by', 'gem')['gems'].size, rows('#objects').size
+    assert_equal report(SAMPLE, '--by', 'gem')['gems'].size, rows('#allocations').size
   end
 
   def test_the_timeline_the_processes_and_the_warnings
@@ -104,17 +130,19 @@ class PageTest < ViewerTestCase
     chart = find('#over-time svg')
     script('arguments[0].scrollIntoView()', chart)
     browser.action.move_to(chart, 5 - (chart.size.width / 2), 0).perform
-    assert_equal ['Resident memory at 20 s', '151.0 MiB RSS'], [texts('#over-time h3').first, texts('#over-time li').first]
+    assert_equal ['Resident memory at 20 s', '151.0 MiB RSS, summed over the processes'], [texts('#over-time h3').first, texts('#over-time li').first]
     assert_equal ['4242 puma', '4250 puma: worker \xFF'], rows('#processes').map { _1[3] }
     assert_equal report(SAMPLE)['warnings'], texts('.warning')
   end
 
   def test_bytes_the_peak_and_every_reading_of_the_rss
     visit export(File.join(ROOT, 'tests/samples/v2.memprof'), 'html')
-    assert_equal ['200.0 MiB', '0 B', '0 B', '200.0 MiB', '1', '0', '0', 'String', '/app/export.rb:7'], rows('#objects').first
+    assert_equal ['200.0 MiB', '0 B', '0 B', '200.0 MiB', '1', '0', '0', 'String', '/app/export.rb:7'], rows('#allocations').first
     press 'Bytes at the peak'
     find('canvas').send_keys(:down, :down)
     assert_match(/\AExport#run .* ~200.0 MiB bytes at the peak/, status)
+    assert_match(/\AThe kernel killed process .* at the peak.*the largest site is String at \/app\/export.rb:7, with 200.0 MiB/,
+                 texts('.answer').join(' '))
     assert_includes find('body').text, 'cluster worker 0: killed by the kernel for lack of memory'
     wait_until('the charts are drawn') { texts('#over-time h3').all?(/ at /) }
     assert_includes texts('#over-time li'), '5.9 KiB String at /app/cache.rb:12'
@@ -132,7 +160,7 @@ class PageTest < ViewerTestCase
 
   def test_names_stay_text_and_nothing_is_fetched
     visit export(record_two_callers('--stacks', 'all'), 'html', '--by', 'file', '--top', 100)
-    assert_empty ODD_PATHS.values - rows('#objects').map(&:last)
+    assert_empty ODD_PATHS.values - rows('#allocations').map(&:last)
     assert_equal [0, 2, 0], script(<<~JS)
       return [document.images.length, document.scripts.length, performance.getEntriesByType('resource').length];
     JS
@@ -171,11 +199,14 @@ class PageTest < ViewerTestCase
     assert_match(/^ +3,000  Item  \S*#{GROWING}:#{line_of(GROWING, :item)}$/, details.first.first)
     browser.find_elements(css: '#growing tr.opens').last.click
     assert_equal 4, rows('#growing').size
-    assert_includes rows('#sites').map { _1.values_at(1, 2, 4) }, ['3,000', 'Item', 'Shop::ORDERS']
+    find('#sites input').send_keys('shop::orders')
+    assert_equal [['3,000', 'Item', 'Shop::ORDERS']], rows('#sites').map { _1.values_at(1, 2, 4) }.select { _1[1] == 'Item' }
+    assert_equal ['Shop::ORDERS'], rows('#sites').map(&:last).uniq
 
     memprof!('leaks', dumps.last, dumps.last, '--format', 'html', '-o', page)
     visit page
     assert_match(/\ASteady/, find('h1').text)
+    assert_match(/\ANo leak was found\./, texts('.answer').first)
   end
 
   def test_leaks_opens_with_the_line_to_change
@@ -208,7 +239,16 @@ class PageTest < ViewerTestCase
 
   private
 
-  def status = find('.status').text
+  # For each row of a tab, its first figure and the flame graph's total once the row is clicked.
+  def rows_beside_their_graphs(tab)
+    press tab, within: '#allocations [aria-label="Group by"]'
+    script(<<~JS).reject { |figure, _| figure.match?(/\A~?0 B\z/) }
+      return [...document.querySelectorAll('#allocations tr.opens')].map((row) => {
+        row.click();
+        return [row.cells[0].textContent, document.querySelector('.status').textContent.match(/^all +(\\S+ \\S+)/)[1]];
+      });
+    JS
+  end
 
   # `across` is a share of the flame graph's width.
   def point_at(across, depth)

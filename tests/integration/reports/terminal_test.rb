@@ -12,13 +12,40 @@ class TerminalTest < TerminalTestCase
     target = start_two_callers
     memprof!('attach', target.pid, '--stacks', 'all')
     target.ask(10)
-    [['report', before], ['report', target.pid, '--by', 'stack', '--top', 3], ['diff', before, target.pid],
+    [['report', before], ['report', target.pid, '--by', 'stack', '--top', 3], ['diff', target.pid, before],
      ['list'], ['inspect', target.pid]].each do |command|
       lines = shown(*command).lines(chomp: true)
       # A command is kept on one line, so that it can be copied.
       assert_empty lines.grep_v(/`memprof /).select { _1.rstrip.size > WIDTH }, command.first
       assert_match(/^Next:/, lines.join("\n"), command.first)
     end
+  end
+
+  def test_a_suggestion_comes_last_in_a_shared_pipe_and_adds_something
+    target = start_ruby('tracers/evaluator.rb')
+    { %w[--stacks all] => /--format html/, %w[--stacks off] => nil }.each do |options, suggestion|
+      memprof!('attach', target.pid, *options)
+      target.ask('Array.new(9000) { Object.new }.size'.dump)
+      said = memprof!('report', target.pid).err
+      suggestion ? assert_match(suggestion, said) : refute_match(/Next:/, said)
+      memprof!('detach', target.pid)
+    end
+    assert_match(/--by app/, memprof!('report', SAMPLE).err)
+    [['report', SAMPLE], ['heap', target.pid]].each do |command|
+      both, = Open3.capture2e(memprof_env, MEMPROF, *command.map(&:to_s))
+      assert_match(/\n(?:Next: [^\n]*\n)\z/, both, command.first)
+    end
+  end
+
+  def test_a_huge_report_by_stack_is_announced_before_it_is_written
+    target = start_ruby('tracers/evaluator.rb')
+    memprof!('attach', target.pid, '--stacks', 'all')
+    target.ask("eval('def dive(n) = n.zero? ? 0 : Object.new && dive(n - 1)', nil, 'x' * 3000); dive(300)".dump)
+    Open3.popen2e(memprof_env, MEMPROF, 'report', target.pid.to_s, '--by', 'stack', '--format', 'json') do |_, both|
+      announced = Float(both.gets[/\Amemprof: warning: this report will take about (\S+) MiB.* pprof or speedscope/, 1])
+      assert_in_epsilon announced * 2**20, IO.copy_stream(both, File::NULL), 0.1
+    end
+    refute_match(/warning/, memprof!('report', target.pid, '--by', 'stack', '--format', 'json', '--top', 1).err)
   end
 
   def test_colour_only_on_a_terminal_that_wants_it

@@ -46,7 +46,7 @@ class RetainedBytesTest < IntegrationTestCase
     assert_equal 3000 * 40, site(profile, SURVIVORS, 'leaked', 'Leaked')['survivor_bytes']
   end
 
-  on_rubies('one_collection_tells_a_leak_from_garbage', Rubies::EACH_BUILD) do |ruby|
+  on_rubies('one_collection_tells_a_leak_from_garbage', Rubies::GENERATIONS) do |ruby|
     target = start_ruby(SURVIVORS, ruby:)
     memprof!('attach', target.pid)
     %w[work work work collect work].each { target.ask(_1) }

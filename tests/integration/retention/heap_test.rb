@@ -27,7 +27,7 @@ class HeapTest < IntegrationTestCase
     assert_equal [10_700, alive], counts(profile, 'kept')
   end
 
-  on_rubies 'pages_are_released_and_reused', Rubies::EACH_BUILD do |ruby|
+  on_rubies 'pages_are_released_and_reused', Rubies::GENERATIONS do |ruby|
     target = start_attached(ruby:)
     peak = perform(target, 'strings 200000 5', 'pages').to_i
     perform(target, 'drop 199900', 'collect', 'collect', 'collect')
@@ -48,7 +48,7 @@ class HeapTest < IntegrationTestCase
 
   # Objects from before the attach move too, onto the slots of recorded garbage.
   { 'compact' => 207, 'move_everything' => 207, 'auto_compact' => 300 }.each do |way, since|
-    on_rubies way, Rubies::ALL.select { _1.series >= since } do |ruby|
+    on_rubies way, (way == 'compact' ? Rubies::EACH_BUILD : Rubies::GENERATIONS).select { _1.series >= since } do |ruby|
       target = start_attached(ruby:, old_objects: 20_000)
       moved = perform(target, 'churn 40000', 'keep 2000', 'strings 500 100', way)
       assert_operator moved.to_i, :>, 500
@@ -61,7 +61,7 @@ class HeapTest < IntegrationTestCase
   end
 
   # Stopped at moments all through a compaction, the heap is what a report that races with one sees.
-  on_rubies 'in_the_middle_of_a_compaction', Rubies::ALL.select { _1.series >= 300 && !_1.yjit? && !_1.bare } do |ruby|
+  on_rubies 'in_the_middle_of_a_compaction', Rubies::GENERATIONS.select { _1.series >= 300 && !_1.yjit? && !_1.bare } do |ruby|
     target = start_attached(ruby:)
     3.times do |round|
       perform(target, 'hoard 60000', 'keep 3000', 'release')

@@ -37,33 +37,33 @@ class PeakTest < IntegrationTestCase
     target = start_attached(ruby:)
     bytes = Integer(target.ask('objects 1000000 0.5'))
     profile = await_peak(target, 'rows', bytes)
-    assert_in_epsilon bytes, bytes_at(profile, 'rows'), 0.1
+    assert_in_delta bytes, bytes_at(profile, 'rows'), bytes * 0.1
     assert_operator profile['peak']['rss_bytes'], :>, bytes
     assert_operator profile['timeline'].map { _1['rss_bytes'] }.max, :>, bytes
     stacks = report(target.pid, '--by', 'stack', '--sort', 'peak')['stacks']
     assert_in_epsilon bytes, stacks.first['peak_bytes'], 0.2
 
     target.kill
-    assert_in_epsilon bytes, bytes_at(report(target.pid), 'rows'), 0.1
+    assert_in_delta bytes, bytes_at(report(target.pid), 'rows'), bytes * 0.1
     wait_until('the keeper has ended') { keepers.empty? }
     assert_empty Dir.glob("#{state_folder}/*.{rss,peak,oom}")
   end
 
   def test_a_reset_forgets_the_peak_and_the_next_one_needs_no_new_memory
     target = start_attached
-    await_peak(target, 'rows', Integer(target.ask('objects 1000000 0.5')))
+    await_peak(target, 'rows', Integer(target.ask('objects 1000000 3')))
     memprof!('reset', target.pid)
     assert_operator report(target.pid).dig('peak', 'bytes') || 0, :<, 10 * MIB
 
-    bytes = Integer(target.ask('objects 500000 0.5'))
-    assert_in_epsilon bytes, bytes_at(await_peak(target, 'rows', bytes), 'rows'), 0.1
+    bytes = Integer(target.ask('objects 500000 3'))
+    assert_in_delta bytes, bytes_at(await_peak(target, 'rows', bytes), 'rows'), bytes * 0.1
   end
 
   def test_the_peak_says_how_much_was_garbage
     target = start_attached
-    target.ask('garbage')
-    peak = wait_until('some garbage awaits the GC') { report(target.pid)['peak'].then { _1 if _1['garbage_bytes'].positive? } }
-    assert_includes 100_000..peak['bytes'], peak['garbage_bytes'], 'it is a lower bound'
+    bytes = Integer(target.ask('garbage'))
+    peak = report(target.pid)['peak']
+    assert_includes (bytes * 0.9)..peak['bytes'], peak['garbage_bytes']
 
     bytes = Integer(target.ask('balloon'))
     profile = report(target.pid, '--gc', '--sort', 'peak')

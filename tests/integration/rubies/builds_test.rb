@@ -10,8 +10,7 @@ class BuildsTest < IntegrationTestCase
   include OnRequest
   include Workload
 
-  REFUSALS = { 'unexported' => 'has no symbols for it; link it with -rdynamic',
-               'lto' => 'does not return it; link-time optimisation can do that' }.freeze
+  REFUSALS = { 'unexported' => 'has no symbols for it; link it with -rdynamic' }.freeze
   LEAKING = 'rubies/leaking.rb'.freeze
   REFUSED, COUNTED = Rubies::OTHER_BUILDS.partition { REFUSALS.key?(_1.name) }
 
@@ -26,7 +25,8 @@ class BuildsTest < IntegrationTestCase
     program = 'KEPT = Array.new(300) { Object.new }; 500.times { Rational(1, 3) }; GC.start'
     memprof!('run', '--stacks', 'all', '-o', profile, '--', *ruby.command, '-e', program)
     kept = report(profile, '--by', 'stack')['stacks'].find { _1['class'] == 'Object' }
-    assert_equal [300, 300, ['Class#new', 'block in <main>', 'Array#initialize', 'Class#new', '<main>']],
+    array_new = ruby.series >= 303 ? 'Array.new' : 'Class#new'
+    assert_equal [300, 300, ['Class#new', 'block in <main>', 'Array#initialize', array_new, '<main>']],
                  [*kept.values_at('allocated', 'retained'), kept['frames'].map { _1['method'] }]
     assert_nil report(profile)['warnings']
   end

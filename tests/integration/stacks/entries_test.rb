@@ -42,7 +42,7 @@ class EntriesTest < IntegrationTestCase
     assert_match(/ACTION, JOB OR TASK\n.* OrdersController#index$/m, memprof!('report', saved, '--by', 'entry').out)
   end
 
-  on_rubies 'a_task_and_an_inherited_job' do |ruby|
+  on_rubies 'a_task_and_an_inherited_job', Rubies::EACH_BUILD do |ruby|
     memprof!('run', '--stacks', 'all', '--', *ruby.command, File.join(TARGETS, 'entries/lookalikes.rb'))
     entries = by_entry(report('--by', 'entry'), 'allocated')
     { 'rake first' => 1000, 'rake second' => 2000, 'MailJob#perform' => 3000, 'PingJob#perform' => 4000 }

@@ -34,7 +34,7 @@ class RequiresTest < IntegrationTestCase
     assert_empty sites.select { _1['line'].positive? && _1['allocated'] > METHODS / 2 }
   end
 
-  on_rubies 'each_way_to_load_a_file' do |ruby|
+  on_rubies 'each_way_to_load_a_file', Rubies::EACH_BUILD do |ruby|
     files = generate('required', 'loaded', 'autoloaded')
     profile = boot(*ruby.command)
     assert_code_is_billed_to files, profile

@@ -30,12 +30,43 @@ class SamplingTest < IntegrationTestCase
     end
   end
 
-  on_rubies 'a_slot_that_an_unsampled_object_takes_is_not_counted' do |ruby|
-    profile = report(record('take_over 50000', '--sample', 10, ruby:))
+  on_rubies 'a_slot_that_an_unsampled_object_takes_is_not_counted', Rubies::OLDEST_AND_NEWEST do |ruby|
+    assert_taken_over report(record('take_over 50000', '--sample', 10, ruby:)), 10
+  end
+
+  on_rubies 'a_sparse_shadow_follows_reused_slots_new_code_and_moves' do |ruby|
+    target = start_ruby(SCRIPT, ruby:)
+    memprof!('attach', target.pid, '--sample', 40)
+    ['take_over 50000', 'generations 30 4000', 'cycle 3 10000', 'compact', 'cycle 3 10000'].each { target.ask(_1) }
+    profile = report(target.pid)
+    assert_taken_over profile, 40
+    rare = site(profile, SCRIPT, 'rare', 'Rare')
+    assert_equal rare['allocated'], rare['retained']
+    brief = profile['sites'].select { _1['class'].start_with?('Brief') }
+    assert_equal (0...30).map { ["Brief#{_1}", "brief#{_1}.rb"] }.sort, brief.map { _1.values_at('class', 'file') }.sort
+    brief.each { assert_estimate 4000, _1['allocated'], 40 }
+    assert_nil profile['warnings']
+  end
+
+  def assert_taken_over(profile, interval)
     doomed = site(profile, SCRIPT, 'doomed', 'Doomed')
     heir = site(profile, SCRIPT, 'heir', 'Heir')
-    [doomed, heir].each { assert_estimate 50_000, _1['allocated'], 10 }
+    [doomed, heir].each { assert_estimate 50_000, _1['allocated'], interval }
     assert_equal [0, heir['allocated']], [doomed['retained'], heir['retained']]
+  end
+
+  on_rubies 'a_snapshot_finds_the_samples_of_a_sparse_shadow', Rubies::OLDEST_AND_NEWEST | [Rubies::DEBIAN] do |ruby|
+    rare = site(report(record('cycle 3 20000', '--sample', 40, ruby:), '--gc'), SCRIPT, 'rare', 'Rare')
+    assert_estimate 20_000, rare['retained'], 40
+    assert_equal rare['allocated'], rare['retained']
+  end
+
+  def test_the_default_takes_fewer_stacks_as_it_goes_on
+    pid = record('cycle 4 1000000')
+    rare = report(pid, '--by', 'stack')['stacks'].find { _1['class'] == 'Rare' }
+    assert_in_delta 1_000_000, rare['allocated'], 7 * Math.sqrt(1_000_000 * 1024)
+    assert_equal rare['allocated'], rare['retained']
+    assert_includes memprof!('report', pid, '--by', 'app').out, '1 allocation in 256, and later 1 in 1,024.'
   end
 
   def test_every_sample_has_a_stack
@@ -44,7 +75,7 @@ class SamplingTest < IntegrationTestCase
     assert_match(/ ~[\d,]+ +~0 B .* Common /, memprof!('report', pid).out)
   end
 
-  { 256 => [], 8 => %w[--stacks 8] }.each do |interval, options|
+  { 256 => %w[--stacks 256], 8 => %w[--stacks 8] }.each do |interval, options|
     define_method("test_one_stack_in_#{interval}_beside_exact_sites") do
       rounds = 400 * interval
       pid = record("cycle 8 #{rounds}", *options)

@@ -26,8 +26,9 @@ module Browser
 
   def browser = Browser.driver
 
-  # `scheme` is what the user prefers: light or dark.
-  def visit(path, scheme: 'light')
+  # `scheme` is what the user prefers: light or dark. A `width` of 0 is the window's own.
+  def visit(path, scheme: 'light', width: 0)
+    browser.execute_cdp('Emulation.setDeviceMetricsOverride', width:, height: 0, deviceScaleFactor: 1, mobile: false)
     browser.navigate.to('about:blank')
     browser_errors
     browser.execute_cdp('Emulation.setEmulatedMedia', features: [{ name: 'prefers-color-scheme', value: scheme }])
@@ -44,6 +45,9 @@ module Browser
   def texts(selector)
     script('return [...document.querySelectorAll(arguments[0])].filter(e => e.offsetParent).map(e => e.textContent)', selector)
   end
+
+  # To whatever has the focus.
+  def keys(*names) = browser.action.send_keys(*names).perform
 
   def press(label, within: 'body')
     find(within).find_elements(xpath: ".//button[starts-with(., '#{label}')]").find(&:displayed?).click

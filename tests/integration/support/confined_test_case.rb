@@ -19,6 +19,7 @@ class ConfinedTestCase < FaultTestCase
   # and `known_as` as memprof does. The other options are for each memprof command.
   def assert_works(target, pid: target.pid, known_as: pid, attach: [], **options)
     image = read_only_image(pid).values
+    assert_nil json('inspect', known_as, **options)['obstacle'] if attach.empty?
     memprof!('attach', known_as, *attach, **options)
     target.ask('work 2000')
     yield if block_given?
@@ -37,9 +38,20 @@ class ConfinedTestCase < FaultTestCase
     assert_equal report['objects']['allocated'], report['objects']['vm_allocated']
   end
 
+  # Where it cannot even read the process, it fails as attach does.
+  def assert_inspect_refuses(pid, cause, **options)
+    result = memprof('inspect', pid, '--format', 'json', **options)
+    return assert_match(cause, result.err) unless result.status.success?
+
+    attachable, obstacle = JSON.parse(result.out).values_at('attachable', 'obstacle')
+    refute attachable
+    assert_match cause, obstacle
+  end
+
   def assert_refused(target, cause, *attach, pid: target.pid, known_as: pid, **options)
     assert_keeps_state(pid) do
       before = [File.read("/proc/#{pid}/maps"), read_only_image(pid)]
+      assert_inspect_refuses(known_as, cause, **options) if attach.empty?
       result = memprof('attach', known_as, *attach, **options)
       assert_equal 1, result.status.exitstatus, result.err
       assert_match cause, result.err

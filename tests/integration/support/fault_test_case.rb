@@ -74,13 +74,16 @@ class FaultTestCase < IntegrationTestCase
 
   # The first half of assert_unharmed, for any process.
   def assert_keeps_state(pid)
-    before = ProcessState.settled(pid)
+    before = comparable(ProcessState.settled(pid), pid)
     result = yield
     deadline = now + SETTLING_TIME
-    sleep 0.005 until (after = ProcessState.of(pid)) == before || now > deadline
+    sleep 0.005 until (after = comparable(ProcessState.of(pid), pid)) == before || now > deadline
     assert_equal before, after, "process #{pid} has changed"
     result
   end
+
+  # A test overrides this to leave out what its target changes by itself.
+  def comparable(state, _pid) = state
 
   # Makes a Target remember what was said.
   module Conversation

@@ -1,4 +1,4 @@
-require 'digest'
+require 'digest/sha2' # Digest's own loading on first use is not safe in threads
 require 'fileutils'
 require 'json'
 require 'open3'

@@ -33,18 +33,21 @@ module Rubies
   end
 
   # scripts/test-builds names the builds that are no part of the matrix.
-  RELEASES, BUILDS = (ENV['MEMPROF_RUBIES'] ? %w[debian-13 musl] | ENV.fetch('MEMPROF_BUILDS', '').split : [])
+  RELEASES, BUILDS = (ENV['MEMPROF_RUBIES'] ? %w[debian-13 lto-partial musl] | ENV.fetch('MEMPROF_BUILDS', '').split : [])
                      .partition { _1.start_with?('debian-') }
   OTHER_RELEASES = RELEASES.map { of_release(_1) }.freeze
   # Debian's source built in other ways.
-  OTHER_BUILDS = BUILDS.map { Ruby.new(_1, [installed(_1)], DEBIAN.series, true) }.freeze
+  OTHER_BUILDS = BUILDS.map { Ruby.new(_1, [installed(_1)], _1.end_with?('-3.3') ? 303 : DEBIAN.series, true) }.freeze
   ALL = [DEBIAN, *(matrix if ENV['MEMPROF_RUBIES'])].freeze
   # For tests to which a JIT and the place of the debug data make no difference.
   EACH_BUILD = ALL.reject { _1.yjit? || _1.name == 'static-debuglink' }.freeze
   # To save time, these join only the tests that depend most on the version.
   EXTRA = (ENV['MEMPROF_RUBIES'] ? [Ruby.new('conda-2.4', [installed('conda-2.4')], 204), *OTHER_RELEASES] : []).freeze
   # One of each way to hold objects: before and with Ractors, with sized slots, and under a JIT.
-  GENERATIONS = ALL.select { %w[debian conda-2.3 conda-2.7 conda-3.2 conda-3.4 conda-4.0-yjit].include?(_1.name) }.freeze
+  # MEMPROF_EVERY_RUBY makes it all of them, which takes longer than CI may.
+  GENERATIONS = ALL.select do |ruby|
+    ENV['MEMPROF_EVERY_RUBY'] ? !ruby.bare : %w[debian conda-2.3 conda-2.7 conda-3.2 conda-3.4 conda-4.0-yjit].include?(ruby.name)
+  end.freeze
   # For tests that have little to do with the version.
   OLDEST_AND_NEWEST = ALL.select { %w[debian conda-2.3 conda-4.0-yjit].include?(_1.name) }.freeze
 end

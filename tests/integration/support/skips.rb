@@ -11,6 +11,7 @@ module Skips
   ALLOWED = [
     Allowed.new(%r{\Arubies/ruby18_(counting|heap|tracers)_test\.rb }, !ENV['MEMPROF_RUBY18'],
                 'neither Debian nor conda-forge has Ruby 1.8.7'),
+    Allowed.new(%r{\Awatch/soak_test\.rb }, true, 'only scripts/soak runs these long forms'),
     Allowed.new(/ BuildsTest#test_a_refusal: /, true, 'only scripts/test-builds compiles the Rubies that are refused'),
     Allowed.new(/: (#{NO_RUBY}|set MEMPROF_REDMINE=1 .*|scripts\/test --matrix installs .*)\z/, !ENV['MEMPROF_RUBIES'],
                 'CI runs it with --matrix')
@@ -39,7 +40,8 @@ module Skips
         verdict = reason_for(skip) || ('FAILS CI: it is not listed in support/skips.rb' if ci?)
         io.puts "Skipped: #{skip}#{" (#{verdict})" if verdict}"
       end
-      Minitest.after_run { exit EXIT_STATUS } if passed? && skips == count
+      # Newer minitest asks no reporter whether an empty run has passed.
+      Minitest.after_run { exit(passed? && EXIT_STATUS) } if skips == count
     end
 
     def passed? = results.all?(&:skipped?) && (!ci? || skipped.all? { reason_for(_1) })

@@ -54,6 +54,9 @@ class ViewerTestCase < IntegrationTestCase
   # {name => total}, from its menu of profiles.
   def speedscope_profiles = cells('tbody tr').to_h { _1.last(2) }
 
+  # What memprof's flame graph says of its selected box.
+  def status = find('.status').text
+
   # The rows that can be seen in the tables of memprof's page.
   def rows(within)
     script(<<~JS, "#{within} tbody tr")

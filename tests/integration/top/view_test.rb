@@ -6,7 +6,8 @@ class TopViewTest < TopTestCase
     target = start_shown(ruby: ruby)
     assert_includes open_top(target.pid, '--sort', 'allocated'), 'has allocated no objects'
     order target, 'often 3000', 'keep 1200', 'gc 1'
-    await_screen(/ 0 +117.2 KiB +3,000  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
+    # 3,000 slots are 117.2 KiB, and Ruby takes a few more bytes for its caches at the first call.
+    await_screen(/ 0 +117\.\d KiB +3,000  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
                  /^ +46.9 KiB +1,200 .* 0 +[\d.]+ KiB +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/)
     assert_operator row(screen, 'Churned').retained, :<=, 2
     objects = report(target.pid)['objects']
@@ -19,7 +20,14 @@ class TopViewTest < TopTestCase
     target = start_shown
     open_top(target.pid, columns: 80)
     order target, 'sites 40', *['grow 8'] * 6
-    await_screen(/^ +RETAINED\* +GROWTH\/S +PEAK +ALLOC\/S  CLASS +SITE\n +48.0 MiB .* String +\S*shown.rb:\d+$/)
+    await_screen(/^ +RETAINED\* +GROWTH\/S .*ALLOC\/S  CLASS +SITE\n +48.0 MiB .* String +\S*shown.rb:\d+$/)
+  end
+
+  def test_long_names_keep_their_last_parts_on_a_narrow_screen
+    target = start_shown
+    open_top(target.pid, columns: 80)
+    order target, 'long 0'
+    await_screen(%r{^ +RETAINED\* +GROWTH/S +ALLOC/S  CLASS +SITE\n.*  A\.\.\.::Duration  activ\w*\.\.\./conversions.rb:12$})
   end
 
   def test_rss

@@ -84,6 +84,31 @@ class CachesTest < IntegrationTestCase
     assert_empty traced('redis')
   end
 
+  def assert_touch_and_cas(setup)
+    start_evaluator("#{setup}; cache.set('a', 1)")
+    trace('memcache')
+    execute(<<~RUBY)
+      cache.touch('a', 60)
+      cache.touch('absent', 60)
+      cache.gat('a', 60)
+      cache.cas('a') { _1 + 1 }
+      cache.cas('a') { cache.set('a', 7) }
+      cache.cas('absent') { 1 }
+    RUBY
+    assert_responses({ touch: { success: 1, notfound: 1 }, gat: { success: 1 }, get: { success: 2, notfound: 1 },
+                       set: { success: 1 }, cas: { success: 1, exists: 1 } }, 'memcache')
+  end
+
+  def test_touch_and_cas_in_dallis_binary_protocol = assert_touch_and_cas(dalli)
+
+  def test_touch_and_cas_in_dallis_meta_protocol
+    skip 'scripts/test --matrix installs the Dalli of Debian 13' unless ENV['MEMPROF_RUBIES']
+    library, = Dir.glob(File.join(ENV.fetch('MEMPROF_RUBIES'), 'debian-13/root/usr/share/rubygems-integration/all/gems/dalli-*/lib'))
+    assert library, 'debian-13 has no Dalli; delete it, and run scripts/install-rubies debian-13'
+    assert_touch_and_cas("$:.unshift('#{library}'); #{dalli.sub('compress:', 'protocol: :meta, compress:')}
+                          raise unless Dalli::Protocol::Meta === cache.send(:ring).servers.first")
+  end
+
   def test_text_protocol
     start_evaluator("#{raw(Servers.memcached)}say(\"flush_all\\r\\n\", \"OK\\r\\n\")")
     trace('memcache')

@@ -23,7 +23,10 @@ class DatabasesTest < IntegrationTestCase
     took = timed("5.times { #{code} }")
     execute('sleep 0.05')
     figures = assert_statements({ sql => 5 }, tracer)
-    [figures, figures['types']['select'], figures['statements'].first].each { assert_time 250, took, _1['time_ms'] }
+    [figures, figures['types']['select'], figures['statements'].first].each do |row|
+      assert_time 250, took, row['time_ms']
+      assert_time (row['time_ms'] / 5) - 0.01, row['time_ms'] - 150, row['max_time_ms']
+    end
   end
 
   def test_postgres_counts_every_way_to_query
@@ -132,7 +135,7 @@ class DatabasesTest < IntegrationTestCase
   def test_a_client_that_is_loaded_after_attach_is_traced_from_its_first_query
     start_evaluator
     trace('mysql,postgres,sqlite')
-    assert_match(/nothing here calls a shared libpq/, traced('postgres')['notes'].first)
+    assert_match(/no module has libpq linked in or imports it/, traced('postgres')['notes'].first)
     execute("#{postgres}; db.exec('SELECT 1'); #{sqlite}; db.execute('SELECT 2'); #{mysql}; db.query('SELECT 3')")
     %w[mysql postgres sqlite].each do |tracer|
       assert_equal 1, column(traced(tracer)['statements'], 'sql', 'queries')['SELECT ?'], tracer

@@ -77,8 +77,8 @@ class ProcessTest < IntegrationTestCase
     end
     assert_equal report(target.pid)['tracers'], YAML.safe_load(memprof!('report', target.pid, '--format', 'yaml').out)['tracers']
     text = memprof!('report', target.pid).out
-    assert_match(/^Tracer fd\nCALLS +TIME +REQUESTED +ACTUAL +FUNCTION\n/, text)
-    assert_match(/^ +1 +[\d.]+ ms +4 B +4 B +writev?$/, text)
+    assert_match(/^Tracer fd\nCALLS +TIME +MEAN +REQUESTED +ACTUAL +FUNCTION\n/, text)
+    assert_match(/^ +1 +([\d.]+ ms) +\1 +4 B +4 B +writev?$/, text)
     assert_match(/^Tracer redis: nothing was counted$/, text)
   end
 

@@ -9,8 +9,8 @@ class RequestsTest < IntegrationTestCase
   MIX = [['GET', '/items/%d?page=2', 'GET /items/:id', 5000], ['POST', '/cart', 'POST /cart', 20_000],
          ['GET', '/leave', 'GET /leave', 10_000], ['GET', '/search?q=%d', 'GET /search', 8000]].freeze
 
-  def start_puma(threads)
-    @target = start(['puma', '--threads', "#{threads}:#{threads}", '--bind', 'tcp://127.0.0.1:0', '--environment', 'production',
+  def start_puma(threads, *options)
+    @target = start(['puma', *options, '--threads', "#{threads}:#{threads}", '--bind', 'tcp://127.0.0.1:0', '--environment', 'production',
                      File.join(TARGETS, 'tracers/shop.ru')], ready: false, chdir: folder, err: %i[child out])
     @port = target.read_line[/Listening on http:.*:(\d+)/, 1]&.to_i until @port
   end
@@ -68,6 +68,33 @@ class RequestsTest < IntegrationTestCase
     end
   end
 
+  # Unicorn reads and writes through kgio. With this option it sends "HTTP" before the application runs.
+  def test_unicorn_and_its_check_of_the_connection
+    @port = TCPServer.open('127.0.0.1', 0) { _1.addr[1] }
+    File.write(config = File.join(folder, 'unicorn.rb'), "listen '127.0.0.1:#{@port}', tcp_nopush: false\ncheck_client_connection true")
+    master = start(['unicorn', '--config-file', config, '--env', 'none', File.join(TARGETS, 'tracers/shop.ru')],
+                   ready: false, chdir: folder, err: %i[child out])
+    nil until master.read_line.include?('worker=0 ready')
+    @target = Struct.new(:pid).new(Integer(File.read("/proc/#{master.pid}/task/#{master.pid}/children")))
+    4.times { |index| connect { request(_1, index) } }
+    trace('requests')
+    20.times { |index| connect { request(_1, index) } }
+    counts = objects_per_request(5)
+    MIX.each { |*, endpoint, least| assert_includes least..(least + 400), counts[endpoint], endpoint }
+    2.times { connect { _1.get('/slow') } }
+    assert_operator endpoints['GET /slow']['time_ms'], :>=, 100
+  ensure
+    Process.kill(:KILL, master.pid, target.pid) if target
+  end
+
+  def test_puma_behind_the_proxy_protocol
+    File.write(config = File.join(folder, 'puma.rb'), 'set_remote_address proxy_protocol: :v1')
+    start_puma(1, '--config', config)
+    trace('requests')
+    assert_match(/200 OK/, exchange("PROXY TCP4 127.0.0.2 127.0.0.1 4000 80\r\nGET /items/4 HTTP/1.1\r\nConnection: close\r\n\r\n"))
+    assert_equal({ 'GET /items/:id' => 1 }, each_of(endpoints, 'calls'))
+  end
+
   def test_slow_pipelined_and_chunked_requests
     start_puma(2)
     trace('requests')
@@ -119,8 +146,8 @@ class RequestsTest < IntegrationTestCase
                  memprof!('report', target.pid).out)
 
     memprof!('reset', target.pid)
-    connect { _1.get('/export?1000000') }
-    assert_in_epsilon 1_000_000, endpoints['GET /export']['max_allocated_bytes'], 0.05
+    connect { _1.get('/export?3000000') }
+    assert_in_epsilon 3_000_000, endpoints['GET /export']['max_allocated_bytes'], 0.05
   end
 
   def test_time_and_gc_time

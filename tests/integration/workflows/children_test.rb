@@ -112,7 +112,7 @@ class ChildrenTest < IntegrationTestCase
     assert_equal ['', nil], [result.err, JSON.parse(result.out)['processes']]
   end
 
-  on_rubies(:children_that_end_at_once_are_recorded_or_counted_as_missed, Rubies::EACH_BUILD) do |ruby|
+  on_rubies(:children_that_end_at_once_are_recorded_or_counted_as_missed, Rubies::GENERATIONS) do |ruby|
     target = start_ruby('forking.rb', ruby: ruby)
     memprof!('attach', target.pid, '--children', '-o', saved)
     target.ask('jobs')

@@ -21,6 +21,18 @@ class RunChildrenTest < IntegrationTestCase
     end
   end
 
+  on_rubies(:a_fork_that_execs_is_not_missed, Rubies::GENERATIONS) do |ruby|
+    code = '[["true"], ["true; true"], [{ "A" => "b" }, "true"]].each { |words| Process.wait(fork { exec(*words) }) }'
+    refute_match(/warning/, memprof!('run', '--children', '-o', saved, '--', *ruby.command, '--disable-gems', '-e', code).err)
+    assert_nil report(saved)['recording']['missed_children']
+  end
+
+  def test_a_fork_that_only_runs_a_command_is_recorded_or_missed
+    code = 'Process.wait(fork { system("true"); exit! })'
+    memprof!('run', '--children', '-o', saved, '--', *Rubies::DEBIAN.command, '--disable-gems', '-e', code)
+    assert_equal 1, report(saved).then { _1['recording']['missed_children'] || (_1['processes'].size - 1) }
+  end
+
   def test_rake_test
     File.write(File.join(folder, 'Rakefile'), <<~RAKEFILE)
       require 'rake/testtask'
@@ -68,7 +80,7 @@ class RunChildrenTest < IntegrationTestCase
                                  through: user.prefix, program: user.reach(MEMPROF), chdir: folder).out
   end
 
-  on_rubies 'gc_saves_what_a_full_gc_would_keep', Rubies::ALL.reject(&:bare) do |ruby|
+  on_rubies 'gc_saves_what_a_full_gc_would_keep', Rubies::GENERATIONS do |ruby|
     result = memprof!('run', '--gc', '-o', saved, '--', *starter(ruby))
     refute_match(/warning|failed/, result.err)
     profile = report(saved, '--gc')

@@ -18,7 +18,7 @@ class RunTest < IntegrationTestCase
       result = memprof!('run', *output, '--', *command, stdin_data: "keep 50\n", **options)
       assert_equal "ready\n50\n", result.out
       refute_match(/warning/, result.err)
-      assert_whole_run report(result.err[/`memprof report (\d+)`/, 1])
+      assert_whole_run report(result.err[/`memprof report (\S+)`/, 1])
       assert_whole_run report(*output.drop(1))
     end
   end

@@ -24,12 +24,23 @@ def table
   hash
 end
 
+# Each slice is long, so it shares the text's buffer, which Ruby hands to a new String.
+def sliced
+  text = X * 400_000 # @sliced
+  text.byteslice(1..-1) # @slice
+end
+
 def logged
   LOG << PIECE # @logged
 end
 
 def small
   X * 2000 # @small
+end
+
+# Its state of 2,500 bytes comes from calloc().
+def zeroed
+  Random.new(1) # @zeroed
 end
 
 def first_caller
@@ -47,7 +58,7 @@ def in_ractor
 end
 
 def everything
-  5.times { KEPT << whole << appended << mapped << table }
+  5.times { KEPT << whole << appended << mapped << table << sliced }
   1000.times { logged }
   first_caller
   second_caller
@@ -57,5 +68,6 @@ $stdout.sync = true
 puts 'ready'
 while (line = $stdin.gets)
   line.start_with?('ractors') ? in_ractor : everything
+  8000.times { zeroed && small } if line.start_with?('alternating')
   puts 'done'
 end

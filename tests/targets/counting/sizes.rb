@@ -35,7 +35,8 @@ SHAPES = {
   large_hash: proc { |i| { a: i, b: i, c: i, d: i, e: i, f: i, g: i, h: i, i: i, j: i, k: i, l: i } }, # @large_hash
   plain_object: proc { Object.new }, # @plain_object
   wide_object: proc { Wide.new }, # @wide_object
-  struct: proc { Point.new } # @struct
+  struct: proc { Point.new }, # @struct
+  data_from_calloc: proc { Random.new(1) } # @data_from_calloc
 }.freeze
 
 COUNT = 1000

@@ -31,7 +31,7 @@ class ExportJob < ActiveJob::Base
 end
 
 $stdout.sync = true
-Sidekiq.logger = Logger.new(File::NULL)
+Sidekiq.logger.level = Logger::FATAL
 Sidekiq.configure_server do |config|
   config.on(:startup) do
     puts 'ready'

@@ -122,11 +122,13 @@ def hold_in_frames
   3.times { ready.pop }
 end
 
-def poll(round) # @poll
+# The note is older than the first snapshot and grows once, so it is a second holder of the same name.
+def poll(round, note) # @poll
   messages = Array.new(10) { 'message' * 50 }
   reply = 'reply' * 50
+  note << reply if round == 100
   sleep 0.02
-  poll(round + messages.size + reply.size)
+  poll(round + 1, note) + messages.size
 end
 
 def chain # @chain
@@ -141,7 +143,7 @@ def handle
 end
 
 def grow_on_stacks
-  Thread.new { poll(0) }
+  Thread.new { poll(0, 'note' * 20) }
   Thread.new { chain }
   Thread.new { loop { handle } }
 end

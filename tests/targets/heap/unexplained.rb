@@ -23,6 +23,13 @@ end
 # On a thread of its own, so that no stale word of a stack keeps the objects.
 def apart(&job) = Thread.new { job.call && nil }.join
 
+def between_collections
+  GC.start
+  GC.disable
+  yield
+  GC.enable
+end
+
 STEPS = {
   'leak_beside_holder' => lambda do
     leak_in_c
@@ -50,6 +57,8 @@ JOBS = {
     4.times { GC.start(full_mark: false) }
     strings
   end,
+  'young_strings' => -> { between_collections { 24_000.times { 'x' * 1000 } } },
+  'young_arrays' => -> { between_collections { 15_000.times { Array.new(200, 0) } } },
   'holes_in_malloc' => -> { Array.new(120_000) { 'x' * 1000 }.each_slice(2000) { |slice| KEPT << slice[0] } },
   'free_slots' => -> { Array.new(3_000_000) { Object.new }.each_slice(300) { |slice| KEPT << slice[0] } },
   'one_block' => lambda do
@@ -73,6 +82,6 @@ while STEPS[name]
 end
 while $stdin.gets
   apart(&JOBS.fetch(name))
-  GC.start unless name == 'old_garbage'
+  GC.start unless name.start_with?('old_', 'young_')
   puts 'done'
 end

@@ -34,6 +34,16 @@ def balloon
   strings.map { |string| ObjectSpace.memsize_of(string) }.inject(:+).tap { strings.clear }
 end
 
+# The line's earlier Strings show that they die young. The last ones are left for the next GC.
+def garbage
+  2000.times { steady }
+  GC.start
+  GC.disable
+  200.times { steady }
+  GC.enable
+  200 * 100 * ObjectSpace.memsize_of('row 50' * 200)
+end
+
 def append
   1000.times { LOG << 'z' * 10_000 } # @append
   GC.start
@@ -46,7 +56,7 @@ def perform(command, *arguments)
   when 'objects' then spike(load_rows(Integer(arguments[0])), Float(arguments[1]))
   when 'balloon' then balloon
   when 'append' then append
-  when 'garbage' then 2000.times { steady }
+  when 'garbage' then garbage
   end
 end
 

@@ -1,0 +1,5 @@
+class ExportsController
+  def show
+    [Order.all.map(&:to_csv).join]
+  end
+end

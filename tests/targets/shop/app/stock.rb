@@ -1,0 +1,5 @@
+require 'observer'
+
+module Stock
+  extend Observable
+end

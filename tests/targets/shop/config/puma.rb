@@ -1,0 +1,3 @@
+environment 'production'
+threads 2, 2
+preload_app! false

@@ -1,0 +1,3 @@
+require_relative '../config/boot'
+
+3.times { OrdersController.new.index }
