@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "cli/own_room.h"
 #include "cli/report_options.h"
+#include "process/room_guard.h"
 #include "views/top/draw.h"
 #include "views/top/screen.h"
 
@@ -89,6 +90,7 @@ static void interact(struct feed *feed, struct view *view)
         draw(view);
         bool reading = feed->state == FEED_LIVE && !view->paused;
         int key = screen_await_key(reading ? feed->due : UINT64_MAX);
+        room_guard_look_soon();
         if (key != PRESS_NOTHING && !view_press(view, key))
             return;
         /* A key that is held down must not stop the readings. */

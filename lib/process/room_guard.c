@@ -109,6 +109,12 @@ static void bound_child(void)
         setrlimit(RLIMIT_DATA, &limit);
 }
 
+void room_guard_look_soon(void)
+{
+    if (guard.give_up)
+        check_again_in(0);
+}
+
 void room_guard_be_lenient(bool is_lenient)
 {
     guard.is_lenient = is_lenient;

@@ -24,6 +24,8 @@ typedef void give_up_fn(const struct room *room, uint64_t held);
 
 /* Also offers memprof to the OOM killer, and does what room_bound_children() does. */
 MUST_CHECK struct error *room_guard_start(enum guard_clock clock, give_up_fn *give_up);
+/* For work that follows a wait, in which the limit may have been lowered. */
+void room_guard_look_soon(void);
 /* While a snapshot's copy lives, memprof gives up later, since killing the copy may be enough. */
 void room_guard_be_lenient(bool is_lenient);
 /*
