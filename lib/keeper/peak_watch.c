@@ -74,7 +74,7 @@ struct peak_watch {
     uint64_t trend_until;
     uint64_t trend_bytes; /* gained for each object allocated since the count before */
     bool trend_spans_gc;
-    bool is_in_doubt; /* it was a new peak, but far below the guess */
+    bool is_in_doubt; /* it may have missed much, which no guess would show */
 
     uint64_t high; /* the highest guess since then */
     struct rss_reading high_rss;
@@ -114,8 +114,15 @@ static void start_from_nothing(struct peak_watch *watch)
     watch->seen_at_gc = watch->now.seen;
     watch->counted_bytes = watch->survivor_bytes = watch->high = 0;
     watch->step_guess = watch->rise_bytes = watch->budget.paid_until = watch->trend_until = 0;
-    watch->is_in_doubt = false;
     watch->is_saved = true;
+}
+
+/* No guess covers what a new window gained before it was noticed. */
+static bool is_noticed_late(const struct peak_watch *watch)
+{
+    uint64_t objects = rise(watch->header.window.seen_before, watch->now.seen);
+    return objects * USUAL_SLOT_SIZE + watch->now.buffer_bytes >=
+           MAX(watch->now.rss.resident / PART_AFTER_STEEP_RISE, watch->min_gain);
 }
 
 /* False if the process has gone. After an exec, the RSS would be another program's. */
@@ -137,8 +144,10 @@ static bool read_signs(struct peak_watch *watch)
     watch->previous_gc_count = watch->now.gc_count;
     watch->now = signs;
     log_reading(watch, signs.rss);
-    if (is_first || watch->header.window.epoch != epoch)
+    if (is_first || watch->header.window.epoch != epoch) {
         start_from_nothing(watch);
+        watch->is_in_doubt = !is_first && is_noticed_late(watch);
+    }
     return true;
 }
 

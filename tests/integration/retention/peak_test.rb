@@ -1,8 +1,10 @@
 require_relative '../support/integration_test_case'
+require_relative '../support/process_state'
 
 class PeakTest < IntegrationTestCase
   SCRIPT = 'retention/spikes.rb'.freeze
   MIB = 1 << 20
+  RT_SIGTIMEDWAIT = 128
 
   def start_attached(*options, ruby: Rubies::DEBIAN) = start_ruby(SCRIPT, ruby:).tap { memprof!('attach', _1.pid, *options) }
 
@@ -16,6 +18,21 @@ class PeakTest < IntegrationTestCase
   # The keeper saves a peak a moment after it has passed.
   def await_peak(target, mark, bytes)
     wait_until("the peak has the #{mark}") { report(target.pid).then { _1 if bytes_at(_1, mark) > bytes * 0.9 } }
+  end
+
+  def counts_logged = File.read(Dir.glob("#{state_folder}/*log").first).scan(/counted \d+ KiB/).size
+
+  # Between two polls, where it holds no lock.
+  def with_keeper_paused
+    keeper = wait_until('the keeper runs') { keepers.first }
+    wait_until('the keeper has stopped at rest') do
+      Process.kill(:STOP, keeper)
+      wait_until('it has stopped') { ProcessState.status(keeper)['State'].start_with?('T') }
+      File.read("/proc/#{keeper}/syscall").to_i == RT_SIGTIMEDWAIT || !Process.kill(:CONT, keeper)
+    end
+    yield
+  ensure
+    Process.kill(:CONT, keeper) if keeper
   end
 
   on_rubies('a_short_spike_of_large_buffers', Rubies::OLDEST_AND_NEWEST) do |ruby|
@@ -51,11 +68,24 @@ class PeakTest < IntegrationTestCase
 
   def test_a_reset_forgets_the_peak_and_the_next_one_needs_no_new_memory
     target = start_attached
-    await_peak(target, 'rows', Integer(target.ask('objects 1000000 3')))
+    await_peak(target, 'rows', Integer(target.ask('objects 1000000 1')))
     memprof!('reset', target.pid)
     assert_operator report(target.pid).dig('peak', 'bytes') || 0, :<, 10 * MIB
 
-    bytes = Integer(target.ask('objects 500000 3'))
+    bytes = Integer(target.ask('objects 500000 1'))
+    assert_in_delta bytes, bytes_at(await_peak(target, 'rows', bytes), 'rows'), bytes * 0.1
+  end
+
+  def test_a_spike_that_is_complete_before_the_keeper_notices_a_reset
+    target = start_attached('--verbose')
+    target.ask('objects 500000 0')
+    counts = with_keeper_paused do
+      memprof!('reset', target.pid)
+      target.ask('hold 500000')
+      counts_logged
+    end
+    wait_until('the keeper has counted') { counts_logged > counts }
+    bytes = Integer(target.ask('release'))
     assert_in_delta bytes, bytes_at(await_peak(target, 'rows', bytes), 'rows'), bytes * 0.1
   end
 

@@ -26,6 +26,13 @@ def spike(objects, seconds)
   bytes
 end
 
+# Makes no garbage until the next line comes.
+def hold(objects)
+  puts 'holding'
+  $stdin.gets
+  spike(objects, 0)
+end
+
 # The Strings get old during the job, so only a major GC would free them.
 def balloon
   strings = export
@@ -54,6 +61,7 @@ def perform(command, *arguments)
   case command
   when 'buffers' then spike(export, 0)
   when 'objects' then spike(load_rows(Integer(arguments[0])), Float(arguments[1]))
+  when 'hold' then hold(load_rows(Integer(arguments[0])))
   when 'balloon' then balloon
   when 'append' then append
   when 'garbage' then garbage
