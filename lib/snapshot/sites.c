@@ -19,7 +19,11 @@ struct error *sites_from_rows(struct snapshot *snapshot, const struct live *live
     struct heap *heap = snapshot->heap;
     struct agent_shared header;
     TRY(tables_read_header(&live->source, &header));
-    snapshot->unseen = (uint64_t)MAX(header.totals.vm_surplus, 0);
+    /* At the last check, each Ractor that was not yet known may have been on its way to the hook.
+     */
+    int64_t in_flight = header.parallel ? LANE_COUNT : 0;
+    snapshot->unseen =
+        header.totals.vm_surplus > in_flight ? (uint64_t)header.totals.vm_surplus : 0;
     SCOPED(process_profile) rows = NULL;
     TRY(tables_name_rows(&live->source, &rows));
     snapshot->sample = rows->sample;
