@@ -68,11 +68,11 @@ class SpaceTest < ConfinedTestCase
     File.join(folder, 'disk').tap { File.symlink("/proc/#{holder.pid}/root#{place}", _1) }
   end
 
-  # Replacing a checkpoint frees space, so this takes the lock that a keeper needs for that.
+  # A keeper frees space when it replaces a file. So no checkpoint may be under way, and its other files get a second name.
   def fill(disk, target)
     File.open("/proc/#{target.pid}/mem") do |lock|
       lock.flock(File::LOCK_EX)
-      system(*user.prefix, 'cp', '/dev/zero', "#{disk}/filler", err: File::NULL)
+      system(*user.prefix, 'sh', '-c', 'cp /dev/zero filler; cp -al state .pinned; cat /dev/zero >>filler', chdir: disk, err: File::NULL)
     end
   end
 
@@ -90,6 +90,7 @@ class SpaceTest < ConfinedTestCase
     target = start_ruby(SCRIPT)
     image = read_only_image(target.pid)
     record_once(target, **options)
+    wait_until('the keeper has ended') { keepers.empty? }
     earlier = contents("#{disk}/state")
 
     memprof!('attach', target.pid, **options)
