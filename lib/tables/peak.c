@@ -127,6 +127,7 @@ struct site_sums {
     double allocated, allocated_bytes;
     double retained, retained_bytes;
     double survivor_bytes;
+    double peak_bytes;
 };
 
 static void add_to_sums(struct site_sums *sums, const struct allocated_row *row,
@@ -158,6 +159,12 @@ static bool dies_young(const struct site_sums *sums)
            sums->survivor_bytes * GARBAGE_SURVIVAL <= sums->retained_bytes;
 }
 
+/* A census says nothing of a larger spike at another time, unless the site often makes as much. */
+static bool census_speaks_for(const struct site_sums *sums)
+{
+    return sums->allocated_bytes >= GARBAGE_TURNOVER * (sums->peak_bytes - sums->retained_bytes);
+}
+
 /* Only a snapshot can tell that an object is dead. This counts those of a kind that dies young. */
 static uint64_t garbage_in(const struct peak *peak, const struct census *census,
                            const struct allocations *now)
@@ -165,13 +172,16 @@ static uint64_t garbage_in(const struct peak *peak, const struct census *census,
     if (!census || !census->has_survivors)
         return 0;
     g_autofree struct site_sums *sites = sum_by_site(census, now);
+    for (uint32_t i = 1; i < now->row_count; i++)
+        sites[now->rows[i].site].peak_bytes += (double)peak->rows[i] * now->rows[i].weight;
     uint64_t garbage = 0;
     for (uint32_t i = 1; i < now->row_count; i++) {
         const struct allocated_row *row = &now->rows[i];
+        const struct site_sums *site = &sites[row->site];
         struct row_count count = census_row(census, i);
         struct site_sums own = {0};
         add_to_sums(&own, row, &count);
-        if (dies_young(&own) || dies_young(&sites[row->site]))
+        if (census_speaks_for(site) && (dies_young(&own) || dies_young(site)))
             garbage += rise(count.survivor_bytes, peak->rows[i]) * row->weight;
     }
     return garbage;

@@ -89,6 +89,14 @@ class PeakTest < IntegrationTestCase
     assert_in_delta bytes, bytes_at(await_peak(target, 'rows', bytes), 'rows'), bytes * 0.1
   end
 
+  def test_later_garbage_of_a_line_does_not_make_its_spike_garbage
+    target = start_attached
+    bytes = Integer(target.ask('spike_then_garbage'))
+    peak = report(target.pid)['peak']
+    assert_in_epsilon bytes, peak['bytes'], 0.1
+    assert_operator peak['garbage_bytes'], :<, bytes / 10
+  end
+
   def test_the_peak_says_how_much_was_garbage
     target = start_attached
     bytes = Integer(target.ask('garbage'))

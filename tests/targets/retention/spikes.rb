@@ -9,8 +9,8 @@ def steady
   100.times { |i| "row #{i}" * 200 } # @steady
 end
 
-def export
-  Array.new(6) { 'x' * 20_000_000 } # @export
+def export(count = 6, size = 20_000_000)
+  Array.new(count) { 'x' * size } # @export
 end
 
 def load_rows(count)
@@ -31,6 +31,11 @@ def hold(objects)
   puts 'holding'
   $stdin.gets
   spike(objects, 0)
+end
+
+# The line of a spike goes on to make a little garbage.
+def spike_then_garbage
+  spike(export(12, 10_000_000), 0).tap { GC.disable || export(1, 20_000) }
 end
 
 # The Strings get old during the job, so only a major GC would free them.
@@ -62,6 +67,7 @@ def perform(command, *arguments)
   when 'buffers' then spike(export, 0)
   when 'objects' then spike(load_rows(Integer(arguments[0])), Float(arguments[1]))
   when 'hold' then hold(load_rows(Integer(arguments[0])))
+  when 'spike_then_garbage' then spike_then_garbage
   when 'balloon' then balloon
   when 'append' then append
   when 'garbage' then garbage
