@@ -280,13 +280,6 @@ static void note_trend(struct peak_watch *watch, uint64_t bytes)
     watch->trend_spans_gc = watch->now.gc_count != watch->counted.gc_count;
 }
 
-/* What a GC has only just found dead, as GC.start does after a spike, may have lived at the high.
- */
-static bool has_allocated_since_gc(const struct peak_watch *watch)
-{
-    return watch->now.seen > watch->seen_at_gc && read_gc_count(watch->live) == watch->now.gc_count;
-}
-
 /* Gives NULL if no count could be made, or it has no bytes. */
 static struct peak *count(struct peak_watch *watch)
 {
@@ -294,8 +287,6 @@ static struct peak *count(struct peak_watch *watch)
     uint64_t cpu_before = clock_cpu_used();
     SCOPED(allocations) before = allocations_read(&live->source);
     bool is_counted = live_count_retained(live);
-    if (is_counted && !has_allocated_since_gc(watch))
-        live->census->unswept_bytes = 0;
     SCOPED(allocations) after = is_counted && before ? allocations_read(&live->source) : NULL;
     struct peak *peak = after ? peak_of_census(live->census, after) : NULL;
     watch->cost = clock_cpu_used() - cpu_before;

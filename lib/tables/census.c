@@ -169,11 +169,9 @@ static void count_live_slot(struct walk *walk, const struct heap_page_copy *copy
         return;
     struct row_count own = {0};
     slot->header = page_header(walk, copy);
-    uint64_t unswept = count_object(&walk->counter, slot, &own);
-    if (count) {
+    count_object(&walk->counter, slot, &own);
+    if (count)
         add_count(count, &own, 1);
-        walk->census->unswept_bytes += unswept;
-    }
     if (buffer && (!count || (row < walk->max_rows && is_billed_apart(walk, slot, row))))
         move_buffer(walk, buffer, &own, count ? row : 0);
 }

@@ -24,7 +24,6 @@ struct census {
     bool has_bytes;            /* otherwise the rows' bytes are only those of the slots */
     bool has_survivors;        /* otherwise there are none */
     uint64_t live_objects;
-    uint64_t unswept_bytes; /* of the rows' bytes, those that the last GC found dead; not scaled */
     uint32_t row_capacity;
     struct row_count *rows;  /* entry 0 counts the objects that were dropped */
     GArray *moved_buffers;   /* struct moved_buffer; NULL unless census_take() made it */

@@ -165,7 +165,10 @@ static bool census_speaks_for(const struct site_sums *sums)
     return sums->allocated_bytes >= GARBAGE_TURNOVER * (sums->peak_bytes - sums->retained_bytes);
 }
 
-/* Only a snapshot can tell that an object is dead. This counts those of a kind that dies young. */
+/*
+ * Only a snapshot can tell that an object is dead. This counts those of a kind that dies young. One
+ * that waits to be swept does not count for that alone, since it may have died after the peak.
+ */
 static uint64_t garbage_in(const struct peak *peak, const struct census *census,
                            const struct allocations *now)
 {
@@ -194,8 +197,7 @@ struct peak *peak_of_census(const struct census *census, const struct allocation
     struct peak *peak = peak_create(now, census->taken_since_boot);
     for (uint32_t i = 0; i < now->row_count; i++)
         add_to_row(peak, now, i, census_row(census, i).bytes);
-    uint64_t unswept = MIN(census->unswept_bytes, peak->facts.bytes);
-    peak->facts.garbage_bytes = MAX(garbage_in(peak, census, now), unswept);
+    peak->facts.garbage_bytes = garbage_in(peak, census, now);
     return peak;
 }
 

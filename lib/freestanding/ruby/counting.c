@@ -78,8 +78,8 @@ void object_counter_init(struct object_counter *counter, const struct vm_descrip
         (layout->page_size == HEAP_MIN_PAGE_SIZE || layout->page_size == HEAP_MAX_PAGE_SIZE);
 }
 
-uint64_t count_object(struct object_counter *counter, const struct counted_slot *slot,
-                      struct row_count *count)
+void count_object(struct object_counter *counter, const struct counted_slot *slot,
+                  struct row_count *count)
 {
     uint64_t bytes = slot->size;
     if (counter->has_bytes && slot->size >= SIZED_WORDS * WORD)
@@ -94,5 +94,4 @@ uint64_t count_object(struct object_counter *counter, const struct counted_slot 
         count->survivors++;
         count->survivor_bytes += bytes;
     }
-    return age == AGE_DEAD ? bytes : 0;
 }

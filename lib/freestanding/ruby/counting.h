@@ -26,6 +26,5 @@ void object_counter_init(struct object_counter *counter, const struct vm_descrip
                          const struct heap_layout *layout, struct memory_reader memory);
 uint32_t page_bitmaps_end(const struct object_traits *traits);
 
-/* Returns the object's bytes if it is known to be dead and only waits to be swept, and else 0. */
-uint64_t count_object(struct object_counter *counter, const struct counted_slot *slot,
-                      struct row_count *count);
+void count_object(struct object_counter *counter, const struct counted_slot *slot,
+                  struct row_count *count);
