@@ -237,6 +237,19 @@ static void spread_buffers(GArray *grown)
     }
 }
 
+/*
+ * A census has a large buffer before the RSS does, so a guess can have it twice. But a row of such
+ * buffers never held more than it was given, or than all the buffers at their peak.
+ */
+static uint64_t most_growth_of_exact_row(const struct peak_growth *growth, uint32_t index)
+{
+    const struct allocations *now = growth->now;
+    const struct allocated_row *row = &now->rows[index];
+    uint64_t most = now->buffers.bytes + row->objects * USUAL_SLOT_SIZE;
+    most = now->buffers.is_partial ? row->bytes : MIN(row->bytes, most);
+    return rise(census_row(growth->census, index).bytes, most);
+}
+
 static GArray *find_grown_rows(const struct peak_growth *growth)
 {
     const struct allocations *before = growth->before, *now = growth->now;
@@ -252,7 +265,9 @@ static GArray *find_grown_rows(const struct peak_growth *growth)
                                   .weight = row->weight,
                                   .bytes = (double)(row->bytes - earlier.bytes),
                                   .rate = 1};
-        if (row->objects > earlier.objects && !row->is_exact) {
+        if (row->is_exact) {
+            entry.bytes = MIN(entry.bytes, (double)most_growth_of_exact_row(growth, i));
+        } else if (row->objects > earlier.objects) {
             entry.kind = (uint64_t)row->site << 32 | row->class_name;
             entry.objects = (double)(row->objects - earlier.objects);
         }
