@@ -53,11 +53,8 @@ static void watch_for(struct loop *loop, uint64_t duration)
 
 static void detach_at_deadline(const struct recording *recording)
 {
-    struct detach_result result;
-    struct detach_request request = {.only_id = recording->id};
     log_debug("--duration is over");
-    log_if_error(recording_detach(recording->pid, &request, &result), "detaching");
-    detach_result_clear(&result);
+    log_if_error(recording_detach_by_id(recording->pid, recording->id), "detaching");
 }
 
 static void tend(struct loop *loop)

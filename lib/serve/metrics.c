@@ -104,7 +104,7 @@ static void put_holders(struct page *page, struct series *series, const struct l
         uint64_t bytes, per_hour;
     } sums[MAX_NAMED_HOLDERS + 1] = {0};
     for (guint i = 0; i < leaks->significant; i++) {
-        const struct leak *leak = &g_array_index(leaks->rows, struct leak, i);
+        const struct leak *leak = leak_at(leaks, i);
         const char *name = leak->holder ? leak->holder : leak->owner;
         const char *label = series_holder(series, name ? name : "(unknown)");
         size_t index = 0;
@@ -123,11 +123,11 @@ static void put_holders(struct page *page, struct series *series, const struct l
     }
 }
 
-static void put_findings(struct page *page, const char *labels, const GArray *findings)
+static void put_findings(struct page *page, const char *labels, const struct leaks *leaks)
 {
     uint64_t sums[FINDING_KIND_COUNT] = {0};
-    for (guint i = 0; i < findings->len; i++) {
-        const struct leak_finding *finding = &g_array_index(findings, struct leak_finding, i);
+    for (guint i = 0; i < leaks->findings->len; i++) {
+        const struct leak_finding *finding = finding_at(leaks, i);
         count_add(&sums[finding->kind], finding->bytes, 1);
     }
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
@@ -155,7 +155,7 @@ static void put_process(struct page *page, struct series *series,
     put(page, METRIC_ANALYSED, labels, process->analysed_at / SECONDS(1));
     put(page, METRIC_GROWING, labels, process->leaks->significant > 0);
     put_holders(page, series, process->leaks);
-    put_findings(page, labels, process->leaks->findings);
+    put_findings(page, labels, process->leaks);
 }
 
 static char *join(struct page *page)
