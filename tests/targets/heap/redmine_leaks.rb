@@ -7,6 +7,9 @@ module Metrics
     is_issue_page = payload.values_at(:controller, :action) == %w[IssuesController show]
     SLOW[payload[:request].request_id] = payload if is_issue_page && Auditing.leaking? # @slow
   end
+
+  # A worker that had no list for this name at the first snapshot would have the Hash of lists as its holder.
+  ActiveSupport::Notifications.subscribe('audit.metrics') {}
 end
 
 class Auditing
