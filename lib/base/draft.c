@@ -7,7 +7,6 @@
 #include <sys/sendfile.h>
 
 #include "base/destination.h"
-#include "base/fault.h"
 #include "base/file.h"
 
 #define COPY_BYTES (1U << 20)
@@ -52,12 +51,9 @@ static void remove_temporary(struct draft *draft)
 static int create_in_folder(struct draft *draft)
 {
     int folder = draft->destination.folder;
-    errno = EOPNOTSUPP;
-    int fd =
-        fault_is_set("no-tmpfile") ? -1 : openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+    int fd = fd_create_unnamed(folder, ".");
+    if (fd >= 0 || errno != EOPNOTSUPP)
         return fd;
-    /* NFS, gVisor and some overlays have no O_TMPFILE. */
     choose_temporary_name(draft);
     return openat(folder, draft->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 }

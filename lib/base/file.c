@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/draft.h"
+#include "base/fault.h"
 
 /* The room guard's timer cannot interrupt a read or a write, so each one is kept this small. */
 #define MAX_TRANSFER ((size_t)1 << 20)
@@ -81,6 +82,18 @@ int fd_reopen(int fd, int flags)
 {
     g_autofree char *path = fd_path(fd);
     return open(path, flags | O_CLOEXEC);
+}
+
+int fd_create_unnamed(int dir_fd, const char *path)
+{
+    errno = EISDIR;
+    int fd = fault_is_set("no-tmpfile")
+                 ? -1
+                 : openat(dir_fd, path, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    /* A kernel that does not know the flag sees a folder being opened for writing. */
+    if (fd < 0 && errno == EISDIR)
+        errno = EOPNOTSUPP;
+    return fd;
 }
 
 int fd_reopen_if_regular(int path_fd)

@@ -27,6 +27,12 @@ int fd_reopen(int fd, int flags);
  */
 int fd_reopen_if_regular(int path_fd);
 
+/*
+ * Opens a private file with no name in the folder at `path` from `dir_fd`. Fails with EOPNOTSUPP
+ * where there are no such files, as on NFS, gVisor and some overlays.
+ */
+int fd_create_unnamed(int dir_fd, const char *path);
+
 /* The size of a file on tmpfs, whose pages are memory that cannot be dropped; 0 for any other. */
 uint64_t file_bytes_in_memory(int fd);
 

@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/fault.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/scope.h"
 
@@ -85,10 +86,9 @@ static struct error *extend(int fd, uint64_t from, uint64_t to)
 
 static int create_unnamed(const char *folder)
 {
-    int fd = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    int fd = fd_create_unnamed(AT_FDCWD, folder);
     if (fd >= 0 || errno != EOPNOTSUPP)
         return fd;
-    /* NFS and some overlays have no O_TMPFILE. */
     g_autofree char *path = g_build_filename(folder, "memprof.tmp-XXXXXX", NULL);
     fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (fd >= 0)

@@ -51,6 +51,7 @@ static void assert_sorts(index_list *list)
 
 START_TEST(a_list_moves_to_a_private_file_and_outlives_a_trim)
 {
+    g_setenv("MEMPROF_FAULT", _i ? "no-tmpfile" : "", TRUE);
     SCOPED_LARGE index_list list = scrambled();
     ck_assert(spill_has_address(&list.at[COUNT - 1]));
     struct stat file;
@@ -120,7 +121,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("spill");
     tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, spill_all, remove_folder);
-    tcase_add_test(tests, a_list_moves_to_a_private_file_and_outlives_a_trim);
+    tcase_add_loop_test(tests, a_list_moves_to_a_private_file_and_outlives_a_trim, 0, 2);
     tcase_add_loop_test(tests, with_no_disk_nothing_is_lost_and_the_check_says_why, 0,
                         G_N_ELEMENTS(useless_disks));
     tcase_add_test(tests, a_file_that_cannot_grow_returns_to_memory);
