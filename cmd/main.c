@@ -67,9 +67,8 @@ static char *quote_words(char *const *words)
 static int run(const struct command *command, int count, char **arguments)
 {
     /*
-     * If our parent ignored SIGCHLD, the kernel would discard our children's exit statuses. `run`
-     * resets it later, since its program must inherit the original setting, as that of `allow`
-     * must.
+     * If our parent ignored SIGCHLD, the kernel would discard our children's exit statuses. The
+     * programs of `run` and `allow` must inherit the original setting, so `run` resets it later.
      */
     if (command != &run_command && command != &allow_command)
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "port.h"
+
 /* Each function here may read this many bytes. */
 #define ARCH_DECODE_BYTES 32
 
@@ -115,6 +117,12 @@ static inline uint64_t arch_destination(const uint8_t *operand, uint64_t address
 static inline int32_t arch_distance(uint64_t operand, uint64_t destination)
 {
     return (int32_t)(destination - operand - sizeof(int32_t));
+}
+
+/* A write that spans two pages could be cut in half by memprof's death. */
+static inline bool arch_can_patch(uint64_t address, unsigned size)
+{
+    return address % PAGE_BYTES + size <= PAGE_BYTES;
 }
 
 /* The GOT slot that the PLT stub at `address` jumps through, or 0 if it is no such stub. */

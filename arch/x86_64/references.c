@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "code_arch.h"
 #include "decoder.h"
 
 #define OPERAND_SIZE 4
@@ -167,8 +168,7 @@ struct error *code_find_references(const struct elf_image *image, uint64_t start
 
 bool code_can_redirect(const struct code_reference *branch)
 {
-    /* A write that spans two pages could be cut in half by memprof's death. */
-    return branch->operand && branch->operand % PAGE_BYTES <= PAGE_BYTES - OPERAND_SIZE;
+    return branch->operand && arch_can_patch(branch->operand, OPERAND_SIZE);
 }
 
 bool code_has_return(const struct elf_image *image, struct elf_function function)

@@ -38,8 +38,7 @@ static uint64_t begin_sampling_stub(struct code_buffer *code, const struct sampl
     return stub;
 }
 
-/* Puts the tables' address in r11 and the next object's number in r10. Compares r10 to next_event.
- */
+/* Puts the tables in r11 and the next object's number in r10, which it compares to next_event. */
 static void emit_countdown(struct code_buffer *code, const struct sampling_site *site)
 {
     EMIT(code->bytes, 0x4c, 0x8b, 0x1d); /* mov r11, [shared] */

@@ -1,4 +1,5 @@
 /* Finds the branches by which an inlined allocator leaves its fast path, and forces them. */
+#include "code_arch.h"
 #include "decoder.h"
 
 #define MAX_INSTRUCTIONS 65536
@@ -137,11 +138,10 @@ static bool is_entered_between(const GArray *jump_targets, uint64_t test, uint64
     return false;
 }
 
-/* A write that spans two pages could be cut in half by memprof's death. */
 static bool can_patch(const cs_insn *instruction)
 {
     return (instruction->size == SHORT_BRANCH_SIZE || instruction->size == NEAR_BRANCH_SIZE) &&
-           instruction->address % PAGE_BYTES + instruction->size <= PAGE_BYTES;
+           arch_can_patch(instruction->address, instruction->size);
 }
 
 void code_find_slow_branches(const struct elf_image *image, struct member_bit bit,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/counts.h"
 #include "analysis/totals.h"
-#include "base/numbers.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "views/report/formats/text_parts.h"
@@ -119,7 +119,7 @@ static uint64_t highest_rss(const struct profile *profile)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < profile->processes->len; i++)
-        bytes = saturating_sum(bytes, process_highest_rss(profile->processes->pdata[i]).rss_bytes);
+        bytes = count_sum(bytes, process_highest_rss(profile->processes->pdata[i]).rss_bytes);
     return bytes;
 }
 

@@ -434,8 +434,8 @@ struct agent_control {
     uint32_t stacks;
     uint32_t wipes;        /* how often a reset has emptied the tables */
     uint64_t recording_id; /* zero once the tables are released */
-    uint64_t
-        until_buffer_sample; /* while `skips_unsampled`, in bytes of small buffers; 0 at first */
+    /* While `skips_unsampled`, in bytes of small buffers; 0 at first. */
+    uint64_t until_buffer_sample;
     struct store_setup stores;
     struct agent_learned learned;
     struct agent_config config;

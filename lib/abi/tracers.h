@@ -45,10 +45,9 @@ enum blind_spot {
     BLIND_IO_URING = 1 << 3,
 };
 
-/* One of TRACERS_OF_SQL has its library linked into an extension, where its functions are unknown,
- */
+/* The library of one of TRACERS_OF_SQL is linked into an extension, and has no known functions. */
 #define BLIND_UNNAMED(tracer) ((uint32_t)(tracer) << 8)
-/* or where not all calls to them are hooked. */
+/* Its functions are known, but not all calls to them are hooked. */
 #define BLIND_UNPATCHED(tracer) ((uint32_t)(tracer) << 16)
 
 /*

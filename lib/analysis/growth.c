@@ -91,7 +91,7 @@ static void choose(GArray *chosen, guint wanted, const GArray *sites, enum repor
             bool is_better = growth > best_growth ||
                              (best && growth == best_growth && group_compare_names(site, best) < 0);
             bool is_noise =
-                measure_kinds[measure].is_bytes && now - MIN(start[i], now) < MIN_BYTES_GROWN;
+                measure_kinds[measure].is_bytes && rise(start[i], now) < MIN_BYTES_GROWN;
             if (is_better && !is_noise && !is_chosen(chosen, site)) {
                 best = site;
                 best_growth = growth;

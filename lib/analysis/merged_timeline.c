@@ -180,9 +180,9 @@ static void add_lag(struct moment *moment, const struct process_profile *process
     const struct timeline_point *to = point_at(process, next);
     uint64_t per_mille = (uint64_t)(1000.0 * (double)(time - process->started_at - from.at) /
                                     (double)(to->at - from.at));
-    uint64_t rise = 0;
-    count_add(&rise, to->allocated - MIN(from.allocated, to->allocated), process->sample);
-    count_add(&moment->lag, rise / 1000, (uint32_t)per_mille);
+    uint64_t gain = 0;
+    count_add(&gain, rise(from.allocated, to->allocated), process->sample);
+    count_add(&moment->lag, gain / 1000, (uint32_t)per_mille);
 }
 
 static void sum_processes(GArray *moments, const struct profile *profile, struct catalog *catalog)
@@ -192,7 +192,7 @@ static void sum_processes(GArray *moments, const struct profile *profile, struct
     g_autofree guint *points_passed = g_new0(guint, profile->processes->len);
     for (guint t = 0; t < times->len; t++) {
         uint64_t time = g_array_index(times, uint64_t, t);
-        struct moment *moment = append_moment(moments, time - MIN(origin, time));
+        struct moment *moment = append_moment(moments, rise(origin, time));
         for (guint i = 0; i < profile->processes->len; i++) {
             const struct process_profile *process = profile->processes->pdata[i];
             guint count = process->timeline->len, *passed = &points_passed[i];
@@ -290,7 +290,7 @@ GArray *timeline_collect_rss(const struct profile *profile)
     GArray *sums = g_array_new(FALSE, FALSE, sizeof(struct rss_point));
     for (guint i = 0; i < times->len; i++) {
         uint64_t time = g_array_index(times, uint64_t, i);
-        g_array_append_vals(sums, &(struct rss_point){.at = time - MIN(origin, time)}, 1);
+        g_array_append_vals(sums, &(struct rss_point){.at = rise(origin, time)}, 1);
     }
     for (guint i = 0; i < profile->processes->len; i++)
         add_rss(sums, profile->processes->pdata[i], series->pdata[i], origin);
@@ -332,10 +332,9 @@ GArray *timeline_whole_moments(const GArray *timeline, const struct profile *pro
         min_gap = MIN(COUNTED_TOGETHER, (moments[count - 1].at - moments[0].at) / 20);
     GArray *whole = g_array_new(FALSE, FALSE, sizeof(struct moment));
     for (guint i = count, kept = count - 1; i-- > 0;) {
-        uint64_t rise =
-            moments[kept].allocated - MIN(moments[i].allocated, moments[kept].allocated);
+        uint64_t gain = rise(moments[i].allocated, moments[kept].allocated);
         if (i + 1 == count ||
-            (moments[i + 1].at - moments[i].at >= min_gap && moments[i].lag <= rise / LAG_PART)) {
+            (moments[i + 1].at - moments[i].at >= min_gap && moments[i].lag <= gain / LAG_PART)) {
             g_array_prepend_val(whole, moments[i]);
             kept = i;
         }

@@ -19,6 +19,12 @@
 #define MAX_MEMORY MEBIBYTES(1024)
 #define NICENESS 10
 
+char *refusal_body(const struct error *error)
+{
+    g_autofree char *text = text_for_terminal(error->message);
+    return g_strconcat(text, "\n", NULL);
+}
+
 static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)
 {
     _exit(EXIT_FAILURE);
@@ -70,8 +76,7 @@ static _Noreturn void run_child(const struct profile_job *job, const GArray *pro
     struct error *error = write_profile(job, processes, history_fd);
     enum reply_status status = error ? REPLY_UNAVAILABLE : REPLY_OK;
     if (error) {
-        g_autofree char *text = text_for_terminal(error->message);
-        g_autofree char *line = g_strconcat(text, "\n", NULL);
+        g_autofree char *line = refusal_body(error);
         if (ftruncate(job->body_fd, 0) != 0 || !file_pwrite(job->body_fd, 0, line, strlen(line)))
             _exit(EXIT_FAILURE);
     }

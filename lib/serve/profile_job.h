@@ -17,6 +17,9 @@ struct profile_job {
     int history_fd; /* what the next job with the same `pid` needs, unless this is a difference */
 };
 
+/* The body of a reply that refuses a request. The caller frees it. */
+char *refusal_body(const struct error *error);
+
 /* `processes` are struct served_process. `history_fd` is that of an earlier job, or -1. */
 MUST_CHECK struct error *profile_job_start(const struct request *request, const GArray *processes,
                                            int history_fd, struct profile_job **job);

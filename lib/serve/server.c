@@ -10,7 +10,6 @@
 
 #include "base/clock.h"
 #include "base/cpu_budget.h"
-#include "base/escape.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "serve/http_child.h"
@@ -90,8 +89,7 @@ static void send_text(struct server *server, uint32_t id, enum reply_status stat
 /* Consumes the error. */
 static void refuse(struct server *server, uint32_t id, struct error *error)
 {
-    g_autofree char *text = text_for_terminal(error->message);
-    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    g_autofree char *line = refusal_body(error);
     send_text(server, id, error->kind == ERROR_GONE ? REPLY_NOT_FOUND : REPLY_UNAVAILABLE, line);
     log_if_error(error, "refused a request");
 }

@@ -128,9 +128,7 @@ static void hook_site(struct search *search, uint64_t operand, const struct bind
     struct call_site site = {.code = search->code, .operand = operand, .binding = *binding};
     __builtin_memcpy(&site.distance, search->code_bytes + (operand - search->code.start),
                      OPERAND_SIZE);
-    /* A write that spans two pages could be cut in half by memprof's death. */
-    bool hooked = use == USE_BRANCH && binding->target &&
-                  operand % PAGE_BYTES <= PAGE_BYTES - OPERAND_SIZE &&
+    bool hooked = use == USE_BRANCH && binding->target && arch_can_patch(operand, OPERAND_SIZE) &&
                   search->extension->hook(search->extension->context, &site);
     search->has_hooked |= hooked;
     search->has_missed |= !hooked;
