@@ -11,6 +11,12 @@ bool fault_is_set(const char *name)
     return names && g_strv_contains((const char *const *)names, name);
 }
 
+void fault_freeze(const char *name)
+{
+    if (fault_is_set(name))
+        (void)raise(SIGSTOP);
+}
+
 static bool step_is_chosen(const char *action, unsigned step)
 {
     char name[32];

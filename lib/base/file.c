@@ -96,6 +96,13 @@ int fd_create_unnamed(int dir_fd, const char *path)
     return fd;
 }
 
+bool standard_streams_to_null(void)
+{
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
+           dup2(nothing, STDERR_FILENO) >= 0;
+}
+
 int fd_reopen_if_regular(int path_fd)
 {
     SCOPED_FD found = path_fd;

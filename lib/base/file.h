@@ -8,9 +8,9 @@
 
 /* Reads until `contents` has `wanted` bytes or the file ends. */
 MUST_CHECK struct error *file_read_up_to(int fd, uint64_t wanted, GString *contents);
-/* Reads from the descriptor's position to its end. The result has a NUL after `size` bytes. */
+/* Reads from the descriptor's position to its end. A NUL follows, and `size` may be NULL. */
 MUST_CHECK struct error *file_read_fd(int fd, char **data, size_t *size);
-/* `path` is relative to the folder `dir_fd`, or AT_FDCWD. `size` may be NULL. */
+/* The same for a whole file. `path` is relative to the folder `dir_fd`, or AT_FDCWD. */
 MUST_CHECK struct error *file_read(int dir_fd, const char *path, char **data, size_t *size);
 
 /* Both transfer every byte or fail with errno set; an early end of file sets ESRCH. */
@@ -32,6 +32,9 @@ int fd_reopen_if_regular(int path_fd);
  * where there are no such files, as on NFS, gVisor and some overlays.
  */
 int fd_create_unnamed(int dir_fd, const char *path);
+
+/* It makes only system calls, so it can follow a raw clone. */
+bool standard_streams_to_null(void);
 
 /* The size of a file on tmpfs, whose pages are memory that cannot be dropped; 0 for any other. */
 uint64_t file_bytes_in_memory(int fd);

@@ -45,8 +45,7 @@ struct error *tracer_setup_create(const struct ruby_vm *vm, struct installation 
     setup->imports = import_hooks_plan(vm, tracing);
     if (tracing->on & TRACER_NATIVE)
         setup->native_modules = native_setup_plan(vm, &installation->native);
-    if (fault_is_set("freeze-after-planning"))
-        raise(SIGSTOP);
+    fault_freeze("freeze-after-planning");
     *result = g_steal_pointer(&setup);
     return NULL;
 }

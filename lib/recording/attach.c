@@ -88,6 +88,11 @@ static struct error *install_and_keep(struct plan *plan, const struct attach_req
         *request->shared_fd = fd_steal(&shared_fd);
     else if (!error)
         error = keeper_start(recording, shared_fd);
+    /* A keeper ends at once if its target has, and that is then the cause to name. */
+    if (error && !process_is_same_program(plan->process)) {
+        log_if_error(error, "after the process ended");
+        return process_gone_error(plan->process);
+    }
     if (error)
         log_if_error(inject_uninstall(plan->process,
                                       &(struct removal){.ignore_seccomp = options->ignore_seccomp}),

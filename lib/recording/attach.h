@@ -25,8 +25,8 @@ MUST_CHECK struct error *recording_attach_planned(struct plan *plan,
                                                   const struct attach_request *request,
                                                   struct recording **recording);
 /*
- * Completes the plan, and fails as recording_attach_planned() would. It changes nothing; see
- * inject_check().
+ * Completes the plan, and fails as recording_attach_planned() would with no output file and no
+ * `may_lack_allocators`. It changes nothing; see inject_check().
  */
 MUST_CHECK struct error *recording_check_attach(struct plan *plan,
                                                 const struct attach_request *request,

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/channel.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/signals.h"
 #include "inject/store_hooks.h"
@@ -82,14 +83,6 @@ static struct error *end_recording(struct borrowed *borrowed, bool dispose, GPtr
     return NULL;
 }
 
-/* The watchdog must hold no terminal, and no pipe that somebody reads to its end. */
-static bool close_standard_streams(void)
-{
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
-           dup2(nothing, STDERR_FILENO) >= 0;
-}
-
 /* The watchdog is short of memory. `memprof detach` can still end the recording. */
 static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_t held)
 {
@@ -100,7 +93,8 @@ static void give_up(G_GNUC_UNUSED const struct room *room, G_GNUC_UNUSED uint64_
 static void run_watchdog(struct borrowed *borrowed)
 {
     prctl(PR_SET_NAME, "memprof-watch");
-    if (!close_standard_streams())
+    /* It must hold no terminal, and no pipe that somebody reads to its end. */
+    if (!standard_streams_to_null())
         return;
     bool dispose = false;
     for (char byte; read(CHANNEL_FD, &byte, 1) > 0;)

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/fault.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/signals.h"
 
@@ -22,9 +24,7 @@ static void become_keeper(char *const *arguments, int shared_fd, int failure_fd)
     failure_fd = fcntl(failure_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);
     shared_fd = fcntl(shared_fd, F_DUPFD_CLOEXEC, KEEPER_SHARED_FD + 1);
     /* Whoever reads our output would otherwise wait for the keeper to end as well. */
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
-        dup2(nothing, STDERR_FILENO) >= 0 && dup2(shared_fd, KEEPER_SHARED_FD) >= 0)
+    if (standard_streams_to_null() && dup2(shared_fd, KEEPER_SHARED_FD) >= 0)
         execv("/proc/self/exe", arguments);
     int reason = errno;
     (void)!write(failure_fd, &reason, sizeof(reason));
@@ -62,9 +62,11 @@ struct error *keeper_start(struct recording *recording, int shared_fd)
     char program[] = "memprof";
     char command[] = KEEPER_COMMAND;
     g_autofree char *id = g_strdup_printf("%" PRIx64, recording->id);
+    fault_freeze("freeze-around-keeper");
     errno = spawn_detached((char *[]){program, command, id, NULL}, shared_fd, &recording->keeper);
     if (errno)
         return error_from_errno("cannot start the keeper");
+    fault_freeze("freeze-around-keeper");
     struct process_status status;
     if (!process_status(recording->keeper, &status))
         return error_create("the keeper exited as soon as it was started");

@@ -250,8 +250,7 @@ static struct error *walk_copy(struct copy *copy, const struct safe_point *point
     memcpy(&entries, walker_blob, sizeof(entries));
     TRY(run_phase(walk, &point->walking, entries.walk, "Walking the heap", &snapshot->unwalked));
     guard_note_found(copy->guard, UINT64_MAX);
-    if (fault_is_set("freeze-in-walk"))
-        (void)raise(SIGSTOP);
+    fault_freeze("freeze-in-walk");
     if (!request->options->without_names)
         TRY(run_phase(walk, &point->main, entries.name, "Naming the holders", &snapshot->unnamed));
     snapshot->heap_page_bytes = walk->status.heap_pages * setup.traits.page_bytes;

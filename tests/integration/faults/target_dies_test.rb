@@ -93,6 +93,21 @@ class TargetDiesTest < FaultTestCase
     assert_operator last, :>, 50
   end
 
+  as_each_user 'killed_so_that_the_keeper_ends_at_once' do
+    target = start_commanded
+    pid = memprof_in_background('attach', target.pid, fault: 'freeze-around-keeper', err: "#{folder}/messages")
+    assert_predicate await(pid, Process::WUNTRACED), :stopped?
+    target.tell('kill')
+    target.finish
+    Process.kill(:CONT, pid)
+    assert_predicate await(pid, Process::WUNTRACED), :stopped?
+    keeper = File.read("/proc/#{pid}/task/#{pid}/children").to_i
+    wait_until('the keeper has ended') { ProcessState.run_states(keeper) == %w[Z] }
+    Process.kill(:CONT, pid)
+    assert_equal 1, await(pid).exitstatus
+    assert_match(/process #{target.pid} has exited/, File.read("#{folder}/messages"))
+  end
+
   as_each_user 'killed_at_steps_of_detach' do
     last = sampled_steps.find do |step|
       target = start_commanded('busy')
