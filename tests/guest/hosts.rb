@@ -104,6 +104,13 @@ class YamaGuestTest < FaultTestCase
     assert_equal 1, report(target.pid)['recording']['missed_children']
   end
 
+  as_nobody(:a_worker_that_consents_late_is_adopted) do
+    target = start_through('allow', forking)
+    memprof!('attach', target.pid, '--children')
+    await_recorded target.ask('hesitate').to_i
+    assert_nil report(target.pid)['recording']['missed_children']
+  end
+
   as_nobody(:run_records_workers_and_admits_a_live_report) do
     run = start_through('run', '--children', '--gc', '-o', 'run.memprof', forking)
     await_recorded worker = run.ask('fork').to_i
