@@ -89,6 +89,9 @@ struct end_watch *end_watch_create(const struct recording *recording, const stru
                                 .pidfd = -1,
                                 .group = oom_counter_of(-1),
                                 .machine = oom_counter_of(-1)};
+    /* A watch that takes a recording over must be able to withdraw the note of the one before. */
+    g_autofree char *note = store_path(watch->id, STORE_OOM);
+    watch->has_note = g_file_test(note, G_FILE_TEST_EXISTS);
     if (!process)
         return watch;
     SCOPED_FD pidfd =
