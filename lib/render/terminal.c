@@ -69,6 +69,14 @@ int text_width(const char *text)
     return width;
 }
 
+int text_fitting_bytes(const char *text, int width)
+{
+    const char *end = text;
+    for (; *end && character_width(end) <= width; end = g_utf8_next_char(end))
+        width -= character_width(end);
+    return (int)(end - text);
+}
+
 /* The last space that leaves the line within `room`, else the first. A `command` stays whole. */
 static char *find_break(char *text, int room)
 {
@@ -115,12 +123,9 @@ char *text_fit(const char *text, int width)
 
     /* Keep more of the end, which has a path's file and line, or a class's own name. */
     int room = MAX(width - (int)strlen(ELLIPSIS), 0);
-    const char *head_end = text;
-    int head = 0;
-    for (; head + character_width(head_end) <= room / 3; head_end = g_utf8_next_char(head_end))
-        head += character_width(head_end);
-    const char *tail = head_end;
-    for (left -= head; *tail && left > room - head; tail = g_utf8_next_char(tail))
+    int head = text_fitting_bytes(text, room / 3);
+    const char *tail = text + head;
+    for (; *tail && left > room; tail = g_utf8_next_char(tail))
         left -= character_width(tail);
-    return g_strdup_printf("%.*s" ELLIPSIS "%s", (int)(head_end - text), text, tail);
+    return g_strdup_printf("%.*s" ELLIPSIS "%s", head, text, tail);
 }

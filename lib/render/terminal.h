@@ -40,5 +40,7 @@ void terminal_line(const struct terminal *terminal, const char *lead, enum style
 
 /* The cells that the text takes. */
 int text_width(const char *text);
+/* The number of bytes at its start that fit in `width`. */
+int text_fitting_bytes(const char *text, int width);
 /* A copy, with "..." for part of its middle if it is wider than `width`. 0 is no limit. */
 char *text_fit(const char *text, int width);

@@ -35,6 +35,7 @@ def perform(command, count)
   when 'sites' then (1..count).each { eval("#{1000 + _1}.times { Churned.new }", nil, 'site.rb', _1) }
   when 'long' then eval('module ActiveSupport; class Duration; end; end; KEPT << Array.new(9000) { ActiveSupport::Duration.new }',
                         TOPLEVEL_BINDING, '/gems/activesupport-7.2.2/lib/active_support/core_ext/numeric/conversions.rb', 12)
+  when 'wide' then eval('KEPT << Array.new(9000) { Kept.new }', TOPLEVEL_BINDING, "/#{'語' * 30}/wide.rb", 1)
   when 'odd' then eval('5000.times { Churned.new }', nil, "\e[2J\e]0;owned\a日本.rb", 1)
   when 'fork' then fork { often($stdin.gets.to_i) && puts('child done') || sleep }
   else abort "unknown command: #{command}"

@@ -55,7 +55,7 @@ void draw_name(enum style style, const char *name, const char *separator, int wi
         return;
     }
     int head = width - text_width(last) - (int)strlen(gap);
-    g_autofree char *start = g_utf8_substring(name, 0, MAX(head, 0));
+    g_autofree char *start = g_strndup(name, (size_t)text_fitting_bytes(name, head));
     g_autofree char *shown =
         head < 0 ? g_strdup(last + strlen(separator)) : g_strconcat(start, gap, last, NULL);
     screen_put_fitted(style, shown, width);

@@ -28,6 +28,8 @@ class TopViewTest < TopTestCase
     open_top(target.pid, columns: 80)
     order target, 'long 0'
     await_screen(%r{^ +RETAINED\* +GROWTH/S +ALLOC/S  CLASS +SITE\n.*  A\.\.\.::Duration  activ\w*\.\.\./conversions.rb:12$})
+    order target, 'wide 0'
+    await_screen(%r{ Kept +/?語+\.\.\./wide.rb:1$})
   end
 
   def test_rss
