@@ -35,7 +35,9 @@ static GArray *largest(const struct held *held, const struct profile *profile,
     groups_sort(groups, held->measure);
     guint kept = 0;
     for (guint i = 0; i < groups->len && kept < MAX_GROUPS; i++) {
-        const struct group *group = held_group(groups, i);
+        struct group *group = &g_array_index(groups, struct group, i);
+        /* A row that is scaled up from sampled stacks can come out above the total. */
+        group->counts[held->measure] = MIN(group->counts[held->measure], held->bytes);
         if (group->counts[held->measure] > MAX(held->bytes / MIN_PART, MIN_BYTES) &&
             !g_str_equal(group->place->bytes, NO_APP_FRAME))
             g_array_index(groups, struct group, kept++) = *group;
@@ -52,6 +54,7 @@ struct held *held_create(const struct incident *incident)
     held->is_known = totals.known[held->measure];
     held->bytes = totals.counts[held->measure];
     held->at = held->measure == SORT_PEAK ? process->peak.at : process->retained_at;
+    held->is_at_end = held->measure == SORT_PEAK && held->at + LAST_MOMENTS >= process->duration;
     held->catalog = catalog_create(incident->profile);
     held->sites = largest(held, incident->profile, BY_SITE);
     held->app_lines = largest(held, incident->profile, BY_APP);

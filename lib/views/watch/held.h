@@ -7,6 +7,7 @@
 struct held {
     enum report_sort measure;
     bool is_known;
+    bool is_at_end; /* it is a peak in the last moments of the recording */
     uint64_t bytes; /* in all */
     uint64_t at;    /* since the recording started */
     /* Each has struct group, the few largest. */

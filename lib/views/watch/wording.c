@@ -32,7 +32,7 @@ static char *death_of(const struct incident *incident)
     if (process->ended_by == ENDED_BY_EXIT)
         return incident->exit_status
                    ? g_strdup_printf("exited with status %" PRIu32, incident->exit_status)
-                   : g_strdup("exited with an error");
+                   : g_strdup("exited");
     return g_strdup(incident->was_short_of_memory
                         ? "ended as its memory was running out, probably by an OOM kill"
                         : "ended in a way that memprof could not learn");
@@ -64,7 +64,7 @@ const char *held_moment(const struct incident *incident, const struct held *held
     if (incident->reason == INCIDENT_SPIKE)
         return "at the peak";
     if (incident->reason == INCIDENT_DEATH)
-        return held->measure == SORT_PEAK ? "at the end" : "at the last count";
+        return held->is_at_end ? "at the end" : "at the last count";
     if (held->measure == SORT_PEAK)
         return "at their peak";
     return held->measure == SORT_SURVIVOR_BYTES ? "through collections" : "now";
@@ -96,7 +96,7 @@ static char *sentence_of_analysis(const struct incident *incident)
     g_autofree char *when = age > FRESH_ANALYSIS
                                 ? g_strdup_printf(" %s earlier", figure_duration(age).text)
                                 : g_strdup("");
-    if (!summary && incident->reason == INCIDENT_GROWTH)
+    if (!summary && incident->reason == INCIDENT_GROWTH && !incident->leaks->lacks_snapshot)
         return g_strdup_printf("No holder explains that, so the cause may be a leak in C or "
                                "fragmentation. `memprof maps %d` shows where the memory is.",
                                incident_process(incident)->pid);

@@ -3,7 +3,7 @@
 
 #include "views/watch/held.h"
 
-/* What follows the name of the process, such as "was OOM-killed at 1.2 GiB". */
+/* What follows the name of the process, such as "was OOM-killed, at an RSS of 1.2 GiB". */
 char *incident_what_happened(const struct incident *incident);
 /* As in "at the peak". */
 const char *held_moment(const struct incident *incident, const struct held *held);
