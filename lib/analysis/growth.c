@@ -120,19 +120,31 @@ GArray *growing_sites(const GArray *moments, enum report_sort measure, guint lim
     return chosen;
 }
 
-const struct moment *site_rising_since(const GArray *moments, const struct group *site,
-                                       enum report_sort measure)
+static bool has_join(const GArray *changes, uint64_t from, uint64_t to)
+{
+    for (guint i = 0; i < changes->len; i++) {
+        const struct membership_change *change =
+            &g_array_index(changes, struct membership_change, i);
+        if (change->joins && change->at >= from && change->at < to)
+            return true;
+    }
+    return false;
+}
+
+const struct moment *site_rising_since(const struct profile *profile, const GArray *moments,
+                                       const struct group *site, enum report_sort measure)
 {
     const struct moment *first = &g_array_index(moments, struct moment, 0);
     const struct moment *last = first + moments->len - 1, *later = last;
     uint64_t after, before;
     if (!moment_site_figure(last, site, measure, &after))
         return NULL;
+    g_autoptr(GArray) changes = timeline_membership_changes(profile);
     for (guint quarters = 1; quarters <= 3; quarters++, after = before) {
         const struct moment *earlier =
             first + moment_nearest(moments, last->at - (last->at - first->at) / 4 * quarters);
         if (earlier >= later || !moment_site_figure(earlier, site, measure, &before) ||
-            before >= after)
+            before >= after || has_join(changes, earlier->at, later->at))
             return NULL;
         later = earlier;
     }

@@ -16,6 +16,9 @@ bool moment_site_figure(const struct moment *moment, const struct group *site,
  * be two moments or more.
  */
 GArray *growing_sites(const GArray *moments, enum report_sort measure, guint limit);
-/* If the site rose in each of the last three quarters, the moment before them; else NULL. */
-const struct moment *site_rising_since(const GArray *moments, const struct group *site,
-                                       enum report_sort measure);
+/*
+ * If the site rose in each of the last three quarters, the moment before them; else NULL. A quarter
+ * in which a process joined does not count as a rise.
+ */
+const struct moment *site_rising_since(const struct profile *profile, const GArray *moments,
+                                       const struct group *site, enum report_sort measure);

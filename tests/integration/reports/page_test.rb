@@ -105,6 +105,18 @@ class PageTest < ViewerTestCase
     assert_equal pairs.map(&:first), pairs.map(&:last)
   end
 
+  def test_a_method_that_only_calls_others_is_found_by_a_search
+    target = start_evaluator('def inner = Array.new(1000) { [] }; def outer = inner; outer')
+    trace('none', '--stacks', 'all')
+    execute('outer')
+    visit export(target.pid, 'html', '--sort', 'allocated', '--top', 1000)
+    press 'Methods'
+    row = rows('#allocations').find { _1[2] == 'Object#outer' }
+    assert_equal '0', row[0]
+    find('#allocations').find_element(xpath: './/td[. = "Object#outer"]').click
+    assert_match(/\A#{row[1]} .* in matching stacks/, find('output').text)
+  end
+
   def test_methods_count_what_they_allocate_themselves_and_recursion_once
     target = start_evaluator('def down(n) = n.zero? ? Array.new(1000) { [] } : down(n - 1)')
     trace('none', '--stacks', 'all')

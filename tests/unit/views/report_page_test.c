@@ -59,6 +59,35 @@ START_TEST(a_peak_that_has_passed_comes_first)
     assert_shows(profile, html, "The process held 200.0 MiB at the peak");
 }
 
+START_TEST(a_peak_that_is_an_estimate_or_a_sum_says_so)
+{
+    SCOPED(profile) profile = caches_beside(0);
+    struct process_profile *first = profile->processes->pdata[0];
+    last_row(first)->peak_bytes = 200 * MIB;
+    first->peak.is_estimate = true;
+    assert_shows(profile, html, "The process held ~200.0 MiB at the peak");
+    give_bytes(add_process(profile, 2, "ruby"));
+    assert_shows(profile, html, "held ~200.0 MiB, if their separate peaks are added up");
+}
+
+START_TEST(a_process_that_joins_is_not_called_growth)
+{
+    SCOPED(profile) profile = caches_beside(0);
+    const struct process_profile *first = profile->processes->pdata[0];
+    for (int32_t pid = 2; pid <= 4; pid++) {
+        struct process_profile *worker = add_process(profile, pid, "ruby");
+        give_bytes(worker);
+        worker->started_at = first->started_at + SECONDS(10 * pid - 5);
+        for (int32_t i = pid; i <= 4; i++) {
+            add_point(worker, SECONDS(10 * (i - pid) + 5), MIB, 0, 0, 0);
+            add_survivors(worker, 1, MIB);
+        }
+    }
+    g_autofree char *page = report_as_string(profile, html);
+    ck_assert_ptr_nonnull(strstr(page, "of the sites that grew most"));
+    ck_assert_ptr_null(strstr(page, "still growing"));
+}
+
 START_TEST(requests_come_first_with_the_slowest_on_top)
 {
     SCOPED(profile) profile = profile_create();
@@ -80,6 +109,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, it_names_the_largest_site_and_the_one_that_keeps_rising);
     tcase_add_test(tests, warm_up_is_not_called_growth);
     tcase_add_test(tests, a_peak_that_has_passed_comes_first);
+    tcase_add_test(tests, a_peak_that_is_an_estimate_or_a_sum_says_so);
+    tcase_add_test(tests, a_process_that_joins_is_not_called_growth);
     tcase_add_test(tests, requests_come_first_with_the_slowest_on_top);
     Suite *suite = suite_create("report page");
     suite_add_tcase(suite, tests);

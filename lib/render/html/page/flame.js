@@ -70,13 +70,15 @@ class FlamePanel {
   }
 
   /**
-   * What the address narrows the graph to, unless the profile has no such row.
+   * What narrows the graph to a row of a grouping, unless no sample counts under that row.
+   * @param {string} only
+   * @param {string} name
+   * @param {string} place
    * @returns {SampleFilter | undefined}
    */
-  chosenFilter() {
-    const namesOf = ROW_NAMES.get(address.get('only'));
+  filterFor(only, name, place) {
+    const namesOf = ROW_NAMES.get(only);
     if (!namesOf) return undefined;
-    const [name, place] = [address.get('name'), address.get('place')];
     /** @type {SampleFilter} */
     const filter = (sample) => {
       const names = namesOf(this.stacks, sample);
@@ -89,9 +91,9 @@ class FlamePanel {
   }
 
   buildTree() {
-    this.filter = this.chosenFilter();
-    this.tree = new FlameTree(this.stacks, this.measure, this.details.index, this.filter);
     const [only, name, place] = ['only', 'name', 'place'].map((key) => address.get(key));
+    this.filter = this.filterFor(only, name, place);
+    this.tree = new FlameTree(this.stacks, this.measure, this.details.index, this.filter);
     const link = only === 'app' ? 'under' : 'at';
     this.chip.hidden = !this.filter;
     this.chip.textContent = this.filter ? `Only ${place ? `${name} ${link} ${place}` : name} \u00d7` : '';
@@ -178,6 +180,12 @@ class FlamePanel {
    */
   findRow({grouping = ''}, row) {
     const [name, place = ''] = row.filter((cell) => typeof cell === 'string').map(String);
-    this.changeAndFocus({zoom: '', only: grouping, name, place: grouping === 'method' ? '' : place});
+    const isMethod = grouping === 'method';
+    // A method that allocates only through its callees has no samples of its own to narrow to.
+    if (isMethod && !this.filterFor(grouping, name, '')) {
+      this.changeAndFocus({zoom: '', only: '', name: '', place: '', search: name});
+    } else {
+      this.changeAndFocus({zoom: '', only: grouping, name, place: isMethod ? '' : place});
+    }
   }
 }

@@ -67,7 +67,8 @@ static GString *subject_of(const struct profile *profile)
 }
 
 /* Only these measures have enough stacks to judge by: large objects always have theirs taken. */
-static void append_entry(GString *text, const struct report *report, enum report_sort measure)
+static void append_entry(GString *text, const struct report *report, enum report_sort measure,
+                         bool estimated)
 {
     if (!report->totals.has_stacks ||
         (measure != SORT_ALLOCATED && measure != SORT_ALLOCATED_BYTES && measure != SORT_PEAK))
@@ -77,7 +78,9 @@ static void append_entry(GString *text, const struct report *report, enum report
     if (part > total / ENTRY_PART && entry.place->bytes[0] != '(')
         g_string_append_printf(
             text, ", with %s from %s",
-            figure_measure(measure, part, rows_are_estimates(&report->totals, BY_ENTRY)).text,
+            figure_measure(measure, part,
+                           estimated || rows_are_estimates(&report->totals, BY_ENTRY))
+                .text,
             entry.place->shown);
 }
 
@@ -94,6 +97,15 @@ static char *end_with_site(GString *text, const struct group *site, enum report_
     return g_string_free(text, FALSE);
 }
 
+static bool is_estimated(const struct report *report, enum report_sort measure)
+{
+    bool estimated = report->totals.sampled;
+    for (guint i = 0; measure == SORT_PEAK && i < report->profile->processes->len; i++)
+        estimated |= ((const struct process_profile *)report->profile->processes->pdata[i])
+                         ->peak.is_estimate;
+    return estimated;
+}
+
 static char *sentence_of_objects(const struct report *report)
 {
     const struct totals *totals = &report->totals;
@@ -101,17 +113,20 @@ static char *sentence_of_objects(const struct report *report)
         return g_strdup_printf("No objects to show: %s.", report_why_empty(report));
     enum report_sort measure = leading_measure(report);
     uint64_t total = totals->counts[measure];
+    bool estimated = is_estimated(report, measure);
     GString *text = subject_of(report->profile);
     g_string_append_printf(text, " %s %s", phrases[measure][0],
-                           figure_measure(measure, total, totals->sampled).text);
+                           figure_measure(measure, total, estimated).text);
     if (!measure_kinds[measure].is_bytes)
         g_string_append_printf(text, " object%s", plural(total));
-    g_string_append(text, phrases[measure][1]);
+    bool adds_peaks = measure == SORT_PEAK && profile_recorded_count(report->profile) > 1;
+    g_string_append(text,
+                    adds_peaks ? ", if their separate peaks are added up" : phrases[measure][1]);
     if ((measure == SORT_RETAINED || measure == SORT_BYTES) && !totals->after_gc)
         g_string_append(text, ", garbage included");
-    append_entry(text, report, measure);
+    append_entry(text, report, measure, estimated);
     struct group site = largest_group(report, BY_SITE, measure);
-    return end_with_site(text, &site, measure, total, totals->sampled);
+    return end_with_site(text, &site, measure, total, estimated);
 }
 
 static char *sentence_of_native(const struct report *report)
@@ -142,7 +157,7 @@ static char *sentence_of_growth(const struct report *report)
     g_autoptr(GArray) sites = growing_sites(moments, measure, MAX_CHARTED_SITES);
     for (guint i = 0; i < sites->len; i++) {
         const struct group *site = &g_array_index(sites, struct group, i);
-        const struct moment *since = site_rising_since(moments, site, measure);
+        const struct moment *since = site_rising_since(report->profile, moments, site, measure);
         uint64_t before;
         if (!since || !moment_site_figure(since, site, measure, &before))
             continue;

@@ -48,7 +48,8 @@ static void emit_sites(struct page *page, const struct report *report, const GAr
     for (guint i = 0; i < sites->len; i++) {
         const struct group *site = &g_array_index(sites, struct group, i);
         g_autofree char *place = text_of_site(site);
-        bool is_rising = measure != SORT_RETAINED && site_rising_since(moments, site, measure);
+        bool is_rising =
+            measure != SORT_RETAINED && site_rising_since(report->profile, moments, site, measure);
         g_autofree char *name = g_strconcat(place, is_rising ? " (still growing)" : "", NULL);
         series_begin(page, name);
         for (guint j = 0; j < moments->len; j++) {
