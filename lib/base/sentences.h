@@ -15,3 +15,9 @@ G_GNUC_PRINTF(2, 3) static inline void sentences_add(GPtrArray *sentences, const
     g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
     va_end(arguments);
 }
+
+static inline void sentences_copy(GPtrArray *to, const GPtrArray *from)
+{
+    for (guint i = 0; i < from->len; i++)
+        g_ptr_array_add(to, g_strdup(from->pdata[i]));
+}

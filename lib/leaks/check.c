@@ -105,6 +105,18 @@ static uint64_t next_stage(uint64_t duration, uint64_t waited)
     return stage;
 }
 
+static void pass_on_answer(const struct subject *subject, const struct leak_check *check)
+{
+    if (!check->compared || !subject->leaks)
+        return;
+    g_autoptr(GPtrArray) warnings = sentences_create();
+    sentences_add(warnings, "this covers only the first %s",
+                  figure_duration(subject->leaks->duration).text);
+    sentences_copy(warnings, subject->warnings);
+    sentences_copy(warnings, subject->flaws);
+    check->compared(subject->leaks, warnings);
+}
+
 /* One snapshot at a time, since each needs spare memory. */
 static void compare_within_wait(GArray *all, const struct leak_check *check, uint64_t since_last)
 {
@@ -115,10 +127,9 @@ static void compare_within_wait(GArray *all, const struct leak_check *check, uin
             log_debug("no time for a snapshot of process %d within the wait", examined->pid);
             continue;
         }
-        log_if_error(subject_compare(examined->subject, false), "a snapshot within the wait");
-        if (check->compared && examined->subject->leaks)
-            check->compared(examined->subject->leaks);
-        allowed -= MIN(allowed, examined->subject->snapshot_time);
+        if (log_if_error(subject_compare(examined->subject, false), "a snapshot within the wait"))
+            pass_on_answer(examined->subject, check);
+        allowed = rise(examined->subject->snapshot_time, allowed);
         poll_all(all);
     }
 }

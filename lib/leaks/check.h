@@ -11,7 +11,7 @@ struct leak_check {
     bool all_children; /* rather than the two largest */
     bool skips_children;
     /* Unless NULL, called with a process's answer so far, after each snapshot within the wait. */
-    void (*compared)(const struct leaks *leaks);
+    void (*compared)(const struct leaks *leaks, const GPtrArray *warnings);
     /* Called every so often during the wait, first with 0. It ends the wait by returning false. */
     bool (*waiting)(const struct leak_check *check, const GArray *pids, uint64_t waited);
 };

@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/sentences.h"
 #include "recording/store.h"
 
 #define SIGNATURE "memprof " MEMPROF_VERSION " analysis 1"
@@ -29,7 +30,7 @@ static uint64_t code_number(struct coder *coder, uint64_t value)
 
 #define NUMBER(member) ((member) = (__typeof__(member))code_number(coder, (uint64_t)(member)))
 
-/* A value above `max` is not written, and is damage if it is read. */
+/* A value above `max` is written as `max`, and is damage if it is read. */
 static guint code_up_to(struct coder *coder, guint value, guint max)
 {
     uint64_t coded = code_number(coder, MIN(value, max));
@@ -146,7 +147,7 @@ static void code_row(struct coder *coder, struct leak *leak)
 static void code_finding(struct coder *coder, void *item)
 {
     struct leak_finding *finding = item;
-    finding->kind = code_up_to(coder, finding->kind, FINDING_FRAGMENTATION);
+    finding->kind = code_up_to(coder, finding->kind, FINDING_KIND_COUNT - 1);
     NUMBER(finding->pid);
     NUMBER(finding->bytes);
     NUMBER(finding->bytes_per_hour);
@@ -197,11 +198,30 @@ static void code_all(struct coder *coder, struct saved_leaks *saved)
     NUMBER(leaks->seconds_to_limit);
 }
 
+/* The counts that are shown later are those of the saved lists, so they need a warning. */
+static void warn_of_cuts(const struct leaks *leaks, GPtrArray *warnings)
+{
+    if (leaks->significant > MAX_ROWS || leaks->bounded > MAX_ROWS)
+        sentences_add(warnings,
+                      "the analysis found %u growing and %u bounded holders, and only the largest "
+                      "%d of each were kept",
+                      leaks->significant, leaks->bounded, MAX_ROWS);
+    bool has_cut_stores = false;
+    for (guint i = 0; i < MIN(leaks->significant, MAX_ROWS); i++)
+        has_cut_stores |= leak_at(leaks, i)->stores->len > MAX_ITEMS;
+    if (has_cut_stores)
+        sentences_add(warnings, "only the first %d lines that add to each holder were kept",
+                      MAX_ITEMS);
+}
+
 struct error *saved_leaks_write(uint64_t recording_id, const struct leaks *leaks,
                                 const GPtrArray *warnings)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
-    struct saved_leaks saved = {(struct leaks *)leaks, (GPtrArray *)warnings, clock_unix()};
+    g_autoptr(GPtrArray) all = sentences_create();
+    sentences_copy(all, warnings);
+    warn_of_cuts(leaks, all);
+    struct saved_leaks saved = {(struct leaks *)leaks, all, clock_unix()};
     code_all(&(struct coder){.out = out}, &saved);
     g_autofree char *path = store_path(recording_id, STORE_LEAKS);
     return file_replace(path, out->data, out->len);

@@ -95,6 +95,10 @@ struct error *subject_begin(pid_t pid, const struct snapshot_options *options, u
     subject->flaws = sentences_create();
     subject->shared_fd = -1;
     TRY(borrow(subject, pid, max_memory));
+    if (subject->lacks_allocators)
+        sentences_add(subject->warnings,
+                      "the allocator of this build of Ruby cannot be hooked, so the objects have "
+                      "no sites, and a store that was not seen has no line");
     struct process *process = subject->borrowed->process;
     subject->command = process_command(process->pid);
     TRY(live_find(process, &subject->live));
@@ -202,11 +206,7 @@ static void note_flaws(struct subject *subject, struct snapshot *latest,
     GPtrArray *flaws = subject->flaws;
     g_ptr_array_set_size(flaws, 0);
     snapshot_add_warnings(latest, flaws);
-    if (subject->lacks_allocators)
-        sentences_add(
-            flaws, "the allocator of this build of Ruby cannot be hooked, so the objects have no "
-                   "sites, and a store that was not seen has no line");
-    else if (latest->sample > 1)
+    if (latest->sample > 1 && !subject->lacks_allocators)
         sentences_add(
             flaws,
             "the process is attached with --sample %u, so few objects have sites; if a line is "
@@ -393,7 +393,7 @@ static struct leaks *leaks_without_comparison(struct subject *subject)
     leaks->duration = clock_since_boot() - subject->began_at;
     log_if_error(leaks_join_stores(leaks, log, &subject->source), "naming the last stores");
     bool has_survivors =
-        subject->survivors &&
+        subject->survivors && !subject->lacks_allocators &&
         log_if_error(leaks_share_survivors(leaks, subject->survivors, log,
                                            subject->rss_bytes - subject->first_rss_bytes),
                      "sharing out the survivors");

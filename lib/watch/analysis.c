@@ -73,10 +73,8 @@ static struct error *save(const struct leaks *leaks, const GPtrArray *warnings, 
 }
 
 /* The OOM killer may take this process before the wait is over. */
-static void save_so_far(const struct leaks *leaks)
+static void save_so_far(const struct leaks *leaks, const GPtrArray *warnings)
 {
-    g_autoptr(GPtrArray) warnings = sentences_create();
-    sentences_add(warnings, "this covers only the first %s", figure_duration(leaks->duration).text);
     log_if_error(save(leaks, warnings, false), "saving the analysis so far");
 }
 

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "leaks/saved.h"
 #include "recording/store.h"
@@ -34,6 +35,7 @@ static void check_example(const struct saved_leaks *saved)
     ck_assert_str_eq(store->entry, "Job#perform");
     ck_assert_ptr_null(store->app_place.file);
     ck_assert_str_eq(saved->warnings->pdata[0], "beware");
+    ck_assert_ptr_nonnull(strstr(saved->warnings->pdata[1], "found 25 growing"));
 }
 
 static void overwrite(const char *path, const char *data, size_t size)
