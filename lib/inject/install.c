@@ -215,6 +215,17 @@ struct error *inject_check(struct plan *plan, struct installation *installation,
     return must_read && !is_run ? seccomp_check_process(&work->seccomp, plan->process) : NULL;
 }
 
+/* A copy that takes many holds must not wait in each for a thread to leave some other area. */
+static void skip_placements_before(GArray *placements, uint64_t address)
+{
+    for (guint i = 0; i < placements->len; i++) {
+        if (g_array_index(placements, struct placement, i).address == address) {
+            g_array_remove_range(placements, 0, i);
+            return;
+        }
+    }
+}
+
 static struct error *place_and_install(struct work *work)
 {
     struct installation *installation = work->installation;
@@ -234,6 +245,8 @@ static struct error *place_and_install(struct work *work)
         g_clear_pointer(&work->placements, g_array_unref);
         TRY(placements_list(work->plan, installation->max_memory, installation->session.sample,
                             &work->placements));
+        if (reason == EINPROGRESS)
+            skip_placements_before(work->placements, work->area.address);
     }
 }
 

@@ -104,8 +104,8 @@ struct error *placement_choose(struct hold *hold, const GArray *placements,
     for (guint i = 0; i < placements->len; i++) {
         *chosen = &g_array_index(placements, struct placement, i);
         uint64_t address = (*chosen)->address;
-        /* A thread in the agent would carry the last recording's indexes into the next. */
-        if (!(*chosen)->area || !hold_will_run(hold, address + AREA_CODE, address + AREA_SIZE))
+        /* A thread in a stub or the agent would carry the last recording's counts into the next. */
+        if (!(*chosen)->area || !hold_will_run(hold, address + AREA_STUBS, address + AREA_SIZE))
             return NULL;
         if (hold->attempt < (hold->was_stopped ? CAUTIOUS_ATTEMPTS : ATTEMPTS_BEFORE_NEW_AREA))
             return error_of_kind(ERROR_AGAIN, "a thread of process %d is still in the agent",
