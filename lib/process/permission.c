@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/log.h"
 
+#define YAMA_SCOPE_FILE "/proc/sys/kernel/yama/ptrace_scope"
+
 static const char *capability_advice(const struct permission_facts *facts)
 {
     return facts->own_uid == 0 ? "in a container, add it (docker run --cap-add SYS_PTRACE)"
@@ -36,6 +38,11 @@ static char *describe_obstacle(const struct permission_facts *facts)
                 "it is not dumpable%s, as after it has changed its user or called "
                 "prctl(PR_SET_DUMPABLE, 0), so memprof needs CAP_SYS_PTRACE; %s",
                 facts->files_are_foreign ? "" : " (unless a security module hides it)",
+                capability_advice(facts));
+        if (facts->yama_scope_is_assumed)
+            return g_strdup_printf(
+                "Yama probably forbids it, but kernel.yama.ptrace_scope cannot be read; if that is "
+                "1, start the program with `memprof allow -- COMMAND`, or else %s",
                 capability_advice(facts));
         if (facts->yama_scope > 0)
             return g_strdup_printf(
@@ -91,7 +98,7 @@ static bool all_ids_are(const char *ids, uint64_t id)
 int yama_scope(void)
 {
     g_autofree char *scope = NULL;
-    if (succeeded(file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope, NULL)))
+    if (succeeded(file_read(AT_FDCWD, YAMA_SCOPE_FILE, &scope, NULL)))
         return (int)g_ascii_strtoll(scope, NULL, 10);
     /* systemd's ProcSubset=pid hides that file. Only Yama knows this call, and 1 is its default. */
     return prctl(PR_SET_PTRACER, 0) == 0 ? YAMA_SCOPE_RELATIONAL : 0;
@@ -137,6 +144,7 @@ struct error *permission_error(pid_t pid, bool tracing)
         .files_are_closed = foreign_files && !has_capability(own, CAP_DAC_OVERRIDE),
         .under_seccomp = status_number(own, "Seccomp") != 0,
         .yama_scope = yama_scope(),
+        .yama_scope_is_assumed = access(YAMA_SCOPE_FILE, R_OK) != 0 && yama_scope(),
     };
     log_debug("access to process %d: uid %u, own uid %u, tracer %d, CAP_SYS_PTRACE %d, privileged "
               "%d, /proc closed %d, own seccomp %d, Yama scope %d",

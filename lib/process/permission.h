@@ -20,6 +20,7 @@ struct permission_facts {
     bool files_are_closed;     /* they are foreign, and we lack DAC_OVERRIDE */
     bool under_seccomp;
     int yama_scope;
+    bool yama_scope_is_assumed;
 };
 
 MUST_CHECK struct error *permission_explain(const struct permission_facts *facts);

@@ -20,6 +20,7 @@ static const struct {
     {{OWN_PROCESS, .yama_scope = 1}, "`memprof allow -- COMMAND`"},
     {{OWN_PROCESS, .files_are_foreign = true, .yama_scope = 1}, "it is not dumpable, as after"},
     {{.same_owner = true, .hides_its_program = true}, "it is not dumpable (unless"},
+    {{OWN_PROCESS, .yama_scope = 1, .yama_scope_is_assumed = true}, "cannot be read; if that is 1"},
     {{OWN_PROCESS, .yama_scope = 2}, "ptrace_scope is 2); run memprof with sudo"},
     {{.same_owner = true, .yama_scope = 1, .under_seccomp = true}, "--cap-add SYS_PTRACE"},
     {{OWN_PROCESS, .yama_scope = 3}, "Yama forbids all tracing"},
