@@ -15,8 +15,3 @@ static inline void count_add(uint64_t *total, uint64_t count, uint64_t weight)
     *total =
         __builtin_mul_overflow(count, weight, &product) ? UINT64_MAX : count_sum(*total, product);
 }
-
-static inline int64_t count_signed(uint64_t count)
-{
-    return count > INT64_MAX ? INT64_MAX : (int64_t)count;
-}

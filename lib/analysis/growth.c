@@ -19,7 +19,7 @@ static uint64_t max_unlisted(const struct moment *moment, enum report_sort measu
         listed = count_sum(listed, figure);
         least = MIN(least, figure);
     }
-    uint64_t rest = moment->counts[measure] - MIN(listed, moment->counts[measure]);
+    uint64_t rest = rise(listed, moment->counts[measure]);
     /* Only a profile with no survivors lists simply the largest sites. */
     return measure == SORT_RETAINED ? MIN(least, rest) : rest;
 }

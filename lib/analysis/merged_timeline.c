@@ -358,7 +358,7 @@ GArray *timeline_membership_changes(const struct profile *profile)
         if (process_profile_is_missing(process))
             continue;
         uint64_t start = process->started_at - origin;
-        struct membership_change joining = {start - MIN(process->unobserved, start), process, true};
+        struct membership_change joining = {rise(process->unobserved, start), process, true};
         struct membership_change leaving = {end_of(process) - origin, process, false};
         if (joining.at > ATTACHED_TOGETHER || !was_born(process, origin, origin))
             g_array_append_val(changes, joining);

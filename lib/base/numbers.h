@@ -20,3 +20,8 @@ static inline int64_t saturating_sum(int64_t a, int64_t b)
         return sum;
     return a < 0 ? -INT64_MAX : INT64_MAX;
 }
+
+static inline int64_t count_signed(uint64_t count)
+{
+    return count > INT64_MAX ? INT64_MAX : (int64_t)count;
+}

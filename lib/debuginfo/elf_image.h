@@ -64,6 +64,8 @@ bool elf_image_has_symtab(const struct elf_image *image);
 /* Finds a defined function or object, in .dynsym first and then in .symtab. */
 bool elf_image_find_symbol(const struct elf_image *image, const char *name,
                            struct elf_symbol *symbol);
+/* The address of an exported one, or 0. `image` may be NULL. */
+uint64_t elf_image_export(const struct elf_image *image, const char *name);
 /* The name of a function that starts exactly there, from .dynsym first, or NULL. */
 const char *elf_image_function_name(const struct elf_image *image, uint64_t address);
 /* Calls `visit` for each function and object that has a name and a size, in both tables. */

@@ -115,6 +115,13 @@ bool elf_image_find_symbol(const struct elf_image *image, const char *name,
            find_by_name(&image->symtab, name, false, symbol);
 }
 
+uint64_t elf_image_export(const struct elf_image *image, const char *name)
+{
+    struct elf_symbol symbol;
+    return image && elf_image_find_symbol(image, name, &symbol) && symbol.exported ? symbol.address
+                                                                                   : 0;
+}
+
 const char *elf_image_function_name(const struct elf_image *image, uint64_t address)
 {
     const char *name = find_by_address(&image->dynsym, address);

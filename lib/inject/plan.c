@@ -29,7 +29,7 @@ static bool is_never_called(const struct ruby_vm *vm, const struct hook *hook)
            !calls->len;
 }
 
-static void note_limits(struct plan *plan)
+void plan_note_limits(struct plan *plan)
 {
     uint32_t missed = 0;
     for (guint i = 0; i < plan->hooks->len; i++) {
@@ -78,7 +78,6 @@ struct error *plan_complete(struct plan *plan)
     if (transient.function &&
         !log_if_error(hooks_add(plan->vm, &transient, plan->hooks), "hooking the transient heap"))
         buffers->obstacle = "the allocator of the transient heap cannot be hooked";
-    note_limits(plan);
     return NULL;
 }
 

@@ -24,6 +24,8 @@ struct plan {
 MUST_CHECK struct error *plan_create(struct process *process, struct plan **plan);
 /* Does the rest. On failure, what was found so far stays in the plan. */
 MUST_CHECK struct error *plan_complete(struct plan *plan);
+/* Fills in `limits` of a complete plan. */
+void plan_note_limits(struct plan *plan);
 void plan_destroy(struct plan *plan);
 DEFINE_SCOPED(plan)
 

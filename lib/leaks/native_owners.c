@@ -276,7 +276,7 @@ static uint64_t give_to_stores(const struct leaks *leaks, const struct native_li
         const struct leak *leak = leak_at(leaks, row);
         uint64_t own_growth = (uint64_t)MAX(leak_heap_bytes(leak), 0);
         for (guint i = 0; i < leak->sites->len; i++)
-            own_growth -= MIN(own_growth, g_array_index(leak->sites, struct leak_site, i).bytes);
+            own_growth = rise(g_array_index(leak->sites, struct leak_site, i).bytes, own_growth);
         for (guint i = 0; i < leak->stores->len; i++) {
             const struct leak_frame *at = &g_array_index(leak->stores, struct leak_store, i).place;
             struct native_line *line = native_line_at(lines, at->file, at->line);

@@ -79,8 +79,7 @@ const struct opened_module *opened_modules_exporter(const GArray *modules, const
     for (guint i = 0; i < modules->len; i++) {
         const struct opened_module *module =
             open_image(&g_array_index(modules, struct opened_module, i));
-        struct elf_symbol symbol;
-        if (module->image && elf_image_find_symbol(module->image, name, &symbol) && symbol.exported)
+        if (elf_image_export(module->image, name))
             return module;
     }
     return NULL;

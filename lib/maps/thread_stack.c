@@ -9,6 +9,7 @@
 #include "maps/stacks.h"
 #include "process/hold.h"
 #include "process/memory.h"
+#include "process/tree.h"
 #include "symbols/resolve.h"
 
 #define MAX_COPY_SIZE (1U << 20)

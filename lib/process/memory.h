@@ -14,7 +14,10 @@ MUST_CHECK struct error *process_read(const struct process *process, uint64_t ad
  */
 MUST_CHECK struct error *process_write(const struct process *process, uint64_t address,
                                        const void *buffer, size_t size);
-/* Whether that read-only page takes a system call for each word that is written to it. */
+/*
+ * Whether that read-only page takes a system call for each word that is written to it. To find out
+ * it writes a byte back, so nothing else may be writing there.
+ */
 bool process_write_is_slow(const struct process *process, uint64_t address);
 /* For memory that may well not be there. */
 MUST_CHECK bool process_peek(const struct process *process, uint64_t address, void *buffer,

@@ -63,15 +63,12 @@ static uint64_t started_loader_debug(const struct process *process, uint64_t bia
     if (process_auxv(process, AT_BASE) || !bias)
         return 0;
     SCOPED(elf_image) image = NULL;
-    struct elf_symbol symbol;
     int fd = openat(process->proc_fd, "exe", O_RDONLY | O_CLOEXEC);
     if (fd < 0 || !log_if_error(elf_image_open(fd, &image), "a program without a loader"))
         return 0;
-    if (elf_image_find_symbol(image, "_r_debug", &symbol) && symbol.exported)
-        return bias + symbol.address;
-    if (elf_image_find_symbol(image, "_dl_debug_addr", &symbol) && symbol.exported)
-        return process_word(process, bias + symbol.address);
-    return 0;
+    uint64_t debug = elf_image_export(image, "_r_debug");
+    uint64_t pointer = elf_image_export(image, "_dl_debug_addr");
+    return debug ? bias + debug : pointer ? process_word(process, bias + pointer) : 0;
 }
 
 static uint64_t first_link(const struct process *process, struct module_layout program,

@@ -21,7 +21,10 @@ MUST_CHECK struct error *seccomp_check_begin(const struct process *process,
 /* Fails unless `thread` is known to be allowed the calls. A check that was never begun passes. */
 MUST_CHECK struct error *seccomp_check_thread(const struct seccomp_check *check,
                                               const struct process *process, pid_t thread);
-/* The same without a hold. It stops one thread for a moment, and any that has more filters. */
+/*
+ * The same without a hold, and for all threads, since any may be the one that a hold chooses. It
+ * stops one thread for each different number of filters, for a moment.
+ */
 MUST_CHECK struct error *seccomp_check_process(const struct seccomp_check *check,
                                                struct process *process);
 /* Whether memprof's own filter, if it has one, allows the call. A throwaway child tries it. */

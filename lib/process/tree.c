@@ -110,3 +110,16 @@ pid_t process_copy_known_as(const struct process *process, pid_t inner)
     }
     return 0;
 }
+
+bool thread_waiting_at(const struct process *process, pid_t thread, uint64_t *sp, uint64_t *pc)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/syscall", thread);
+    g_autofree char *text = process_file(process->pid, name);
+    g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
+    guint count = g_strv_length(words);
+    if (count < 3)
+        return false;
+    *sp = g_ascii_strtoull(words[count - 2], NULL, 16);
+    *pc = g_ascii_strtoull(words[count - 1], NULL, 16);
+    return *sp != 0;
+}

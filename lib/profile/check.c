@@ -120,7 +120,7 @@ static struct error *add_shape(struct traces *shapes, const struct trace_table *
 {
     struct trace_table *shape = traces_table(shapes, table->tracer, table->name);
     for (guint i = 0; i < table->columns->len; i++) {
-        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
+        const struct trace_column *column = trace_column_at(table, i);
         trace_table_column(shape, column->name, column->unit, column->is_maximum);
     }
     if (shapes->tables->len > MAX_TRACE_TABLES || shape->columns->len > MAX_TRACE_COLUMNS)

@@ -125,7 +125,7 @@ static void put_trace_table(struct writer *out, const struct trace_table *table)
     put_string(out, table->name);
     put_uint(out, table->columns->len, 4);
     for (guint i = 0; i < table->columns->len; i++) {
-        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
+        const struct trace_column *column = trace_column_at(table, i);
         put_string(out, column->name);
         put_uint(out, column->unit, 1);
         put_uint(out, column->is_maximum, 1);

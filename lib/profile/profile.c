@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/sentences.h"
+
 /* A name that does not fit wastes the rest of a block, and each process takes at least one. */
 #define NAME_STORAGE_BLOCK 8192
 #define MISSING_COMMAND "(not recorded)"
@@ -40,7 +42,7 @@ struct process_profile *process_profile_create(void)
     process->traces = traces_create();
     process->native.modules = g_array_new(FALSE, TRUE, sizeof(struct profile_module));
     process->native.rows = g_array_new(FALSE, TRUE, sizeof(struct native_row));
-    process->native.notes = g_ptr_array_new_with_free_func(g_free);
+    process->native.notes = sentences_create();
 
     g_ptr_array_add(process->names, (char *)"");
     g_array_set_size(process->frames, 1);

@@ -12,7 +12,7 @@ bool tracer_is_incomplete(const struct trace_table *table)
 
 static bool column_is_incomplete(const struct trace_table *table, int column)
 {
-    return is_incomplete(table, g_array_index(table->columns, struct trace_column, column).name) ||
+    return is_incomplete(table, trace_column_at(table, column)->name) ||
            (trace_table_totals(table) && tracer_is_incomplete(table));
 }
 

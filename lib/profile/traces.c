@@ -142,15 +142,10 @@ bool trace_column_applies(const struct trace_table *table, const struct trace_ro
     return true;
 }
 
-static const struct trace_column *column_at(const struct trace_table *table, int index)
-{
-    return &g_array_index(table->columns, struct trace_column, index);
-}
-
 int trace_table_find_column(const struct trace_table *table, const char *name)
 {
     for (int i = 0; i < (int)table->columns->len; i++) {
-        if (g_str_equal(column_at(table, i)->name, name))
+        if (g_str_equal(trace_column_at(table, i)->name, name))
             return i;
     }
     return -1;
@@ -171,7 +166,7 @@ int trace_table_main_column(const struct trace_table *table)
 {
     int best = -1;
     for (int i = 0; i < (int)table->columns->len; i++) {
-        if (best < 0 || column_at(table, i)->unit > column_at(table, best)->unit)
+        if (best < 0 || trace_column_at(table, i)->unit > trace_column_at(table, best)->unit)
             best = i;
     }
     return best;
@@ -222,8 +217,8 @@ void trace_table_count(const struct trace_table *table, struct trace_row *row, i
 {
     int64_t old = trace_row_get(row, column);
     trace_row_set(row, column,
-                  column_at(table, column)->is_maximum ? MAX(old, value)
-                                                       : saturating_sum(old, value));
+                  trace_column_at(table, column)->is_maximum ? MAX(old, value)
+                                                             : saturating_sum(old, value));
 }
 
 static void combine_tables(struct trace_table *total, const struct trace_table *other,
@@ -232,7 +227,7 @@ static void combine_tables(struct trace_table *total, const struct trace_table *
     for (guint i = 0; other->columns->len == 0 && i < other->rows->len; i++)
         trace_table_row(total, ((const struct trace_row *)other->rows->pdata[i])->label);
     for (int from = 0; from < (int)other->columns->len; from++) {
-        const struct trace_column *column = column_at(other, from);
+        const struct trace_column *column = trace_column_at(other, from);
         int to = trace_table_column(total, column->name, column->unit, column->is_maximum);
         for (guint i = 0; i < other->rows->len; i++) {
             const struct trace_row *source = other->rows->pdata[i];

@@ -82,6 +82,12 @@ int trace_table_find_column(const struct trace_table *table, const char *name);
 int64_t trace_row_get(const struct trace_row *row, int column);
 /* The rows by falling magnitude in the column, then by label. The caller frees the array. */
 GPtrArray *trace_table_sorted(const struct trace_table *table, int column);
+static inline const struct trace_column *trace_column_at(const struct trace_table *table,
+                                                         int64_t index)
+{
+    return &g_array_index(table->columns, struct trace_column, index);
+}
+
 /* The column that ranks rows best: the first time, else the first size, else the first. */
 int trace_table_main_column(const struct trace_table *table);
 

@@ -162,6 +162,8 @@ struct error *recording_check_attach(struct plan *plan, const struct attach_requ
 {
     /* The analysis comes first, so that the plan has its findings even if attach is refused. */
     SCOPED(error) analysis = plan_complete(plan);
+    if (!analysis)
+        plan_note_limits(plan);
     SCOPED(recording) recording = NULL;
     TRY(admit(plan, request, &recording));
     TRY(g_steal_pointer(&analysis));

@@ -37,7 +37,7 @@ static void prune_clear(struct prune *prune)
 
 static uint64_t size_limit(const struct live *live, const struct agent_shared *header)
 {
-    uint64_t usual = MAX(live->source.max_memory / PART_OF_MAX_MEMORY, MIN_SIZE);
+    uint64_t usual = live->source.max_memory / PART_OF_MAX_MEMORY;
     return MAX(MIN(usual, header->budget.limit / 2), MIN_SIZE);
 }
 

@@ -76,11 +76,11 @@ uint64_t ruby_vm_import(const struct ruby_vm *vm, const char *name)
     for (guint i = 0; i < vm->modules->len; i++) {
         const struct module *module = &g_array_index(vm->modules, struct module, i);
         SCOPED(elf_image) image = NULL;
-        struct elf_symbol symbol;
-        if (log_if_error(module_open_image(vm->process, module, &image, NULL),
-                         "not looking for %s in %s", name, module->path) &&
-            elf_image_find_symbol(image, name, &symbol) && symbol.exported)
-            return module->bias + symbol.address;
+        log_if_error(module_open_image(vm->process, module, &image, NULL),
+                     "not looking for %s in %s", name, module->path);
+        uint64_t address = elf_image_export(image, name);
+        if (address)
+            return module->bias + address;
     }
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "tables/ageless.h"
 
 #include "base/log.h"
+#include "base/numbers.h"
 #include "tables/rows.h"
 
 /* Where most objects die, the young ones are far more than the survivors, and vary more too. */
@@ -25,7 +26,7 @@ static void add_up_others(void *context, uint32_t index, G_GNUC_UNUSED const str
     if (count.ageless)
         return;
     estimate->allocated += (double)MAX(sums.allocated, count.retained);
-    estimate->young += count.retained - MIN(count.retained, count.survivors);
+    estimate->young += rise(count.survivors, count.retained);
 }
 
 static void estimate_row(void *context, uint32_t index, G_GNUC_UNUSED const struct agent_row *row,

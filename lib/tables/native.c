@@ -1,5 +1,6 @@
 #include "tables/native.h"
 
+#include "base/numbers.h"
 #include "profile/trace_remarks.h"
 
 #define MAX_BYTES (1ULL << 60)
@@ -94,7 +95,7 @@ void native_convert_tallies(const struct native_copy *copy, const struct agent_w
         struct native_row row = {.stack = table_names_stack(names, tally->stack),
                                  .samples = tally->samples,
                                  .allocated_bytes = tally->allocated,
-                                 .retained_bytes = followed - MIN(tally->released, followed)};
+                                 .retained_bytes = rise(tally->released, followed)};
         native->untracked_bytes += untracked;
         names->damaged |=
             !row.stack || tally->allocated > MAX_BYTES || native->untracked_bytes > MAX_BYTES;

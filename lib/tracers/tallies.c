@@ -1,9 +1,5 @@
+#include "base/numbers.h"
 #include "tracers/tracer.h"
-
-static int64_t clamped(uint64_t value)
-{
-    return (int64_t)MIN(value, INT64_MAX);
-}
 
 static char *label_of_tally(const struct trace_data *data, const struct tally *tally)
 {
@@ -44,7 +40,7 @@ void tallies_dump(const struct trace_data *data, enum tally_table source,
         g_autofree char *renamed = rename ? rename(label) : NULL;
         struct trace_row *row = trace_table_row(table, renamed ? renamed : label);
         for (int i = 0; i < count; i++)
-            trace_table_count(table, row, indexes[i], clamped(tally->counters[counters[i]]));
+            trace_table_count(table, row, indexes[i], count_signed(tally->counters[counters[i]]));
     }
 }
 
@@ -52,5 +48,5 @@ void trace_table_put(struct trace_table *table, const char *column, enum trace_u
                      uint64_t value)
 {
     trace_row_set(trace_table_row(table, ""), trace_table_column(table, column, unit, false),
-                  clamped(value));
+                  count_signed(value));
 }

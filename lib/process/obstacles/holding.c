@@ -49,13 +49,9 @@ bool process_is_stopped_in(const struct process *process, uint64_t start, uint64
         return false;
     g_autoptr(GArray) threads = process_threads(process->proc_fd);
     for (guint i = 0; i < threads->len; i++) {
-        /* The last word of this file is the program counter. */
-        g_autofree char *name =
-            g_strdup_printf("task/%d/syscall", g_array_index(threads, pid_t, i));
-        g_autofree char *line = process_file(process->pid, name);
-        const char *last = line ? strrchr(line, ' ') : NULL;
-        uint64_t pc = last ? g_ascii_strtoull(last, NULL, 16) : 0;
-        if (pc >= start && pc < end)
+        uint64_t sp, pc;
+        if (thread_waiting_at(process, g_array_index(threads, pid_t, i), &sp, &pc) && pc >= start &&
+            pc < end)
             return true;
     }
     return false;

@@ -10,12 +10,6 @@
 
 #define MAX_LOADER_STOPS 20000
 
-static bool exports(const struct elf_image *image, const char *name)
-{
-    struct elf_symbol symbol;
-    return image && elf_image_find_symbol(image, name, &symbol) && symbol.exported;
-}
-
 /* With no loader named, the program is static, or is the loader itself, as in `ld.so ruby`. */
 static const struct mapping *find_loader(struct process *process, const GArray *maps, bool *is_libc)
 {
@@ -25,8 +19,9 @@ static const struct mapping *find_loader(struct process *process, const GArray *
     int fd = found ? process_open_path(process, found->path) : -1;
     if (fd >= 0)
         log_if_error(elf_image_open(fd, &image), "the loader %s", found->path);
-    bool is_loader = base || exports(image, "_r_debug") || exports(image, "_dl_debug_addr");
-    *is_libc = is_loader && exports(image, "__libc_start_main");
+    bool is_loader =
+        base || elf_image_export(image, "_r_debug") || elf_image_export(image, "_dl_debug_addr");
+    *is_libc = is_loader && elf_image_export(image, "__libc_start_main");
     return is_loader ? found : NULL;
 }
 

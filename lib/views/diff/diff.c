@@ -84,7 +84,7 @@ static void compare_rows(struct diff *diff)
 
 static void copy_column(const struct trace_table *from, int index, struct trace_table *to)
 {
-    const struct trace_column *column = &g_array_index(from->columns, struct trace_column, index);
+    const struct trace_column *column = trace_column_at(from, index);
     int copy = trace_table_column(to, column->name, column->unit, column->is_maximum);
     for (guint i = 0; i < from->rows->len; i++) {
         const struct trace_row *row = from->rows->pdata[i];
@@ -103,7 +103,7 @@ static struct traces *traces_also_in(const struct traces *traces, const struct t
         const struct trace_table *twin = traces_find(other, table->tracer, table->name);
         struct trace_table *copy = traces_table(common, table->tracer, table->name);
         for (int column = 0; column < (int)table->columns->len; column++) {
-            const char *name = g_array_index(table->columns, struct trace_column, column).name;
+            const char *name = trace_column_at(table, column)->name;
             if (!twin || !twin->rows->len || trace_table_find_column(twin, name) >= 0)
                 copy_column(table, column, copy);
         }

@@ -116,9 +116,8 @@ static void append_checkpoints(GString *line, const struct profile *profile)
         g_string_append_printf(line, "; for %u process%s that ended, only the last checkpoint",
                                count, count == 1 ? "" : "es");
     else if (count)
-        g_string_append_printf(
-            line, "; this is only the last checkpoint, %s before the end",
-            figure_duration(first->duration - MIN(first->retained_at, first->duration)).text);
+        g_string_append_printf(line, "; this is only the last checkpoint, %s before the end",
+                               figure_duration(rise(first->retained_at, first->duration)).text);
 }
 
 static char *sentence_of_retained(const struct profile *profile, const struct totals *totals)

@@ -39,7 +39,7 @@ static void copy_column(struct trace_table *to, const struct trace_table *from,
     int source = trace_table_find_column(from, names.saved);
     if (source < 0)
         return;
-    enum trace_unit unit = g_array_index(from->columns, struct trace_column, source).unit;
+    enum trace_unit unit = trace_column_at(from, source)->unit;
     int column = trace_table_column(to, names.shown, unit, false);
     for (guint i = 0; i < from->rows->len; i++) {
         const struct trace_row *row = from->rows->pdata[i];
@@ -59,7 +59,7 @@ static void copy_columns(struct trace_table *to, const struct trace_table *from,
 static void copy_all_columns(struct trace_table *to, const struct trace_table *from, bool with_mean)
 {
     for (guint i = 0; i < from->columns->len; i++) {
-        const char *name = g_array_index(from->columns, struct trace_column, i).name;
+        const char *name = trace_column_at(from, i)->name;
         const char *shown = g_str_equal(name, "max_time") ? "longest" : name;
         copy_column(to, from, (struct shown_column){name, shown}, with_mean);
     }

@@ -127,7 +127,7 @@ static void emit_trace_table(struct writer *writer, const struct trace_table *ta
     g_autoptr(GPtrArray) rows = trace_table_sorted(table, index);
     if (rows->len < 2 || trace_row_get(rows->pdata[0], index) <= 0)
         return;
-    const struct trace_column *column = &g_array_index(table->columns, struct trace_column, index);
+    const struct trace_column *column = trace_column_at(table, index);
     g_autofree char *name = trace_table_title(table);
     g_autofree char *title = g_strdup_printf("%s: %s", name, column->name);
     g_autofree char *shown = text_for_terminal(title);

@@ -12,7 +12,7 @@ static void emit_figures(struct emitter *emitter, const struct trace_table *tabl
 {
     bool has_responses = false, is_partial = false;
     for (int i = 0; i < (int)table->columns->len; i++) {
-        const struct trace_column *column = &g_array_index(table->columns, struct trace_column, i);
+        const struct trace_column *column = trace_column_at(table, i);
         g_autofree char *time_key = g_strconcat(column->name, "_ms", NULL);
         enum trace_certainty certainty = trace_certainty_of(table, row, i);
         is_partial |= certainty == FIGURE_PARTIAL;
@@ -31,7 +31,7 @@ static void emit_figures(struct emitter *emitter, const struct trace_table *tabl
         return;
     emit_row_begin(emitter, "responses");
     for (int i = 0; i < (int)table->columns->len; i++) {
-        const char *name = g_array_index(table->columns, struct trace_column, i).name;
+        const char *name = trace_column_at(table, i)->name;
         if (g_str_has_prefix(name, RESPONSE_PREFIX) && trace_row_get(row, i))
             emit_int(emitter, name + strlen(RESPONSE_PREFIX), trace_row_get(row, i));
     }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "profile/trace_remarks.h"
+#include "render/document.h"
 #include "render/figures.h"
 #include "render/grid.h"
 #include "views/report/traces_report.h"
@@ -31,16 +32,11 @@ static struct figure figure_time(uint64_t nanoseconds)
     return figure;
 }
 
-static const struct trace_column *column_at(const struct trace_table *table, int index)
-{
-    return &g_array_index(table->columns, struct trace_column, index);
-}
-
 static void add_figure(struct grid *grid, const struct trace_table *table,
                        const struct trace_row *row, int column, bool with_sign)
 {
     enum trace_certainty certainty = trace_certainty_of(table, row, column);
-    enum trace_unit unit = column_at(table, column)->unit;
+    enum trace_unit unit = trace_column_at(table, column)->unit;
     int64_t value = trace_row_get(row, column);
     uint64_t size = (uint64_t)ABS(value);
     struct figure figure = unit == TRACE_NANOSECONDS ? figure_time(size)
@@ -49,7 +45,7 @@ static void add_figure(struct grid *grid, const struct trace_table *table,
     if (with_sign || value < 0)
         figure = figure_signed(value, figure, false);
     if (certainty == FIGURE_UNKNOWN ||
-        !trace_column_applies(table, row, column_at(table, column)->name))
+        !trace_column_applies(table, row, trace_column_at(table, column)->name))
         figure = figure_unknown();
     g_autofree char *text = g_strconcat(certainty == FIGURE_PARTIAL ? ">=" : "", figure.text, NULL);
     grid_add(grid, text);
@@ -68,7 +64,7 @@ static void write_totals(const struct trace_table *table, const struct trace_row
         int end = MIN(first + TOTALS_PER_LINE, (int)table->columns->len);
         SCOPED(grid) grid = grid_create((size_t)(end - first));
         for (int i = first; i < end; i++)
-            add_heading(grid, column_at(table, i)->name);
+            add_heading(grid, trace_column_at(table, i)->name);
         grid_add(grid, "");
         for (int i = first; i < end; i++)
             add_figure(grid, table, row, i, with_signs);
@@ -81,7 +77,7 @@ GArray *trace_table_columns_in_use(const struct trace_table *table)
 {
     GArray *columns = g_array_new(FALSE, FALSE, sizeof(int));
     for (int i = 0; i < (int)table->columns->len; i++) {
-        bool used = !strchr(column_at(table, i)->name, '.');
+        bool used = !strchr(trace_column_at(table, i)->name, '.');
         for (guint r = 0; !used && r < table->rows->len; r++)
             used = trace_row_get(table->rows->pdata[r], i) != 0;
         if (used)
@@ -101,7 +97,7 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
     g_autoptr(GArray) columns = trace_table_columns_in_use(table);
     SCOPED(grid) grid = grid_create(columns->len);
     for (guint c = 0; c < columns->len; c++)
-        add_heading(grid, column_at(table, g_array_index(columns, int, c))->name);
+        add_heading(grid, trace_column_at(table, g_array_index(columns, int, c))->name);
     add_heading(grid, table->kind->heading);
 
     g_autoptr(GPtrArray) rows = trace_table_sorted(table, trace_table_main_column(table));
@@ -113,9 +109,7 @@ static void write_rows(const struct trace_table *table, size_t top, bool with_si
         grid_add_name(grid, STYLE_PLAIN, trace_row_title(row));
     }
     grid_write(grid, terminal->out);
-    if (shown < rows->len)
-        terminal_line(terminal, NULL, STYLE_DIM, "%s more left out; --top %u shows all.",
-                      figure_count(rows->len - shown).text, rows->len);
+    terminal_left_out(terminal, "row", shown, rows->len);
 }
 
 static void write_notes(const struct traces *traces, const struct trace_table *main,

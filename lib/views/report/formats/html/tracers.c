@@ -55,7 +55,7 @@ static void emit_row(struct page *page, const struct trace_table *table, const G
     emit_list_begin(page->data, NULL);
     for (guint i = 0; i < indexes->len; i++) {
         int column = g_array_index(indexes, int, i);
-        const char *name = g_array_index(table->columns, struct trace_column, column).name;
+        const char *name = trace_column_at(table, column)->name;
         if (trace_certainty_of(table, row, column) == FIGURE_UNKNOWN ||
             !trace_column_applies(table, row, name))
             emit_null(page->data, NULL);
@@ -106,8 +106,7 @@ static void emit_table(struct page *page, const struct traces *traces,
     int main_column = column_to_sort_by(table);
     for (guint i = 0; i < indexes->len; i++) {
         int index = g_array_index(indexes, int, i);
-        const struct trace_column *column =
-            &g_array_index(table->columns, struct trace_column, index);
+        const struct trace_column *column = trace_column_at(table, index);
         g_autofree char *heading = heading_of(column->name);
         g_ptr_array_add(headings,
                         g_strconcat(heading, has_partial(table, index) ? " (at least)" : "", NULL));
