@@ -124,6 +124,10 @@ static struct error *add_allocators(const struct ruby_vm *vm, GArray *targets)
     if (!fault_is_set("no-allocator"))
         TRY(functions_with_text(vm->image, SLOW_PATH_MESSAGE, slow_paths));
     log_debug("allocators: there are %u slow paths", slow_paths->len);
+    if (slow_paths->len > MAX_FUNCTIONS)
+        return error_create(
+            "it was compiled in a way that memprof does not know (over %d slow paths)",
+            MAX_FUNCTIONS);
     TRY(allocator_copies_add_targets(vm, slow_paths, targets));
     return find_inner_calls(vm, targets);
 }
