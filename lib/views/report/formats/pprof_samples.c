@@ -28,8 +28,9 @@ static uint64_t digest_stack(const struct stack *stack, uint64_t *known, GPtrArr
     while (pending->len) {
         stack = g_ptr_array_steal_index(pending, pending->len - 1);
         const struct frame *frame = stack->frame;
-        digest = known[stack->id] =
-            digest_mix(&digest_key, digest, pprof_digest(frame->method, frame->file, frame->line));
+        uint64_t place = pprof_digest(frame->method, frame->file, frame->line);
+        digest = known[stack->id] = digest_mix(
+            &digest_key, digest, frame->module ? digest_name(place, frame->module) : place);
     }
     return digest;
 }
