@@ -89,11 +89,11 @@ struct end_watch *end_watch_create(const struct recording *recording, const stru
                                 .pidfd = -1,
                                 .group = oom_counter_of(-1),
                                 .machine = oom_counter_of(-1)};
-    /* A watch that takes a recording over must be able to withdraw the note of the one before. */
-    g_autofree char *note = store_path(watch->id, STORE_OOM);
-    watch->has_note = g_file_test(note, G_FILE_TEST_EXISTS);
     if (!process)
         return watch;
+    /* The process has outlived any earlier watch, so what that one noted is out of date. */
+    g_autofree char *note = store_path(watch->id, STORE_OOM);
+    unlink(note);
     SCOPED_FD pidfd =
         fault_is_set("no-exit-status") ? -1 : (int)syscall(SYS_pidfd_open, watch->pid, 0);
     /* The pid may have been reused, but then the handle's folder in /proc is empty. */

@@ -65,6 +65,21 @@ class WatchIncidentsTest < IntegrationTestCase
     assert_names_the_leak death
   end
 
+  def test_a_restarted_watch_does_not_expect_an_oom_kill_once_there_is_room_again
+    group = cgroup(memory: 200 * MIB)
+    worker = start_worker(through: group.prefix)
+    first = watch(worker)
+    worker.ask('leak 50 125')
+    wait_until('the leak has paused') { worker.ask('size').to_i >= 125 }
+    group.leave(10 * MIB)
+    wait_until('memory is nearly out') { Dir.glob("#{state_folder}/*.oom").any? }
+    first.stop(:KILL)
+    group.limit = 1000 * MIB
+    start_watch(worker.pid)
+    wait_until('the note has gone') { Dir.glob("#{state_folder}/*.oom").empty? }
+    assert_operator worker.ask('size').to_i, :>=, 125
+  end
+
   def test_each_spike_keeps_its_own_peak
     worker = start_worker
     watch = watch(worker)
