@@ -153,7 +153,7 @@ class PageTest < ViewerTestCase
     press 'Bytes at the peak'
     find('canvas').send_keys(:down, :down)
     assert_match(/\AExport#run .* ~200.0 MiB bytes at the peak/, status)
-    assert_match(/\AThe kernel killed process .* at the peak.*the largest site is String at \/app\/export.rb:7, with 200.0 MiB/,
+    assert_match(/\AThe kernel killed process .* at their separate peaks.*the largest site is String at \/app\/export.rb:7, with 200.0 MiB/,
                  texts('.answer').join(' '))
     assert_includes find('body').text, 'cluster worker 0: killed by the kernel for lack of memory'
     wait_until('the charts are drawn') { texts('#over-time h3').all?(/ at /) }

@@ -67,7 +67,7 @@ START_TEST(a_peak_that_is_an_estimate_or_a_sum_says_so)
     first->peak.is_estimate = true;
     assert_shows(profile, html, "The process held ~200.0 MiB at the peak");
     give_bytes(add_process(profile, 2, "ruby"));
-    assert_shows(profile, html, "held ~200.0 MiB, if their separate peaks are added up");
+    assert_shows(profile, html, "held ~200.0 MiB at their separate peaks");
 }
 
 START_TEST(a_process_that_joins_is_not_called_growth)

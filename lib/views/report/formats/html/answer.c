@@ -120,8 +120,7 @@ static char *sentence_of_objects(const struct report *report)
     if (!measure_kinds[measure].is_bytes)
         g_string_append_printf(text, " object%s", plural(total));
     bool adds_peaks = measure == SORT_PEAK && profile_recorded_count(report->profile) > 1;
-    g_string_append(text,
-                    adds_peaks ? ", if their separate peaks are added up" : phrases[measure][1]);
+    g_string_append(text, adds_peaks ? " at their separate peaks" : phrases[measure][1]);
     if ((measure == SORT_RETAINED || measure == SORT_BYTES) && !totals->after_gc)
         g_string_append(text, ", garbage included");
     append_entry(text, report, measure, estimated);
