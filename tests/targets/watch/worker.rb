@@ -63,7 +63,7 @@ puts 'ready'
 while (line = $stdin.gets)
   command, *words = line.split
   case command
-  when 'leak' then Thread.new { leak(*words.map(&:to_f)) }
+  when 'leak' then Thread.new(words.map(&:to_f)) { |rate_and_total| leak(*rate_and_total) }
   when 'export' then ExportJob.new.perform(words[0].to_i, words[1].to_f)
   when 'report' then ReportJob.new.perform(words[0].to_i, words[1].to_f)
   when 'allocate' then words[0].to_i.times { Object.new } # @allocate
