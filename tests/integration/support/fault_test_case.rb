@@ -7,7 +7,9 @@ class FaultTestCase < IntegrationTestCase
   # How long a target may take to get over a hold, or to finish a routine by itself.
   SETTLING_TIME = 10
 
+  # scripts/test sets MEMPROF_ONE_USER unless it runs the matrix, which halves these tests' time.
   def self.as_each_user(name, users = TestUser::ALL, &body)
+    users = users.last(1) if ENV.key?('MEMPROF_ONE_USER')
     users.each do |user|
       define_method("test_#{name}_as_#{user.name}") do
         @user = user
