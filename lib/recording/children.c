@@ -10,13 +10,6 @@
 
 /* A start time is rounded down to a clock tick. */
 #define START_TIME_TICK MILLISECONDS(10)
-/* Under Yama a child consents a moment after the fork. This allows for a starved CPU. */
-#define TIME_TO_CONSENT SECONDS(2)
-
-static bool is_younger(uint64_t started, const struct recording *recording)
-{
-    return started + START_TIME_TICK > clock_since_boot() - (clock_unix() - recording->created_at);
-}
 
 static uint64_t master_of(const struct recording *parent)
 {
@@ -82,8 +75,10 @@ static void adopt(struct process *child, struct process *process, const struct r
     if (earlier || (succeeded(live_find(child, &live)) && live && live->source.id == parent->id))
         return;
 
+    uint64_t recording_began = clock_since_boot() - (clock_unix() - parent->created_at);
     /* A child older than the recording is adopted before attach returns, so it misses nothing. */
-    request.unobserved_since = is_younger(child->started, parent) ? child->started : 0;
+    request.unobserved_since =
+        child->started + START_TIME_TICK > recording_began ? child->started : 0;
     SCOPED(recording) recording = NULL;
     SCOPED(error) error = recording_attach(child, &request, &recording);
     log_debug("child %d: %s", child->pid, error ? error->message : "recording");
@@ -133,19 +128,15 @@ void recording_adopt_children(struct process *process, const struct recording *r
     for (guint i = 0; i < children->len; i++) {
         pid_t pid = g_array_index(children, pid_t, i);
         struct process_status status;
-        if (!process_status(pid, &status))
-            continue;
         /* The key is the start time and the pid, which has 22 bits. Together they are unique. */
-        void *key = (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid);
-        if (!g_hash_table_add(handled, key))
+        if (!process_status(pid, &status) ||
+            !g_hash_table_add(handled,
+                              (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid)))
             continue;
         SCOPED(process) child = NULL;
         SCOPED(error) error = process_open(pid, &child);
         if (child && g_bytes_equal(child->auxv, process->auxv))
             adopt(child, process, recording, handled);
-        else if (error && is_younger(status.started, recording) &&
-                 clock_since_boot() < status.started + TIME_TO_CONSENT)
-            g_hash_table_remove(handled, key);
         else if (error && error->kind == ERROR_FAILED && process_has_fork(process, pid))
             note_refusal(&(struct process){.pid = pid, .started = status.started}, recording,
                          error);
