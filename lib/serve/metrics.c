@@ -96,14 +96,22 @@ static void put_reasons(struct page *page, enum metric metric, const GArray *cou
     }
 }
 
+static bool has_bit(uint64_t bits, guint index)
+{
+    return index < 64 && bits >> index & 1;
+}
+
 /* Rows can share a label, and Prometheus takes each series only once. */
-static void put_holders(struct page *page, struct series *series, const struct leaks *leaks)
+static void put_holders(struct page *page, struct series *series, const struct leaks *leaks,
+                        uint64_t dismissed)
 {
     struct {
         const char *label;
         uint64_t bytes, per_hour;
     } sums[MAX_NAMED_HOLDERS + 1] = {0};
     for (guint i = 0; i < leaks->significant; i++) {
+        if (has_bit(dismissed, i))
+            continue;
         const struct leak *leak = leak_at(leaks, i);
         const char *name = leak->holder ? leak->holder : leak->owner;
         const char *label = series_holder(series, name ? name : "(unknown)");
@@ -115,6 +123,7 @@ static void put_holders(struct page *page, struct series *series, const struct l
         count_add(&sums[index].per_hour, (uint64_t)MAX(leak->bytes_per_hour, 0), 1);
     }
     const char *labels = series_labels(series);
+    put(page, METRIC_GROWING, labels, sums[0].label != NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(sums) && sums[i].label; i++) {
         char rate[G_ASCII_DTOSTR_BUF_SIZE];
         g_ascii_formatd(rate, sizeof(rate), "%.2f", (double)sums[i].per_hour / 3600);
@@ -123,12 +132,14 @@ static void put_holders(struct page *page, struct series *series, const struct l
     }
 }
 
-static void put_findings(struct page *page, const char *labels, const struct leaks *leaks)
+static void put_findings(struct page *page, const char *labels, const struct leaks *leaks,
+                         uint64_t dismissed)
 {
     uint64_t sums[FINDING_KIND_COUNT] = {0};
     for (guint i = 0; i < leaks->findings->len; i++) {
         const struct leak_finding *finding = finding_at(leaks, i);
-        count_add(&sums[finding->kind], finding->bytes, 1);
+        if (!has_bit(dismissed, i))
+            count_add(&sums[finding->kind], finding->bytes, 1);
     }
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
         if (sums[kind])
@@ -153,9 +164,8 @@ static void put_process(struct page *page, struct series *series,
     if (!process->leaks)
         return;
     put(page, METRIC_ANALYSED, labels, process->analysed_at / SECONDS(1));
-    put(page, METRIC_GROWING, labels, process->leaks->significant > 0);
-    put_holders(page, series, process->leaks);
-    put_findings(page, labels, process->leaks);
+    put_holders(page, series, process->leaks, process->dismissed.rows);
+    put_findings(page, labels, process->leaks, process->dismissed.findings);
 }
 
 static char *join(struct page *page)

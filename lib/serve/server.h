@@ -13,6 +13,12 @@
 /* The hidden command that the confined child runs. It calls http_child_run(). */
 #define SERVER_COMMAND "http-server"
 
+/* Bits for the growing rows and the findings of an analysis that the watch takes for no leak. */
+struct dismissed {
+    uint64_t rows;
+    uint64_t findings;
+};
+
 /* A process with a live recording, as of the caller's latest reading. */
 struct served_process {
     pid_t pid;
@@ -27,6 +33,7 @@ struct served_process {
     uint64_t table_bytes;      /* what memprof has added to it */
     const struct leaks *leaks; /* its latest analysis, or NULL */
     uint64_t analysed_at;      /* since the Unix epoch */
+    struct dismissed dismissed;
 };
 
 struct served_count {

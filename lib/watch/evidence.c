@@ -28,7 +28,7 @@ static void weigh(struct weighing *weighing, char *key, double bytes_per_hour, b
 }
 
 /* The holder's whole name can differ from one snapshot to the next, and so can the busiest line. */
-static char *key_of_holder(const struct leak *leak)
+char *evidence_key_of_holder(const struct leak *leak)
 {
     const struct leak_frame *place =
         leak->stores->len ? &g_array_index(leak->stores, struct leak_store, 0).place : NULL;
@@ -36,6 +36,11 @@ static char *key_of_holder(const struct leak *leak)
     if (leak->holder)
         return g_strdup_printf("holder %s %s", leak->owner ? leak->owner : leak->holder, file);
     return g_strdup_printf("line %s:%d", file, place ? place->line : 0);
+}
+
+char *evidence_key_of_finding(const struct leak_finding *finding, uint32_t family)
+{
+    return g_strdup_printf("finding %d %x", finding->kind, family);
 }
 
 struct evidence evidence_weigh(const struct leaks *leaks, uint64_t rss_rate, uint32_t family,
@@ -47,7 +52,7 @@ struct evidence evidence_weigh(const struct leaks *leaks, uint64_t rss_rate, uin
         earlier_suspects};
     for (guint i = 0; leaks && i < leaks->significant; i++) {
         const struct leak *leak = leak_at(leaks, i);
-        weigh(&weighing, key_of_holder(leak), (double)leak->bytes_per_hour,
+        weigh(&weighing, evidence_key_of_holder(leak), (double)leak->bytes_per_hour,
               leak->trend == TREND_RISING);
     }
     for (guint i = 0; leaks && i < leaks->findings->len; i++) {
@@ -56,7 +61,7 @@ struct evidence evidence_weigh(const struct leaks *leaks, uint64_t rss_rate, uin
         double per_hour = (double)finding->bytes_per_hour;
         if (finding->kind == FINDING_NATIVE && !finding->bytes_per_hour)
             per_hour = (double)finding->bytes * SECONDS(3600) / (double)MAX(leaks->duration, 1);
-        weigh(&weighing, g_strdup_printf("finding %d %x", finding->kind, family), per_hour,
+        weigh(&weighing, evidence_key_of_finding(finding, family), per_hour,
               finding->bytes_per_hour > 0);
     }
     return weighing.evidence;

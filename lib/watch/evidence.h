@@ -18,3 +18,6 @@ struct evidence {
  */
 struct evidence evidence_weigh(const struct leaks *leaks, uint64_t rss_rate, uint32_t family,
                                GPtrArray *earlier_suspects);
+/* The caller frees these. */
+char *evidence_key_of_holder(const struct leak *leak);
+char *evidence_key_of_finding(const struct leak_finding *finding, uint32_t family);

@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "tables/buffers.h"
 #include "tables/rows.h"
+#include "watch/evidence.h"
+#include "watch/folder.h"
 #include "watch/target.h"
 
 /* At any rate of scrapes, adding up all rows takes one part in this many of a CPU. */
@@ -65,6 +67,39 @@ static void read_totals(struct target *target, uint64_t target_count)
         clock_monotonic() + (clock_cpu_used() - cpu_before) * DUTY * target_count;
 }
 
+/* Takes the key. */
+static bool has_incident(const struct watch *watch, const struct target *target, char *key)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(keys, key);
+    for (size_t i = 0; i < G_N_ELEMENTS(target->due); i++) {
+        if (target->due[i].keys &&
+            g_ptr_array_find_with_equal_func(target->due[i].keys, key, g_str_equal, NULL))
+            return true;
+    }
+    return folder_has_keys(watch->options->folder, keys);
+}
+
+/* Alerts fire on these metrics, so they leave out growth that was not worth an incident. */
+static void note_dismissed(const struct watch *watch, struct target *target)
+{
+    if (!target->analysis || target->analysis->at == target->dismissed_from)
+        return;
+    const struct leaks *leaks = target->analysis->leaks;
+    target->dismissed_from = target->analysis->at;
+    target->dismissed = (struct dismissed){0};
+    /* A saved analysis has fewer than 64 of each. */
+    for (guint i = 0; i < leaks->significant; i++) {
+        if (!has_incident(watch, target, evidence_key_of_holder(leak_at(leaks, i))))
+            target->dismissed.rows |= 1ULL << i;
+    }
+    for (guint i = 0; i < leaks->findings->len; i++) {
+        if (!has_incident(watch, target,
+                          evidence_key_of_finding(finding_at(leaks, i), target->family)))
+            target->dismissed.findings |= 1ULL << i;
+    }
+}
+
 static struct served_process describe(const struct target *target)
 {
     const struct keeper *keeper = target->keeper;
@@ -80,7 +115,8 @@ static struct served_process describe(const struct target *target)
                                    .allocated_bytes = target->totals.bytes.sum,
                                    .table_bytes = target->totals.table_bytes,
                                    .leaks = target->analysis ? target->analysis->leaks : NULL,
-                                   .analysed_at = target->analysis ? target->analysis->at : 0};
+                                   .analysed_at = target->analysis ? target->analysis->at : 0,
+                                   .dismissed = target->dismissed};
 }
 
 static void count_refusals(const struct discovery *discovery, GArray *counts)
@@ -105,6 +141,7 @@ void metrics_describe(const struct watch *watch, const struct discovery *discove
         if (target->has_ended || !target->keeper->live->process)
             continue;
         read_totals(target, watch->targets->len);
+        note_dismissed(watch, target);
         struct served_process process = describe(target);
         g_array_append_val(state->processes, process);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "leaks/saved.h"
+#include "serve/server.h"
 #include "watch/growth.h"
 #include "watch/spike.h"
 #include "watch/state.h"
@@ -58,6 +59,8 @@ struct target {
         uint64_t table_bytes;
         uint64_t next_reading;
     } totals;
+    struct dismissed dismissed;
+    uint64_t dismissed_from; /* the time of that analysis */
 
     /* Private. */
     uint64_t next_poll;

@@ -126,6 +126,14 @@ START_TEST(names_stay_text_and_holders_are_added_up)
     assert_line(text, "memprof_holder_bytes" LABELS ",holder=\"B\"} 200");
     assert_line(text, "memprof_holder_bytes" LABELS ",holder=\"(other)\"} 300");
     assert_line(text, "memprof_holder_growth_bytes_per_second" LABELS ",holder=\"C\"} 1.50");
+
+    process.dismissed.rows = 1 << 2;
+    g_autofree char *fewer = scrape(table, &process, 1, NOW);
+    assert_line(fewer, "memprof_holder_bytes" LABELS ",holder=\"B\"} 100");
+    process.dismissed.rows = UINT64_MAX;
+    g_autofree char *none = scrape(table, &process, 1, NOW);
+    assert_line(none, "memprof_growing" LABELS "} 0");
+    ck_assert_ptr_null(strstr(none, "holder=\""));
 }
 
 START_TEST(long_names_that_differ_in_the_middle_are_one_series)
