@@ -273,12 +273,20 @@ static void let_go(const struct watch *watch, struct target *target)
         "was detached by somebody, and is left alone until a recording of theirs has ended");
 }
 
+/* The process can end between a detach and the next poll. */
+static bool was_saved_as_detached(uint64_t id)
+{
+    SCOPED(recording) recording = store_load(id);
+    SCOPED(process_profile) saved = recording ? recording_saved_outline(recording) : NULL;
+    return saved && saved->state == STATE_DETACHED;
+}
+
 static void end(struct watch *watch, struct target *target)
 {
     struct keeper *keeper = target->keeper;
     target->has_ended = true;
     keeper_note_end(keeper);
-    if (live_state(keeper->live) == LIVE_CLOSED) {
+    if (live_state(keeper->live) == LIVE_CLOSED || was_saved_as_detached(keeper->recording->id)) {
         let_go(watch, target);
         return;
     }

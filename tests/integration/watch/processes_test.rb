@@ -99,6 +99,23 @@ class WatchProcessesTest < IntegrationTestCase
     await_event(watch, /is being watched/, count: 2)
   end
 
+  def test_a_detached_profile_stays_though_the_process_ends_before_the_watch_looks
+    worker = start_worker
+    watch = watch(worker)
+    worker.ask('allocate 1000000')
+    # A watch that stopped while it held the process's lock would keep the detach waiting.
+    File.open("/proc/#{worker.pid}/mem") do |lock|
+      lock.flock(File::LOCK_EX)
+      Process.kill(:STOP, watch.pid)
+      wait_until('the watch has stopped') { File.read("/proc/#{watch.pid}/status").match?(/^State:\sT/) }
+    end
+    memprof!('detach', worker.pid)
+    worker.finish
+    Process.kill(:CONT, watch.pid)
+    await_event(watch, /was detached by somebody/)
+    assert_equal 'detached', report(worker.pid).dig('process', 'state')
+  end
+
   def test_it_follows_a_process_through_an_exec
     worker = start_worker
     watch = watch(worker)
