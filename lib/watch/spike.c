@@ -20,6 +20,8 @@
 /* The boot is over once the RSS has gained no more than LEVEL_BYTES for this long. */
 #define LEVEL_TIME SECONDS(1)
 #define LEVEL_BYTES MEBIBYTES(1)
+/* A leak explains a rise if its rate gives this part of it. Leaks come in bursts too. */
+#define PART_OF_SPIKE 20
 
 void spike_clear(struct spike *spike)
 {
@@ -170,4 +172,15 @@ struct error *spike_save(struct spike *spike, struct keeper *keeper)
     g_autofree char *path = store_path(elsewhere.id, STORE_SPIKE);
     elsewhere.output = path;
     return recording_save_checkpoint(&elsewhere, profile);
+}
+
+bool spike_is_leak(const struct spike *spike, const struct leaks *leaks)
+{
+    double per_hour = 0;
+    for (guint i = 0; i < leaks->significant; i++)
+        per_hour += (double)leak_at(leaks, i)->bytes_per_hour;
+    double hours = (double)rise(spike->base.at, spike->top.at) / SECONDS(3600);
+    return !spike->has_fallen && per_hour > 0 &&
+           per_hour * hours * PART_OF_SPIKE >=
+               (double)rise(spike->base.rss_bytes, spike->top.rss_bytes);
 }

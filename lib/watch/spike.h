@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "heap/leaks.h"
 #include "keeper/keeper.h"
 
 /* It starts as zeros. */
@@ -31,5 +32,7 @@ bool spike_add(struct spike *spike, struct keeper *keeper, struct rss_point read
 /* Returns true if the agent saw a spike of buffers that came and went between two readings. */
 bool spike_find_missed(struct spike *spike, const struct agent_shared *header,
                        struct rss_point reading);
+/* Whether the spike that has ended is only a known leak, which would be one at each pause. */
+bool spike_is_leak(const struct spike *spike, const struct leaks *leaks);
 /* Saves the recording as STORE_SPIKE, with the peak of the spike that has just ended. */
 MUST_CHECK struct error *spike_save(struct spike *spike, struct keeper *keeper);

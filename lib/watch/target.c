@@ -63,12 +63,14 @@ static uint64_t next_multiple(uint64_t now, uint64_t interval)
     return (now / interval + 1) * interval;
 }
 
-static void inherit_back_off(const struct watch *watch, struct target *target)
+static void inherit_from_family(const struct watch *watch, struct target *target)
 {
     for (guint i = 0; i < watch->targets->len; i++) {
         const struct target *other = watch->targets->pdata[i];
-        if (other->family == target->family)
-            target->back_off = other->back_off;
+        if (other->family != target->family)
+            continue;
+        target->back_off = other->back_off;
+        target->highest_spike = other->highest_spike;
     }
 }
 
@@ -94,7 +96,7 @@ struct target *target_create(const struct watch *watch, struct keeper *keeper, b
         target->first_rss_bytes =
             target->first_rss_bytes ? target->first_rss_bytes : target->rss_bytes;
         target->spike.buffers_peak = UINT64_MAX;
-        inherit_back_off(watch, target);
+        inherit_from_family(watch, target);
         /* One that is taken over has much to count, and no count yet. */
         uint64_t cost = keeper->latest && keeper->latest->timeline->len
                             ? 0
@@ -178,11 +180,14 @@ static void prune_if_due(const struct watch *watch, struct target *target,
 static void note_spike(struct watch *watch, struct target *target)
 {
     const struct spike *spike = &target->spike;
-    /* A known leak that is fast enough would be a spike at each pause. */
-    if (!spike->has_fallen && target->analysis && target->analysis->leaks->significant)
+    if (target->analysis && spike_is_leak(spike, target->analysis->leaks))
         return;
     bool is_record = spike->top.rss_bytes > target->highest_spike + target->highest_spike / 4;
-    target->highest_spike = MAX(target->highest_spike, spike->top.rss_bytes);
+    for (guint i = 0; i < watch->targets->len; i++) {
+        struct target *relative = watch->targets->pdata[i];
+        if (relative->family == target->family)
+            relative->highest_spike = MAX(relative->highest_spike, spike->top.rss_bytes);
+    }
     incidents_add_spike(watch, target, is_record);
 }
 

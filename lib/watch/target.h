@@ -69,7 +69,7 @@ struct target {
     uint64_t pruned_size;
     uint64_t rss_when_saved;
     uint64_t seen_when_saved;
-    uint64_t highest_spike;
+    uint64_t highest_spike; /* in its family */
 };
 
 /* Takes the keeper, and names this watch in its recording. */

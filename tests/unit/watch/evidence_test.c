@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "unit.h"
 #include "watch/evidence.h"
+#include "watch/spike.h"
 
 #define RSS_RATE 1000 /* bytes a second */
 #define HOUR 3600
@@ -43,10 +44,24 @@ START_TEST(what_explains_little_or_is_unclear_must_be_seen_twice)
         g_ptr_array_unref(all[i]);
 }
 
+START_TEST(only_a_leak_that_is_fast_enough_explains_a_spike)
+{
+    SCOPED(leaks) leaks = leaks_create();
+    struct spike spike = {.base = {.rss_bytes = 300 << 20},
+                          .top = {.at = SECONDS(10), .rss_bytes = 600 << 20}};
+    add_holder(leaks, "CACHE", 10000, TREND_RISING);
+    ck_assert(!spike_is_leak(&spike, leaks));
+    add_holder(leaks, "LOG", 20 << 20, TREND_RISING);
+    ck_assert(spike_is_leak(&spike, leaks));
+    spike.has_fallen = true;
+    ck_assert(!spike_is_leak(&spike, leaks));
+}
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("weighing");
     tcase_add_test(tests, what_explains_little_or_is_unclear_must_be_seen_twice);
+    tcase_add_test(tests, only_a_leak_that_is_fast_enough_explains_a_spike);
     Suite *suite = suite_create("evidence");
     suite_add_tcase(suite, tests);
     return suite;
