@@ -142,12 +142,22 @@ static bool report(const struct watch *watch, struct target *target, enum incide
     return false;
 }
 
+/* It goes up at each rise by half, so that an earlier incident does not stand for a later rise. */
+static unsigned size_class(uint64_t bytes)
+{
+    unsigned steps = 0;
+    for (uint64_t size = MIN_UNEXPLAINED; size <= bytes && size < INT64_MAX; size += size / 2)
+        steps++;
+    return steps;
+}
+
 /* A slow leak in C is too small for any one wait to show. */
 static void add_unexplained(struct target *target, GPtrArray *keys)
 {
     uint64_t since = target->unexplained_from;
     if (!keys->len && since && target->rss_bytes >= since + MAX(since / 2, MIN_UNEXPLAINED))
-        g_ptr_array_add(keys, g_strdup_printf("unexplained %x", target->family));
+        g_ptr_array_add(keys, g_strdup_printf("unexplained %x %u", target->family,
+                                              size_class(target->rss_bytes)));
     if (keys->len || !since)
         target->unexplained_from = keys->len ? 0 : target->rss_bytes;
 }
