@@ -142,6 +142,7 @@ static bool still_runs(const struct end_watch *watch, int *status)
     enum {
         FLAGS = 6,
         START_TIME = 19,
+        PENDING_SIGNALS = 28,
         WCHAN = 32,
         EXIT_CODE = 49
     };
@@ -149,8 +150,11 @@ static bool still_runs(const struct end_watch *watch, int *status)
     guint count = g_strv_length(fields);
     if (count <= START_TIME || process_start_time(fields[START_TIME]) != watch->started)
         return false;
+    /* The OOM reaper can unmap a killed process's memory before it has begun to exit. */
+    bool is_killed = count > PENDING_SIGNALS &&
+                     g_ascii_strtoull(fields[PENDING_SIGNALS], NULL, 10) >> (SIGKILL - 1) & 1;
     if (!(g_ascii_strtoull(fields[FLAGS], NULL, 10) & PF_EXITING) && !strchr("ZX", fields[0][0]))
-        return true;
+        return !is_killed;
     if (count <= EXIT_CODE || fault_is_set("no-exit-status"))
         return false;
     int code = (int)g_ascii_strtoll(fields[EXIT_CODE], NULL, 10);
