@@ -99,8 +99,12 @@ static bool count_and_save(struct keeper *keeper)
     }
     uint64_t cpu_before = clock_cpu_used();
     peak_watch_count(keeper->peaks);
-    if (!lock_if_recording(keeper))
+    if (!lock_if_recording(keeper)) {
+        /* A suspended memprof can hold the lock for long, and each try has cost a count. */
+        uint64_t rest = (clock_cpu_used() - cpu_before) * keeper->pace.checkpoint_duty;
+        keeper->next_checkpoint = clock_monotonic() + MIN(rest, keeper->pace.checkpoint_interval);
         return false;
+    }
     bool is_saved = false;
     live_stop_tracers(keeper->live);
     struct process_profile *profile = NULL;
