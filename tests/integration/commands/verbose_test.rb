@@ -89,7 +89,7 @@ class VerboseTest < TerminalTestCase
         writer.close
         begin
           assert_equal "signalled\n", run.wait_readable(Target::TIMEOUT) && run.gets
-          assert(Dir.children("/proc/#{run.pid}/task").any? { blocked_on_log?(_1) })
+          wait_until('the log has blocked') { Dir.children("/proc/#{run.pid}/task").any? { blocked_on_log?(_1) } }
         ensure
           run.close_write
           log = reader.read

@@ -44,6 +44,7 @@ class GuidesTest < DocsTestCase
     group = cgroup(memory: LIMIT)
     start_puma(through: group.prefix)
     follow 'attach'
+    wait_until('the keeper has begun') { Dir.glob("#{state_folder}/*.log").any? { File.read(_1).include?('the tables may grow') } }
     assert_killed_by '/labels'
     refute_includes follow('report'), '--by app', 'the gems made most of the objects, but none of the bytes'
     change 'app/labels_controller.rb'

@@ -103,6 +103,7 @@ class ForkingTest < FaultTestCase
     memprof!('attach', target.pid)
     allocate(target, 1000)
     daemon = Integer(target.ask('daemon'))
+    wait_until('the first process has exited') { ProcessState.run_states(target.pid) == %w[Z] }
     assert_counts 1000, target.pid
     assert_equal 'exited', report(target.pid).dig('process', 'state')
 

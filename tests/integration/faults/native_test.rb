@@ -90,7 +90,7 @@ class NativeFaultsTest < FaultTestCase
   as_each_user :maps_is_killed_while_it_holds_a_thread do
     target = start_driver
     target.ask('Leaky.start_spinning')
-    spinner = Dir.children("/proc/#{target.pid}/task").map(&:to_i).max
+    spinner = Dir.children("/proc/#{target.pid}/task").last.to_i # They are listed in the order of their birth.
     stack = maps(target, '--regions')['regions'].select { _1['name'] == "thread #{spinner}" }.last['start']
     assert_keeps_state(target.pid) do
       assert_equal [9, 9], [1, 2].map { memprof('maps', target.pid, stack, fault: "kill-at-#{_1}").status }

@@ -77,7 +77,11 @@ module Commanded
   def kill_keeper
     keeper = wait_until('there is one keeper') { keepers.then { _1.first if _1.one? } }
     Process.kill(:KILL, keeper)
-    wait_until('the keeper has died') { keepers.empty? }
+    wait_until('the keeper has died') do
+      ProcessState.run_states(keeper).all?('Z')
+    rescue Errno::ENOENT, Errno::ESRCH
+      true
+    end
   end
 
   def stop(pid)

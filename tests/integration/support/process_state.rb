@@ -19,12 +19,16 @@ module ProcessState
     1000.times do
       states << of(pid)
       lasted = states.reverse.take_while { _1 && _1 == states.last }.size
-      return states.last if lasted >= 10 || (lasted >= 2 && !run_states(pid).include?('R'))
+      enough = starting_thread?(states.last) ? 400 : 10
+      return states.last if lasted >= enough || (lasted >= 2 && !run_states(pid).include?('R'))
 
       sleep 0.005
     end
     raise "process #{pid} keeps changing by itself"
   end
+
+  # A thread begins with even the C library's own signals blocked, which no program can ask for.
+  def self.starting_thread?(state) = state && state[:threads].values.any? { _1['SigBlk'].hex[31] == 1 }
 
   def self.threads(pid) = Dir.children("/proc/#{pid}/task").map(&:to_i).sort
 

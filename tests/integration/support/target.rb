@@ -34,7 +34,8 @@ class Target
   # Ends it and whatever it forked.
   def kill
     begin
-      Process.kill(:KILL, -pid)
+      # Once it has been collected, another process can get its id.
+      Process.kill(:KILL, -pid) unless @status && File.exist?("/proc/#{pid}")
     rescue Errno::ESRCH
       nil
     end

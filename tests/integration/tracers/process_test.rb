@@ -72,6 +72,7 @@ class ProcessTest < IntegrationTestCase
       'all' => %w[gc resources fd malloc mysql postgres sqlite memcache redis requests] }.each do |list, expected|
       trace(list)
       execute('[]')
+      await_idle(target)
       memprof!('detach', target.pid)
       assert_equal [expected], [report(target.pid)['tracers']&.keys]
     end

@@ -35,10 +35,8 @@ def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
 def time_stalls
   $stall = 0
-  Thread.new do
-    last = now
-    loop { sleep(0.002) && $stall = [$stall, -last + (last = now)].max }
-  end
+  last = now
+  Thread.new { loop { sleep(0.002) && $stall = [$stall, -last + (last = now)].max } }
 end
 
 srand(1)
