@@ -34,6 +34,7 @@ static void *attempt_run(void *argument)
     }
     release_threads(&attempt->stopping.hold);
     attempt->pause = attempt->stopping.began ? clock_monotonic() - attempt->stopping.began : 0;
+    release_late_threads(&attempt->stopping.hold);
     return NULL;
 }
 

@@ -16,6 +16,7 @@
 struct held_thread {
     pid_t id;
     bool stopped;
+    bool is_late; /* it was interrupted, and did not stop in time */
     struct registers registers;
     uint64_t blocked; /* its signal mask */
 };

@@ -14,6 +14,9 @@
 #include "process/permission.h"
 #include "process/tree.h"
 
+/* The longest period of a control group's CPU quota is a second. */
+#define LATE_TIMEOUT SECONDS(2)
+
 static enum thread_stop poll_thread(pid_t thread, int *signal)
 {
     /* WNOWAIT leaves a signal with the thread, which then gets it even if memprof is killed. */
@@ -183,7 +186,8 @@ static struct error *await_stop(struct hold *hold, struct held_thread *thread)
                                 : hold_wait(hold, thread->id, &signal);
     if (stop == STOP_SIGNAL)
         stop = hold_interrupt(hold, thread->id, signal);
-    if (stop == STOP_NOT_YET)
+    thread->is_late = stop == STOP_NOT_YET;
+    if (thread->is_late)
         return cannot_stop(hold->process, thread->id);
     if (stop == STOP_EXEC)
         return process_gone_error(hold->process);
@@ -230,13 +234,19 @@ static uint64_t stop_deadline(const struct hold *hold)
     return clock_monotonic() + STOP_TIMEOUT * (uint64_t)MIN(hold->attempt + 1, 4);
 }
 
-bool is_uninterruptible(const struct process *process, pid_t thread)
+/* The letter, or NUL if it has gone. */
+static char thread_state(const struct process *process, pid_t thread)
 {
     /* A process's own stat file adds up all its threads, and a task's does not. */
     g_autofree char *name = g_strdup_printf("task/%d/stat", thread);
     g_autofree char *stat = process_file(process->pid, name);
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    return name_end && g_str_has_prefix(name_end, ") D");
+    return (char)(name_end && name_end[1] ? name_end[2] : '\0');
+}
+
+bool is_uninterruptible(const struct process *process, pid_t thread)
+{
+    return thread_state(process, thread) == 'D';
 }
 
 /* The others run on while we wait for a thread that was, or looks as if it will be, slow. */
@@ -309,5 +319,33 @@ void release_threads(const struct hold *hold)
             fault_step();
             ptrace(PTRACE_DETACH, thread->id, NULL, NULL);
         }
+    }
+}
+
+/* Returns whether the thread is still worth waiting for. */
+static bool release_if_stopped(struct hold *hold, struct held_thread *thread)
+{
+    int signal;
+    if (poll_thread(thread->id, &signal) == STOP_NOT_YET) {
+        char state = thread_state(hold->process, thread->id);
+        return state == 'R' || state == 't';
+    }
+    if (succeeded(await_stop(hold, thread)) && thread->stopped)
+        ptrace(PTRACE_DETACH, thread->id, NULL, NULL);
+    return false;
+}
+
+void release_late_threads(struct hold *hold)
+{
+    hold->deadline = clock_monotonic() + LATE_TIMEOUT;
+    while (clock_monotonic() < hold->deadline) {
+        bool waits = false;
+        for (guint i = 0; i < hold->threads->len; i++) {
+            struct held_thread *thread = &g_array_index(hold->threads, struct held_thread, i);
+            waits |= thread->is_late && release_if_stopped(hold, thread);
+        }
+        if (!waits)
+            return;
+        clock_sleep(MILLISECONDS(1));
     }
 }

@@ -15,6 +15,11 @@ struct stopping {
 
 MUST_CHECK struct error *stop_all_threads(struct stopping *stopping);
 void release_threads(const struct hold *hold);
+/*
+ * Afterwards, while the others run: waits for the threads that got no CPU in time to stop. The
+ * interrupt has already ended their waits, which would fail with EINTR unless they are resumed.
+ */
+void release_late_threads(struct hold *hold);
 bool is_uninterruptible(const struct process *process, pid_t thread);
 MUST_CHECK struct error *cannot_stop(const struct process *process, pid_t thread);
 /* A signal handler that jumps out of a PTRACE_SEIZE that is stuck. */

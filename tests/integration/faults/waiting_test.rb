@@ -1,8 +1,10 @@
+require_relative '../support/cgroup'
 require_relative '../support/fault_test_case'
 require_relative '../support/commanded'
 
 # A wait is neither cut short nor begun again. memprof's system calls run on the waiting thread.
 class WaitingTest < FaultTestCase
+  include Cgroup::Testing
   include Commanded
 
   def begin_wait(target, kind)
@@ -44,6 +46,19 @@ class WaitingTest < FaultTestCase
       RAW_RESULTS.each { |kind, result| assert_equal result, result_of_endless(target, kind), kind }
       assert_equal '0', result_of_timed(target, 'nanosleep')
     end
+  end
+
+  # A thread of a throttled group gets no CPU to stop on before memprof gives up its first try.
+  as_root 'epoll_wait_in_a_throttled_group', because: 'it makes a control group' do
+    group = cgroup(cpus: 1)
+    target = start_ruby('raw_waits.rb', ruby: QUICK_RUBY, through: group.prefix)
+    begin_wait(target, 'epoll_wait')
+    burner = start([*group.prefix, 'sh', '-c', 'echo ready; while :; do :; done'])
+    group.cpus = 0.02
+    4.times { cycle(target) }
+    burner.kill
+    group.cpus = 1
+    assert_equal '1', target.ask('release')
   end
 
   # Here it is the routine that has to restart the call.
