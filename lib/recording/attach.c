@@ -153,6 +153,8 @@ static struct error *admit(const struct plan *plan, const struct attach_request 
     recording->options = request->options;
     recording->options.max_memory = max_memory;
     recording->master = request->master;
+    recording->check_in_id = request->check_in.recording_id;
+    recording->check_in_number = request->check_in.number;
     *result = recording;
     return NULL;
 }

@@ -10,6 +10,7 @@ struct attach_request {
     const char *output; /* or NULL */
     uint64_t id;        /* or 0 for a new one */
     uint64_t master;
+    struct check_in check_in;  /* of a child, with its parent */
     bool may_lack_allocators;  /* see struct plan */
     bool skips_buffers;        /* allocated bytes are then not known, which is cheaper */
     uint64_t unobserved_since; /* after boot: when this process should first have been seen, or 0 */

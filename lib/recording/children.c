@@ -10,6 +10,8 @@
 
 /* A start time is rounded down to a clock tick. */
 #define START_TIME_TICK MILLISECONDS(10)
+/* A new child that has not checked in is probably about to exec, so it is left for this long. */
+#define TIME_TO_CHECK_IN MILLISECONDS(500)
 
 static uint64_t master_of(const struct recording *parent)
 {
@@ -25,18 +27,16 @@ static struct recording *recording_failure(const struct process *child, uint64_t
     return recording;
 }
 
-/* Leaves the recording alone if the child has not checked in, or is gone. */
-static void note_check_in(struct process *child, struct recording *recording)
+/* Leaves `check_in` alone if the child has not checked in, or is gone. */
+static void read_check_in(struct process *child, struct check_in *check_in)
 {
     g_autoptr(GArray) areas = NULL;
     if (!log_if_error(areas_read(child, &areas), "finding the check-in of child %d", child->pid))
         return;
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
-        if (area->undo_log.layout == layout_hash() && area->control.check_in.recording_id) {
-            recording->check_in_id = area->control.check_in.recording_id;
-            recording->check_in_number = area->control.check_in.number;
-        }
+        if (area->undo_log.layout == layout_hash() && area->control.check_in.recording_id)
+            *check_in = area->control.check_in;
     }
 }
 
@@ -61,7 +61,8 @@ static bool is_of_same_child(const struct recording *recording, const struct rec
            recording->started == like->started;
 }
 
-static void adopt(struct process *child, struct process *process, const struct recording *parent,
+/* Returns false if the child should be looked at again later. */
+static bool adopt(struct process *child, struct process *process, const struct recording *parent,
                   GHashTable *handled)
 {
     struct attach_request request = {.options = parent->options, .master = master_of(parent)};
@@ -73,28 +74,36 @@ static void adopt(struct process *child, struct process *process, const struct r
     /* A vfork child is in its parent's memory, and about to exec. */
     SCOPED(live) live = NULL;
     if (earlier || (succeeded(live_find(child, &live)) && live && live->source.id == parent->id))
-        return;
+        return true;
 
     uint64_t recording_began = clock_since_boot() - (clock_unix() - parent->created_at);
     /* A child older than the recording is adopted before attach returns, so it misses nothing. */
     request.unobserved_since =
         child->started + START_TIME_TICK > recording_began ? child->started : 0;
+    read_check_in(child, &request.check_in);
+    if (request.unobserved_since && !request.check_in.recording_id &&
+        clock_since_boot() < child->started + TIME_TO_CHECK_IN)
+        return false;
     SCOPED(recording) recording = NULL;
     SCOPED(error) error = recording_attach(child, &request, &recording);
     log_debug("child %d: %s", child->pid, error ? error->message : "recording");
     if (error && !process_is_same_program(child))
-        return;
+        return true;
     if (error)
         recording = recording_failure(child, request.master, error);
-    note_check_in(child, recording);
+    /* It may have checked in during the attach. */
+    read_check_in(child, &request.check_in);
+    recording->check_in_id = request.check_in.recording_id;
+    recording->check_in_number = request.check_in.number;
     log_if_error(store_save(recording), "saving the recording of child %d", child->pid);
     if (error)
-        return;
+        return true;
     /* A detach closes the gate and then lists the children, so it sees this one or is seen here. */
     if (is_being_detached(process, parent))
         release(child, recording);
     else
         recording_adopt_children(child, recording, handled);
+    return true;
 }
 
 /* For a child that memprof may not open, as under Yama. Only its pid and start time are known. */
@@ -128,15 +137,17 @@ void recording_adopt_children(struct process *process, const struct recording *r
     for (guint i = 0; i < children->len; i++) {
         pid_t pid = g_array_index(children, pid_t, i);
         struct process_status status;
+        if (!process_status(pid, &status))
+            continue;
         /* The key is the start time and the pid, which has 22 bits. Together they are unique. */
-        if (!process_status(pid, &status) ||
-            !g_hash_table_add(handled,
-                              (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid)))
+        void *key = (void *)(status.started / MILLISECONDS(1) << 22 | (uint64_t)pid);
+        if (!g_hash_table_add(handled, key))
             continue;
         SCOPED(process) child = NULL;
         SCOPED(error) error = process_open(pid, &child);
-        if (child && g_bytes_equal(child->auxv, process->auxv))
-            adopt(child, process, recording, handled);
+        bool is_fork = child && g_bytes_equal(child->auxv, process->auxv);
+        if (is_fork && !adopt(child, process, recording, handled))
+            g_hash_table_remove(handled, key);
         else if (error && error->kind == ERROR_FAILED && process_has_fork(process, pid))
             note_refusal(&(struct process){.pid = pid, .started = status.started}, recording,
                          error);
