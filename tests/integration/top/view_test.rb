@@ -8,8 +8,7 @@ class TopViewTest < TopTestCase
     order target, 'often 3000', 'keep 1200', 'gc 1'
     # 3,000 slots are 117.2 KiB, and Ruby takes a few more bytes for its caches at the first call.
     await_screen(/ 0 +117\.\d KiB +3,000  Churned +\S*shown.rb:#{line_of(SCRIPT, :churned)}$/,
-                 /^ +46.9 KiB +1,200 .* 0 +[\d.]+ KiB +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/)
-    assert_operator row(screen, 'Churned').retained, :<=, 2
+                 /^ +46.9 KiB +1,200 .* 0 +[\d.]+ KiB +1,200  Kept +\S*shown.rb:#{line_of(SCRIPT, :kept)}$/) { row(_1, 'Churned').retained <= 2 }
     objects = report(target.pid)['objects']
     { 'Allocated' => 'allocated_bytes', 'Retained' => 'retained_bytes' }.each do |lead, key|
       await_screen { |shown| shown[/^#{lead} +(#{FIGURE}), /, 1]&.then { (number(_1) - objects[key]).abs < 60 } }
@@ -166,6 +165,8 @@ class TopViewTest < TopTestCase
     open_top(target.pid, '--children')
     order target, 'often 3000', 'fork'
     await_screen('and 1 more', 'summed')
+    child = File.read("/proc/#{target.pid}/task/#{target.pid}/children").to_i
+    wait_until('the child is recorded') { attached?(child) }
     Process.kill(:STOP, target.pid) # So that the child reads the next line.
     wait_until('the parent has stopped') { File.read("/proc/#{target.pid}/stat").match?(/\) T /) }
     assert_equal 'child done', target.ask('500')
