@@ -117,10 +117,11 @@ static void pass_on_answer(const struct subject *subject, const struct leak_chec
     check->compared(subject->leaks, warnings);
 }
 
-/* One snapshot at a time, since each needs spare memory. */
-static void compare_within_wait(GArray *all, const struct leak_check *check, uint64_t since_last)
+/* One snapshot at a time, since each needs spare memory. Returns whether it tried any. */
+static bool compare_within_wait(GArray *all, const struct leak_check *check, uint64_t since_last)
 {
     uint64_t allowed = (uint64_t)((double)since_last * SNAPSHOT_DUTY);
+    bool has_tried = false;
     for (guint i = all->len; i-- > 0;) {
         const struct examined *examined = &g_array_index(all, struct examined, i);
         if (examined->failure || examined->subject->snapshot_time > allowed) {
@@ -130,8 +131,10 @@ static void compare_within_wait(GArray *all, const struct leak_check *check, uin
         if (log_if_error(subject_compare(examined->subject, false), "a snapshot within the wait"))
             pass_on_answer(examined->subject, check);
         allowed = rise(examined->subject->snapshot_time, allowed);
+        has_tried = true;
         poll_all(all);
     }
+    return has_tried;
 }
 
 /* Whether memory is about to run so low that memprof must exit without writing its report. */
@@ -187,8 +190,8 @@ static void wait_for_growth(GArray *all, const struct leak_check *check)
             next_poll = waited + MAX(MIN_POLL_INTERVAL, waited / POLLS_A_DOUBLING);
         }
         if (waited >= stage) {
-            compare_within_wait(all, check, waited - last_stage);
-            last_stage = waited;
+            if (compare_within_wait(all, check, waited - last_stage))
+                last_stage = waited;
             stage = next_stage(check->duration, waited);
         } else {
             clock_sleep(MIN(TICK, check->duration - waited));
