@@ -55,9 +55,13 @@ class WaitingTest < FaultTestCase
     begin_wait(target, 'epoll_wait')
     burner = start([*group.prefix, 'sh', '-c', 'echo ready; while :; do :; done'])
     group.cpus = 0.02
-    4.times { cycle(target) }
+    # With so little CPU a command may give up, and the wait must survive that too.
+    (%w[attach detach] * 4).each { assert_includes [0, 1], memprof(_1, target.pid).status.exitstatus }
     burner.kill
     group.cpus = 1
+    wait_until('it is asleep again') { ProcessState.run_states(target.pid).uniq == ['S'] }
+    memprof('detach', target.pid)
+    cycle(target)
     assert_equal '1', target.ask('release')
   end
 
