@@ -184,7 +184,8 @@ static struct error *await_stop(struct hold *hold, struct held_thread *thread)
     enum thread_stop stop = is_stopped_by_caller(hold, thread->id)
                                 ? STOP_INTERRUPT
                                 : hold_wait(hold, thread->id, &signal);
-    if (stop == STOP_SIGNAL)
+    /* A starved thread may still owe a stop at a system call to an earlier memprof's routine. */
+    if (stop == STOP_SIGNAL || stop == STOP_SYSTEM_CALL)
         stop = hold_interrupt(hold, thread->id, signal);
     thread->is_late = stop == STOP_NOT_YET;
     if (thread->is_late)

@@ -56,7 +56,11 @@ class WaitingTest < FaultTestCase
     burner = start([*group.prefix, 'sh', '-c', 'echo ready; while :; do :; done'])
     group.cpus = 0.02
     # With so little CPU a command may give up, and the wait must survive that too.
-    (%w[attach detach] * 4).each { assert_includes [0, 1], memprof(_1, target.pid).status.exitstatus }
+    (%w[attach detach] * 4).each do |command|
+      result = memprof(command, target.pid)
+      assert_includes [0, 1], result.status.exitstatus
+      refute_match(/has exited/, result.err)
+    end
     burner.kill
     group.cpus = 1
     wait_until('it is asleep again') { ProcessState.run_states(target.pid).uniq == ['S'] }
