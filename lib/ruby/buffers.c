@@ -110,13 +110,16 @@ static bool find_transient_heap(const struct ruby_vm *vm, struct buffer_findings
     const struct elf_segment *segments = elf_image_segments(vm->image, &count);
     for (const struct elf_segment *segment = segments; segment < segments + count; segment++) {
         const uint8_t *end = segment->bytes + (segment->executable ? segment->file_size : 0);
+        uint64_t examined = 0;
         for (const uint8_t *at = segment->bytes;
              (at = memmem(at, (size_t)(end - at), &magic, sizeof(magic))); at++) {
             struct elf_function function;
             if (!elf_image_function_at(
                     vm->image, segment->address + (uint64_t)(at - segment->bytes), &function) ||
-                function.start == findings->transient_allocator)
+                function.start == examined || function.start == findings->transient_allocator)
                 continue;
+            /* The operands of calls match by chance, many times over in a large function. */
+            examined = function.start;
             g_autoptr(GArray) operands = code_list_operands(vm->image, function.start);
             bool uses_getter =
                 getter && first_callee(operands) == getter && !has_message(vm, operands);
