@@ -10,6 +10,7 @@
 
 #define OPERAND_SIZE 4
 #define BLOCK_SIZE 64
+#define SIGN_BIT 0x80000000U
 #define SHORT_REACH (128 + BLOCK_SIZE)
 #define MAX_DECODED_BYTES (64U << 20)
 
@@ -90,6 +91,27 @@ static bool precedes_short_operand(uint8_t byte)
 }
 
 typedef uint32_t four_words __attribute__((vector_size(16)));
+typedef int32_t four_signed_words __attribute__((vector_size(16)));
+
+/* Whether, for some offset in the block, `base + step * offset` plus the word there is in range. */
+static inline bool block_has_sum_below(const uint8_t *bytes, uint32_t base, uint32_t step,
+                                       uint32_t limit)
+{
+    /* SSE2 compares only signed words, so both sides have their top bit flipped. */
+    four_words addends = (four_words){0, 4, 8, 12} * step + (base ^ SIGN_BIT);
+    four_signed_words hits = {0};
+#pragma GCC unroll 4
+    for (uint32_t at = 0; at < BLOCK_SIZE; at += sizeof(four_words)) {
+#pragma GCC unroll 4
+        for (uint32_t offset = 0; offset < OPERAND_SIZE; offset++) {
+            four_words operands;
+            memcpy(&operands, bytes + at + offset, sizeof(operands));
+            hits |= (four_signed_words)(addends + (at + offset) * step + operands) <
+                    (int32_t)(limit ^ SIGN_BIT);
+        }
+    }
+    return hits[0] | hits[1] | hits[2] | hits[3];
+}
 
 /* Whether an operand that starts in the block could refer to the target, going by 32 bits alone. */
 static bool block_may_refer(const struct search *search, const uint8_t *bytes, uint64_t address)
@@ -98,18 +120,8 @@ static bool block_may_refer(const struct search *search, const uint8_t *bytes, u
     if (search->length > INT32_MAX || from_start + SHORT_REACH < search->length + 2 * SHORT_REACH)
         return true;
     uint32_t length = (uint32_t)search->length;
-    uint32_t absolute_length = search->absolute ? length : 0;
-    four_words hits = {0};
-    for (uint32_t at = 0; at < BLOCK_SIZE; at += sizeof(four_words)) {
-        for (uint32_t offset = at; offset < at + OPERAND_SIZE; offset++) {
-            four_words operands;
-            memcpy(&operands, bytes + offset, sizeof(operands));
-            four_words ends = (four_words){4, 8, 12, 16} + ((uint32_t)from_start + offset);
-            hits |= (four_words)(ends + operands < length) |
-                    (four_words)(operands - (uint32_t)search->start < absolute_length);
-        }
-    }
-    return hits[0] | hits[1] | hits[2] | hits[3];
+    return block_has_sum_below(bytes, (uint32_t)from_start + OPERAND_SIZE, 1, length) ||
+           (search->absolute && block_has_sum_below(bytes, -(uint32_t)search->start, 0, length));
 }
 
 static struct error *scan_bytes(struct search *search, const struct elf_segment *segment,

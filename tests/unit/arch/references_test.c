@@ -35,6 +35,16 @@ START_TEST(finds_each_kind_of_reference)
 }
 END_TEST
 
+START_TEST(finds_a_reference_at_every_offset)
+{
+    SCOPED(elf_image) image = sample_open(samples[_i]);
+    uint64_t address = sample_symbol(image, "sought_from_afar");
+    g_autoptr(GArray) references = NULL;
+    ASSERT_OK(code_find_references(image, address, address + 1, &references));
+    ck_assert_uint_eq(references->len, 128);
+}
+END_TEST
+
 START_TEST(finds_references_into_a_range)
 {
     SCOPED(elf_image) image = sample_open(SAMPLE);
@@ -92,6 +102,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("all");
     tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, finds_each_kind_of_reference, 0, G_N_ELEMENTS(samples));
+    tcase_add_loop_test(tests, finds_a_reference_at_every_offset, 0, G_N_ELEMENTS(samples));
     tcase_add_test(tests, finds_references_into_a_range);
     tcase_add_test(tests, ignores_branches_within_the_range);
     tcase_add_test(tests, fails_if_a_referrer_does_not_decode);

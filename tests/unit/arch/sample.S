@@ -268,3 +268,26 @@ FUNCTION(returns_something_else)
     mov %rsi, %rax
     ret
 END
+
+/* References before and after their target, one at each of the 64 offsets in a scanned block. */
+
+.macro at_every_offset instruction:vararg
+    .rept 64
+    .cfi_startproc
+0:  \instruction
+    .fill 129 - (. - 0b), 1, 0x90
+    .cfi_endproc
+    .endr
+.endm
+
+    at_every_offset call sought_from_afar
+
+FUNCTION(sought_from_afar)
+    ret
+END
+
+#ifdef FIXED_ADDRESS
+    at_every_offset mov $sought_from_afar, %eax
+#else
+    at_every_offset lea sought_from_afar(%rip), %rax
+#endif
