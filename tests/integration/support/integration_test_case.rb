@@ -1,9 +1,9 @@
-require 'digest/sha2' # Digest's own loading on first use is not safe in threads
 require 'fileutils'
 require 'json'
 require 'open3'
 require 'timeout'
 require 'tmpdir'
+require 'zlib'
 require_relative 'rubies'
 require_relative 'skips'
 require_relative 'target'
@@ -127,7 +127,7 @@ class IntegrationTestCase < Minitest::Test
         next unless inode != '0' && mode.match?(/\Ar-.p/)
 
         from, to = range.split('-').map(&:hex)
-        [line, Digest::SHA256.hexdigest(memory.pread(to - from, from))]
+        [line, Zlib.crc32(memory.pread(to - from, from))]
       end.to_h
     end
   end
