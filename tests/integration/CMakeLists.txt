@@ -6,8 +6,6 @@ if(MEMPROF_SANITIZE)
   list(FILTER tests EXCLUDE REGEX ^packaging/)
   # These allow for memprof's real size and speed, which the sanitizers change several times over.
   list(FILTER tests EXCLUDE REGEX "^(faults/memory_limit_|heap/leak_cases_|heap/leaks_on_disk_)")
-  # A memprof that is killed reports nothing, so the sanitizers gain little from more steps.
-  list(APPEND environment MEMPROF_STEP_STRIDE=9)
 endif()
 foreach(test ${tests})
   string(REGEX REPLACE "_test\\.rb$" "" name ${test})

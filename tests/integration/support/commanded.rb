@@ -11,7 +11,7 @@ module Commanded
   # scripts/soak sets this, for the long form of the tests.
   EVERY_STEP = ENV.key?('MEMPROF_EVERY_STEP')
 
-  # Without it, memprof is killed at one step in so many. The sanitized build takes fewer still.
+  # Without it, memprof is killed at one step in so many. The plain scripts/test takes fewer still.
   STRIDE = Integer(ENV.fetch('MEMPROF_STEP_STRIDE', 5))
 
   def sampled_steps = EVERY_STEP ? 1.step : (1 + 3 * TestUser::ALL.index(user)).step(by: 7)
